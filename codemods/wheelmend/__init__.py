@@ -1,0 +1,1 @@
+"""Fix a broken vendor package, and get a wheel that replaces it."""

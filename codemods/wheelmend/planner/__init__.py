@@ -1,0 +1,1 @@
+"""The pure heart: a vendor, a version and files in; outcomes and new bytes out."""

@@ -1,0 +1,1 @@
+"""Where upstream comes from. Every source ends as a distribution."""

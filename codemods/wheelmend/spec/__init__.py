@@ -1,0 +1,1 @@
+"""Vendor folders and patch files: their models, their validation and their schema."""

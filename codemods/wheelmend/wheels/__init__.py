@@ -1,0 +1,1 @@
+"""Reading wheels, and writing the ones that replace them."""

@@ -1,0 +1,1 @@
+"""What each command does: a source in front of the planner, a writer behind it."""

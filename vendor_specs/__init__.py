@@ -1,0 +1,1 @@
+"""The shipped fixes, one folder per vendor."""
