@@ -1,0 +1,162 @@
+"""What a mended wheel holds, and in which order."""
+
+import hashlib
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from wheelmend.planner.result import PatchResult, Plan
+from wheelmend.wheels import paths, record
+from wheelmend.wheels.changes import Change, data_folder_of
+from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.manifest import Row, format_hash, render_manifest
+from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.sbom import render_sbom
+from wheelmend.wheels.zip_format import Member
+from wheelmend.wheels.zip_writer import LARGE, ZipWriter
+
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
+
+
+def leading_paths(upstream: Wheel) -> list[str]:
+    """The large files. Those that stay as they are come first, so copying them can start early."""
+    renamed = (f"{upstream.dist_info}/", f"{data_folder_of(upstream)}/")
+    return sorted(
+        path
+        for path, member in upstream.members.items()
+        if member.packed_size >= LARGE and not path.startswith(renamed)
+    )
+
+
+class Contents:
+    """The members of a mended wheel: each is one of upstream's to copy, or new bytes."""
+
+    def __init__(self, upstream: Wheel, changes: Mapping[str, Change], name: WheelName) -> None:
+        self._upstream = upstream
+        self._changes = changes
+        self._name = name
+        self._dist_info = f"{name.stem}.dist-info"
+        self._new_names = {
+            upstream.dist_info: self._dist_info,
+            data_folder_of(upstream): f"{name.stem}.data",
+        }
+        self._sources: dict[str, Member | bytes] = {
+            self._renamed(path): member for path, member in upstream.members.items()
+        }
+        self._executable: dict[str, bool] = {}
+        self._digests: dict[str, str] = {}  # of the members whose hash upstream's RECORD lacks
+        self._record_files: dict[Any, str] = {}
+
+        for path, change in changes.items():
+            self._apply(path, change)
+        for file in paths.RECORD_FILES:
+            if (path := f"{upstream.dist_info}/{file}") in upstream:
+                self._record_files[file] = upstream.sha256_of(path)
+                self._set_aside(path, self._record_files[file])
+        paths.check_no_clash(self._sources, where=upstream.filename)
+
+    def write(self, writer: ZipWriter, plan: Plan) -> None:
+        """Write every member that the writer does not yet hold, once upstream proves sound."""
+        order = self._payload_order()
+        written = [member.name for member in writer.members]
+        reusable = 0
+        for done, wanted in zip(written, order, strict=False):
+            if done != wanted or done in self._changes:
+                break
+            reusable += 1
+        writer.keep_first(reusable)
+        for path in order[reusable:]:
+            self._write_member(writer, path)
+
+        mend_record = self._record(plan, self._upstream.verify())
+        self._add(f"{self._dist_info}/{record.RECORD_PATH}", mend_record.to_json())
+        self._add(f"{self._dist_info}/{record.SBOM_PATH}", render_sbom(mend_record))
+        for path in sorted(self._sources.keys() - order):
+            self._write_member(writer, path)
+        own_path = f"{self._dist_info}/RECORD"
+        writer.add(own_path, render_manifest(self._rows(writer.members), own_path))
+
+    def _renamed(self, path: str) -> str:
+        return paths.rename_top(path, self._new_names)
+
+    def _apply(self, path: str, change: Change) -> None:
+        if change.before and (change.after is None or change.content is not None):
+            self._set_aside(path, change.before.sha256)
+        if change.content is not None:
+            self._add(self._renamed(path), change.content)
+        if change.after:
+            self._executable[self._renamed(path)] = change.after.executable
+
+    def _add(self, path: str, content: bytes) -> None:
+        self._sources[path] = content
+        self._digests[path] = format_hash(hashlib.sha256(content).digest())
+
+    def _set_aside(self, path: str, sha256: str) -> None:
+        """Move one of upstream's files to where `undo` finds it."""
+        kept = record.original_path(self._dist_info, sha256)
+        self._sources[kept] = self._sources.pop(self._renamed(path))
+        self._digests[kept] = format_hash(bytes.fromhex(sha256))
+        self._executable[kept] = False
+
+    def _payload_order(self) -> list[str]:
+        """All but `.dist-info`, which by convention ends the archive. Adds directory entries."""
+        # uv creates a folder for each entry, and an emptied one would still be importable.
+        if self._upstream.folders:
+            had_files = {self._renamed(folder) for folder in paths.parents(self._upstream)}
+            emptied = had_files - paths.parents(self._sources)
+            for folder in map(self._renamed, self._upstream.folders):
+                if folder[:-1] not in emptied and folder[:-1] not in self._sources:
+                    self._sources[folder] = b""
+        leading = [path for path in leading_paths(self._upstream) if path not in self._changes]
+        rest, metadata = self._sources.keys() - leading, f"{self._dist_info}/"
+        return leading + sorted(path for path in rest if not path.startswith(metadata))
+
+    def _write_member(self, writer: ZipWriter, path: str) -> None:
+        source = self._sources[path]
+        if isinstance(source, bytes):
+            writer.add(path, source, executable=self._executable.get(path, False))
+        else:
+            executable = self._executable.get(path, source.executable)
+            writer.copy(path, self._upstream.archive, source, executable)
+
+    def _rows(self, written: list[Member]) -> list[Row]:
+        upstream_hashes = self._upstream.member_hashes()
+        rows = []
+        for member in written:
+            source = self._sources[member.name]
+            if member.name in self._digests:
+                rows.append(Row(member.name, self._digests[member.name], str(member.size)))
+            elif isinstance(source, Member):
+                rows.append(Row(member.name, upstream_hashes[source.name], str(member.size)))
+        return rows
+
+    def _record(self, plan: Plan, upstream_sha256: str) -> record.MendRecord:
+        upstream = self._upstream
+        return record.MendRecord(
+            format=record.FORMAT,
+            name=upstream.name,
+            version=str(self._name.version),
+            upstream=record.Upstream(
+                filename=upstream.filename,
+                sha256=upstream_sha256,
+                version=str(upstream.version),
+                dist_info=upstream.dist_info,
+                data_folder=upstream.data_folder,
+                record_files=self._record_files,
+            ),
+            patches=tuple(map(self._patch_entry, plan.patches)),
+            files=tuple(
+                record.FileChange(self._renamed(path), change.reason, change.before, change.after)
+                for path, change in self._changes.items()
+            ),
+        )
+
+    def _patch_entry(self, patch: PatchResult) -> record.PatchEntry:
+        return record.PatchEntry(
+            id=patch.id,
+            summary=patch.summary,
+            outcome=patch.outcome.value,
+            upstream=patch.upstream and _URL_CREDENTIALS.sub("", patch.upstream),
+            status=patch.status,
+            paths=tuple(sorted(map(self._renamed, patch.paths))),
+        )

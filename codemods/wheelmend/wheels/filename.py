@@ -1,0 +1,47 @@
+"""A wheel's file name, and the folder names that go with it."""
+
+from dataclasses import dataclass
+
+from packaging.tags import Tag, parse_tag
+from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+
+
+@dataclass(frozen=True)
+class WheelName:
+    """The parts of a file name. `build` and `tag` stay as they were spelled."""
+
+    project: str
+    version: Version
+    build: str
+    tag: str
+
+    @classmethod
+    def parse(cls, filename: str) -> "WheelName":
+        try:
+            if "/" in filename or not filename.isprintable():
+                raise ValueError(filename)
+            project, version, _, _ = parse_wheel_filename(filename)
+        except ValueError:
+            raise InputError(
+                "this is not a wheel's file name",
+                where=filename if filename.isprintable() else repr(filename),
+                hint="If the file was renamed, give it back its name: "
+                "NAME-VERSION-PYTHON-ABI-PLATFORM.whl.",
+            ) from None
+        parts = filename.removesuffix(".whl").split("-")
+        return cls(project, version, "".join(parts[2:-3]), "-".join(parts[-3:]))
+
+    @property
+    def tags(self) -> frozenset[Tag]:
+        return parse_tag(self.tag)
+
+    @property
+    def stem(self) -> str:
+        """What precedes `.dist-info` and `.data`."""
+        return f"{canonicalize_name(self.project).replace('-', '_')}-{self.version}"
+
+    def __str__(self) -> str:
+        return "-".join(filter(None, [self.stem, self.build, self.tag])) + ".whl"

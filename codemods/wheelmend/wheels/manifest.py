@@ -1,0 +1,40 @@
+"""RECORD, a wheel's list of its files with their hashes and sizes."""
+
+import base64
+import csv
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from wheelmend.errors import InputError
+
+
+class Row(NamedTuple):
+    """One file. A hash that is not known is ""."""
+
+    path: str
+    hash: str = ""
+    size: str = ""
+
+
+def format_hash(digest: bytes, algorithm: str = "sha256") -> str:
+    """A digest as RECORD spells it."""
+    return f"{algorithm}={base64.urlsafe_b64encode(digest).rstrip(b'=').decode()}"
+
+
+def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
+    """RECORD's rows, by path."""
+    lines = io.StringIO(content.decode(errors="replace"), newline="")
+    try:
+        return {cells[0]: Row(*cells[:3]) for cells in csv.reader(lines) if cells}
+    except csv.Error as error:
+        raise InputError(
+            f"RECORD is not valid CSV: {error}", where=where, hint="Build the wheel again."
+        ) from None
+
+
+def render_manifest(rows: Iterable[Row], own_path: str) -> bytes:
+    """A RECORD of these rows, and of itself."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([*rows, Row(own_path)])
+    return text.getvalue().encode()

@@ -1,0 +1,106 @@
+"""Packs loose files into a plain wheel."""
+
+import hashlib
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from packaging.tags import parse_tag
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.wheels import headers, paths
+from wheelmend.wheels.decompress import PIECE
+from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.manifest import Row, format_hash, render_manifest
+from wheelmend.wheels.staging import staging_folder, writing_to
+from wheelmend.wheels.zip_reader import unreadable_file
+from wheelmend.wheels.zip_writer import ZipWriter
+
+# Its path in the wheel, its contents or the file that holds them, and its execute bit.
+LooseFile = tuple[str, Path | bytes, bool]
+
+_WHERE = "the files to pack"
+
+
+def pack_wheel(files: Iterable[LooseFile], folder: Path) -> Path:
+    """Write a wheel into `folder`, named as its METADATA and WHEEL say, and return its path.
+
+    Files are streamed uncompressed, in the order given: the same sequence gives the same bytes.
+    RECORD is written afresh, and one among the files is left out, with its signatures.
+    """
+    rows: dict[str, Row] = {}
+    metadata: dict[str, bytes] = {}
+    with staging_folder(folder) as staging, writing_to(folder):
+        partial = staging / "partial"
+        with partial.open("wb") as file:
+            writer = ZipWriter(file)
+            for path, source, executable in files:
+                paths.check_path(path, where=_WHERE)
+                if path in rows:
+                    raise InputError(f"{path} is there twice", where=_WHERE)
+                top, _, rest = path.partition("/")
+                if top.endswith(".dist-info") and rest in paths.RECORD_FILES:
+                    continue
+                rows[path] = _store(writer, path, source, executable)
+                if top.endswith(".dist-info") and rest in ("METADATA", "WHEEL"):
+                    metadata[rest] = source if isinstance(source, bytes) else source.read_bytes()
+            paths.check_no_clash(rows, where=_WHERE)
+            dist_infos = paths.top_folders(rows, ".dist-info")
+            if len(dist_infos) != 1 or len(metadata) != 2:
+                what = "a wheel needs exactly one .dist-info folder, with METADATA and WHEEL"
+                raise InputError(what, where=_WHERE)
+            own_path = f"{dist_infos[0]}/RECORD"
+            writer.add(own_path, render_manifest(rows.values(), own_path))
+            writer.finish()
+        name = _name(metadata["METADATA"], metadata["WHEEL"], where=dist_infos[0])
+        return partial.replace(folder / str(name))
+
+
+def _store(writer: ZipWriter, path: str, source: Path | bytes, executable: bool) -> Row:
+    hasher = hashlib.sha256()
+
+    def hashed(pieces: Iterable[bytes]) -> Iterator[bytes]:
+        for piece in pieces:
+            hasher.update(piece)
+            yield piece
+
+    if isinstance(source, bytes):
+        size, pieces = len(source), iter([source])
+    else:
+        size = _size_of(source)
+        pieces = _read(source, size)
+    writer.add_pieces(path, hashed(pieces), size, executable)
+    return Row(path, format_hash(hasher.digest()), str(size))
+
+
+def _size_of(source: Path) -> int:
+    if not source.is_file():
+        raise InputError("is not a regular file", where=str(source), hint="Restore or remove it.")
+    return source.stat().st_size
+
+
+def _read(source: Path, size: int) -> Iterator[bytes]:
+    try:
+        with source.open("rb") as file:
+            while size >= 0 and (piece := file.read(PIECE)):
+                size -= len(piece)
+                yield piece
+    except OSError as error:
+        raise unreadable_file(str(source), error) from error
+    if size:
+        raise InputError("changed while it was being read", where=str(source), hint="Try again.")
+
+
+def _name(metadata: bytes, wheel: bytes, *, where: str) -> WheelName:
+    try:
+        version = Version(headers.get(metadata, "Version"))
+        tags = [tag for line in headers.get_all(wheel, "Tag") for tag in parse_tag(line)]
+        if not tags:
+            raise ValueError("WHEEL has no Tag")
+    except ValueError as error:
+        what = f"the metadata cannot name a wheel: {error}"
+        raise InputError(what, where=where, hint="Install the package again.") from None
+    parts = zip(*((tag.interpreter, tag.abi, tag.platform) for tag in tags), strict=True)
+    tag = "-".join(".".join(sorted(set(part))) for part in parts)
+    name = WheelName(headers.get(metadata, "Name"), version, headers.get(wheel, "Build"), tag)
+    return WheelName.parse(str(name))

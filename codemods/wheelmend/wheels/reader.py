@@ -1,0 +1,179 @@
+"""Opens a wheel as a lazy mapping from path to bytes."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack
+from dataclasses import replace
+from pathlib import Path
+from typing import IO
+
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.wheels import headers, paths
+from wheelmend.wheels.distribution import Distribution
+from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.verification import HashMismatchError, Verification, check_hash, hash_file
+from wheelmend.wheels.zip_format import Member
+from wheelmend.wheels.zip_reader import Archive, unreadable_file
+
+__all__ = ["HashMismatchError", "Wheel", "open_wheel", "read_wheel"]
+
+_REBUILD = "Installers refuse such a wheel: build or download it again."
+
+
+class Wheel(Distribution):
+    """A wheel's files. `members` says where each lies in the archive; `name` is normalised."""
+
+    def __init__(self, filename: str, archive: Archive, entries: Mapping[str, Member]) -> None:
+        self.filename = filename
+        self.archive = archive
+        self.verification: Verification | None = None
+        self.members = {path: entry for path, entry in entries.items() if not path.endswith("/")}
+        self.folders = [path for path in entries if path.endswith("/")]
+        self._named = WheelName.parse(filename)
+        self.name = self._named.project
+        self.version = self._named.version
+        self.tags = self._named.tags
+        self.dist_info = self._find_dist_info()
+        self.data_folder = self._find_data_folder()
+        paths.check_no_clash(self.members, where=archive.where)
+
+    def __getitem__(self, path: str) -> bytes:
+        return self.archive.read(self.members[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.members)
+
+    def __len__(self) -> int:
+        return len(self.members)
+
+    def __enter__(self) -> "Wheel":
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    @property
+    def wheel_name(self) -> WheelName:
+        """The file name's parts, with the version that an install would have."""
+        return replace(self._named, version=self.version)
+
+    def is_executable(self, path: str) -> bool:
+        return self.members[path].executable
+
+    def pieces(self, path: str) -> Iterator[bytes]:
+        """A file's contents, in pieces: for files that may be too large to read whole."""
+        return self.archive.pieces(self.members[path])
+
+    def sha256_of(self, path: str) -> str:
+        """The SHA-256 of a file's contents, computed now."""
+        return self.archive.digest(self.members[path]).hex()
+
+    def verify(self) -> str:
+        """Wait until the wheel is known to be sound, and return its SHA-256."""
+        sha256 = self._started_verification().sha256()
+        self.member_hashes()
+        return sha256
+
+    def member_hashes(self) -> Mapping[str, str]:
+        """Each file's hash as RECORD should spell it, by `Member.name`."""
+        return self._started_verification().member_hashes
+
+    def close(self) -> None:
+        if self.verification:
+            self.verification.cancel()
+        self.archive.close()
+
+    def _started_verification(self) -> Verification:
+        if self.verification is None:
+            raise ValueError("only a wheel from open_wheel() can be verified")
+        return self.verification
+
+    def _find_dist_info(self) -> str:
+        where = self.archive.where
+        found = paths.top_folders(self.members, ".dist-info")
+        if len(found) != 1:
+            what = f"has several .dist-info folders: {', '.join(found)}"
+            raise InputError(what if found else "has no .dist-info", where=where, hint=_REBUILD)
+        if not paths.belongs_to(found[0], self.name):
+            raise _renamed(f"is named for {self.name}, but holds {found[0]}", where)
+        for name in ("METADATA", "WHEEL"):
+            if f"{found[0]}/{name}" not in self.members:
+                raise InputError(f"has no {found[0]}/{name}", where=where, hint=_REBUILD)
+        return found[0]
+
+    def _find_data_folder(self) -> str | None:
+        tops = paths.top_folders([*self.members, *self.folders], ".data")
+        found = [folder for folder in tops if paths.belongs_to(folder, self.name)]
+        if len(found) > 1:
+            what = f"has several .data folders: {', '.join(found)}"
+            raise InputError(what, where=self.archive.where, hint=_REBUILD)
+        return found[0] if found else None
+
+
+def read_wheel(stream: IO[bytes], filename: str) -> Wheel:
+    """A wheel over a seekable stream, of which only the directory is read until a file is wanted.
+
+    The name, version and tags are the file name's. Closing the wheel closes the stream.
+    """
+    archive = Archive(stream, filename)
+    return Wheel(filename, archive, archive.members)
+
+
+def open_wheel(
+    path: str | os.PathLike[str], *, sha256: str | None = None, reporter: Reporter = SILENT
+) -> Wheel:
+    """Open a wheel, and start to verify it in the background: `Wheel.verify` waits for that.
+
+    A file that `sha256` vouches for is only hashed. Otherwise every member is checked too.
+    """
+    path, where = Path(path), os.fspath(path)
+    with ExitStack() as on_failure:
+        try:
+            file = on_failure.enter_context(path.open("rb", buffering=0))
+        except OSError as error:
+            raise unreadable_file(where, error) from error
+        try:
+            archive = Archive(file, where, file.fileno())
+            wheel = Wheel(path.name, archive, archive.members)
+            wheel.version = _declared_version(wheel)
+        except InputError:
+            if sha256:  # a wrong hash is the better diagnosis: a caller can fetch the file again
+                check_hash(hash_file(file.fileno(), where), sha256, where=where)
+            raise
+        wheel.verification = Verification(archive, wheel.dist_info, sha256, reporter)
+        on_failure.pop_all()
+    return wheel
+
+
+def _declared_version(wheel: Wheel) -> Version:
+    """METADATA's version, once the metadata is found to agree with the file name."""
+    where = wheel.archive.where
+    layout = headers.get(wheel[f"{wheel.dist_info}/WHEEL"], "Wheel-Version")
+    if layout.partition(".")[0] != "1":
+        what = f"has Wheel-Version {layout!r}, and only 1.x is known"
+        raise InputError(what, where=where, hint="Use a wheel in the 1.x format.")
+    metadata = wheel[f"{wheel.dist_info}/METADATA"]
+    name, spelled = headers.get(metadata, "Name"), headers.get(metadata, "Version")
+    try:
+        version = Version(spelled)
+    except ValueError:
+        what = f"METADATA has the invalid version {spelled!r}"
+        raise InputError(what, where=where, hint=_REBUILD) from None
+    # Vendors often put the local part in only one of the two places, and pip accepts that.
+    named = wheel.version
+    agree = version in (named, Version(named.public)) or named == Version(version.public)
+    if canonicalize_name(name) != wheel.name or not agree:
+        what = f"is named for {wheel.name} {named}, but its METADATA says {name!r} {version}"
+        raise _renamed(what, where)
+    return version
+
+
+def _renamed(what: str, where: str) -> InputError:
+    return InputError(what, where=where, hint="If the file was renamed, give it back its name.")

@@ -1,0 +1,100 @@
+"""Sees a mended wheel as the upstream wheel that it was made from."""
+
+from collections.abc import Mapping
+
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.wheels import paths
+from wheelmend.wheels.changes import data_folder_of
+from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.record import Upstream, is_reserved, original_path, read_record
+from wheelmend.wheels.verification import name_some
+from wheelmend.wheels.zip_format import Member
+
+
+class RestoredWheel(Wheel):
+    """Upstream's files, read from the mended wheel's archive. Closing either closes both."""
+
+    def __init__(self, mended: Wheel, upstream: Upstream, entries: Mapping[str, Member]) -> None:
+        super().__init__(upstream.filename, mended.archive, entries)
+        self.verification = mended.verification
+        self._sha256 = upstream.sha256
+        try:
+            self.version = Version(upstream.version)
+        except ValueError:
+            raise _cannot_undo(mended, "its record has an invalid version") from None
+
+    def verify(self) -> str:
+        """Verify the mended wheel, and return the SHA-256 that upstream's had."""
+        super().verify()
+        return self._sha256
+
+
+def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
+    """The wheel with wheelmend's changes undone, or the wheel itself if it has none.
+
+    A patched file that was edited or deleted afterwards stays as it is, with a warning: restoring
+    it would silently discard somebody's work.
+    """
+    record = read_record(wheel)
+    if record is None:
+        return wheel
+    upstream = record.upstream
+    files = {
+        path: member
+        for path, member in wheel.members.items()
+        if not is_reserved(path, wheel.dist_info)
+    }
+    edited = []
+    for change in record.files:
+        # A wheel that was made from an install has its libraries at the top.
+        path = change.path if wheel.data_folder else paths.installed_path(change.path)
+        path = path if path in wheel or not change.after else paths.installed_path(path)
+        now = wheel.sha256_of(path) if path in wheel else None
+        before, after = (state and state.sha256 for state in (change.before, change.after))
+        if now not in (before, after):
+            edited.append(path)
+        elif change.before is None:
+            files.pop(path, None)
+        else:
+            member = files.get(path) if now == before else None
+            member = member or _original(wheel, change.before.sha256, path)
+            files[path] = member._replace(executable=change.before.executable)
+    for name, sha256 in upstream.record_files.items():
+        files[f"{wheel.dist_info}/{name}"] = _original(wheel, sha256, name)
+    if edited:
+        reporter.warn(
+            f"{wheel.filename}: changed since wheelmend patched it: {name_some(edited)}. "
+            "The later changes are kept, so the earlier patches are not undone there."
+        )
+
+    old_names = {
+        wheel.dist_info: upstream.dist_info,
+        data_folder_of(wheel): upstream.data_folder
+        or upstream.dist_info.removesuffix(".dist-info") + ".data",
+    }
+    folders = {folder: wheel.archive.members[folder] for folder in wheel.folders}
+    entries = {paths.rename_top(path, old_names): m for path, m in (files | folders).items()}
+    for path in entries:
+        paths.check_path(path.removesuffix("/"), where=wheel.filename)
+    restored = RestoredWheel(wheel, upstream, entries)
+    if restored.name != wheel.name:
+        raise _cannot_undo(wheel, f"its record is that of {restored.name}")
+    return restored
+
+
+def _original(wheel: Wheel, sha256: str, path: str) -> Member:
+    kept = original_path(wheel.dist_info, sha256)
+    if kept not in wheel or wheel.sha256_of(kept) != sha256:
+        raise _cannot_undo(wheel, f"its copy of upstream's {path!r} is missing or altered")
+    return wheel.members[kept]
+
+
+def _cannot_undo(wheel: Wheel, why: str) -> InputError:
+    return InputError(
+        f"wheelmend's earlier changes cannot be undone: {why}",
+        where=wheel.filename,
+        hint="Start from upstream's own wheel.",
+    )

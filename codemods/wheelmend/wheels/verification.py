@@ -1,0 +1,138 @@
+"""Checks a wheel's bytes in background threads, while the caller plans its patches."""
+
+import hashlib
+import os
+import re
+import threading
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from functools import cached_property
+
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+from wheelmend.wheels.limits import MIB
+from wheelmend.wheels.manifest import Row, format_hash, parse_manifest
+from wheelmend.wheels.paths import RECORD_FILES
+from wheelmend.wheels.zip_format import Member
+from wheelmend.wheels.zip_reader import Archive, unreadable_file
+
+# A thread can wait 5 ms for the GIL after each call, so it makes few calls, and large ones.
+_FILE_CHUNK = 16 * MIB
+_MAX_MEMBER_THREADS = 4
+_SHA256 = re.compile(r"sha256=[\w-]{43}", re.ASCII)
+_NAMES_SHOWN = 5
+
+
+class HashMismatchError(InputError):
+    """The file is not the one that a pin or the index vouched for."""
+
+
+class Verification:
+    """Hashes the file and, unless a hash vouches for it, every member. Starts at once."""
+
+    def __init__(
+        self, archive: Archive, dist_info: str, vouched: str | None, reporter: Reporter
+    ) -> None:
+        self._archive = archive
+        self._dist_info = dist_info
+        self._vouched = vouched
+        self._reporter = reporter
+        self._stop = threading.Event()
+        threads = 0 if vouched else min(_MAX_MEMBER_THREADS, os.cpu_count() or 1)
+        by_size = sorted(archive.members.values(), key=lambda m: -m.size) if threads else []
+        self._pool = ThreadPoolExecutor(threads + 1, "wheelmend-verify")
+        self._file = self._pool.submit(self._hash_file)
+        self._shares = [
+            self._pool.submit(self._hash_members, by_size[first::threads])
+            for first in range(threads)
+        ]
+
+    def cancel(self) -> None:
+        """Stop the threads, and wait until they have let go of the file."""
+        self._stop.set()
+        self._pool.shutdown()
+
+    def sha256(self) -> str:
+        """The file's hash, if it is the right one."""
+        actual = self._file.result()
+        if self._vouched:
+            check_hash(actual, self._vouched, where=self._archive.where)
+        return actual
+
+    @cached_property
+    def member_hashes(self) -> dict[str, str]:
+        """Each file's SHA-256 as RECORD spells it, by its name in the archive."""
+        known = {name: value for share in self._shares for name, value in share.result().items()}
+        own = {f"{self._dist_info}/{name}" for name in RECORD_FILES}
+        record = self._archive.members.get(f"{self._dist_info}/RECORD")
+        content = self._archive.read(record) if record else b""
+        rows = parse_manifest(content, where=self._archive.where)
+        hashes, wrong = {}, []
+        for name, member in self._archive.members.items():
+            if name.endswith("/") or name in own:
+                continue
+            _, claimed, size = rows.get(name) or Row(name)
+            if name in known:
+                hashes[name] = known[name]
+            elif size == str(member.size) and _SHA256.fullmatch(claimed):
+                hashes[name] = claimed
+            else:
+                hashes[name] = format_hash(self._archive.digest(member))
+            if claimed != hashes[name] and _SHA256.fullmatch(claimed):
+                wrong.append(name)
+        if wrong:
+            self._reporter.warn(
+                f"{self._archive.where}: RECORD has the wrong hash for {name_some(wrong)}. "
+                "A mended wheel gets the right one."
+            )
+        return hashes
+
+    def _hash_file(self) -> str:
+        return hash_file(self._archive.descriptor, self._archive.where, self._stop)
+
+    def _hash_members(self, members: Sequence[Member]) -> dict[str, str]:
+        hashes = {}
+        for member in members:
+            hasher = hashlib.sha256()
+            for piece in self._archive.pieces(member):
+                _check_not_stopped(self._stop)
+                hasher.update(piece)
+            hashes[member.name] = format_hash(hasher.digest())
+        return hashes
+
+
+def hash_file(descriptor: int | None, where: str, stop: threading.Event | None = None) -> str:
+    """The SHA-256 of an open file, whose position stays as it is."""
+    assert descriptor is not None, "only files are verified"
+    hasher, offset = hashlib.sha256(), 0
+    try:
+        buffer = memoryview(bytearray(min(_FILE_CHUNK, os.fstat(descriptor).st_size)))
+        while count := os.preadv(descriptor, [buffer], offset):
+            _check_not_stopped(stop)
+            hasher.update(buffer[:count])
+            offset += count
+    except OSError as error:
+        raise unreadable_file(where, error) from error
+    return hasher.hexdigest()
+
+
+def check_hash(actual: str, expected: str, *, where: str) -> None:
+    """Refuse a file whose hash is not the one that vouches for it."""
+    if actual != expected.lower():
+        raise HashMismatchError(
+            "the file does not have the expected SHA-256",
+            where=where,
+            details=f"expected {expected}\n   found {actual}",
+            hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
+        )
+
+
+def name_some(names: Sequence[str]) -> str:
+    """The first few names, and how many more there are."""
+    more = len(names) - _NAMES_SHOWN
+    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
+
+
+def _check_not_stopped(stop: threading.Event | None) -> None:
+    if stop and stop.is_set():
+        raise ValueError("the wheel was closed before it was verified")

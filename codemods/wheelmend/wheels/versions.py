@@ -1,0 +1,58 @@
+"""The version of a mended wheel: `UPSTREAM+mend.REVISION.hDIGEST`."""
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import replace
+
+from packaging.version import Version
+
+from wheelmend.wheels.changes import Change, data_folder_of
+from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.paths import installed_path, rename_top
+from wheelmend.wheels.reader import Wheel
+
+_GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")
+
+
+def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bool) -> WheelName:
+    """The name under which a mended wheel sorts above upstream's."""
+    if keep_version:
+        number = int(re.split(r"\D", name.build, maxsplit=1)[0] or 0)
+        return replace(name, build=f"{number + revision}mend.h{digest}")
+    # Without the `h`, a digest of digits alone would lose its leading zeros.
+    separator = "." if name.version.local else "+"
+    return replace(name, version=Version(f"{name.version}{separator}mend.{revision}.h{digest}"))
+
+
+def digest_of(upstream: Wheel, changes: Mapping[str, Change]) -> str:
+    """Eight hex digits over the changes alone, wherever and however upstream was built."""
+    unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
+    facts = {}
+    for path, change in changes.items():
+        key = rename_top(installed_path(path), unversioned)
+        before, after = change.before, change.after
+        content: object = after and after.sha256
+        if key in _GENERATED_FILES and change.content is not None:
+            # Each build backend lays these out in its own way, so only the edited lines count.
+            old, new = _lines(upstream.get(path, b"")), _lines(change.content)
+            content = [sorted((old - new).elements()), sorted((new - old).elements())]
+        was_executable = bool(before and before.executable)
+        new_mode = after.executable if after and after.executable != was_executable else None
+        facts[key] = [content, new_mode]
+    return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _lines(document: bytes) -> Counter[str]:
+    """The lines without their white space, each prefixed with its `[section]`, if it has one."""
+    lines: Counter[str] = Counter()
+    section = ""
+    for raw in document.splitlines():
+        line = b"".join(raw.split()).decode("latin-1")
+        if line.startswith("[") and line.endswith("]"):
+            section = line
+        elif line:
+            lines[section + line] += 1
+    return lines
