@@ -1,0 +1,96 @@
+"""A wheel or an sdist of a release, and which of a release's files to take."""
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+
+from packaging.tags import Tag
+from packaging.utils import BuildTag, canonicalize_name, parse_wheel_filename
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.sources.target import Target, options_for
+
+_SDIST_SUFFIXES = (".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar")
+_MOST_WHEELS_SHOWN = 24
+
+
+@dataclass(frozen=True)
+class Artifact:
+    filename: str
+    version: Version
+    tags: frozenset[Tag] = frozenset()
+    build: BuildTag = ()
+    sha256: str | None = None
+    yanked: bool = False
+    url: str = field(default="", repr=False)
+    """May hold credentials. Empty when the file is known only from a pin or an old listing."""
+    origin: str = field(default="", repr=False)
+    """The URL's fingerprint, under which the cache remembers what came from there."""
+
+    @property
+    def is_wheel(self) -> bool:
+        return self.filename.endswith(".whl")
+
+
+def parse_artifact(package: str, filename: str) -> Artifact | None:
+    """What a file's name tells, or None if it is no wheel or sdist of this package."""
+    if not re.fullmatch(r"[\w.+!-]+", filename, re.ASCII):
+        return None
+    try:
+        if filename.endswith(".whl"):
+            name, version, build, tags = parse_wheel_filename(filename)
+            artifact = Artifact(filename, version, tags, build)
+            return artifact if name == canonicalize_name(package) else None
+        # Older sdists keep the name's own spelling, and may have a dash in their version.
+        spellings = "[-_.]+".join(map(re.escape, canonicalize_name(package).split("-")))
+        suffixes = "|".join(map(re.escape, _SDIST_SUFFIXES))
+        sdist = re.fullmatch(rf"{spellings}-(.+?)({suffixes})", filename, re.IGNORECASE)
+        return Artifact(filename, Version(sdist[1])) if sdist else None
+    except ValueError:
+        return None
+
+
+def as_sha256(text: object) -> str | None:
+    """The digest in lower case, or None if this is no SHA-256 digest."""
+    return text.lower() if isinstance(text, str) and re.fullmatch("[0-9a-fA-F]{64}", text) else None
+
+
+def of_version(package: str, version: Version, artifacts: Sequence[Artifact]) -> list[Artifact]:
+    """The files of this version; failing that, those of its only local variant, such as +cpu."""
+    if exact := [artifact for artifact in artifacts if artifact.version == version]:
+        return exact
+    variants = [artifact for artifact in artifacts if Version(artifact.version.public) == version]
+    if len(versions := sorted({artifact.version for artifact in variants})) > 1:
+        raise InputError(
+            f"there are several builds of this version: {', '.join(map(str, versions))}",
+            where=f"{package} {version}",
+            hint=f"Name one in full, as in --version {versions[0]}.",
+        )
+    return variants
+
+
+def best_for(target: Target, artifacts: Iterable[Artifact]) -> Artifact | None:
+    """The wheel that suits the target best, or the sdist of a release that has no wheels."""
+    # Of equals `min` takes the first: the highest build, then the earliest location.
+    ordered = sorted(artifacts, key=lambda artifact: artifact.build, reverse=True)
+    if not any(artifact.is_wheel for artifact in ordered):
+        return min(
+            ordered, key=lambda a: (a.yanked, not a.filename.endswith(".tar.gz")), default=None
+        )
+    fitting = [artifact for artifact in ordered if target.rank(artifact.tags) is not None]
+    return min(fitting, key=lambda a: (a.yanked, target.rank(a.tags)), default=None)
+
+
+def no_wheel_fits(package: str, target: Target, artifacts: Sequence[Artifact]) -> InputError:
+    wheels = {artifact.filename: artifact for artifact in artifacts if artifact.is_wheel}
+    width = max(map(len, wheels))
+    rows = [f"{name:{width}}  {options_for(wheels[name].tags)}".rstrip() for name in sorted(wheels)]
+    if hidden := len(rows[_MOST_WHEELS_SHOWN:]):
+        rows[_MOST_WHEELS_SHOWN:] = [f"and {hidden} more"]
+    return InputError(
+        f"no wheel of this release suits {target}. These exist:",
+        where=f"{package} {artifacts[0].version}",
+        details="\n".join(rows),
+        hint="Pick your image's wheel with the options beside it, or give a source with --from.",
+    )

@@ -1,0 +1,138 @@
+"""The cache on disk, which any number of processes may share.
+
+    files/SHA256/FILENAME   whole downloads
+    records/AB/KEY          listings and pieces of remote wheels, each behind its own checksum
+    partial/RANDOM          what is being written, locked by its writer
+
+Everything is written under partial/ and renamed into place, so no reader sees half of anything.
+"""
+
+import errno
+import fcntl
+import hashlib
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import BinaryIO
+
+import platformdirs
+
+from wheelmend.errors import InputError
+
+CHUNK_SIZE = 1 << 20
+
+# A verified file gets this modification time. Whatever writes to it later gives itself away.
+_VERIFIED_MTIME = 946_684_800
+_CHECKSUM_SIZE = hashlib.sha256().digest_size
+
+
+class Cache:
+    def __init__(self) -> None:
+        folder = os.environ.get("WHEELMEND_CACHE_DIR") or platformdirs.user_cache_dir("wheelmend")
+        self.root = Path(folder).expanduser().absolute()
+
+    def find(self, sha256: str, filename: str, *, verify: bool) -> Path | None:
+        """The cached file, if any. A corrupt one is removed.
+
+        Without `verify` the file is hashed only if it was touched since it was last verified.
+        """
+        path = self.path(sha256, filename)
+        with suppress(OSError):
+            if not verify and path.stat().st_mtime == _VERIFIED_MTIME:
+                return path
+            if sha256_of(path) == sha256:
+                _mark_verified(path)
+                return path
+            path.unlink()
+        return None
+
+    def path(self, sha256: str, filename: str) -> Path:
+        return self.root / "files" / sha256 / filename
+
+    def keep(self, partial: BinaryIO, sha256: str, filename: str) -> Path:
+        """Move a finished `partial_file` with this hash into its place."""
+        path = self.path(sha256, filename)
+        partial.flush()
+        os.fsync(partial.fileno())
+        _mark_verified(Path(partial.name))
+        _move(partial, path)
+        return path
+
+    def recall(self, key: str) -> bytes | None:
+        """What was remembered under this key, unless it is missing or corrupt."""
+        try:
+            record = self._record_path(key).read_bytes()
+        except OSError:
+            return None
+        checksum, content = record[:_CHECKSUM_SIZE], record[_CHECKSUM_SIZE:]
+        return content if hashlib.sha256(content).digest() == checksum else None
+
+    def remember(self, key: str, content: bytes) -> None:
+        if self.recall(key) != content:
+            with self.partial_file() as partial:
+                partial.write(hashlib.sha256(content).digest() + content)
+                partial.flush()
+                _move(partial, self._record_path(key))
+
+    @contextmanager
+    def partial_file(self) -> Iterator[BinaryIO]:
+        """A new file, which is removed afterwards unless it was moved into place."""
+        try:
+            with self._new_locked_file() as partial:
+                try:
+                    yield partial
+                finally:
+                    Path(partial.name).unlink(missing_ok=True)
+        except OSError as error:
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            remedy = "Free some space" if full else "Make this folder writable"
+            raise InputError(
+                f"the cache cannot be written: {error.strerror}",
+                where=str(self.root),
+                hint=f"{remedy}, or set WHEELMEND_CACHE_DIR to another folder.",
+            ) from None
+
+    def clear_leftovers(self) -> None:
+        """Remove what killed runs were writing. A live writer holds a lock on its file."""
+        with suppress(OSError):
+            for path in (self.root / "partial").iterdir():
+                with suppress(OSError), path.open("r+b") as file:
+                    fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
+                    path.unlink()
+
+    def _new_locked_file(self) -> BinaryIO:
+        folder = self.root / "partial"
+        folder.mkdir(parents=True, exist_ok=True)
+        while True:
+            path = folder / os.urandom(12).hex()
+            file = path.open("xb")
+            with suppress(
+                OSError
+            ):  # Where locks are unsupported, nobody can clear the file either.
+                fcntl.flock(file, fcntl.LOCK_EX)
+            if path.exists():
+                return file
+            file.close()  # Another run took it for a leftover just before it was locked.
+
+    def _record_path(self, key: str) -> Path:
+        name = hashlib.sha256(key.encode()).hexdigest()
+        return self.root / "records" / name[:2] / name
+
+
+def sha256_of(path: Path) -> str:
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(CHUNK_SIZE):
+            digest.update(chunk)
+    return digest.hexdigest()
+
+
+def _mark_verified(path: Path) -> None:
+    with suppress(OSError):  # Another user's file stays unmarked, and is hashed at each use.
+        os.utime(path, (_VERIFIED_MTIME, _VERIFIED_MTIME))
+
+
+def _move(partial: BinaryIO, destination: Path) -> None:
+    destination.parent.mkdir(parents=True, exist_ok=True)
+    Path(partial.name).replace(destination)

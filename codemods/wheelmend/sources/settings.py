@@ -1,0 +1,102 @@
+"""Where releases are looked for and how to get there, as one tool or both are configured."""
+
+from dataclasses import dataclass, field
+from typing import TypeVar
+
+from wheelmend.errors import InputError
+
+_Number = TypeVar("_Number", int, float)
+
+
+@dataclass(frozen=True)
+class Location:
+    """An index, or a flat list of files such as a find-links folder."""
+
+    url: str = field(repr=False)
+    flat: bool = False
+    absent_statuses: frozenset[int] = frozenset()
+    """HTTP statuses, besides 404, by which this index says that it lacks a project."""
+
+
+@dataclass(frozen=True)
+class Network:
+    """How to reach a server. None means that nothing is configured."""
+
+    proxy: str | None = field(default=None, repr=False)
+    cert: str | None = None
+    client_cert: str | None = None
+    timeout: float | None = None
+    retries: int | None = None
+    trusted_hosts: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Settings:
+    main_index: Location | None = None
+    main_index_from_environment: bool = False
+    no_default_index: bool = False
+    priority_indexes: tuple[Location, ...] = ()
+    """Asked in order before all others. The first that has the project is its only index."""
+    extra_indexes: tuple[Location, ...] = ()
+    """Pooled with the main index."""
+    package_indexes: dict[str, Location] = field(default_factory=dict)
+    """The only index of each of these packages, by normalised name."""
+    find_links: tuple[Location, ...] = ()
+    no_index: bool = False
+    network: Network = Network()
+
+    @property
+    def locations(self) -> list[Location]:
+        """Every location that is configured, whether or not it is searched."""
+        return [
+            *self.package_indexes.values(),
+            *self.priority_indexes,
+            *filter(None, [self.main_index]),
+            *self.extra_indexes,
+            *self.find_links,
+        ]
+
+
+def combine(pip: Settings, uv: Settings) -> Settings:
+    """Both tools' settings as one. Lists are joined; for a single value uv's wins.
+
+    The exception is the main index, where pip's variable outranks uv's files.
+    """
+    pip_leads = pip.main_index_from_environment and not uv.main_index_from_environment
+    first, second = (pip, uv) if pip_leads else (uv, pip)
+    return Settings(
+        main_index=first.main_index or second.main_index,
+        no_default_index=uv.no_default_index,
+        priority_indexes=uv.priority_indexes,
+        extra_indexes=uv.extra_indexes + pip.extra_indexes,
+        package_indexes=uv.package_indexes,
+        find_links=uv.find_links + pip.find_links,
+        no_index=uv.no_index or pip.no_index,
+        network=Network(
+            proxy=uv.network.proxy or pip.network.proxy,
+            cert=pip.network.cert,
+            client_cert=uv.network.client_cert or pip.network.client_cert,
+            timeout=uv.network.timeout or pip.network.timeout,
+            retries=pip.network.retries if uv.network.retries is None else uv.network.retries,
+            trusted_hosts=uv.network.trusted_hosts + pip.network.trusted_hosts,
+        ),
+    )
+
+
+def parse_switch(text: str | None, *, where: str) -> bool:
+    if not text or text.lower() in ("0", "n", "no", "f", "false", "off"):
+        return False
+    if text.lower() in ("1", "y", "yes", "t", "true", "on"):
+        return True
+    raise InputError(f"`{text}` is neither true nor false", where=where, hint="Use 1 or 0.")
+
+
+def parse_number(text: str | None, kind: type[_Number], *, where: str) -> _Number | None:
+    if not text:
+        return None
+    try:
+        if 0 <= (number := kind(text)) < 10**6:
+            return number
+    except ValueError:
+        pass
+    raise InputError(f"`{text}` is not a usable number", where=where, hint="Use one such as 10.")

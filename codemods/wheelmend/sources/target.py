@@ -1,0 +1,110 @@
+"""The Python and the platform that a wheel is picked for."""
+
+import re
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+from packaging import tags
+
+from wheelmend.errors import InputError
+
+_PYTHON_VERSION = re.compile(r"3\.?(?P<minor>\d{1,2})(\.\d+)?(?P<threading>t?)")
+_MACHINE = r"(?P<machine>x86_64|aarch64|i686|armv[67]l|ppc64(le)?|s390x|riscv64|loongarch64|sw_64)"
+_LINUX = re.compile(rf"linux_{_MACHINE}")
+_MANYLINUX = re.compile(rf"(?P<name>manylinux(1|2010|2014|_2_(?P<minor>\d{{1,2}})))_{_MACHINE}")
+_MUSLLINUX = re.compile(rf"musllinux_1_(?P<minor>\d)_{_MACHINE}")
+_MACOS = re.compile(r"macosx_(?P<major>\d{2})_(?P<minor>\d{1,2})_(?P<machine>\w+)")
+_OTHER = re.compile(r"any|win32|win_amd64|win_arm64")
+
+_OLD_MANYLINUX_NAMES = {5: "manylinux1", 12: "manylinux2010", 17: "manylinux2014"}
+_GLIBC_OF_OLD_NAME = {name: glibc for glibc, name in _OLD_MANYLINUX_NAMES.items()}
+_GLIBC_MINORS = range(5, 100)
+
+
+@dataclass(frozen=True)
+class Target:
+    """Where the wheel will be installed. Whatever is None is taken from this host."""
+
+    python_version: str | None = None
+    platform: str | None = None
+
+    def __post_init__(self) -> None:
+        if self.python_version is not None and not _PYTHON_VERSION.fullmatch(self.python_version):
+            raise InputError(
+                f"`{self.python_version}` is not a version of Python 3",
+                where="--python-version",
+                hint="Give the version that the image runs, such as 3.10.",
+            )
+        if self.platform is not None and not _installable_platforms(self.platform):
+            machine = "aarch64" if re.search("arm|aarch", self.platform) else "x86_64"
+            raise InputError(
+                f"`{self.platform}` is not a wheel platform tag",
+                where="--platform",
+                hint=f"Give a tag such as manylinux_2_28_{machine}, or linux_{machine} for any "
+                "glibc. `pip debug --verbose` in the image lists the tags that it takes.",
+            )
+
+    def __str__(self) -> str:
+        python = f"Python {self.python_version}" if self.python_version else "this host's Python"
+        if self.platform:
+            return f"{python} on {self.platform}"
+        return f"{python} on this host" if self.python_version else "this host"
+
+    def rank(self, wheel_tags: Iterable[tags.Tag]) -> int | None:
+        """How well a wheel suits this target, 0 being best; None if it would not install."""
+        return min((self._ranks[tag] for tag in wheel_tags if tag in self._ranks), default=None)
+
+    @cached_property
+    def _ranks(self) -> dict[tags.Tag, int]:
+        return {tag: rank for rank, tag in enumerate(dict.fromkeys(self._supported_tags()))}
+
+    def _supported_tags(self) -> Iterator[tags.Tag]:
+        platforms = _installable_platforms(self.platform) if self.platform else None
+        if python := _PYTHON_VERSION.fullmatch(self.python_version or ""):
+            minor = int(python["minor"])
+            abi = f"cp3{minor}{'m' if minor < 8 else python['threading']}"
+            yield from tags.cpython_tags((3, minor), [abi], platforms)
+            yield from tags.compatible_tags((3, minor), f"cp3{minor}", platforms)
+        elif platforms:
+            yield from tags.cpython_tags(platforms=platforms)
+            yield from tags.compatible_tags(None, f"cp{tags.interpreter_version()}", platforms)
+        else:
+            yield from tags.sys_tags()
+
+
+def options_for(wheel_tags: Iterable[tags.Tag]) -> str:
+    """The command-line options that pick a wheel with these tags."""
+    tag = min(wheel_tags, key=str)
+    options = [] if tag.platform == "any" else [f"--platform {tag.platform}"]
+    if python := re.fullmatch(r"(cp|py)3(\d+)", tag.interpreter):
+        options.append(f"--python-version 3.{python[2]}{'t' if tag.abi.endswith('t') else ''}")
+        if python[1] == "py" or tag.abi == "abi3":
+            options.append("(or later)")
+    return " ".join(options)
+
+
+def _installable_platforms(platform: str) -> list[str]:
+    """Every platform tag that a system of this kind installs, best first."""
+    if found := _LINUX.fullmatch(platform):
+        # The image's glibc is unknown, so the wheel that asks least of it is the safest.
+        return [platform, *_manylinux_tags(_GLIBC_MINORS, found["machine"])]
+    if found := _MANYLINUX.fullmatch(platform):
+        glibc = _GLIBC_OF_OLD_NAME.get(found["name"]) or int(found["minor"])
+        older = range(glibc, _GLIBC_MINORS.start - 1, -1)
+        return [*_manylinux_tags(older, found["machine"]), f"linux_{found['machine']}"]
+    if found := _MUSLLINUX.fullmatch(platform):
+        older = range(int(found["minor"]), -1, -1)
+        musl = [f"musllinux_1_{minor}_{found['machine']}" for minor in older]
+        return [*musl, f"linux_{found['machine']}"]
+    if found := _MACOS.fullmatch(platform):
+        release = (int(found["major"]), int(found["minor"]))
+        return list(tags.mac_platforms(release, found["machine"]))
+    return [platform] if _OTHER.fullmatch(platform) else []
+
+
+def _manylinux_tags(glibc_minors: Iterable[int], machine: str) -> Iterator[str]:
+    for minor in glibc_minors:
+        yield f"manylinux_2_{minor}_{machine}"
+        if minor in _OLD_MANYLINUX_NAMES:
+            yield f"{_OLD_MANYLINUX_NAMES[minor]}_{machine}"

@@ -1,0 +1,58 @@
+"""URLs as users write them: with secrets inside, and with local paths among them."""
+
+import hashlib
+import re
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+
+from wheelmend.errors import InputError
+
+
+def as_url(location: str, *, where: str, base: Path | None = None) -> str:
+    """A valid http, https or file URL for a URL or a path, which is relative to `base`."""
+    if not re.match(r"file:|[a-z][a-z0-9+]*://", location, re.IGNORECASE):
+        if re.match(r"[^/]*:[^/]*@", location):
+            raise InputError("the URL has no scheme", where=where, hint="Start it with https://.")
+        return ((base or Path.cwd()) / Path(location).expanduser()).as_uri()
+    try:
+        parts = urlsplit(location)
+        remote = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+    except ValueError:
+        remote = False
+    if not remote and not is_local(location):
+        raise InputError(
+            f"{redact(location)} is not a valid http, https or file URL",
+            where=where,
+            hint="Correct it. Characters such as / # ? in a password must be percent-encoded.",
+        )
+    return location
+
+
+def is_local(url: str) -> bool:
+    return url.lower().startswith("file:")
+
+
+def local_path(url: str) -> Path:
+    return Path(unquote(urlsplit(url).path))
+
+
+def file_name(url: str) -> str:
+    return unquote(urlsplit(url).path).rpartition("/")[2]
+
+
+def without_userinfo(url: str) -> str:
+    parts = urlsplit(url)
+    return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
+
+
+def redact(url: str) -> str:
+    """The URL as it may be shown: without its user, password, query and fragment."""
+    if is_local(url):
+        return str(local_path(url))
+    # An unescaped password can hold a slash, so after `user:` everything up to the last @ goes.
+    return re.split("[?#]", re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1))[0]
+
+
+def fingerprint(url: str) -> str:
+    """A name for the URL that is safe to store, even when its path or query holds a token."""
+    return hashlib.sha256(without_userinfo(url).encode()).hexdigest()
