@@ -78,7 +78,7 @@ def _manifest_problems(wheel: Wheel) -> Iterator[str]:
 def _record_problems(wheel: Wheel, record: MendRecord) -> Iterator[str]:
     if (record.name, record.version) != (wheel.name, str(wheel.version)):
         yield f"the record of changes is that of {record.name!r} {record.version!r}"
-    originals = {sha256: str(name) for name, sha256 in record.upstream.record_files.items()}
+    originals = {sha256: name for name, sha256 in record.upstream.record_files.items()}
     for change in record.files:
         path, before, after = change.path, change.before, change.after
         now = (wheel.sha256_of(path), wheel.is_executable(path)) if path in wheel else None

@@ -3,7 +3,6 @@
 import hashlib
 import re
 from collections.abc import Mapping
-from typing import Any
 
 from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.wheels import paths, record
@@ -45,7 +44,7 @@ class Contents:
         }
         self._executable: dict[str, bool] = {}
         self._digests: dict[str, str] = {}  # of the members whose hash upstream's RECORD lacks
-        self._record_files: dict[Any, str] = {}
+        self._record_files: dict[str, str] = {}
 
         for path, change in changes.items():
             self._apply(path, change)
@@ -54,6 +53,7 @@ class Contents:
                 self._record_files[file] = upstream.sha256_of(path)
                 self._set_aside(path, self._record_files[file])
         paths.check_no_clash(self._sources, where=upstream.filename)
+        self._add_folders()
 
     def write(self, writer: ZipWriter, plan: Plan) -> None:
         """Write every member that the writer does not yet hold, once upstream proves sound."""
@@ -98,15 +98,17 @@ class Contents:
         self._digests[kept] = format_hash(bytes.fromhex(sha256))
         self._executable[kept] = False
 
+    def _add_folders(self) -> None:
+        """Keep the directory entries, but for emptied ones: uv would create them, importable."""
+        before, after = sorted(self._upstream), sorted(self._sources)
+        for old_name in self._upstream.folders:
+            folder = self._renamed(old_name)
+            emptied = paths.holds_files(old_name, before) and not paths.holds_files(folder, after)
+            if not emptied and folder[:-1] not in self._sources:
+                self._sources[folder] = b""
+
     def _payload_order(self) -> list[str]:
-        """All but `.dist-info`, which by convention ends the archive. Adds directory entries."""
-        # uv creates a folder for each entry, and an emptied one would still be importable.
-        if self._upstream.folders:
-            had_files = {self._renamed(folder) for folder in paths.parents(self._upstream)}
-            emptied = had_files - paths.parents(self._sources)
-            for folder in map(self._renamed, self._upstream.folders):
-                if folder[:-1] not in emptied and folder[:-1] not in self._sources:
-                    self._sources[folder] = b""
+        """All but `.dist-info`, which by convention ends the archive."""
         leading = [path for path in leading_paths(self._upstream) if path not in self._changes]
         rest, metadata = self._sources.keys() - leading, f"{self._dist_info}/"
         return leading + sorted(path for path in rest if not path.startswith(metadata))

@@ -6,6 +6,7 @@ MIB = 1 << 20
 GIB = 1 << 30
 
 MAX_MEMBERS = 250_000
+MAX_RECORD_LINES = 2 * MAX_MEMBERS
 MAX_DIRECTORY_BYTES = 64 * MIB
 MAX_UNPACKED_BYTES = 64 * GIB
 MAX_BYTES_IN_MEMORY = 128 * MIB  # of one member that is read whole; copied members have no limit

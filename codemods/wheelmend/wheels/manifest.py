@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelmend.errors import InputError
+from wheelmend.wheels import limits
 
 
 class Row(NamedTuple):
@@ -24,6 +25,8 @@ def format_hash(digest: bytes, algorithm: str = "sha256") -> str:
 
 def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
     """RECORD's rows, by path."""
+    line_count = max(content.count(b"\n"), content.count(b"\r"))
+    limits.enforce(line_count, limits.MAX_RECORD_LINES, "the length of RECORD", where=where)
     lines = io.StringIO(content.decode(errors="replace"), newline="")
     try:
         return {cells[0]: Row(*cells[:3]) for cells in csv.reader(lines) if cells}

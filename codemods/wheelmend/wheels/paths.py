@@ -1,7 +1,9 @@
 """What the paths inside a wheel mean."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
 
 from packaging.utils import canonicalize_name
 
@@ -26,23 +28,22 @@ def check_path(path: str, *, where: str) -> None:
         )
 
 
-def parents(paths: Iterable[str]) -> set[str]:
-    """Every folder that holds one of the paths, at any depth."""
-    folders: set[str] = set()
-    for path in paths:
-        while (path := path.rpartition("/")[0]) and path not in folders:
-            folders.add(path)
-    return folders
+def holds_files(folder: str, sorted_paths: Sequence[str]) -> bool:
+    """Whether any of the paths lies in the folder, whose name ends in a slash."""
+    index = bisect_left(sorted_paths, folder)
+    return index < len(sorted_paths) and sorted_paths[index].startswith(folder)
 
 
-def check_no_clash(files: Collection[str], *, where: str) -> None:
+def check_no_clash(files: Iterable[str], *, where: str) -> None:
     """Refuse a path that is both a file and a folder."""
-    if clashes := parents(files).intersection(files):
-        raise InputError(
-            f"{min(clashes)} is both a file and a folder",
-            where=where,
-            hint="No installer can unpack that: one of the two must go.",
-        )
+    ordered = sorted(files)
+    for path, following in pairwise(ordered):
+        if following.startswith(path) and holds_files(f"{path}/", ordered):
+            raise InputError(
+                f"{path} is both a file and a folder",
+                where=where,
+                hint="No installer can unpack that: one of the two must go.",
+            )
 
 
 def top_folders(paths: Iterable[str], suffix: str) -> list[str]:

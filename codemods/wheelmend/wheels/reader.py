@@ -16,7 +16,7 @@ from wheelmend.wheels import headers, paths
 from wheelmend.wheels.distribution import Distribution
 from wheelmend.wheels.filename import WheelName
 from wheelmend.wheels.verification import HashMismatchError, Verification, check_hash, hash_file
-from wheelmend.wheels.zip_format import Member
+from wheelmend.wheels.zip_format import DamagedArchiveError, Member
 from wheelmend.wheels.zip_reader import Archive, unreadable_file
 
 __all__ = ["HashMismatchError", "Wheel", "open_wheel", "read_wheel"]
@@ -42,7 +42,12 @@ class Wheel(Distribution):
         paths.check_no_clash(self.members, where=archive.where)
 
     def __getitem__(self, path: str) -> bytes:
-        return self.archive.read(self.members[path])
+        try:
+            return self.archive.read(self.members[path])
+        except DamagedArchiveError:
+            if self.verification:
+                self.verification.sha256()  # raises the better diagnosis, if there is one
+            raise
 
     def __contains__(self, path: object) -> bool:
         return path in self.members

@@ -17,6 +17,7 @@ ORIGINALS_PATH = "wheelmend/originals"
 SBOM_PATH = "sboms/wheelmend.cdx.json"
 
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
+RecordFile = Annotated[str, msgspec.Meta(pattern=r"^RECORD(\.jws|\.p7s)?\Z")]
 Reason = Literal["patch", "bytecode", "version"]
 
 
@@ -55,7 +56,7 @@ class Upstream(msgspec.Struct, frozen=True):
     version: str
     dist_info: str
     data_folder: str | None
-    record_files: dict[Literal["RECORD", "RECORD.jws", "RECORD.p7s"], Sha256]
+    record_files: dict[RecordFile, Sha256]
 
 
 class MendRecord(msgspec.Struct, frozen=True):

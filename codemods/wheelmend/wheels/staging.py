@@ -25,7 +25,7 @@ def writing_to(folder: Path) -> Iterator[None]:
         else:
             what, hint = "cannot write here", "Use a folder that you may write to."
         raise InputError(
-            f"{what}: {error.strerror}", where=error.filename2 or str(folder), hint=hint
+            f"{what}: {error.strerror}", where=str(error.filename2 or folder), hint=hint
         ) from error
 
 

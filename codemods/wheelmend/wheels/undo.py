@@ -49,9 +49,9 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
     }
     edited = []
     for change in record.files:
-        # A wheel that was made from an install has its libraries at the top.
-        path = change.path if wheel.data_folder else paths.installed_path(change.path)
-        path = path if path in wheel or not change.after else paths.installed_path(path)
+        path = change.path
+        if change.after and path not in wheel:  # this wheel may have been made from an install
+            path = paths.installed_path(path)
         now = wheel.sha256_of(path) if path in wheel else None
         before, after = (state and state.sha256 for state in (change.before, change.after))
         if now not in (before, after):

@@ -1,6 +1,5 @@
 """Writes the wheel that replaces upstream's."""
 
-import os
 import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -93,7 +92,6 @@ class MendedWriter:
                 self._head_start.result()
                 contents.write(self._zip, plan)
                 self._zip.finish()
-                os.fsync(self._file.fileno())
                 self._file.close()
                 staged = self._partial.rename(self._partial.with_name(str(name)))
         except DamagedArchiveError:
@@ -110,7 +108,6 @@ class MendedWriter:
                 return
             member = self._upstream.members[path]
             self._zip.copy(path, self._upstream.archive, member, member.executable)
-        os.fsync(self._file.fileno())  # leaves little for the final one to wait for
 
     def _abandon_file(self) -> None:
         with suppress(OSError):  # on a full disk, closing fails to flush once more
