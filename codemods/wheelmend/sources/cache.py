@@ -85,7 +85,7 @@ class Cache:
                 finally:
                     Path(partial.name).unlink(missing_ok=True)
         except OSError as error:
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT)
+            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
             remedy = "Free some space" if full else "Make this folder writable"
             raise InputError(
                 f"the cache cannot be written: {error.strerror}",

@@ -11,6 +11,7 @@ from wheelmend.progress import Reporter
 from wheelmend.sources.cache import CHUNK_SIZE
 from wheelmend.sources.connection import Connection
 from wheelmend.sources.urls import is_local, local_path, redact
+from wheelmend.wheels.verification import HashMismatchError
 
 if TYPE_CHECKING:
     from wheelmend.sources.client import Client
@@ -37,7 +38,7 @@ class Wanted:
     sha256: str | None
     pinned: bool = False
 
-    def mismatch(self, actual: str) -> InputError:
+    def mismatch(self, actual: str) -> HashMismatchError:
         if self.pinned:
             what, label = "this is not the file that was pinned", "pinned"
             hint = (
@@ -49,7 +50,7 @@ class Wanted:
             hint = "Try again. If it stays so, the server's copy is damaged or was tampered with."
         details = [f"{label:8} {self.sha256}", f"{'found':8} {actual}"]
         details += [f"{'at':8} {redact(self.url)}"] if self.url else []
-        return InputError(what, where=self.filename, details="\n".join(details), hint=hint)
+        return HashMismatchError(what, where=self.filename, details="\n".join(details), hint=hint)
 
 
 def find_cached(connection: Connection, filename: str, sha256: str) -> Download | None:

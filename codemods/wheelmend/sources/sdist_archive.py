@@ -1,0 +1,154 @@
+"""The files in an sdist, which nobody vouches for. Nothing is extracted under its own name."""
+
+import bz2
+import gzip
+import lzma
+import posixpath
+import stat
+import tarfile
+import tempfile
+import threading
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from wheelmend.errors import InputError
+from wheelmend.sources.cache import CHUNK_SIZE
+from wheelmend.wheels import limits
+
+# A tar is unpacked to a temporary file, so its size is bounded more tightly than a wheel's.
+_EXPANSION_ALLOWANCE = 64 * limits.MIB
+_MAX_UNPACKED_BYTES = 8 * limits.GIB
+
+_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZ": bz2.open,
+    b"\xfd7": lzma.open,
+}
+_DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError)
+
+
+class _Member(NamedTuple):
+    name: str
+    size: int
+    mode: int
+    open: Callable[[], IO[bytes] | None]
+    link_target: str | None = None
+
+
+class SdistArchive(Mapping[str, bytes]):
+    """Each file's bytes by its path under the top folder. Links to files count as files."""
+
+    def __init__(self, path: Path) -> None:
+        self.filename = path.name
+        self._lock = threading.Lock()
+        with ExitStack() as resources, self._reading():
+            expanded = limits.MAX_EXPANSION * path.stat().st_size
+            self._size_limit = min(max(expanded, _EXPANSION_ALLOWANCE), _MAX_UNPACKED_BYTES)
+            with path.open("rb") as file:
+                magic = file.read(2)
+            if magic == b"PK":
+                members = _zip_members(resources.enter_context(zipfile.ZipFile(path)))
+            else:
+                plain = resources.enter_context(self._decompressed(path, magic))
+                members = _tar_members(resources.enter_context(tarfile.TarFile(fileobj=plain)))
+            self._members = _without_top_folder(_resolve_links(self._checked(members)))
+            self._resources = resources.pop_all()
+
+    def __getitem__(self, path: str) -> bytes:
+        member = self._members[path]
+        if member.size > limits.MAX_BYTES_IN_MEMORY:
+            raise self.refusal(f"{path} is too large to read: {member.size:,} bytes")
+        with self._lock, self._reading():
+            file = member.open()
+            return file.read(member.size) if file else b""
+
+    def __contains__(self, path: object) -> bool:
+        return path in self._members
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._members)
+
+    def __len__(self) -> int:
+        return len(self._members)
+
+    def is_executable(self, path: str) -> bool:
+        return bool(self._members[path].mode & stat.S_IXUSR)
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def refusal(self, what: str) -> InputError:
+        hint = "Get the sdist again, or give a wheel or a project folder with --from."
+        return InputError(what, where=self.filename, hint=hint)
+
+    @contextmanager
+    def _decompressed(self, path: Path, magic: bytes) -> Iterator[IO[bytes]]:
+        """Seeking in a compressed tar would decompress it anew for every member."""
+        opener = _DECOMPRESSORS.get(magic, partial(Path.open, mode="rb"))
+        with opener(path) as source, tempfile.TemporaryFile() as plain:
+            while chunk := source.read(CHUNK_SIZE):
+                plain.write(chunk)
+                self._check_size(plain.tell())
+            plain.seek(0)
+            yield plain
+
+    def _checked(self, members: Iterator[_Member]) -> dict[str, _Member]:
+        by_name, size = {}, 0
+        for count, member in enumerate(members, 1):
+            if count > limits.MAX_MEMBERS:
+                raise self.refusal(f"the sdist holds more than {limits.MAX_MEMBERS:,} files")
+            if member.name.startswith("/") or ".." in member.name.split("/"):
+                raise self.refusal(f"the path {member.name!r} leads out of the sdist")
+            size += member.size
+            self._check_size(size)
+            by_name[posixpath.normpath(member.name)] = member  # As on unpacking, the last wins.
+        return by_name
+
+    def _check_size(self, size: int) -> None:
+        if size > self._size_limit:
+            raise self.refusal(f"the sdist unpacks to more than {self._size_limit >> 20:,} MiB")
+
+    @contextmanager
+    def _reading(self) -> Iterator[None]:
+        try:
+            yield
+        # zipfile raises RuntimeError for encrypted members and unknown compression methods.
+        except (*_DAMAGE, OSError, RuntimeError, OverflowError) as error:
+            raise self.refusal(f"the sdist cannot be read: {error}") from None
+
+
+def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
+    for info in archive.infolist():
+        if not info.filename.endswith("/"):
+            mode = info.external_attr >> 16
+            yield _Member(info.filename, info.file_size, mode, partial(archive.open, info))
+
+
+def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
+    for info in archive:
+        member = _Member(info.name, info.size, info.mode, partial(archive.extractfile, info))
+        if info.isreg():
+            yield member
+        elif info.issym() or info.islnk():
+            start = posixpath.dirname(info.name) if info.issym() else ""
+            target = posixpath.normpath(posixpath.join(start, info.linkname))
+            yield member._replace(link_target=target)
+
+
+def _resolve_links(members: dict[str, _Member]) -> dict[str, _Member]:
+    """Links that lead to anything but a file of the archive are left out."""
+    files = {name: member for name, member in members.items() if member.link_target is None}
+    links = {name: files[m.link_target] for name, m in members.items() if m.link_target in files}
+    return files | links
+
+
+def _without_top_folder(members: dict[str, _Member]) -> dict[str, _Member]:
+    tops = {"".join(name.partition("/")[:2]) for name in members}
+    top = tops.pop() if len(tops) == 1 else ""
+    prefix = top if top.endswith("/") else ""
+    return {name.removeprefix(prefix): members[name] for name in sorted(members)}
