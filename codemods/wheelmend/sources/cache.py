@@ -19,6 +19,7 @@ from typing import BinaryIO
 import platformdirs
 
 from wheelmend.errors import InputError
+from wheelmend.sources.urls import expand_home
 
 CHUNK_SIZE = 1 << 20
 
@@ -30,7 +31,7 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 class Cache:
     def __init__(self) -> None:
         folder = os.environ.get("WHEELMEND_CACHE_DIR") or platformdirs.user_cache_dir("wheelmend")
-        self.root = Path(folder).expanduser().absolute()
+        self.root = expand_home(folder).absolute()
 
     def find(self, sha256: str, filename: str, *, verify: bool) -> Path | None:
         """The cached file, if any. A corrupt one is removed.

@@ -139,7 +139,7 @@ class Client:
         raise InputError("the redirects never end", where=redact(url), hint="Check the URL.")
 
     def _send(self, url: str, headers: Mapping[str, str], *, asked_for: str) -> httpx2.Response:
-        session = self._session(verify=not self.is_trusted(url))
+        session = self._session(verify=urlsplit(url).scheme == "https" and not self.is_trusted(url))
         request = session.build_request("GET", without_userinfo(url), headers=headers)
         if authorization := self._credentials.authorization(url, asked_for=asked_for):
             request.headers["Authorization"] = authorization

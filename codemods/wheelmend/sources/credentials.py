@@ -6,10 +6,10 @@ from base64 import b64encode
 from collections.abc import Iterable
 from functools import cached_property
 from itertools import takewhile
-from pathlib import Path
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from wheelmend.progress import Reporter
+from wheelmend.sources.urls import expand_home
 
 
 class Credentials:
@@ -48,7 +48,7 @@ class Credentials:
 
     @cached_property
     def _netrc(self) -> netrc.netrc | None:
-        path = Path(os.environ.get("NETRC") or "~/.netrc").expanduser()
+        path = expand_home(os.environ.get("NETRC") or "~/.netrc")
         try:
             return netrc.netrc(path)
         except FileNotFoundError:

@@ -94,13 +94,15 @@ class Index:
             chosen = self.choose(package, version, target)
             self._warn_if_yanked(chosen)
             return self.download(chosen)
-        if (best := best_for(target, pinned)) is None:
-            raise InputError(
-                f"this file suits {target} but is not pinned, while others of its release are",
-                where=self.choose(package, pinned[0].version, target).filename,
-                hint="It may have been added since. If you trust it, run `wheelmend pin` again.",
-            )
-        return self._fetch_pinned(package, best, _valid_pin(best.filename, pins))
+        if best := best_for(target, pinned):
+            return self._fetch_pinned(package, best, _valid_pin(best.filename, pins))
+        if not (unpinned := self.choose(package, pinned[0].version, target)).is_wheel:
+            raise no_wheel_fits(package, target, pinned)
+        raise InputError(
+            f"this file suits {target} but is not pinned, while others of its release are",
+            where=unpinned.filename,
+            hint="It may have been added since. If you trust it, run `wheelmend pin` again.",
+        )
 
     def fetch_url(self, url: str, pins: Pins = NO_PINS) -> Download:
         """The file at a URL, held to its pin and to a `#sha256=` at the URL's end."""
@@ -138,7 +140,8 @@ class Index:
         offers = [each for each in listing.artifacts if each.filename == pinned.filename]
         if not offers:
             raise self._not_found("this pinned file was not found", pinned.filename, listing)
-        offer = next((each for each in offers if each.sha256 in (sha256, None)), offers[0])
+        # Offline, only a local offer has a URL.
+        offer = min(offers, key=lambda each: (each.sha256 not in (sha256, None), not each.url))
         wanted = Wanted(offer.filename, offer.url, offer.origin, sha256, pinned=True)
         if offer.sha256 and offer.sha256 != sha256:
             raise wanted.mismatch(offer.sha256)

@@ -10,8 +10,9 @@ import platformdirs
 
 from wheelmend.errors import InputError
 from wheelmend.sources.settings import Location, Network, Settings, parse_number, parse_switch
-from wheelmend.sources.urls import as_url
+from wheelmend.sources.urls import as_url, expand_home
 
+_ETC = Path("/etc")
 _SECTIONS = ("global", "download", "install")
 _ALIASES = {"default-timeout": "timeout", "pypi-url": "index-url"}
 
@@ -24,7 +25,7 @@ class _Option(NamedTuple):
         return tuple(Location(as_url(word, where=self.where), flat) for word in self.text.split())
 
     def path(self) -> str | None:
-        return str(Path(self.text).expanduser()) if self.text else None
+        return str(expand_home(self.text)) if self.text else None
 
 
 def read_pip_settings() -> Settings:
@@ -87,11 +88,11 @@ def _config_files() -> list[Path]:
     if named == os.devnull:
         return []
     shared = platformdirs.site_config_dir("pip", multipath=True).split(os.pathsep)
-    folders = [*map(Path, shared), Path("/etc")]
-    if not (named and Path(named).exists()):
-        folders.append(Path("~/.pip").expanduser())
+    folders = [*map(Path, shared), _ETC]
+    if not (named and os.access(named, os.F_OK)):
+        folders.append(expand_home("~/.pip"))
         if sys.platform == "darwin":
-            folders.append(Path("~/.config/pip").expanduser())
+            folders.append(expand_home("~/.config/pip"))
         folders.append(platformdirs.user_config_path("pip"))
     # Installed as a tool, wheelmend runs in one environment while the user works in another.
     folders += [Path(prefix) for prefix in (sys.prefix, os.environ.get("VIRTUAL_ENV")) if prefix]

@@ -52,7 +52,7 @@ def _open(index: Index, wheel: Artifact) -> BinaryIO:
 def _already_cached(index: Index, wheel: Artifact) -> Path | None:
     connection = index.connection
     if wheel.sha256:
-        return connection.cache.find(wheel.sha256, wheel.filename, verify=False)
+        return connection.cache.find(wheel.sha256, wheel.filename, verify=True)
     return (
         last_download(connection, wheel.origin, wheel.filename)[0] if connection.offline else None
     )

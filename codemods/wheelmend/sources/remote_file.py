@@ -85,7 +85,6 @@ class RemoteFile(io.RawIOBase):
             with client.get(url, {**UNENCODED, "Range": f"bytes={span}"}) as response:
                 changed = self._etag and response.headers.get("ETag") != self._etag
                 if changed or response.headers.get("Content-Range") != f"bytes {span}/{self._size}":
-                    self._connection.cache.remember(f"shape of {_identity(self._artifact)}", b"")
                     what = "the file changed on the server, or is no longer served in parts"
                     raise InputError(what, where=redact(url), hint="Run the command again.")
                 content = bytearray()
@@ -103,13 +102,12 @@ class RemoteFile(io.RawIOBase):
 def open_remote(connection: Connection, artifact: Artifact) -> RemoteFile | None:
     """The file, or None if it can only be had whole."""
     key = f"shape of {_identity(artifact)}"
-    remembered = connection.cache.recall(key)
-    if remembered and (artifact.sha256 or connection.offline):
-        return RemoteFile(connection, artifact, *json.loads(remembered))
-    if connection.offline or (shape := _probe(connection, artifact)) is None:
-        return None
-    connection.cache.remember(key, json.dumps(shape).encode())
-    return RemoteFile(connection, artifact, *shape)
+    if connection.offline:
+        shape = json.loads(connection.cache.recall(key) or "null")
+    else:
+        shape = _probe(connection, artifact)
+        connection.cache.remember(key, json.dumps(shape).encode())
+    return RemoteFile(connection, artifact, *shape) if shape else None
 
 
 def _probe(connection: Connection, artifact: Artifact) -> tuple[int, str] | None:
@@ -124,7 +122,8 @@ def _probe(connection: Connection, artifact: Artifact) -> tuple[int, str] | None
             etag = "" if artifact.sha256 else strong_etag(response.headers.get("ETag", ""))
             if response.status_code != 206 or not span or not (artifact.sha256 or etag):
                 return None
-            next(response.iter_raw(2), None)  # Reading to the end keeps the connection open.
+            if response.headers.get("Content-Length") == "1":
+                response.read()  # Only a response that is read to its end frees the connection.
             return int(span[1]), etag
 
     return client.retry(artifact.url, attempt)

@@ -1,6 +1,7 @@
 """URLs as users write them: with secrets inside, and with local paths among them."""
 
 import hashlib
+import os
 import re
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
@@ -13,7 +14,7 @@ def as_url(location: str, *, where: str, base: Path | None = None) -> str:
     if not re.match(r"file:|[a-z][a-z0-9+]*://", location, re.IGNORECASE):
         if re.match(r"[^/]*:[^/]*@", location):
             raise InputError("the URL has no scheme", where=where, hint="Start it with https://.")
-        return ((base or Path.cwd()) / Path(location).expanduser()).as_uri()
+        return ((base or Path.cwd()) / expand_home(location)).as_uri()
     try:
         parts = urlsplit(location)
         remote = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
@@ -26,6 +27,11 @@ def as_url(location: str, *, where: str, base: Path | None = None) -> str:
             hint="Correct it. Characters such as / # ? in a password must be percent-encoded.",
         )
     return location
+
+
+def expand_home(path: str) -> Path:
+    # Path.expanduser raises for a user without a home, as containers often have.
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_local(url: str) -> bool:

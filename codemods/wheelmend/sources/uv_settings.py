@@ -13,7 +13,9 @@ from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
 from wheelmend.sources.settings import Location, Network, Settings, parse_number, parse_switch
-from wheelmend.sources.urls import as_url, is_local, without_userinfo
+from wheelmend.sources.urls import as_url, expand_home, is_local, without_userinfo
+
+_ETC = Path("/etc")
 
 
 class _Index(msgspec.Struct, rename="kebab"):
@@ -173,9 +175,9 @@ def _config_files() -> list[Path]:
         for folder in (Path.cwd(), *Path.cwd().parents)
         for name in ("uv.toml", "pyproject.toml")
     ]
-    user = [Path(os.environ.get("XDG_CONFIG_HOME") or "~/.config").expanduser() / "uv/uv.toml"]
-    shared = [*(os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep), "/etc"]
-    system = [Path(folder, "uv/uv.toml") for folder in shared]
+    user = [expand_home(os.environ.get("XDG_CONFIG_HOME") or "~/.config") / "uv/uv.toml"]
+    shared = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
+    system = [folder / "uv/uv.toml" for folder in (*map(Path, shared), _ETC)]
     found = (next(filter(_configures_uv, level), None) for level in (project, user, system))
     return [path for path in found if path]
 
