@@ -39,6 +39,7 @@ class Contents:
             upstream.dist_info: self._dist_info,
             data_folder_of(upstream): f"{name.stem}.data",
         }
+        self._leading = [path for path in leading_paths(upstream) if path not in changes]
         self._sources: dict[str, Member | bytes] = {
             self._renamed(path): member for path, member in upstream.members.items()
         }
@@ -100,6 +101,8 @@ class Contents:
 
     def _add_folders(self) -> None:
         """Keep the directory entries, but for emptied ones: uv would create them, importable."""
+        if not self._upstream.folders:
+            return
         before, after = sorted(self._upstream), sorted(self._sources)
         for old_name in self._upstream.folders:
             folder = self._renamed(old_name)
@@ -109,9 +112,9 @@ class Contents:
 
     def _payload_order(self) -> list[str]:
         """All but `.dist-info`, which by convention ends the archive."""
-        leading = [path for path in leading_paths(self._upstream) if path not in self._changes]
-        rest, metadata = self._sources.keys() - leading, f"{self._dist_info}/"
-        return leading + sorted(path for path in rest if not path.startswith(metadata))
+        leading, metadata = set(self._leading), f"{self._dist_info}/"
+        rest = (path for path in self._sources if path not in leading)
+        return self._leading + sorted(path for path in rest if not path.startswith(metadata))
 
     def _write_member(self, writer: ZipWriter, path: str) -> None:
         source = self._sources[path]

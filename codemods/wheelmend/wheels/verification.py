@@ -78,7 +78,7 @@ class Verification:
                 hashes[name] = claimed
             else:
                 hashes[name] = format_hash(self._archive.digest(member))
-            if claimed != hashes[name] and _SHA256.fullmatch(claimed):
+            if hashes[name] != claimed and _SHA256.fullmatch(claimed):
                 wrong.append(name)
         if wrong:
             self._reporter.warn(

@@ -62,8 +62,11 @@ class ZipWriter:
         else:
             start, size = source.data_offset(member), member.packed_size
             self._begin(name, member.method, member.crc, size, member.size, executable)
-            done = self._copy_in_kernel(source, start, size) if size >= LARGE else 0
-            self._file.writelines(source.span(start + done, size - done))
+            if size < LARGE:
+                self._file.write(source.read_at(start, size))
+            else:
+                done = self._copy_in_kernel(source, start, size)
+                self._file.writelines(source.span(start + done, size - done))
 
     def keep_first(self, count: int) -> None:
         """Take back every member after the first `count`."""
