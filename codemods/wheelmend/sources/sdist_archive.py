@@ -24,7 +24,7 @@ from wheelmend.wheels import limits
 _EXPANSION_ALLOWANCE = 64 * limits.MIB
 _MAX_UNPACKED_BYTES = 8 * limits.GIB
 
-_DECOMPRESSORS: dict[bytes, Callable[[Path], Any]] = {
+_DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZ": bz2.open,
     b"\xfd7": lzma.open,
@@ -49,13 +49,15 @@ class SdistArchive(Mapping[str, bytes]):
         with ExitStack() as resources, self._reading():
             expanded = limits.MAX_EXPANSION * path.stat().st_size
             self._size_limit = min(max(expanded, _EXPANSION_ALLOWANCE), _MAX_UNPACKED_BYTES)
-            with path.open("rb") as file:
-                magic = file.read(2)
+            file: IO[bytes] = resources.enter_context(path.open("rb"))
+            magic = file.read(2)
+            file.seek(0)
+            if magic in _DECOMPRESSORS:
+                file = resources.enter_context(self._decompressed(_DECOMPRESSORS[magic](file)))
             if magic == b"PK":
-                members = _zip_members(resources.enter_context(zipfile.ZipFile(path)))
+                members = _zip_members(resources.enter_context(zipfile.ZipFile(file)))
             else:
-                plain = resources.enter_context(self._decompressed(path, magic))
-                members = _tar_members(resources.enter_context(tarfile.TarFile(fileobj=plain)))
+                members = _tar_members(resources.enter_context(tarfile.TarFile(fileobj=file)))
             self._members = _without_top_folder(_resolve_links(self._checked(members)))
             self._resources = resources.pop_all()
 
@@ -87,10 +89,9 @@ class SdistArchive(Mapping[str, bytes]):
         return InputError(what, where=self.filename, hint=hint)
 
     @contextmanager
-    def _decompressed(self, path: Path, magic: bytes) -> Iterator[IO[bytes]]:
+    def _decompressed(self, source: IO[bytes]) -> Iterator[IO[bytes]]:
         """Seeking in a compressed tar would decompress it anew for every member."""
-        opener = _DECOMPRESSORS.get(magic, partial(Path.open, mode="rb"))
-        with opener(path) as source, tempfile.TemporaryFile() as plain:
+        with source, tempfile.TemporaryFile() as plain:
             while chunk := source.read(CHUNK_SIZE):
                 plain.write(chunk)
                 self._check_size(plain.tell())
