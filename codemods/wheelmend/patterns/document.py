@@ -1,0 +1,135 @@
+"""A Python file as a tree, which gives back every byte that an edit did not touch."""
+
+import ast
+import sys
+import warnings
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
+from functools import cached_property
+
+import libcst as cst
+
+from wheelmend.errors import PatchError
+
+MAX_FILE_SIZE = 16 * 2**20
+MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
+
+
+def parse_with_ast(source: bytes | str) -> ast.Module:
+    """CPython's own parse. Raises SyntaxError for whatever it cannot take."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (RecursionError, MemoryError):
+        raise SyntaxError("the code is nested too deeply") from None
+    except ValueError as error:
+        raise SyntaxError(str(error)) from None
+
+
+def check_depth(tree: ast.AST, limit: int) -> None:
+    level = [tree]
+    for _ in range(limit):
+        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+            return
+    raise SyntaxError(f"the code is nested more than {limit:,} levels deep")
+
+
+@dataclass(frozen=True, eq=False)
+class _Parsed:
+    source: bytes
+    module: cst.Module
+
+    @cached_property
+    def lost_lines(self) -> dict[int, bytes]:
+        """The lines that LibCST does not give back as they were, such as `except E :`."""
+        theirs, ours = self.regenerated, self.source.splitlines(keepends=True)
+        if len(theirs) != len(ours):
+            raise PatchError(
+                "LibCST cannot reproduce this file's lines",
+                hint="Edit it with `replace_text` or `apply_diff`.",
+            )
+        return {row: line for row, line in enumerate(ours) if line != theirs[row]}
+
+    @cached_property
+    def regenerated(self) -> list[bytes]:
+        return self.module.bytes.splitlines(keepends=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Document:
+    """One version of a Python file. Later versions share the first one's parse."""
+
+    module: cst.Module
+    _parsed: _Parsed = field(repr=False)
+
+    @classmethod
+    def parse(cls, source: bytes) -> "Document":
+        if len(source) > MAX_FILE_SIZE:
+            raise PatchError(
+                f"the file is larger than the {MAX_FILE_SIZE >> 20} MiB that wheelmend parses",
+                hint="Edit it with `replace_text` or `apply_diff`.",
+            )
+        try:
+            check_depth(parse_with_ast(source), MAX_DEPTH)
+            module = cst.parse_module(source)
+        except (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError) as error:
+            raise PatchError(
+                "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], error),
+                hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
+                "Python at all, edit it with `replace_text`.",
+            ) from None
+        if source.endswith(b"\r"):
+            module = module.with_changes(has_trailing_newline=True)
+        return cls(module, _Parsed(source, module))
+
+    def with_module(self, module: cst.Module) -> "Document":
+        if not self._parsed.module.body:
+            module = module.with_changes(has_trailing_newline=True)
+        return replace(self, module=module)
+
+    @cached_property
+    def source(self) -> bytes:
+        if self.module is self._parsed.module:
+            return self._parsed.source
+        try:
+            generated = self.module.bytes
+        except UnicodeEncodeError as error:
+            raise PatchError(
+                f"`{error.object[error.start : error.end]}` cannot be written in this file's "
+                f"encoding, {self.module.encoding}",
+                hint="Write it as an escape, such as `\\u00e9`.",
+            ) from None
+        if not (lost := self._parsed.lost_lines):
+            return generated
+        lines = generated.splitlines(keepends=True)
+        unchanged = SequenceMatcher(None, self._parsed.regenerated, lines, autojunk=False)
+        for old, new, size in unchanged.get_matching_blocks():
+            for row in lost.keys() & range(old, old + size):
+                lines[new + row - old] = lost[row]
+        return b"".join(lines)
+
+    def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
+        """Numbered lines from one node to another: upstream's, unless an edit changed them."""
+        original = Document(self._parsed.module, self._parsed)
+        is_original = first in self._original_rows and last in self._original_rows
+        rows = self._original_rows if is_original else _rows_in(self.module)
+        source = (original if is_original else self).source
+        lines = [line.decode(self.module.encoding, "replace") for line in source.splitlines()]
+        start, end = rows[first][0], rows[last][1]
+        shown = [
+            f"{row:>5} | {lines[row - 1]}" for row in range(start, min(end, start + most - 1) + 1)
+        ]
+        return "\n".join(shown + (["      | ..."] if end - start >= most else []))
+
+    @cached_property
+    def _original_rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
+        return _rows_in(self._parsed.module)
+
+
+def _rows_in(module: cst.Module) -> dict[cst.CSTNode, tuple[int, int]]:
+    from libcst.metadata import MetadataWrapper, PositionProvider
+
+    ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
+    return {node: (found.start.line, found.end.line) for node, found in ranges.items()}

@@ -1,0 +1,264 @@
+"""Comma-separated lists (arguments, entries, parameters, bases, `with` items, imported names).
+
+LibCST keeps their whitespace in a different place for each. Here they all look alike, so that
+an item can come or go while the others keep their lines and comments.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import libcst as cst
+
+Gap = cst.BaseParenthesizableWhitespace
+_NOTHING = cst.SimpleWhitespace("")
+_SPACE = cst.SimpleWhitespace(" ")
+_DEFAULT = cst.MaybeSentinel.DEFAULT
+
+# For each owner of a list: the field of its items, and those of its brackets.
+_FIELDS: dict[type[cst.CSTNode], tuple[str, str, str]] = {
+    cst.Call: ("args", "whitespace_before_args", ""),
+    cst.ClassDef: ("bases", "lpar", "rpar"),
+    cst.Dict: ("elements", "lbrace", "rbrace"),
+    cst.FunctionDef: ("params", "whitespace_before_params", ""),
+    cst.Global: ("names", "", ""),
+    cst.Import: ("names", "", ""),
+    cst.ImportFrom: ("names", "lpar", "rpar"),
+    cst.Lambda: ("params", "", ""),
+    cst.List: ("elements", "lbracket", "rbracket"),
+    cst.Nonlocal: ("names", "", ""),
+    cst.Set: ("elements", "lbrace", "rbrace"),
+    cst.Subscript: ("slice", "lbracket", "rbracket"),
+    cst.Tuple: ("elements", "lpar", "rpar"),
+    cst.With: ("items", "lpar", "rpar"),
+}
+# Where an item keeps the whitespace that follows it, when no comma does.
+_TAIL_FIELD: dict[type[cst.CSTNode], str] = {
+    cst.Arg: "whitespace_after_arg",
+    cst.Param: "whitespace_after_param",
+    cst.ParamSlash: "whitespace_after",
+}
+
+
+def has_items(node: cst.CSTNode) -> bool:
+    return type(node) in _FIELDS
+
+
+def members_of(owner: Any) -> list[Any]:
+    """The owner's items in source order, `*` and `/` included."""
+    match owner:
+        case cst.FunctionDef() | cst.Lambda():
+            return members_of(owner.params)
+        case cst.Parameters():
+            flat = [*owner.posonly_params, owner.posonly_ind, *owner.params, owner.star_arg]
+            flat += [*owner.kwonly_params, owner.star_kwarg]
+            return [member for member in flat if isinstance(member, cst.CSTNode)]
+        case cst.ClassDef():
+            return [*owner.bases, *owner.keywords]
+        case cst.ImportFrom(names=cst.ImportStar()):
+            return [owner.names]
+    return list(getattr(owner, _FIELDS[type(owner)][0]))
+
+
+@dataclass(frozen=True)
+class Slot:
+    """An item, the whitespace and comments that lead to it, and the end of its line.
+
+    A slot without a `lead` is new, and is laid out like its neighbours.
+    """
+
+    item: Any
+    lead: Gap | None = None
+    line_end: cst.TrailingWhitespace | None = None
+
+    @property
+    def starts_line(self) -> bool:
+        return isinstance(self.lead, cst.ParenthesizedWhitespace)
+
+    @property
+    def comments_above(self) -> Sequence[cst.EmptyLine]:
+        return self.lead.empty_lines if isinstance(self.lead, cst.ParenthesizedWhitespace) else ()
+
+    @property
+    def has_comments(self) -> bool:
+        return bool(self.comments_above or (self.line_end and self.line_end.comment))
+
+
+@dataclass(frozen=True)
+class ItemList:
+    """The items of one owner. The brackets are slots too, without an item."""
+
+    owner: Any
+    opening: Slot
+    slots: Sequence[Slot]
+    closing: Slot
+    trailing_comma: bool
+
+    @classmethod
+    def of(cls, owner: cst.CSTNode) -> "ItemList":
+        items = members_of(owner)
+        opening, closing = _inside_brackets(owner)
+        gaps = [opening, *map(_gap_after, items)]
+        if gaps[-1].empty:
+            gaps[-1] = closing
+        ends = [getattr(gap, "first_line", None) for gap in gaps]
+        return cls(
+            owner,
+            opening=Slot(None, None, ends[0]),
+            slots=[Slot(*fields) for fields in zip(items, gaps, ends[1:], strict=False)],
+            closing=Slot(None, gaps[-1]),
+            trailing_comma=bool(items) and isinstance(getattr(items[-1], "comma", None), cst.Comma),
+        )
+
+    @property
+    def spans_lines(self) -> bool:
+        return any(slot.starts_line for slot in (*self.slots, self.closing))
+
+    def without(self, index: int) -> "ItemList":
+        """The list less one item. Comments that may be about others stay."""
+        row = [self.opening, *self.slots, self.closing]
+        previous, gone, following = row[index : index + 3]
+        if index > 0 and not gone.starts_line and following.starts_line:
+            row[index] = replace(previous, line_end=gone.line_end)
+        elif gone.starts_line and not following.starts_line and following is not self.closing:
+            row[index + 2] = replace(following, lead=gone.lead)
+        elif gone.comments_above and following.lead and following.starts_line:
+            above = [*gone.comments_above, *following.comments_above]
+            row[index + 2] = replace(following, lead=following.lead.with_changes(empty_lines=above))
+        del row[index + 1]
+        if index == 0 and len(row) > 2 and not row[1].starts_line:
+            row[1] = replace(row[1], lead=gone.lead)
+        return replace(self, slots=row[1:-1], closing=row[-1])
+
+    def owner_with(self, slots: Sequence[Slot] | None = None) -> Any:
+        """The owner with these slots, or else with the list's own."""
+        slots = self._laid_out(self.slots if slots is None else slots)
+        row = [self.opening, *slots, self.closing]
+        if not slots and not self.opening.has_comments and not self.closing.has_comments:
+            return _with_members(self.owner, [], _NOTHING, _NOTHING)
+        opening, *gaps = map(self._gap_between, row, row[1:])
+        items = [_followed_by(slot.item, gap) for slot, gap in zip(slots, gaps, strict=True)]
+        if not items:
+            return _with_members(self.owner, [], opening, _NOTHING)
+        closes_itself = isinstance(self.owner, (cst.Call, cst.FunctionDef))
+        tail, closing = (gaps[-1], _NOTHING) if closes_itself else (_NOTHING, gaps[-1])
+        items[-1] = _followed_by(slots[-1].item, tail, comma=self._ends_in_comma(len(items)))
+        return _with_members(self.owner, items, opening, closing)
+
+    def _ends_in_comma(self, length: int) -> bool:
+        if isinstance(self.owner, cst.Tuple) and 1 in (length, len(self.owner.elements)):
+            return length == 1 or self.closing.starts_line
+        return self.trailing_comma
+
+    def _laid_out(self, slots: Sequence[Slot]) -> list[Slot]:
+        """Give new slots a lead, and mend that of a slot that moved from or to the front."""
+        old = [slot.lead for slot in self.slots if slot.lead is not None] or [_NOTHING]
+        front = _bare(old[0])
+        on_own_lines = isinstance(old[-1], cst.ParenthesizedWhitespace)
+        between = _bare(old[-1]) if on_own_lines else _SPACE
+        laid_out = []
+        for index, slot in enumerate(slots):
+            changed_ends = (slot.lead is old[0]) != (index == 0)
+            if slot.lead is None or (changed_ends and not slot.comments_above):
+                slot = replace(slot, lead=between if index else front)
+            laid_out.append(slot)
+        return laid_out
+
+    def _gap_between(self, left: Slot, right: Slot) -> Gap:
+        lead = right.lead or _NOTHING
+        if not right.starts_line and left.line_end and left.line_end.comment:
+            lead = cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace("    "))
+        if isinstance(lead, cst.ParenthesizedWhitespace):
+            return lead.with_changes(first_line=left.line_end or cst.TrailingWhitespace())
+        return lead
+
+
+def _bare(lead: Gap) -> Gap:
+    return (
+        lead.with_changes(empty_lines=()) if isinstance(lead, cst.ParenthesizedWhitespace) else lead
+    )
+
+
+def _gap_after(item: Any) -> Gap:
+    comma = getattr(item, "comma", None)
+    if isinstance(comma, cst.Comma) and not comma.whitespace_after.empty:
+        return comma.whitespace_after
+    return getattr(item, _TAIL_FIELD.get(type(item), ""), _NOTHING)
+
+
+def _followed_by(item: Any, gap: Gap, *, comma: bool = True) -> Any:
+    if isinstance(item, cst.ImportStar):
+        return item
+    changes: dict[str, object] = {"comma": _DEFAULT}
+    if comma:
+        old = item.comma if isinstance(item.comma, cst.Comma) else cst.Comma()
+        changes["comma"] = old.with_changes(whitespace_after=gap)
+    if field := _TAIL_FIELD.get(type(item)):
+        changes[field] = _NOTHING if comma else gap
+    return item.with_changes(**changes)
+
+
+def _brackets(owner: Any) -> tuple[Any, Any]:
+    _, left, right = _FIELDS[type(owner)]
+    if isinstance(owner, cst.Tuple):
+        return (owner.lpar[-1], owner.rpar[0]) if owner.lpar else (None, None)
+    return getattr(owner, left, None), getattr(owner, right, None)
+
+
+def _inside_brackets(owner: cst.CSTNode) -> tuple[Gap, Gap]:
+    left, right = _brackets(owner)
+    if isinstance(left, Gap):
+        return left, _NOTHING
+    return getattr(left, "whitespace_after", _NOTHING), getattr(
+        right, "whitespace_before", _NOTHING
+    )
+
+
+def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> Any:
+    field, left_field, right_field = _FIELDS[type(owner)]
+    changes: dict[str, Any] = {field: items}
+    left, right = _brackets(owner)
+    if isinstance(left, Gap):
+        changes[left_field] = opening
+    elif isinstance(left, cst.CSTNode):
+        changes[left_field] = left.with_changes(whitespace_after=opening)
+        changes[right_field] = right.with_changes(whitespace_before=closing)
+    match owner:
+        case cst.Set() if not items:
+            return cst.Call(cst.Name("set"))
+        case cst.Tuple() if left is not None:
+            changes["lpar"] = [*owner.lpar[:-1], changes["lpar"]]
+            changes["rpar"] = [changes["rpar"], *owner.rpar[1:]]
+        case cst.Tuple() if not items:
+            return cst.Tuple([])
+        case cst.ClassDef():
+            changes["keywords"] = []  # all stay in `bases`, in their order
+            if not items:
+                changes["lpar"] = changes["rpar"] = _DEFAULT
+        case cst.FunctionDef() | cst.Lambda():
+            changes["params"] = _parameters(items)
+    return owner.with_changes(**changes)
+
+
+def _parameters(items: list[Any]) -> cst.Parameters:
+    fields: dict[str, Any] = {"params": [], "kwonly_params": []}
+    for item in items:
+        if "star_kwarg" in fields:
+            raise cst.CSTValidationError("No parameter can follow `**`.")
+        if isinstance(item, cst.ParamSlash):
+            fields.update(posonly_params=fields["params"], posonly_ind=item, params=[])
+        elif isinstance(item, cst.ParamStar) or item.star == "*":
+            if "star_arg" in fields:
+                raise cst.CSTValidationError("Only one parameter can have a `*`.")
+            fields["star_arg"] = item
+        elif item.star == "**":
+            fields["star_kwarg"] = item
+        else:
+            fields["kwonly_params" if "star_arg" in fields else "params"].append(item)
+    if not fields["kwonly_params"] and isinstance(fields.get("star_arg"), cst.ParamStar):
+        # The last keyword-only parameter went, and takes the bare `*` with it.
+        at = items.index(fields["star_arg"])
+        if at == len(items) - 1 and at > 0:
+            items[at - 1] = _followed_by(items[at - 1], _NOTHING, comma=False)
+        return _parameters(items[:at] + items[at + 1 :])
+    return cst.Parameters(**fields)

@@ -1,0 +1,137 @@
+"""What code says, apart from how it is laid out.
+
+Two nodes have the same shape when they differ only in whitespace, comments, quote style, the
+spelling of a literal, trailing commas and redundant parentheses.
+"""
+
+import ast
+import warnings
+from collections.abc import Hashable, Iterator
+from itertools import groupby
+from typing import Any, NamedTuple
+
+import libcst as cst
+
+from wheelmend.patterns.items import members_of
+from wheelmend.patterns.statements import Block, statements_of
+from wheelmend.patterns.tree import content_fields
+
+
+class Shape(NamedTuple):
+    """A kind of node, and its parts by name: nodes, lists of parts, or plain values."""
+
+    kind: type
+    parts: dict[str, Any]
+
+
+def kind_of(node: cst.CSTNode) -> type:
+    """The node's class, with those that differ in layout alone counted as one."""
+    return _KINDS.get(type(node), type(node))
+
+
+def shape_of(node: cst.CSTNode) -> Shape:
+    kind = kind_of(node)
+    if kind is cst.BaseSuite:
+        return Shape(kind, {"body": statements_of(node)})
+    if kind is cst.BaseString:
+        return Shape(kind, {"pieces": _merged_pieces(node)})
+    parts = {field: getattr(node, field) for field in content_fields(type(node))}
+    match node:
+        case cst.Integer() | cst.Float() | cst.Imaginary():
+            parts["value"] = _evaluate(node.value)
+        case cst.Parameters():
+            parts = {"params": members_of(node)}
+        case cst.Param(star=cst.MaybeSentinel.DEFAULT):
+            parts["star"] = ""
+        case cst.ClassDef():
+            parts["bases"] = members_of(node)
+            del parts["keywords"]
+        case cst.ImportFrom():
+            parts["names"] = members_of(node)
+        case cst.If(orelse=cst.Else(body=body)):
+            parts["orelse"] = statements_of(body)
+        case cst.If(orelse=cst.If() as branch):
+            parts["orelse"] = [branch]
+        case cst.Subscript():
+            parts.update(_subscript_parts(node))
+        case cst.FormattedStringExpression():
+            parts["equal"] = node.equal is not None
+    return Shape(kind, parts)
+
+
+def fingerprint(part: object) -> Hashable:
+    """A value that is equal for code of the same shape."""
+    if isinstance(part, cst.CSTNode):
+        kind, parts = shape_of(part)
+        return kind, *map(fingerprint, parts.values())
+    if isinstance(part, (list, tuple)):
+        return tuple(map(fingerprint, part))
+    return part
+
+
+def same(one: object, other: object) -> bool:
+    """Whether two nodes, or two lists of nodes, have the same shape."""
+    if one is other:
+        return True
+    if isinstance(one, cst.CSTNode) and isinstance(other, cst.CSTNode):
+        return kind_of(one) is kind_of(other) and same(
+            list(shape_of(one).parts.values()), list(shape_of(other).parts.values())
+        )
+    if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
+        return len(one) == len(other) and all(map(same, one, other))
+    return one == other
+
+
+_KINDS: dict[type, type] = {
+    **dict.fromkeys(Block.__args__, cst.BaseSuite),
+    **dict.fromkeys(
+        (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString), cst.BaseString
+    ),
+}
+
+
+def _subscript_parts(node: cst.Subscript) -> dict[str, object]:
+    """`x[(a, b)]` is `x[a, b]`, but `x[a,]` is not `x[a]`."""
+    first, *others = node.slice
+    is_lone_tuple = not others and isinstance(first.comma, cst.Comma)
+    inner = first.slice.value if isinstance(first.slice, cst.Index) else None
+    elements = inner.elements if isinstance(inner, cst.Tuple) else ()
+    if others or is_lone_tuple or {type(element) for element in elements} != {cst.Element}:
+        return {"is_lone_tuple": is_lone_tuple}
+    indexes = [cst.SubscriptElement(cst.Index(element.value)) for element in elements]
+    return {"slice": indexes, "is_lone_tuple": len(indexes) == 1}
+
+
+def _merged_pieces(node: cst.CSTNode) -> list[object]:
+    """A string's text and `{fields}`, however it is cut into literals."""
+    merged: list[object] = []
+    for kind, group in groupby(_pieces(node), type):
+        pieces = list(group)
+        if kind is str:
+            merged += filter(None, ["".join(pieces)])
+        else:
+            merged += [b"".join(pieces)] if kind is bytes else pieces
+    return merged
+
+
+def _pieces(node: cst.CSTNode) -> Iterator[Any]:
+    while isinstance(node, cst.ConcatenatedString):
+        yield from _pieces(node.left)
+        node = node.right
+    if isinstance(node, cst.SimpleString):
+        yield _evaluate(node.value)
+    elif isinstance(node, cst.FormattedString):
+        opening = node.prefix.replace("f", "") + node.quote
+        for part in node.parts:
+            if isinstance(part, cst.FormattedStringText):
+                text = part.value.replace("{{", "{").replace("}}", "}")
+                # The dot keeps a final quote or backslash from running into the closing quote.
+                yield _evaluate(f"{opening}{text}.{node.quote}")[:-1]
+            else:
+                yield part
+
+
+def _evaluate(literal: str) -> Any:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # invalid escapes are upstream's business
+        return ast.literal_eval(literal)

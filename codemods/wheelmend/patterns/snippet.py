@@ -1,0 +1,217 @@
+"""Parsing the pieces of Python that a spec holds, in whatever context each needs."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from enum import Enum
+from functools import cached_property, lru_cache
+from typing import Any, cast
+
+import libcst as cst
+
+from wheelmend.errors import SpecError
+from wheelmend.patterns.clauses import clause_places
+from wheelmend.patterns.document import check_depth, parse_with_ast
+from wheelmend.patterns.holes import Hole, core_of
+from wheelmend.patterns.items import members_of
+from wheelmend.patterns.placeholders import Disguise, with_margin
+from wheelmend.patterns.statements import Statement
+from wheelmend.patterns.tree import Place, descendants, map_tree
+
+MAX_LENGTH = 500_000
+MAX_DEPTH = 100
+_MARGIN = "    "
+
+
+class Form(Enum):
+    STATEMENTS = "statements"
+    CLAUSES = "clauses"
+    ITEMS = "items"
+
+
+@dataclass(frozen=True, eq=False)
+class Snippet:
+    """Parsed code with holes. A header, such as `if x:`, is given a body that does not count."""
+
+    text: str
+    form: Form
+    nodes: Sequence[Any]
+    is_header: bool = False
+    below: Sequence[cst.EmptyLine] = ()
+    holder: cst.CSTNode | None = None  # of items: what they were parsed in
+
+    @property
+    def expression(self) -> cst.BaseExpression | None:
+        """The snippet as an expression, if it is one."""
+        is_one_statement = self.form is Form.STATEMENTS and len(self.nodes) == 1
+        core = core_of(self.nodes[0]) if is_one_statement else None
+        return core if isinstance(core, cst.BaseExpression) else None
+
+    @cached_property
+    def holes(self) -> tuple[Hole, ...]:
+        return tuple(node for node in descendants(self.nodes) if isinstance(node, Hole))
+
+
+@dataclass(frozen=True)
+class _Frame:
+    """Lines to put around a snippet, so that it parses."""
+
+    above: str = ""
+    below: str = ""
+    depth: int = 1
+    skipped_clauses: int = 0
+
+
+_OPENERS = {
+    "elif": _Frame("if _: pass", skipped_clauses=1),
+    "else": _Frame("try: pass\nexcept _: pass", skipped_clauses=2),
+    "except": _Frame("try: pass", skipped_clauses=1),
+    "finally": _Frame("try: pass", skipped_clauses=1),
+    "case": _Frame("match _:", depth=2, skipped_clauses=1),
+}
+_BODIES = {"try": "    pass\nfinally: pass", "match": "    case _: pass"}
+_ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
+    cst.Arg: ("_(", ")"),
+    cst.DictElement: ("{", "}"),
+    cst.Element: ("[", "]"),
+    cst.Param: ("def _(", "): pass"),
+    cst.WithItem: ("with (", "): pass"),
+}
+
+
+@lru_cache(maxsize=4096)
+def parse_snippet(text: str) -> Snippet:
+    """An expression, statements, clauses such as `elif`, or the header of any of those."""
+    text = _tidy(text)
+    disguise = Disguise(text)
+    code_lines = [line for line in text.split("\n") if line.strip() and line.strip()[0] != "#"]
+    keyword = re.split(r"\W", code_lines[0])[0] if code_lines else ""
+    error = None
+    for frame, is_header in _frames_for(keyword):
+        try:
+            *lines, end = _parse(disguise, frame)
+        except SyntaxError as failure:
+            error = _further(error, failure)
+            continue
+        if frame.skipped_clauses and len(lines) == 1:
+            clauses = [place.node for place in clause_places(Place(lines[0]))]
+            nodes: list[Any] = clauses[frame.skipped_clauses :]
+            form = Form.CLAUSES
+        else:
+            nodes, form = lines, Form.STATEMENTS
+        if frame.skipped_clauses and form is not Form.CLAUSES:
+            raise SpecError(
+                f"statements follow the `{keyword}` clause", hint="Give them their own edit."
+            )
+        if is_header and (len(nodes) > 1 or not _is_bare_header(nodes[0], code_lines)):
+            break
+        return Snippet(text, form, nodes, is_header, end.leading_lines)
+    if (expression := _as_bracketed_expression(disguise)) is not None:
+        return Snippet(text, Form.STATEMENTS, [cst.SimpleStatementLine([cst.Expr(expression)])])
+    assert error is not None
+    raise _invalid(error, text, disguise)
+
+
+@lru_cache(maxsize=4096)
+def parse_items(text: str, kind: type[cst.CSTNode]) -> Snippet:
+    """Arguments, elements, dict entries, parameters, `with` items or decorators."""
+    text = _tidy(text).strip("\n")
+    if kind is cst.Decorator:
+        framed = f"{'' if text.startswith(('@', '#')) else '@'}{text}\ndef _(): pass"
+    else:
+        opening, closing = _ITEM_FRAMES[kind]
+        framed = f"{opening}\n{text}\n{closing}"
+    disguise = Disguise(framed)
+    try:
+        line, *others = _parse(disguise, _Frame())[:-1]
+    except SyntaxError as error:
+        raise _invalid(error, framed, disguise) from None
+    holder: Any = core_of(line)
+    if kind is cst.Decorator and isinstance(holder, cst.FunctionDef) and holder.decorators:
+        first, *rest = holder.decorators
+        nodes = [first.with_changes(leading_lines=holder.leading_lines), *rest]
+    elif isinstance(holder, (cst.Call, cst.Dict, cst.List, cst.FunctionDef, cst.With)):
+        nodes = members_of(holder)
+    else:
+        nodes = []
+    if others or not nodes or getattr(getattr(holder, "func", None), "value", "_") != "_":
+        raise SpecError(
+            f"`{text}` is not an item of such a list", hint="Write it as in the source."
+        )
+    return Snippet(text, Form.ITEMS, nodes, holder=holder)
+
+
+def _tidy(text: str) -> str:
+    if len(text) > MAX_LENGTH:
+        raise SpecError(
+            f"the code is longer than {MAX_LENGTH:,} characters", hint="Use `put_file` for it."
+        )
+    return with_margin(re.sub(r"\r\n?", "\n", text).rstrip(" \t"), "").removesuffix("\n")
+
+
+def _frames_for(keyword: str) -> list[tuple[_Frame, bool]]:
+    frames = [_Frame(), *filter(None, [_OPENERS.get(keyword)])]
+    body = _BODIES.get(keyword, "    pass")
+    headers = [_Frame(frame.above, body, frame.depth, frame.skipped_clauses) for frame in frames]
+    return [(frame, False) for frame in frames] + [(frame, True) for frame in headers]
+
+
+def _is_bare_header(node: cst.CSTNode, code_lines: list[str]) -> bool:
+    """Whether the added `pass` is the whole of the first body, and not the end of a longer one."""
+    if isinstance(node, (cst.Try, cst.Match)):
+        return len(code_lines) == 1 or isinstance(node, cst.Match)
+    body = getattr(getattr(node, "body", None), "body", ())
+    is_only_pass = len(body) == 1 and isinstance(core_of(body[0]), cst.Pass)
+    return is_only_pass and len(clause_places(Place(node))) == 1
+
+
+def _parse(disguise: Disguise, frame: _Frame) -> list[Statement]:
+    """The framed statements, then a `pass` that collects the comments and blank lines below."""
+    above = with_margin(frame.above, _MARGIN) + "\n" if frame.above else ""
+    code = disguise.text + (f"\n{frame.below}" if frame.below else "")
+    code = with_margin(code, _MARGIN * frame.depth) + "\n" if code else ""
+    source = f"if _:\n{above}{code}{_MARGIN}pass\n"
+    try:
+        # CPython words errors better than LibCST, and survives nesting that crashes it.
+        check_depth(parse_with_ast(source), MAX_DEPTH)
+        block = cast(cst.If, cst.parse_module(source).body[0]).body
+    except SyntaxError as error:
+        error.lineno = (error.lineno or 1) - 1 - above.count("\n")
+        raise
+    except (cst.ParserSyntaxError, cst.CSTValidationError) as error:
+        raise SyntaxError(str(error).splitlines()[0]) from None
+
+    def finish(node: cst.CSTNode) -> cst.CSTNode:
+        if isinstance(node, (cst.IndentedBlock, cst.Match)):
+            return node.with_changes(indent=None)  # nested blocks take the file's own indent
+        return disguise.reveal(node)
+
+    return cast(list[Statement], list(map_tree(block, finish).body))
+
+
+def _as_bracketed_expression(disguise: Disguise) -> cst.BaseExpression | None:
+    """An expression that is valid only in brackets, as one over several lines is."""
+    text = disguise.plain(disguise.text).strip()
+    try:
+        line, *others = _parse(Disguise(f"({text})"), _Frame())[:-1]
+    except SyntaxError:
+        return None
+    expression = core_of(line)
+    if others or not isinstance(expression, cst.BaseExpression) or not expression.lpar:
+        return None
+    return expression.with_changes(lpar=expression.lpar[1:], rpar=expression.rpar[:-1])
+
+
+def _further(one: SyntaxError | None, other: SyntaxError) -> SyntaxError:
+    return other if one is None or (other.lineno or 0) > (one.lineno or 0) else one
+
+
+def _invalid(error: SyntaxError, text: str, disguise: Disguise) -> SpecError:
+    lines = text.split("\n")
+    row = min(max(error.lineno or 1, 1), len(lines))
+    reason = re.sub(r" (on|\(detected at) line \d+\)?", "", disguise.plain(error.msg))
+    return SpecError(
+        f"this is not valid Python: {reason}",
+        details=f"{row:>5} | {lines[row - 1]}",
+        hint="Write whole statements or a whole expression; `$$$` can stand for a body.",
+    )
