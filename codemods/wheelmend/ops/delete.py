@@ -1,0 +1,147 @@
+"""Delete statements, a definition, a branch, an operand or an item."""
+
+from collections.abc import Sequence
+
+import libcst as cst
+
+from wheelmend.errors import PatchError
+from wheelmend.ops.base import Effect, Example, MissingOk, Payloads, absence
+from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.ops.search import Hit, Region, quoted, rewrite_each, search
+from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns import splice
+from wheelmend.patterns.clauses import is_later_clause, splice_clauses
+from wheelmend.patterns.lists import editable_list
+from wheelmend.patterns.precedence import fit
+from wheelmend.patterns.statements import Span, statements_of
+from wheelmend.patterns.tree import Place
+
+_ITEMS = (cst.Arg, cst.Element, cst.Decorator, cst.WithItem)
+
+
+class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
+    """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
+
+    An emptied block gets `pass`, and comments above the code stay. Name the statement's
+    neighbours with `follows` and `precedes`, and a later run can tell that it was deleted rather
+    than changed.
+    """
+
+    match: Match
+    missing_ok: MissingOk = False
+
+    def check(self, payloads: Payloads) -> None:
+        super().check(payloads)
+        patterns_in(self, "match")
+
+    def apply(self, workspace: Workspace) -> Effect:
+        patterns = patterns_in(self, "match")
+        neighbours = patterns_in(self, "follows") + patterns_in(self, "precedes")
+        regions = self.regions(workspace, patterns + neighbours)
+        if hits := self.chosen(workspace, search(regions, patterns)):
+            self.check_count(hits, quoted(patterns))
+            rewrite_each(workspace, hits, _delete)
+            return Effect.CHANGED
+        if neighbours and self._neighbours_touch(workspace, regions):
+            return Effect.PRESENT
+        return absence(self.missing(workspace, regions, patterns), missing_ok=self.missing_ok)
+
+    def _neighbours_touch(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
+        """Whether nothing is left between the neighbours, or between one and the block's edge."""
+        if search(regions, patterns_in(self, "match")) and not (self.follows and self.precedes):
+            return False
+        uppers, lowers = (
+            [
+                hit.match.statement
+                for hit in search(regions, patterns_in(self, key), statements=True)
+            ]
+            for key in ("follows", "precedes")
+        )
+        if not self.follows:
+            return any(span.start == 0 for span in lowers)
+        for upper in uppers:
+            reach = self.past_own_code(workspace, Span(upper.block, upper.stop, upper.stop), +1)
+            edges = [lower.start for lower in lowers if lower.block.node is upper.block.node]
+            if set(reach) & set(edges if self.precedes else [len(statements_of(upper.block.node))]):
+                return True
+        return False
+
+    examples = (
+        Example(
+            "A statement, with its neighbours as proof",
+            """
+            match = "assert version == $_"
+            follows = "version = probe()"
+            precedes = "start()"
+            """,
+            """
+            version = probe()
+            assert version == "2.5.1"
+            # Now it is safe.
+            start()
+            """,
+            """
+            version = probe()
+            # Now it is safe.
+            start()
+            """,
+        ),
+        Example(
+            "A class's only method",
+            """
+            scope = "Platform"
+            match = "def check_driver($$$): $$$"
+            """,
+            """
+            class Platform:
+                def check_driver(self):
+                    raise SystemExit
+            """,
+            """
+            class Platform:
+                pass
+            """,
+            provable=False,
+        ),
+        Example(
+            "One operand of a condition",
+            'match = "is_cuda()"',
+            """
+            if enabled and is_cuda() and size > 1:
+                fuse()
+            """,
+            """
+            if enabled and size > 1:
+                fuse()
+            """,
+            provable=False,
+        ),
+    )
+
+
+def _delete(hit: Hit, module: cst.Module) -> cst.Module:
+    if hit.match.span:
+        return splice.remove(hit.match.span.within(module))
+    place = hit.match.place.within(module)
+    parent = place.up
+    if is_later_clause(place):
+        return splice_clauses(place, [], offset=0, drop=1)
+    if isinstance(parent.node, cst.Expr):
+        return splice.remove(Span.around(place))
+    if isinstance(parent.node, cst.BooleanOperation):
+        return _keep_other_operand(parent, "right" if place.field == "left" else "left")
+    if isinstance(parent.node, _ITEMS) and place.field != "asname":
+        items = editable_list(parent.up.node, decorators=isinstance(parent.node, cst.Decorator))
+        return parent.up.replace(items.spliced(items.members.index(parent.node), 1, []))
+    raise PatchError(
+        "the code around this expression cannot do without it",
+        hint="Match the whole statement, or use `replace`.",
+    )
+
+
+def _keep_other_operand(operation: Place, side: str) -> cst.Module:
+    whole = cst.ensure_type(operation.node, cst.BooleanOperation)
+    kept: cst.BaseExpression = getattr(whole, side)
+    if whole.lpar and not kept.lpar:
+        kept = kept.with_changes(lpar=whole.lpar, rpar=whole.rpar)
+    return operation.replace(fit(kept, operation))

@@ -1,0 +1,48 @@
+"""Delete files."""
+
+from wheelmend.ops.base import (
+    Edit,
+    Effect,
+    Example,
+    Files,
+    MissingOk,
+    Payloads,
+    absence,
+    alternatives,
+    in_key,
+)
+from wheelmend.ops.paths import check_path
+from wheelmend.ops.workspace import Workspace
+
+
+class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
+    """Deletes a file, a folder, or the files that a glob names."""
+
+    file: Files
+    missing_ok: MissingOk = False
+
+    def check(self, payloads: Payloads) -> None:
+        with in_key("file"):
+            for path in alternatives(self.file):
+                check_path(path)
+
+    def apply(self, workspace: Workspace) -> Effect:
+        globs = alternatives(self.file)
+        paths = workspace.existing([*globs, *(f"{glob.removesuffix('/')}/**" for glob in globs)])
+        if not paths:
+            return absence(workspace.no_such_file(globs), missing_ok=self.missing_ok)
+        for path in paths:
+            workspace.delete(path)
+        return Effect.CHANGED
+
+    examples = (
+        Example(
+            "A test folder that was packaged by mistake",
+            """
+            file = "tests"
+            missing_ok = true
+            """,
+            {"acme/__init__.py": "", "tests/conftest.py": ""},
+            {"acme/__init__.py": ""},
+        ),
+    )

@@ -1,0 +1,34 @@
+"""Remove a requirement."""
+
+from wheelmend.ops.base import Effect, Example, MissingOk, absence
+from wheelmend.ops.metadata import Metadata, RequirementEdit, example_metadata
+from wheelmend.ops.workspace import Workspace
+
+
+class RemoveRequirement(RequirementEdit, frozen=True, kw_only=True, tag="remove_requirement"):
+    """Removes the `Requires-Dist` lines on a project."""
+
+    missing_ok: MissingOk = False
+
+    def apply(self, workspace: Workspace) -> Effect:
+        metadata = Metadata.of(workspace)
+        if not (lines := self.lines(metadata)):
+            return absence(self.missing(metadata), missing_ok=self.missing_ok)
+        for index in sorted(lines, reverse=True):
+            del metadata.headers[index]
+        metadata.save()
+        return Effect.CHANGED
+
+    examples = (
+        Example(
+            "A formatter at run time; the `dev` extra keeps it",
+            """
+            name = "black"
+            missing_ok = true
+            """,
+            example_metadata(
+                "Requires-Dist: black==23.3.0", 'Requires-Dist: black; extra == "dev"'
+            ),
+            example_metadata('Requires-Dist: black; extra == "dev"'),
+        ),
+    )

@@ -1,0 +1,86 @@
+"""Redirect or guard an import."""
+
+from typing import Annotated
+
+import libcst as cst
+from msgspec import Meta
+
+from wheelmend.errors import SpecError
+from wheelmend.ops.base import Effect, Example, Payloads, Text, in_key
+from wheelmend.ops.code_edit import patterns_in
+from wheelmend.ops.imports import ImportEdit, import_hits, imported_by
+from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns.pattern import Pattern
+from wheelmend.patterns.snippet import Form
+from wheelmend.patterns.template import Filler, check_template
+
+
+class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import"):
+    """Takes names out of the statement that imports them, and binds them in another way.
+
+    `code` goes directly below that statement, or in its place if no other name is left.
+    """
+
+    code: Annotated[Text, Meta(description="Another import, or any statements, such as a `try`.")]
+
+    def check(self, payloads: Payloads) -> None:
+        super().check(payloads)
+        with in_key("code"):
+            code = Pattern.parse(self.code).snippet
+            check_template(code, ())
+            if code.is_header or code.form is not Form.STATEMENTS:
+                raise SpecError("these are not whole statements", hint="Write them out in full.")
+
+    def apply(self, workspace: Workspace) -> Effect:
+        result = Pattern.parse(self.code)
+        regions = self.regions(workspace, [*patterns_in(self, "match"), result])
+        imports = self.chosen(workspace, import_hits(regions))
+        done = search(regions, [result], statements=True)
+
+        def replace(hit: Hit, module: cst.Module) -> cst.Module:
+            return self.take_names(hit, module, Filler({}, [], module).passage(result.snippet))
+
+        if todo := outside(self.having_names(imports), done):
+            self.check_count(todo, quoted([self.match]))
+            rewrite_each(workspace, todo, replace)
+            return Effect.CHANGED
+        wanted = [set(imported_by(line)) for line in result.nodes]
+        there = {name for hit in imports for name in imported_by(hit.match.place.node)}
+        if done or all(names and names <= there for names in wanted):
+            return Effect.PRESENT
+        raise self.missing(workspace, regions, patterns_in(self, "match"))
+
+    examples = (
+        Example(
+            "Redirect one name",
+            """
+            match = "from vision.tensor import to_gray"
+            code = "from vision.functional import to_gray"
+            """,
+            "from vision.tensor import crop, to_gray\n",
+            """
+            from vision.tensor import crop
+            from vision.functional import to_gray
+            """,
+        ),
+        Example(
+            "Guard an import",
+            """
+            match = "import triton"
+            code = '''
+            try:
+                import triton
+            except ImportError:
+                triton = None
+            '''
+            """,
+            "import triton\n",
+            """
+            try:
+                import triton
+            except ImportError:
+                triton = None
+            """,
+        ),
+    )

@@ -1,0 +1,44 @@
+"""Set the Python versions that a wheel installs on."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from wheelmend.ops.base import Edit, Effect, Example, Payloads, Text, in_key
+from wheelmend.ops.metadata import Metadata, example_metadata
+from wheelmend.ops.versions import parse_specifier
+from wheelmend.ops.workspace import Workspace
+
+
+class SetRequiresPython(Edit, frozen=True, kw_only=True, tag="set_requires_python"):
+    """Makes sure of `Requires-Python`. The wheel's tags stay as they are."""
+
+    specifier: Annotated[Text, Meta(description="A PEP 440 specifier.")]
+
+    def check(self, payloads: Payloads) -> None:
+        with in_key("specifier"):
+            parse_specifier(self.specifier)
+
+    def apply(self, workspace: Workspace) -> Effect:
+        metadata = Metadata.of(workspace)
+        wanted = "".join(self.specifier.split())
+        old = metadata.values("Requires-Python")
+        if [set(value.replace(" ", "").split(",")) for value in old.values()] == [
+            set(wanted.split(","))
+        ]:
+            return Effect.SATISFIED
+        for index in old:
+            metadata.set(index, "Requires-Python", wanted)
+        if not old:
+            metadata.add("Requires-Python", wanted)
+        metadata.save()
+        return Effect.CHANGED
+
+    examples = (
+        Example(
+            "Lift an upper bound",
+            'specifier = ">=3.10"',
+            example_metadata("Requires-Python: <3.12,>=3.10"),
+            example_metadata("Requires-Python: >=3.10"),
+        ),
+    )

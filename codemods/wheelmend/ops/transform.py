@@ -1,0 +1,138 @@
+"""Run a LibCST transformer from the vendor folder."""
+
+import sys
+import traceback
+from collections.abc import Iterator
+from contextlib import contextmanager
+from hashlib import sha256
+from types import ModuleType
+from typing import Annotated, Any
+
+import libcst as cst
+from msgspec import Meta
+
+from wheelmend.errors import PatchError, SpecError
+from wheelmend.ops.base import Alternatives, Effect, Example, Payloads, Text, UnprovenError, in_key
+from wheelmend.ops.code_edit import ScopedEdit, patterns_in
+from wheelmend.ops.paths import check_payload
+from wheelmend.ops.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
+from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns.pattern import Match
+from wheelmend.patterns.tree import code_of
+
+
+class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
+    """Runs a LibCST transformer or codemod of your own, for what no other operation says.
+
+    It must change something: `count` counts the files, or the scopes, that it changes.
+    """
+
+    transformer: Annotated[
+        Text, Meta(description="`FILE:CLASS`, with a file in the vendor folder.")
+    ]
+    result: Annotated[
+        Alternatives | None,
+        Meta(description="A pattern of code that it writes, by which its work is recognised."),
+    ] = None
+
+    def check(self, payloads: Payloads) -> None:
+        super().check(payloads)
+        patterns_in(self, "result")
+        with in_key("transformer"):
+            path, _, name = self.transformer.rpartition(":")
+            if not path or not name.isidentifier():
+                raise SpecError(
+                    "this does not name a class", hint="Write it as `files/rename.py:Rename`."
+                )
+            check_payload(path, payloads)
+
+    def apply(self, workspace: Workspace) -> Effect:
+        regions = self.regions(workspace)
+        transformer = self._load(workspace.payloads)
+        changed: dict[Hit, Any] = {}
+        for region in regions:
+            with self._blamed(region.path):
+                new = _run(transformer, region.scope.node, region.document.module)
+                if code_of(new) != code_of(region.scope.node):
+                    changed[Hit(region, Match([region.scope], {}))] = new
+        if not changed:
+            if search(regions, patterns_in(self, "result")):
+                return Effect.PRESENT
+            error = PatchError(
+                "the transformer changed nothing", where=str(regions[0]), hint=UPSTREAM_CHANGED
+            )
+            raise error if self.result else UnprovenError.like(error)
+        self.check_count(list(changed), "the places that the transformer changes")
+        rewrite_each(
+            workspace,
+            list(changed),
+            lambda hit, module: hit.match.place.within(module).replace(changed[hit]),
+        )
+        return Effect.CHANGED
+
+    def _load(self, payloads: Payloads) -> type:
+        path, _, name = self.transformer.rpartition(":")
+        module = ModuleType(f"wheelmend_transformer_{sha256(payloads[path]).hexdigest()[:12]}")
+        sys.modules[module.__name__] = module  # dataclasses look their module up
+        with self._blamed(path):
+            exec(compile(payloads[path], path, "exec"), module.__dict__)
+        found = getattr(module, name, None)
+        if not isinstance(found, type) or not issubclass(found, cst.CSTTransformer):
+            raise PatchError(
+                f"there is no `libcst.CSTTransformer` called `{name}`",
+                where=path,
+                hint="Check `transformer`.",
+            )
+        return found
+
+    @contextmanager
+    def _blamed(self, where: str) -> Iterator[None]:
+        try:
+            yield
+        except (Exception, SystemExit) as error:  # the spec's own code can raise anything
+            path = self.transformer.rpartition(":")[0]
+            frames = [
+                frame
+                for frame in traceback.extract_tb(error.__traceback__)
+                if frame.filename == path
+            ]
+            at = f" at line {frames[-1].lineno} of {path}" if frames else ""
+            what = f"the transformer raised {type(error).__name__}{at}: {error}"
+            raise PatchError(what, where=where, hint="Mend the transformer.") from error
+
+    examples = (
+        Example(
+            "Rename every attribute with a prefix",
+            """
+            transformer = "files/npu.py:CudaToNpu"
+            result = "$_.npu_graph"
+            """,
+            "runner.cuda_graph.replay()\n",
+            "runner.npu_graph.replay()\n",
+            payloads={
+                "files/npu.py": """
+                import libcst as cst
+
+                class CudaToNpu(cst.CSTTransformer):
+                    def leave_Attribute(self, original, updated):
+                        name = updated.attr.value.replace("cuda_", "npu_")
+                        return updated.with_changes(attr=cst.Name(name))
+                """
+            },
+        ),
+    )
+
+
+def _run(transformer: type, scope: Any, module: cst.Module) -> Any:
+    from libcst.codemod import Codemod, CodemodContext
+
+    is_module = scope is module
+    # A class or a function is handed over as a module of its own, so that metadata works.
+    tree = module if is_module else module.with_changes(body=[scope], header=[], footer=[])
+    if issubclass(transformer, Codemod):
+        result = transformer(CodemodContext()).transform_module(tree)
+    else:
+        result = cst.MetadataWrapper(tree).visit(transformer())
+    if not is_module and len(result.body) != 1:
+        raise ValueError("with a `scope`, it must leave one definition in that one's place")
+    return result if is_module else result.body[0]

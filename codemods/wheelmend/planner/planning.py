@@ -1,0 +1,196 @@
+"""`plan`: what a vendor's patches make of a release."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from packaging.version import InvalidVersion, Version
+
+from wheelmend.errors import InputError, PatchError
+from wheelmend.ops.base import Edit, Effect
+from wheelmend.ops.workspace import Releases, Workspace
+from wheelmend.patterns.pattern import Pattern
+from wheelmend.planner.attempt import Attempt
+from wheelmend.planner.result import Outcome, PatchResult, Plan
+from wheelmend.planner.soundness import PYTHON_SUFFIXES, problems_in
+from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.spec.patch import Patch
+from wheelmend.spec.vendor import Vendor
+
+
+def plan(
+    vendor: Vendor,
+    version: Version | str,
+    files: Mapping[str, bytes],
+    *,
+    releases: Releases | None = None,
+    built_with: Plan | None = None,
+    ignore_ranges: bool = False,
+) -> Plan:
+    """Try every patch on a release's files. Nothing is written, and only named files are read.
+
+    `releases` serves backports. `built_with` is the `plan_source` that the files were built
+    after, if they were. `ignore_ranges` tries patches whatever their `versions` and `local` say.
+    """
+    planner = _Planner(
+        vendor, _as_version(version), files, releases, ignore_ranges, False, built_with
+    )
+    return on_a_deep_stack(planner.run)
+
+
+def plan_source(
+    vendor: Vendor,
+    version: Version | str,
+    tree: Mapping[str, bytes],
+    *,
+    releases: Releases | None = None,
+) -> Plan:
+    """As `plan`, for a source tree, and only the patches with `before_build` edits."""
+    return on_a_deep_stack(
+        _Planner(vendor, _as_version(version), tree, releases, False, True, None).run
+    )
+
+
+def _as_version(version: Version | str) -> Version:
+    try:
+        return Version(str(version))
+    except InvalidVersion:
+        raise InputError(
+            f"`{version}` is not a version", hint="Write one such as 0.13.0rc2."
+        ) from None
+
+
+@dataclass
+class _Planner:
+    vendor: Vendor
+    version: Version
+    files: Mapping[str, bytes]
+    releases: Releases | None
+    ignore_ranges: bool
+    before_build: bool
+    built_with: Plan | None
+
+    def run(self) -> Plan:
+        vendor = self.vendor
+        upstream = Workspace(
+            self.files, vendor.files, vendor.executables, self.releases, self._planted()
+        )
+        workspace = upstream
+        results: dict[Patch, PatchResult] = {}
+        history: dict[str, list[tuple[Patch, Workspace]]] = defaultdict(list)
+        for patch in vendor.patches:
+            if self.before_build and not any(edit.before_build for edit in patch.edits):
+                continue
+            results[patch], workspace = self._try(patch, upstream, workspace)
+            for path in results[patch].paths:
+                history[path].append((patch, workspace))
+        for path, steps in history.items():
+            for patch, problem in self._unsound(path, steps):
+                problem.where = f"{patch.id}, {problem.where or path}"
+                problems = (*results[patch].problems, problem)
+                results[patch] = replace(results[patch], outcome=Outcome.FAILED, problems=problems)
+        return self._summary(tuple(results.values()), workspace)
+
+    def _is_in_range(self, patch: Patch) -> bool:
+        return self.ignore_ranges or patch.covers(self.version)
+
+    def _planted(self) -> dict[object, list[Pattern]]:
+        planted = defaultdict(list)
+        for patch in filter(self._is_in_range, self.vendor.patches):
+            for edit in patch.edits_for(self.version).values():
+                for location, pattern in edit.planted():
+                    planted[location].append(pattern)
+        return planted
+
+    def _try(
+        self, patch: Patch, upstream: Workspace, workspace: Workspace
+    ) -> tuple[PatchResult, Workspace]:
+        """The patch's result, and the workspace to go on with."""
+        about = patch.about
+        result = PatchResult(
+            patch.id, about.summary, Outcome.OUT_OF_RANGE, about.upstream, about.status
+        )
+        if not self._is_in_range(patch):
+            return result, workspace
+        earlier = next(
+            (
+                one
+                for one in (self.built_with.patches if self.built_with else ())
+                if one.id == patch.id
+            ),
+            None,
+        )
+        is_fixed = earlier is not None and earlier.outcome is Outcome.FIXED_UPSTREAM
+        if (
+            earlier is None or earlier.outcome is not Outcome.APPLIED
+        ):  # else the fix found may be ours
+            is_fixed = is_fixed or any(condition.holds(upstream) for condition in patch.fixed_when)
+        if is_fixed:
+            return replace(result, outcome=Outcome.FIXED_UPSTREAM), workspace
+        attempt = self._attempt(patch, workspace, earlier)
+        result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
+        if attempt.outcome is not Outcome.APPLIED:
+            return result, workspace
+        after = attempt.workspace
+        paths = [
+            path
+            for path, new in after.changes.items()
+            if workspace.changes.get(path, ...) is not new
+        ]
+        return replace(result, paths=tuple(paths), warnings=tuple(after.warnings)), after
+
+    def _attempt(self, patch: Patch, workspace: Workspace, earlier: PatchResult | None) -> Attempt:
+        attempt = Attempt(patch.id, workspace.fork())
+        edits = patch.edits_for(self.version)
+        now: dict[int, Edit] = {
+            n: edit for n, edit in edits.items() if edit.before_build == self.before_build
+        }
+        of_source = [] if self.before_build else sorted(edits.keys() - now.keys())
+        if not edits:
+            what = f"none of its edits is for {self.version}"
+            attempt.fail(PatchError(what, hint="Add one, or narrow the patch's `versions`."))
+        elif of_source and earlier is None:
+            what = "it must be made before the build, and this source is built already"
+            error = PatchError(what, hint="Give `--from` an sdist, a project folder or a git URL.")
+            attempt.fail(error, f"edit {of_source[0]}")
+        elif of_source and earlier is not None:
+            attempt.errors += [error for error in earlier.problems if isinstance(error, PatchError)]
+            made = Effect.CHANGED if earlier.outcome is Outcome.APPLIED else Effect.SATISFIED
+            attempt.effects[made] = of_source
+        attempt.run(now)
+        return attempt
+
+    def _unsound(
+        self, path: str, steps: list[tuple[Patch, Workspace]]
+    ) -> list[tuple[Patch, PatchError]]:
+        """The final file's problems, each with the patch since which the file has had it."""
+        old = self.files.get(path)
+        allowed = {name for patch, _ in steps for name in patch.about.allow_undefined}
+
+        def problems(workspace: Workspace) -> list[PatchError]:
+            try:
+                new = workspace.read(path) if path in workspace else None
+            except PatchError as error:
+                return [error]
+            return (
+                problems_in(path, old, new, allowed)
+                if new and path.endswith(PYTHON_SUFFIXES)
+                else []
+            )
+
+        blame = {problem.what: (steps[-1][0], problem) for problem in problems(steps[-1][1])}
+        lasting = set(blame)
+        for patch, workspace in reversed(steps[:-1]):
+            lasting = lasting and lasting & {problem.what for problem in problems(workspace)}
+            blame.update({what: (patch, blame[what][1]) for what in lasting})
+        return list(blame.values())
+
+    def _summary(self, results: tuple[PatchResult, ...], workspace: Workspace) -> Plan:
+        if any(result.outcome is Outcome.FAILED for result in results):
+            return Plan(results, {})
+        changes = {}
+        for path in sorted(workspace.changes):
+            new = workspace.read(path) if path in workspace else None
+            if new != self.files.get(path) or path in workspace.executable:
+                changes[path] = new
+        return Plan(results, changes, workspace.executable)

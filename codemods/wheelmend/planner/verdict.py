@@ -1,0 +1,52 @@
+"""Whether a plan may become a wheel."""
+
+from packaging.version import Version
+
+from wheelmend.errors import NothingToFixError, PatchError
+from wheelmend.planner.result import Outcome, Plan
+from wheelmend.spec.vendor import Vendor
+
+
+class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suffix)
+    """Mixed into the errors that have a whole plan to show."""
+
+    plan: Plan
+    version: Version
+
+
+class FailedPlanError(PatchError, Refusal):
+    """Some patches do not fit. Each one's `problems` say why."""
+
+    def __str__(self) -> str:
+        problems = [str(problem) for patch in self.plan.patches for problem in patch.problems]
+        return "\n\n".join([*problems, super().__str__()])
+
+
+class EmptyPlanError(NothingToFixError, Refusal):
+    """No patch is left to apply."""
+
+
+def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
+    """The plan, if nothing in it failed and something applied."""
+    release = f"{vendor.package} {version}"
+    error: FailedPlanError | EmptyPlanError
+    if failed := plan.having(Outcome.FAILED):
+        count = f"{len(failed)} patches do" if len(failed) > 1 else "1 patch does"
+        error = FailedPlanError(f"{count} not fit {release}, so nothing was written")
+    elif plan.having(Outcome.APPLIED):
+        return plan
+    elif len(plan.having(Outcome.OUT_OF_RANGE)) < len(plan.patches):
+        hint = "Install that release as it is."
+        error = EmptyPlanError(
+            f"{release} has every fix already, so nothing was written", hint=hint
+        )
+    else:
+        error = EmptyPlanError(
+            f"no patch of {vendor.name} is for {release}, so nothing was written",
+            details="\n".join(f"{patch.id} is for {patch.range}" for patch in vendor.patches),
+            hint=f"`wheelmend survey {vendor.name}` shows where the patches would fit."
+            if vendor.patches
+            else f"Write a patch file, or let `wheelmend capture {vendor.name}` write one.",
+        )
+    error.plan, error.version = plan, version
+    raise error
