@@ -104,6 +104,14 @@ class Index:
             hint="It may have been added since. If you trust it, run `wheelmend pin` again.",
         )
 
+    def fetch_any_pinned(
+        self, package: str, version: Version | str, target: Target, pins: Pins
+    ) -> Download:
+        """A pinned file of a version that has one: the target's if there is one, else any."""
+        pinned = of_version(package, _as_version(version), _pinned_artifacts(package, pins))
+        file = best_for(target, pinned) or max(pinned, key=lambda each: each.is_wheel)
+        return self._fetch_pinned(package, file, _valid_pin(file.filename, pins))
+
     def fetch_url(self, url: str, pins: Pins = NO_PINS) -> Download:
         """The file at a URL, held to its pin and to a `#sha256=` at the URL's end."""
         url = as_url(url, where="--from")

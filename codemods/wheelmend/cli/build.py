@@ -1,0 +1,79 @@
+"""`wheelmend build`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.options import json_option, source_options, vendor_options
+from wheelmend.cli.output import Terminal, say, say_json
+from wheelmend.cli.report import patch_json, refusals_as_json, say_outcomes
+from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.spec.vendor import Vendor
+    from wheelmend.workflows.build import Build
+
+
+@click.command("build")
+@vendor_options
+@source_options
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    default="dist",
+    metavar="DIR",
+    show_default=True,
+    help="Where the wheel goes.",
+)
+@click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
+@click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
+@click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
+@json_option
+def command(
+    vendor: "Vendor",
+    source: Source,
+    out: Path,
+    keep_version: bool,
+    no_test: bool,
+    python: str | None,
+    as_json: bool,
+) -> None:
+    """Build the fixed wheel."""
+    from wheelmend.workflows.build import build
+
+    with refusals_as_json(as_json):
+        result = build(
+            vendor,
+            source,
+            out=out,
+            keep_version=keep_version,
+            test=not no_test,
+            python=python,
+            reporter=Terminal(),
+        )
+    for old in result.removed:
+        say(f"Removed the older {old}", err=True)
+    if as_json:
+        say_json(_as_json(result))
+        return
+    say(f"{result.package} {result.upstream_version}")
+    say_outcomes(result.plan, {check.patch_id: check.summary for check in result.checks})
+    say(f"\nBuilt {result.wheel}\nInstall it with:\n  {result.install_command}")
+
+
+def _as_json(result: "Build") -> dict[str, object]:
+    checks = {check.patch_id: check.as_json() for check in result.checks}
+    return {
+        "wheel": str(result.wheel),
+        "version": str(result.version),
+        "patches": [
+            patch_json(patch) | {"check": checks.get(patch.id)} for patch in result.plan.patches
+        ],
+        "package": result.package,
+        "upstream_version": str(result.upstream_version),
+        "install": result.install_command,
+        "constraints": str(result.constraints),
+        "verifier": str(result.verifier),
+        "removed": [str(path) for path in result.removed],
+    }

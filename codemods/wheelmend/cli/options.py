@@ -1,0 +1,83 @@
+"""The arguments and options that several commands share."""
+
+from collections.abc import Callable
+from dataclasses import fields
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from wheelmend.sources.request import Source
+
+Command = Callable[..., None]
+
+specs_option = click.option(
+    "--specs",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    help="The folder of vendor folders.  [default: ./vendor_specs, else the packaged ones]",
+)
+json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
+
+_SOURCE_OPTIONS = (
+    click.option(
+        "--version", metavar="V", help="A release from the index.  [default: the vendor's]"
+    ),
+    click.option(
+        "--from",
+        "origin",
+        metavar="SOURCE",
+        help="A wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, env:SITE_DIR, "
+        "container:NAME or image:NAME.",
+    ),
+    click.option("--python-version", metavar="X.Y", help="Pick the wheel for this Python."),
+    click.option("--platform", metavar="TAG", help="Pick the wheel for this platform."),
+    offline_option,
+    click.option(
+        "--site-dir", metavar="DIR", help="The site folder inside a container or an image."
+    ),
+    click.option(
+        "--no-isolation",
+        "isolation",
+        flag_value=False,
+        default=True,
+        help="Build an sdist or a folder with the packages that are installed here.",
+    ),
+    click.option(
+        "--config-setting",
+        "-C",
+        "config_settings",
+        metavar="KEY=VALUE",
+        multiple=True,
+        help="A setting for the build backend.",
+    ),
+)
+
+
+def vendor_options(command: Command) -> Command:
+    """Adds VENDOR and `--specs`, and passes the loaded `vendor`."""
+
+    @click.argument("vendor")
+    @specs_option
+    @wraps(command)
+    def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
+        from wheelmend.workflows.vendors import load_vendor
+
+        command(vendor=load_vendor(vendor, specs), **others)
+
+    return with_vendor
+
+
+def source_options(command: Command) -> Command:
+    """Adds the options that choose upstream, and passes them as one `source`."""
+
+    @wraps(command)
+    def with_source(**options: Any) -> None:
+        source = Source(**{field.name: options.pop(field.name) for field in fields(Source)})
+        command(source=source, **options)
+
+    for option in reversed(_SOURCE_OPTIONS):
+        with_source = option(with_source)
+    return with_source

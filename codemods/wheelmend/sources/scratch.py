@@ -1,0 +1,14 @@
+"""A folder for the wheels that are made on the way, which the next run clears after a kill."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wheelmend.wheels.staging import staging_folder
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with staging_folder(Path(tempfile.gettempdir())) as folder:
+        yield folder

@@ -1,0 +1,76 @@
+"""The steps that every command shares: open upstream, and plan the patches on it."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import TypeVar
+
+from wheelmend.errors import WheelmendError
+from wheelmend.planner.result import Plan
+from wheelmend.planner.verdict import require_fixes
+from wheelmend.progress import Reporter
+from wheelmend.sources.request import Source
+from wheelmend.sources.resolve import Resolver, resolving
+from wheelmend.spec.vendor import Vendor
+from wheelmend.wheels.reader import HashMismatchError, Wheel
+
+T = TypeVar("T")
+
+__all__ = ["Mending", "require_fixes", "with_upstream"]
+
+
+@dataclass(frozen=True)
+class Mending:
+    """A vendor's patches, and the open wheel that they are for."""
+
+    vendor: Vendor
+    wheel: Wheel
+    releases: Callable[[str], Mapping[str, bytes]]
+    built_with: Plan | None
+    reporter: Reporter
+
+    def plan(self) -> Plan:
+        """Raises unless something applied and nothing failed."""
+        from wheelmend.planner.planning import plan
+
+        wheel = self.wheel
+        try:
+            result = plan(
+                self.vendor,
+                wheel.version,
+                wheel,
+                releases=self.releases,
+                built_with=self.built_with,
+            )
+            require_fixes(result, self.vendor, wheel.version)
+        except WheelmendError:
+            wheel.verify()  # if the wheel is not the one meant, that is the news
+            raise
+        for patch in result.patches:
+            for warning in patch.warnings:
+                self.reporter.warn(f"{patch.id}: {warning}")
+        return result
+
+
+def with_upstream(
+    vendor: Vendor, source: Source, reporter: Reporter, work: Callable[[Mending], T]
+) -> T:
+    """Run `work` on upstream. It runs again if a cached file turns out to be corrupt."""
+    with resolving(vendor, source, reporter) as resolver:
+        try:
+            return work(_open(resolver))
+        except HashMismatchError:
+            if not [file for file in resolver.downloads if resolver.index.evict(file)]:
+                raise
+    reporter.warn("A cached file was corrupt; fetching it again.")
+    with resolving(vendor, source, reporter) as resolver:
+        return work(_open(resolver))
+
+
+def _open(resolver: Resolver) -> Mending:
+    vendor = resolver.vendor
+    # Reading the patches loads LibCST. A wheel at hand is opened first, to be hashed meanwhile;
+    # otherwise a mistake in a spec should not have to wait for a download or a build.
+    if not resolver.is_at_hand:
+        _ = vendor.patches
+    upstream = resolver.upstream()
+    return Mending(vendor, upstream.wheel, resolver.donor, upstream.built_with, resolver.reporter)
