@@ -1,0 +1,17 @@
+"""What a vendor's specs say about releases, without a look at any."""
+
+from packaging.version import Version
+
+from wheelmend.ops.backport import Backport
+from wheelmend.spec.vendor import Vendor
+
+
+def donor_versions(vendor: Vendor) -> list[Version]:
+    """The releases that backports take code from, oldest first."""
+    edits = (edit for patch in vendor.patches for edit in patch.edits)
+    return sorted({Version(edit.from_version) for edit in edits if isinstance(edit, Backport)})
+
+
+def is_on_an_index(vendor: Vendor) -> bool:
+    """False for a vendor that says where its builds come from, and names no release."""
+    return bool(vendor.settings.default_version or not vendor.settings.source_hint)

@@ -1,0 +1,105 @@
+"""`list`: the vendors, their patches, and the wheels that can be built from an index."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.sources.artifact import Artifact, best_for, of_version, parse_artifact
+from wheelmend.sources.target import Target
+from wheelmend.spec.patch import Patch
+from wheelmend.spec.vendor import Vendor
+from wheelmend.workflows.coverage import donor_versions, is_on_an_index
+
+
+@dataclass(frozen=True)
+class Job:
+    """The options of one `build`. One that is not needed is empty."""
+
+    vendor: str
+    version: str
+    platform: str = ""
+    python_version: str = ""
+
+    @property
+    def name(self) -> str:
+        """Fit for a file or an artifact."""
+        python = self.python_version and f"py{self.python_version}"
+        name = "-".join(filter(None, [self.vendor, self.version, python, self.platform]))
+        return re.sub(r"[^\w.+-]", "_", name)
+
+
+def jobs(vendor: Vendor) -> list[Job]:
+    """A build for the default version, and for each pinned wheel that some patch covers.
+
+    No index is asked. A release that is pinned for a backport's sake is not built.
+    """
+    if not is_on_an_index(vendor):
+        return []
+    pinned = [
+        each for name in sorted(vendor.pins) if (each := parse_artifact(vendor.package, name))
+    ]
+    versions = {each.version for each in pinned if each.is_wheel} - set(donor_versions(vendor))
+    versions = {each for each in versions if any(patch.covers(each) for patch in vendor.patches)}
+    if vendor.settings.default_version:
+        default = Version(vendor.settings.default_version)
+        versions |= {each.version for each in of_version(vendor.package, default, pinned)} or {
+            default
+        }
+    found = []
+    for version in sorted(versions):
+        release = [each for each in pinned if each.version == version]
+        found += [
+            Job(vendor.name, str(version), target.platform or "", target.python_version or "")
+            for target in _targets(release) or [Target()]
+        ]
+    return found
+
+
+def _targets(release: Sequence[Artifact]) -> list[Target]:
+    """For each wheel that some options pick, those options."""
+    picks = (
+        next((target for target in _suited_to(wheel) if best_for(target, release) is wheel), None)
+        for wheel in release
+    )
+    return list(dict.fromkeys(filter(None, picks)))
+
+
+def _suited_to(wheel: Artifact) -> Iterator[Target]:
+    for tag in sorted(wheel.tags, key=str):
+        minor = re.fullmatch(r"(?:cp|py)3(\d+)", tag.interpreter)
+        python = minor and f"3.{minor[1]}{'t' * tag.abi.endswith('t')}"
+        try:
+            yield Target(python, None if tag.platform == "any" else tag.platform)
+        except InputError:  # a platform that --platform cannot name
+            continue
+
+
+def as_json(vendors: Sequence[Vendor]) -> dict[str, Any]:
+    """`matrix` is in the form that GitHub Actions takes; `on_index` is what `survey` can reach."""
+    every_job = [job for vendor in vendors for job in jobs(vendor)]
+    return {
+        "vendors": [_vendor_as_json(vendor) for vendor in vendors],
+        "matrix": {"include": [{"name": job.name, **asdict(job)} for job in every_job]},
+        "on_index": [vendor.name for vendor in vendors if is_on_an_index(vendor)],
+    }
+
+
+def _vendor_as_json(vendor: Vendor) -> dict[str, Any]:
+    return {
+        "name": vendor.name,
+        "package": vendor.package,
+        "default_version": vendor.settings.default_version,
+        "source_hint": vendor.settings.source_hint,
+        "pins": vendor.pins,
+        "patches": [_patch_as_json(vendor, patch) for patch in vendor.patches],
+    }
+
+
+def _patch_as_json(vendor: Vendor, patch: Patch) -> dict[str, Any]:
+    keys = ("summary", "versions", "local", "upstream", "status")
+    about = {key: getattr(patch.about, key) for key in keys}
+    return {"id": patch.id, **about, "check": vendor.check_file(patch.id)}
