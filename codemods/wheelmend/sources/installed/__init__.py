@@ -1,0 +1,1 @@
+"""Turns an installed distribution back into a wheel, wherever its files are."""
