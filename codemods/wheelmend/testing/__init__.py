@@ -1,0 +1,11 @@
+"""The kit for behaviour checks: run a package's real code without its hardware.
+
+It is copied to the interpreter that runs a check, so it needs only Python 3.8 and pytest.
+"""
+
+from wheelmend.testing.loading import load
+from wheelmend.testing.marks import both_sides, needs
+from wheelmend.testing.package import distribution, package_root
+from wheelmend.testing.stand_in import StandIn
+
+__all__ = ["StandIn", "both_sides", "distribution", "load", "needs", "package_root"]

@@ -1,0 +1,92 @@
+"""The pytest plugin that journals how each test ended, and why."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Container, Generator
+from pathlib import Path
+from traceback import extract_tb
+from typing import Any
+
+import pytest
+
+from wheelmend.testing import journal
+from wheelmend.testing.journal import Event, Kind
+from wheelmend.testing.marks import MissingPackageError
+
+_IMPORT_OR_SKIP = re.compile(r"could not import '(\w+)")
+
+
+class Journalist:
+    """`own` holds the modules of the package under test, whose files lie under `root`."""
+
+    def __init__(self, path: Path, root: Path, own: Container[str]) -> None:
+        self._path = path
+        self._root = root
+        self._own = own
+        self.interrupted = False
+
+    def pytest_configure(self, config: pytest.Config) -> None:
+        config.addinivalue_line("markers", "both_sides: must pass on upstream too")
+
+    def pytest_keyboard_interrupt(self) -> None:
+        self.interrupted = True  # also by `pytest.exit`, whatever status it asks for
+
+    def pytest_collectreport(self, report: pytest.CollectReport) -> None:
+        if report.skipped:
+            journal.append(self._path, self._skip(Event(Kind.SKIPPED), report))
+
+    def pytest_exception_interact(self, call: pytest.CallInfo[Any], report: Any) -> None:
+        if report.when == "collect" and call.excinfo:
+            error = call.excinfo.value
+            if isinstance(error, pytest.Collector.CollectError):
+                error = error.__cause__ or error
+            journal.append(self._path, self._failure(Event(Kind.ERROR), error, report.longreprtext))
+
+    def pytest_runtest_logstart(self, nodeid: str) -> None:
+        journal.append(self._path, Event(Kind.RUNNING, nodeid.partition("::")[2]))
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_makereport(
+        self, item: pytest.Item, call: pytest.CallInfo[Any]
+    ) -> Generator[None, Any, None]:
+        report = (yield).get_result()
+        both_sides = item.get_closest_marker("both_sides") is not None
+        event = Event(Kind.PASSED, item.nodeid.partition("::")[2], both_sides)
+        if report.skipped:
+            event = self._skip(event, report)
+        elif report.failed:
+            in_body = call.when == "call" and call.excinfo is not None
+            event = event._replace(kind=Kind.FAILED if in_body else Kind.ERROR)
+            error = call.excinfo.value if call.excinfo else AssertionError(report.longreprtext)
+            event = self._failure(event, error, report.longreprtext)
+        elif call.when != "call":
+            return
+        journal.append(self._path, event)
+
+    def _failure(self, event: Event, error: BaseException, details: str) -> Event:
+        """The event, with what the error says. A package that the check lacks is no failure."""
+        headline = f"{type(error).__name__}: {error}".strip().splitlines()[0]
+        event = event._replace(message=headline, details=details)
+        cause: BaseException | None = error
+        while cause is not None and not isinstance(cause, ModuleNotFoundError):
+            cause = cause.__cause__ or (cause.__context__ if type(cause) is ImportError else None)
+        if cause is None or not cause.name:
+            return event
+        if isinstance(cause, MissingPackageError):
+            return event._replace(kind=Kind.MISSING, package=cause.name)
+        if cause.name in self._own or "." in cause.name:
+            return event
+        # An import that the package itself makes may be the very defect: the other side will tell.
+        files = (Path(frame.filename) for frame in extract_tb(error.__traceback__))
+        may_be_defect = event.kind is Kind.FAILED and any(self._root in f.parents for f in files)
+        return event._replace(
+            kind=Kind.FAILED if may_be_defect else Kind.MISSING, package=cause.name
+        )
+
+    def _skip(self, event: Event, report: Any) -> Event:
+        reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
+        lacking = _IMPORT_OR_SKIP.search(reason)
+        if lacking and lacking[1] not in self._own:
+            return event._replace(kind=Kind.MISSING, message=reason, package=lacking[1])
+        return event._replace(kind=Kind.SKIPPED, message=reason)
