@@ -1,15 +1,18 @@
-"""The files in an sdist, which nobody vouches for. Nothing is extracted under its own name."""
+"""The files in an sdist, which nobody vouches for."""
 
 import bz2
 import gzip
 import lzma
+import os
 import posixpath
+import shutil
 import stat
 import tarfile
 import tempfile
 import threading
 import zipfile
 import zlib
+from bisect import bisect_left
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -41,7 +44,7 @@ class _Member(NamedTuple):
 
 
 class SdistArchive(Mapping[str, bytes]):
-    """Each file's bytes by its path under the top folder. Links to files count as files."""
+    """Each file's bytes by its path under the top folder. Links count as what they lead to."""
 
     def __init__(self, path: Path) -> None:
         self.filename = path.name
@@ -58,7 +61,8 @@ class SdistArchive(Mapping[str, bytes]):
                 members = _zip_members(resources.enter_context(zipfile.ZipFile(file)))
             else:
                 members = _tar_members(resources.enter_context(tarfile.TarFile(fileobj=file)))
-            self._members = _without_top_folder(_resolve_links(self._checked(members)))
+            resolved = self._checked(_resolve_links(self._checked(members)))
+            self._members = _without_top_folder(resolved)
             self._resources = resources.pop_all()
 
     def __getitem__(self, path: str) -> bytes:
@@ -80,6 +84,20 @@ class SdistArchive(Mapping[str, bytes]):
 
     def is_executable(self, path: str) -> bool:
         return bool(self._members[path].mode & stat.S_IXUSR)
+
+    def unpack(self, folder: Path) -> None:
+        """Write plain files only, so that no link can lead out of `folder`."""
+        folder.mkdir(parents=True)
+        now = folder.stat().st_mtime  # One time for all, lest make regenerate what is shipped.
+        for path, member in self._members.items():
+            target = folder / path
+            with self._lock, self._reading():
+                target.parent.mkdir(parents=True, exist_ok=True)
+                with target.open("wb") as file:
+                    if source := member.open():
+                        shutil.copyfileobj(source, file, CHUNK_SIZE)
+            target.chmod(0o755 if self.is_executable(path) else 0o644)
+            os.utime(target, (now, now))
 
     def close(self) -> None:
         self._resources.close()
@@ -141,11 +159,17 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
             yield member._replace(link_target=target)
 
 
-def _resolve_links(members: dict[str, _Member]) -> dict[str, _Member]:
-    """Links that lead to anything but a file of the archive are left out."""
-    files = {name: member for name, member in members.items() if member.link_target is None}
-    links = {name: files[m.link_target] for name, m in members.items() if m.link_target in files}
-    return files | links
+def _resolve_links(members: dict[str, _Member]) -> Iterator[_Member]:
+    """Links that lead to anything but a file or a folder of the archive are left out."""
+    files = sorted(name for name, member in members.items() if member.link_target is None)
+    for name, member in members.items():
+        target = member.link_target or name
+        if target in members and members[target].link_target is None:
+            yield members[target]._replace(name=name)
+            continue
+        # "0" follows "/" in the sort order.
+        for inner in files[bisect_left(files, f"{target}/") : bisect_left(files, f"{target}0")]:
+            yield members[inner]._replace(name=name + inner.removeprefix(target))
 
 
 def _without_top_folder(members: dict[str, _Member]) -> dict[str, _Member]:

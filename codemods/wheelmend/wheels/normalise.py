@@ -1,0 +1,27 @@
+"""Takes out of a freshly built wheel what differs from one build to the next."""
+
+from pathlib import Path
+
+from wheelmend.wheels.manifest import Row, render_manifest
+from wheelmend.wheels.paths import RECORD_FILES
+from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.staging import writing_to
+from wheelmend.wheels.zip_writer import ZipWriter
+
+
+def write_normalised(wheel: Wheel, folder: Path) -> Path:
+    """The same files in sorted order, with fixed dates and modes, and a RECORD in that order."""
+    hashes = wheel.member_hashes()
+    records = [f"{wheel.dist_info}/{name}" for name in RECORD_FILES]
+    paths = sorted(
+        wheel.members.keys() - records, key=lambda path: (path.startswith(wheel.dist_info), path)
+    )
+    target = folder / wheel.filename
+    with writing_to(folder), target.open("wb") as file:
+        writer = ZipWriter(file)
+        for path in paths:
+            writer.copy(path, wheel.archive, wheel.members[path], wheel.is_executable(path))
+        rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in paths)
+        writer.add(records[0], render_manifest(rows, records[0]))
+        writer.finish()
+    return target
