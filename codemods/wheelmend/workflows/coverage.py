@@ -1,8 +1,12 @@
 """What a vendor's specs say about releases, without a look at any."""
 
+import dataclasses
+
+import msgspec
 from packaging.version import Version
 
 from wheelmend.ops.backport import Backport
+from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
 
@@ -10,6 +14,11 @@ def donor_versions(vendor: Vendor) -> list[Version]:
     """The releases that backports take code from, oldest first."""
     edits = (edit for patch in vendor.patches for edit in patch.edits)
     return sorted({Version(edit.from_version) for edit in edits if isinstance(edit, Backport)})
+
+
+def unbounded(patch: Patch) -> Patch:
+    """The patch without its `versions`. It keeps its `local`, which names a kind of build."""
+    return dataclasses.replace(patch, about=msgspec.structs.replace(patch.about, versions=""))
 
 
 def is_on_an_index(vendor: Vendor) -> bool:
