@@ -63,7 +63,13 @@ def run(files, *edits, head="", payloads=None, releases=None):
 
 def undefined_in(*texts):
     """The patch key that lets a short sample use names that it does not define."""
-    names = sorted({name for one in texts for name in re.findall(r"[A-Za-z_]\w*", str(one))})
+    names = sorted(
+        {
+            name
+            for one in texts
+            for name in re.findall(r"[A-Za-z_]\w*", re.sub(r"\\[nrt]", " ", str(one)))
+        }
+    )
     return f"allow_undefined = {names!r}"
 
 

@@ -36,7 +36,9 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
                 raise SpecError("`exclude` leaves nothing of the diff", hint="Narrow `exclude`.")
 
     def apply(self, workspace: Workspace) -> Effect:
-        changed, present, gone = [], [], []
+        changed: list[str] = []
+        present: list[str] = []
+        gone: list[str] = []
         for diff in self._diffs(workspace.payloads):
             path = diff.new or diff.old or ""
             try:

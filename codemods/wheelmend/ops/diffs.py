@@ -9,7 +9,7 @@ from wheelmend.errors import SpecError
 from wheelmend.ops.paths import check_path
 
 if TYPE_CHECKING:
-    import unidiff
+    import unidiff.patch
 
 _REMAKE = "Make it again with `git diff` or `diff -u`."
 _NO_FILE = "/dev/null"
@@ -48,7 +48,8 @@ class FileDiff:
 
 
 def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDiff]:
-    from unidiff import PatchSet, UnidiffParseError
+    from unidiff.errors import UnidiffParseError
+    from unidiff.patch import PatchSet
 
     text = data.removeprefix(codecs.BOM_UTF8).decode(errors="surrogateescape").replace("\r\n", "\n")
     try:
@@ -81,7 +82,7 @@ def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDif
         if old is None and new is None:
             raise SpecError("a file in the diff has no name", hint=_REMAKE)
         mode_changes = file.target_mode not in (None, file.source_mode)
-        executable = file.target_mode.endswith("755") if mode_changes else None
+        executable = str(file.target_mode).endswith("755") if mode_changes else None
         copies = bool(re.search(r"(?m)^copy from ", info))
         hunks = tuple(map(_hunk, file))
         diffs.append(FileDiff(old, new, hunks, executable, is_git and not copies, copies))
@@ -104,7 +105,7 @@ def _unescape(found: re.Match[bytes]) -> bytes:
     return bytes([int(found[1], 8)]) if len(found[1]) == 3 else found[1]
 
 
-def _hunk(hunk: "unidiff.Hunk") -> Hunk:
+def _hunk(hunk: "unidiff.patch.Hunk") -> Hunk:
     lines: list[tuple[str, bytes]] = []
     final_newline = None
     for line in hunk:

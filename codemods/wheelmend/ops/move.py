@@ -49,7 +49,8 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
                 return Effect.PRESENT
             if span.start < gap.start < span.stop:
                 raise failure("the destination lies inside the statements to move", hits)
-        passage = splice.Passage(splice.movable(span.statements, comments=True))
+        moved = splice.movable(span.statements, comments=True, spacing=gap.start > 0)
+        passage = splice.Passage(moved)
 
         def take(module: cst.Module) -> cst.Module:
             return splice.remove(span.within(module), take_comments=True)

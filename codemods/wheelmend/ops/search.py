@@ -131,7 +131,8 @@ def failure(what: str, hits: Sequence[Hit], hint: str = UPSTREAM_CHANGED) -> Pat
         label = f"{hit.region.path}, {owner}" if owner else hit.region.path
         if f"in {label}:" not in lines and {label} != set(regions):
             lines.append(f"in {label}:")
-        lines.append(hit.excerpt(most=6 if len(hits) == 1 else 2))
+        if hit.match.place.parent is not None:
+            lines.append(hit.excerpt(most=6 if len(hits) == 1 else 2))
     if len(hits) > _MOST_LISTED:
         lines.append(f"and {len(hits) - _MOST_LISTED} more")
     return PatchError(what, where=regions[0], details="\n".join(lines), hint=hint)

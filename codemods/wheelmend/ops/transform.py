@@ -70,7 +70,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         )
         return Effect.CHANGED
 
-    def _load(self, payloads: Payloads) -> type:
+    def _load(self, payloads: Payloads) -> type[cst.CSTTransformer]:
         path, _, name = self.transformer.rpartition(":")
         module = ModuleType(f"wheelmend_transformer_{sha256(payloads[path]).hexdigest()[:12]}")
         sys.modules[module.__name__] = module  # dataclasses look their module up
@@ -123,7 +123,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
     )
 
 
-def _run(transformer: type, scope: Any, module: cst.Module) -> Any:
+def _run(transformer: type[cst.CSTTransformer], scope: Any, module: cst.Module) -> Any:
     from libcst.codemod import Codemod, CodemodContext
 
     is_module = scope is module

@@ -11,12 +11,12 @@ from wheelmend.patterns.tree import Place
 
 BRANCH_FIELDS = ("handlers", "orelse", "finalbody", "cases")
 _Handler = cst.ExceptHandler | cst.ExceptStarHandler
+LaterClause = _Handler | cst.Else | cst.Finally | cst.MatchCase
 
 
 def is_later_clause(place: Place) -> bool:
     """Whether this is a clause other than the one that opens its statement."""
-    kinds = _Handler | cst.Else | cst.Finally | cst.MatchCase
-    return is_elif(place) or isinstance(place.node, kinds)
+    return is_elif(place) or isinstance(place.node, LaterClause)
 
 
 def clause_places(statement: Place) -> list[Place]:

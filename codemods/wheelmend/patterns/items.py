@@ -6,6 +6,7 @@ an item can come or go while the others keep their lines and comments.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 import libcst as cst
@@ -50,7 +51,12 @@ def members_of(owner: Any) -> list[Any]:
         case cst.FunctionDef() | cst.Lambda():
             return members_of(owner.params)
         case cst.Parameters():
-            flat = [*owner.posonly_params, owner.posonly_ind, *owner.params, owner.star_arg]
+            flat: list[object] = [
+                *owner.posonly_params,
+                owner.posonly_ind,
+                *owner.params,
+                owner.star_arg,
+            ]
             flat += [*owner.kwonly_params, owner.star_kwarg]
             return [member for member in flat if isinstance(member, cst.CSTNode)]
         case cst.ClassDef():
@@ -126,7 +132,7 @@ class ItemList:
             above = [*gone.comments_above, *following.comments_above]
             row[index + 2] = replace(following, lead=following.lead.with_changes(empty_lines=above))
         del row[index + 1]
-        if index == 0 and len(row) > 2 and not row[1].starts_line:
+        if index == 0 and len(row) > 2 and not gone.starts_line and not row[1].comments_above:
             row[1] = replace(row[1], lead=gone.lead)
         return replace(self, slots=row[1:-1], closing=row[-1])
 
@@ -232,7 +238,10 @@ def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> A
         case cst.Tuple() if not items:
             return cst.Tuple([])
         case cst.ClassDef():
-            changes["keywords"] = []  # all stay in `bases`, in their order
+            changes["bases"] = list(
+                takewhile(lambda arg: not arg.keyword and arg.star != "**", items)
+            )
+            changes["keywords"] = items[len(changes["bases"]) :]
             if not items:
                 changes["lpar"] = changes["rpar"] = _DEFAULT
         case cst.FunctionDef() | cst.Lambda():
@@ -255,10 +264,4 @@ def _parameters(items: list[Any]) -> cst.Parameters:
             fields["star_kwarg"] = item
         else:
             fields["kwonly_params" if "star_arg" in fields else "params"].append(item)
-    if not fields["kwonly_params"] and isinstance(fields.get("star_arg"), cst.ParamStar):
-        # The last keyword-only parameter went, and takes the bare `*` with it.
-        at = items.index(fields["star_arg"])
-        if at == len(items) - 1 and at > 0:
-            items[at - 1] = _followed_by(items[at - 1], _NOTHING, comma=False)
-        return _parameters(items[:at] + items[at + 1 :])
     return cst.Parameters(**fields)

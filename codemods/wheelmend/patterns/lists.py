@@ -32,8 +32,10 @@ class CommaList:
     def spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:
         """The owner, with `drop` items from `index` on replaced."""
         items = ItemList.of(self.owner)
+        if not new and _keeps_keywords_apart(self.members, index):
+            new = [Slot(cst.ParamStar())]
         if not new:
-            return items.without(index).owner_with()
+            return _without_idle_markers(items.without(index)).owner_with()
         slots, new = list(items.slots), list(new)
         if drop:  # the new items take over the old one's line and comments
             old = slots[index]
@@ -66,6 +68,23 @@ class DecoratorList:
         else:
             below = [*comments, *below]
         return self.owner.with_changes(decorators=decorators, lines_after_decorators=below)
+
+
+def _keeps_keywords_apart(members: Sequence[Any], index: int) -> bool:
+    """Without `*args`, the parameters behind it would no longer be keyword-only."""
+    member, *later = members[index:]
+    return (
+        isinstance(member, cst.Param) and member.star == "*" and any(not one.star for one in later)
+    )
+
+
+def _without_idle_markers(items: ItemList) -> ItemList:
+    """A `/` with no parameter before it, or a `*` with none behind it, is a syntax error."""
+    members = [slot.item for slot in items.slots]
+    for index, member in enumerate(members):
+        if isinstance(member, cst.ParamStar) and all(one.star for one in members[index + 1 :]):
+            return items.without(index)
+    return items.without(0) if members and isinstance(members[0], cst.ParamSlash) else items
 
 
 def editable_list(owner: cst.CSTNode, *, decorators: bool = False) -> CommaList | DecoratorList:

@@ -14,15 +14,14 @@ Captures = Mapping[str, Any]
 Unsaid = Mapping[cst.CSTNode, frozenset[str]]
 """By node of a pattern: the parts that the pattern says nothing about."""
 
-MAX_BACKTRACKING = 300_000
+MAX_BACKTRACKING = 5_000
 
 
 class Matcher:
-    """Yields the captures of each way in which a pattern fits. Use one per search."""
+    """Yields the captures of each way in which a pattern fits."""
 
     def __init__(self, unsaid: Unsaid) -> None:
         self._unsaid = unsaid
-        self._tries = 0
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
@@ -50,19 +49,33 @@ class Matcher:
     ) -> Iterator[tuple[int, Captures]]:
         """Match patterns from `start` on, and yield where each way stops, with its captures."""
 
+        budget = MAX_BACKTRACKING + 4 * len(parts)
+        visited: dict[tuple[int, int, int], Captures] = {}
+
         def step(index: int, at: int, captures: Captures) -> Iterator[tuple[int, Captures]]:
             if index == len(patterns):
                 if not to_end or at == len(parts):
                     yield at, captures
             elif isinstance(patterns[index], cst.CSTNode) and (run := run_hole(patterns[index])):
-                is_last = index == len(patterns) - 1
-                for stop in range(len(parts) if is_last else at, len(parts) + 1):
-                    self._count_a_try()
-                    for found in _bind(run, parts[at:stop], captures):
-                        yield from step(index + 1, stop, found)
+                yield from spread(run, index, at, captures)
             elif at < len(parts):
                 for found in self.part(patterns[index], parts[at], captures):
                     yield from step(index + 1, at + 1, found)
+
+        def spread(
+            run: RunHole, index: int, at: int, captures: Captures
+        ) -> Iterator[tuple[int, Captures]]:
+            for stop in range(len(parts) if index == len(patterns) - 1 else at, len(parts) + 1):
+                if run.value == ANONYMOUS and (index, stop, id(captures)) in visited:
+                    return  # the same state again, as are all after it
+                for found in _bind(run, () if run.value == ANONYMOUS else parts[at:stop], captures):
+                    visited[index, stop, id(found)] = found
+                    if len(visited) > budget:
+                        raise PatchError(
+                            "the pattern has too many ways to fit this code",
+                            hint="Use fewer `$$$` in one list, or spell out more between them.",
+                        )
+                    yield from step(index + 1, stop, found)
 
         return step(0, start, captures)
 
@@ -86,14 +99,6 @@ class Matcher:
         for found in self.part(*pairs[0], captures):
             yield from self._pairs(pairs[1:], found)
 
-    def _count_a_try(self) -> None:
-        self._tries += 1
-        if self._tries > MAX_BACKTRACKING:
-            raise PatchError(
-                "the pattern has too many ways to fit this code",
-                hint="Use fewer `$$$` in one list, or a narrower `scope`.",
-            )
-
 
 def _is_expression(part: object) -> bool:
     return isinstance(part, cst.BaseExpression) and not isinstance(part, cst.StarredElement)
@@ -101,8 +106,9 @@ def _is_expression(part: object) -> bool:
 
 def _is_any_braces(pattern: cst.CSTNode, node: cst.CSTNode) -> bool:
     """`{$$$}` parses as a dict, and fits a set as well."""
-    is_open_dict = isinstance(pattern, cst.Dict) and bool(pattern.elements)
-    return is_open_dict and isinstance(node, cst.Set) and all(map(run_hole, pattern.elements))  # type: ignore[attr-defined]
+    if not isinstance(pattern, cst.Dict) or not isinstance(node, cst.Set):
+        return False
+    return bool(pattern.elements) and all(map(run_hole, pattern.elements))
 
 
 def _bind(hole: Hole, value: Any, captures: Captures) -> Iterator[Captures]:

@@ -8,7 +8,7 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
+from wheelmend.patterns.clauses import BRANCH_FIELDS, LaterClause, is_later_clause
 from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, run_hole
 from wheelmend.patterns.matcher import Captures, Matcher, Unsaid
 from wheelmend.patterns.shape import kind_of, same
@@ -18,8 +18,7 @@ from wheelmend.patterns.tree import Place, Route, descendants
 
 # Names that label something, and are not expressions.
 _LABELS = frozenset({"attr", "keyword", "name", "names", "module"})
-_HOLD_STATEMENTS = Block | cst.BaseCompoundStatement | cst.Else | cst.Finally | cst.MatchCase
-_HOLD_STATEMENTS |= cst.ExceptHandler | cst.ExceptStarHandler  # type: ignore[misc, assignment]
+_HOLD_STATEMENTS = Block | cst.BaseCompoundStatement | LaterClause
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 from functools import cached_property, lru_cache
 from typing import Any, cast
@@ -87,7 +87,7 @@ def parse_snippet(text: str) -> Snippet:
     code_lines = [line for line in text.split("\n") if line.strip() and line.strip()[0] != "#"]
     keyword = re.split(r"\W", code_lines[0])[0] if code_lines else ""
     error = None
-    for frame, is_header in _frames_for(keyword):
+    for frame, is_header in _frames_for(keyword, code_lines[-1] if code_lines else ""):
         try:
             *lines, end = _parse(disguise, frame)
         except SyntaxError as failure:
@@ -149,18 +149,20 @@ def _tidy(text: str) -> str:
     return with_margin(re.sub(r"\r\n?", "\n", text).rstrip(" \t"), "").removesuffix("\n")
 
 
-def _frames_for(keyword: str) -> list[tuple[_Frame, bool]]:
-    frames = [_Frame(), *filter(None, [_OPENERS.get(keyword)])]
-    body = _BODIES.get(keyword, "    pass")
-    headers = [_Frame(frame.above, body, frame.depth, frame.skipped_clauses) for frame in frames]
-    return [(frame, False) for frame in frames] + [(frame, True) for frame in headers]
+def _frames_for(keyword: str, last_line: str) -> list[tuple[_Frame, bool]]:
+    """The frames to try, each with whether it takes the snippet for a header."""
+    frames = [(frame, False) for frame in (_Frame(), _OPENERS.get(keyword)) if frame]
+    if re.search(r":\s*(#.*)?$", last_line):
+        body = _BODIES.get(keyword, "    pass")
+        frames += [(replace(frame, below=body), True) for frame, _ in frames]
+    return frames
 
 
 def _is_bare_header(node: cst.CSTNode, code_lines: list[str]) -> bool:
     """Whether the added `pass` is the whole of the first body, and not the end of a longer one."""
     if isinstance(node, (cst.Try, cst.Match)):
-        return len(code_lines) == 1 or isinstance(node, cst.Match)
-    body = getattr(getattr(node, "body", None), "body", ())
+        return len(code_lines) == 1
+    body: Sequence[cst.CSTNode] = getattr(getattr(node, "body", None), "body", ())
     is_only_pass = len(body) == 1 and isinstance(core_of(body[0]), cst.Pass)
     return is_only_pass and len(clause_places(Place(node))) == 1
 
@@ -203,7 +205,7 @@ def _as_bracketed_expression(disguise: Disguise) -> cst.BaseExpression | None:
 
 
 def _further(one: SyntaxError | None, other: SyntaxError) -> SyntaxError:
-    return other if one is None or (other.lineno or 0) > (one.lineno or 0) else one
+    return other if one is None or (other.lineno or 0) >= (one.lineno or 0) else one
 
 
 def _invalid(error: SyntaxError, text: str, disguise: Disguise) -> SpecError:
@@ -212,6 +214,6 @@ def _invalid(error: SyntaxError, text: str, disguise: Disguise) -> SpecError:
     reason = re.sub(r" (on|\(detected at) line \d+\)?", "", disguise.plain(error.msg))
     return SpecError(
         f"this is not valid Python: {reason}",
-        details=f"{row:>5} | {lines[row - 1]}",
+        details=f"{row:>5} | {lines[row - 1][:200]}",
         hint="Write whole statements or a whole expression; `$$$` can stand for a body.",
     )

@@ -82,8 +82,10 @@ def comment_on(statement: Span, comments: _Lines) -> cst.Module:
     )
 
 
-def movable(statements: Sequence[Statement], *, comments: bool) -> list[Statement]:
-    """Statements made ready for another depth, without the blank lines above the first."""
+def movable(
+    statements: Sequence[Statement], *, comments: bool, spacing: bool = False
+) -> list[Statement]:
+    """Statements made ready for another depth, with or without what stands above the first."""
 
     def unindent_blank(node: cst.CSTNode) -> cst.CSTNode:
         is_blank = isinstance(node, cst.EmptyLine) and node.comment is None and node.indent
@@ -91,8 +93,9 @@ def movable(statements: Sequence[Statement], *, comments: bool) -> list[Statemen
 
     moved = [map_tree(statement, unindent_blank) for statement in statements]
     if moved:
-        _, attached = split_leading(moved[0].leading_lines)
-        moved[0] = _led_by(moved[0], attached if comments else [])
+        heading, attached = split_leading(moved[0].leading_lines)
+        above = [*(_blanks(heading) if spacing else []), *(attached if comments else [])]
+        moved[0] = _led_by(moved[0], above)
     return moved
 
 

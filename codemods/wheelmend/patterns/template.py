@@ -217,11 +217,9 @@ def guard_generators(owner: Any) -> Any:
 
 def _slot_in(model: ItemList, item: Any) -> Slot:
     """The item in the slot that it, or its twin, had in the model."""
-    for is_it in (lambda old: core_of(old) is core_of(item), lambda old: same(old, item)):
-        for slot in model.slots:
-            if is_it(slot.item):
-                return replace(slot, item=item)
-    return Slot(item)
+    own = [slot for slot in model.slots if core_of(slot.item) is core_of(item)]
+    found = own or [slot for slot in model.slots if same(slot.item, item)]
+    return replace(found[0], item=item) if found else Slot(item)
 
 
 def _misplaced(hole: Hole, wanted: str) -> PatchError:

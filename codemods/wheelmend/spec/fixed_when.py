@@ -5,10 +5,11 @@ from typing import Annotated
 from msgspec import Meta, Struct
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Alternatives, Files, Text, alternatives
+from wheelmend.ops.base import Alternatives, Files, Text, alternatives, in_key
 from wheelmend.ops.code_edit import Scopes, check_location, patterns_in
 from wheelmend.ops.search import find_regions, search
 from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns.pattern import Pattern
 
 
 class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -17,6 +18,10 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     file: Files
     scope: Scopes = None
     match: Annotated[Alternatives | None, Meta(description="A pattern that is there.")] = None
+    all_of: Annotated[
+        tuple[Alternatives, ...],
+        Meta(description="Patterns that are all there. An entry can be a list of alternatives."),
+    ] = ()
     absent: Annotated[Alternatives | None, Meta(description="A pattern that is not there.")] = None
     text: Annotated[
         Text | None, Meta(description="Literal text that is in the file, of any type.")
@@ -24,24 +29,31 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def check(self) -> None:
         check_location(self.file, self.scope)
-        if patterns_in(self, "absent") and not patterns_in(self, "match"):
+        required, unwanted = self._required(), patterns_in(self, "absent")
+        if unwanted and not required:
             raise SpecError(
                 "`absent` needs `match`: that code is gone does not show that it was fixed",
                 hint="Add a `match` for the code that upstream has instead.",
             )
-        patterns_in(self, "match")
 
     def holds(self, upstream: Workspace) -> bool:
         paths = upstream.existing(alternatives(self.file))
         paths = [path for path in paths if (self.text or "").encode() in upstream.read(path)]
-        if not paths or not (self.scope or self.match):
+        required, unwanted = self._required(), patterns_in(self, "absent")
+        if not paths or not (self.scope or required):
             return bool(paths)
-        wanted, unwanted = patterns_in(self, "match"), patterns_in(self, "absent")
+        clues = required[0] if required else []
         try:
-            regions = find_regions(upstream, paths, alternatives(self.scope), wanted)
+            regions = find_regions(upstream, paths, alternatives(self.scope), clues)
         except PatchError:
             return False  # the edits will say what is wrong with the file or the scope
         return any(
-            (not wanted or search([region], wanted)) and not search([region], unwanted)
+            all(search([region], wanted) for wanted in required) and not search([region], unwanted)
             for region in regions
         )
+
+    def _required(self) -> list[list[Pattern]]:
+        """One pattern of each list must be there."""
+        with in_key("all_of"):
+            groups = [[Pattern.parse(text) for text in alternatives(one)] for one in self.all_of]
+        return [group for group in [patterns_in(self, "match"), *groups] if group]

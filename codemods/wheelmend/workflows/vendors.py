@@ -2,14 +2,14 @@
 
 import os
 from collections.abc import Iterator, Mapping
+from importlib import import_module
 from pathlib import Path
 
-from wheelmend import vendor_specs
 from wheelmend.errors import InputError, SpecError, did_you_mean
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 LOCAL_SPECS = Path("vendor_specs")
-PACKAGED_SPECS = Path(vendor_specs.__file__).parent
+PACKAGED_SPECS = Path(import_module("wheelmend.vendor_specs").__path__[0])
 _LITTER = frozenset({"__pycache__", ".git", ".DS_Store", ".pytest_cache"})
 
 

@@ -1,0 +1,101 @@
+"""Write docs/operations.md and docs/schema.json from the operations' own fields and examples."""
+
+import difflib
+import inspect
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from textwrap import dedent
+
+import msgspec
+
+from wheelmend.ops.base import Edit, Example
+from wheelmend.ops.code_edit import CodeEdit
+from wheelmend.ops.registry import FAMILIES
+from wheelmend.spec.schema import json_schema
+from wheelmend.spec.toml import describe
+
+DOCS = Path(__file__).parent.parent / "docs"
+INTRODUCTION = """\
+# Operations
+
+<!-- Written by `make docs` from codemods/wheelmend/ops/. Edit it there. -->
+
+Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
+Every example below is also a test. Those that name no `file` edit one Python file.
+"""
+
+
+def pages() -> dict[str, str]:
+    return {
+        "operations.md": "\n".join(_reference()),
+        "schema.json": json.dumps(json_schema(), indent=2) + "\n",
+    }
+
+
+def _reference() -> Iterator[str]:
+    yield INTRODUCTION
+    yield "| For | Operations |\n|---|---|"
+    for family, operations in FAMILIES.items():
+        yield f"| {family} | {', '.join(f'[`{_name(op)}`](#{_name(op)})' for op in operations)} |"
+    yield "\n## Shared keys\n\nEvery operation takes `versions` and `before_build`."
+    yield "Each lists which of the others it takes.\n"
+    yield from _table(msgspec.structs.fields(CodeEdit))
+    for family, operations in FAMILIES.items():
+        yield f"## {family}\n"
+        for operation in operations:
+            yield from _entry(operation)
+
+
+def _entry(operation: type[Edit]) -> Iterator[str]:
+    shared = {(field.name, field.type) for field in msgspec.structs.fields(CodeEdit)}
+    fields = [f for f in msgspec.structs.fields(operation) if f.name not in Edit.__struct_fields__]
+    yield f"### {_name(operation)}\n\n{inspect.getdoc(operation)}\n"
+    yield from _table(tuple(field for field in fields if (field.name, field.type) not in shared))
+    if others := [f"`{field.name}`" for field in fields if (field.name, field.type) in shared]:
+        yield f"Shared keys: {', '.join(others)}.\n"
+    for example in operation.examples:
+        yield from _example(operation, example)
+
+
+def _table(fields: tuple[msgspec.structs.FieldInfo, ...]) -> Iterator[str]:
+    yield "| Key | Value | Meaning |\n|---|---|---|"
+    for field in sorted(fields, key=lambda field: not field.required):
+        meaning = msgspec.json.schema(field.type)["description"]
+        key = f"**`{field.name}`** (required)" if field.required else f"`{field.name}`"
+        yield f"| {key} | {describe(field.type)} | {meaning} |"
+    yield ""
+
+
+def _example(operation: type[Edit], example: Example) -> Iterator[str]:
+    yield f'**{example.title}**\n\n```toml\nop = "{_name(operation)}"\n{_text(example.edit)}\n```\n'
+    for path, content in example.payloads.items():
+        yield f"With `{path}`:\n\n```\n{_text(content)}\n```\n"
+    before, after = _files(example.before), _files(example.after)
+    yield "```diff"
+    for path in sorted(before.keys() | after.keys()):
+        old, new = before.get(path, "").splitlines(), after.get(path, "").splitlines()
+        if before.get(path) != after.get(path):
+            yield from [f"# {path}{'' if path in after else ' is deleted'}"] if path else []
+            lines = list(difflib.unified_diff(old, new, n=99))[3:]
+            yield from (line.rstrip() for line in lines)
+    yield "```\n"
+
+
+def _name(operation: type[Edit]) -> str:
+    return str(operation.__struct_config__.tag)
+
+
+def _text(block: str) -> str:
+    return dedent(block).strip("\n")
+
+
+def _files(files: str | Mapping[str, str]) -> dict[str, str]:
+    if isinstance(files, str):
+        return {"": _text(files)}
+    return {path: _text(content) for path, content in files.items()}
+
+
+if __name__ == "__main__":
+    for name, page in pages().items():
+        (DOCS / name).write_text(page)

@@ -1,0 +1,321 @@
+"""Seeded properties of the structural edits, and fuzzing of everything that a spec can hold."""
+
+import ast
+import symtable
+from contextlib import suppress
+
+import libcst as cst
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+from tests.support.specs import FILE, edit, patch_toml, run, vendor_of
+from wheelmend.errors import WheelmendError
+from wheelmend.ops.registry import OPERATIONS
+from wheelmend.patterns.shape import same
+from wheelmend.planner.planning import plan
+
+
+def seeded(examples):
+    return settings(
+        max_examples=examples,
+        derandomize=True,
+        database=None,
+        deadline=None,
+        suppress_health_check=list(HealthCheck),
+    )
+
+
+NAMES = "allow_undefined = ['a', 'b', 'c', 'f', 'g', 'target', 'fresh', 'moved']"
+FILLERS = [
+    "a = 1",
+    "b = 'it''s'  # note",
+    "# comment\nc = (a ,b,)",
+    "\nf( a,\n   b )",
+    "a ; b",
+    "if a : b",
+    "s = '''\ntarget(1, k=2)\n'''",
+    "try:\n{i}a\nexcept b :\n{i}c",
+    "@f\ndef g(a, *, b=1):\n{i}return a",
+    "for a in b:\n{i}c\n{i}# footer\nelse:\n{i}pass",
+]
+TARGETS = [
+    "x = target(1, k='v')",
+    'x = target(\n{i}1,  # one\n{i}k="v",\n)',
+    "x = (target((1), k = 'v',))  # end",
+]
+EDITS = [
+    edit("insert", before="x = target($$$)", code="fresh()"),
+    edit("insert", after="x = target($$$)", code="# Why.\nif a:\n    fresh()"),
+    edit("replace", match="target($A, $$$R)", code="fresh($A + 1, $$$R) or a"),
+    edit("replace", match="x = target($$$)", code="try:\n    $MATCH\nexcept a:\n    x = fresh"),
+    edit("replace", match="target(1, k='v')", code="not $MATCH"),
+    edit("delete", match="x = target($$$)"),
+    edit("add_item", part="arguments", match="target($$$)", code="j=fresh"),
+    edit("change_item", part="arguments", match="target($$$)", item="k", code="k=fresh"),
+    edit("remove_item", part="arguments", match="target($$$)", item="k"),
+]
+
+
+@st.composite
+def modules(draw):
+    """Source in three parts: above the target statement, the statement, and below it."""
+    unit, newline = (
+        draw(st.sampled_from(["    ", "  ", "\t"])),
+        draw(st.sampled_from(["\n", "\r\n"])),
+    )
+    headers = draw(
+        st.lists(st.sampled_from(["def g():", "if a:", "with a as b:", "class g:"]), max_size=3)
+    )
+    margin = unit * len(headers)
+
+    def lines(pieces):
+        text = "".join(f"{piece}\n" for piece in pieces).replace("{i}", unit)
+        return "".join(margin + line if line.strip() else line for line in text.splitlines(True))
+
+    fillers = st.lists(st.sampled_from(FILLERS), max_size=3)
+    above = "import os\n" + "".join(
+        f"{unit * depth}{header}\n" for depth, header in enumerate(headers)
+    )
+    parts = (
+        above + lines(draw(fillers)),
+        lines([draw(st.sampled_from(TARGETS))]),
+        lines(draw(fillers)),
+    )
+    return [part.replace("\n", newline).encode() for part in parts]
+
+
+def apply(source, change):
+    result, files = run(source, change, head=NAMES)
+    return result.outcome, files[FILE]
+
+
+@seeded(150)
+@given(modules(), st.sampled_from(EDITS))
+def test_bytes_outside_an_edit_never_change_and_a_second_run_changes_nothing(parts, change):
+    above, _, below = parts
+    outcome, after = apply(b"".join(parts), change)
+    assert outcome == "applied"
+    assert after.startswith(above.rstrip())
+    assert after.endswith(below.lstrip(b"\r\n"))
+    assert (b"\r" in above) == (after.count(b"\r\n") == after.count(b"\n"))
+    second, again = apply(after, change)
+    assert again == after
+    assert second == ("failed" if "delete" in change else "already_applied")
+
+
+@seeded(100)
+@given(modules(), st.sampled_from(EDITS), st.integers(0, 2))
+def test_reformatting_never_changes_the_outcome_or_the_meaning(parts, change, copies):
+    source = parts[0] + parts[1] * copies + parts[2] + b"pass\n"
+    with suppress(IndentationError):  # a block whose only statement was the target
+        reformatted = ast.unparse(ast.parse(source)).encode()
+        (outcome, after), (other_outcome, other) = apply(source, change), apply(reformatted, change)
+        assert outcome == other_outcome == ("applied" if copies == 1 else "failed")
+        assert ast.dump(ast.parse(after)) == ast.dump(ast.parse(other))
+
+
+OUTER = [
+    "{} ** a",
+    "a ** {}",
+    "-{}",
+    "a - {}",
+    "{} * a",
+    "a < {}",
+    "not {}",
+    "a and {}",
+    "{} or a",
+    "{}.b",
+    "{}[a]",
+]
+OUTER += [
+    "a if {} else b",
+    "a if b else {}",
+    "lambda: {}",
+    "f({})",
+    "f(*{})",
+    "f(k={})",
+    "[{}]",
+    "a[{}]",
+    "{}(a)",
+]
+OUTER += ["[a for b in {}]", "{{{}: a}}", "a | {}", "(a := {})"]
+
+
+@seeded(250)
+@given(
+    st.sampled_from(OUTER), st.sampled_from([*OUTER, "{}, a", "(yield {})"]), st.sampled_from(OUTER)
+)
+def test_precedence_is_always_right(around, code, captured):
+    argument = captured.format("c")
+    source = f"def g(): x = {around.format(f'target({argument})')}\n"
+    expected = f"def g(): x = {around.format('(' + code.format(f'({argument})') + ')')}\n"
+    outcome, after = apply(source, edit("replace", match="target($X)", code=code.format("$X")))
+    with suppress(SyntaxError):  # `:=` and `yield` cannot stand in a comprehension's iterable
+        symtable.symtable(expected, "", "exec")
+        assert outcome == "applied"
+        assert same(cst.parse_module(after), cst.parse_module(expected))
+
+
+WORDS = [
+    "a",
+    "f",
+    "x",
+    "1",
+    "'v'",
+    "$X",
+    "$_",
+    "$$$",
+    "$$$R",
+    "$MATCH",
+    "(",
+    ")",
+    "[",
+    "]",
+    "{",
+    "}",
+    ",",
+    ":",
+    "=",
+    ".",
+    "*",
+    "**",
+    "@",
+    "#",
+    "\\",
+    "if",
+    "elif",
+    "else",
+    "try",
+    "except",
+    "def",
+    "class",
+    "with",
+]
+WORDS += [
+    "\n",
+    "\n    ",
+    "f($X)",
+    "f($$$R)",
+    "x = $X",
+    "if $X:",
+    "def f($$$R):",
+    "k=1",
+    "import a",
+    "from a import b",
+    "\0",
+]
+SOURCE = b"import a\nfrom a import b\n@a\ndef f(a, k=1):\n  if a: x = f(a)\n  else: x = [1, {a: 1}]\n  with a: f()\n"
+SOUP = st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join)
+VALID = st.sampled_from(
+    [
+        "f($X)",
+        "f($$$R)",
+        "x = $X",
+        "if $X:",
+        "else:",
+        "def f($$$R):",
+        "a",
+        "k",
+        "$X",
+        "import a",
+        "$_",
+    ]
+)
+TEXT = VALID | VALID | SOUP
+SHAPES = [
+    ("insert", "before code"),
+    ("insert", "after code within"),
+    ("replace", "match code"),
+    ("replace", "match code scope"),
+    ("replace", "match code follows"),
+    ("delete", "match"),
+    ("delete", "match precedes"),
+    ("move", "match after"),
+    ("add_item", "match code part"),
+    ("change_item", "match item code part"),
+    ("remove_item", "match item part"),
+    ("add_import", "code"),
+    ("replace_import", "match code"),
+    ("remove_import", "match"),
+]
+PARTS = st.sampled_from(["arguments", "entries", "parameters", "decorators", "with_items"])
+
+
+def only_our_errors(patch, payloads=None):
+    with suppress(WheelmendError):
+        result = plan(vendor_of(patch, payloads=payloads), "1.0", {FILE: SOURCE})
+        assert all(isinstance(problem, WheelmendError) for problem in result.patches[0].problems)
+        for content in filter(None, [result.changes.get(FILE)]):
+            compile(content, FILE, "exec")
+
+
+@seeded(600)
+@given(st.sampled_from(SHAPES), st.sampled_from([1, "all"]), st.data())
+def test_any_pattern_gives_a_plan_or_one_of_our_errors(shape, count, data):
+    op, keys = shape
+    values = {key: data.draw(PARTS if key == "part" else TEXT) for key in keys.split()}
+    only_our_errors(patch_toml(edit(op, count=count, **values)))
+
+
+VALUES = st.sampled_from(
+    [
+        '"x"',
+        '""',
+        "0",
+        "-1",
+        "1.5",
+        "true",
+        "[]",
+        '["a", "b"]',
+        "[1]",
+        "{}",
+        "{a = 1}",
+        "1979-05-27",
+    ]
+)
+
+
+@seeded(300)
+@given(st.sampled_from(sorted(OPERATIONS)), st.data())
+def test_any_spec_gives_a_plan_or_one_of_our_errors(op, data):
+    keys = data.draw(st.sets(st.sampled_from(OPERATIONS[op].__struct_fields__)))
+    patch = patch_toml(
+        f'op = "{op}"\n' + "".join(f"{key} = {data.draw(VALUES)}\n" for key in sorted(keys))
+    ).encode()
+    cut = data.draw(st.integers(0, len(patch)))
+    only_our_errors(patch)
+    only_our_errors(patch[:cut] + data.draw(st.binary(max_size=2)) + patch[cut + 1 :])
+
+
+DIFF_LINES = [
+    f"diff --git a/{FILE} b/{FILE}",
+    f"--- a/{FILE}",
+    f"+++ b/{FILE}",
+    "--- /dev/null",
+    "+++ /dev/null",
+    '+++ "b/\\303"',
+    "@@ -1 +1 @@",
+    "@@ -1,2 +1,1 @@ def f",
+    "@@ -0,0 +1 @@",
+    "@@ -9,0 +9,0 @@",
+    "-import a",
+    "+import b",
+    " from a import b",
+    "\\ No newline at end of file",
+    "",
+    "new file mode 100755",
+    "deleted file mode 100644",
+    "old mode 100644",
+    "new mode 100755",
+    "rename from x",
+    "rename to y",
+    "Binary files a/x and b/x differ",
+    "GIT binary patch",
+]
+
+
+@seeded(400)
+@given(st.booleans(), st.lists(st.sampled_from(DIFF_LINES), max_size=8))
+def test_any_diff_gives_a_plan_or_one_of_our_errors(headed, lines):
+    diff = "\n".join(DIFF_LINES[1:3] * headed + lines)
+    only_our_errors(patch_toml(edit("apply_diff", source="d.patch")), {"d.patch": diff.encode()})
