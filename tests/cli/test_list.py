@@ -29,6 +29,8 @@ def test_people_see_each_patch_with_its_range_as_plain_text(project):
         (["1.0.tar.gz", "1.1.tar.gz"], [("1.0", "", "")]),
         (["1.0+cpu-py3-none-any.whl"], [("1.0+cpu", "", "")]),
         (["1.0-py3-none-any.whl", "1.0-1-py3-none-any.whl"], [("1.0", "", "")]),
+        (["1.0-cp38-abi3-linux_aarch64.whl"], [("1.0", "linux_aarch64", "")]),
+        (["1.0-cp312-abi3-linux_aarch64.whl"], [("1.0", "linux_aarch64", "3.12")]),
         (["1.1-py3-none-any.whl", "2.0-py3-none-any.whl"], [("1.0", "", ""), ("1.1", "", "")]),
         (
             [

@@ -69,6 +69,7 @@ def test_every_outcome_is_that_of_a_build_and_a_failure_exits_1(project):
         ("==2", [FIXED, BROKEN], None, None),
         (">=5", [MOVED, FIXED], None, None),
         ("<3", [BROKEN, FIXED, MOVED], None, "2"),
+        ("!=2", [BROKEN, MOVED, BROKEN], None, None),
         ("<9", [BROKEN, FIXED, BROKEN], None, None),
         ("<9", [BROKEN, FIXED, MOVED, MOVED], "3", None),
         ("==1", [BROKEN, FIXED, BROKEN, FIXED], None, "4"),

@@ -14,6 +14,8 @@ from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.coverage import donor_versions, is_on_an_index
 
+_OLDEST_HOST = 10  # wheelmend itself needs Python 3.10
+
 
 @dataclass(frozen=True)
 class Job:
@@ -61,17 +63,24 @@ def jobs(vendor: Vendor) -> list[Job]:
 
 def _targets(release: Sequence[Artifact]) -> list[Target]:
     """For each wheel that some options pick, those options."""
+    has_rivals = len({tag.interpreter for file in release for tag in file.tags}) > 1
     picks = (
-        next((target for target in _suited_to(wheel) if best_for(target, release) is wheel), None)
+        next(
+            (each for each in _suited_to(wheel, has_rivals) if best_for(each, release) is wheel),
+            None,
+        )
         for wheel in release
     )
     return list(dict.fromkeys(filter(None, picks)))
 
 
-def _suited_to(wheel: Artifact) -> Iterator[Target]:
+def _suited_to(wheel: Artifact, has_rivals: bool) -> Iterator[Target]:
+    """A Python is named only if the host's might not do, or might prefer another wheel."""
     for tag in sorted(wheel.tags, key=str):
         minor = re.fullmatch(r"(?:cp|py)3(\d+)", tag.interpreter)
-        python = minor and f"3.{minor[1]}{'t' * tag.abi.endswith('t')}"
+        python = None
+        if minor and (has_rivals or tag.abi != "abi3" or int(minor[1]) > _OLDEST_HOST):
+            python = f"3.{minor[1]}{'t' * tag.abi.endswith('t')}"
         try:
             yield Target(python, None if tag.platform == "any" else tag.platform)
         except InputError:  # a platform that --platform cannot name

@@ -55,7 +55,7 @@ def survey(
         known = _upstream_versions(vendor, index)
         chosen = _chosen(vendor.package, known, specifier)
         _warn_of_pins(vendor, index, known, reporter)
-        reporter.note(f"Surveying {len(chosen)} of the {len(known)} releases of {vendor.package}")
+        reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
         surveyor = _Surveyor(vendor, index, target, stack)
         pool = ThreadPoolExecutor(_RELEASES_AT_A_TIME, thread_name_prefix="wheelmend-survey")
         stack.callback(pool.shutdown, wait=False, cancel_futures=True)

@@ -99,7 +99,8 @@ def finding_for(patch: Patch, releases: Sequence[Release], known: Sequence[Versi
     needed_until = max([*applying, *fails], default=None)
     unneeded = [version for version in since if needed_until is None or version > needed_until]
     retire_from = next((each for each in unneeded if entries[each].fit in _UPSTREAM_HAS_IT), None)
-    live = [version for version in since if retire_from is None or version < retire_from]
+    beyond = [version for version in since if not covered or version > covered[-1]]
+    live = [version for version in beyond if retire_from is None or version < retire_from]
     breaks = fails or [version for version in live if entries[version].fit is Outcome.FAILED]
     return Finding(
         patch,
