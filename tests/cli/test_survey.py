@@ -1,4 +1,7 @@
 import random
+import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -279,3 +282,17 @@ def test_a_narrow_terminal_gets_numbered_columns(project, monkeypatch):
     lines = project.run("survey", "acme").stdout.splitlines()
     assert lines[0].split() == ["release", "[1]", "[2]"]
     assert "[2] second, for ==2" in lines
+
+
+def test_a_survey_can_be_stopped_while_a_server_stalls(project, monkeypatch):
+    project.vendor(limit=replacement("<9"))
+    project.release("1")
+    project.server.fail("/files/", stall_after=0)
+    monkeypatch.setenv("PIP_TIMEOUT", "600")
+    with subprocess.Popen([sys.executable, "-m", "wheelmend", "survey", "acme"]) as process:
+        try:
+            assert project.server.stalled.wait(60)
+            process.terminate()
+            assert process.wait(20) == 128 + signal.SIGTERM
+        finally:
+            process.kill()

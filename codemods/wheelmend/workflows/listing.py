@@ -41,37 +41,33 @@ def jobs(vendor: Vendor) -> list[Job]:
     """
     if not is_on_an_index(vendor):
         return []
-    pinned = [
-        each for name in sorted(vendor.pins) if (each := parse_artifact(vendor.package, name))
+    named = (parse_artifact(vendor.package, name) for name in sorted(vendor.pins))
+    pinned = list(filter(None, named))
+    return [
+        Job(vendor.name, str(version), target.platform or "", target.python_version or "")
+        for version in _versions_to_build(vendor, pinned)
+        for target in _targets([file for file in pinned if file.version == version]) or [Target()]
     ]
-    versions = {each.version for each in pinned if each.is_wheel} - set(donor_versions(vendor))
+
+
+def _versions_to_build(vendor: Vendor, pinned: Sequence[Artifact]) -> list[Version]:
+    versions = {file.version for file in pinned if file.is_wheel} - set(donor_versions(vendor))
     versions = {each for each in versions if any(patch.covers(each) for patch in vendor.patches)}
     if vendor.settings.default_version:
         default = Version(vendor.settings.default_version)
-        versions |= {each.version for each in of_version(vendor.package, default, pinned)} or {
-            default
-        }
-    found = []
-    for version in sorted(versions):
-        release = [each for each in pinned if each.version == version]
-        found += [
-            Job(vendor.name, str(version), target.platform or "", target.python_version or "")
-            for target in _targets(release) or [Target()]
-        ]
-    return found
+        files = of_version(vendor.package, default, pinned)  # They may have a local part.
+        versions.add(files[0].version if files else default)
+    return sorted(versions)
 
 
 def _targets(release: Sequence[Artifact]) -> list[Target]:
     """For each wheel that some options pick, those options."""
     has_rivals = len({tag.interpreter for file in release for tag in file.tags}) > 1
-    picks = (
-        next(
-            (each for each in _suited_to(wheel, has_rivals) if best_for(each, release) is wheel),
-            None,
-        )
-        for wheel in release
-    )
-    return list(dict.fromkeys(filter(None, picks)))
+    targets = []
+    for wheel in release:
+        picking = [t for t in _suited_to(wheel, has_rivals) if best_for(t, release) is wheel]
+        targets += picking[:1]
+    return targets
 
 
 def _suited_to(wheel: Artifact, has_rivals: bool) -> Iterator[Target]:

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
+from multiprocessing.pool import ThreadPool
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
@@ -57,9 +57,9 @@ def survey(
         _warn_of_pins(vendor, index, known, reporter)
         reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
         surveyor = _Surveyor(vendor, index, target, stack)
-        pool = ThreadPoolExecutor(_RELEASES_AT_A_TIME, thread_name_prefix="wheelmend-survey")
-        stack.callback(pool.shutdown, wait=False, cancel_futures=True)
-        releases = tuple(pool.map(surveyor.visit, chosen))
+        # Unlike an executor's, these threads do not keep an interrupted process alive.
+        with ThreadPool(_RELEASES_AT_A_TIME) as pool:
+            releases = tuple(pool.imap(surveyor.visit, chosen))
     findings = tuple(finding_for(patch, releases, known) for patch in vendor.patches)
     return Survey(vendor.package, releases, findings)
 
