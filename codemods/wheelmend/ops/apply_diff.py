@@ -45,7 +45,7 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
                 if diff.new is None and path not in workspace:
                     gone.append(path)
                 else:
-                    (changed if _apply(diff, workspace) else present).append(path)
+                    (changed if apply_file_diff(diff, workspace) else present).append(path)
             except PatchError as error:
                 error.where = error.where or path
                 raise
@@ -90,7 +90,7 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     )
 
 
-def _apply(diff: FileDiff, workspace: Workspace) -> bool:
+def apply_file_diff(diff: FileDiff, workspace: Workspace) -> bool:
     """Returns whether anything changed."""
     old, new = diff.old, diff.new
     if old and new and not diff.moves and not diff.copies:

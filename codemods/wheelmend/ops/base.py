@@ -23,6 +23,9 @@ Files = Annotated[
     Alternatives,
     Meta(description="A path inside the wheel, a glob, or a list of them for different releases."),
 ]
+KeepComments = Annotated[
+    bool, Meta(description="If false, the comments above and beside the statements go with them.")
+]
 MissingOk = Annotated[
     bool, Meta(description="Only make sure that it is absent: finding nothing is no failure.")
 ]

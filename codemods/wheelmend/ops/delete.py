@@ -1,17 +1,20 @@
 """Delete statements, a definition, a branch, an operand or an item."""
 
 from collections.abc import Sequence
+from typing import Annotated
 
 import libcst as cst
+from msgspec import Meta
 
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Effect, Example, MissingOk, Payloads, absence
+from wheelmend.ops.base import Effect, Example, KeepComments, MissingOk, Payloads, absence, in_key
 from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
 from wheelmend.ops.search import Hit, Region, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import is_later_clause, splice_clauses
 from wheelmend.patterns.lists import editable_list
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.statements import Span, statements_of
 from wheelmend.patterns.tree import Place
@@ -23,46 +26,64 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
     An emptied block gets `pass`, and comments above the code stay. Name the statement's
-    neighbours with `follows` and `precedes`, and a later run can tell that it was deleted rather
-    than changed.
+    neighbours, and a later run can tell that it was deleted rather than changed: `between` only
+    proves that, while `follows` and `precedes` also choose the match.
     """
 
     match: Match
+    between: Annotated[
+        tuple[str, str] | None,
+        Meta(description='Its neighbours, as proof alone. `""` is the start or end of the block.'),
+    ] = None
+    keep_comments: KeepComments = True
     missing_ok: MissingOk = False
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         patterns_in(self, "match")
+        self._neighbours()
 
     def apply(self, workspace: Workspace) -> Effect:
         patterns = patterns_in(self, "match")
-        neighbours = patterns_in(self, "follows") + patterns_in(self, "precedes")
+        neighbours = [pattern for side in self._neighbours() for pattern in side]
         regions = self.regions(workspace, patterns + neighbours)
         if hits := self.chosen(workspace, search(regions, patterns)):
             self.check_count(hits, quoted(patterns))
-            rewrite_each(workspace, hits, _delete)
+            rewrite_each(workspace, hits, self._delete)
             return Effect.CHANGED
         if neighbours and self._neighbours_touch(workspace, regions):
             return Effect.PRESENT
         return absence(self.missing(workspace, regions, patterns), missing_ok=self.missing_ok)
 
+    def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
+        place = hit.match.place
+        if hit.match.span or isinstance(place.up.node, cst.Expr):
+            span = hit.match.statement.within(module)
+            return splice.remove(span, take_comments=not self.keep_comments)
+        return _delete_part(place.within(module))
+
+    def _neighbours(self) -> list[list[Pattern]]:
+        """The patterns of the statement above, and those of the one below."""
+        if self.between is None:
+            return [patterns_in(self, "follows"), patterns_in(self, "precedes")]
+        with in_key("between"):
+            return [[Pattern.parse(text)] if text else [] for text in self.between]
+
     def _neighbours_touch(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
         """Whether nothing is left between the neighbours, or between one and the block's edge."""
-        if search(regions, patterns_in(self, "match")) and not (self.follows and self.precedes):
+        above, below = self._neighbours()
+        if search(regions, patterns_in(self, "match")) and not (above and below):
             return False
         uppers, lowers = (
-            [
-                hit.match.statement
-                for hit in search(regions, patterns_in(self, key), statements=True)
-            ]
-            for key in ("follows", "precedes")
+            [hit.match.statement for hit in search(regions, side, statements=True)]
+            for side in (above, below)
         )
-        if not self.follows:
+        if not above:
             return any(span.start == 0 for span in lowers)
         for upper in uppers:
             reach = self.past_own_code(workspace, Span(upper.block, upper.stop, upper.stop), +1)
             edges = [lower.start for lower in lowers if lower.block.node is upper.block.node]
-            if set(reach) & set(edges if self.precedes else [len(statements_of(upper.block.node))]):
+            if set(reach) & set(edges if below else [len(statements_of(upper.block.node))]):
                 return True
         return False
 
@@ -119,15 +140,10 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     )
 
 
-def _delete(hit: Hit, module: cst.Module) -> cst.Module:
-    if hit.match.span:
-        return splice.remove(hit.match.span.within(module))
-    place = hit.match.place.within(module)
+def _delete_part(place: Place) -> cst.Module:
     parent = place.up
     if is_later_clause(place):
         return splice_clauses(place, [], offset=0, drop=1)
-    if isinstance(parent.node, cst.Expr):
-        return splice.remove(Span.around(place))
     if isinstance(parent.node, cst.BooleanOperation):
         return _keep_other_operand(parent, "right" if place.field == "left" else "left")
     if isinstance(parent.node, _ITEMS) and place.field != "asname":

@@ -29,6 +29,10 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
     """
 
     code: Annotated[str, Meta(description="What to add. It can use the anchor's captures.")]
+    below: Annotated[
+        splice.Below | None,
+        Meta(description="Go below the blank lines at that place, or below its comments too."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -106,6 +110,8 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             return splice_clauses(anchor, clauses, offset=int(site.side > 0), drop=0)
         gap = site.gap.within(module)
         check_names_are_free(code.nodes, gap)
+        if self.below:
+            return splice.insert_below(gap, filler.passage(code), self.below)
         return splice.insert(gap, filler.passage(code), cling_to_next=site.clings_to_next)
 
     examples = (

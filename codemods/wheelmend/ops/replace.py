@@ -7,7 +7,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, in_key
+from wheelmend.ops.base import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
 from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
 from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
@@ -25,6 +25,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
 
     match: Match
     code: Annotated[str, Meta(description="What takes its place, with the captures and `$MATCH`.")]
+    keep_comments: KeepComments = True
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -72,8 +73,8 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
 
     @cached_property
     def _rewrites(self) -> dict[Pattern, Rewrite]:
-        patterns = patterns_in(self, "match")
-        return {pattern: Rewrite(pattern, parse_snippet(self.code)) for pattern in patterns}
+        patterns, code = patterns_in(self, "match"), parse_snippet(self.code)
+        return {pattern: Rewrite(pattern, code, self.keep_comments) for pattern in patterns}
 
     def _replace(self, hit: Hit, module: cst.Module) -> cst.Module:
         assert hit.pattern is not None

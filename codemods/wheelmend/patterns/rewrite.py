@@ -28,6 +28,7 @@ class Rewrite:
 
     pattern: Pattern
     code: Snippet
+    keep_comments: bool = True
 
     def check(self) -> None:
         found, code = self.pattern.snippet, self.code
@@ -119,7 +120,10 @@ class Rewrite:
             heirs.sort(key=lambda at: not same(getattr(statements[at], "name", None), old.name))
             for at in heirs[:1]:
                 statements[at] = self._with_unsaid_parts_of(old, statements[at])
-        return splice.replace(match.span, replace(passage, statements=statements))
+        return self._splice(match.span, replace(passage, statements=statements))
+
+    def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
+        return (splice.replace if self.keep_comments else splice.overwrite)(span, passage)
 
     @property
     def _reuses_match(self) -> bool:
@@ -140,8 +144,8 @@ class Rewrite:
         bare = old.with_changes(lpar=old.lpar[outer:], rpar=old.rpar[:own]) if outer else old
         filler = Filler({**match.captures, WHOLE_MATCH: bare}, match.places, module)
         comments = _comments_around(line, self.code)
-        if comments and isinstance(place.up.node, cst.Expr):
-            return splice.replace(match.statement, filler.passage(self.code))
+        if (comments or not self.keep_comments) and isinstance(place.up.node, cst.Expr):
+            return self._splice(match.statement, filler.passage(self.code))
         new = filler.node(indented(core_of(line), hanging_indent(place)))
         if outer:
             new = new.with_changes(

@@ -1,9 +1,10 @@
 """Inserting, replacing and removing statements, with comments and blank lines in their place."""
 
+import dataclasses
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile
-from typing import cast
+from typing import Literal, cast
 
 import libcst as cst
 
@@ -13,6 +14,7 @@ from wheelmend.patterns.tree import Place, descendants, map_tree
 
 _BLANK = cst.EmptyLine(indent=False)
 _Lines = Sequence[cst.EmptyLine]
+Below = Literal["blank_lines", "comments"]
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,31 @@ def insert(gap: Span, passage: Passage, *, cling_to_next: bool) -> cst.Module:
     if spaced and below:
         below[0] = _spaced(new[-1], below[0], gap.block)
     return _join(gap.block, [*above, *new], passage.below, below)
+
+
+def insert_below(gap: Span, passage: Passage, what: Below) -> cst.Module:
+    """Put statements into a gap, below its last blank line or below all its lines."""
+    above, _, below = _cut(gap)
+    block = gap.block
+    lines = below[0].leading_lines if below else getattr(block.node, "footer", ())
+    upper, lower = split_leading(lines) if what == "blank_lines" else (lines, ())
+    if below:
+        below[0] = _led_by(below[0], lower)
+    elif lines:
+        block = dataclasses.replace(block, node=block.node.with_changes(footer=lower))
+    first, *rest = passage.statements
+    first = _led_by(first, [*upper, *first.leading_lines])
+    return _join(block, [*above, first, *rest], passage.below, below)
+
+
+def overwrite(span: Span, passage: Passage) -> cst.Module:
+    """Put statements in the place of others, and of their comments."""
+    if not passage.statements:
+        return remove(span, leaving=passage.below, take_comments=True)
+    above, old, below = _cut(span)
+    first, *rest = passage.statements
+    first = _led_by(first, [*split_leading(old[0].leading_lines)[0], *first.leading_lines])
+    return _join(span.block, [*above, first, *rest], passage.below, below)
 
 
 def replace(span: Span, passage: Passage) -> cst.Module:
