@@ -1,0 +1,1 @@
+"""The generator: old files and new files in, the edits of a patch out."""

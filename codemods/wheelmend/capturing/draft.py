@@ -1,0 +1,69 @@
+"""A file on its way from old to new, and the choice between edits that would take it further."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from itertools import islice, pairwise
+from typing import Any
+
+import libcst as cst
+
+from wheelmend.errors import PatchError, SpecError
+from wheelmend.ops.base import Effect
+from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns.shape import same
+from wheelmend.spec.patch import load_edit
+
+Table = dict[str, Any]
+"""The keys of one `[[edit]]`."""
+
+_MOST_TRIES = 6  # candidates come best first, and a failing one is slow: it explains itself
+
+
+@dataclass(frozen=True, eq=False)
+class Draft:
+    """The edits so far, and the workspace that they lead to."""
+
+    path: str
+    workspace: Workspace
+    edits: tuple[Table, ...] = ()
+
+    @property
+    def module(self) -> cst.Module:
+        return self.workspace.document(self.path).module
+
+    @property
+    def source(self) -> bytes:
+        return self.workspace.read(self.path) if self.path in self.workspace else b""
+
+    def after(self, *tables: Table) -> "Draft | None":
+        """The draft with more edits, if each is valid and changes something."""
+        workspace = self.workspace.fork()
+        try:
+            for table in tables:
+                if load_edit(table, {}).apply(workspace) is not Effect.CHANGED:
+                    return None
+        except (PatchError, SpecError, cst.CSTValidationError):
+            return None
+        return Draft(self.path, workspace, (*self.edits, *tables))
+
+    def reaching(self, expected: cst.Module, candidates: Iterable[Table]) -> "Draft | None":
+        """The draft after the first candidate that gives the expected code, layout aside."""
+        for candidate in islice(candidates, _MOST_TRIES):
+            draft = self.after({"op": candidate["op"], "file": self.path, **candidate})
+            if draft and same(draft.module, expected):
+                return draft
+        return None
+
+
+def closest(
+    drafts: Iterable[Draft | None], text: Callable[[Draft], str], goal: str
+) -> Draft | None:
+    """The first draft whose text is the goal, or else the first of those that come nearest."""
+    scored = []
+    for draft in filter(None, drafts):
+        if (found := text(draft)) == goal:
+            return draft
+        ours, theirs = (Counter(pairwise(["", *one.split("\n")])) for one in (found, goal))
+        scored.append(((ours - theirs).total() + (theirs - ours).total(), draft))
+    return min(scored, key=lambda pair: pair[0])[1] if scored else None

@@ -1,0 +1,290 @@
+"""Edits of the parts of one statement or header: its expressions, and the items of its lists."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import libcst as cst
+
+from wheelmend.capturing import outlines, templates
+from wheelmend.capturing.alignment import Difference, differences
+from wheelmend.capturing.draft import Draft, Table, closest
+from wheelmend.capturing.locating import Locator
+from wheelmend.capturing.spelling import (
+    ANY,
+    ANY_RUN,
+    as_code,
+    as_item,
+    as_pattern,
+    bare_item,
+    length_of,
+    outdented,
+    without_parentheses,
+)
+from wheelmend.ops.item_edit import key_of
+from wheelmend.patterns.clauses import BRANCH_FIELDS
+from wheelmend.patterns.indentation import hanging_indent
+from wheelmend.patterns.items import ItemList, Slot
+from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
+from wheelmend.patterns.shape import same, shape_of
+from wheelmend.patterns.statements import Definition, Span
+from wheelmend.patterns.tree import Place, code_of
+
+_Collection = cst.Dict | cst.List | cst.Set | cst.Tuple
+_LINES_PER_EDIT = 4
+_PART_OF_FIELD = {
+    "args": "arguments",
+    "elements": "entries",
+    "params": "parameters",
+    "decorators": "decorators",
+    "bases": "bases",
+}
+
+
+def changed_parts(old: cst.CSTNode, new: cst.CSTNode) -> list[str]:
+    """The parts in which two nodes of one kind differ, the statements under a header aside."""
+    below = () if isinstance(old, cst.BaseExpression) else ("body", *BRANCH_FIELDS)
+    before, after = shape_of(old).parts, shape_of(new).parts
+    return [name for name in before if name not in below and not same(before[name], after[name])]
+
+
+def edit_parts(draft: Draft, place: Place, new: Any) -> Draft | None:
+    """Turn a node into the new one by edits of what is inside it."""
+    old = place.node
+    if type(old) is not type(new) or isinstance(old, (cst.BaseString, cst.Lambda)):
+        return None
+    parts = changed_parts(old, new)
+    if len(parts) > 1 and not isinstance(old, Definition):
+        return None
+    result: Draft | None = draft
+    for part in parts:
+        if result is not None:
+            result = _edit_part(result, place.within(result.module), part, new)
+    return result
+
+
+def is_few(before: Draft, after: Draft, code: cst.CSTNode) -> bool:
+    """Many edits to a short piece of code read worse than its new text."""
+    return len(after.edits) - len(before.edits) <= max(2, length_of(code) // _LINES_PER_EDIT)
+
+
+def _edit_part(draft: Draft, owner: Place, field: str, new: Any) -> Draft | None:
+    if field in _PART_OF_FIELD:
+        return _ListEditor(owner, new, field).edit(draft)
+    if not hasattr(new, field):
+        return None
+    ours, theirs = owner.children(field), Place(new).children(field)
+    if len(ours) != len(theirs):
+        return None
+    changed = [(a, b) for a, b in zip(ours, theirs, strict=True) if not same(a.node, b.node)]
+    return _edit_node(draft, changed[0][0], changed[0][1].node) if len(changed) == 1 else None
+
+
+def _edit_node(draft: Draft, place: Place, new: cst.CSTNode) -> Draft | None:
+    if isinstance(new, cst.Annotation):  # a type reads best whole, with what it annotates
+        return None
+
+    def drafts() -> Iterator[Draft | None]:
+        yield edit_parts(draft, place, new)
+        if _stands_alone(place) and isinstance(new, cst.BaseExpression):
+            for ways in _replacements(draft, place, new):
+                yield draft.reaching(place.replace(new), ways)
+
+    return closest(drafts(), lambda one: code_of(place.within(one.module).node), code_of(new))
+
+
+def _stands_alone(place: Place) -> bool:
+    """A name says too little by itself, and a statement's whole value reads best in it."""
+    node = place.node
+    while isinstance(node, cst.Attribute):
+        node = node.value
+    is_inner = isinstance(place.node, cst.BaseExpression) and not _is_statement(place.up)
+    return is_inner and not isinstance(node, cst.Name) and outlines.is_telling([place.node])
+
+
+def _replacements(draft: Draft, place: Place, new: cst.CSTNode) -> Iterator[Iterator[Table]]:
+    locator = Locator(draft, place)
+    old = without_parentheses(place.node)
+    new = outdented(
+        without_parentheses(new) if old is not place.node else new, hanging_indent(place)
+    )
+
+    def ways(matches: Sequence[cst.CSTNode], code: cst.CSTNode) -> Iterator[Table]:
+        texts = outlines.distinct(map(as_pattern, matches))
+        for text, context in locator.ways(
+            texts, Span.around(place), within=_frame(place), statements=False
+        ):
+            yield {**locator.edit("replace"), **context, "match": text, "code": as_code(code)}
+
+    if wrapped := templates.around_expression(old, new):
+        yield ways([old], wrapped)
+    (match,), (code,) = templates.sharing_arguments([old], [new])
+    if match is not old:
+        yield ways([match], code)
+    yield ways([old], new)
+
+
+class _ListEditor:
+    """Adds, removes and changes the items of one list, from the first to the last."""
+
+    def __init__(self, owner: Place, new: Any, field: str) -> None:
+        self._owner = owner
+        self._new = new
+        self._field = field
+        self._wanted = self._list(new).members
+
+    def edit(self, draft: Draft) -> Draft | None:
+        result: Draft | None = draft
+        for difference in differences(self._list(self._owner.node).members, self._wanted):
+            for step in _item_by_item(difference):
+                if result is not None:
+                    result = self._step(result, step)
+        return result
+
+    def _list(self, owner: cst.CSTNode) -> CommaList | DecoratorList:
+        return editable_list(owner, decorators=self._field == "decorators")
+
+    def _step(self, draft: Draft, step: Difference) -> Draft | None:
+        owner = self._owner.within(draft.module)
+        if type(owner.node) is not type(self._new):  # a set that lost its last item
+            return None
+        at, new = step.new.start, self._wanted[step.new.start : step.new.stop]
+        items = self._list(owner.node)
+        try:
+            expected = owner.replace(items.spliced(at, len(step.old), [Slot(one) for one in new]))
+        except cst.CSTValidationError:  # such as parameters in an order that is only passed through
+            return None
+
+        def by(op: str, variants: Sequence[Table]) -> Draft | None:
+            return draft.reaching(expected, self._located(draft, owner, op, variants))
+
+        if not step.old:
+            code = self._spelled(step.new)
+            return by("add_item", [{**where, "code": code} for where in self._positions(at, step)])
+        selectors = _selectors(old := items.members[at])
+        if not step.new:
+            return by("remove_item", [{"item": selector} for selector in selectors])
+
+        def drafts() -> Iterator[Draft | None]:
+            if self._field in ("args", "elements") and len(new) == 1:
+                inner = edit_parts(draft, owner.children(self._field)[at], new[0])
+                yield inner if inner and is_few(draft, inner, old) else None
+            yield by("change_item", [{"item": selectors[-1], "code": self._spelled(step.new)}])
+
+        def text(one: Draft) -> str:
+            members = self._list(owner.within(one.module).node).members
+            return as_code(*map(bare_item, members[at : at + len(new)]))
+
+        return closest(drafts(), text, as_code(*map(bare_item, new)))
+
+    def _positions(self, at: int, step: Difference) -> list[Table]:
+        """A position that does not matter is not worth depending on."""
+        if at == 0:
+            return [{"at": "start"}]
+        after = [{"after": selector} for selector in _selectors(self._wanted[at - 1])]
+        first, rest = self._wanted[at], self._wanted[step.new.stop :]
+        is_positional = isinstance(first, cst.Arg) and first.keyword is None
+        is_last = all(getattr(item, "star", "") == "**" for item in rest)
+        return [{}, *after] if is_last and not is_positional else [*after, {"at": "end"}]
+
+    def _spelled(self, positions: range) -> str:
+        if self._field == "decorators":
+            return as_code(*(self._wanted[at] for at in positions)).strip()
+        slots = ItemList.of(self._new).slots[positions.start : positions.stop]
+        lines = []
+        for slot in slots:
+            indent = (
+                slot.lead.last_line.value
+                if isinstance(slot.lead, cst.ParenthesizedWhitespace)
+                else ""
+            )
+            lines += [line.comment.value if line.comment else "" for line in slot.comments_above]
+            end = code_of(slot.line_end).rstrip() if slot.line_end and slot.line_end.comment else ""
+            lines.append(f"{as_item(slot.item, indent)},{end}")
+        is_plain = not any(slot.has_comments for slot in slots)
+        on_lines = not is_plain or (len(slots) > 1 and slots[-1].starts_line)
+        return "\n".join(lines) if on_lines else " ".join(lines).removesuffix(",")
+
+    def _located(
+        self, draft: Draft, owner: Place, op: str, variants: Sequence[Table]
+    ) -> Iterator[Table]:
+        locator = Locator(draft, owner)
+        start = {**locator.edit(op), "part": _PART_OF_FIELD[self._field]}
+        if isinstance(owner.node, Definition):
+            if locator.scope.node is owner.node:
+                yield from ({**start, **variant} for variant in variants)
+            return
+        texts, within = _holder_patterns(owner, self._wanted)
+        for text, context in locator.ways(
+            texts, Span.around(owner), within=within, statements=False
+        ):
+            yield from ({**start, **context, "match": text, **variant} for variant in variants)
+
+
+def _item_by_item(difference: Difference) -> Iterator[Difference]:
+    """Items are added together, but removed or changed one at a time."""
+    old, new = difference.old, difference.new
+    nothing = range(new.start, new.start)
+    yield from (Difference(range(at, at + 1), nothing) for at in old[: -1 if new else None])
+    if new:
+        yield Difference(old[-1:], new)
+
+
+def _selectors(item: Any) -> list[str]:
+    """An item's key, and then all of it."""
+    key = key_of(item)
+    whole = [] if key and length_of(item) > 3 else [as_pattern(bare_item(item)).strip()]
+    return outlines.distinct([*([as_pattern(key)] if key else []), *whole])
+
+
+def _holder_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], str]:
+    """Patterns for the call or the collection that has a list, and the statement that it is in."""
+    node: Any = without_parentheses(owner.node)
+    if isinstance(node, _Collection) and _is_assigned(owner):
+        return [_frame(owner)], ""
+    kept = [one for one in CommaList(node).members if any(same(one, other) for other in wanted)]
+    marks = [f"$$$, {as_pattern(bare_item(one))}, $$$" for one in kept[:3] if length_of(one) == 1]
+    if isinstance(node, cst.Call):
+        callee = as_pattern(outlines.loosened(node.func))
+        texts = [as_pattern(outlines.loosened(node)), *(f"{callee}({mark})" for mark in marks)]
+    else:
+        brackets = (
+            "[]" if isinstance(node, cst.List) else "()" if isinstance(node, cst.Tuple) else "{}"
+        )
+        texts = [f"{brackets[0]}{mark}{brackets[1]}" for mark in marks]
+    texts, frame = [*texts, as_pattern(node)], _frame(owner)
+    if (
+        _is_statement(owner.up)
+        and frame.endswith(" $_")
+        and not frame.startswith(("assert", "raise"))
+    ):
+        return [frame.removesuffix("$_") + text for text in texts], ""
+    return texts, frame
+
+
+def _is_assigned(collection: Place) -> bool:
+    """Directly, or through a call with no other argument, as in `X = OrderedDict([...])`."""
+    place = collection
+    while isinstance(place.up.node, cst.Arg) and len(getattr(place.up.up.node, "args", ())) == 1:
+        place = place.up.up
+    return isinstance(place.up.node, (cst.Assign, cst.AnnAssign)) and place.field == "value"
+
+
+def _frame(place: Place) -> str:
+    """The simple statement around an expression, less the part that holds it."""
+    top = next(one for one in place.lineage() if _is_statement(one.up))
+    statement = top.up.node
+    if isinstance(statement, cst.Expr):
+        is_argument = any(one.field == "args" and one.parent is top for one in place.lineage())
+        return as_pattern(top.node.with_changes(args=[cst.Arg(ANY_RUN)])) if is_argument else ""
+    if not isinstance(statement, cst.BaseSmallStatement) or not isinstance(
+        top.node, cst.BaseExpression
+    ):
+        return ""
+    framed = top.parent_with(ANY)
+    is_bare = isinstance(framed, (cst.Assign, cst.AnnAssign, cst.Assert))
+    return as_pattern(outlines.loosened(framed) if is_bare else framed)
+
+
+def _is_statement(place: Place) -> bool:
+    kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement, cst.ExceptHandler, cst.MatchCase)
+    return isinstance(place.node, kinds)

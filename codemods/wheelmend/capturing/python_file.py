@@ -1,0 +1,40 @@
+"""The edits of one Python file: structural ones, then text for whatever those leave."""
+
+from collections import defaultdict
+
+from wheelmend.capturing.blocks import capture_block
+from wheelmend.capturing.draft import Draft, Table
+from wheelmend.capturing.text import capture_text
+from wheelmend.errors import PatchError
+from wheelmend.patterns.tree import Place
+
+_SURROUNDINGS = ("within", "follows", "precedes", "first")
+_WHAT = ("op", "scope", "part", "item", "code")
+
+
+def capture_python(start: Draft, wanted: bytes) -> Draft | None:
+    """None, if no edits give these very bytes."""
+    try:
+        new = start.workspace.parse(wanted, start.path).module
+        draft = _with_twins_merged(start, capture_block(start, Place(start.module), Place(new)))
+        return capture_text(draft, wanted)
+    except PatchError:  # one side cannot be parsed, or written back
+        return None
+
+
+def _with_twins_merged(start: Draft, draft: Draft) -> Draft:
+    """One edit with a `count`, where the same change was made to each of several like places."""
+    twins: dict[object, list[Table]] = defaultdict(list)
+    for table in draft.edits:
+        if table["op"] != "insert":
+            twins[tuple(table.get(key) for key in _WHAT)].append(table)
+    for first, *others in twins.values():
+        if not others or not any(key in first for key in _SURROUNDINGS):
+            continue
+        merged = {key: value for key, value in first.items() if key not in _SURROUNDINGS}
+        merged["count"] = 1 + len(others)
+        rest = [one for one in draft.edits if not any(one is other for other in others)]
+        shorter = start.after(*(merged if one is first else one for one in rest))
+        if shorter and shorter.source == draft.source:
+            draft = shorter
+    return draft

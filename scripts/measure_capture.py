@@ -1,0 +1,216 @@
+"""Measure `capture` on real releases: whole releases replayed, and insertions carried forward."""
+
+import argparse
+import ast
+import difflib
+import random
+import subprocess
+import tempfile
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from zipfile import ZipFile
+
+from packaging.version import Version
+
+from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.patch import CapturedPatch, capture_patch
+from wheelmend.planner.planning import plan
+from wheelmend.sources.index import Index
+from wheelmend.sources.target import Target
+from wheelmend.spec.vendor import Vendor
+
+NEIGHBOURS = ("vllm-ascend:0.13.0rc2:0.13.0rc3", "httpx:0.27.2:0.28.0", "peft:0.15.2:0.16.0")
+REFORMATTED = "vllm-ascend:0.13.0:0.15.0rc1"
+MARK = "inserted_here = 1"
+
+
+def python_files(package: str, version: str) -> dict[str, bytes]:
+    with Index() as index:
+        download = index.fetch(package, version, Target("3.11", "manylinux_2_28_x86_64"))
+    with ZipFile(download.path) as wheel:
+        return {name: wheel.read(name) for name in wheel.namelist() if name.endswith(".py")}
+
+
+def captured(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> CapturedPatch:
+    """Raises unless the patch, replayed, gives every changed file byte for byte."""
+    about = {"summary": "Measured.", "versions": ">=0"}
+    return capture_patch("measured", about, Version("0"), files, Changes(changes))
+
+
+def measure_release(package: str, first: str, second: str) -> None:
+    old, new = python_files(package, first), python_files(package, second)
+    changes = {path: new.get(path) for path in {*old, *new} if old.get(path) != new.get(path)}
+    patch = captured(old, changes)
+    ops = Counter(edit["op"] for edit in patch.edits)
+    print(
+        f"{package} {first} to {second}: {len(changes)} files replayed exactly, "
+        f"{patch.structural} of {ops.total()} edits structural "
+        f"({patch.structural / ops.total():.1%})\n  {dict(ops.most_common())}"
+    )
+
+
+@dataclass(frozen=True, eq=False)
+class Row:
+    """A statement, or the start of a block, as CPython's parser sees it: the judge is not ours."""
+
+    text: str  # a compound statement's header, or all of a simple one
+    block: list[ast.stmt]
+    index: int  # -1 for the start of the block
+
+    def below(self, rows: list["Row"]) -> "Row | None":
+        return next((r for r in rows if r.block is self.block and r.index == self.index + 1), None)
+
+
+def rows_of(node: ast.AST) -> Iterator[Row]:
+    for field in ("body", "handlers", "cases", "orelse", "finalbody"):
+        block = getattr(node, field, [])
+        if field in ("handlers", "cases"):
+            yield from (row for clause in block for row in rows_of(clause))
+        elif block:
+            yield Row(f"{field} of {head_of(node)}", block, -1)
+            for index, statement in enumerate(block):
+                yield Row(head_of(statement), block, index)
+                yield from rows_of(statement)
+
+
+def head_of(node: ast.AST) -> str:
+    if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
+        return f"def {node.name}"
+    return ast.unparse(node).strip().partition("\n")[0]
+
+
+def functions_in(source: bytes) -> dict[str, list[Row]]:
+    module = ast.parse(source).body
+    bodies = [("", module), *((n.name, n.body) for n in module if isinstance(n, ast.ClassDef))]
+    return {
+        f"{name}.{node.name}": list(rows_of(node))
+        for name, body in bodies
+        for node in body
+        if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef))
+    }
+
+
+def successors(old: list[Row], new: list[Row]) -> dict[Row, Row]:
+    """What became of each row: itself, or the likest of the rows that took its place."""
+    found: dict[Row, Row] = {}
+    matcher = difflib.SequenceMatcher(None, [r.text for r in old], [r.text for r in new], False)
+    for tag, i, i_stop, j, j_stop in matcher.get_opcodes():
+        others = {row.text: row for row in new[j:j_stop]}
+        if tag == "equal":
+            found.update(zip(old[i:i_stop], new[j:j_stop], strict=True))
+        for row in old[i:i_stop] if tag == "replace" else []:
+            if likest := difflib.get_close_matches(row.text, others, n=1):
+                found[row] = others[likest[0]]
+    return found
+
+
+@dataclass(frozen=True)
+class Insertion:
+    """A line below the statement `upper` of a function."""
+
+    path: str
+    function: str
+    rows: list[Row]
+    upper: Row
+
+    def made_in(self, source: bytes) -> bytes:
+        statement, lines = self.upper.block[self.upper.index], source.splitlines(keepends=True)
+        at = statement.end_lineno or 0
+        return b"".join(
+            [*lines[:at], f"{' ' * statement.col_offset}{MARK}\n".encode(), *lines[at:]]
+        )
+
+    def neighbours_survive(self, later: bytes) -> bool:
+        """Unchanged but for their layout, and still side by side."""
+        rows = functions_in(later).get(self.function, [])
+        became, lower = successors(self.rows, rows), self.upper.below(self.rows)
+        kept = all(
+            row in became and became[row].text == row.text for row in (self.upper, lower) if row
+        )
+        return kept and became[self.upper].below(rows) is (became[lower] if lower else None)
+
+    def verdict(self, patched: bytes | None) -> str:
+        """Right is directly below what became of the upper neighbour, or above the lower."""
+        if patched is None:
+            return "refused"
+        try:
+            rows = functions_in(patched).get(self.function, [])
+        except SyntaxError:
+            return "wrong"
+        mark = next((row for row in rows if row.text == MARK), None)
+        became = successors(self.rows, [row for row in rows if row is not mark])
+        upper, lower = (
+            became.get(self.upper),
+            became.get(self.upper.below(self.rows) or self.rows[0]),
+        )
+        is_below = mark and upper and upper.below(rows) is mark
+        is_above = mark and lower and mark.below(rows) is lower
+        return "right" if is_below or is_above else "wrong"
+
+
+def by_wheelmend(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | None:
+    vendor = Vendor("", {"measured.toml": captured({path: old}, {path: edited}).text.encode()})
+    return plan(vendor, "1", {path: later}).changes.get(path)
+
+
+def by_gnu_patch(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | None:
+    before, after = old.splitlines(keepends=True), edited.splitlines(keepends=True)
+    diff = b"".join(difflib.diff_bytes(difflib.unified_diff, before, after, b"old", b"new"))
+    with tempfile.TemporaryDirectory() as folder:
+        (file := Path(folder, Path(path).name)).write_bytes(later)
+        run = subprocess.run(
+            ["patch", "--force", file], input=diff, capture_output=True, check=False
+        )
+        return None if run.returncode else file.read_bytes()
+
+
+def measure_carry(package: str, first: str, second: str, samples: int, seed: int) -> None:
+    old, new = python_files(package, first), python_files(package, second)
+    places = [
+        Insertion(path, function, rows, row)
+        for path in sorted(old.keys() & new.keys())
+        if old[path] != new[path]
+        for function, rows in functions_in(old[path]).items()
+        for row in rows
+        if row.index >= 0 and not row.text.startswith(("return", "raise", "break", "continue"))
+        # An `elif`, and the `y` of `if x: y`, are no lines to insert below.
+        for node in [row.block[row.index]]
+        for line in [old[path].splitlines()[node.lineno - 1]]
+        if not line[: node.col_offset].strip() and not line.lstrip().startswith(b"elif")
+    ]
+    tally: dict[tuple[str, bool], Counter[str]] = {}
+    for place in random.Random(seed).sample(places, samples):
+        source, later = old[place.path], new[place.path]
+        survive = place.neighbours_survive(later)
+        for name, carry in (("wheelmend", by_wheelmend), ("GNU patch", by_gnu_patch)):
+            verdict = place.verdict(carry(place.path, source, place.made_in(source), later))
+            tally.setdefault((name, survive), Counter())[verdict] += 1
+            if verdict == "wrong" or (verdict, name, survive) == ("refused", "wheelmend", True):
+                line = place.upper.block[place.upper.index].end_lineno
+                print(f"  {name}, {verdict}: below {place.path}:{line}", flush=True)
+    print(f"{package} {first} to {second}: {samples} of {len(places)} places, seed {seed}")
+    for (name, survive), counts in sorted(tally.items(), reverse=True):
+        verdicts = ", ".join(f"{counts[one]} {one}" for one in ("right", "refused", "wrong"))
+        print(f"  {name}, neighbours {'survive' if survive else 'changed'}: {verdicts}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("measurement", choices=["releases", "carry"])
+    parser.add_argument("pairs", nargs="*", metavar="PACKAGE:OLD:NEW")
+    parser.add_argument("--samples", type=int, default=200)
+    parser.add_argument("--seed", type=int, default=0)
+    options = parser.parse_args()
+    is_carry = options.measurement == "carry"
+    for pair in options.pairs or ([REFORMATTED] if is_carry else NEIGHBOURS):
+        package, first, second = pair.split(":")
+        if is_carry:
+            measure_carry(package, first, second, options.samples, options.seed)
+        else:
+            measure_release(package, first, second)
+
+
+if __name__ == "__main__":
+    main()
