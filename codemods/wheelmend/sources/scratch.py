@@ -11,4 +11,6 @@ from wheelmend.wheels.staging import staging_folder
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
     with staging_folder(Path(tempfile.gettempdir())) as folder:
-        yield folder
+        inner = folder / "scratch"  # `folder` is locked, so a wheel could not be published in it
+        inner.mkdir(mode=0o700)
+        yield inner
