@@ -5,15 +5,16 @@ import re
 import tempfile
 import zipfile
 import zlib
+from importlib import metadata
 from pathlib import Path
 from shutil import copyfileobj
+from typing import NoReturn
 
 from wheelmend.sources.installed.editable import missing_sources, sources_in
 from wheelmend.sources.installed.filesystem import File, FileSystem, broken_install
 from wheelmend.sources.installed.installation import (
     Installation,
     Member,
-    MetadataTexts,
     dist_info_for,
     without_litter,
 )
@@ -23,6 +24,19 @@ from wheelmend.sources.installed.search import Marker, markers_in, project_of
 from wheelmend.wheels import headers, limits
 
 _KEPT_METADATA = ("entry_points.txt", "top_level.txt", "namespace_packages.txt")
+
+
+class _RequiresTxt(metadata.Distribution):
+    """Borrows the standard library's reading of requires.txt, for a text that is in memory."""
+
+    def __init__(self, text: str) -> None:
+        self._files = {"PKG-INFO": "Name: any", "requires.txt": text}
+
+    def read_text(self, filename: str) -> str | None:
+        return self._files.get(filename)
+
+    def locate_file(self, path: object) -> NoReturn:
+        raise NotImplementedError
 
 
 def egg_info_metadata(fs: FileSystem, marker: Marker) -> Installation:
@@ -58,11 +72,11 @@ def read_egg_link(fs: FileSystem, marker: Marker, package: str) -> Installation:
     if not fs.file(f"{info}/PKG-INFO"):
         infos = [m.path for m in markers_in(fs, checkout) if project_of(m.name) == package]
         info = next((path for path in infos if path.endswith(".egg-info")), info)
-    metadata = fs.tree(info)
-    sources = sources_in(fs, checkout, declared_names(fs, info), package) if metadata else {}
+    files = fs.tree(info)
+    sources = sources_in(fs, checkout, declared_names(fs, info), package) if files else {}
     if not sources:
         raise missing_sources(marker.path, [checkout])
-    installation = _from_metadata(marker, metadata)
+    installation = _from_metadata(marker, files)
     installation.add(sources)
     installation.checkouts = [checkout]
     return installation
@@ -83,7 +97,7 @@ def _with_requirements(pkg_info: bytes, requires: str) -> bytes:
     """PKG-INFO as METADATA. Before version 68.2, setuptools kept requirements in a file apart."""
     if not requires or headers.get(pkg_info, "Requires-Dist"):
         return pkg_info
-    requirements = MetadataTexts({"PKG-INFO": "Name: _", "requires.txt": requires}).requires or []
+    requirements = _RequiresTxt(requires).requires or []
     extras = set(re.findall(r"^\[([^]:]+)", requires, re.MULTILINE))
     extras -= set(headers.get_all(pkg_info, "Provides-Extra"))
     lines = [f"Provides-Extra: {extra}\n" for extra in sorted(extras)]

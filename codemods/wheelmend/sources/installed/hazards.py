@@ -1,7 +1,7 @@
 """What in an environment would defeat a mended wheel: exact pins, and copies that shadow it."""
 
 from collections.abc import Iterable, Iterator
-from posixpath import dirname
+from posixpath import dirname, join
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -42,7 +42,7 @@ def shadowing_copies(
     }
     for folder in folders:
         for path, ours in entrances.items():
-            other = fs.file(f"{folder}/{path}")
+            other = fs.file(join(folder, path))
             if other and not fs.same(dirname(other.location), dirname(ours.location)):
                 yield other.location.removesuffix("/__init__.py")
 

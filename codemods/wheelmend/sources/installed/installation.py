@@ -3,9 +3,8 @@
 import re
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from importlib import metadata
 from pathlib import Path
-from typing import NoReturn
+from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
@@ -80,10 +79,10 @@ class Installation:
         members = {path: member for path, member in self.members.items() if path not in paths}
         return replace(self, members=members)
 
-    def pack(self, folder: Path) -> Path:
-        """Write the wheel into a folder. Its bytes depend on the files alone."""
+    def pack(self, scratch: Path) -> Path:
+        """Write the wheel below a scratch folder. Its bytes depend on the files alone."""
         order = sorted(self.members, key=lambda path: (path.startswith(self.dist_info), path))
-        return pack_wheel(map(self._loose, order), folder)
+        return pack_wheel(map(self._loose, order), scratch / "installed")
 
     def _loose(self, path: str) -> tuple[str, Path | bytes, bool]:
         member = self.members[path]
@@ -92,29 +91,27 @@ class Installation:
         return path, source if isinstance(source, bytes) else source.local, executable
 
 
-class MetadataTexts(metadata.Distribution):
-    """Lends the standard library's parsers to metadata that is in memory, by file name."""
-
-    def __init__(self, texts: Mapping[str, str]) -> None:
-        self._texts = texts
-
-    def read_text(self, filename: str) -> str | None:
-        return self._texts.get(filename)
-
-    def locate_file(self, path: object) -> NoReturn:
-        raise NotImplementedError
+class EntryPoint(NamedTuple):
+    group: str
+    name: str
+    target: str
 
 
-def script_entry_points(text: str) -> dict[str, str]:
-    """What each script that an installer generates from this entry_points.txt would call."""
-    scripts, section = {}, ""
-    for line in map(str.strip, text.splitlines()):
-        name, equals, target = line.partition("=")
-        if line.startswith("["):
-            section = line.strip("[] ")
-        elif equals and section in ("console_scripts", "gui_scripts"):
-            scripts[name.strip()] = "".join(target.split())
-    return scripts
+def entry_points_in(document: bytes) -> set[EntryPoint]:
+    """The entries of an entry_points.txt. Lines that are no entry are passed over."""
+    entries, group = set(), ""
+    for line in document.decode(errors="replace").splitlines():
+        name, equals, target = map(str.strip, line.partition("="))
+        if name.startswith("["):
+            group = name.strip("[] ")
+        elif equals and not name.startswith(("#", ";")):
+            entries.add(EntryPoint(group, name, "".join(target.split())))
+    return entries
+
+
+def scripts_among(entries: set[EntryPoint]) -> set[EntryPoint]:
+    """The entries for which an installer generates a command."""
+    return {entry for entry in entries if entry.group in ("console_scripts", "gui_scripts")}
 
 
 def version_in(document: bytes, marker: Marker) -> Version:

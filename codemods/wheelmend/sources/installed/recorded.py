@@ -9,9 +9,10 @@ from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import (
     Installation,
     Member,
+    entry_points_in,
     outermost,
     prefixed,
-    script_entry_points,
+    scripts_among,
     without_litter,
 )
 from wheelmend.sources.installed.scheme import Place, Scheme, portable_script
@@ -45,7 +46,8 @@ def add_listed_files(fs: FileSystem, installation: Installation, rows: Iterable[
     installer = fs.text(f"{marker.path}/INSTALLER").strip()
     scheme = Scheme(marker.site, installation.data_folder, installer)
     scripts = f"{installation.data_folder}/scripts/"
-    generated = script_entry_points(fs.text(f"{marker.path}/entry_points.txt"))
+    entry_points = entry_points_in(fs.text(f"{marker.path}/entry_points.txt").encode())
+    generated = {entry.name for entry in scripts_among(entry_points)}
 
     places: dict[Row, Place] = {}
     for row in rows:
@@ -77,7 +79,7 @@ def add_listed_files(fs: FileSystem, installation: Installation, rows: Iterable[
     _add_unlisted(fs, installation, without_litter(on_disk))
 
 
-def _is_installers_own(path: str, marker: Marker, scripts: str, generated: Iterable[str]) -> bool:
+def _is_installers_own(path: str, marker: Marker, scripts: str, generated: set[str]) -> bool:
     folder, name = posixpath.split(path)
     if folder == marker.name:
         return bool(_NOT_FROM_THE_WHEEL.fullmatch(name))

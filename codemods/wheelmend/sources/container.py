@@ -1,0 +1,79 @@
+"""`--from container:` and `--from image:`: a package that is installed in either."""
+
+import posixpath
+import re
+from contextlib import nullcontext
+from pathlib import Path
+
+from packaging.utils import canonicalize_name
+
+from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.containers.engine import (
+    Container,
+    Kind,
+    container_of_image,
+    existing_container,
+)
+from wheelmend.sources.containers.files import ContainerFileSystem, Keep
+from wheelmend.sources.containers.sites import candidate_folders
+from wheelmend.sources.installed.hazards import shadowing_copies
+from wheelmend.sources.installed.reversal import Found, find_installation
+from wheelmend.sources.installed.search import SearchPath
+
+
+def wheel_from_container(
+    kind: Kind,
+    name: str,
+    package: str,
+    scratch: Path,
+    *,
+    site_dir: str | None = None,
+    reporter: Reporter = SILENT,
+) -> Path:
+    """Turn the package that a container or an image holds back into a wheel in `scratch`."""
+    is_image = kind == "image"
+    with (
+        container_of_image(name, reporter) if is_image else nullcontext(existing_container(name))
+    ) as container:
+        found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
+        return found.to_wheel(scratch, reporter)
+
+
+def find_in_container(
+    container: Container, package: str, scratch: Path, *, site_dir: str | None, reporter: Reporter
+) -> Found:
+    """The package's one installation in a container."""
+    package = canonicalize_name(package)
+    scratch.mkdir(parents=True, exist_ok=True)
+    fs = ContainerFileSystem(container, scratch, _likely_needed(package), reporter)
+    reporter.note(f"Looking for {package} in {container.label}")
+    if site_dir is None:
+        for folders in candidate_folders(fs, container.settings):
+            path = SearchPath(fs, folders)
+            if path.find(package):
+                break
+    elif site_dir.startswith("/") and site_dir.strip("/.") and fs.is_folder(site_dir):
+        path = SearchPath(fs, [posixpath.normpath(site_dir)])
+    else:
+        hint = "Give `--site-dir` the absolute path of the folder that holds the package."
+        raise InputError(f"{site_dir} is no site folder there", where=container.label, hint=hint)
+    found = find_installation(fs, path, package, scratch)
+    reporter.note(f"Found {found.installation.marker.path}")
+    for copy in shadowing_copies(fs, found.installation, [container.settings.working_dir or "/"]):
+        reporter.warn(
+            f"{container.label}: {copy} lies in the working directory, where `python -m` would "
+            "import it instead of the installed package."
+        )
+    return found
+
+
+def _likely_needed(package: str) -> Keep:
+    """What to store while passing over a folder. Anything else that is needed takes a new copy."""
+    name = "[-_.]".join(map(re.escape, package.split("-")))
+    pattern = re.compile(
+        rf"-packages/(_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)|[^/]+\.pth$)|\.egg-link$"
+        r"|(-info|/EGG-INFO)/(METADATA|RECORD|requires\.txt|installed-files\.txt)$",
+        re.IGNORECASE,
+    )
+    return lambda path: pattern.search(path) is not None

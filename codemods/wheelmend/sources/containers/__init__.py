@@ -1,0 +1,1 @@
+"""Reads and writes the files of containers and images, through docker or podman."""

@@ -1,0 +1,217 @@
+"""The docker or podman command, used for `create`, `inspect`, `cp` and `rm` and nothing else."""
+
+import io
+import json
+import os
+import posixpath
+import re
+import shutil
+import subprocess
+import tarfile
+import tempfile
+import uuid
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import IO, Literal, NamedTuple
+
+import msgspec
+
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+
+Kind = Literal["container", "image"]
+
+ENGINE_VARIABLE = "WHEELMEND_ENGINE"
+_ENGINES = ("docker", "podman")
+_INSPECT_SECONDS = 60
+_NO_SUCH_OBJECT = re.compile(r"no such (container|image|object)|image not known", re.IGNORECASE)
+_NO_SUCH_PATH = re.compile(
+    r"could not (be found|find the file)|no such container:path|not a directory|too many l"
+    r"|(?<!connect: )no such file or directory",
+    re.IGNORECASE,
+)
+
+
+class EngineError(InputError):
+    """The engine refused a command, or did not answer."""
+
+
+class Settings(msgspec.Struct, frozen=True, rename="pascal"):
+    """How the container's process is started."""
+
+    env: list[str] | None = None
+    user: str | None = None
+    working_dir: str | None = None
+    entrypoint: list[str] | str | None = None
+    cmd: list[str] | str | None = None
+
+    @property
+    def variables(self) -> dict[str, str]:
+        return {name: value for name, _, value in (e.partition("=") for e in self.env or ())}
+
+
+class _Description(msgspec.Struct, frozen=True, rename="pascal"):
+    id: str = ""
+    config: Settings | None = None
+    conmon_pid_file: str | None = None  # podman's alone, even if it is called as `docker`
+
+
+class Payload(NamedTuple):
+    """A file to write into a container."""
+
+    path: str
+    content: bytes
+    mode: int
+    owner: tuple[int, int]
+    mtime: int
+
+
+@dataclass(frozen=True)
+class Container:
+    """A container, in any state. `label` names it in messages."""
+
+    engine: str
+    id: str
+    label: str
+    settings: Settings
+    is_podman: bool = False
+
+    @contextmanager
+    def archive_of(self, path: str) -> Iterator[IO[bytes] | None]:
+        """A path as a tar stream, or None if there is no such path. Leaving ends the copy."""
+        with tempfile.TemporaryFile() as log:
+            command = [self.engine, "cp", f"{self.id}:{path}", "-"]
+            with _starting(self.engine, self.label):
+                process = subprocess.Popen(
+                    command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
+                )
+
+            def complaint() -> str:
+                log.seek(0)
+                return log.read(4096).decode(errors="replace")
+
+            with process:  # closes the pipe, which ends a copy that is still going, and waits
+                assert isinstance(process.stdout, io.BufferedReader)
+                if not process.stdout.peek(1):
+                    if process.wait() and _NO_SUCH_PATH.search(complaint()):
+                        yield None
+                        return
+                    raise _refusal(f"cannot copy {path}", self.label, complaint())
+                yield process.stdout
+                if not process.stdout.peek(1) and process.wait():
+                    raise _refusal(f"the copy of {path} broke off", self.label, complaint())
+
+    def write(self, folder: str, payloads: Iterable[Payload]) -> None:
+        """Copy files in, below an existing folder. The old files' hard links keep their bytes."""
+        stream = io.BytesIO()
+        with tarfile.open(fileobj=stream, mode="w") as archive:
+            for payload in payloads:
+                entry = tarfile.TarInfo(posixpath.relpath(payload.path, folder))
+                entry.size, entry.mode = len(payload.content), payload.mode
+                (entry.uid, entry.gid), entry.mtime = payload.owner, payload.mtime
+                archive.addfile(entry, io.BytesIO(payload.content))
+        # Both engines then keep the archive's owners. `--archive` would set the container's user.
+        options = ["--archive=false"] if self.is_podman else []
+        arguments = ["cp", *options, "-", f"{self.id}:{folder}"]
+        _run(self.engine, arguments, f"cannot copy into {folder}", self.label, stream.getvalue())
+
+
+def existing_container(name: str) -> Container:
+    """The container of this name, from the first engine that has one."""
+    engine, found = _inspect_anywhere("container", name)
+    settings, is_podman = found.config or Settings(), found.conmon_pid_file is not None
+    return Container(engine, found.id or name, f"container:{name}", settings, is_podman)
+
+
+@contextmanager
+def container_of_image(name: str, reporter: Reporter) -> Iterator[Container]:
+    """A container that is never started, and is removed afterwards with its volumes."""
+    label = f"image:{name}"
+    engine, image = _inspect_anywhere("image", name)
+    # Named beforehand, it can be removed even if `create` is interrupted.
+    own_name = f"wheelmend-{uuid.uuid4().hex[:12]}"
+    try:
+        create = ["create", "--name", own_name, image.id or name, "never-started"]
+        _run(engine, create, "cannot create a container", label)
+        yield Container(engine, own_name, label, image.config or Settings())
+    finally:
+        try:
+            _run(engine, ["rm", "-v", own_name], "cannot remove it", own_name)
+        except EngineError as error:
+            if not _NO_SUCH_OBJECT.search(error.details):
+                reporter.warn(f"A container is left over. Remove it: {engine} rm -v {own_name}")
+
+
+def _engines(label: str) -> list[str]:
+    forced = os.environ.get(ENGINE_VARIABLE)
+    engines = [engine for engine in ([forced] if forced else _ENGINES) if shutil.which(engine)]
+    if engines:
+        return engines
+    if forced:
+        hint = f"Set {ENGINE_VARIABLE} to docker or podman, or unset it."
+        raise InputError(f"{ENGINE_VARIABLE} names `{forced}`, which is not found", hint=hint)
+    raise InputError(
+        "neither docker nor podman is on PATH",
+        where=label,
+        hint="Install one, or run wheelmend inside the image with `--from env:python3`.",
+    )
+
+
+def _inspect_anywhere(kind: Kind, name: str) -> tuple[str, _Description]:
+    """A client can be installed without its engine, so each is asked in turn."""
+    label = f"{kind}:{name}"
+    if not re.fullmatch(r"\w[\w.:/@+-]*", name, re.ASCII):
+        raise InputError(f"this cannot be the name of any {kind}", where=label)
+    answers: dict[str, str] = {}
+    for engine in _engines(label):
+        try:
+            arguments = ["inspect", "--type", kind, name]
+            text = _run(engine, arguments, "no answer", label, timeout=_INSPECT_SECONDS)
+            return engine, msgspec.convert(json.loads(text)[0], _Description)
+        except EngineError as error:
+            answers[engine] = error.details or error.what
+        except (ValueError, LookupError, TypeError, msgspec.ValidationError) as error:
+            answers[engine] = f"its answer is not understood: {error}"
+    details = "\n".join(f"{engine}: {answer}" for engine, answer in answers.items())
+    working = [engine for engine, answer in answers.items() if _NO_SUCH_OBJECT.search(answer)]
+    if not working:
+        hint = f"Start the engine, check your access to it, or set {ENGINE_VARIABLE} to another."
+        raise EngineError("no container engine answers", where=label, details=details, hint=hint)
+    hint = f"`{working[0]} ps --all` lists the containers."
+    if kind == "image":
+        hint = f"wheelmend pulls nothing. Check the name, or run `{working[0]} pull {name}`."
+    raise InputError(f"there is no such {kind}", where=label, details=details, hint=hint)
+
+
+def _run(
+    engine: str,
+    arguments: list[str],
+    failure: str,
+    label: str,
+    stdin: bytes = b"",
+    *,
+    timeout: int | None = None,
+) -> str:
+    with _starting(engine, label):
+        done = subprocess.run(
+            [engine, *arguments], input=stdin, capture_output=True, timeout=timeout, check=False
+        )
+    if done.returncode:
+        raise _refusal(failure, label, done.stderr.decode(errors="replace"))
+    return done.stdout.decode(errors="replace")
+
+
+@contextmanager
+def _starting(engine: str, label: str) -> Iterator[None]:
+    try:
+        yield
+    except subprocess.TimeoutExpired:
+        raise _refusal(f"{engine} does not answer", label, "") from None
+    except OSError as error:
+        raise _refusal(f"cannot run {engine}: {error.strerror}", label, "") from error
+
+
+def _refusal(what: str, label: str, complaint: str) -> EngineError:
+    details = "\n".join(complaint.strip().splitlines()[-5:])
+    return EngineError(what, where=label, details=details, hint="Check the engine, and try again.")
