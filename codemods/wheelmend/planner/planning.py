@@ -193,4 +193,5 @@ class _Planner:
             new = workspace.read(path) if path in workspace else None
             if new != self.files.get(path) or path in workspace.executable:
                 changes[path] = new
-        return Plan(results, changes, workspace.executable)
+        source_changes = self.built_with.changes if self.built_with else {}
+        return Plan(results, changes, workspace.executable, source_changes)

@@ -40,11 +40,13 @@ class Plan:
 
     Paths are upstream's, so METADATA stands under upstream's `.dist-info` folder. `executable`
     holds the changed paths whose execute bit a patch sets or clears; the others keep theirs.
+    `source_changes` are those made before the build, by their paths in the source tree.
     """
 
     patches: tuple[PatchResult, ...]
     changes: Mapping[str, bytes | None]
     executable: Mapping[str, bool] = field(default_factory=dict)
+    source_changes: Mapping[str, bytes | None] = field(default_factory=dict)
 
     def having(self, outcome: Outcome) -> tuple[PatchResult, ...]:
         """The patches with this outcome."""

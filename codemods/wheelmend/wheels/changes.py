@@ -38,7 +38,7 @@ def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
         if after != before:
             _check_may_change(upstream, path, deleted=after is None)
             changes[path] = Change("patch", before, after, content)
-    if not changes:
+    if not changes and not plan.source_changes:
         raise NothingToFixError(
             "the patches change nothing, so no wheel is built", where=upstream.filename
         )

@@ -27,10 +27,16 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
     return replace(name, version=Version(f"{name.version}{separator}mend.{revision}.h{digest}"))
 
 
-def digest_of(upstream: Wheel, changes: Mapping[str, Change]) -> str:
+def digest_of(
+    upstream: Wheel, changes: Mapping[str, Change], source_changes: Mapping[str, bytes | None]
+) -> str:
     """Eight hex digits over the changes alone, wherever and however upstream was built."""
     unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
-    facts = {}
+    # No path in a wheel starts with `..`.
+    facts: dict[str, object] = {
+        f"../{path}": None if content is None else hashlib.sha256(content).hexdigest()
+        for path, content in source_changes.items()
+    }
     for path, change in changes.items():
         key = rename_top(installed_path(path), unversioned)
         before, after = change.before, change.after

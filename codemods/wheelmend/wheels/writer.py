@@ -83,7 +83,7 @@ class MendedWriter:
         upstream = self._upstream
         try:
             changes = planned_changes(upstream, plan)
-            digest = digest_of(upstream, changes)
+            digest = digest_of(upstream, changes, plan.source_changes)
             name = mended_name(
                 upstream.wheel_name, digest, revision=revision, keep_version=keep_version
             )
