@@ -227,9 +227,9 @@ def find_module(name: str) -> tuple[ModuleSpec | None, object]:
     """What `import name` would load, and which finder says so. No package's code is run."""
     parent, locations = name.rpartition(".")[0], None
     if parent:
-        package = find_module(parent)[0]
+        package, its_finder = find_module(parent)
         if package is None or package.submodule_search_locations is None:
-            return None, None
+            return package, its_finder  # The import ends here.
         locations = list(package.submodule_search_locations)
         # The finder of a namespace package looks its parent up here.
         stand_in = ModuleType(parent)
