@@ -51,6 +51,11 @@ ENDINGS = {
     ),
     "missing at the top": ("import no_such.thing", "not_run", "install no_such"),
     "missing in a test": ("def test():\n if upstream: import no_such", "not_run", "no_such"),
+    "mistyped module": (
+        "from wheelmend.testing import load\ndef test(): load('acmee')",
+        "not_fixed",
+        "test failed",
+    ),
     "importorskip": ("pytest.importorskip('no_such')", "not_run", "install no_such"),
     "needs": (
         "from wheelmend.testing import needs\nneeds('no_such', install='No-Such>=2')",
@@ -84,7 +89,10 @@ def test_a_proof_with_a_guard_and_an_idle_test(tmp_path):
     ]
 
 
-@pytest.mark.parametrize(("fixed", "verdict"), [("", "proven"), ("import no_such", "not_run")])
+@pytest.mark.parametrize(
+    ("fixed", "verdict"),
+    [("", "proven"), ("import no_such", "not_run"), ("import json.no_such", "not_fixed")],
+)
 def test_the_packages_own_import_is_the_defect_only_if_the_fix_ends_it(tmp_path, fixed, verdict):
     sides = {"acme.py": "import no_such"}, {"acme.py": fixed}
     assert result_of(tmp_path, "def test(): import acme", *sides).verdict == verdict

@@ -17,6 +17,12 @@ from wheelmend.testing.marks import needs
 from wheelmend.testing.package import package_root
 from wheelmend.testing.stand_in import StandIn
 
+__tracebackhide__ = True  # a failure's report goes from the check straight to the package's code
+
+
+class AbsentModuleError(ModuleNotFoundError):
+    """A module that installing would not bring: the package lacks it, or the check withholds it."""
+
 
 def load(
     module: str, *, real: Iterable[str] = (), stand_ins: Mapping[str, object] | None = None
@@ -34,7 +40,7 @@ def load(
     """
     if _source_of(module) is None:
         what = f"the package under test has no module {module!r}"
-        raise ModuleNotFoundError(what, name=module)
+        raise AbsentModuleError(what, name=module)
     real = [real] if isinstance(real, str) else real
     return _Importer(module, tuple(real), stand_ins or {}).module(module)
 
@@ -73,7 +79,7 @@ class _Importer:
             if parent is not None and getattr(parent, attribute, None) is not module:
                 setattr(parent, attribute, module)
         if self._modules[name] is None:
-            raise ModuleNotFoundError(f"No module named {name!r}", name=name)
+            raise AbsentModuleError(f"No module named {name!r}", name=name)
         return self._modules[name]
 
     def _make(self, name: str, parent: Any) -> Any:

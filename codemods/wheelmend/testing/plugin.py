@@ -12,6 +12,7 @@ import pytest
 
 from wheelmend.testing import journal
 from wheelmend.testing.journal import Event, Kind
+from wheelmend.testing.loading import AbsentModuleError
 from wheelmend.testing.marks import MissingPackageError
 
 _IMPORT_OR_SKIP = re.compile(r"could not import '(\w+)")
@@ -68,21 +69,21 @@ class Journalist:
         """The event, with what the error says. A package that the check lacks is no failure."""
         headline = f"{type(error).__name__}: {error}".strip().splitlines()[0]
         event = event._replace(message=headline, details=details)
-        cause: BaseException | None = error
-        while cause is not None and not isinstance(cause, ModuleNotFoundError):
-            cause = cause.__cause__ or (cause.__context__ if type(cause) is ImportError else None)
+        cause = _failed_import(error)
         if cause is None or not cause.name:
             return event
+        lacking = event._replace(kind=Kind.MISSING, package=cause.name)
         if isinstance(cause, MissingPackageError):
-            return event._replace(kind=Kind.MISSING, package=cause.name)
-        if cause.name in self._own or "." in cause.name:
+            return lacking
+        if isinstance(cause, AbsentModuleError) or cause.name in self._own:
             return event
-        # An import that the package itself makes may be the very defect: the other side will tell.
-        files = (Path(frame.filename) for frame in extract_tb(error.__traceback__))
-        may_be_defect = event.kind is Kind.FAILED and any(self._root in f.parents for f in files)
-        return event._replace(
-            kind=Kind.FAILED if may_be_defect else Kind.MISSING, package=cause.name
-        )
+        files = (Path(frame.filename) for frame in extract_tb(cause.__traceback__))
+        if not any(self._root in file.parents for file in files):
+            return lacking
+        if "." in cause.name:  # its package is installed, so the import is wrong
+            return event
+        # An import that the package makes may be the very defect: the other side will tell.
+        return lacking._replace(kind=Kind.FAILED) if event.kind is Kind.FAILED else lacking
 
     def _skip(self, event: Event, report: Any) -> Event:
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
@@ -90,3 +91,10 @@ class Journalist:
         if lacking and lacking[1] not in self._own:
             return event._replace(kind=Kind.MISSING, message=reason, package=lacking[1])
         return event._replace(kind=Kind.SKIPPED, message=reason)
+
+
+def _failed_import(error: BaseException | None) -> ModuleNotFoundError | None:
+    """The failed import behind an error, also if a friendlier error was raised in its place."""
+    while error is not None and not isinstance(error, ModuleNotFoundError):
+        error = error.__cause__ or (error.__context__ if type(error) is ImportError else None)
+    return error

@@ -37,11 +37,7 @@ class Run:
 
 def find_interpreter(python: str | None) -> str:
     """The absolute path of an interpreter. Links stay, since a virtual environment is one."""
-    found = (
-        shutil.which(Path(python).expanduser() if "~" in python else python)
-        if python
-        else sys.executable
-    )
+    found = shutil.which(os.path.expanduser(python)) if python else sys.executable  # noqa: PTH111 (keeps `./`)
     if not found:
         raise InputError(
             "there is no such program",

@@ -2,12 +2,10 @@
 
 from dataclasses import dataclass
 from enum import Enum
-from typing import TYPE_CHECKING
 
 from wheelmend.testing.journal import Event, Kind
-
-if TYPE_CHECKING:
-    from wheelmend.workflows.check_runner import Run
+from wheelmend.workflows.check_runner import Run
+from wheelmend.workflows.check_sides import Side
 
 
 class Verdict(str, Enum):
@@ -54,7 +52,7 @@ class CheckResult:
         }
 
 
-def judge(patch_id: str, upstream: "Run", fixed: "Run") -> CheckResult:
+def judge(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     """A patch is proven when a test fails on upstream, and every test passes once it is fixed."""
     return (
         _broken(patch_id, upstream)
@@ -65,7 +63,7 @@ def judge(patch_id: str, upstream: "Run", fixed: "Run") -> CheckResult:
     )
 
 
-def _broken(patch_id: str, run: "Run") -> CheckResult | None:
+def _broken(patch_id: str, run: Run) -> CheckResult | None:
     """The check broke for a reason of its own, which says nothing about the defect."""
     if errors := run.having(Kind.ERROR):
         error = errors[0]
@@ -81,12 +79,12 @@ def _broken(patch_id: str, run: "Run") -> CheckResult | None:
     return None
 
 
-def _breakage(patch_id: str, run: "Run", why: str, hint: str, details: str = "") -> CheckResult:
-    where = "on upstream" if run.side == "upstream" else "on the fixed wheel"
+def _breakage(patch_id: str, run: Run, why: str, hint: str, details: str = "") -> CheckResult:
+    where = "on upstream" if run.side is Side.UPSTREAM else "on the fixed wheel"
     return CheckResult(patch_id, Verdict.BROKEN, f"broken {where}: {why}", hint, details)
 
 
-def _not_fixed(patch_id: str, fixed: "Run") -> CheckResult | None:
+def _not_fixed(patch_id: str, fixed: Run) -> CheckResult | None:
     failures = [event for event in fixed.having(Kind.FAILED) if not event.package]
     if not failures:
         return None
@@ -95,7 +93,7 @@ def _not_fixed(patch_id: str, fixed: "Run") -> CheckResult | None:
     return CheckResult(patch_id, Verdict.NOT_FIXED, summary, hint, failures[0].details)
 
 
-def _not_run(patch_id: str, upstream: "Run", fixed: "Run") -> CheckResult | None:
+def _not_run(patch_id: str, upstream: Run, fixed: Run) -> CheckResult | None:
     lacking = [*upstream.having(Kind.MISSING), *fixed.having(Kind.MISSING, Kind.FAILED)]
     if not lacking:
         return None
@@ -105,7 +103,7 @@ def _not_run(patch_id: str, upstream: "Run", fixed: "Run") -> CheckResult | None
     return CheckResult(patch_id, Verdict.NOT_RUN, summary, hint, missing=missing)
 
 
-def _compared(patch_id: str, upstream: "Run", fixed: "Run") -> CheckResult:
+def _compared(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     failures, passes = upstream.having(Kind.FAILED), upstream.having(Kind.PASSED)
     if not failures and not passes:
         skips = upstream.having(Kind.SKIPPED)

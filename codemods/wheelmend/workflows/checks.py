@@ -2,7 +2,6 @@
 
 import math
 import os
-import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -14,9 +13,10 @@ from wheelmend.errors import CheckError, InputError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
+from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
-from wheelmend.wheels.staging import staging_folder, writing_to
+from wheelmend.wheels.staging import writing_to
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.check_runner import Runner, find_interpreter
 from wheelmend.workflows.check_sides import Side, Sides
@@ -50,7 +50,7 @@ def check(
 
     def try_out(mending: Mending) -> Trial:
         upstream, plan = mending.wheel, mending.plan()
-        with _scratch() as out:
+        with scratch_folder() as out:
             mended = write_mended(upstream, plan, out, revision=vendor.settings.revision)
             checks = try_checks(
                 vendor, plan, upstream, mended.path, python=python, reporter=reporter
@@ -127,16 +127,9 @@ def require_proof(vendor: Vendor, results: Sequence[CheckResult]) -> None:
 @contextmanager
 def _runner(vendor: Vendor, upstream: Wheel, mended: Path, python: str) -> Iterator[Runner]:
     timeout = _timeout()
-    with _scratch() as folder, read_wheel(mended.open("rb"), mended.name) as fixed:
+    with scratch_folder() as scratch, writing_to(scratch), mended.open("rb") as file:
+        folder, fixed = scratch.resolve(), read_wheel(file, mended.name)
         yield Runner(vendor, Sides(upstream, fixed, folder), folder, python=python, timeout=timeout)
-
-
-@contextmanager
-def _scratch() -> Iterator[Path]:
-    temporary = Path(tempfile.gettempdir()).resolve()
-    with writing_to(temporary), staging_folder(temporary) as folder:
-        folder.chmod(0o700)
-        yield folder
 
 
 def _timeout() -> float:

@@ -1,0 +1,53 @@
+"""`wheelmend test`, as a user runs it."""
+
+import json
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.checks import BROKEN, PROOF
+from tests.support.specs import edit, patch_toml, write_vendor
+from tests.support.wheels import make_wheel
+
+FIX = patch_toml(edit("replace", file="acme/__init__.py", match="41", code="42"))
+UNCHECKED = patch_toml(edit("put_file", file="acme/new.py", content="NEW = 1"))
+
+
+@pytest.fixture
+def wheelmend_test(tmp_path):
+    def run(check, *options):
+        specs = write_vendor(tmp_path / "specs", FIX, UNCHECKED, payloads={"fix_1_check.py": check})
+        wheel = make_wheel(tmp_path, BROKEN)
+        before = sorted(tmp_path.rglob("*"))
+        command = [sys.executable, "-c", "from wheelmend.cli.main import main; main()", "test"]
+        command += ["acme", "--specs", specs, "--from", wheel, *options]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        assert sorted(tmp_path.rglob("*")) == before
+        return done
+
+    return run
+
+
+def test_a_proof_is_reported_and_nothing_is_written(wheelmend_test):
+    done = wheelmend_test(PROOF)
+    assert done.returncode == 0
+    assert done.stdout.splitlines() == [
+        "acme 1.0",
+        "  applied  fix_1  reproduced, fixed",
+        "  applied  fix_2  no check",
+    ]
+
+
+def test_a_missing_package_is_a_failure_also_in_json(wheelmend_test):
+    done = wheelmend_test("import no_such", "--json")
+    checks = [patch["check"] for patch in json.loads(done.stdout)["patches"]]
+    assert done.returncode == 1
+    assert [check["verdict"] for check in checks] == ["not_run", "no_check"]
+    assert "acme/fix_1_check.py: not run: install no_such" in done.stderr
+
+
+def test_a_mistyped_interpreter_is_a_wrong_call(wheelmend_test):
+    done = wheelmend_test(PROOF, "--python", "pyhton")
+    assert done.returncode == 2
+    assert "--python pyhton: there is no such program" in done.stderr

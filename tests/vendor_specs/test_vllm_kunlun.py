@@ -1,0 +1,101 @@
+"""The Kunlun fixes: on the real 0.11.1, and on stand-ins for the builds that no index has."""
+
+from pathlib import Path
+from textwrap import indent
+
+import pytest
+
+from tests.support.wheels import make_wheel
+from wheelmend.planner.planning import plan
+from wheelmend.sources.request import Source
+from wheelmend.workflows.checks import check
+from wheelmend.workflows.vendors import load_vendor
+
+VENDOR = load_vendor("vllm_kunlun", Path(__file__).parents[2] / "vendor_specs")
+FILE = "vllm_kunlun/quantization/compressed_tensors/compressed_tensors_moe.py"
+DEFAULTS = {
+    "scoring_func": "softmax",
+    "num_expert_group": None,
+    "topk_group": None,
+    "e_score_correction_bias": None,
+    "routed_scaling_factor": 1.0,
+}
+FIRST = "hidden_states = x"
+ROUTING = """
+if scoring_func == "sigmoid":
+    return torch.ops._C.moe_sigmoid_group_topk_norm(
+        n_group=num_expert_group, topk_group=topk_group,
+        bias=e_score_correction_bias, scale=routed_scaling_factor,
+    )
+return torch.ops._C.moe_softmax_topk_norm(x=router_logits)
+"""
+
+
+def build_with(*statements, parameters=DEFAULTS, routing=ROUTING):
+    """A build whose two classes have the same method."""
+    optional = "".join(f", {name}={value!r}" for name, value in parameters.items())
+    method = f"    def apply_monolithic(self, layer, x, router_logits{optional}):\n"
+    method += indent("\n".join([*statements, routing]), " " * 8)
+    classes = ("KunlunCompressedTensorsW8A8Int8MoEMethod", "Other")
+    source = "".join(f"\nclass {name}(Base):\n{method}" for name in classes)
+    return {FILE: f"import torch\nfrom vllm import Base\n{source}".encode()}
+
+
+def routing_patch(files, version="0.25.1"):
+    planned = plan(VENDOR, version, files)
+    (result,) = (patch for patch in planned.patches if patch.id == "moe_routing_from_layer")
+    return result, {**files, **planned.changes}
+
+
+@pytest.mark.releases
+def test_each_fix_of_the_real_release_is_proven():
+    results = check(VENDOR).checks
+    assert [(result.summary, result.warnings) for result in results] == [
+        ("reproduced, fixed", ())
+    ] * 4
+
+
+@pytest.mark.parametrize(
+    ("routing", "reproduced"),
+    [(ROUTING, 4), ("return scoring_func", 1)],
+    ids=["with the kernels", "without"],
+)
+def test_the_routing_fix_is_proven(tmp_path, routing, reproduced):
+    wheel = make_wheel(tmp_path, build_with(FIRST, routing=routing), "vllm-kunlun", "0.15.1.dev0")
+    (result,) = check(VENDOR, Source(origin=str(wheel))).checks
+    assert (result.summary, len(result.reproduced)) == ("reproduced, fixed", reproduced)
+
+
+def test_only_the_int8_method_changes_and_only_once():
+    before = build_with('"""A docstring."""', FIRST)
+    first, after = routing_patch(before, "0.15.0.dev0")
+    assert first.outcome == "applied"
+    assert after[FILE].partition(b"class Other")[2] == before[FILE].partition(b"class Other")[2]
+    assert routing_patch(after)[0].outcome == "already_applied"
+
+
+def test_a_build_that_starts_otherwise_is_refused():
+    result, _ = routing_patch(build_with("x = x.contiguous()", FIRST))
+    assert result.outcome == "failed"
+    assert "first statement" in str(result.problems[0])
+
+
+@pytest.mark.parametrize("read", ["{0} = layer.{0}", "{0} = getattr(layer, '{0}', None)"])
+@pytest.mark.parametrize("parameters", [DEFAULTS, {}], ids=["kept", "dropped"])
+def test_a_build_that_reads_the_layer_is_fixed_upstream(read, parameters):
+    files = build_with(FIRST, *map(read.format, DEFAULTS), parameters=parameters)
+    assert routing_patch(files)[0].outcome == "fixed_upstream"
+
+
+@pytest.mark.parametrize("forgotten", DEFAULTS)
+def test_a_build_that_forgets_a_setting_is_not(forgotten):
+    reads = [f"{name} = layer.{name}" for name in DEFAULTS if name != forgotten]
+    assert routing_patch(build_with(FIRST, *reads))[0].outcome == "applied"
+
+
+def test_a_build_that_makes_a_router_from_the_layer_is_fixed_upstream():
+    files = build_with(
+        "layer.kunlun_moe_router = make_moe_router_for_layer(layer)",
+        routing="return ops.fused_moe_int8(x, layer.kunlun_moe_router, bias=None)",
+    )
+    assert routing_patch(files)[0].outcome == "fixed_upstream"
