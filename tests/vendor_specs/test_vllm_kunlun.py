@@ -93,6 +93,11 @@ def test_a_build_that_forgets_a_setting_is_not(forgotten):
     assert routing_patch(build_with(FIRST, *reads))[0].outcome == "applied"
 
 
+def test_a_build_without_the_parameters_has_nothing_left_to_set():
+    files = build_with(FIRST, parameters={}, routing="return route(x, layer.scoring_func)")
+    assert routing_patch(files)[0].outcome == "fixed_upstream"
+
+
 def test_a_build_that_makes_a_router_from_the_layer_is_fixed_upstream():
     files = build_with(
         "layer.kunlun_moe_router = make_moe_router_for_layer(layer)",
