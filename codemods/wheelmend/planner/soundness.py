@@ -8,7 +8,7 @@ from typing import Any
 
 from wheelmend.errors import PatchError
 from wheelmend.ops.text import numbered
-from wheelmend.patterns.document import MAX_DEPTH, check_depth, parse_with_ast
+from wheelmend.patterns.document import parse_with_ast
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 
@@ -55,7 +55,7 @@ def problems_in(
 
 def _compiled(source: bytes, path: str) -> ast.Module:
     tree = parse_with_ast(source)
-    check_depth(tree, MAX_DEPTH)
+
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
