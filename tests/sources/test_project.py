@@ -5,6 +5,7 @@ import tempfile
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
 from tests.support.checkouts import PROJECT, PYPROJECT, commit, snapshot, write_files
 from tests.support.projects import replacement, working_project
@@ -72,6 +73,18 @@ def test_a_release_with_only_an_sdist_is_built_in_isolation(project, tmp_path):
     assert "--no-isolation" in message
     wheel = project.json("build", "acme", "--no-test", "--version", "1.0")["wheel"]
     assert wheel_files(wheel)["acme/seen"] == b"kit None"
+
+
+@pytest.mark.parametrize("setting", ["PIP_FIND_LINKS", "UV_FIND_LINKS"])
+def test_offline_requirements_come_from_local_folders(project, tmp_path, monkeypatch, setting):
+    make_wheel(tmp_path / "wheels", {"toolkit.py": ""}, name="toolkit")
+    monkeypatch.setenv(setting, "wheels")
+    monkeypatch.setenv("UV_CACHE_DIR", str(tmp_path / "uv"))
+    monkeypatch.setenv("PATH", str(Path(find_uv_bin()).parent), prepend=":")
+    files = {"pyproject.toml": PYPROJECT.replace("[]", "['toolkit']"), "setup.py": "import toolkit"}
+    sdist = make_sdist(tmp_path, PROJECT | files)
+    wheel = project.json("build", "acme", "--no-test", "--offline", "--from", sdist)["wheel"]
+    assert wheel_files(wheel)["acme/core.py"] == b"LIMIT = 2\n"
 
 
 def test_settings_and_another_interpreter_reach_the_backend(project, tmp_path, monkeypatch):

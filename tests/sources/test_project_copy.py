@@ -6,6 +6,7 @@ import pytest
 
 from tests.support.checkouts import PROJECT, commit, git, snapshot, write_files
 from tests.support.sdists import make_sdist
+from tests.wheels.mending import names_in
 from wheelmend.errors import InputError
 from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT
@@ -73,13 +74,13 @@ def test_a_project_inside_a_repository_brings_the_tracked_files(copy_of, tmp_pat
     write_files(top, {"weights.bin": "", "python/acme/new.py": ""})
     copy = copy_of(top / "python")
     assert set(copy) == {*PROJECT, "acme/new.py"}
-    assert sorted(os.listdir(copy.folder.parent)) == [".git", "README.md", "python"]
+    assert names_in(copy.folder.parent) == [".git", "README.md", "python"]
     assert described(copy) == "v2.0"
 
 
 def test_an_untracked_project_leaves_the_repository_around_it(copy_of, repository):
     copy = copy_of(write_files(repository / "other", PROJECT))
-    assert os.listdir(copy.home) == ["other"]
+    assert names_in(copy.home) == ["other"]
 
 
 def test_no_write_goes_through_a_link(copy_of, tmp_path):
@@ -201,6 +202,12 @@ def test_a_remote_repository_offline_and_with_a_login(copy_of, server):
         with pytest.raises(InputError, match=message) as raised:
             copy_of(url, offline)
         assert "s3cret" not in str(raised.value)
+
+
+def test_a_password_with_a_slash_is_not_shown():
+    with pytest.raises(InputError, match="percent-encoded") as raised:
+        GitLocation.parse("git+https://builder:s3cret/token@example.org/acme.git")
+    assert "s3cret" not in str(raised.value)
 
 
 def test_without_git(copy_of, repository, monkeypatch):

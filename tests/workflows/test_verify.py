@@ -1,3 +1,4 @@
+import ast
 import json
 import os
 import py_compile
@@ -113,7 +114,7 @@ def test_never_installed_another_version_and_another_build(image):
 @pytest.mark.parametrize(
     ("path", "content", "kind"),
     [
-        ("acme/space/inner/core.py", "state = 'longer'", "overwritten"),
+        ("acme/space/inner/core.py", "state = 'of another size'", "overwritten"),
         ("acme/space/inner/core.py", None, "missing"),
         ("acme/table.json", "2", "overwritten"),
         ("../../../bin/serve", "#!/bin/python\nport = 1\n", "overwritten"),
@@ -237,7 +238,7 @@ def test_the_script_stands_alone_beside_the_wheels(image):
         return result.returncode, result.stdout + result.stderr
 
     assert run()[0] == 0
-    image.core.write_text("")
+    write_files(image.site, {"acme/space/inner/core.py": "", "acme/old.py": ""})
     status, output = run()
     assert status == 1
     assert f"{image.core}: was changed after the install, so the fix may be gone" in output
@@ -251,6 +252,13 @@ def test_the_script_is_replaced_only_when_it_differs(tmp_path):
     script.write_text("older")
     assert write_verifier(tmp_path).read_bytes() == content
     assert list(tmp_path.iterdir()) == [script]
+
+
+def test_the_script_has_the_syntax_of_python_3_8_and_no_dependency(tmp_path):
+    tree = ast.parse(write_verifier(tmp_path).read_bytes(), feature_version=(3, 8))
+    imports = [node for node in ast.walk(tree) if isinstance(node, ast.Import | ast.ImportFrom)]
+    modules = {getattr(node, "module", None) or node.names[0].name for node in imports}
+    assert {module.partition(".")[0] for module in modules} < sys.stdlib_module_names
 
 
 def test_statuses_and_json(image):

@@ -138,7 +138,7 @@ class Backend:
                 if self._python
                 else "If it builds against installed packages, such as torch, pass --no-isolation."
             )
-        hint = f"The whole log is in {kept}\n{advice}".strip()
+        hint = f"{advice} The whole log is in {kept}".strip()
         return BuildFailedError(what, where=copy.label, details=end, hint=hint)
 
 

@@ -37,10 +37,13 @@ class GitLocation:
 
     @classmethod
     def parse(cls, text: str) -> "GitLocation":
-        where = _shown(text)
+        where = "--from"  # Until the URL is understood, it is not known what to redact.
         if not (match := _LOCATION.fullmatch(text)):
             raise InputError("this names no repository", where=where, hint=_FORM)
         host, path, revision = match.group("host", "path", "revision")
+        if re.fullmatch(r"\w+://[^@\[]*:(?!\d+$)[^@]*", host):  # A password, cut at its slash.
+            hint = "Characters such as / # ? in a password must be percent-encoded."
+            raise InputError("this is not a valid URL", where=where, hint=hint)
         if revision is not None and not re.fullmatch(r"[^-+\s:][^\s:]*", unquote(revision)):
             raise InputError("no branch, tag or commit follows the @", where=where, hint=_FORM)
         subdirectory = parse_qs(match["options"] or "").get("subdirectory", [""])[0]

@@ -159,8 +159,8 @@ def _version_of(
     except BuildFailedError as error:
         if asked:
             return asked
-        error.what = f"its version is not known, since without the edits {error.what}"
-        error.hint += "\nIf the `before_build` edits mend that, give the version with --version."
+        error.what = f"its version is unknown: without the `before_build` edits {error.what}"
+        error.hint = f"If the edits mend that, give the version with --version. {error.hint}"
         raise
     for metadata in out.glob("*.dist-info/METADATA"):
         if version := _parse(headers.get(metadata.read_bytes(), "Version")):

@@ -323,8 +323,8 @@ def main() -> int:
         sys.path[0] = ""  # As under `python -m` and `python -c`.
     results = {wheel: list(problems_of(wheel)) for wheel in wheels}
     if not arguments.wheel:  # Of one fix for several platforms, only one can be installed.
-        worst_first = sorted(wheels, key=lambda wheel: -len(results[wheel]))
-        results = {wheel: results[wheel] for wheel in {w.name: w for w in worst_first}.values()}
+        wheels.sort(key=lambda wheel: all(one.kind != "other_version" for one in results[wheel]))
+        results = {wheel: results[wheel] for wheel in {w.name: w for w in wheels}.values()}
 
     if arguments.json:
         found = {str(w.path): [one._asdict() for one in results[w]] for w in results}
