@@ -58,3 +58,17 @@ def test_a_survey(project):
     )
     (reason,) = [token for token in PARSER.parse(result.stdout) if token.type == "fence"]
     assert "LIMIT = '```\\x1b[2J'" in reason.content
+
+
+def test_a_build_and_its_refusal(project):
+    summary = "<img src=x> | [click](http://a.b)"
+    project.vendor(limit=replacement("<9", summary=summary))
+    project.release("1")
+    project.release("2", "LIMIT = 3\n")
+    built, refused = (
+        project.run("build", "acme", "--version", version, "--no-test", "--markdown").stdout
+        for version in "12"
+    )
+    assert {"Mended acme 1", "applied", summary, "acme/core.py"} <= set(plain_texts(built))
+    assert plain_texts(refused) == ["No wheel for acme 2"]
+    assert "LIMIT = 3" in refused

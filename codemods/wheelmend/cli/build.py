@@ -1,10 +1,12 @@
 """`wheelmend build`."""
 
+from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from wheelmend.cli import markdown
 from wheelmend.cli.options import json_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say, say_json
 from wheelmend.cli.report import patch_json, refusals_as_json, say_outcomes
@@ -30,6 +32,7 @@ if TYPE_CHECKING:
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
 @click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
 @json_option
+@markdown.option
 def command(
     vendor: "Vendor",
     source: Source,
@@ -38,11 +41,14 @@ def command(
     no_test: bool,
     python: str | None,
     as_json: bool,
+    as_markdown: bool,
 ) -> None:
     """Build the fixed wheel."""
     from wheelmend.workflows.build import build
 
-    with refusals_as_json(as_json):
+    markdown.refuse_both_formats(as_json, as_markdown)
+    failure = f"No wheel for {vendor.name} {source.version or ''}"
+    with refusals_as_json(as_json), markdown.summarising_errors(as_markdown, failure):
         result = build(
             vendor,
             source,
@@ -56,6 +62,9 @@ def command(
         say(f"Removed the older {old}", err=True)
     if as_json:
         say_json(_as_json(result))
+        return
+    if as_markdown:
+        markdown.say(_as_markdown(result))
         return
     say(f"{result.package} {result.upstream_version}")
     say_outcomes(result.plan, {check.patch_id: check.summary for check in result.checks})
@@ -77,3 +86,22 @@ def _as_json(result: "Build") -> dict[str, object]:
         "verifier": str(result.verifier),
         "removed": [str(path) for path in result.removed],
     }
+
+
+def _as_markdown(result: "Build") -> Iterator[str]:
+    checks = {check.patch_id: check.summary for check in result.checks}
+    yield markdown.heading(f"Mended {result.package} {result.upstream_version}", 2)
+    yield markdown.table(
+        ["patch", "outcome", "check", "defect"],
+        [
+            [patch.id, patch.outcome, checks.get(patch.id, ""), patch.summary]
+            for patch in result.plan.patches
+        ],
+    )
+    yield markdown.heading("Changed files", 3)
+    yield markdown.bullets(
+        f"{path} (deleted)" if content is None else path
+        for path, content in result.plan.changes.items()
+    )
+    yield markdown.heading("Install", 3)
+    yield markdown.code_block(result.install_command)

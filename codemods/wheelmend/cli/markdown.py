@@ -10,10 +10,12 @@ from wheelmend.cli.output import as_text, one_line
 from wheelmend.errors import WheelmendError
 
 # An underscore inside a word is no markup. `@`, `#`, `://` and `www.` would become links.
-_MARKUP = re.compile(r"[\\`*\[\]<>&|~#$!@:]|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE)
+_MARKUP = re.compile(
+    r"[\\`*\[\]<>&|~#$@]|:(?=\S)|(?<![^\W_])_|_(?![^\W_])|(?<=www)\.", re.IGNORECASE
+)
 _BLOCK_MARKER = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 
-markdown_option = click.option(
+option = click.option(
     "--markdown", "as_markdown", is_flag=True, help="Print the result as Markdown."
 )
 
@@ -50,7 +52,7 @@ def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
-def say_markdown(blocks: Iterable[str]) -> None:
+def say(blocks: Iterable[str]) -> None:
     """Ends with an empty line, so that one summary can be appended to another."""
     click.echo("".join(f"{block}\n\n" for block in blocks if block), nl=False)
 
@@ -62,5 +64,5 @@ def summarising_errors(enabled: bool, title: str) -> Iterator[None]:
         yield
     except WheelmendError as error:
         if enabled:
-            say_markdown([heading(title, 2), code_block(error)])
+            say([heading(title, 2), code_block(error)])
         raise

@@ -4,12 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.markdown import (
-    markdown_option,
-    refuse_both_formats,
-    say_markdown,
-    summarising_errors,
-)
+from wheelmend.cli import markdown
 from wheelmend.cli.options import json_option, offline_option, vendor_options
 from wheelmend.cli.output import Terminal, say_json
 from wheelmend.errors import InputError, PatchError
@@ -30,7 +25,7 @@ if TYPE_CHECKING:
 @click.option("--platform", metavar="TAG", help="Prefer the wheels for this platform.")
 @offline_option
 @json_option
-@markdown_option
+@markdown.option
 def command(
     vendor: "Vendor",
     versions: str,
@@ -47,8 +42,8 @@ def command(
     from wheelmend.cli import survey_report as report
     from wheelmend.workflows.survey import survey
 
-    refuse_both_formats(as_json, as_markdown)
-    with summarising_errors(as_markdown, f"No survey of {vendor.name}"):
+    markdown.refuse_both_formats(as_json, as_markdown)
+    with markdown.summarising_errors(as_markdown, f"No survey of {vendor.name}"):
         result = survey(
             vendor,
             versions,
@@ -60,7 +55,7 @@ def command(
     if as_json:
         say_json(report.as_json(result))
     elif as_markdown:
-        say_markdown(report.as_markdown(result))
+        markdown.say(report.as_markdown(result))
     else:
         report.say_survey(result)
     if result.failed:

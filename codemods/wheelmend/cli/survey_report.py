@@ -19,7 +19,7 @@ _OUT_OF_RANGE = {
     Outcome.FAILED: "(would fail)",
     Outcome.FIXED_UPSTREAM: "(has the fix)",
     Outcome.ALREADY_APPLIED: "(has the fix)",
-    None: "(not tried)",
+    None: "out_of_range",
 }
 _LEGEND = "In brackets: the outcome is out_of_range, and this is what the patch found there."
 _WIDTH_OF_A_LOG = 160
@@ -93,7 +93,8 @@ def _cell(entry: Entry) -> str:
 
 
 def _needs_legend(survey: Survey) -> bool:
-    return any(len(finding.covered) < len(survey.releases) for finding in survey.findings)
+    entries = (entry for release in survey.releases for entry in release.entries.values())
+    return any(entry.fit and not entry.in_range for entry in entries)
 
 
 def _title(finding: Finding) -> str:
@@ -106,6 +107,8 @@ def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
         yield f"Applies to {name_releases(finding.applies, survey)}."
     elif not finding.covered:
         yield "None of these releases is in its range."
+        if finding.patch.about.local:
+            yield "To survey builds that no index has, name a folder of them in PIP_FIND_LINKS."
     if finding.also_applies:
         yield f"Would also apply to {name_releases(finding.also_applies, survey)}."
     if finding.widened:

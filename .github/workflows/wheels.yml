@@ -1,0 +1,97 @@
+# Builds every fixed wheel, and surveys upstream's releases each night. See docs/ci.md.
+#
+# Values from the specs reach the steps only through `env`, never as part of a script.
+name: Wheels
+
+on:
+  push:
+    branches: [main]
+  pull_request:
+  schedule:
+    - cron: "23 2 * * *"
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: wheels-${{ github.event_name }}-${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  matrix:
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    outputs:
+      wheels: ${{ steps.list.outputs.wheels }}
+      surveys: ${{ steps.list.outputs.surveys }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - id: list
+        run: make ci-matrix
+
+  wheel:
+    name: ${{ matrix.name }}
+    needs: matrix
+    if: github.event_name != 'schedule' && needs.matrix.outputs.wheels != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        include: ${{ fromJSON(needs.matrix.outputs.wheels) }}
+    env:
+      VENDOR: ${{ matrix.vendor }}
+      VERSION: ${{ matrix.version }}
+      PLATFORM: ${{ matrix.platform }}
+      PYTHON_VERSION: ${{ matrix.python_version }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - name: Install torch if the checks need it
+        run: make ci-torch
+        env:
+          PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
+      - name: Build and prove the wheel
+        run: make ci-wheel
+      - uses: actions/upload-artifact@v4
+        with:
+          name: wheel-${{ matrix.name }}
+          path: dist/
+          if-no-files-found: error
+          compression-level: 0
+
+  survey:
+    name: Survey ${{ matrix.vendor }}
+    needs: matrix
+    if: >-
+      (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch')
+      && needs.matrix.outputs.surveys != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        vendor: ${{ fromJSON(needs.matrix.outputs.surveys) }}
+    env:
+      VENDOR: ${{ matrix.vendor }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+          cache: pip
+      - run: make ci-survey
