@@ -7,7 +7,7 @@ import libcst as cst
 
 from wheelmend.errors import PatchError
 from wheelmend.patterns.statements import is_elif
-from wheelmend.patterns.tree import Place
+from wheelmend.patterns.tree import Place, code_of
 
 BRANCH_FIELDS = ("handlers", "orelse", "finalbody", "cases")
 _Handler = cst.ExceptHandler | cst.ExceptStarHandler
@@ -17,6 +17,15 @@ LaterClause = _Handler | cst.Else | cst.Finally | cst.MatchCase
 def is_later_clause(place: Place) -> bool:
     """Whether this is a clause other than the one that opens its statement."""
     return is_elif(place) or isinstance(place.node, LaterClause)
+
+
+def header_of(place: Place) -> str:
+    """The text of a clause up to its colon, without decorators."""
+    bare: dict[str, object] = {"leading_lines": [], "decorators": [], "lines_after_decorators": []}
+    bare |= {"body": cst.SimpleStatementSuite([cst.Pass()])}
+    node = place.node.with_changes(**{k: v for k, v in bare.items() if hasattr(place.node, k)})
+    header = code_of(node).split(": pass\n")[0]
+    return f"el{header}" if isinstance(node, cst.If) and is_later_clause(place) else header
 
 
 def clause_places(statement: Place) -> list[Place]:

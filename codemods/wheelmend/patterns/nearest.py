@@ -1,20 +1,19 @@
 """The code that comes closest to a pattern that was not found."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
 
 import libcst as cst
 
-from wheelmend.patterns.clauses import is_later_clause
-from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.clauses import header_of, is_later_clause
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, statement_places
 from wheelmend.patterns.tree import Place, code_of
 
-_COMPARED_CHARACTERS = 400
+_COMPARED_WORDS = 100
 _SHORTLIST = 20
 
 
@@ -38,34 +37,31 @@ def nearest(pattern: Pattern, scopes: Sequence[Place]) -> Sequence[Place]:
     return max(shortlist, key=likeness)[0] if shortlist else ()
 
 
-def _candidates(pattern: Pattern, scope: Place) -> Iterator[Sequence[Place]]:
-    length = len(pattern.snippet.nodes) if pattern.snippet.form is Form.STATEMENTS else 1
-    if scope.parent is not None and isinstance(pattern.snippet.nodes[0], type(scope.node)):
-        yield [scope]
-    for place in scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression)):
-        if isinstance(place.node, Block):
-            statements = statement_places(place)
-            yield from (statements[start : start + length] for start in range(len(statements)))
-        elif is_later_clause(place):
-            yield [place]
+def _candidates(pattern: Pattern, scope: Place) -> list[Sequence[Place]]:
+    """Branches for a branch, if there are any; else runs of as many statements as it has."""
+    places = list(scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression)))
+    found: list[Sequence[Place]] = [[place] for place in places if is_later_clause(place)]
+    if found and pattern.snippet.form is Form.CLAUSES:
+        return found
+    if isinstance(pattern.nodes[0], type(scope.node)):
+        found.append([scope])
+    for statements in (
+        statement_places(place) for place in places if isinstance(place.node, Block)
+    ):
+        found += [statements[at : at + len(pattern.nodes)] for at in range(len(statements))]
+    return found
 
 
 def _text_of(place: Place, pattern: Pattern) -> str:
     """A compound statement is compared by its header, unless the pattern has a body too."""
-    node = place.node
-    has_body = any(
-        isinstance(getattr(core_of(one), "body", None), Block) for one in pattern.snippet.nodes
-    )
-    if isinstance(getattr(node, "body", None), Block) and (
-        not has_body or pattern.snippet.is_header
-    ):
-        node = node.with_changes(body=cst.SimpleStatementSuite([]))
-        return code_of(node).split(": pass")[0]
-    return code_of(node)
+    wants_body = not pattern.snippet.is_header and any(map(_has_body, pattern.nodes))
+    return header_of(place) if _has_body(place.node) and not wants_body else code_of(place.node)
+
+
+def _has_body(node: cst.CSTNode) -> bool:
+    return isinstance(getattr(node, "body", None), Block)
 
 
 def _words(code: str) -> list[str]:
     code = re.sub(r"(?m)^\s*#.*", "", code).replace("'", '"')
-    return re.findall(r"\w+|[^\w\s,()]", code[: _COMPARED_CHARACTERS * 4])[
-        : _COMPARED_CHARACTERS // 4
-    ]
+    return re.findall(r"\w+|[^\w\s,()]", code)[:_COMPARED_WORDS]

@@ -11,7 +11,7 @@ from typing import cast
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
+from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of, is_later_clause
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import parse_items
 from wheelmend.patterns.statements import Block, Definition
@@ -127,7 +127,7 @@ def _step_for(place: Place) -> str:
         return name
     candidates = _descriptions(place)
     candidates += [f"not {text}" for twin in twins for text in _descriptions(twin)]
-    for text in [*candidates, _header_of(place)]:
+    for text in [*candidates, header_of(place)]:
         qualifier = _Qualifier.parse(text)
         if qualifier.admits(place) and not any(map(qualifier.admits, twins)):
             return f"{name}[{text}]"
@@ -136,15 +136,7 @@ def _step_for(place: Place) -> str:
 
 def _descriptions(place: Place) -> list[str]:
     decorators = [f"@{code_of(one.decorator)}" for one in cast(Definition, place.node).decorators]
-    return decorators + [_header_of(block) for block in _blocks_around(place)]
-
-
-def _header_of(place: Place) -> str:
-    bare: dict[str, object] = {"leading_lines": [], "decorators": [], "lines_after_decorators": []}
-    bare |= {"body": cst.SimpleStatementSuite([cst.Pass()])}
-    node = place.node.with_changes(**{k: v for k, v in bare.items() if hasattr(place.node, k)})
-    header = code_of(node).split(": pass\n")[0]
-    return f"el{header}" if isinstance(node, cst.If) and is_later_clause(place) else header
+    return decorators + [header_of(block) for block in _blocks_around(place)]
 
 
 def _blocks_around(place: Place) -> list[Place]:
