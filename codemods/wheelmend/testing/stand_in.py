@@ -35,7 +35,11 @@ class StandIn(MagicMock):
     def _as_class(self) -> type:
         """It has no attributes: one that made them up would hide a real `AttributeError`."""
         if self._class is None:
-            methods = {"__init__": _ignore, "__init_subclass__": classmethod(_ignore)}
+            methods = {
+                "__init__": _ignore,
+                "__init_subclass__": classmethod(_ignore),
+                "__class_getitem__": classmethod(lambda cls, _parameters: cls),
+            }
             self._class = type(self._mock_name or "StandIn", (), methods)
         return self._class
 
