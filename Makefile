@@ -12,7 +12,7 @@ quote = '$(subst ','\'',$(1))'
 option = $(if $(value $(2)),$(1) $(call quote,$(value $(2))))
 SOURCE_OPTIONS = $(strip $(call option,--version,VERSION) $(call option,--from,FROM) \
 	$(call option,--python-version,PYTHON_VERSION) $(call option,--platform,PLATFORM))
-VENDOR_NAME = $(if $(VENDOR),$(call quote,$(VENDOR)),$(error Name a vendor, as in: make $@ VENDOR=vllm_kunlun))
+VENDOR_NAME = $(if $(value VENDOR),$(call quote,$(value VENDOR)),$(error Name a vendor, as in: make $@ VENDOR=vllm_kunlun))
 
 .PHONY: help wheel diff test test-containers test-vendors test-slow lint docs benchmark torch clean
 

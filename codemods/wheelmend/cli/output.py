@@ -11,6 +11,7 @@ import click
 from wheelmend.errors import WheelmendError
 from wheelmend.progress import Reporter
 
+_LONG_PLACE = 100
 OUTCOME_COLOURS = {
     "applied": "green",
     "failed": "red",
@@ -54,7 +55,8 @@ def say_table(rows: Sequence[Sequence[object]], *, indent: str = "", err: bool =
 
 
 def say_error(error: WheelmendError, *, label: str = "error") -> None:
-    headline = f"{error.where}: {error.what}" if error.where else error.what
+    separator = ":\n  " if len(error.where) > _LONG_PLACE else ": "
+    headline = separator.join(filter(None, [error.where, error.what]))
     click.echo(f"{click.style(f'{label}:', fg='red', bold=True)} {as_text(headline)}", err=True)
     for line in error.details.splitlines():
         say(f"  {line}", err=True)
