@@ -1,7 +1,6 @@
 """Both forms of the Dockerfile, built by buildah on a base that holds the broken vllm-kunlun."""
 
 import json
-import os
 import re
 import shutil
 import subprocess
@@ -84,7 +83,7 @@ def copy_system(root):
         libc = next(Path(path) for path in files if path.endswith("/libc.so.6"))
         files[str(libc.with_name(name))] = libc.with_name(name)  # What manylinux wheels expect.
     for target, source in files.items():
-        Path(root + os.path.dirname(target)).mkdir(parents=True, exist_ok=True)  # noqa: PTH120
+        Path(root + target).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(source, root + target)
     Path(root, "tmp").mkdir(exist_ok=True)
 

@@ -137,7 +137,7 @@ def test_refusals(project, tmp_path, files, options, message):
 
 
 def test_source_edits_hold_the_version_and_count_in_the_digest(project, tmp_path):
-    files = PROJECT | {"setup.py": "FILES['acme/kernel'] = 'slow'  # noqa\n"}
+    files = PROJECT | {"setup.py": "FILES['acme/kernel'] = 'slow'\n"}
     folder = commit(tmp_path / "acme", files, tag="v1.0")
     (tmp_path / "vendor_specs/acme/limit.toml").unlink()
     names = set()
