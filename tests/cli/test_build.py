@@ -105,6 +105,7 @@ def test_every_way_to_the_same_release_gives_the_same_wheel(server):
     [
         ({"match": "transmit($R)"}, "2 |     return send(request)"),
         ({"scope": ["fetch", "send"], "match": "$R(request)", "count": 2}, "expected 2 of"),
+        ({"scope": "download"}, "It matches outside the scope, in fetch"),
         ({"scope": "fetsh"}, "Did you mean `fetch`?"),
         ({"match": "send($R)", "code": "await send($R)"}, "does not compile"),
         ({"code": "send($R, attempts=LIMIT)"}, "leaves `LIMIT` undefined"),

@@ -30,7 +30,7 @@ def test_fetches_the_listed_file(index, server, wheel, reporter, as_json):
     assert (download.path.name, download.sha256) == (wheel.name, sha256_of(wheel))
     assert download.path.read_bytes() == wheel.read_bytes()
     [(label, total, sizes)] = reporter.transfers
-    assert (label, total, sum(sizes)) == (wheel.name, wheel.stat().st_size, total)
+    assert (label, total, sum(sizes)) == (f"Downloading {wheel.name}", wheel.stat().st_size, total)
 
 
 def test_versions_are_sorted_and_match_exactly(index, publish):

@@ -90,6 +90,8 @@ def _exit_with(error: WheelmendError) -> NoReturn:
             for problem in patch.problems:
                 say_error(problem)
                 say(err=True)
+        say(f"{error.package} {error.version}", err=True)
         say_outcomes(error.plan, err=True)
-    say_error(error, label="nothing to fix" if error.exit_status == 3 else "error")
+        say(err=True)
+    say_error(error, label="nothing to apply" if error.exit_status == 3 else "error")
     sys.exit(error.exit_status)

@@ -1,14 +1,15 @@
 """Finding code in a workspace, and saying what is there instead when it is not found."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import groupby
 from textwrap import shorten
 from typing import TypeVar
 
 import libcst as cst
 
-from wheelmend.errors import PatchError, did_you_mean
+from wheelmend.errors import PatchError
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.document import Document
 from wheelmend.patterns.nearest import nearest
@@ -71,7 +72,7 @@ def find_regions(
                 raise
             regions.update({(path, place.node): Region(path, document, place) for place in places})
     if not regions:
-        raise _no_such_scope(paths[0], workspace.document(paths[0]), scopes)
+        raise _no_such_scope(paths[0], workspace.document(paths[0]), scopes, clues)
     return list(regions.values())
 
 
@@ -151,9 +152,7 @@ def not_found(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchEr
     elsewhere = outside(
         search([whole_file], patterns), [Hit(one, Match([one.scope], {})) for one in regions]
     )
-    for hit in elsewhere[:2]:
-        owner = qualified_name(hit.match.place) or "the module's top level"
-        details += [f"It matches outside the scope, in {owner}:", hit.excerpt(most=2)]
+    details += _elsewhere(elsewhere)
     return PatchError(what, where=str(region), details="\n".join(details), hint=UPSTREAM_CHANGED)
 
 
@@ -173,26 +172,30 @@ def _check_apart(hits: Sequence[Hit]) -> None:
                 )
 
 
-def _no_such_scope(path: str, document: Document, scopes: Sequence[str]) -> PatchError:
-    everything = Place(document.module).walk(
-        lambda place: not isinstance(place.node, cst.BaseExpression)
-    )
-    known = {
-        qualified_name(place): place for place in everything if isinstance(place.node, Definition)
-    }
-    hint = did_you_mean(scopes[0], known)
-    last = scopes[0].rpartition(".")[2]
-    hint = (
-        hint
-        or did_you_mean(last, known)
-        or "".join([f"Did you mean `{name}`?" for name in known if name.endswith(f".{last}")][:1])
-    )
-    guess = next((place for name, place in known.items() if f"`{name}`" in hint), None)
+def _no_such_scope(
+    path: str, document: Document, scopes: Sequence[str], clues: Sequence[Pattern]
+) -> PatchError:
+    """Points to where the code matches now, or else to the definition with the nearest name."""
+    root = Place(document.module)
+    places = root.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
+    known = {qualified_name(one): one for one in places if isinstance(one.node, Definition)}
+    whole_file = Region(path, document, root)
+    namesakes = [name for name in known if name.split(".")[-1] == scopes[0].split(".")[-1]]
+    guesses = get_close_matches(scopes[0], known, n=1) or namesakes[:1]
+    details = [
+        f"The nearest code:\n{Hit(whole_file, Match([known[name]], {})).excerpt(most=2)}"
+        for name in guesses
+    ]
     return PatchError(
         f"there is no class or function {quoted(scopes)}",
         where=path,
-        details=f"The nearest code:\n{document.excerpt(guess.node, guess.node, most=2)}"
-        if guess
-        else "",
-        hint=f"{hint} {UPSTREAM_CHANGED}".strip(),
+        details="\n".join([*details, *_elsewhere(search([whole_file], clues))]),
+        hint="".join(f"Did you mean `{name}`? " for name in guesses)
+        + "If upstream renamed or moved it, list both names in `scope`.",
     )
+
+
+def _elsewhere(hits: Sequence[Hit]) -> Iterator[str]:
+    for hit in hits[:2]:
+        owner = qualified_name(hit.match.place) or "the module's top level"
+        yield f"It matches outside the scope, in {owner}:\n{hit.excerpt(most=2)}"

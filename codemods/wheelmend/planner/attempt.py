@@ -29,7 +29,7 @@ class Attempt:
                 self.fail(error, f"edit {number} ({edit.op})")
 
     def fail(self, error: PatchError, part: str = "") -> None:
-        error.where = ", ".join(filter(None, [self.patch_id, part, error.where]))
+        error.where = ", ".join(filter(None, [f"patch {self.patch_id}", part, error.where]))
         self.errors.append(error)
 
     @property
@@ -42,7 +42,7 @@ class Attempt:
         half_applied = PatchError(
             f"the patch is half applied: the result of {_edits(present)} is there, "
             f"and that of {_edits(changed)} is not",
-            where=self.patch_id,
+            where=f"patch {self.patch_id}",
             hint="Start from unpatched files. If upstream made part of the fix, limit that edit "
             "with its own `versions`.",
         )

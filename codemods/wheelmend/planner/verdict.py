@@ -11,6 +11,7 @@ class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suf
     """Mixed into the errors that have a whole plan to show."""
 
     plan: Plan
+    package: str
     version: Version
 
 
@@ -44,9 +45,10 @@ def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
         error = EmptyPlanError(
             f"no patch of {vendor.name} is for {release}, so nothing was written",
             details="\n".join(f"{patch.id} is for {patch.range}" for patch in vendor.patches),
-            hint=f"`wheelmend survey {vendor.name}` shows where the patches would fit."
+            hint=f"It may still have the defects: `wheelmend survey {vendor.name}` shows "
+            "which patches would fit it, with wider `versions`."
             if vendor.patches
             else f"Write a patch file, or let `wheelmend capture {vendor.name}` write one.",
         )
-    error.plan, error.version = plan, version
+    error.plan, error.package, error.version = plan, vendor.package, version
     raise error

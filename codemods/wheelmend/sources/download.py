@@ -160,7 +160,7 @@ class _Receiver:
                 raise TransientError("the server did not send the part that was asked for")
             length = response.headers.get("Content-Length", "")
             total = int(length) if length.isdecimal() else None
-            with reporter.transfer(self._wanted.filename, total) as advance:
+            with reporter.transfer(f"Downloading {self._wanted.filename}", total) as advance:
                 for chunk in response.iter_raw():
                     self.write(chunk)
                     advance(len(chunk))

@@ -61,7 +61,9 @@ class Resolver:
                 where=wheel.filename,
                 hint="Check --from and the vendor; `wheelmend list` shows each one's package.",
             )
-        wheel = restore_upstream(wheel, reporter=self.reporter)
+        given, wheel = wheel, restore_upstream(wheel, reporter=self.reporter)
+        if wheel is not given:
+            self.reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
         asked = self.version_asked
         if asked and asked not in (wheel.version, Version(wheel.version.public)):
             raise InputError(
