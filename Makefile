@@ -60,6 +60,7 @@ $(INSTALLED): pyproject.toml
 	@echo "Setting up $(VENV)" >&2
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip install --quiet --editable . >&2
+	@$(BIN)/python -m compileall -q codemods
 	@touch $@
 
 $(INSTALLED)-%: $(INSTALLED)

@@ -42,7 +42,7 @@ class Build:
 
 def build(
     vendor: Vendor,
-    source: Source = Source(),  # noqa: B008 (frozen)
+    source: Source = Source(),
     *,
     out: str | os.PathLike[str] = "dist",
     keep_version: bool = False,

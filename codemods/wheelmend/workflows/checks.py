@@ -41,7 +41,7 @@ class Trial:
 
 def check(
     vendor: Vendor,
-    source: Source = Source(),  # noqa: B008 (frozen)
+    source: Source = Source(),
     *,
     python: str | None = None,
     reporter: Reporter = SILENT,

@@ -7,7 +7,7 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.mending import Mending, with_upstream
 
 
-def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILENT) -> bytes:  # noqa: B008
+def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILENT) -> bytes:
     """The patches' changes as a unified diff against upstream's unzipped wheel."""
 
     def render(mending: Mending) -> bytes:
