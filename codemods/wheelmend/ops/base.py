@@ -1,6 +1,6 @@
 """What every operation is made of."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -24,7 +24,7 @@ Files = Annotated[
     Meta(description="A path inside the wheel, a glob, or a list of them for different releases."),
 ]
 KeepComments = Annotated[
-    bool, Meta(description="If false, the comments above and beside the statements go with them.")
+    bool, Meta(description="If false, the comments above and beside the code go with it.")
 ]
 MissingOk = Annotated[
     bool, Meta(description="Only make sure that it is absent: finding nothing is no failure.")
@@ -92,6 +92,15 @@ class Edit(
     def apply(self, workspace: "Workspace") -> Effect:
         """Make the edit, or raise PatchError."""
         raise NotImplementedError
+
+
+def planted_by(edits: Iterable[Edit]) -> dict[object, list["Pattern"]]:
+    """By location: the statements that these edits add."""
+    planted: dict[object, list[Pattern]] = {}
+    for edit in edits:
+        for location, pattern in edit.planted():
+            planted.setdefault(location, []).append(pattern)
+    return planted
 
 
 def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:

@@ -13,7 +13,7 @@ from wheelmend.ops.code_edit import CodeEdit, patterns_in
 from wheelmend.ops.search import Hit, Region, failure, quoted, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Match, Pattern
-from wheelmend.patterns.scope import body_of
+from wheelmend.patterns.scope import body_of, depth_in
 from wheelmend.patterns.statements import Block, Span, preamble_length, statements_of
 
 
@@ -58,6 +58,10 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         Literal["start", "end"] | None,
         Meta(description="In the body of the scope, or of `within`. The docstring stays first."),
     ] = None
+    depth: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="How many blocks deep in the scope a lone anchor must be; 0 is its body."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -96,12 +100,13 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         if self.at:
             return self._ends_of_bodies(regions)
         if not self.between:
-            return self._beside(workspace, regions, self.anchors, +1 if self.after else -1)
+            side = +1 if self.after else -1
+            return self._at_depth(self._beside(workspace, regions, self.anchors, side))
         upper, lower = self.anchors
         uppers = self._beside(workspace, regions, [upper], +1)
         lowers = self._beside(workspace, regions, [lower], -1)
         if not uppers or not lowers:
-            return uppers or lowers
+            return self._at_depth(uppers or lowers)
         gaps = [site.gap for site in lowers]
         agreed = [
             site
@@ -116,6 +121,14 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
                 "Choose the one that the code belongs to, with `after` or `before`.",
             )
         return agreed
+
+    def _at_depth(self, sites: list[Site]) -> list[Site]:
+        """Two neighbours vouch for each other. One alone may be a lookalike in another block."""
+        for site in sites if self.depth is not None else ():
+            if (found := depth_in(site.region.scope, site.gap.block)) != self.depth:
+                what = f"expected {quoted([site.pattern])} at depth {self.depth}, and not {found}"
+                raise failure(what, [site], "If this is the right place, change `depth`.")
+        return sites
 
     def _beside(
         self, workspace: Workspace, regions: Sequence[Region], anchors: Sequence[Pattern], side: int

@@ -5,7 +5,15 @@ from difflib import get_close_matches
 
 import libcst as cst
 
-from wheelmend.ops.base import Effect, Example, MissingOk, Payloads, absence, alternatives
+from wheelmend.ops.base import (
+    Effect,
+    Example,
+    KeepComments,
+    MissingOk,
+    Payloads,
+    absence,
+    alternatives,
+)
 from wheelmend.ops.item_edit import Holder, Item, ItemEdit
 from wheelmend.ops.search import quoted, rewrite_each
 from wheelmend.ops.workspace import Workspace
@@ -21,6 +29,7 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
     """
 
     item: Item
+    keep_comments: KeepComments = True
     missing_ok: MissingOk = False
 
     def check(self, payloads: Payloads) -> None:
@@ -56,7 +65,10 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
     def _remove(self, holder: Holder, module: cst.Module) -> cst.Module:
         (index,) = holder.select(alternatives(self.item))
         place = holder.match.place.within(module)
-        return place.replace(holder.items_at(place).spliced(index, 1, []))
+        items = holder.items_at(place)
+        if not self.keep_comments:
+            items = items.without_comments_above(index)
+        return place.replace(items.spliced(index, 1, []))
 
     examples = (
         Example(

@@ -9,6 +9,7 @@ import libcst as cst
 from wheelmend.patterns.indentation import indented
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.snippet import Snippet
+from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.template import Filler, guard_generators
 
 
@@ -45,6 +46,14 @@ class CommaList:
         slots[index : index + drop] = new
         return guard_generators(items.owner_with(slots))
 
+    def without_comments_above(self, index: int) -> "CommaList":
+        items = ItemList.of(self.owner)
+        slots = list(items.slots)
+        if (lead := slots[index].lead) and slots[index].comments_above:
+            heading, _ = split_leading(slots[index].comments_above)
+            slots[index] = replace(slots[index], lead=lead.with_changes(empty_lines=heading))
+        return CommaList(items.owner_with(slots))
+
 
 @dataclass(frozen=True)
 class DecoratorList:
@@ -68,6 +77,11 @@ class DecoratorList:
         else:
             below = [*comments, *below]
         return self.owner.with_changes(decorators=decorators, lines_after_decorators=below)
+
+    def without_comments_above(self, index: int) -> "DecoratorList":
+        decorators = self.members
+        decorators[index] = decorators[index].with_changes(leading_lines=())
+        return DecoratorList(self.owner.with_changes(decorators=decorators))
 
 
 def _keeps_keywords_apart(members: Sequence[Any], index: int) -> bool:

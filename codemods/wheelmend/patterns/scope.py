@@ -99,6 +99,13 @@ def body_of(scope: Place) -> Place:
     return scope if isinstance(scope.node, cst.Module) else scope.child("body")
 
 
+def depth_in(scope: Place, block: Place) -> int:
+    """How many blocks deep a block lies in a scope. The scope's own body is at 0."""
+    body = body_of(scope).node
+    inner = takewhile(lambda place: place.node is not body, block.lineage())
+    return sum(isinstance(place.node, Block) for place in inner)
+
+
 def definitions_in(scope: Place) -> Iterator[Place]:
     """The classes and functions that a scope defines itself, also under `if`, `try` or `with`."""
 

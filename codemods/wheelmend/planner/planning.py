@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from packaging.version import InvalidVersion, Version
 
 from wheelmend.errors import InputError, PatchError
-from wheelmend.ops.base import Edit, Effect
+from wheelmend.ops.base import Edit, Effect, planted_by
 from wheelmend.ops.workspace import Releases, Workspace
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.planner.attempt import Attempt
@@ -86,7 +86,7 @@ class _Planner:
                 history[path].append((patch, workspace))
         for path, steps in history.items():
             for patch, problem in self._unsound(path, steps):
-                problem.where = f"{patch.id}, {problem.where or path}"
+                problem.where = f"patch {patch.id}, {problem.where or path}"
                 problems = (*results[patch].problems, problem)
                 results[patch] = replace(results[patch], outcome=Outcome.FAILED, problems=problems)
         return self._summary(tuple(results.values()), workspace)
@@ -95,12 +95,8 @@ class _Planner:
         return self.ignore_ranges or patch.covers(self.version)
 
     def _planted(self) -> dict[object, list[Pattern]]:
-        planted = defaultdict(list)
-        for patch in filter(self._is_in_range, self.vendor.patches):
-            for edit in patch.edits_for(self.version).values():
-                for location, pattern in edit.planted():
-                    planted[location].append(pattern)
-        return planted
+        patches = filter(self._is_in_range, self.vendor.patches)
+        return planted_by(edit for one in patches for edit in one.edits_for(self.version).values())
 
     def _try(
         self, patch: Patch, upstream: Workspace, workspace: Workspace
