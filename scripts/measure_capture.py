@@ -3,12 +3,14 @@
 import argparse
 import ast
 import difflib
+import gc
 import random
 import subprocess
 import tempfile
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from zipfile import ZipFile
 
@@ -16,6 +18,7 @@ from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
+from wheelmend.ops.text import newline_of
 from wheelmend.planner.planning import plan
 from wheelmend.sources.index import Index
 from wheelmend.sources.target import Target
@@ -81,6 +84,7 @@ def head_of(node: ast.AST) -> str:
     return ast.unparse(node).strip().partition("\n")[0]
 
 
+@lru_cache(maxsize=4)
 def functions_in(source: bytes) -> dict[str, list[Row]]:
     module = ast.parse(source).body
     bodies = [("", module), *((n.name, n.body) for n in module if isinstance(n, ast.ClassDef))]
@@ -118,9 +122,8 @@ class Insertion:
     def made_in(self, source: bytes) -> bytes:
         statement, lines = self.upper.block[self.upper.index], source.splitlines(keepends=True)
         at = statement.end_lineno or 0
-        return b"".join(
-            [*lines[:at], f"{' ' * statement.col_offset}{MARK}\n".encode(), *lines[at:]]
-        )
+        lines.insert(at, b" " * statement.col_offset + MARK.encode() + newline_of(source))
+        return b"".join(lines)
 
     def neighbours_survive(self, later: bytes) -> bool:
         """Unchanged but for their layout, and still side by side."""
@@ -151,7 +154,8 @@ class Insertion:
 
 
 def by_wheelmend(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | None:
-    vendor = Vendor("", {"measured.toml": captured({path: old}, {path: edited}).text.encode()})
+    patch = captured({path: old}, {path: edited})
+    vendor = Vendor("", {"measured.toml": patch.text.encode(), **patch.payloads})
     return plan(vendor, "1", {path: later}).changes.get(path)
 
 
@@ -161,7 +165,7 @@ def by_gnu_patch(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | 
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, Path(path).name)).write_bytes(later)
         run = subprocess.run(
-            ["patch", "--force", file], input=diff, capture_output=True, check=False
+            ["patch", "--force", "--binary", file], input=diff, capture_output=True, check=False
         )
         return None if run.returncode else file.read_bytes()
 
@@ -203,6 +207,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
+    gc.set_threshold(200_000)  # as the command does
     is_carry = options.measurement == "carry"
     for pair in options.pairs or ([REFORMATTED] if is_carry else NEIGHBOURS):
         package, first, second = pair.split(":")

@@ -10,7 +10,7 @@ from wheelmend.capturing.alignment import Difference, differences
 from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.imports import with_redirects_joined
 from wheelmend.capturing.locating import Locator
-from wheelmend.capturing.parts import changed_parts, edit_parts
+from wheelmend.capturing.parts import changed_parts, edit_parts, is_long
 from wheelmend.capturing.passages import Passage, with_statements
 from wheelmend.capturing.spelling import ANY_RUN, Placeholder, as_code, as_pattern, header_of
 from wheelmend.errors import PatchError
@@ -33,15 +33,22 @@ def capture_block(draft: Draft, old: Place, new: Place) -> Draft:
         at = difference.new.start + surplus
         ours = Span(old.within(draft.module), at, at + len(difference.old))
         theirs = Span(new, difference.new.start, difference.new.stop)
-        is_compound = difference.paired and isinstance(
-            theirs.statements[0], cst.BaseCompoundStatement
-        )
-        result = _capture_clauses(draft, ours.places[0], theirs.places[0]) if is_compound else None
-        if result := result or Passage(draft, ours, theirs).captured():
+        if result := _capture_span(draft, ours, theirs, paired=difference.paired):
             draft = result
         else:
             surplus += len(difference.old) - len(difference.new)
     return draft
+
+
+def _capture_span(draft: Draft, old: Span, new: Span, *, paired: bool) -> Draft | None:
+    """A compound statement is replaced whole only when its inside cannot be named."""
+    inside = None
+    if paired and isinstance(wanted := new.statements[0], cst.BaseCompoundStatement):
+        inside = _capture_clauses(draft, old.places[0], new.places[0])
+        is_done = inside and same(old.within(inside.module).statements, [wanted])
+        if inside and (is_done or isinstance(wanted, Definition) or is_long(wanted)):
+            return inside
+    return Passage(draft, old, new).captured() or inside
 
 
 def _move(draft: Draft, block: Place, new: Place, found: list[Difference]) -> Draft | None:

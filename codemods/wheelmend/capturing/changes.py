@@ -10,7 +10,7 @@ _GENERATED = re.compile(
 )
 _LITTER = re.compile(
     r"(^|/)(\.DS_Store|\._[^/]*|Thumbs\.db|\.#[^/]*|#[^/]*#|\.nfs\w+|4913|sed[A-Za-z0-9]{6})$"
-    r"|(~|\.(sw[a-p]|orig|rej|bak|save|tmp|kate-swp))$"
+    r"|(~|\.(sw[a-p]|orig|rej|bak|save|tmp|kate-swp))$|^dist/[^/]+$"
 )
 
 
@@ -28,5 +28,5 @@ def is_generated(path: str) -> bool:
 
 
 def is_litter(path: str) -> bool:
-    """What an editor, `sed -i` or `patch` leaves lying beside a file."""
+    """What an editor, `sed -i`, `patch` or a build in the same folder leaves lying about."""
     return bool(_LITTER.search(path))

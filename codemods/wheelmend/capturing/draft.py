@@ -2,14 +2,14 @@
 
 from collections import Counter
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice, pairwise
 from typing import Any
 
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Effect
+from wheelmend.ops.base import Effect, planted_by
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.shape import same
 from wheelmend.spec.patch import load_edit
@@ -17,6 +17,7 @@ from wheelmend.spec.patch import load_edit
 Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
 
+NEIGHBOURS = ("follows", "precedes", "first")
 _MOST_TRIES = 6  # candidates come best first, and a failing one is slow: it explains itself
 
 
@@ -51,9 +52,20 @@ class Draft:
         """The draft after the first candidate that gives the expected code, layout aside."""
         for candidate in islice(candidates, _MOST_TRIES):
             draft = self.after({"op": candidate["op"], "file": self.path, **candidate})
-            if draft and same(draft.module, expected):
+            if draft and same(draft.module, expected) and not draft._would_repeat():
                 return draft
         return None
+
+    def replayed(self, *tables: Table) -> "Draft | None":
+        """As `after`, but as in a patch: each edit looks past the code that any of them adds."""
+        workspace = self.workspace.fork()
+        workspace.planted = planted_by(load_edit(table, {}) for table in tables)
+        return replace(self, workspace=workspace).after(*tables)
+
+    def _would_repeat(self) -> bool:
+        """Whether the last edit, run again, would fall on a twin that has moved up to its place."""
+        last = self.edits[-1]
+        return any(key in last for key in NEIGHBOURS) and self.replayed(last) is not None
 
 
 def closest(

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import chain, takewhile
 
 import libcst as cst
 
@@ -42,19 +42,23 @@ class Locator:
 
     def unique(self, texts: Sequence[str], context: Table) -> str | None:
         """The first pattern of statements that has one match, and would have no other by chance."""
-        return next((text for text in texts if self._is_unique(text, context, True)), None)
+        telling = texts if context else filter(_is_telling, texts)
+        return next((text for text in telling if self._is_unique(text, context, True)), None)
 
     def ways(
         self, texts: Sequence[str], span: Span, *, within: str = "", statements: bool = True
     ) -> Iterator[tuple[str, Table]]:
         """Patterns for the code at a span, each with the least surroundings that single it out."""
         base = {"within": within} if within else {}
-        for context in (base, *({**base, **more} for more in self.surroundings(span))):
-            for text in texts:
-                if self._is_unique(text, context, statements):
-                    yield text, context
+        telling = [text for text in texts if within or _is_telling(text)]
+        tries = chain(
+            ((text, base) for text in telling),
+            ((text, base | more) for more in self._surroundings(span) for text in texts),
+            ((text, base) for text in texts if text not in telling),
+        )
+        return ((text, keys) for text, keys in tries if self._is_unique(text, keys, statements))
 
-    def surroundings(self, span: Span) -> Iterator[Table]:
+    def _surroundings(self, span: Span) -> Iterator[Table]:
         """From the least code to the most."""
         enclosing = self.enclosing(span)
         yield from enclosing
@@ -74,6 +78,10 @@ class Locator:
                 yield from (outer | sides[-1] for outer in (*enclosing, *bare) if sides)
         yield from bare
 
+    def recurs(self, text: str) -> bool:
+        """Whether a pattern of statements has other matches anywhere in the file."""
+        return len(Pattern.parse(text).find_statements(Place(self._draft.module))) > 1
+
     def enclosing(self, span: Span) -> list[Table]:
         """A `within` for each clause around a span whose header is worth naming."""
         return [one for one in self._clauses_around(span) if _is_telling(one["within"])]
@@ -91,8 +99,6 @@ class Locator:
 
     def _is_unique(self, text: str, context: Table, statements: bool) -> bool:
         try:
-            if not context and not _is_telling(text):
-                return False
             if (text, statements) not in self._hits:
                 region = Region(
                     self._draft.path, self._draft.workspace.document(self._draft.path), self.scope

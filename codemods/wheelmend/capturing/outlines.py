@@ -91,7 +91,9 @@ def loosened(code: Any) -> Any:
 
     def loose(node: cst.CSTNode) -> cst.CSTNode | None:
         match node:
-            case cst.If() | cst.While() | cst.Assert() | cst.For():
+            case cst.For() if length_of(node.iter) == 1:
+                return node
+            case cst.If() | cst.While() | cst.Assert():
                 return _with_condition_kept(node)
             case cst.Call():
                 return _loose_call(node, is_statement=node is whole)

@@ -26,11 +26,13 @@ from wheelmend.patterns.indentation import hanging_indent
 from wheelmend.patterns.items import ItemList, Slot
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.shape import same, shape_of
+from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.statements import Definition, Span
 from wheelmend.patterns.tree import Place, code_of
 
 _Collection = cst.Dict | cst.List | cst.Set | cst.Tuple
 _LINES_PER_EDIT = 4
+_LONG = 16  # lines
 _PART_OF_FIELD = {
     "args": "arguments",
     "elements": "entries",
@@ -62,12 +64,19 @@ def edit_parts(draft: Draft, place: Place, new: Any) -> Draft | None:
     return result
 
 
+def is_long(code: cst.CSTNode) -> bool:
+    """Too long to be written out again for the sake of its layout or a comment."""
+    return length_of(code) > _LONG
+
+
 def is_few(before: Draft, after: Draft, code: cst.CSTNode) -> bool:
     """Many edits to a short piece of code read worse than its new text."""
     return len(after.edits) - len(before.edits) <= max(2, length_of(code) // _LINES_PER_EDIT)
 
 
 def _edit_part(draft: Draft, owner: Place, field: str, new: Any) -> Draft | None:
+    if field == "elements" and len(owner.children(field)) == len(new.elements) == 1:
+        return _edit_node(draft, owner.children(field)[0], new.elements[0])
     if field in _PART_OF_FIELD:
         return _ListEditor(owner, new, field).edit(draft)
     if not hasattr(new, field):
@@ -84,7 +93,9 @@ def _edit_node(draft: Draft, place: Place, new: cst.CSTNode) -> Draft | None:
         return None
 
     def drafts() -> Iterator[Draft | None]:
-        yield edit_parts(draft, place, new)
+        yield (in_parts := edit_parts(draft, place, new))
+        if in_parts and is_long(place.node):
+            return
         if _stands_alone(place) and isinstance(new, cst.BaseExpression):
             for ways in _replacements(draft, place, new):
                 yield draft.reaching(place.replace(new), ways)
@@ -162,12 +173,16 @@ class _ListEditor:
             return by("add_item", [{**where, "code": code} for where in self._positions(at, step)])
         selectors = _selectors(old := items.members[at])
         if not step.new:
-            return by("remove_item", [{"item": selector} for selector in selectors])
+            options = {"keep_comments": False} if self._lost_its_comment(owner.node, at) else {}
+            return by("remove_item", [{"item": selector, **options} for selector in selectors])
 
         def drafts() -> Iterator[Draft | None]:
             if self._field in ("args", "elements") and len(new) == 1:
                 inner = edit_parts(draft, owner.children(self._field)[at], new[0])
-                yield inner if inner and is_few(draft, inner, old) else None
+                if inner and is_few(draft, inner, old):
+                    yield inner
+                    if is_long(old):
+                        return
             yield by("change_item", [{"item": selectors[-1], "code": self._spelled(step.new)}])
 
         def text(one: Draft) -> str:
@@ -175,6 +190,12 @@ class _ListEditor:
             return as_code(*map(bare_item, members[at : at + len(new)]))
 
         return closest(drafts(), text, as_code(*map(bare_item, new)))
+
+    def _lost_its_comment(self, owner: cst.CSTNode, at: int) -> bool:
+        if self._field == "decorators":
+            return False
+        _, own = split_leading(ItemList.of(owner).slots[at].comments_above)
+        return bool(own) and code_of(own[-1]).strip() not in code_of(self._new)
 
     def _positions(self, at: int, step: Difference) -> list[Table]:
         """A position that does not matter is not worth depending on."""

@@ -8,14 +8,16 @@ import libcst as cst
 
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.draft import Draft, Table, closest
+from wheelmend.capturing.gaps import placements
 from wheelmend.capturing.imports import import_edits, sharing_names
 from wheelmend.capturing.locating import Locator
-from wheelmend.capturing.parts import edit_parts, is_few
+from wheelmend.capturing.parts import edit_parts, is_few, is_long
 from wheelmend.capturing.spelling import as_code, as_pattern, body_of_only
 from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.statements import Span, Statement, preamble_length, statements_of
+from wheelmend.patterns.statements import Span, Statement, statements_of
 from wheelmend.patterns.tree import Place
 
 _Lines = Sequence[cst.EmptyLine]
@@ -60,7 +62,9 @@ class Passage:
 
     def _drafts(self) -> Iterator[Draft | None]:
         if len(self._old) == len(self._new) == 1:
-            yield self._in_parts()
+            yield (in_parts := self._in_parts())
+            if in_parts and is_long(self._old[0]):
+                return
         for ways in self._ways():
             yield self.draft.reaching(self._expected, ways)
 
@@ -74,7 +78,7 @@ class Passage:
 
     def _ways(self) -> Iterator[Iterator[Table]]:
         """For each way to write the edit, the ways to say where it goes."""
-        if _is_body(self.old.block, self._locator):  # under `try` or `if`, an import has its place
+        if not depth_in(self._locator.scope, self.old.block):  # in a `try`, its place matters
             for table in import_edits(self._old, self._new):
                 yield iter([{**self._locator.edit(table["op"]), **table}])
         if not self._old:
@@ -83,6 +87,7 @@ class Passage:
             yield self._deletions({})
             if _comments(split_leading(self._old[0].leading_lines)[1]):
                 yield self._deletions({"keep_comments": False})
+            yield from self._commented_out()
         else:
             for matches, code in self._templates():
                 for options in self._commented(code):
@@ -103,7 +108,7 @@ class Passage:
                 yield {**({"below": name} if name else {}), "code": code}
 
     def _insertions(self, options: Table) -> Iterator[Table]:
-        for where in _placements(self._locator, self.old):
+        for where in placements(self._locator, self.old):
             yield {**self._locator.edit("insert"), **where, **options}
 
     def _deletions(self, options: Table) -> Iterator[Table]:
@@ -117,6 +122,12 @@ class Passage:
         for text, context in self._locator.ways(outlines.casualties(self._old), self.old):
             between = {"between": proof} if is_proof and not context else {}
             yield {**self._locator.edit("delete"), **context, "match": text, **between, **options}
+
+    def _commented_out(self) -> Iterator[Iterator[Table]]:
+        lines = _less_start(_lines_below(self.new), self._old[0].leading_lines)
+        comments = _less_end(lines, _lines_below(self.old))
+        if _comments(comments):
+            yield self._replacements(outlines.casualties(self._old), {"code": as_code(*comments)})
 
     def _templates(self) -> Iterator[tuple[Sequence[str], Sequence[Statement] | str]]:
         """Patterns for the old statements, each with the code that goes with them."""
@@ -166,44 +177,10 @@ class Passage:
             yield {**self._locator.edit("replace"), **context, "match": text, **options}
 
 
-def _placements(locator: Locator, gap: Span) -> Iterator[Table]:
-    """The keys that can name a gap between statements, the most robust first."""
-    statements = statements_of(gap.block.node)
-    is_body = _is_body(gap.block, locator)
-    if is_body and gap.start == preamble_length(statements):
-        yield {"at": "start"}
-    uppers = outlines.anchors(statements[gap.start - 1]) if gap.start else []
-    lowers = (
-        outlines.anchors(statements[gap.stop], lower=True) if gap.stop < len(statements) else []
-    )
-    # Each neighbour must be unique by itself: when the other is gone, it alone names the place.
-    contexts = [{}, *locator.enclosing(gap)]
-    found = [(one, locator.unique(uppers, one), locator.unique(lowers, one)) for one in contexts]
-    yield from (
-        {**one, "between": [upper, lower]} for one, upper, lower in found if upper and lower
-    )
-    if not is_body and not (uppers and lowers):
-        found.insert(1, found.pop(0))  # at a block's edge, its header is the other neighbour
-    for context, upper, lower in found:
-        yield from (
-            {**context, key: text} for key, text in (("after", upper), ("before", lower)) if text
-        )
-    for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
-        ways = locator.ways(texts, Span(gap.block, at, at + 1)) if texts else iter(())
-        if way := next(ways, None):
-            yield {**way[1], key: way[0]}
-    if is_body and not lowers:
-        yield {"at": "end"}
-
-
 def with_statements(block: Place, statements: Sequence[Statement]) -> cst.Module:
     """The module, with other statements in a block."""
     is_module = isinstance(block.node, cst.Module)
     return block.replace(cst.Module(statements) if is_module else cst.IndentedBlock(statements))
-
-
-def _is_body(block: Place, locator: Locator) -> bool:
-    return block.parent is None or block.up.node is locator.scope.node
 
 
 def _text_of(span: Span) -> str:

@@ -3,12 +3,12 @@
 from collections import defaultdict
 
 from wheelmend.capturing.blocks import capture_block
-from wheelmend.capturing.draft import Draft, Table
+from wheelmend.capturing.draft import NEIGHBOURS, Draft, Table
 from wheelmend.capturing.text import capture_text
 from wheelmend.errors import PatchError
 from wheelmend.patterns.tree import Place
 
-_SURROUNDINGS = ("within", "follows", "precedes", "first")
+_SURROUNDINGS = ("within", *NEIGHBOURS)
 _WHAT = ("op", "scope", "part", "item", "code")
 
 
@@ -17,9 +17,14 @@ def capture_python(start: Draft, wanted: bytes) -> Draft | None:
     try:
         new = start.workspace.parse(wanted, start.path).module
         draft = _with_twins_merged(start, capture_block(start, Place(start.module), Place(new)))
-        return capture_text(draft, wanted)
+        return capture_text(draft, wanted) if _holds_as_a_patch(start, draft) else None
     except PatchError:  # one side cannot be parsed, or written back
         return None
+
+
+def _holds_as_a_patch(start: Draft, draft: Draft) -> bool:
+    replayed = start.replayed(*draft.edits) if len(draft.edits) > 1 else draft
+    return replayed is not None and replayed.source == draft.source
 
 
 def _with_twins_merged(start: Draft, draft: Draft) -> Draft:

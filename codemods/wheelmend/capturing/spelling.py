@@ -43,7 +43,10 @@ def with_nodes(node: NodeT, substitutes: Mapping[cst.CSTNode, cst.CSTNode]) -> N
 
 def as_code(*nodes: cst.CSTNode) -> str:
     """The nodes as they stand in the file, comments and all."""
-    return "".join(map(code_of, nodes)).replace("\r\n", "\n")
+    text = "".join(map(code_of, nodes))
+    if re.search(r"\\\r?\n", text):
+        text = "".join(code_of(map_tree(node, _without_margin)) for node in nodes)
+    return text.replace("\r\n", "\n")
 
 
 def as_pattern(*nodes: cst.CSTNode) -> str:
@@ -57,6 +60,8 @@ def as_item(item: cst.CSTNode, indent: str = "") -> str:
 
 
 def bare_item(item: cst.CSTNode) -> cst.CSTNode:
+    if isinstance(item, cst.ParamStar):  # which cannot be without its comma
+        return Placeholder("*")
     nothing = cst.SimpleWhitespace("")
     bare = {
         "comma": cst.MaybeSentinel.DEFAULT,
@@ -115,6 +120,13 @@ def _compact(node: cst.CSTNode) -> str:
     text = re.sub(rf"(?<=[(\[{{]){_BREAK}|,?{_BREAK}(?=[)\]}}])", "", text).replace(_BREAK, " ")
     fits = max(map(len, text.split("\n"))) <= _WIDTH
     return (text if fits else as_code(bare)).strip("\n")
+
+
+def _without_margin(node: cst.CSTNode) -> cst.CSTNode:
+    """An edit indents the line after a backslash by one level, whatever the depth of its place."""
+    if isinstance(node, cst.SimpleWhitespace):
+        return node.with_changes(value=node.value.replace("\n    ", "\n"))
+    return node
 
 
 def _without_comments(node: cst.CSTNode) -> cst.CSTNode:

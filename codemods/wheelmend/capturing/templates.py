@@ -10,7 +10,7 @@ from wheelmend.capturing.alignment import blocks_in
 from wheelmend.capturing.spelling import Placeholder, substituted, with_nodes
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Statement, statements_of
-from wheelmend.patterns.tree import descendants
+from wheelmend.patterns.tree import code_of, descendants
 
 
 def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -33,7 +33,7 @@ def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any]
             ):
                 func = hollowed(node.func, coin=coin)
                 return cst.Call(func, [cst.Arg(run)], node.lpar, node.rpar)
-            if isinstance(node, cst.Arg) and not _is_label(node):
+            if isinstance(node, cst.Arg) and not _is_label(node) and not _is_constant(node.value):
                 one = named(fingerprint(node.value), _name_for(node), coin=coin)
                 return node.with_changes(value=one) if one else None
             return None
@@ -76,6 +76,10 @@ def _is_label(argument: cst.Arg) -> bool:
     return argument.keyword is None and isinstance(
         argument.value, (cst.BaseString, cst.GeneratorExp)
     )
+
+
+def _is_constant(value: cst.BaseExpression) -> bool:
+    return isinstance(value, cst.BaseNumber) or code_of(value) in ("None", "True", "False")
 
 
 def _name_for(argument: cst.Arg) -> str:

@@ -76,7 +76,7 @@ def capture(
     def changes_to(upstream: Wheel) -> Changes:
         if edited is not None:
             _check_same_release(note, upstream)
-            return changes_in_folder(Path(edited), note, upstream, reporter)
+            return changes_in_folder(Path(edited), note, upstream, home.folder, reporter)
         with located(str(diff)):
             return changes_in_diff(data, upstream, reporter)
 

@@ -18,11 +18,13 @@ _COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o)$")
 
 
 def changes_in_folder(
-    folder: Path, note: Note | None, upstream: Wheel, reporter: Reporter
+    folder: Path, note: Note | None, upstream: Wheel, vendor_folder: Path, reporter: Reporter
 ) -> Changes:
     """The note tells the user's changes from those of a source that was built again."""
     before = note.files if note else {path: upstream.sha256_of(path) for path in upstream}
-    there = _without_litter(list(_files_in(folder)), before, reporter)
+    root, specs = folder.resolve(), vendor_folder.resolve()
+    paths = [p for p in _files_in(folder) if p in before or specs not in (root / p).parents]
+    there = _without_litter(paths, before, reporter)
     if not any(path.startswith(f"{upstream.dist_info}/") for path in there):
         before = {
             path: sha for path, sha in before.items() if not path.startswith(upstream.dist_info)
@@ -102,7 +104,7 @@ def _without_litter(
         if path not in upstream and is_litter(path) and not is_generated(path)
     }
     for path in sorted(litter):
-        reporter.note(f"Passing over {path}, which looks like an editor's leftover")
+        reporter.note(f"Passing over {path}, which looks like a leftover")
     return {path for path in paths if path not in litter and not is_generated(path)}
 
 

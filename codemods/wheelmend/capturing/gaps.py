@@ -1,0 +1,44 @@
+"""Naming the gap between two statements, where new ones go."""
+
+from collections.abc import Iterator
+
+from wheelmend.capturing import outlines
+from wheelmend.capturing.draft import Table
+from wheelmend.capturing.locating import Locator
+from wheelmend.patterns.scope import depth_in
+from wheelmend.patterns.statements import Span, preamble_length, statements_of
+
+
+def placements(locator: Locator, gap: Span) -> Iterator[Table]:
+    """The keys that can name a gap, the most robust first."""
+    statements = statements_of(gap.block.node)
+    depth = depth_in(locator.scope, gap.block)
+    if not depth and gap.start == preamble_length(statements):
+        yield {"at": "start"}
+    for context, key, anchors in _by_neighbours(locator, gap, is_nested=depth > 0):
+        # An idiom such as `self.flush()` may vanish here and turn up in another block.
+        guard = {"depth": depth} if any(map(locator.recurs, anchors)) else {}
+        yield {**context, key: anchors if key == "between" else anchors[0], **guard}
+    if not depth and gap.stop == len(statements):
+        yield {"at": "end"}
+
+
+def _by_neighbours(
+    locator: Locator, gap: Span, *, is_nested: bool
+) -> Iterator[tuple[Table, str, list[str]]]:
+    statements = statements_of(gap.block.node)
+    above, below = statements[: gap.start], statements[gap.stop :]
+    uppers = outlines.anchors(above[-1]) if above else []
+    lowers = outlines.anchors(below[0], lower=True) if below else []
+    # Each neighbour must be unique by itself: when the other is gone, it alone names the place.
+    contexts = [{}, *locator.enclosing(gap)]
+    found = [(one, locator.unique(uppers, one), locator.unique(lowers, one)) for one in contexts]
+    yield from ((one, "between", [upper, lower]) for one, upper, lower in found if upper and lower)
+    if is_nested and not (above and below):
+        found.insert(1, found.pop(0))  # at a block's edge, its header is the other neighbour
+    for context, upper, lower in found:
+        sides = (("after", upper), ("before", lower))
+        yield from ((context, key, [text]) for key, text in sides if text)
+    for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
+        if texts and (way := next(locator.ways(texts, Span(gap.block, at, at + 1)), None)):
+            yield way[1], key, [way[0]]
