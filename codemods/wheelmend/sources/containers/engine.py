@@ -25,6 +25,7 @@ Kind = Literal["container", "image"]
 ENGINE_VARIABLE = "WHEELMEND_ENGINE"
 _ENGINES = ("docker", "podman")
 _INSPECT_SECONDS = 60
+_MAX_PADDING = 2 * tarfile.RECORDSIZE
 _NO_SUCH_OBJECT = re.compile(r"no such (container|image|object)|image not known", re.IGNORECASE)
 _NO_SUCH_PATH = re.compile(
     r"could not (be found|find the file)|no such container:path|not a directory|too many l"
@@ -67,6 +68,40 @@ class Payload(NamedTuple):
     mtime: int
 
 
+class TarStream:
+    """The output of `cp`. An archive marks its own end, so running dry is an error."""
+
+    def __init__(
+        self, process: subprocess.Popen[bytes], log: IO[bytes], path: str, label: str
+    ) -> None:
+        assert isinstance(process.stdout, io.BufferedReader)
+        self._process, self._output, self._log = process, process.stdout, log
+        self._path, self._label = path, label
+
+    def path_exists(self) -> bool:
+        if self._output.peek(1):
+            return True
+        error = self._failure(f"cannot copy {self._path}")
+        if not _NO_SUCH_PATH.search(error.details):
+            raise error
+        return False
+
+    def read(self, size: int) -> bytes:
+        if piece := self._output.read(size):
+            return piece
+        raise self._failure(f"the copy of {self._path} broke off")
+
+    def check_exit_status(self) -> None:
+        """Raise if the engine has come to the end, and says that it failed."""
+        if len(self._output.read(_MAX_PADDING)) < _MAX_PADDING and self._process.wait():
+            raise self._failure(f"the copy of {self._path} broke off")
+
+    def _failure(self, what: str) -> EngineError:
+        self._process.wait()
+        self._log.seek(0)
+        return _refusal(what, self._label, self._log.read(4096).decode(errors="replace"))
+
+
 @dataclass(frozen=True)
 class Container:
     """A container, in any state. `label` names it in messages."""
@@ -78,7 +113,7 @@ class Container:
     is_podman: bool = False
 
     @contextmanager
-    def archive_of(self, path: str) -> Iterator[IO[bytes] | None]:
+    def archive_of(self, path: str) -> Iterator[TarStream | None]:
         """A path as a tar stream, or None if there is no such path. Leaving ends the copy."""
         with tempfile.TemporaryFile() as log:
             command = [self.engine, "cp", f"{self.id}:{path}", "-"]
@@ -87,20 +122,13 @@ class Container:
                     command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
                 )
 
-            def complaint() -> str:
-                log.seek(0)
-                return log.read(4096).decode(errors="replace")
-
             with process:  # closes the pipe, which ends a copy that is still going, and waits
-                assert isinstance(process.stdout, io.BufferedReader)
-                if not process.stdout.peek(1):
-                    if process.wait() and _NO_SUCH_PATH.search(complaint()):
-                        yield None
-                        return
-                    raise _refusal(f"cannot copy {path}", self.label, complaint())
-                yield process.stdout
-                if not process.stdout.peek(1) and process.wait():
-                    raise _refusal(f"the copy of {path} broke off", self.label, complaint())
+                stream = TarStream(process, log, path, self.label)
+                if stream.path_exists():
+                    yield stream
+                    stream.check_exit_status()
+                else:
+                    yield None
 
     def write(self, folder: str, payloads: Iterable[Payload]) -> None:
         """Copy files in, below an existing folder. The old files' hard links keep their bytes."""

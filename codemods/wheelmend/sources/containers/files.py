@@ -13,11 +13,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from shutil import copyfileobj
-from typing import IO, NamedTuple
+from typing import IO, NamedTuple, cast
 
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.containers.engine import Container
+from wheelmend.sources.containers.engine import Container, TarStream
 from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.wheels import limits
 
@@ -25,6 +25,7 @@ Keep = Callable[[str], bool]
 
 _MAX_ENTRIES = 5_000_000
 _MAX_LINKS = 40
+_MAX_DEPTH = 200
 _MAX_HEADER_BYTES = limits.MIB
 _BUFFER = 64 * 1024
 
@@ -41,7 +42,12 @@ class _Entry(NamedTuple):
 class _BoundedHeader(tarfile.TarInfo):
     @classmethod
     def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_BoundedHeader":
-        header = super().frombuf(buf, encoding, errors)
+        try:
+            header = super().frombuf(buf, encoding, errors)
+        except tarfile.HeaderError as error:
+            if any(buf):  # tarfile would take it for the end of the archive
+                raise tarfile.ReadError(error) from None
+            raise
         # tarfile would read a long name or an extended header whole, however long it claims to be.
         if header.size < 0 or (not header.isreg() and header.size > _MAX_HEADER_BYTES):
             raise tarfile.ReadError("a header has an impossible size")
@@ -86,6 +92,12 @@ class ContainerFileSystem(FileSystem):
         entry = self._look_up(path)[1]
         return entry is not None and entry.kind == "folder"
 
+    def is_link(self, path: str) -> bool:
+        """Whether the last part of the path is a link, as far as `cp` lets on."""
+        folder, name = posixpath.split(path)
+        plain = posixpath.join(self._resolve(folder), name)
+        return self._look_up(path)[0] != plain or plain in self._followed
+
     def tree(self, folder: str) -> dict[str, File]:
         return dict(self._walk(folder, "", frozenset()))
 
@@ -101,25 +113,19 @@ class ContainerFileSystem(FileSystem):
         # `cp` follows links in a path without saying so: two look-alikes may be one folder.
         if self._resolve(folder) == self._resolve(other):
             return True
-        return self._listing(folder) == self._listing(other) and any(
-            map(self._passes_a_link, (folder, other))
-        )
+        steps = (*_lineage(folder), *_lineage(other))
+        return self._listing(folder) == self._listing(other) and any(map(self.is_link, steps))
 
     def _listing(self, folder: str) -> list[tuple[str, int]]:
         names, real = self.names(folder), self._resolve(folder)
         return [(name, self._entries[posixpath.join(real, name)].mtime) for name in names]
-
-    def _passes_a_link(self, path: str) -> bool:
-        return any(
-            self._look_up(step)[0] != step or step in self._followed for step in _lineage(path)
-        )
 
     def _walk(
         self, folder: str, prefix: str, ancestors: frozenset[str]
     ) -> Iterator[tuple[str, File]]:
         if not self.is_folder(folder) or (real := self._resolve(folder)) in ancestors:
             return
-        if len(ancestors) > _MAX_LINKS * 4:
+        if len(ancestors) > _MAX_DEPTH:
             raise InputError(f"{folder[:200]} is nested too deeply", where=self.label)
         if not self._is_known(real) or (not prefix and self._lacks_contents(real)):
             self._copy(real, lambda _path: True)
@@ -188,10 +194,10 @@ class ContainerFileSystem(FileSystem):
                 ) from None
 
     def _read(
-        self, stream: IO[bytes], root: str, keep: Keep | None, advance: Callable[[int], None]
+        self, stream: TarStream, root: str, keep: Keep | None, advance: Callable[[int], None]
     ) -> None:
         with tarfile.open(
-            fileobj=stream, mode="r|", bufsize=_BUFFER, tarinfo=_BoundedHeader
+            fileobj=cast("IO[bytes]", stream), mode="r|", bufsize=_BUFFER, tarinfo=_BoundedHeader
         ) as archive:
             top = None
             while header := archive.next():
@@ -212,7 +218,6 @@ class ContainerFileSystem(FileSystem):
                     return
             if top is None:
                 raise tarfile.ReadError("it is empty")
-        stream.read(limits.MIB)  # the padding, after which the engine's exit status can be had
 
     def _index(self, path: str, entry: _Entry, root: str) -> None:
         limits.enforce(len(self._entries), _MAX_ENTRIES, "the number of files", where=self.label)

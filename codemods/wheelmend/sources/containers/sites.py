@@ -56,7 +56,9 @@ def _usual_prefixes(fs: ContainerFileSystem, settings: Settings, home: str) -> I
 
 def _sites_of(fs: ContainerFileSystem, prefixes: Iterable[str]) -> Iterator[str]:
     for prefix in filter(fs.is_folder, _distinct(prefixes)):
-        for library in filter(fs.is_folder, (f"{prefix}/lib", f"{prefix}/lib64")):
+        libraries = list(filter(fs.is_folder, (f"{prefix}/lib", f"{prefix}/lib64")))
+        # A virtual environment's lib64 is its lib again, and not worth a second pass.
+        for library in [folder for folder in libraries if not fs.is_link(folder)] or libraries:
             for python in filter(fs.is_folder, (f"{library}/{name}" for name in _PYTHONS)):
                 yield from filter(fs.is_folder, (f"{python}/{name}" for name in SITE_NAMES))
 

@@ -34,6 +34,7 @@ def is_editable(fs: FileSystem, installation: Installation) -> bool:
 def replace_hooks_with_sources(fs: FileSystem, installation: Installation, package: str) -> None:
     """Take out the `.pth` files and finders, and add the files to which they lead."""
     members, marker = installation.members, installation.marker
+    members.pop(".gitignore", None)  # pdm-backend ships that of its own build folder
     folders: list[str] = []
     mapping: dict[str, str] = {}
     for pth in [path for path in members if path.endswith(".pth") and "/" not in path]:

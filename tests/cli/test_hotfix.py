@@ -1,0 +1,243 @@
+"""`wheelmend hotfix`, on a stand-in engine's container."""
+
+import hashlib
+import json
+import py_compile
+import shutil
+import subprocess
+import sys
+
+import pytest
+
+from tests.support.engine import StandInEngine
+from tests.support.installs import FILES, SITE, files_below, unzip_into, write_files
+from tests.support.projects import replacement
+from tests.support.wheels import make_wheel, record_row, sha256_of
+
+HOTFIX = ("hotfix", "acme", "--container", "app", "--site-dir", f"/{SITE}")
+BACKUP = "var/lib/wheelmend/hotfix/acme.json"
+RECORD = "acme-1.0.dist-info/RECORD"
+ENTRY_POINTS = "[console_scripts]\nacme = acme.cli:main\n"
+FIX = replacement("==1.0")
+
+
+def patch(op, **keys):
+    lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
+    return f"summary = 'A fix.'\nversions = '==1.0'\n[[edit]]\nop = '{op}'\n{lines}"
+
+
+@pytest.fixture
+def engine(monkeypatch, tmp_path):
+    return StandInEngine.install(monkeypatch, tmp_path / "engine")
+
+
+@pytest.fixture
+def root(engine):
+    return engine.add("container", "app")
+
+
+@pytest.fixture
+def site(root, project):
+    project.vendor(limit=FIX)
+    return unzip_into(root / SITE, requires=["black"], entry_points=ENTRY_POINTS)
+
+
+def limit_in(folder):
+    """What a restarted service would see."""
+    code = "import acme.core; print(acme.core.LIMIT)"
+    return int(subprocess.check_output([sys.executable, "-SE", "-c", code], cwd=folder))
+
+
+def refusal(project, site, *arguments, status=2):
+    before = files_below(site)
+    result = project.run(*HOTFIX, *arguments)
+    assert result.exit_code == status, result.output
+    assert files_below(site) == before
+    return result.stderr
+
+
+def test_apply_again_and_undo(project, root, site):
+    core = site / "acme/core.py"
+    core.chmod(0o640)
+    (root / "uv-cache").hardlink_to(core)
+    before = files_below(site)
+
+    assert "Restart the service" in project.run(*HOTFIX).stdout
+    after = files_below(site)
+    assert {path for path in after if after[path] != before[path]} == {"acme/core.py", RECORD}
+    assert after["acme/core.py"] == (b"LIMIT = 2\n", 0o100640)
+    assert ",".join(record_row("acme/core.py", b"LIMIT = 2\n")) in (site / RECORD).read_text()
+    assert (root / "uv-cache").read_text() == "LIMIT = 1\n"
+
+    again = project.run(*HOTFIX)
+    assert (again.exit_code, "already applied" in again.stdout) == (0, True)
+    assert files_below(site) == after
+
+    assert project.json(*HOTFIX, "--undo")["patches"] == ["limit"]
+    assert files_below(site) == before
+    assert "no hotfix to undo" in refusal(project, site, "--undo", status=3)
+
+
+@pytest.mark.parametrize("mode", list(py_compile.PycInvalidationMode))
+def test_stale_bytecode_never_wins(mode, project, site):
+    py_compile.compile(site / "acme/core.py", invalidation_mode=mode)
+    project.json(*HOTFIX)
+    assert limit_in(site) == 2
+    project.json(*HOTFIX, "--undo")
+    assert limit_in(site) == 1
+
+
+def test_undo_goes_back_past_every_hotfix(project, site):
+    before = files_below(site)
+    project.json(*HOTFIX)
+    project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
+    outcomes = [one["outcome"] for one in project.json(*HOTFIX)["patches"]]
+    assert outcomes == ["already_applied", "applied"]
+    assert project.json(*HOTFIX, "--undo")["patches"] == ["limit", "more"]
+    assert files_below(site) == before
+
+
+def test_a_mended_wheel_takes_a_further_fix(project, root):
+    project.vendor(limit=FIX)
+    built = project.json("build", "acme", "--from", make_wheel(project.root, FILES))
+    shutil.unpack_archive(built["wheel"], root / SITE, "zip")
+    project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
+    outcomes = [one["outcome"] for one in project.json(*HOTFIX)["patches"]]
+    assert outcomes == ["already_applied", "applied"]
+
+
+def test_an_editable_install_is_fixed_in_its_checkout(project, root):
+    project.vendor(limit=FIX)
+    write_files(root / "work", FILES)
+    unzip_into(root / SITE, {"__editable__.acme-1.0.pth": "/work\n"})
+    assert project.json(*HOTFIX)["files"] == ["/work/acme/core.py"]
+    assert limit_in(root / "work") == 2
+
+
+def test_an_added_file_is_recorded_and_outlives_undo(project, site):
+    folder = project.vendor(new=patch("put_file", file="acme/sub/new.py", source="files/n")).parent
+    write_files(folder, {"files/n": "NEW = 1\n"})
+    for _ in range(2):
+        assert {one["outcome"] for one in project.json(*HOTFIX)["patches"]} == {"applied"}
+        assert "acme/sub/new.py,sha256=" in (site / RECORD).read_text()
+        assert project.json(*HOTFIX, "--undo")["left_behind"] == [f"/{SITE}/acme/sub/new.py"]
+        assert "new.py" not in (site / RECORD).read_text()
+
+
+def test_what_only_drops_metadata_is_left_for_the_wheel(project, site):
+    project.vendor(
+        black=patch("remove_requirement", name="black"),
+        command=patch("remove_entry_point", group="console_scripts", name="acme"),
+    )
+    assert "copying cannot make" in refusal(project, site, "--skip", "limit")
+    assert project.json(*HOTFIX)["left_out"] == ["black", "command"]
+    assert limit_in(site) == 2
+
+
+@pytest.mark.parametrize(
+    ("hard", "why"),
+    [
+        (patch("delete_file", file="acme/__init__.py"), "cannot delete"),
+        (patch("add_requirement", requirement="numpy"), "take an installer"),
+        (patch("set_entry_point", group="console_scripts", name="b", value="a:b"), "generated"),
+    ],
+    ids=["deletion", "requirement", "command"],
+)
+def test_what_copying_cannot_do_is_refused_with_a_way_out(hard, why, project, root, site):
+    project.vendor(hard=hard)
+    message = refusal(project, site)
+    assert all(part in message for part in (why, "--skip hard", "--from container:app"))
+    assert not (root / BACKUP).exists()
+
+
+def test_a_plugins_entry_point_can_be_copied(project, site):
+    project.vendor(plugin=patch("set_entry_point", group="app.plugins", name="b", value="a:b"))
+    project.json(*HOTFIX)
+    assert "[app.plugins]" in (site / "acme-1.0.dist-info/entry_points.txt").read_text()
+
+
+def test_a_failing_check_stops_it(project, site):
+    check = "from acme import core\n\ndef test_limit():\n    assert core.LIMIT == 3\n"
+    write_files(project.root / "vendor_specs/acme", {"limit_check.py": check})
+    assert "limit_check.py" in refusal(project, site, status=1)
+    assert project.json(*HOTFIX, "--no-test")["restart_needed"]
+
+
+def test_patches_that_do_not_fit(project, site):
+    assert "Did you mean `limit`?" in refusal(project, site, "--skip", "limt")
+    project.vendor(limit=replacement("==2.0"))
+    assert "no patch of acme is for" in refusal(project, site, status=3)
+    project.vendor(limit=replacement("==1.0", match="7"))
+    assert "does not fit" in refusal(project, site, status=1)
+
+
+def test_a_shadowed_install_is_refused(project, engine):
+    project.vendor(limit=FIX)
+    root = engine.add("container", "app", Env=["PYTHONPATH=/vendor"])
+    unzip_into(root / SITE)
+    write_files(root / "vendor", FILES)
+    result = project.run("hotfix", "acme", "--container", "app")
+    assert (result.exit_code, "imported first\n  /vendor/acme" in result.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("moment", "shell", "status", "message"),
+    [
+        ("before-write", 'case "$folder" in *-info) fail no space left;; esac', 2, "no space left"),
+        (
+            "after-write",
+            'case "$folder" in */acme) rm after-write; : > "$folder/core.py";; esac',
+            1,
+            "reads back with another SHA-256",
+        ),
+    ],
+    ids=["refused", "truncated"],
+)
+def test_a_failure_midway_restores(moment, shell, status, message, project, engine, site):
+    engine.hook(moment, shell)
+    said = refusal(project, site, status=status)
+    assert message in said
+    assert "has its original files" in said
+    engine.hook(moment, ":")
+    assert project.json(*HOTFIX)["files"]
+
+
+def test_when_restoring_fails_too_undo_finishes_it(project, engine, site):
+    before = files_below(site)
+    engine.hook("after-write", 'case "$folder" in */acme) echo fail gone > before-write;; esac')
+    assert "with `--undo` before" in project.run(*HOTFIX).stderr
+    for moment in ("before-write", "after-write"):
+        engine.hook(moment, ":")
+    assert "was interrupted" in refusal(project, site)
+    project.json(*HOTFIX, "--undo")
+    assert files_below(site) == before
+
+
+def test_undo_discards_no_later_edit(project, site):
+    project.json(*HOTFIX)
+    (site / "acme/core.py").write_text("LIMIT = 9\n")
+    assert "changed since the hotfix" in refusal(project, site, "--undo")
+
+
+@pytest.mark.parametrize(
+    ("backup", "message"), [('{"format": 2}', "Upgrade wheelmend"), ('{"format', "is damaged")]
+)
+def test_an_unusable_backup(backup, message, project, root, site):
+    write_files(root, {BACKUP: backup})
+    assert message in refusal(project, site, "--undo")
+
+
+def test_a_backup_in_format_1_stays_readable(project, root, site):
+    original = {
+        "content": "TElNSVQgPSAwCg==",
+        "sha256": hashlib.sha256(b"LIMIT = 0\n").hexdigest(),
+        "mode": 0o644,
+        "owner": [0, 0],
+        "mtime": 1700000000,
+    }
+    core = site / "acme/core.py"
+    file = {"path": f"/{SITE}/acme/core.py", "sha256": sha256_of(core), "original": original}
+    backup = {"format": 1, "package": "acme", "state": "applied", "patches": ["x"], "files": [file]}
+    write_files(root, {BACKUP: json.dumps(backup)})
+    project.json(*HOTFIX, "--undo")
+    assert (core.read_text(), core.stat().st_mtime) == ("LIMIT = 0\n", 1700000000)

@@ -1,0 +1,74 @@
+"""Real podman, with its storage in a temporary folder. No container is ever started."""
+
+import io
+import tarfile
+
+import pytest
+
+from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
+from tests.support.podman import isolated_podman, make_image, podman
+from tests.support.projects import replacement, working_project
+from wheelmend.errors import InputError
+from wheelmend.sources.container import wheel_from_container
+
+pytestmark = pytest.mark.containers
+
+
+@pytest.fixture
+def root(monkeypatch, tmp_path):
+    isolated_podman(monkeypatch, tmp_path)
+    return tmp_path / "root"
+
+
+def site_files(container):
+    """Bytes, mode and owner by path. Unlike `cp`, `export` tells the true owner."""
+    with tarfile.open(fileobj=io.BytesIO(podman("export", container))) as archive:
+        return {
+            entry.name.removeprefix(f"{SITE}/"): (
+                archive.extractfile(entry).read(),
+                entry.mode & 0o7777,
+                (entry.uid, entry.gid),
+            )
+            for entry in archive
+            if entry.name.startswith(SITE) and (entry.isreg() or entry.islnk())
+        }
+
+
+def test_an_editable_install_in_a_linked_environment(tmp_path, root):
+    hook = {"__editable__.acme-1.0.pth": "/work\n"}
+    unzip_into(root / "opt/env-3/lib/python3.11/site-packages", hook)
+    (root / "opt/env").symlink_to("env-3")
+    (root / "opt/env-3/lib64").symlink_to("lib")
+    write_files(root / "work", FILES | {"acme/k[1].o": "", "acme/core.py.orig": ""})
+    make_image("app", root, "ENV VIRTUAL_ENV=/opt/env-3", "ENV PATH=/opt/env/bin")
+    wheel = wheel_from_container("image", "app", "acme", tmp_path / "scratch")
+    assert code_in(wheel) == FILES | {"acme/k[1].o": ""}
+    assert podman("ps", "--all", "--quiet") == b""
+
+
+@pytest.mark.parametrize("kind", ["container", "image"])
+def test_podmans_word_for_missing_is_understood(kind, tmp_path, root):
+    with pytest.raises(InputError, match=f"there is no such {kind}"):
+        wheel_from_container(kind, "app", "acme", tmp_path)
+
+
+@pytest.mark.parametrize("owner", [(0, 0), (1000, 50)])
+def test_hotfix_and_undo(owner, monkeypatch, tmp_path, root):
+    site = unzip_into(root / SITE)
+    (site / "acme/core.py").chmod(0o664)
+    (site / "uv-cache").hardlink_to(site / "acme/core.py")
+    make_image("app", root, "USER {}:{}".format(*owner), owner=owner)
+    podman("create", "--name", "service", "app", "serve")
+    before = site_files("service")
+    with working_project(monkeypatch, tmp_path) as project:
+        project.vendor(limit=replacement("==1.0"))
+        command = ("hotfix", "acme", "--container", "service")
+
+        assert project.json(*command)["restart_needed"]
+        after = site_files("service")
+        assert after["acme/core.py"] == (b"LIMIT = 2\n", 0o664, owner)
+        changed = {path for path in after if after[path] != before[path]}
+        assert changed == {"acme/core.py", "acme-1.0.dist-info/RECORD"}
+        assert project.json(*command)["patches"][0]["outcome"] == "already_applied"
+        project.json(*command, "--undo")
+    assert site_files("service") == before
