@@ -334,3 +334,15 @@ def test_a_block_with_a_perfect_twin_is_named_by_what_is_around_it():
     old = method("wait(url)", *twin, SEND, *twin)
     (edit,) = edits_of(old, old + "            mark = 1\n")
     assert (edit["op"], edit["follows"]) == ("replace", "reply = link.send($$$)")
+
+
+@pytest.mark.parametrize(
+    "new",
+    [
+        ["prepare(url)", "try:", "    start(url)", "    stop(url, 1)", "finally:", "    end()"],
+        ["start(url)", "if url.ready:", "    stop(url)", "    wait()", "stop(url, 2)"],
+    ],
+)
+def test_code_that_is_still_there_elsewhere_is_not_edited_twice(new):
+    old, new = method("start(url)", "stop(url)"), method(*new)
+    assert carried(old, new, new) == "already_applied"

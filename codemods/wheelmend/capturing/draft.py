@@ -17,17 +17,17 @@ from wheelmend.spec.patch import load_edit
 Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
 
-NEIGHBOURS = ("follows", "precedes", "first")
 _MOST_TRIES = 6  # candidates come best first, and a failing one is slow: it explains itself
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """The edits so far, and the workspace that they lead to."""
+    """The edits so far, the workspace that they lead to, and the edited file as the `goal`."""
 
     path: str
     workspace: Workspace
     edits: tuple[Table, ...] = ()
+    goal: "Draft | None" = None
 
     @property
     def module(self) -> cst.Module:
@@ -46,26 +46,27 @@ class Draft:
                     return None
         except (PatchError, SpecError, cst.CSTValidationError):
             return None
-        return Draft(self.path, workspace, (*self.edits, *tables))
+        return replace(self, workspace=workspace, edits=(*self.edits, *tables))
 
     def reaching(self, expected: cst.Module, candidates: Iterable[Table]) -> "Draft | None":
-        """The draft after the first candidate that gives the expected code, layout aside."""
+        """The draft after the first candidate that gives the expected code, layout aside.
+
+        One that would change the edited file again, at a lookalike, is a last resort.
+        """
+        last_resort = None
         for candidate in islice(candidates, _MOST_TRIES):
-            draft = self.after({"op": candidate["op"], "file": self.path, **candidate})
-            if draft and same(draft.module, expected) and not draft._would_repeat():
-                return draft
-        return None
+            table = {"op": candidate["op"], "file": self.path, **candidate}
+            if (draft := self.after(table)) and same(draft.module, expected):
+                if self.goal is None or self.goal.replayed(table) is None:
+                    return draft
+                last_resort = last_resort or draft
+        return last_resort
 
     def replayed(self, *tables: Table) -> "Draft | None":
         """As `after`, but as in a patch: each edit looks past the code that any of them adds."""
         workspace = self.workspace.fork()
         workspace.planted = planted_by(load_edit(table, {}) for table in tables)
         return replace(self, workspace=workspace).after(*tables)
-
-    def _would_repeat(self) -> bool:
-        """Whether the last edit, run again, would fall on a twin that has moved up to its place."""
-        last = self.edits[-1]
-        return any(key in last for key in NEIGHBOURS) and self.replayed(last) is not None
 
 
 def closest(

@@ -8,10 +8,9 @@ import libcst as cst
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.alignment import Difference, differences
 from wheelmend.capturing.draft import Draft, Table, closest
+from wheelmend.capturing.frames import frame_of, holder_patterns, is_statement, selectors_of
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.spelling import (
-    ANY,
-    ANY_RUN,
     as_code,
     as_item,
     as_pattern,
@@ -20,7 +19,6 @@ from wheelmend.capturing.spelling import (
     outdented,
     without_parentheses,
 )
-from wheelmend.ops.item_edit import key_of
 from wheelmend.patterns.clauses import BRANCH_FIELDS
 from wheelmend.patterns.indentation import hanging_indent
 from wheelmend.patterns.items import ItemList, Slot
@@ -30,7 +28,6 @@ from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.statements import Definition, Span
 from wheelmend.patterns.tree import Place, code_of
 
-_Collection = cst.Dict | cst.List | cst.Set | cst.Tuple
 _LINES_PER_EDIT = 4
 _LONG = 16  # lines
 _PART_OF_FIELD = {
@@ -108,7 +105,7 @@ def _stands_alone(place: Place) -> bool:
     node = place.node
     while isinstance(node, cst.Attribute):
         node = node.value
-    is_inner = isinstance(place.node, cst.BaseExpression) and not _is_statement(place.up)
+    is_inner = isinstance(place.node, cst.BaseExpression) and not is_statement(place.up)
     return is_inner and not isinstance(node, cst.Name) and outlines.is_telling([place.node])
 
 
@@ -122,7 +119,7 @@ def _replacements(draft: Draft, place: Place, new: cst.CSTNode) -> Iterator[Iter
     def ways(matches: Sequence[cst.CSTNode], code: cst.CSTNode) -> Iterator[Table]:
         texts = outlines.distinct(map(as_pattern, matches))
         for text, context in locator.ways(
-            texts, Span.around(place), within=_frame(place), statements=False
+            texts, Span.around(place), within=frame_of(place), statements=False
         ):
             yield {**locator.edit("replace"), **context, "match": text, "code": as_code(code)}
 
@@ -171,7 +168,7 @@ class _ListEditor:
         if not step.old:
             code = self._spelled(step.new)
             return by("add_item", [{**where, "code": code} for where in self._positions(at, step)])
-        selectors = _selectors(old := items.members[at])
+        selectors = selectors_of(old := items.members[at])
         if not step.new:
             options = {"keep_comments": False} if self._lost_its_comment(owner.node, at) else {}
             return by("remove_item", [{"item": selector, **options} for selector in selectors])
@@ -201,7 +198,7 @@ class _ListEditor:
         """A position that does not matter is not worth depending on."""
         if at == 0:
             return [{"at": "start"}]
-        after = [{"after": selector} for selector in _selectors(self._wanted[at - 1])]
+        after = [{"after": selector} for selector in selectors_of(self._wanted[at - 1])]
         first, rest = self._wanted[at], self._wanted[step.new.stop :]
         is_positional = isinstance(first, cst.Arg) and first.keyword is None
         is_last = all(getattr(item, "star", "") == "**" for item in rest)
@@ -234,7 +231,7 @@ class _ListEditor:
             if locator.scope.node is owner.node:
                 yield from ({**start, **variant} for variant in variants)
             return
-        texts, within = _holder_patterns(owner, self._wanted)
+        texts, within = holder_patterns(owner, self._wanted)
         for text, context in locator.ways(
             texts, Span.around(owner), within=within, statements=False
         ):
@@ -248,64 +245,3 @@ def _item_by_item(difference: Difference) -> Iterator[Difference]:
     yield from (Difference(range(at, at + 1), nothing) for at in old[: -1 if new else None])
     if new:
         yield Difference(old[-1:], new)
-
-
-def _selectors(item: Any) -> list[str]:
-    """An item's key, and then all of it."""
-    key = key_of(item)
-    whole = [] if key and length_of(item) > 3 else [as_pattern(bare_item(item)).strip()]
-    return outlines.distinct([*([as_pattern(key)] if key else []), *whole])
-
-
-def _holder_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], str]:
-    """Patterns for the call or the collection that has a list, and the statement that it is in."""
-    node: Any = without_parentheses(owner.node)
-    if isinstance(node, _Collection) and _is_assigned(owner):
-        return [_frame(owner)], ""
-    kept = [one for one in CommaList(node).members if any(same(one, other) for other in wanted)]
-    marks = [f"$$$, {as_pattern(bare_item(one))}, $$$" for one in kept[:3] if length_of(one) == 1]
-    if isinstance(node, cst.Call):
-        callee = as_pattern(outlines.loosened(node.func))
-        texts = [as_pattern(outlines.loosened(node)), *(f"{callee}({mark})" for mark in marks)]
-    else:
-        brackets = (
-            "[]" if isinstance(node, cst.List) else "()" if isinstance(node, cst.Tuple) else "{}"
-        )
-        texts = [f"{brackets[0]}{mark}{brackets[1]}" for mark in marks]
-    texts, frame = [*texts, as_pattern(node)], _frame(owner)
-    if (
-        _is_statement(owner.up)
-        and frame.endswith(" $_")
-        and not frame.startswith(("assert", "raise"))
-    ):
-        return [frame.removesuffix("$_") + text for text in texts], ""
-    return texts, frame
-
-
-def _is_assigned(collection: Place) -> bool:
-    """Directly, or through a call with no other argument, as in `X = OrderedDict([...])`."""
-    place = collection
-    while isinstance(place.up.node, cst.Arg) and len(getattr(place.up.up.node, "args", ())) == 1:
-        place = place.up.up
-    return isinstance(place.up.node, (cst.Assign, cst.AnnAssign)) and place.field == "value"
-
-
-def _frame(place: Place) -> str:
-    """The simple statement around an expression, less the part that holds it."""
-    top = next(one for one in place.lineage() if _is_statement(one.up))
-    statement = top.up.node
-    if isinstance(statement, cst.Expr):
-        is_argument = any(one.field == "args" and one.parent is top for one in place.lineage())
-        return as_pattern(top.node.with_changes(args=[cst.Arg(ANY_RUN)])) if is_argument else ""
-    if not isinstance(statement, cst.BaseSmallStatement) or not isinstance(
-        top.node, cst.BaseExpression
-    ):
-        return ""
-    framed = top.parent_with(ANY)
-    is_bare = isinstance(framed, (cst.Assign, cst.AnnAssign, cst.Assert))
-    return as_pattern(outlines.loosened(framed) if is_bare else framed)
-
-
-def _is_statement(place: Place) -> bool:
-    kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement, cst.ExceptHandler, cst.MatchCase)
-    return isinstance(place.node, kinds)

@@ -1,22 +1,25 @@
 """The edits of one Python file: structural ones, then text for whatever those leave."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 from wheelmend.capturing.blocks import capture_block
-from wheelmend.capturing.draft import NEIGHBOURS, Draft, Table
+from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
 from wheelmend.errors import PatchError
+from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.tree import Place
 
-_SURROUNDINGS = ("within", *NEIGHBOURS)
+_SURROUNDINGS = ("within", "follows", "precedes", "first")
 _WHAT = ("op", "scope", "part", "item", "code")
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:
     """None, if no edits give these very bytes."""
     try:
-        new = start.workspace.parse(wanted, start.path).module
-        draft = _with_twins_merged(start, capture_block(start, Place(start.module), Place(new)))
+        goal = Draft(start.path, Workspace({start.path: wanted}))
+        draft = capture_block(replace(start, goal=goal), Place(start.module), Place(goal.module))
+        draft = _with_twins_merged(start, draft)
         return capture_text(draft, wanted) if _holds_as_a_patch(start, draft) else None
     except PatchError:  # one side cannot be parsed, or written back
         return None
