@@ -25,8 +25,7 @@ from wheelmend.workflows.differences import changes_in_folder, drift_of
 from wheelmend.workflows.mending import Mending, with_upstream
 from wheelmend.workflows.new_vendor import Home, check_name, find_home
 from wheelmend.workflows.unpack import Note, read_note
-
-_INSTALLED_PACKAGE = Path(__file__).resolve().parents[1]
+from wheelmend.workflows.vendors import require_own_folder
 
 
 @dataclass(frozen=True)
@@ -104,12 +103,7 @@ class _Job:
         return replace(vendor, files=files)
 
     def check_room(self) -> None:
-        if self.home.folder.resolve().is_relative_to(_INSTALLED_PACKAGE):
-            raise InputError(
-                "this belongs to the installed wheelmend, and an upgrade would replace it",
-                where=str(self.home.folder),
-                hint="Give --specs a folder of your own.",
-            )
+        require_own_folder(self.home.folder)
         payloads = self.home.folder / "files" / self.patch_id
         taken = self.path.name in self.home.vendor.files or self.path.exists()
         if not self.force and (taken or payloads.exists()):

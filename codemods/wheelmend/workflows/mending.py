@@ -15,8 +15,6 @@ from wheelmend.wheels.reader import HashMismatchError, Wheel
 
 T = TypeVar("T")
 
-__all__ = ["Mending", "require_fixes", "with_upstream"]
-
 
 @dataclass(frozen=True)
 class Mending:

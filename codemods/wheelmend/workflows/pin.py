@@ -21,9 +21,8 @@ from wheelmend.wheels.record import read_record
 from wheelmend.wheels.staging import locked
 from wheelmend.wheels.zip_reader import unreadable_file
 from wheelmend.workflows.coverage import donor_versions
-from wheelmend.workflows.vendors import LOCAL_SPECS, load_vendor, vendor_folder
+from wheelmend.workflows.vendors import LOCAL_SPECS, load_vendor, require_own_folder, vendor_folder
 
-_INSTALLED_PACKAGE = Path(__file__).resolve().parents[1]
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
     codecs.BOM_UTF16_LE: "utf-16-le",
@@ -56,13 +55,7 @@ def pin(
     """
     vendor, folder = load_vendor(name, specs), vendor_folder(name, specs)
     path = (folder / VENDOR_FILE).resolve()
-    is_fallback = specs is None and folder.parent != LOCAL_SPECS
-    if is_fallback or path.is_relative_to(_INSTALLED_PACKAGE):
-        raise InputError(
-            "this folder belongs to the installed wheelmend, and an upgrade would replace it",
-            where=str(folder),
-            hint="Copy it into ./vendor_specs, or into a folder that you give with --specs.",
-        )
+    require_own_folder(folder, is_packaged=specs is None and folder.parent != LOCAL_SPECS)
     if version and file:
         raise InputError("--version and --from exclude each other", hint="Pin one at a time.")
     if file:

@@ -10,6 +10,7 @@ from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 LOCAL_SPECS = Path("vendor_specs")
 PACKAGED_SPECS = Path(import_module("wheelmend.vendor_specs").__path__[0])
+_INSTALLED_PACKAGE = Path(__file__).resolve().parents[1]
 _LITTER = frozenset({"__pycache__", ".git", ".DS_Store", ".pytest_cache"})
 
 
@@ -41,6 +42,16 @@ def vendor_folder(name: str, specs: str | os.PathLike[str] | None = None) -> Pat
         hint = f"{did_you_mean(name, known)} {listed}".strip()
     where = "the packaged specs" if root == PACKAGED_SPECS else str(root)
     raise InputError(f"there is no vendor `{name}`", where=where, hint=hint)
+
+
+def require_own_folder(folder: Path, *, is_packaged: bool = False) -> None:
+    """Refuse to write where an upgrade of wheelmend would take the work away."""
+    if is_packaged or folder.resolve().is_relative_to(_INSTALLED_PACKAGE):
+        raise InputError(
+            "this folder belongs to the installed wheelmend, and an upgrade would replace it",
+            where=str(folder),
+            hint="Copy it into ./vendor_specs, or into a folder that you give with --specs.",
+        )
 
 
 def load_vendor(name: str, specs: str | os.PathLike[str] | None = None) -> Vendor:
