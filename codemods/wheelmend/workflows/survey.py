@@ -24,9 +24,9 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.undo import restore_upstream
 from wheelmend.workflows.coverage import donor_versions, unbounded
-from wheelmend.workflows.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey_result import Entry, Release, Survey, finding_for
-from wheelmend.workflows.trials import Results, Trials, needs_source
+from wheelmend.workflows.survey_snapshot import Snapshot, named_files
+from wheelmend.workflows.survey_trials import Results, Trials, needs_source
 
 _RELEASES_AT_A_TIME = 8
 _MENDED = re.compile(r"(^|\.)mend\.\d+\.h[0-9a-f]{8}$")

@@ -14,7 +14,7 @@ from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.coverage import unbounded
-from wheelmend.workflows.snapshot import Observations, Snapshot
+from wheelmend.workflows.survey_snapshot import Observations, Snapshot
 
 Results = tuple[PatchResult, ...]
 
