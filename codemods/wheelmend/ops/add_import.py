@@ -17,6 +17,7 @@ from wheelmend.ops.imports import (
     parse_imports,
     without_names,
 )
+from wheelmend.ops.planted import Location
 from wheelmend.ops.search import Hit, quoted, rewrite_each
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
@@ -48,7 +49,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         with in_key("code"):
             parse_imports(self.code)
 
-    def planted(self) -> Iterator[tuple[object, Pattern]]:
+    def planted(self) -> Iterator[tuple[Location, Pattern]]:
         for line in parse_imports(self.code):
             yield self.location, Pattern.parse(code_of(line))
 
@@ -107,6 +108,8 @@ def _check_unbound(name: Imported, statements: list[Statement]) -> None:
     for statement in statements:
         defines = isinstance(statement, Definition) and statement.name.value == name.binding
         rivals = [other for other in imported_by(statement) if other.binding == name.binding != "*"]
+        targets = getattr(core_of(statement), "targets", ())
+        defines = defines or any(code_of(one.target) == name.binding for one in targets)
         if defines or any(other.target != name.target for other in rivals):
             raise PatchError(
                 f"`{name.binding}` is already bound to something else here",

@@ -1,6 +1,6 @@
 """Add an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 import libcst as cst
@@ -18,9 +18,11 @@ from wheelmend.ops.base import (
 )
 from wheelmend.ops.code_edit import patterns_in
 from wheelmend.ops.item_edit import Holder, ItemEdit, key_of
+from wheelmend.ops.planted import Location, planted_near, positions_past
 from wheelmend.ops.search import failure, quoted, rewrite_each
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.items import Slot
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.template import Filler, check_template
 from wheelmend.patterns.tree import Place, code_of
@@ -48,9 +50,13 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
                 with in_key("code"):
                     check_template(code, names)
 
+    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+        for code in self.check_items("code"):
+            yield self.location, Pattern(code, {})
+
     def apply(self, workspace: Workspace) -> Effect:
         holders = self.holders(workspace)
-        done = [holder for holder in holders if self._is_in(holder)]
+        done = [holder for holder in holders if self._is_in(workspace, holder)]
         todo = [holder for holder in holders if holder not in done]
         if not self.is_pending(todo, done, self.described):
             return Effect.PRESENT
@@ -82,13 +88,16 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
             return earlier[-1] + 1 if earlier else 0
         return later[0] if later else len(members)
 
-    def _is_in(self, holder: Holder) -> bool:
+    def _is_in(self, workspace: Workspace, holder: Holder) -> bool:
         """Whether the items are there, at their place. Fails if they are there in another way."""
         members, new = holder.items.members, [slot.item for slot in self._new(holder)]
         starts = [at for at in range(len(members)) if same(members[at : at + len(new)], new)]
         if all(_is_positional(item, holder) for item in new):
-            at = self._position(holder)  # only its position tells such an argument from a twin
-            return (at if self.after or self.at == "start" else at - len(new)) in starts
+            # Only its position tells such an argument from a twin.
+            at, step = self._position(holder), +1 if self.after or self.at == "start" else -1
+            planted = planted_near(self.location, workspace.planted)
+            edges = positions_past(planted, members, at, step)
+            return any(edge - len(new) * (step < 0) in starts for edge in edges)
         if not starts:
             self._check_no_clash(holder, members, new)
             return False

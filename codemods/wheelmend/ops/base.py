@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 from msgspec import Meta, Struct
 
 from wheelmend.errors import PatchError, SpecError
+from wheelmend.ops.planted import Location, Planted
 
 if TYPE_CHECKING:
     from wheelmend.ops.workspace import Workspace
@@ -85,8 +86,8 @@ class Edit(
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
-    def planted(self) -> Iterator[tuple[object, "Pattern"]]:
-        """The statements that the edit adds, and where: other edits must look past them."""
+    def planted(self) -> Iterator[tuple[Location, "Pattern"]]:
+        """The code that the edit adds, and where: other edits must look past them."""
         return iter(())
 
     def apply(self, workspace: "Workspace") -> Effect:
@@ -94,9 +95,9 @@ class Edit(
         raise NotImplementedError
 
 
-def planted_by(edits: Iterable[Edit]) -> dict[object, list["Pattern"]]:
-    """By location: the statements that these edits add."""
-    planted: dict[object, list[Pattern]] = {}
+def planted_by(edits: Iterable[Edit]) -> Planted:
+    """By location: the code that these edits add."""
+    planted: dict[Location, list[Pattern]] = {}
     for edit in edits:
         for location, pattern in edit.planted():
             planted.setdefault(location, []).append(pattern)

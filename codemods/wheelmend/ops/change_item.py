@@ -5,7 +5,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.ops.base import Effect, Example, Payloads, alternatives, in_key
+from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, alternatives, in_key
 from wheelmend.ops.code_edit import patterns_in
 from wheelmend.ops.item_edit import Holder, Item, ItemEdit, item_patterns
 from wheelmend.ops.search import rewrite_each
@@ -41,6 +41,8 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
                 self.check_count(holders, self.described)
                 raise holder.lacks(alternatives(self.item))
         if not self.is_pending(todo, done, self.described):
+            if self._could_be_the_original(done[0], Pattern(done[0].parse(self.code), {})):
+                raise UnprovenError.like(done[0].lacks(alternatives(self.item)))
             return Effect.PRESENT
         rewrite_each(workspace, todo, self._change)
         return Effect.CHANGED

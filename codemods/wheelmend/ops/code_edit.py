@@ -17,6 +17,7 @@ from wheelmend.ops.base import (
     in_key,
 )
 from wheelmend.ops.paths import check_path
+from wheelmend.ops.planted import Location, planted_near, positions_past
 from wheelmend.ops.search import Hit, Region, failure, find_regions, not_found, quoted, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
@@ -58,8 +59,10 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
         check_location(self.file, self.scope)
 
     @property
-    def location(self) -> object:
-        return self.file, self.scope
+    def location(self) -> Location:
+        scopes = map(Scope.parse, alternatives(self.scope) or [""])
+        names = (tuple(name for name, _ in scope.steps) for scope in scopes)
+        return Location(alternatives(self.file), tuple(names))
 
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
         return find_regions(workspace, alternatives(self.file), alternatives(self.scope), clues)
@@ -125,20 +128,18 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         """Why the patterns gave no hit."""
         if not (hits := search(regions, patterns)):
             return not_found(patterns, regions)
-        unmet = self._unmet(workspace, hits[0]) or "a whole statement of the scope's body"
-        return failure(f"{quoted(patterns)} is there, but is not {unmet}", hits)
+        if unmet := self._unmet(workspace, hits[0]):
+            return failure(f"{quoted(patterns)} is there, but is not {unmet}", hits)
+        return failure(
+            f"{quoted(patterns)} is there, but is not a whole statement of the scope's body",
+            hits,
+            "Write the whole statement; `$_` and `$$$` can stand for its other parts.",
+        )
 
     def past_own_code(self, workspace: Workspace, gap: Span, step: int) -> list[int]:
         """The gap's position, then those beyond the statements that this spec adds next to it."""
-        statements = statements_of(gap.block.node)
-        positions = [gap.start]
-        for position in positions:
-            for planted in workspace.planted.get(self.location, ()):
-                beyond = position + step * len(planted.nodes)
-                between = statements[max(min(position, beyond), 0) : max(position, beyond)]
-                if beyond not in positions and planted.captures_in(between) is not None:
-                    positions.append(beyond)
-        return positions
+        planted = planted_near(self.location, workspace.planted)
+        return positions_past(planted, statements_of(gap.block.node), gap.start, step)
 
     def _unmet(self, workspace: Workspace, hit: Hit) -> str:
         """The first condition on its surroundings that a hit does not meet."""

@@ -58,6 +58,15 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
         place = hit.match.place
         if hit.match.span or isinstance(place.up.node, cst.Expr):
+            if (
+                hit.pattern
+                and hit.pattern.snippet.is_header
+                and getattr(place.node, "orelse", None)
+            ):
+                raise PatchError(
+                    "the statement has other branches, which would be deleted with it",
+                    hint="To delete them too, write them in `match`, with `$$$` for each body.",
+                )
             span = hit.match.statement.within(module)
             return splice.remove(span, take_comments=not self.keep_comments)
         return _delete_part(place.within(module))
@@ -160,4 +169,16 @@ def _keep_other_operand(operation: Place, side: str) -> cst.Module:
     kept: cst.BaseExpression = getattr(whole, side)
     if whole.lpar and not kept.lpar:
         kept = kept.with_changes(lpar=whole.lpar, rpar=whole.rpar)
-    return operation.replace(fit(kept, operation))
+    module = operation.replace(fit(kept, operation))
+    outer, gap = operation.up, whole.operator.whitespace_before
+    if (
+        side == "left"
+        and operation.field == "left"
+        and isinstance(outer.node, cst.BooleanOperation)
+    ):
+        # The end of the kept operand's line, and any comment on it, belongs to the operator after.
+        operator = outer.within(module).child("operator")
+        if type(gap) is type(outer.node.operator.whitespace_before) is cst.ParenthesizedWhitespace:
+            ending = outer.node.operator.whitespace_before.with_changes(first_line=gap.first_line)
+            return operator.replace(operator.node.with_changes(whitespace_before=ending))
+    return module

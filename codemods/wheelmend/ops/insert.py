@@ -11,10 +11,12 @@ from wheelmend.errors import PatchError, SpecError
 from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, in_key
 from wheelmend.ops.code_edit import patterns_in
 from wheelmend.ops.placement import PlacingEdit, Site
-from wheelmend.ops.search import Hit, outside, rewrite_each, search
+from wheelmend.ops.planted import Location
+from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_clauses
+from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
 from wheelmend.patterns.snippet import Form, parse_snippet
 from wheelmend.patterns.statements import Definition, Span, statements_of
@@ -53,7 +55,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
                 hint='Name that one by its header, as in `after = "if x:"` or `before = "else:"`.',
             )
 
-    def planted(self) -> Iterator[tuple[object, Pattern]]:
+    def planted(self) -> Iterator[tuple[Location, Pattern]]:
         yield self.location, self._result
 
     def apply(self, workspace: Workspace) -> Effect:
@@ -68,6 +70,11 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         if not self.is_pending(todo, [site for site in sites if site in made], self.described):
             return Effect.PRESENT
         rewrite_each(workspace, todo, self._insert)
+        if self._result.snippet.form is Form.STATEMENTS and any(map(_is_unreachable, todo)):
+            workspace.warnings.append(
+                f"{quoted([self.code])} stands after a statement that leaves the block, "
+                "so it never runs. Put it `before` that statement."
+            )
         return Effect.CHANGED
 
     @cached_property
@@ -212,6 +219,12 @@ def check_names_are_free(new: Sequence[cst.CSTNode], gap: Span) -> None:
                 f"`{node.name.value}` is already defined in that block",
                 hint="Use `replace` to change it, or a `[[fixed_when]]` if upstream added it.",
             )
+
+
+def _is_unreachable(site: Site) -> bool:
+    above = statements_of(site.gap.block.node)[: site.gap.start][-1:]
+    exits = (cst.Return, cst.Raise, cst.Continue, cst.Break)
+    return any(isinstance(core_of(statement), exits) for statement in above)
 
 
 def _is_variant(node: Definition) -> bool:

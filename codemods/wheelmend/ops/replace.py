@@ -9,6 +9,7 @@ from msgspec import Meta
 
 from wheelmend.ops.base import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
 from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.ops.planted import Location
 from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
@@ -33,7 +34,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             for rewrite in self._rewrites.values():
                 rewrite.check()
 
-    def planted(self) -> Iterator[tuple[object, Pattern]]:
+    def planted(self) -> Iterator[tuple[Location, Pattern]]:
         for rewrite in self._rewrites.values():
             if (
                 rewrite.code.nodes

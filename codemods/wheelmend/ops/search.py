@@ -12,7 +12,7 @@ import libcst as cst
 from wheelmend.errors import PatchError
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.document import Document
-from wheelmend.patterns.nearest import nearest
+from wheelmend.patterns.nearest import advice_for, nearest
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.statements import Definition
@@ -113,7 +113,8 @@ def rewrite_each(
             try:
                 module = change(hit, module)
             except cst.CSTValidationError as error:
-                raise failure(f"the edit would not be valid Python: {error}", [hit]) from None
+                what = f"the edit would not be valid Python: {error}"
+                raise failure(what, [hit], "Check that its `code` fits that place.") from None
             except PatchError as error:
                 raise failure(error.what, [hit], error.hint) from None
         workspace.write(path, module)
@@ -144,16 +145,17 @@ def not_found(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchEr
     what = f"expected {quoted(patterns)}, and found no match"
     region = regions[0]
     whole_file = Region(region.path, region.document, Place(region.document.module))
-    details = []
+    details, advice = [], ""
     if places := nearest(patterns[0], [one.scope for one in regions]):
         home = next(one for one in regions if one.scope in places[0].lineage())
         details += ["The nearest code:", Hit(home, Match(places, {})).excerpt()]
-        region = home
+        region, advice = home, advice_for(patterns[0], places[0])
     elsewhere = outside(
         search([whole_file], patterns), [Hit(one, Match([one.scope], {})) for one in regions]
     )
     details += _elsewhere(elsewhere)
-    return PatchError(what, where=str(region), details="\n".join(details), hint=UPSTREAM_CHANGED)
+    hint = f"{advice} {UPSTREAM_CHANGED}".strip()
+    return PatchError(what, where=str(region), details="\n".join(details), hint=hint)
 
 
 def _has_a_clue(source: bytes, clues: Sequence[Pattern]) -> bool:

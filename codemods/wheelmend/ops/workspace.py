@@ -8,8 +8,8 @@ import libcst as cst
 
 from wheelmend.errors import PatchError
 from wheelmend.ops.paths import check_writable, glob_regex, is_glob, similar_path
+from wheelmend.ops.planted import Planted
 from wheelmend.patterns.document import Document
-from wheelmend.patterns.pattern import Pattern
 
 Releases = Callable[[str], Mapping[str, bytes]]
 """Gives the files of another release of the same package, by its version."""
@@ -28,7 +28,7 @@ class Workspace:
     payloads: Mapping[str, bytes] = field(default_factory=dict)
     executable_payloads: frozenset[str] = frozenset()
     releases: Releases | None = None
-    planted: Mapping[object, Sequence[Pattern]] = field(default_factory=dict)
+    planted: Planted = field(default_factory=dict)
     changes: dict[str, bytes | Document | None] = field(default_factory=dict)
     executable: dict[str, bool] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

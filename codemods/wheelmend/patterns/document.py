@@ -5,12 +5,12 @@ import sys
 import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from difflib import SequenceMatcher
 from functools import cached_property
 
 import libcst as cst
 
 from wheelmend.errors import PatchError
+from wheelmend.patterns.lost_bytes import restore
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
@@ -51,6 +51,10 @@ class _Parsed:
                 hint="Edit it with `replace_text` or `apply_diff`.",
             )
         return {row: line for row, line in enumerate(ours) if line != theirs[row]}
+
+    @cached_property
+    def rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
+        return _rows_in(self.module)
 
     @cached_property
     def regenerated(self) -> list[bytes]:
@@ -103,18 +107,13 @@ class Document:
             ) from None
         if not (lost := self._parsed.lost_lines):
             return generated
-        lines = generated.splitlines(keepends=True)
-        unchanged = SequenceMatcher(None, self._parsed.regenerated, lines, autojunk=False)
-        for old, new, size in unchanged.get_matching_blocks():
-            for row in lost.keys() & range(old, old + size):
-                lines[new + row - old] = lost[row]
-        return b"".join(lines)
+        return restore(lost, self._parsed.regenerated, generated.splitlines(keepends=True))
 
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
         """Numbered lines from one node to another: upstream's, unless an edit changed them."""
         original = Document(self._parsed.module, self._parsed)
-        is_original = first in self._original_rows and last in self._original_rows
-        rows = self._original_rows if is_original else _rows_in(self.module)
+        is_original = first in self._parsed.rows and last in self._parsed.rows
+        rows = self._parsed.rows if is_original else self._rows
         source = (original if is_original else self).source
         lines = [line.decode(self.module.encoding, "replace") for line in source.splitlines()]
         start, end = rows[first][0], rows[last][1]
@@ -124,8 +123,8 @@ class Document:
         return "\n".join(shown + (["      | ..."] if end - start >= most else []))
 
     @cached_property
-    def _original_rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
-        return _rows_in(self._parsed.module)
+    def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
+        return _rows_in(self.module)
 
 
 def _rows_in(module: cst.Module) -> dict[cst.CSTNode, tuple[int, int]]:

@@ -56,6 +56,13 @@ def run_hole(member: cst.CSTNode) -> RunHole | None:
     return core if isinstance(core, RunHole) else None
 
 
+def case_hole(node: cst.CSTNode) -> Hole | None:
+    """The placeholder that stands for a whole pattern in a `case`, if this is one."""
+    if type(node) is cst.MatchAs and node.pattern is None and isinstance(node.name, Hole):
+        return node.name
+    return None
+
+
 def statement_hole(node: cst.CSTNode) -> Hole | None:
     """The placeholder that this line consists of, if it does."""
     if isinstance(node, cst.SimpleStatementLine) and isinstance(core := core_of(node), Hole):

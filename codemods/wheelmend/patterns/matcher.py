@@ -6,7 +6,15 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.patterns.holes import ANONYMOUS, Hole, RunHole, core_of, run_hole, statement_hole
+from wheelmend.patterns.holes import (
+    ANONYMOUS,
+    Hole,
+    RunHole,
+    case_hole,
+    core_of,
+    run_hole,
+    statement_hole,
+)
 from wheelmend.patterns.shape import kind_of, same, shape_of
 
 Captures = Mapping[str, Any]
@@ -85,6 +93,9 @@ class Matcher:
         if hole := statement_hole(pattern):
             core = core_of(node)
             return _bind(hole, core if _is_expression(core) else node, captures)
+        if (hole := case_hole(pattern)) and isinstance(node, cst.MatchPattern):
+            is_name = isinstance(node, cst.MatchAs) and node.pattern is None and node.name
+            return _bind(hole, is_name or node, captures)
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
             return iter(())
         unsaid = self._unsaid.get(pattern, ())

@@ -8,10 +8,12 @@ from heapq import nlargest
 import libcst as cst
 
 from wheelmend.patterns.clauses import header_of, is_later_clause
+from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Pattern
+from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, statement_places
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place, code_of, descendants
 
 _COMPARED_WORDS = 100
 _SHORTLIST = 20
@@ -35,6 +37,26 @@ def nearest(pattern: Pattern, scopes: Sequence[Place]) -> Sequence[Place]:
 
     shortlist = nlargest(_SHORTLIST, candidates, key=overlap)
     return max(shortlist, key=likeness)[0] if shortlist else ()
+
+
+def advice_for(pattern: Pattern, near: Place) -> str:
+    """What to write instead, if the nearest code differs in a way that is easy to overlook."""
+    wanted, found = pattern.nodes[0], near.node
+    if isinstance(found, type(wanted)):
+        if is_later_clause(near) and pattern.snippet.form is not Form.CLAUSES:
+            return "That is an `elif`: write it as one."
+        if getattr(found, "asynchronous", None) and not wanted.asynchronous:
+            return "That one is `async`: write it so."
+        if getattr(found, "orelse", None) and not (wanted.orelse or pattern.unsaid.get(wanted)):
+            return (
+                "That has other branches: add them, as in `else: $$$`, or match the header alone."
+            )
+    assignment = core_of(wanted)
+    if isinstance(assignment, cst.Assign):
+        keywords = (node.keyword for node in descendants([found]) if isinstance(node, cst.Arg))
+        if any(same(keyword, assignment.targets[0].target) for keyword in keywords):
+            return "For a keyword argument, match the whole call or use `change_item`."
+    return ""
 
 
 def _candidates(pattern: Pattern, scope: Place) -> list[Sequence[Place]]:

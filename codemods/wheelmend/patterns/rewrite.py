@@ -147,6 +147,7 @@ class Rewrite:
         if (comments or not self.keep_comments) and isinstance(place.up.node, cst.Expr):
             return self._splice(match.statement, filler.passage(self.code))
         new = filler.node(indented(core_of(line), hanging_indent(place)))
+        new = _quoted_for(place, new)
         if outer:
             new = new.with_changes(
                 lpar=[*old.lpar[:outer], *new.lpar], rpar=[*new.rpar, *old.rpar[own:]]
@@ -194,6 +195,21 @@ class Rewrite:
                 hint="Write it in `code` to keep it, or in `match` to drop it.",
             )
         return new
+
+
+def _quoted_for(place: Place, new: Any) -> Any:
+    """Before Python 3.12, no string inside an f-string's braces can use the same quotes."""
+    around = {up.node.quote for up in place.up.lineage() if type(up.node) is cst.FormattedString}
+
+    def requote(node: cst.CSTNode) -> cst.CSTNode:
+        if not isinstance(node, cst.SimpleString) or node.quote not in around:
+            return node
+        other = "'" if node.quote == '"' else '"'
+        if other in around or {"'", '"'} & set(node.raw_value):
+            return node
+        return node.with_changes(value=f"{node.prefix}{other}{node.raw_value}{other}")
+
+    return map_tree(new, requote) if around else new
 
 
 def _is_whole(line: cst.CSTNode) -> bool:

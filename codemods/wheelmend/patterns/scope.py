@@ -11,7 +11,7 @@ from typing import cast
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of, is_later_clause
+from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import parse_items
 from wheelmend.patterns.statements import Block, Definition
@@ -108,13 +108,16 @@ def depth_in(scope: Place, block: Place) -> int:
 
 def definitions_in(scope: Place) -> Iterator[Place]:
     """The classes and functions that a scope defines itself, also under `if`, `try` or `with`."""
+    return _definitions_under(body_of(scope))
 
-    def leads_to_statements(place: Place) -> bool:
-        holds = isinstance(place.node, (Block, cst.BaseCompoundStatement)) or is_later_clause(place)
-        return holds and not isinstance(place.up.node, Definition)
 
-    found = body_of(scope).walk(leads_to_statements)
-    return (place for place in found if isinstance(place.node, Definition))
+def _definitions_under(place: Place) -> Iterator[Place]:
+    for field in ("body", *BRANCH_FIELDS):
+        for child in place.children(field) if hasattr(place.node, field) else ():
+            if type(child.node) in Definition.__args__:
+                yield child
+            elif type(child.node) is not cst.SimpleStatementLine:
+                yield from _definitions_under(child)
 
 
 def qualified_name(place: Place) -> str:

@@ -215,5 +215,7 @@ def _invalid(error: SyntaxError, text: str, disguise: Disguise) -> SpecError:
     return SpecError(
         f"this is not valid Python: {reason}",
         details=f"{row:>5} | {lines[row - 1][:200]}",
-        hint="Write whole statements or a whole expression; `$$$` can stand for a body.",
+        hint="For a decorator or a dict's entry, use `add_item`, `change_item` or `remove_item`."
+        if re.fullmatch(r"""@.*|(["']).*?\1\s*:.*""", text)
+        else "Write whole statements or a whole expression; `$$$` can stand for a body.",
     )

@@ -8,6 +8,7 @@ from typing import Literal, cast
 
 import libcst as cst
 
+from wheelmend.patterns.comments import with_comments_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Block, Definition, Span, Statement, lines_of, split_line
 from wheelmend.patterns.tree import Place, descendants, map_tree
@@ -78,7 +79,7 @@ def replace(span: Span, passage: Passage) -> cst.Module:
     if small and not others and isinstance(place.node, cst.BaseSmallStatement):
         return place.replace(small.with_changes(semicolon=place.node.semicolon))
     above, old, below = _cut(span)
-    new = _keep_unchanged(old, passage.statements)
+    new = with_comments_of(old, _keep_unchanged(old, passage.statements))
     heading, attached = split_leading(old[0].leading_lines)
     heir = next((index for index, line in enumerate(new) if same(line, old[0])), 0)
     new[heir] = _led_by(new[heir], [*attached, *new[heir].leading_lines])

@@ -8,7 +8,7 @@ from typing import Any, cast
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError, did_you_mean
-from wheelmend.patterns.holes import ANONYMOUS, Hole, core_of, run_hole, statement_hole
+from wheelmend.patterns.holes import ANONYMOUS, Hole, case_hole, core_of, run_hole, statement_hole
 from wheelmend.patterns.items import ItemList, Slot, has_items, members_of
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import check_runs
@@ -48,7 +48,8 @@ class Filler:
         self._newline = module.default_newline
 
     def passage(self, code: Snippet) -> Passage:
-        return Passage(self._statements([self._native(line) for line in code.nodes]), code.below)
+        filled = self._statements([self._native(line) for line in code.nodes])
+        return replace(filled, below=[*filled.below, *code.below])
 
     def node(self, template: Any) -> Any:
         """An expression, a clause, a header's statement or the holder of items."""
@@ -70,9 +71,12 @@ class Filler:
         node = place.node
         if isinstance(node, Hole):
             return self._expression(node, place)
+        if (hole := case_hole(node)) and isinstance(self._captures[hole.value], cst.MatchPattern):
+            return self._captures[hole.value]
         if isinstance(node, cst.BaseSuite) and any(map(statement_hole, statements_of(node))):
             block = node if isinstance(node, cst.IndentedBlock) else cst.IndentedBlock([])
-            return block.with_changes(body=self._statements(lines_of(node)))
+            body = self._statements(lines_of(node))
+            return block.with_changes(body=body.statements, footer=[*body.below, *block.footer])
         children = {
             child.node: child
             for field in content_fields(type(node))
@@ -97,18 +101,30 @@ class Filler:
             return value.with_changes(lpar=hole.lpar, rpar=hole.rpar)
         return fit(value, replace(place, node=value))
 
-    def _statements(self, lines: Sequence[Statement]) -> list[Statement]:
+    def _statements(self, lines: Sequence[Statement]) -> Passage:
         filled: list[Statement] = []
+        below: Sequence[cst.EmptyLine] = ()
         for whole in lines:
             parts = split_line(whole)
             for line in parts if any(map(statement_hole, parts)) else [whole]:
                 hole = statement_hole(line)
                 value = self._captures[hole.value] if hole else None
                 if hole is None or isinstance(value, cst.BaseExpression):
-                    filled.append(self._fill(Place(line)))
+                    new = [self._fill(Place(line))]
                 else:
-                    filled += self._captured_statements(hole, cast(cst.SimpleStatementLine, line))
-        return filled
+                    new = self._captured_statements(hole, cast(cst.SimpleStatementLine, line))
+                if new and below:
+                    new[0] = new[0].with_changes(leading_lines=[*below, *new[0].leading_lines])
+                if new:
+                    below = self._footers.get(value[-1], ()) if isinstance(value, list) else ()
+                filled += new
+        return Passage(filled, below)
+
+    @cached_property
+    def _footers(self) -> dict[cst.CSTNode, Sequence[cst.EmptyLine]]:
+        """The comments that end each matched block, by the statement that they follow."""
+        nodes = descendants([place.node for place in self._matched])
+        return {node.body[-1]: node.footer for node in nodes if isinstance(node, cst.IndentedBlock)}
 
     def _captured_statements(self, hole: Hole, line: cst.SimpleStatementLine) -> list[Statement]:
         value = self._captures[hole.value]
@@ -140,9 +156,10 @@ class Filler:
         members = members_of(owner)
         origins = [self._origins.get(core_of(item)) for item in self._expanded(members)]
         own = ItemList.of(owner)
-        model = next(
-            (found for found in origins if found and type(found.owner) is type(owner)), None
-        )
+        models = (found for found in origins if found and type(found.owner) is type(owner))
+        model = next(models, None)
+        if model and not any(map(run_hole, members)) and not _succeeds(owner, model):
+            model = None
         if model is None and not any(map(run_hole, members)):
             return owner
         slots = []
@@ -213,6 +230,12 @@ def guard_generators(owner: Any) -> Any:
             for argument, place in zip(owner.args, arguments, strict=True)
         ]
     )
+
+
+def _succeeds(owner: Any, model: ItemList) -> bool:
+    """Whether a list stands for the model, and is not a new one around an item: `f(int($A))`."""
+    shared = [item for item in members_of(owner) if _slot_in(model, item).lead is not None]
+    return len(shared) > 1 or same(getattr(owner, "func", None), getattr(model.owner, "func", None))
 
 
 def _slot_in(model: ItemList, item: Any) -> Slot:

@@ -1,6 +1,6 @@
 """Trying one patch, and judging it by what its edits report."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import libcst as cst
@@ -27,6 +27,18 @@ class Attempt:
                 self.effects.setdefault(self._apply(edit), []).append(number)
             except PatchError as error:
                 self.fail(error, f"edit {number} ({edit.op})")
+
+    def would_apply(self, edits: Iterable[Edit]) -> bool:
+        """Whether the edits would apply. Unlike `run`, this stops at the first that would not."""
+        effects = set()
+        for edit in edits:
+            try:
+                effects.add(self._apply(edit))
+            except PatchError:
+                return False
+            if Effect.PRESENT in effects:
+                return False
+        return Effect.CHANGED in effects
 
     def fail(self, error: PatchError, part: str = "") -> None:
         error.where = ", ".join(filter(None, [f"patch {self.patch_id}", part, error.where]))

@@ -3,19 +3,25 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from packaging.version import InvalidVersion, Version
 
 from wheelmend.errors import InputError, PatchError
 from wheelmend.ops.base import Edit, Effect, planted_by
+from wheelmend.ops.planted import Planted
 from wheelmend.ops.workspace import Releases, Workspace
-from wheelmend.patterns.pattern import Pattern
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.soundness import PYTHON_SUFFIXES, problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
+
+_APPLIES_AGAIN = (
+    "this patch would apply again to files that it has fixed, because later edits hide its result. "
+    "Let the first edit write the final code, or add a `[[fixed_when]]` that matches it."
+)
 
 
 def plan(
@@ -89,12 +95,33 @@ class _Planner:
                 problem.where = f"patch {patch.id}, {problem.where or path}"
                 problems = (*results[patch].problems, problem)
                 results[patch] = replace(results[patch], outcome=Outcome.FAILED, problems=problems)
+        if not any(result.problems for result in results.values()):
+            for patch, result in results.items():
+                is_last = all(history[path][-1][0] is patch for path in result.paths)
+                has_later_edits = result.paths and (len(patch.edits) > 1 or not is_last)
+                if has_later_edits and self._would_apply_again(patch, workspace):
+                    results[patch] = replace(result, warnings=(*result.warnings, _APPLIES_AGAIN))
         return self._summary(tuple(results.values()), workspace)
+
+    def _would_apply_again(self, patch: Patch, fixed: Workspace) -> bool:
+        """A later edit can rewrite the very code by which an earlier one knows its work."""
+        edits = patch.edits_for(self.version).values()
+        again = fixed.fork()
+        now = [edit for edit in edits if edit.before_build == self.before_build]
+        return Attempt(patch.id, again).would_apply(now) and any(
+            path not in again or path not in fixed or again.read(path) != fixed.read(path)
+            for path, content in again.changes.items()
+            if content is not fixed.changes.get(path)
+        )
 
     def _is_in_range(self, patch: Patch) -> bool:
         return self.ignore_ranges or patch.covers(self.version)
 
-    def _planted(self) -> dict[object, list[Pattern]]:
+    @cached_property
+    def _before_the_build(self) -> dict[str, PatchResult]:
+        return {one.id: one for one in self.built_with.patches} if self.built_with else {}
+
+    def _planted(self) -> Planted:
         patches = filter(self._is_in_range, self.vendor.patches)
         return planted_by(edit for one in patches for edit in one.edits_for(self.version).values())
 
@@ -108,19 +135,12 @@ class _Planner:
         )
         if not self._is_in_range(patch):
             return result, workspace
-        earlier = next(
-            (
-                one
-                for one in (self.built_with.patches if self.built_with else ())
-                if one.id == patch.id
-            ),
-            None,
+        earlier = self._before_the_build.get(patch.id)
+        outcome = earlier.outcome if earlier else None
+        # After edits to the source, a fix that is found may be this patch's own.
+        is_fixed = outcome is Outcome.FIXED_UPSTREAM or (
+            outcome is not Outcome.APPLIED and any(one.holds(upstream) for one in patch.fixed_when)
         )
-        is_fixed = earlier is not None and earlier.outcome is Outcome.FIXED_UPSTREAM
-        if (
-            earlier is None or earlier.outcome is not Outcome.APPLIED
-        ):  # else the fix found may be ours
-            is_fixed = is_fixed or any(condition.holds(upstream) for condition in patch.fixed_when)
         if is_fixed:
             return replace(result, outcome=Outcome.FIXED_UPSTREAM), workspace
         attempt = self._attempt(patch, workspace, earlier)

@@ -1,0 +1,86 @@
+"""What stands around an edit comes through it."""
+
+import pytest
+
+from tests.support.specs import edit, mended, refusal
+
+
+@pytest.mark.parametrize(
+    ("source", "match", "code", "expected"),
+    [
+        (
+            "with a():  # why\n    x()\n    # end\ny()\n",
+            "with a(): $$$B",
+            "$$$B",
+            "# why\nx()\n# end\ny()\n",
+        ),
+        (
+            "if a:  # why\n    x()\n    # end\n# other\nelse:  # e\n    z()\n",
+            "if a: $$$B\nelse: $$$C",
+            "if b: $$$B\nelse: $$$C",
+            "if b:  # why\n    x()\n    # end\n# other\nelse:  # e\n    z()\n",
+        ),
+        (
+            "for a in b:\n    x()\n    # end\n",
+            "for a in b: $$$B",
+            "for a in b:\n    $$$B\n    y()",
+            "for a in b:\n    x()\n    # end\n    y()\n",
+        ),
+        (
+            "a(1)  # a\n\n# of b\nb(1)  # b\nc()\n",
+            "a(1)\nb(1)\nc()",
+            "a(2)\nb(2)\nc()",
+            "a(2)  # a\n\n# of b\nb(2)  # b\nc()\n",
+        ),
+        (
+            "f(\n  a=1,\n  b=2)\n",
+            "f($$$A, b=$B)",
+            "f($$$A, b=int($B))",
+            "f(\n  a=1,\n  b=int(2))\n",
+        ),
+        ("try: a\nexcept E :  # n: m\n  b\n", "E", "F", "try: a\nexcept F :  # n: m\n  b\n"),
+        ("a = 1\n\fx = f(1)\n", "f(1)", "g(2)", "a = 1\n\fx = g(2)\n"),
+        ("f\"{d['a']}\"\n", "d['a']", 'd.get("a")', "f\"{d.get('a')}\"\n"),
+        (
+            "match v:\n  case 1 | 2: a\n",
+            "case $P:",
+            "case $P if ok:",
+            "match v:\n  case 1 | 2 if ok: a\n",
+        ),
+    ],
+)
+def test_replace(source, match, code, expected):
+    assert mended(source, edit("replace", match=match, code=code)) == expected
+
+
+def test_a_deleted_operand_takes_its_own_comment():
+    source = "x = (a  # one\n  and b  # two\n  and c)\n"
+    assert mended(source, edit("delete", match="b")) == "x = (a  # one\n  and c)\n"
+
+
+def test_common_lines_keep_their_odd_spacing_between_edits():
+    block = "try: a({})\nexcept E : pass\n"
+    source = block.format(1) * 150
+    replace = edit("replace", match="a(1)", code="a(2)", count="all")
+    assert mended(source, replace) == block.format(2) * 150
+
+
+def test_a_header_does_not_delete_branches_that_it_leaves_out():
+    assert "other branches" in refusal("if a: x\nelse: y\n", edit("delete", match="if a:"))
+
+
+def test_an_import_is_not_added_over_a_variable():
+    assert "already bound" in refusal("os = 1\n", edit("add_import", code="import os"))
+
+
+@pytest.mark.parametrize(
+    ("source", "match", "advice"),
+    [
+        ("if a: x\nelif b: y\n", "if b:", "`elif`"),
+        ("if a: x\nelse: y\n", "if a: $$$", "`else: $$$`"),
+        ("async def f(): x\n", "def f():", "`async`"),
+        ("f(a=1)\n", "a=1", "`change_item`"),
+    ],
+)
+def test_a_near_miss_says_what_to_write(source, match, advice):
+    assert advice in refusal(source, edit("delete", match=match))
