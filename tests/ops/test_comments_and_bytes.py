@@ -84,3 +84,26 @@ def test_an_import_is_not_added_over_a_variable():
 )
 def test_a_near_miss_says_what_to_write(source, match, advice):
     assert advice in refusal(source, edit("delete", match=match))
+
+
+def test_a_capture_changes_its_quotes_inside_an_f_string():
+    assert (
+        mended("x('a')\n", edit("replace", match="x($A)", code="y(f'{$A}')")) == """y(f'{"a"}')\n"""
+    )
+
+
+def test_a_definition_keeps_its_decorator_under_a_new_branch():
+    guard = edit("replace", match="def f(): $$$", code="if x:\n    def f(): b")
+    assert mended("@d\ndef f(): a\n", guard) == "if x:\n    @d\n    def f(): b\n"
+
+
+@pytest.mark.parametrize(
+    ("source", "expected"),
+    [
+        ("# Licence\n\n# Of a.\na()\n", "# Licence\n\nz()\n# Of a.\na()\n"),
+        ("# Licence\na()\n", "# Licence\nz()\na()\n"),
+        ("#!python\n\n# Licence\nimport a\n", "#!python\n\n# Licence\nz()\nimport a\n"),
+    ],
+)
+def test_the_first_statement_keeps_its_comment_and_the_file_its_header(source, expected):
+    assert mended(source, edit("insert", at="start", code="z()")) == expected

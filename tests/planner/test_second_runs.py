@@ -2,7 +2,8 @@
 
 import pytest
 
-from tests.support.specs import edit, mended, outcome, run, undefined_in
+from tests.support.specs import edit, mended, outcome, refusal, run, undefined_in
+from wheelmend.errors import SpecError
 
 
 def warnings_of(source, *edits):
@@ -44,3 +45,26 @@ def test_code_after_a_return_is_warned_of():
     source = "def f():\n    return 1\n"
     assert "never runs" in warnings_of(source, edit("insert", scope="f", at="end", code="z()"))
     assert not warnings_of(source, edit("insert", scope="f", at="start", code="z()"))
+
+
+@pytest.mark.parametrize("other", ["from old import a as b", "from old.moved import a"])
+def test_an_import_that_lingers_is_not_taken_for_redirected(other):
+    redirect = edit("replace_import", match="from old import a", code="from new import a")
+    assert outcome("def f():\n    from new import a\n", redirect) == "already_applied"
+    assert outcome(f"{other}\ndef f():\n    from new import a\n", redirect) == "failed"
+
+
+def test_a_name_that_became_an_alias_is_not_taken_for_removed():
+    remove = edit("remove_import", match="from a import c")
+    assert outcome("from a import b as c\n", remove) == "failed"
+
+
+@pytest.mark.parametrize("scope", ["", 'scope = "f"'])
+def test_fixed_when_must_name_more_than_the_place_of_the_edit(scope):
+    head = f'[[fixed_when]]\nfile = "acme/core.py"\n{scope}'
+    with pytest.raises(SpecError, match="matches the broken code too"):
+        run("def f(): a\n", edit("delete", scope="f", match="a"), head=head)
+
+
+def test_edits_that_change_nothing_are_not_applied():
+    assert "as it was" in refusal("def f():\n    pass\n", edit("delete", match="pass"))

@@ -30,7 +30,7 @@ class RemoveImport(ImportEdit, frozen=True, kw_only=True, tag="remove_import"):
         there = [name for hit in imports for name in imported_by(hit.match.place.node)]
         source = self.names[0].source
         is_still_used = source is not None and any(name.source == source for name in there)
-        spelled = [name.name for name in there]
+        spelled = [word for name in there for word in (name.name, name.binding)]
         lingers = any(get_close_matches(name.name, spelled, cutoff=0.8) for name in self.names)
         if is_still_used and not lingers and not self.missing_ok:
             return Effect.PRESENT

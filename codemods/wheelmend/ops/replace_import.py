@@ -6,9 +6,9 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.errors import SpecError
-from wheelmend.ops.base import Effect, Example, Payloads, Text, in_key
+from wheelmend.ops.base import Effect, Example, Payloads, Text, UnprovenError, in_key
 from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.imports import ImportEdit, import_hits, imported_by
+from wheelmend.ops.imports import Imported, ImportEdit, import_hits, imported_by
 from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
@@ -47,9 +47,20 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
             return Effect.CHANGED
         wanted = [set(imported_by(line)) for line in result.nodes]
         there = {name for hit in imports for name in imported_by(hit.match.place.node)}
-        if done or all(names and names <= there for names in wanted):
+        is_there = bool(done) or all(names and names <= there for names in wanted)
+        if is_there and not self._lingers(outside(imports, done), wanted):
             return Effect.PRESENT
-        raise self.missing(workspace, regions, patterns_in(self, "match"))
+        error = self.missing(workspace, regions, patterns_in(self, "match"))
+        raise UnprovenError.like(error) if is_there else error
+
+    def _lingers(self, imports: list[Hit], wanted: list[set[Imported]]) -> bool:
+        """Whether a name is still imported in some third way, which may be as broken."""
+        others = {name for hit in imports for name in imported_by(hit.match.place.node)}
+        return any(
+            other.name == name.name and bool(other.source) == bool(name.source)
+            for other in others.difference(*wanted, self.names)
+            for name in self.names
+        )
 
     examples = (
         Example(

@@ -114,7 +114,7 @@ def rewrite_each(
                 module = change(hit, module)
             except cst.CSTValidationError as error:
                 what = f"the edit would not be valid Python: {error}"
-                raise failure(what, [hit], "Check that its `code` fits that place.") from None
+                raise failure(what, [hit], "Match and write more of the code around it.") from None
             except PatchError as error:
                 raise failure(error.what, [hit], error.hint) from None
         workspace.write(path, module)

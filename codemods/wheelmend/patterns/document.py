@@ -10,7 +10,9 @@ from functools import cached_property
 import libcst as cst
 
 from wheelmend.errors import PatchError
+from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
+from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
@@ -79,13 +81,15 @@ class Document:
             check_depth(parse_with_ast(source), MAX_DEPTH)
             module = cst.parse_module(source)
         except (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError) as error:
+            reason = str(error).replace("<unknown>, ", "")
             raise PatchError(
-                "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], error),
+                "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], reason),
                 hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
                 "Python at all, edit it with `replace_text`.",
             ) from None
         if source.endswith(b"\r"):
             module = module.with_changes(has_trailing_newline=True)
+        module = _with_first_comment_attached(module)
         return cls(module, _Parsed(source, module))
 
     def with_module(self, module: cst.Module) -> "Document":
@@ -125,6 +129,21 @@ class Document:
     @cached_property
     def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
         return _rows_in(self.module)
+
+
+def _with_first_comment_attached(module: cst.Module) -> cst.Module:
+    """LibCST gives the file all comments above its first statement, even that statement's own.
+
+    Those are a paragraph that follows another, unless an import or a docstring comes next.
+    """
+    heading, attached = split_leading(module.header)
+    if not (module.body and attached and any(line.comment for line in heading)):
+        return module
+    first, *rest = module.body
+    if isinstance(core_of(first), (cst.Import, cst.ImportFrom, cst.BaseString)):
+        return module
+    first = first.with_changes(leading_lines=[*attached, *first.leading_lines])
+    return module.with_changes(header=heading, body=[first, *rest])
 
 
 def _rows_in(module: cst.Module) -> dict[cst.CSTNode, tuple[int, int]]:

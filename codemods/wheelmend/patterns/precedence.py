@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import libcst as cst
 
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place, code_of, map_tree
 
 
 class _Binding(IntEnum):
@@ -61,6 +61,7 @@ _BRACKETED = (cst.Arg, cst.Index, cst.Slice, cst.List, cst.Set, cst.Dict, cst.Ba
 
 def fit(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
     """The expression, parenthesised if it would otherwise be read differently in this place."""
+    expression = _requoted(expression, place)
     if expression.lpar or place.parent is None:
         return expression
     too_loose = _strength(expression) < _required(place)
@@ -71,6 +72,22 @@ def fit(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
 
 def parenthesized(expression: cst.BaseExpression) -> cst.BaseExpression:
     return expression.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+
+
+def _requoted(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
+    """Before Python 3.12, no string inside an f-string's braces can use the same quotes."""
+    _, *above = (one.node for one in place.lineage())
+    taken = {node.quote for node in above if type(node) is cst.FormattedString}
+
+    def requote(node: cst.CSTNode) -> cst.CSTNode:
+        if not isinstance(node, cst.SimpleString) or node.quote not in taken:
+            return node
+        other = "'" if node.quote == '"' else '"'
+        if other in taken or {"'", '"'} & set(node.raw_value):
+            return node
+        return node.with_changes(value=f"{node.prefix}{other}{node.raw_value}{other}")
+
+    return map_tree(expression, requote) if taken else expression
 
 
 def _strength(node: cst.CSTNode) -> _Binding:

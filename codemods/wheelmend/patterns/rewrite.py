@@ -13,12 +13,14 @@ from wheelmend.patterns.holes import WHOLE_MATCH, Hole, core_of, statement_hole
 from wheelmend.patterns.indentation import hanging_indent, indented
 from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
 from wheelmend.patterns.precedence import fit
+from wheelmend.patterns.scope import definitions_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form, Snippet
 from wheelmend.patterns.statements import Definition, Span, lines_of
 from wheelmend.patterns.template import Filler, check_template
 from wheelmend.patterns.tree import Place, descendants, map_tree
 
+_INHERITED = frozenset({"decorators", "returns"})
 _SAYS_NOTHING = frozenset({"True", "False", "None", "0", "1", '""', "''", "_"})
 
 
@@ -74,6 +76,11 @@ class Rewrite:
         # What the pattern spelled out, the result must spell out too, if only by its absence.
         carried = frozenset().union(*self.pattern.unsaid.values())
         unsaid = {node: parts & carried for node, parts in unsaid_in(snippet).items()}
+        for heir in definitions_in(Place(cst.Module(nodes))):
+            inherited = {
+                part for part in _INHERITED & carried if not getattr(heir.node, part, None)
+            }
+            unsaid[heir.node] = unsaid.get(heir.node, frozenset()) | inherited
         return Pattern(snippet, {**unsaid, **self.pattern.unsaid})
 
     @cached_property
@@ -116,10 +123,11 @@ class Rewrite:
         passage = filler.passage(self.code)
         statements = list(passage.statements)
         if isinstance(old, Definition) and not self._reuses_match:
-            heirs = [at for at, new in enumerate(statements) if type(new) is type(old)]
-            heirs.sort(key=lambda at: not same(getattr(statements[at], "name", None), old.name))
-            for at in heirs[:1]:
-                statements[at] = self._with_unsaid_parts_of(old, statements[at])
+            defined = definitions_in(Place(cst.Module(statements)))
+            heirs = [place for place in defined if type(place.node) is type(old)]
+            namesakes = [one for one in heirs if same(one.child("name").node, old.name)]
+            for heir in (namesakes or heirs)[:1]:
+                statements = list(heir.replace(self._with_unsaid_parts_of(old, heir.node)).body)
         return self._splice(match.span, replace(passage, statements=statements))
 
     def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
@@ -147,7 +155,6 @@ class Rewrite:
         if (comments or not self.keep_comments) and isinstance(place.up.node, cst.Expr):
             return self._splice(match.statement, filler.passage(self.code))
         new = filler.node(indented(core_of(line), hanging_indent(place)))
-        new = _quoted_for(place, new)
         if outer:
             new = new.with_changes(
                 lpar=[*old.lpar[:outer], *new.lpar], rpar=[*new.rpar, *old.rpar[own:]]
@@ -195,21 +202,6 @@ class Rewrite:
                 hint="Write it in `code` to keep it, or in `match` to drop it.",
             )
         return new
-
-
-def _quoted_for(place: Place, new: Any) -> Any:
-    """Before Python 3.12, no string inside an f-string's braces can use the same quotes."""
-    around = {up.node.quote for up in place.up.lineage() if type(up.node) is cst.FormattedString}
-
-    def requote(node: cst.CSTNode) -> cst.CSTNode:
-        if not isinstance(node, cst.SimpleString) or node.quote not in around:
-            return node
-        other = "'" if node.quote == '"' else '"'
-        if other in around or {"'", '"'} & set(node.raw_value):
-            return node
-        return node.with_changes(value=f"{node.prefix}{other}{node.raw_value}{other}")
-
-    return map_tree(new, requote) if around else new
 
 
 def _is_whole(line: cst.CSTNode) -> bool:

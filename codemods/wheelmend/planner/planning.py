@@ -93,15 +93,19 @@ class _Planner:
         for path, steps in history.items():
             for patch, problem in self._unsound(path, steps):
                 problem.where = f"patch {patch.id}, {problem.where or path}"
-                problems = (*results[patch].problems, problem)
-                results[patch] = replace(results[patch], outcome=Outcome.FAILED, problems=problems)
-        if not any(result.problems for result in results.values()):
-            for patch, result in results.items():
-                is_last = all(history[path][-1][0] is patch for path in result.paths)
-                has_later_edits = result.paths and (len(patch.edits) > 1 or not is_last)
-                if has_later_edits and self._would_apply_again(patch, workspace):
-                    results[patch] = replace(result, warnings=(*result.warnings, _APPLIES_AGAIN))
-        return self._summary(tuple(results.values()), workspace)
+                results[patch] = _failed(results[patch], problem)
+        if any(result.problems for result in results.values()):
+            return Plan(tuple(results.values()), {})
+        changes = self._changes(workspace)
+        for patch, result in results.items():
+            is_last = all(history[path][-1][0] is patch for path in result.paths)
+            has_later_edits = result.paths and (len(patch.edits) > 1 or not is_last)
+            if result.paths and not changes:
+                results[patch] = _failed(result, _changes_nothing(patch))
+            elif has_later_edits and self._would_apply_again(patch, workspace):
+                results[patch] = replace(result, warnings=(*result.warnings, _APPLIES_AGAIN))
+        source_changes = self.built_with.changes if self.built_with else {}
+        return Plan(tuple(results.values()), changes, workspace.executable, source_changes)
 
     def _would_apply_again(self, patch: Patch, fixed: Workspace) -> bool:
         """A later edit can rewrite the very code by which an earlier one knows its work."""
@@ -201,13 +205,22 @@ class _Planner:
             blame.update({what: (patch, blame[what][1]) for what in lasting})
         return list(blame.values())
 
-    def _summary(self, results: tuple[PatchResult, ...], workspace: Workspace) -> Plan:
-        if any(result.outcome is Outcome.FAILED for result in results):
-            return Plan(results, {})
+    def _changes(self, workspace: Workspace) -> dict[str, bytes | None]:
         changes = {}
         for path in sorted(workspace.changes):
             new = workspace.read(path) if path in workspace else None
             if new != self.files.get(path) or path in workspace.executable:
                 changes[path] = new
-        source_changes = self.built_with.changes if self.built_with else {}
-        return Plan(results, changes, workspace.executable, source_changes)
+        return changes
+
+
+def _failed(result: PatchResult, problem: PatchError) -> PatchResult:
+    return replace(result, outcome=Outcome.FAILED, problems=(*result.problems, problem))
+
+
+def _changes_nothing(patch: Patch) -> PatchError:
+    return PatchError(
+        "the edits leave every file as it was",
+        where=f"patch {patch.id}",
+        hint="Check that `code` differs from what it replaces, and that no edit undoes another.",
+    )

@@ -1,12 +1,13 @@
 """How a patch knows that upstream has its own fix."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Alternatives, Files, Text, alternatives, in_key
-from wheelmend.ops.code_edit import Scopes, check_location, patterns_in
+from wheelmend.ops.base import Alternatives, Edit, Files, Text, alternatives, in_key
+from wheelmend.ops.code_edit import ScopedEdit, Scopes, check_location, patterns_in
 from wheelmend.ops.search import find_regions, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
@@ -34,6 +35,17 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             raise SpecError(
                 "`absent` needs `match`: that code is gone does not show that it was fixed",
                 hint="Add a `match` for the code that upstream has instead.",
+            )
+
+    def check_can_fail(self, edits: Sequence[Edit]) -> None:
+        """That the very place of the first edit exists says nothing about a fix."""
+        first = edits[0]
+        if self.match or self.all_of or self.text or not isinstance(first, ScopedEdit):
+            return
+        if first.file == self.file and self.scope in (None, first.scope) and not first.versions:
+            raise SpecError(
+                "it names only the place that the patch edits, so it matches the broken code too",
+                hint="Add a `match` for the code of upstream's fix.",
             )
 
     def holds(self, upstream: Workspace) -> bool:

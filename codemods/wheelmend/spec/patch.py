@@ -16,6 +16,7 @@ from wheelmend.spec.fixed_when import FixedWhen
 from wheelmend.spec.toml import located, read_toml, to_model
 
 _Tables = tuple[dict[str, Any], ...]
+_SYNONYMS = {"remove": "delete", "add": "insert", "append": "insert", "wrap": "replace"}
 
 
 class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -84,6 +85,9 @@ def load_patch(patch_id: str, data: bytes, payloads: Payloads) -> Patch:
     for number, table in enumerate(about.edit, 1):
         with located(f"edit {number}"):
             edits.append(load_edit(table, payloads))
+    for number, condition in enumerate(conditions, 1):
+        with located(f"fixed_when {number}"):
+            condition.check_can_fail(edits)
     return Patch(patch_id, about, tuple(conditions), tuple(edits))
 
 
@@ -92,7 +96,7 @@ def load_edit(table: Mapping[str, Any], payloads: Payloads) -> Edit:
     if not isinstance(op, str) or op not in OPERATIONS:
         raise SpecError(
             "the key `op` is missing" if op is None else f"unknown operation `{op}` in `op`",
-            hint=did_you_mean(str(op), OPERATIONS)
+            hint=did_you_mean(_SYNONYMS.get(str(op), str(op)), OPERATIONS)
             or f"The operations are {', '.join(OPERATIONS)}.",
         )
     keys = {key: value for key, value in table.items() if key != "op"}
