@@ -47,10 +47,13 @@ def measure_release(package: str, first: str, second: str) -> None:
     changes = {path: new.get(path) for path in {*old, *new} if old.get(path) != new.get(path)}
     patch = captured(old, changes)
     ops = Counter(edit["op"] for edit in patch.edits)
+    in_kept_files = ops.total() - len(old.keys() ^ new.keys())
     print(
         f"{package} {first} to {second}: {len(changes)} files replayed exactly, "
         f"{patch.structural} of {ops.total()} edits structural "
-        f"({patch.structural / ops.total():.1%})\n  {dict(ops.most_common())}"
+        f"({patch.structural / ops.total():.1%}; "
+        f"{patch.structural / in_kept_files:.1%} without new and deleted files)\n"
+        f"  {dict(ops.most_common())}"
     )
 
 
@@ -107,6 +110,10 @@ def successors(old: list[Row], new: list[Row]) -> dict[Row, Row]:
         for row in old[i:i_stop] if tag == "replace" else []:
             if likest := difflib.get_close_matches(row.text, others, n=1):
                 found[row] = others[likest[0]]
+    for row in old:  # a row that has no twin on either side is itself, wherever it has moved
+        twins = [[one for one in side if one.text == row.text] for side in (old, new)]
+        if len(twins[0]) == len(twins[1]) == 1:
+            found[row] = twins[1][0]
     return found
 
 

@@ -61,6 +61,7 @@ def test_other_headers_are_text_in_any_release_and_the_version_stays():
     new = metadata("Summary: Fast things", "Requires-Python: >=3.10", version="1+mine")
     patch = captured(old, new)
     assert [edit["op"] for edit in patch.edits] == ["set_requires_python", "replace_text"]
+    assert patch.reworded == (METADATA,)
     assert patch.edits[1]["file"] == "*.dist-info/METADATA"
     assert replayed(patch, as_files(old)).changes == as_files(
         {METADATA: new[METADATA].replace("+mine", "")}

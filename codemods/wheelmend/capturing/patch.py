@@ -30,7 +30,8 @@ _MOST_TEXT_EDITS = 20  # of a file that is not Python; with more, the new file i
 class CapturedPatch:
     """A patch file's text, and the files that go beside it, by their path in the vendor folder.
 
-    `fallbacks` says, by path in the wheel, why an edit there is not structural.
+    `fallbacks` says, by path in the wheel, why an edit there is not structural. `reworded` are the
+    metadata files that come out with the same meaning, but not with the same bytes.
     """
 
     text: str
@@ -39,6 +40,7 @@ class CapturedPatch:
     executables: frozenset[str]
     fallbacks: Mapping[str, str]
     undefined: tuple[str, ...]
+    reworded: tuple[str, ...]
 
     @property
     def structural(self) -> int:
@@ -85,6 +87,7 @@ class _Capture:
             frozenset(self.executables),
             self.fallbacks,
             tuple(undefined),
+            tuple(path for path, new in changed.items() if self.expected.get(path) != new),
         )
         self._replay(captured, version)
         return captured

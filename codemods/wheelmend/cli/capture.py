@@ -68,6 +68,8 @@ def command(
         say("Not structural:")
         say_table(list(patch.fallbacks.items()), indent="  ")
     say(f"Replayed on {result.version}, it gives your files again.")
+    for path in patch.reworded:
+        say(f"  {path} keeps upstream's order, spelling, name and version.")
     say(f"\nBuild the wheel with:\n  {build}")
     say(f"See which other releases it fits, and widen its `versions`, with:\n  {survey}")
 
