@@ -107,3 +107,27 @@ def test_a_definition_keeps_its_decorator_under_a_new_branch():
 )
 def test_the_first_statement_keeps_its_comment_and_the_file_its_header(source, expected):
     assert mended(source, edit("insert", at="start", code="z()")) == expected
+
+
+@pytest.mark.parametrize("end", ["\n  \n", "\n\n  \n# end", "# c\n\n\t\n\n", "# c:\\\n"])
+def test_the_lines_that_end_a_file_stay(end):
+    assert mended(f"a()\n{end}", edit("replace", match="a()", code="b()")) == f"b()\n{end}"
+
+
+@pytest.mark.parametrize(
+    ("condition", "left"),
+    [
+        ("a and a and b", "b"),
+        ("p and a and q and a", "p and q"),
+        ("p and (a or q) and a", "p and (q)"),
+    ],
+)
+def test_several_operands_are_deleted_at_once(condition, left):
+    assert mended(f"x = {condition}\n", edit("delete", match="a", count=2)) == f"x = {left}\n"
+
+
+def test_nested_lists_are_all_changed():
+    rename = edit(
+        "change_item", part="arguments", match="f($$$)", item="k=$V", code="j=$V", count=2
+    )
+    assert mended("f(k=f(k=1))\n", rename) == "f(j=f(j=1))\n"

@@ -68,3 +68,14 @@ def test_fixed_when_must_name_more_than_the_place_of_the_edit(scope):
 
 def test_edits_that_change_nothing_are_not_applied():
     assert "as it was" in refusal("def f():\n    pass\n", edit("delete", match="pass"))
+
+
+def test_moves_to_one_place_know_each_other():
+    edits = [edit("move", match=match, after="c()") for match in ("a()", "b()")]
+    assert mended("a()\nb()\nc()\n", *edits) == "c()\nb()\na()\n"
+    assert outcome("c()\nb()\na()\n", *edits) == "already_applied"
+
+
+def test_a_move_does_not_look_past_the_statement_that_it_moves_over():
+    move = edit("move", match="a()", after="c()")
+    assert mended("c()\nb()\na()\n", move) == "c()\na()\nb()\n"

@@ -1,10 +1,12 @@
 """Change an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
+from dataclasses import replace
 from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.errors import PatchError
 from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, alternatives, in_key
 from wheelmend.ops.code_edit import patterns_in
 from wheelmend.ops.item_edit import Holder, Item, ItemEdit, item_patterns
@@ -67,9 +69,11 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
         return any(result.captures_in(one.nodes) is not None for one in originals)
 
     def _change(self, holder: Holder, module: cst.Module) -> cst.Module:
-        ((index, captures),) = holder.select(alternatives(self.item)).items()
-        place = holder.match.place.within(module)
-        items = holder.items_at(place)
+        place = holder.match.place.within(module)  # it may hold lists that were changed by now
+        holder = replace(holder, match=replace(holder.match, places=[place]))
+        if (found := holder.only(alternatives(self.item))) is None:
+            raise PatchError("two matches overlap", hint="Make the pattern more specific.")
+        (index, captures), items = found, holder.items
         filler = Filler({**holder.match.captures, **captures}, [], module)
         return place.replace(items.spliced(index, 1, items.filled(holder.parse(self.code), filler)))
 

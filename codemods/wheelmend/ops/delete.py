@@ -25,7 +25,7 @@ _ITEMS = (cst.Arg, cst.Element, cst.Decorator, cst.WithItem)
 class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
-    An emptied block gets `pass`, and comments above the code stay. Name the statement's
+    An emptied block gets `pass`, and comments above a statement stay. Name the statement's
     neighbours, and a later run can tell that it was deleted rather than changed: `between` only
     proves that, while `follows` and `precedes` also choose the match.
     """
@@ -58,18 +58,21 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
         place = hit.match.place
         if hit.match.span or isinstance(place.up.node, cst.Expr):
-            if (
-                hit.pattern
-                and hit.pattern.snippet.is_header
-                and getattr(place.node, "orelse", None)
-            ):
+            is_header = hit.pattern is not None and hit.pattern.snippet.is_header
+            if is_header and getattr(place.node, "orelse", None):
                 raise PatchError(
                     "the statement has other branches, which would be deleted with it",
                     hint="To delete them too, write them in `match`, with `$$$` for each body.",
                 )
             span = hit.match.statement.within(module)
             return splice.remove(span, take_comments=not self.keep_comments)
-        return _delete_part(place.within(module))
+        if is_later_clause(place):
+            return splice_clauses(place.within(module), [], offset=0, drop=1)
+        # Deleting one operand moves the others, so their routes do not last.
+        for now in Place(module).walk():
+            if now.node is place.node:
+                return _delete_part(now)
+        raise PatchError("two matches overlap", hint="Make the pattern more specific.")
 
     def _neighbours(self) -> list[list[Pattern]]:
         """The patterns of the statement above, and those of the one below."""
@@ -151,8 +154,6 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
 
 def _delete_part(place: Place) -> cst.Module:
     parent = place.up
-    if is_later_clause(place):
-        return splice_clauses(place, [], offset=0, drop=1)
     if isinstance(parent.node, cst.BooleanOperation):
         return _keep_other_operand(parent, "right" if place.field == "left" else "left")
     if isinstance(parent.node, _ITEMS) and place.field != "asname":

@@ -1,14 +1,18 @@
 """Move statements."""
 
+from collections.abc import Iterator
+
 import libcst as cst
 
 from wheelmend.errors import SpecError
 from wheelmend.ops.base import Effect, Example, Payloads
 from wheelmend.ops.code_edit import Match, patterns_in
 from wheelmend.ops.placement import PlacingEdit
+from wheelmend.ops.planted import Location
 from wheelmend.ops.search import failure, not_found, outside, quoted, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 
 
@@ -29,6 +33,10 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
             raise SpecError(
                 "`move` takes one run of statements to one place", hint="Write an edit for each."
             )
+
+    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+        for pattern in patterns_in(self, "match"):
+            yield self.location, pattern
 
     def apply(self, workspace: Workspace) -> Effect:
         patterns = patterns_in(self, "match")

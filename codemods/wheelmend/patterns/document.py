@@ -47,6 +47,11 @@ class _Parsed:
     def lost_lines(self) -> dict[int, bytes]:
         """The lines that LibCST does not give back as they were, such as `except E :`."""
         theirs, ours = self.regenerated, self.source.splitlines(keepends=True)
+        if self.module.footer and (dropped := len(ours) - len(theirs)) > 0:
+            # At the file's end, LibCST skips the blank lines above one that holds spaces.
+            at = len(theirs) - len(self.module.footer)
+            if ours[at + dropped :] == theirs[at:]:
+                ours[at : at + dropped + 1] = [b"".join(ours[at : at + dropped + 1])]
         if len(theirs) != len(ours):
             raise PatchError(
                 "LibCST cannot reproduce this file's lines",
@@ -87,7 +92,7 @@ class Document:
                 hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
                 "Python at all, edit it with `replace_text`.",
             ) from None
-        if source.endswith(b"\r"):
+        if source.endswith((b"\r", b"\n")):
             module = module.with_changes(has_trailing_newline=True)
         module = _with_first_comment_attached(module)
         return cls(module, _Parsed(source, module))

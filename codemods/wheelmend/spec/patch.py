@@ -96,7 +96,7 @@ def load_edit(table: Mapping[str, Any], payloads: Payloads) -> Edit:
     if not isinstance(op, str) or op not in OPERATIONS:
         raise SpecError(
             "the key `op` is missing" if op is None else f"unknown operation `{op}` in `op`",
-            hint=did_you_mean(_SYNONYMS.get(str(op), str(op)), OPERATIONS)
+            hint=did_you_mean(_SYNONYMS.get(str(op), str(op).lower()), OPERATIONS)
             or f"The operations are {', '.join(OPERATIONS)}.",
         )
     keys = {key: value for key, value in table.items() if key != "op"}

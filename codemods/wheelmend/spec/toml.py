@@ -59,7 +59,9 @@ def read_toml(data: bytes) -> dict[str, Any]:
         raise SpecError(
             f"this is not valid TOML: {error}",
             details=f"{row[1]:>5} | {line_text}" if row else "",
-            hint="Strings need quotes. For code with quotes or backslashes, use '''.",
+            hint="The line has a no-break space, as pasted text may. Type a plain one."
+            if "\N{NO-BREAK SPACE}" in line_text
+            else "Strings need quotes. For code with quotes or backslashes, use '''.",
         ) from None
 
 
