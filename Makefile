@@ -20,7 +20,7 @@ help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 18
 
 wheel: $(INSTALLED) ## Build a fixed wheel: VENDOR= [VERSION=] [FROM=] [PYTHON_VERSION=] [PLATFORM=] [ARGS=]
-	@$(WHEELMEND) build $(VENDOR_NAME) $(SOURCE_OPTIONS) --out $(call quote,$(OUT)) $(ARGS)
+	$(WHEELMEND) build $(VENDOR_NAME) $(SOURCE_OPTIONS) --out $(call quote,$(OUT)) $(ARGS)
 
 diff: $(INSTALLED) ## Show what `wheel` would change
 	@$(WHEELMEND) diff $(VENDOR_NAME) $(SOURCE_OPTIONS) $(ARGS)

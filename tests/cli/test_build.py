@@ -74,6 +74,43 @@ def test_json_tells_of_a_failure_too(server):
     )
 
 
+def test_json_tells_of_a_mistyped_vendor(server):
+    vendor()
+    report = json.loads(wheelmend("build", "acne", "--json").stdout)
+    assert (report["wheel"], report["error"]["what"]) == (None, "there is no vendor `acne`")
+
+
+@pytest.mark.parametrize(
+    "name", ["fix_2_check.py", "fix_1_chek.py", "test_fix_1.py", "a.tml", "a.TOML"]
+)
+def test_a_misnamed_patch_or_check_is_not_ignored_in_silence(server, name):
+    vendor()
+    for file in (name, "helpers.py", "notes.md"):
+        Path("vendor_specs/acme", file).touch()
+    stderr = wheelmend("build", "acme").stderr
+    assert f"acme/{name} is ignored" in stderr
+    assert stderr.count("is ignored") == 1
+
+
+def test_verify_takes_several_wheels(server):
+    names = [wheel.name for wheel in Path().glob("*.whl")]
+    assert wheelmend("verify", *names).stdout.count("is sound") == 2
+
+
+def test_a_second_capture_from_one_folder_leaves_out_the_first(server):
+    wheelmend("unpack", "acme", "--version", "1.0", "--out", "work")
+    module = Path("work", FILE)
+    for patch_id, old, new in [
+        ("one", "attempts=1", "attempts=2"),
+        ("two", "(request)\n", "(request, 5)\n"),
+    ]:
+        module.write_text(module.read_text().replace(old, new))
+        assert wheelmend("capture", "acme", patch_id, "--edited", "work").exit_code == 0
+    assert "attempts" not in Path("vendor_specs/acme/two.toml").read_text()
+    assert wheelmend("build", "acme").exit_code == 0
+    assert wheel_files(wheels()[0])[FILE] == module.read_bytes()
+
+
 def test_keep_version_prints_a_forced_install(server):
     vendor()
     assert (
@@ -160,11 +197,12 @@ def already_fixed():
             "this is other",
         ),
         (lambda: ["acme", "--out", "vendor_specs/acme/vendor.toml"], 2, "cannot write here"),
+        (lambda: ["acme", "--from", sys.executable], 2, f"--from env:{sys.executable}"),
         (damaged, 2, "acme-1.1-py3-none-any.whl"),
         (wrongly_pinned, 2, "0" * 64),
         (invalid_spec, 2, "acme/fix_1.toml, edit 1: unknown key `cuont`"),
         (lambda: ["acme", "--version", "0.9"], 3, "fix_1 is for >=1"),
-        (already_fixed, 3, "has every fix already"),
+        (already_fixed, 3, "from the untouched release: --version 1.1"),
     ],
 )
 def test_refusal(server, arrange, status, message):

@@ -103,7 +103,7 @@ def test_never_installed_another_version_and_another_build(image):
     image.uv("install", image.upstream)
     problem = image.problem()
     assert problem.what == "1.0 is installed, not this wheel"
-    assert f"pip install --force-reinstall --no-deps {image.wheel}" in problem.hint
+    assert f"uv pip install --force-reinstall --no-deps {image.wheel} --python" in problem.hint
     assert image.is_verified(image.upstream)
     same_version = mend(image.upstream, image.root / "kept", FIX, keep_version=True).path
     assert image.problem(same_version).what.startswith("another build of 1.0")

@@ -8,6 +8,7 @@ from typing import Any
 
 import click
 
+from wheelmend.cli.report import refusals_as_json
 from wheelmend.sources.request import Source
 
 Command = Callable[..., None]
@@ -65,7 +66,9 @@ def vendor_options(command: Command) -> Command:
     def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
         from wheelmend.workflows.vendors import load_vendor
 
-        command(vendor=load_vendor(vendor, specs), **others)
+        with refusals_as_json(others.get("as_json", False)):
+            loaded = load_vendor(vendor, specs)
+        command(vendor=loaded, **others)
 
     return with_vendor
 

@@ -15,11 +15,20 @@ if TYPE_CHECKING:
 
 
 @click.command("verify")
-@click.argument("wheel", type=click.Path(path_type=Path))
+@click.argument(
+    "wheels", metavar="WHEEL...", nargs=-1, required=True, type=click.Path(path_type=Path)
+)
 @click.option("--python", metavar="EXE", help="Prove that this interpreter would import the wheel.")
 @json_option
-def command(wheel: Path, python: str | None, as_json: bool) -> None:
+def command(wheels: tuple[Path, ...], python: str | None, as_json: bool) -> None:
     """Rehash a wheel, and prove that it is what runs."""
+    if as_json and len(wheels) > 1:
+        raise click.UsageError("--json reports on one wheel: run it once for each.")
+    for wheel in wheels:
+        _verify(wheel, python, as_json)
+
+
+def _verify(wheel: Path, python: str | None, as_json: bool) -> None:
     from wheelmend.workflows.verify import NotWhatRunsError, verify
 
     try:

@@ -37,7 +37,12 @@ def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
     elif plan.having(Outcome.APPLIED):
         return plan
     elif len(plan.having(Outcome.OUT_OF_RANGE)) < len(plan.patches):
-        hint = "Install that release as it is."
+        hint = "Upstream made the fixes: install that release as it is."
+        if plan.having(Outcome.ALREADY_APPLIED):
+            hint = (
+                "If these files were fixed by hand and you want a wheel, build it from the "
+                f"untouched release: --version {version.public}."
+            )
         error = EmptyPlanError(
             f"{release} has every fix already, so nothing was written", hint=hint
         )

@@ -124,6 +124,11 @@ class Resolver:
             raise InputError(
                 "there is no such file or folder", where=redact(origin), hint=hint.strip()
             )
+        if (path / "pyvenv.cfg").is_file() or (
+            re.fullmatch(r"python[\d.]*", path.name) and path.is_file()
+        ):
+            hint = f"To mend what it has installed, write --from env:{origin}."
+            raise InputError("this is a Python environment", where=origin, hint=hint)
         if path.is_file() and (pin := pins.get(path.name)) and path.suffix != ".whl":
             with path.open("rb") as file:
                 check_hash(hash_file(file.fileno(), origin), pin, where=origin)

@@ -1,7 +1,7 @@
 """A vendor folder: its settings, its patches and their payloads."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
@@ -20,6 +20,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 VENDOR_FILE = "vendor.toml"
 CHECK_SUFFIX = "_check.py"
+_STRAY = re.compile(
+    r"(?i)[^/.][^/]*(\.(t[oml]{2,4}|toml\.txt)|[._-](che?c?ks?|tests?)\.py)|(test|check)_[^/]*\.py"
+)
 
 
 class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -81,6 +84,18 @@ class Vendor:
                         load_patch(name.removesuffix(".toml"), self.files[name], self.files)
                     )
         return tuple(patches)
+
+    def without(self, patch_ids: Collection[str]) -> "Vendor":
+        """The same folder, less these patches and their checks."""
+        gone = {patch_id + suffix for patch_id in patch_ids for suffix in (".toml", CHECK_SUFFIX)}
+        kept = {path: self.files[path] for path in self.files if path not in gone}
+        return Vendor(self.name, kept, self.executables) if gone else self
+
+    def stray_files(self) -> list[str]:
+        """Files that look like a patch or a check, but are misnamed and so would be ignored."""
+        expected = {VENDOR_FILE, "conftest.py"}
+        expected |= {patch.id + end for patch in self.patches for end in (".toml", CHECK_SUFFIX)}
+        return [path for path in self.files if path not in expected and _STRAY.fullmatch(path)]
 
     def check_file(self, patch_id: str) -> str | None:
         """The path of a patch's behaviour check, if it has one."""

@@ -21,6 +21,7 @@ from wheelmend.spec.toml import located
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import staging_folder
+from wheelmend.workflows.capture_rest import rest_of
 from wheelmend.workflows.differences import changes_in_folder, drift_of
 from wheelmend.workflows.mending import Mending, with_upstream
 from wheelmend.workflows.new_vendor import Home, check_name, find_home
@@ -98,9 +99,7 @@ class _Job:
     @property
     def others(self) -> Vendor:
         """The vendor without the patch that is being written, which may be invalid by now."""
-        vendor = self.home.vendor
-        files = {name: vendor.files[name] for name in vendor.files if name != self.path.name}
-        return replace(vendor, files=files)
+        return self.home.vendor.without([self.patch_id])
 
     def check_room(self) -> None:
         require_own_folder(self.home.folder)
@@ -128,9 +127,9 @@ class _Job:
             upstream = session.wheel
             upstream.verify()
             about = self._range(upstream.version)
-            changes = changes_to(upstream)
+            base, changes = rest_of(changes_to(upstream), session)
             about = {"summary": self.summary or _summary_of(changes), **about}
-            patch = capture_patch(self.patch_id, about, upstream.version, upstream, changes)
+            patch = capture_patch(self.patch_id, about, upstream.version, base, changes)
             files = {**patch.payloads, self.path.name: patch.text.encode()}
             self._warn(patch, files, session)
             self.check_room()

@@ -115,9 +115,7 @@ def _without(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
     for unknown in sorted(set(patch_ids).difference(known)):
         hint = did_you_mean(unknown, known) or f"Its patches are {', '.join(known)}."
         raise InputError(f"there is no patch `{unknown}`", where=vendor.name, hint=hint)
-    dropped = {f"{patch_id}.toml" for patch_id in patch_ids}
-    files = {path: vendor.files[path] for path in vendor.files if path not in dropped}
-    return replace(vendor, files=files) if dropped else vendor
+    return vendor.without(patch_ids)
 
 
 def _require_unshadowed(found: Found) -> None:

@@ -43,6 +43,11 @@ class Mending:
         except WheelmendError:
             wheel.verify()  # if the wheel is not the one meant, that is the news
             raise
+        for path in self.vendor.stray_files():
+            self.reporter.warn(
+                f"{self.vendor.name}/{path} is ignored: a patch is named ID.toml, "
+                "and its check ID_check.py."
+            )
         for patch in result.patches:
             for warning in patch.warnings:
                 self.reporter.warn(f"{patch.id}: {warning}")

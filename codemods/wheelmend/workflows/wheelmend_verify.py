@@ -71,8 +71,12 @@ class Wheel:
 
     def problem(self, kind: str, where: object, what: str) -> Problem:
         """A problem that installing the wheel mends."""
-        pip = [sys.executable, "-m", "pip", "install", "--force-reinstall", "--no-deps"]
-        return Problem(kind, str(where), what, f"Run: {shlex.join([*pip, str(self.path)])}")
+        install = ["pip", "install", "--force-reinstall", "--no-deps", str(self.path)]
+        if importlib.util.find_spec("pip"):
+            command = [sys.executable, "-m", *install]
+        else:
+            command = ["uv", *install, "--python", sys.executable]
+        return Problem(kind, str(where), what, f"Run: {shlex.join(command)}")
 
 
 def identity(metadata: bytes) -> tuple[str, str]:
