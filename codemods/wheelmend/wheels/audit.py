@@ -96,7 +96,7 @@ def _reference_reader_problems(wheel: Wheel, path: Path) -> Iterator[str]:
     """What pypa/wheel makes of the file. Our reader alone could share a mistake with our writer."""
     from zipfile import BadZipFile
 
-    from wheel.wheelfile import WheelError, WheelFile  # type: ignore[import-untyped]
+    from wheel.wheelfile import WheelError, WheelFile
 
     # It knows only a `.dist-info` spelled like the file, and unpacks bzip2 and LZMA without bounds.
     spelled_alike = path.name.lower().startswith(wheel.dist_info.lower().rpartition(".")[0] + "-")
