@@ -204,7 +204,14 @@ WORDS += [
     "from a import b",
     "\0",
 ]
-SOURCE = b"import a\nfrom a import b\n@a\ndef f(a, k=1):\n  if a: x = f(a)\n  else: x = [1, {a: 1}]\n  with a: f()\n"
+SOURCE = b"""import a
+from a import b
+@a
+def f(a, k=1):
+  if a: x = f(a)
+  else: x = [1, {a: 1}]
+  with a: f()
+"""
 SOUP = st.lists(st.sampled_from(WORDS), min_size=1, max_size=4).map(" ".join)
 VALID = st.sampled_from(
     [
