@@ -38,7 +38,8 @@ def positions_past(
         for pattern in patterns:
             beyond = position + step * len(pattern.nodes)
             between = members[max(min(position, beyond), 0) : max(position, beyond)]
-            if beyond not in positions and pattern.captures_in(between) is not None:
+            is_new = beyond not in positions and 0 <= beyond <= len(members)
+            if is_new and pattern.captures_in(between) is not None:
                 positions.append(beyond)
     return positions
 

@@ -12,6 +12,7 @@ from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
 from wheelmend.ops.planted import Location
 from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
+from wheelmend.patterns.holes import run_hole
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.rewrite import Rewrite
 from wheelmend.patterns.snippet import Form, parse_snippet
@@ -37,7 +38,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
     def planted(self) -> Iterator[tuple[Location, Pattern]]:
         for rewrite in self._rewrites.values():
             if (
-                rewrite.code.nodes
+                not all(map(run_hole, rewrite.code.nodes))  # a lone `$$$BODY` would fit anything
                 and not rewrite.is_of_expressions
                 and rewrite.code.form is Form.STATEMENTS
             ):
