@@ -126,6 +126,11 @@ class Insertion:
     rows: list[Row]
     upper: Row
 
+    @property
+    def public_name(self) -> str:
+        """A function that gains or loses a leading underscore is still the same one."""
+        return self.function.replace("._", ".")
+
     def made_in(self, source: bytes) -> bytes:
         statement, lines = self.upper.block[self.upper.index], source.splitlines(keepends=True)
         at = statement.end_lineno or 0
@@ -146,9 +151,11 @@ class Insertion:
         if patched is None:
             return "refused"
         try:
-            rows = functions_in(patched).get(self.function, [])
+            functions = functions_in(patched)
         except SyntaxError:
             return "wrong"
+        renamed = [name for name in functions if name.replace("._", ".") == self.public_name]
+        rows = functions.get(self.function) or (functions[renamed[0]] if renamed else [])
         mark = next((row for row in rows if row.text == MARK), None)
         became = successors(self.rows, [row for row in rows if row is not mark])
         upper, lower = (
