@@ -108,10 +108,10 @@ def test_a_mended_wheel_takes_a_further_fix(project, root):
 
 def test_an_editable_install_is_fixed_in_its_checkout(project, root):
     project.vendor(limit=FIX)
-    write_files(root / "work", FILES)
-    unzip_into(root / SITE, {"__editable__.acme-1.0.pth": "/work\n"})
-    assert project.json(*HOTFIX)["files"] == ["/work/acme/core.py"]
-    assert limit_in(root / "work") == 2
+    write_files(root / "app", FILES)
+    unzip_into(root / SITE, {"__editable__.acme-1.0.pth": "/app\n"})
+    assert project.json(*HOTFIX)["files"] == ["/app/acme/core.py"]
+    assert limit_in(root / "app") == 2
 
 
 def test_an_added_file_is_recorded_and_outlives_undo(project, site):

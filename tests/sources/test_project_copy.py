@@ -85,10 +85,10 @@ def test_an_untracked_project_leaves_the_repository_around_it(copy_of, repositor
 
 def test_no_write_goes_through_a_link(copy_of, tmp_path):
     folder = write_files(tmp_path / "acme", PROJECT)
-    outside = write_files(tmp_path / "shared", {"a.h": "old"})
+    outside = write_files(tmp_path / "common", {"a.h": "old"})
     (folder / "absolute").symlink_to(folder / "acme")
-    (folder / "include").symlink_to("../shared")
-    (folder / "a.h").symlink_to("../shared/a.h")
+    (folder / "include").symlink_to("../common")
+    (folder / "a.h").symlink_to("../common/a.h")
     copy = copy_of(folder)
     assert (copy.folder / "absolute").resolve() == copy.folder / "acme"
     assert (copy.folder / "include/a.h").read_text() == "old"

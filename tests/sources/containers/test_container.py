@@ -71,11 +71,11 @@ def test_other_packages_are_passed_over_once_and_not_stored(tmp_path, engine, re
 
 def test_an_editable_install_copies_only_the_package(engine, read):
     root = engine.add("image", "app")
-    write_files(root / "work", FILES | {"acme/kernel.o": "", "weights/model.bin": ""})
-    hook = {"__editable__.acme-1.0.pth": "/work\n", "acme-1.0.dist-info/top_level.txt": "acme\n"}
+    write_files(root / "app", FILES | {"acme/kernel.o": "", "weights/model.bin": ""})
+    hook = {"__editable__.acme-1.0.pth": "/app\n", "acme-1.0.dist-info/top_level.txt": "acme\n"}
     unzip_into(root / SITE, hook)
     assert read("image") == FILES | {"acme/kernel.o": ""}
-    assert not [call for call in engine.calls if call.endswith(":/work -")]
+    assert not [call for call in engine.calls if call.endswith(":/app -")]
 
 
 def test_links_resolve_in_the_container_and_never_on_the_host(tmp_path, engine, read):
@@ -111,11 +111,11 @@ def test_installed_twice_until_one_is_chosen(engine, read):
 
 
 def test_a_checkout_in_the_working_directory_is_reported(engine, read, reporter):
-    root = engine.add("container", "app", WorkingDir="/work")
+    root = engine.add("container", "app", WorkingDir="/app")
     unzip_into(root / SITE)
-    write_files(root / "work", FILES)
+    write_files(root / "app", FILES)
     read()
-    assert "/work/acme lies in the working directory" in reporter.seen[0]
+    assert "/app/acme lies in the working directory" in reporter.seen[0]
 
 
 def archive_of(*entries):
