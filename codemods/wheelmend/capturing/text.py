@@ -1,11 +1,11 @@
 """`replace_text` for what has no structure: comments, layout, and files that are not Python."""
 
 import io
-import tokenize
 from difflib import SequenceMatcher
 from itertools import count
 
 from wheelmend.capturing.draft import Draft, Table
+from wheelmend.ops.text import encoding_of
 
 _TELLING = 12  # characters of context, so that it is not found elsewhere by chance
 _NEAR = 2  # changes with no more lines than this between them make one edit
@@ -37,12 +37,8 @@ def capture_text(draft: Draft, wanted: bytes) -> Draft | None:
 def _lines(source: bytes, path: str) -> list[str] | None:
     """With plain line endings: `replace_text` writes the file's own. None, if it is not text."""
     try:
-        is_python = path.endswith((".py", ".pyi"))
-        encoding = (
-            tokenize.detect_encoding(io.BytesIO(source).readline)[0] if is_python else "utf-8"
-        )
-        text = source.decode(encoding.removesuffix("-sig"))
-    except (SyntaxError, UnicodeDecodeError):
+        text = source.decode(encoding_of(path, source))
+    except UnicodeDecodeError:
         return None
     return None if "\0" in text else io.StringIO(text, newline=None).readlines()
 

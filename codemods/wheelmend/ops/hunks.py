@@ -8,7 +8,7 @@ from itertools import takewhile
 from wheelmend.errors import PatchError
 from wheelmend.ops.diffs import Hunk
 from wheelmend.ops.search import UPSTREAM_CHANGED
-from wheelmend.ops.text import nearest_text, newline_of
+from wheelmend.ops.text import lines_with_endings, nearest_text, newline_of
 
 _DEFINITION = re.compile(rb"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
 
@@ -16,7 +16,7 @@ _DEFINITION = re.compile(rb"\s*(?:async\s+)?(?:def|class)\s+(\w+)")
 def apply_hunks(source: bytes, hunks: Sequence[Hunk]) -> bytes | None:
     """The patched file, or None if every hunk is in it already."""
     bom = codecs.BOM_UTF8 if source.startswith(codecs.BOM_UTF8) else b""
-    lines = re.findall(rb"[^\n]*\n|[^\n]+", source.removeprefix(bom))
+    lines = lines_with_endings(source.removeprefix(bom))
     bare = [line.removesuffix(b"\n").removesuffix(b"\r") for line in lines]
     ends_in_newline = source.endswith(b"\n") or not lines
     rows = [_row_of(number, hunk, bare, ends_in_newline) for number, hunk in enumerate(hunks, 1)]

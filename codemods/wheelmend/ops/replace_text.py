@@ -1,8 +1,6 @@
 """Replace literal text."""
 
-import io
 import re
-import tokenize
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -23,7 +21,7 @@ from wheelmend.ops.base import (
 )
 from wheelmend.ops.paths import check_path
 from wheelmend.ops.search import UPSTREAM_CHANGED, quoted
-from wheelmend.ops.text import nearest_text, newline_of, numbered
+from wheelmend.ops.text import encoding_of, nearest_text, newline_of, numbered
 from wheelmend.ops.workspace import Workspace
 
 
@@ -130,12 +128,7 @@ def _occurrences(text: bytes, source: bytes) -> list[range]:
 
 
 def _encoded(text: str, path: str, source: bytes) -> bytes:
-    """The text in the encoding that a Python file declares, or else in UTF-8."""
-    try:
-        declared = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
-    except SyntaxError:
-        declared = "utf-8"
-    encoding = declared.removesuffix("-sig") if path.endswith((".py", ".pyi")) else "utf-8"
+    encoding = encoding_of(path, source)
     try:
         return text.encode(encoding)
     except UnicodeEncodeError:

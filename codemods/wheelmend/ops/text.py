@@ -1,6 +1,8 @@
 """What the text operations share: a file's lines, and the ones that come nearest to some text."""
 
+import io
 import re
+import tokenize
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
@@ -10,6 +12,20 @@ def newline_of(source: bytes) -> bytes:
     """The line ending that a file uses first."""
     found = re.search(rb"\r\n|\r|\n", source)
     return found[0] if found else b"\n"
+
+
+def lines_with_endings(source: bytes) -> list[bytes]:
+    """Split as `diff` does: at line feeds only."""
+    return re.findall(rb"[^\n]*\n|[^\n]+", source)
+
+
+def encoding_of(path: str, source: bytes) -> str:
+    """The one that a Python file declares, or else UTF-8. A byte order mark counts as text."""
+    try:
+        declared = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
+    except SyntaxError:
+        return "utf-8"
+    return declared.removesuffix("-sig") if path.endswith((".py", ".pyi")) else "utf-8"
 
 
 def numbered(lines: Sequence[bytes], start: int, length: int) -> str:

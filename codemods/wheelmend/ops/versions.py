@@ -5,7 +5,7 @@ import re
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
-from wheelmend.errors import SpecError
+from wheelmend.errors import InputError, SpecError
 
 
 def parse_version(text: str) -> Version:
@@ -15,6 +15,15 @@ def parse_version(text: str) -> Version:
         raise SpecError(
             f"`{text}` is not a version", hint='Write one such as "0.13.0rc2".'
         ) from None
+
+
+def asked_version(version: Version | str) -> Version:
+    """A version that comes from the caller rather than from a spec."""
+    try:
+        return Version(str(version))
+    except InvalidVersion:
+        hint = "Give one release's version, such as 1.4.2 or 2.0rc1."
+        raise InputError(f"`{version}` is not a version", where="--version", hint=hint) from None
 
 
 def parse_specifier(text: str) -> SpecifierSet:

@@ -5,11 +5,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
-from wheelmend.errors import InputError, PatchError
+from wheelmend.errors import PatchError
 from wheelmend.ops.base import Edit, Effect, planted_by
 from wheelmend.ops.planted import Planted
+from wheelmend.ops.versions import asked_version
 from wheelmend.ops.workspace import Releases, Workspace
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.result import Outcome, PatchResult, Plan
@@ -39,7 +40,7 @@ def plan(
     after, if they were. `ignore_ranges` tries patches whatever their `versions` and `local` say.
     """
     planner = _Planner(
-        vendor, _as_version(version), files, releases, ignore_ranges, False, built_with
+        vendor, asked_version(version), files, releases, ignore_ranges, False, built_with
     )
     return on_a_deep_stack(planner.run)
 
@@ -53,17 +54,8 @@ def plan_source(
 ) -> Plan:
     """As `plan`, for a source tree, and only the patches with `before_build` edits."""
     return on_a_deep_stack(
-        _Planner(vendor, _as_version(version), tree, releases, False, True, None).run
+        _Planner(vendor, asked_version(version), tree, releases, False, True, None).run
     )
-
-
-def _as_version(version: Version | str) -> Version:
-    try:
-        return Version(str(version))
-    except InvalidVersion:
-        raise InputError(
-            f"`{version}` is not a version", hint="Write one such as 0.13.0rc2."
-        ) from None
 
 
 @dataclass

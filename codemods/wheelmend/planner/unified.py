@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from difflib import diff_bytes, unified_diff
 from hashlib import sha1
 
+from wheelmend.ops.text import lines_with_endings
 from wheelmend.planner.result import Plan
 
 _BASE85_LINE = 52
@@ -41,12 +42,9 @@ def _file_diff(
         yield from _binary(new or b"")
         return
     names = (b"/dev/null" if old is None else a, b"/dev/null" if new is None else b)
-    for line in diff_bytes(unified_diff, _lines(old), _lines(new), *names):
+    old_lines, new_lines = lines_with_endings(old or b""), lines_with_endings(new or b"")
+    for line in diff_bytes(unified_diff, old_lines, new_lines, *names):
         yield line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n"
-
-
-def _lines(content: bytes | None) -> list[bytes]:
-    return re.findall(rb"[^\n]*\n|[^\n]+", content or b"")
 
 
 def _mode(executable: bool) -> bytes:

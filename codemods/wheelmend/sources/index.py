@@ -7,9 +7,10 @@ from dataclasses import replace
 from types import MappingProxyType
 from urllib.parse import parse_qs, urlsplit
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelmend.errors import InputError
+from wheelmend.ops.versions import asked_version
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import (
     Artifact,
@@ -58,7 +59,7 @@ class Index:
     def release(self, package: str, version: Version | str) -> list[Artifact]:
         """A version's files as they are listed, each from the first location that has it."""
         first: dict[str, Artifact] = {}
-        for artifact in self._offers(package, _as_version(version)):
+        for artifact in self._offers(package, asked_version(version)):
             kept = first.setdefault(artifact.filename, artifact)
             if kept.sha256 and artifact.sha256 and kept.sha256 != artifact.sha256:
                 self.connection.reporter.warn(
@@ -88,7 +89,7 @@ class Index:
 
         The pins alone then decide which, so a cached file needs no word with any index.
         """
-        version = _as_version(version)
+        version = asked_version(version)
         pinned = of_version(package, version, _pinned_artifacts(package, pins))
         if not pinned:
             chosen = self.choose(package, version, target)
@@ -108,7 +109,7 @@ class Index:
         self, package: str, version: Version | str, target: Target, pins: Pins
     ) -> Download:
         """A pinned file of a version that has one: the target's if there is one, else any."""
-        pinned = of_version(package, _as_version(version), _pinned_artifacts(package, pins))
+        pinned = of_version(package, asked_version(version), _pinned_artifacts(package, pins))
         file = best_for(target, pinned) or max(pinned, key=lambda each: each.is_wheel)
         return self._fetch_pinned(package, file, _valid_pin(file.filename, pins))
 
@@ -180,14 +181,6 @@ class Index:
     def _warn_if_yanked(self, artifact: Artifact) -> None:
         if artifact.yanked:
             self.connection.reporter.warn(f"{artifact.filename} was yanked by its publisher.")
-
-
-def _as_version(version: Version | str) -> Version:
-    try:
-        return Version(version) if isinstance(version, str) else version
-    except InvalidVersion:
-        hint = "Give one release's version, such as 1.4.2 or 2.0rc1."
-        raise InputError(f"`{version}` is not a version", where="--version", hint=hint) from None
 
 
 def _neighbours(version: Version, known: Sequence[Version]) -> Sequence[Version]:

@@ -6,9 +6,10 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from packaging.version import InvalidVersion, Version
+from packaging.version import Version
 
 from wheelmend.errors import InputError, did_you_mean
+from wheelmend.ops.versions import asked_version
 from wheelmend.planner.result import Plan
 from wheelmend.progress import Reporter
 from wheelmend.sources.artifact import parse_artifact
@@ -90,11 +91,7 @@ class Resolver:
         text = self.source.version or (
             None if self.source.origin else self.vendor.settings.default_version
         )
-        try:
-            return Version(text) if text else None
-        except InvalidVersion:
-            hint = "Give one release's version, such as 1.4.2 or 2.0rc1."
-            raise InputError(f"`{text}` is not a version", where="--version", hint=hint) from None
+        return asked_version(text) if text else None
 
     @property
     def is_at_hand(self) -> bool:
