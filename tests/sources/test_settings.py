@@ -101,7 +101,7 @@ def test_uvs_indexes(write, monkeypatch, tmp_path):
         [tool.uv]
         find-links = ["wheels"]
         index = [
-            { name = "corp-main", url = "https://corp.test/simple", default = true },
+            { name = "corp-main", url = "https://corp.example.org/simple", default = true },
             { name = "gpu", url = "https://gpu.test", explicit = true },
             { name = "team", url = "https://team.test" },
         ]
@@ -119,7 +119,7 @@ def test_uvs_indexes(write, monkeypatch, tmp_path):
     monkeypatch.setenv("UV_INDEX_CORP_MAIN_USERNAME", "ci")
     monkeypatch.setenv("UV_INDEX_CORP_MAIN_PASSWORD", "p/ss")
     settings = read_settings()
-    assert settings.main_index.url == "https://ci:p%2Fss@corp.test/simple"
+    assert settings.main_index.url == "https://ci:p%2Fss@corp.example.org/simple"
     assert urls(settings.priority_indexes) == [f"https://{n}.test" for n in ("env", "team", "user")]
     assert {name: at.url for name, at in settings.package_indexes.items()} == {
         "acme-gpu": "https://gpu.test"
