@@ -15,9 +15,10 @@ from wheelmend.capturing.patch_text import patch_text
 from wheelmend.capturing.python_file import capture_python
 from wheelmend.capturing.text import capture_text
 from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.ops.text import PYTHON_SUFFIXES
 from wheelmend.ops.workspace import Workspace
 from wheelmend.planner.planning import plan
-from wheelmend.planner.soundness import PYTHON_SUFFIXES, problems_in
+from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.vendor import Vendor
 

@@ -9,7 +9,7 @@ import click
 from wheelmend.cli import markdown
 from wheelmend.cli.options import json_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import patch_json, refusals_as_json, say_outcomes
+from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -67,18 +67,15 @@ def command(
         markdown.say(_as_markdown(result))
         return
     say(f"{result.package} {result.upstream_version}")
-    say_outcomes(result.plan, {check.patch_id: check.summary for check in result.checks})
+    say_outcomes(result.plan, result.checks)
     say(f"\nBuilt {result.wheel}\nInstall it with:\n  {result.install_command}")
 
 
 def _as_json(result: "Build") -> dict[str, object]:
-    checks = {check.patch_id: check.as_json() for check in result.checks}
     return {
         "wheel": str(result.wheel),
         "version": str(result.version),
-        "patches": [
-            patch_json(patch) | {"check": checks.get(patch.id)} for patch in result.plan.patches
-        ],
+        "patches": checked_patches_json(result.plan, result.checks),
         "package": result.package,
         "upstream_version": str(result.upstream_version),
         "install": result.install_command,

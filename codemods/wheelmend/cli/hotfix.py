@@ -7,7 +7,7 @@ import click
 
 from wheelmend.cli.options import json_option, vendor_options
 from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import patch_json, refusals_as_json, say_outcomes
+from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
@@ -59,7 +59,7 @@ def command(
 
 def _report(result: "Hotfix", container: str) -> None:
     say(f"{result.package} {result.version} in {container}")
-    say_outcomes(result.plan, {check.patch_id: check.summary for check in result.checks})
+    say_outcomes(result.plan, result.checks)
     if result.left_out:
         say(f"\nLeft for the wheel: {', '.join(result.left_out)}")
         say("Dropping a requirement or a command takes an installer, and changes no running code.")
@@ -84,14 +84,11 @@ def _report_undone(result: "UndoneHotfix", container: str, as_json: bool) -> Non
 
 
 def _as_json(result: "Hotfix", container: str) -> dict[str, object]:
-    checks = {check.patch_id: check.as_json() for check in result.checks}
     return {
         "container": container,
         "package": result.package,
         "version": str(result.version),
-        "patches": [
-            patch_json(patch) | {"check": checks.get(patch.id)} for patch in result.plan.patches
-        ],
+        "patches": checked_patches_json(result.plan, result.checks),
         "left_out": result.left_out,
         "files": result.files,
         "backup": result.backup,

@@ -1,6 +1,6 @@
 """A plan's outcomes, for people and as JSON."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -9,12 +9,12 @@ from wheelmend.errors import WheelmendError
 
 if TYPE_CHECKING:
     from wheelmend.planner.result import PatchResult, Plan
+    from wheelmend.workflows.checks import CheckResult
 
 
-def say_outcomes(
-    plan: "Plan", notes: Mapping[str, str] | None = None, *, err: bool = False
-) -> None:
-    rows = [(patch.outcome, patch.id, (notes or {}).get(patch.id, "")) for patch in plan.patches]
+def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: bool = False) -> None:
+    notes = {check.patch_id: check.summary for check in checks}
+    rows = [(patch.outcome, patch.id, notes.get(patch.id, "")) for patch in plan.patches]
     say_table(rows, indent="  ", err=err)
 
 
@@ -30,6 +30,11 @@ def patch_json(patch: "PatchResult") -> dict[str, object]:
         "files": list(patch.paths),
         "problems": [error_json(problem) for problem in patch.problems],
     }
+
+
+def checked_patches_json(plan: "Plan", checks: Sequence["CheckResult"]) -> list[dict[str, object]]:
+    results = {check.patch_id: check.as_json() for check in checks}
+    return [patch_json(patch) | {"check": results.get(patch.id)} for patch in plan.patches]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ import click
 
 from wheelmend.cli.options import json_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import patch_json, refusals_as_json, say_outcomes
+from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -32,16 +32,13 @@ def command(vendor: "Vendor", source: Source, python: str | None, as_json: bool)
         say_json(_as_json(trial))
     else:
         say(f"{trial.package} {trial.upstream_version}")
-        say_outcomes(trial.plan, {result.patch_id: result.summary for result in trial.checks})
+        say_outcomes(trial.plan, trial.checks)
     require_proof(vendor, trial.checks)
 
 
 def _as_json(trial: "Trial") -> dict[str, object]:
-    checks = {result.patch_id: result.as_json() for result in trial.checks}
     return {
         "package": trial.package,
         "upstream_version": str(trial.upstream_version),
-        "patches": [
-            patch_json(patch) | {"check": checks.get(patch.id)} for patch in trial.plan.patches
-        ],
+        "patches": checked_patches_json(trial.plan, trial.checks),
     }

@@ -9,9 +9,8 @@ from wheelmend.ops.base import (
     Payloads,
     absence,
     alternatives,
-    in_key,
 )
-from wheelmend.ops.paths import check_path
+from wheelmend.ops.code_edit import check_location
 from wheelmend.ops.workspace import Workspace
 
 
@@ -22,9 +21,7 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
     missing_ok: MissingOk = False
 
     def check(self, payloads: Payloads) -> None:
-        with in_key("file"):
-            for path in alternatives(self.file):
-                check_path(path)
+        check_location(self.file, None)
 
     def apply(self, workspace: Workspace) -> Effect:
         globs = alternatives(self.file)

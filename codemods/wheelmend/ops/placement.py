@@ -14,7 +14,10 @@ from wheelmend.ops.search import Hit, Region, failure, quoted, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import body_of, depth_in
+from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, Span, preamble_length, statements_of
+
+_ANCHOR_KEYS = ("before", "after", "between")
 
 
 @dataclass(frozen=True, eq=False)
@@ -71,13 +74,14 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
                 "`follows`, `precedes` and `first` describe an anchor, and `at` has none",
                 hint="Use `before` or `after`.",
             )
-        patterns_in(self, "before"), patterns_in(self, "after"), patterns_in(self, "between")
+        for key in _ANCHOR_KEYS:
+            patterns_in(self, key)
 
     def check_statement_anchors(self) -> None:
         """Refuse the anchors that could be read as two different places."""
         above = patterns_in(self, "after") + patterns_in(self, "between")[:1]
         for anchor in self.anchors:
-            is_clause = anchor.snippet.form.value == "clauses"
+            is_clause = anchor.snippet.form is Form.CLAUSES
             if is_clause or (anchor.snippet.is_header and anchor in above):
                 whole = (
                     "" if is_clause else f"For below the whole statement, write `{anchor} $$$`. "
@@ -89,7 +93,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
 
     @property
     def anchors(self) -> list[Pattern]:
-        return [one for key in ("before", "after", "between") for one in patterns_in(self, key)]
+        return [one for key in _ANCHOR_KEYS for one in patterns_in(self, key)]
 
     @property
     def described(self) -> str:

@@ -17,9 +17,8 @@ from wheelmend.ops.base import (
     Text,
     UnprovenError,
     alternatives,
-    in_key,
 )
-from wheelmend.ops.paths import check_path
+from wheelmend.ops.code_edit import check_location
 from wheelmend.ops.search import UPSTREAM_CHANGED, quoted
 from wheelmend.ops.text import encoding_of, nearest_text, newline_of, numbered
 from wheelmend.ops.workspace import Workspace
@@ -37,9 +36,7 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
     count: Annotated[Number, Meta(description='How often it must occur; `"all"` is once or more.')]
 
     def check(self, payloads: Payloads) -> None:
-        with in_key("file"):
-            for path in alternatives(self.file):
-                check_path(path)
+        check_location(self.file, None)
         if self.match == self.code:
             raise SpecError("`code` is the same as `match`", hint="Write the new text in `code`.")
 

@@ -7,6 +7,8 @@ from collections.abc import Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
 
+PYTHON_SUFFIXES = (".py", ".pyi")
+
 
 def newline_of(source: bytes) -> bytes:
     """The line ending that a file uses first."""
@@ -25,7 +27,7 @@ def encoding_of(path: str, source: bytes) -> str:
         declared = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
     except SyntaxError:
         return "utf-8"
-    return declared.removesuffix("-sig") if path.endswith((".py", ".pyi")) else "utf-8"
+    return declared.removesuffix("-sig") if path.endswith(PYTHON_SUFFIXES) else "utf-8"
 
 
 def numbered(lines: Sequence[bytes], start: int, length: int) -> str:

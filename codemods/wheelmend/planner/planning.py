@@ -10,11 +10,12 @@ from packaging.version import Version
 from wheelmend.errors import PatchError
 from wheelmend.ops.base import Edit, Effect, planted_by
 from wheelmend.ops.planted import Planted
+from wheelmend.ops.text import PYTHON_SUFFIXES
 from wheelmend.ops.versions import asked_version
 from wheelmend.ops.workspace import Releases, Workspace
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.result import Outcome, PatchResult, Plan
-from wheelmend.planner.soundness import PYTHON_SUFFIXES, problems_in
+from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor

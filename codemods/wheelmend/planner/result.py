@@ -48,6 +48,11 @@ class Plan:
     executable: Mapping[str, bool] = field(default_factory=dict)
     source_changes: Mapping[str, bytes | None] = field(default_factory=dict)
 
+    @property
+    def warnings(self) -> list[str]:
+        """Every patch's warnings, each after its id."""
+        return [f"{patch.id}: {warning}" for patch in self.patches for warning in patch.warnings]
+
     def having(self, outcome: Outcome) -> tuple[PatchResult, ...]:
         """The patches with this outcome."""
         return tuple(patch for patch in self.patches if patch.outcome is outcome)

@@ -10,8 +10,6 @@ from wheelmend.errors import PatchError
 from wheelmend.ops.text import numbered
 from wheelmend.patterns.document import parse_with_ast
 
-PYTHON_SUFFIXES = (".py", ".pyi")
-
 
 def problems_in(
     path: str, old: bytes | None, new: bytes, allowed: Collection[str]

@@ -10,7 +10,6 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import msgspec
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from wheelmend.errors import InputError, PatchError
@@ -48,12 +47,8 @@ def build_project(
     backend = Backend(source, scratch, reporter)
     copy = copy_project(location, scratch / "source", offline=source.offline, reporter=reporter)
     declared = _declared(copy)
-    if declared.name and canonicalize_name(declared.name) != vendor.package:
-        raise InputError(
-            f"this is {declared.name}, and {vendor.name} fixes {vendor.package}",
-            where=copy.label,
-            hint="Check --from and the vendor; `wheelmend list` shows each one's package.",
-        )
+    if declared.name:
+        vendor.require_package(declared.name, where=copy.label)
 
     edited = None
     if any(edit.before_build for patch in vendor.patches for edit in patch.edits):
@@ -124,8 +119,8 @@ def _edit_source(
         require_fixes(plan, vendor, version)
     for patch in plan.having(Outcome.APPLIED):
         reporter.note(f"{patch.id}: edited {', '.join(patch.paths)} before the build")
-        for warning in patch.warnings:
-            reporter.warn(f"{patch.id}: {warning}")
+    for warning in plan.warnings:
+        reporter.warn(warning)
     copy.apply(plan)
     return _EditedSource(plan, version)
 

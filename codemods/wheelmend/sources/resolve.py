@@ -56,12 +56,7 @@ class Resolver:
         wheel = self.stack.enter_context(
             open_wheel(file.path, sha256=file.sha256, reporter=self.reporter)
         )
-        if wheel.name != self.vendor.package:
-            raise InputError(
-                f"this is {wheel.name}, and {self.vendor.name} fixes {self.vendor.package}",
-                where=wheel.filename,
-                hint="Check --from and the vendor; `wheelmend list` shows each one's package.",
-            )
+        self.vendor.require_package(wheel.name, where=wheel.filename)
         given, wheel = wheel, restore_upstream(wheel, reporter=self.reporter)
         if wheel is not given:
             self.reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
@@ -142,12 +137,8 @@ class Resolver:
                 if about
                 else "Name a release with --version, or give a source with --from.",
             )
-        return self._fetch(version, self._target)
-
-    def _fetch(self, version: Version | str, target: Target) -> Download:
-        self.downloads.append(
-            self.index.fetch(self.vendor.package, version, target, self.vendor.pins)
-        )
+        vendor = self.vendor
+        self.downloads.append(self.index.fetch(vendor.package, version, self._target, vendor.pins))
         return self.downloads[-1]
 
     def _as_wheel(self, file: Download) -> tuple[Download, Plan | None]:

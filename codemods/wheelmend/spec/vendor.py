@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
-from wheelmend.errors import SpecError
+from wheelmend.errors import InputError, SpecError
 from wheelmend.ops.base import Text, in_key
 from wheelmend.ops.versions import parse_version
 from wheelmend.spec.toml import located, read_toml, to_model
@@ -84,6 +84,15 @@ class Vendor:
                         load_patch(name.removesuffix(".toml"), self.files[name], self.files)
                     )
         return tuple(patches)
+
+    def require_package(self, name: str, *, where: str) -> None:
+        """Refuse a source that holds another distribution."""
+        if canonicalize_name(name) != self.package:
+            raise InputError(
+                f"this is {name}, and {self.name} fixes {self.package}",
+                where=where,
+                hint="Check --from and the vendor; `wheelmend list` shows each one's package.",
+            )
 
     def without(self, patch_ids: Collection[str]) -> "Vendor":
         """The same folder, less these patches and their checks."""

@@ -164,9 +164,8 @@ def _check(
 
 
 def _warn(plan: Plan, payloads: Iterable[Payload], target: Container, reporter: Reporter) -> None:
-    for patch in plan.patches:
-        for warning in patch.warnings:
-            reporter.warn(f"{patch.id}: {warning}")
+    for warning in plan.warnings:
+        reporter.warn(warning)
     for payload in payloads:
         if target.is_podman and not payload.mode & stat.S_IROTH:
             reporter.warn(

@@ -48,9 +48,8 @@ class Mending:
                 f"{self.vendor.name}/{path} is ignored: a patch is named ID.toml, "
                 "and its check ID_check.py."
             )
-        for patch in result.patches:
-            for warning in patch.warnings:
-                self.reporter.warn(f"{patch.id}: {warning}")
+        for warning in result.warnings:
+            self.reporter.warn(warning)
         return result
 
 
