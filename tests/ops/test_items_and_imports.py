@@ -195,3 +195,15 @@ def test_remove_import(source, match, expected):
 )
 def test_an_import_that_changed_is_not_taken_for_removed(source):
     assert outcome(source, edit("remove_import", match="from m import name")) == "failed"
+
+
+@pytest.mark.parametrize(
+    ("op", "keys", "expected"),
+    [
+        ("add_item", {"code": "like=$X"}, "f(f(a, n=1, like=a), n=1, like=f(a, n=1, like=a))"),
+        ("change_item", {"item": "n", "code": "like=$X"}, "f(f(a, like=a), like=f(a, like=a))"),
+    ],
+)
+def test_a_capture_that_holds_another_match_is_copied_with_its_edit(op, keys, expected):
+    nested = edit(op, part="arguments", match="f($X, $$$)", count=2, **keys)
+    assert mended("f(f(a, n=1), n=1)\n", nested) == f"{expected}\n"

@@ -63,10 +63,8 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         positions = {holder: self._position(holder) for holder in todo}
 
         def add(holder: Holder, module: cst.Module) -> cst.Module:
-            place = holder.match.place.within(module)
-            return place.replace(
-                holder.items_at(place).spliced(positions[holder], 0, self._new(holder))
-            )
+            now = holder.within(module)
+            return now.match.place.replace(now.items.spliced(positions[holder], 0, self._new(now)))
 
         rewrite_each(workspace, todo, add)
         return Effect.CHANGED

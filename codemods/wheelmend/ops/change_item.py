@@ -1,6 +1,5 @@
 """Change an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
-from dataclasses import replace
 from typing import Annotated
 
 import libcst as cst
@@ -69,13 +68,13 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
         return any(result.captures_in(one.nodes) is not None for one in originals)
 
     def _change(self, holder: Holder, module: cst.Module) -> cst.Module:
-        place = holder.match.place.within(module)  # it may hold lists that were changed by now
-        holder = replace(holder, match=replace(holder.match, places=[place]))
+        holder = holder.within(module)
         if (found := holder.only(alternatives(self.item))) is None:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
         (index, captures), items = found, holder.items
         filler = Filler({**holder.match.captures, **captures}, [], module)
-        return place.replace(items.spliced(index, 1, items.filled(holder.parse(self.code), filler)))
+        new = items.filled(holder.parse(self.code), filler)
+        return holder.match.place.replace(items.spliced(index, 1, new))
 
     examples = (
         Example(

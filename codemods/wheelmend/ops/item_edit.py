@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal
 
 import libcst as cst
@@ -41,13 +41,18 @@ class Holder(Hit):
     """A node that has the list to edit."""
 
     part: str = ""
+    origin: Match | None = None  # all that the pattern matched
 
     @property
     def items(self) -> CommaList | DecoratorList:
-        return self.items_at(self.match.place)
+        return editable_list(self.match.place.node, decorators=self.part == "decorators")
 
-    def items_at(self, place: Place) -> CommaList | DecoratorList:
-        return editable_list(place.node, decorators=self.part == "decorators")
+    def within(self, module: cst.Module) -> "Holder":
+        """The same holder in a later tree, where lists inside it and its captures have changed."""
+        captures = self.match.captures
+        if captures and self.pattern and self.origin:
+            captures = self.pattern.again(self.origin, module).captures
+        return replace(self, match=Match([self.match.place.within(module)], captures))
 
     def parse(self, code: str) -> Snippet:
         """The code as items of this list."""
@@ -134,7 +139,8 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
         for hit in hits:
             if (place := _owner_in(hit.match.place, _PARTS[self.part][0])) is None:
                 raise failure(f"this code has no {self.part}", [hit], "Check `part` and `match`.")
-            holders.append(Holder(hit.region, Match([place], hit.match.captures), part=self.part))
+            owner = Match([place], hit.match.captures)
+            holders.append(Holder(hit.region, owner, hit.pattern, self.part, hit.match))
         return holders
 
     @property

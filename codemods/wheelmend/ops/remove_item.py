@@ -64,11 +64,11 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
 
     def _remove(self, holder: Holder, module: cst.Module) -> cst.Module:
         (index,) = holder.select(alternatives(self.item))
-        place = holder.match.place.within(module)
-        items = holder.items_at(place)
+        now = holder.within(module)
+        items = now.items
         if not self.keep_comments:
             items = items.without_comments_above(index)
-        return place.replace(items.spliced(index, 1, []))
+        return now.match.place.replace(items.spliced(index, 1, []))
 
     examples = (
         Example(
