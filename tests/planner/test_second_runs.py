@@ -79,3 +79,14 @@ def test_moves_to_one_place_know_each_other():
 def test_a_move_does_not_look_past_the_statement_that_it_moves_over():
     move = edit("move", match="a()", after="c()")
     assert mended("c()\nb()\na()\n", move) == "c()\na()\nb()\n"
+
+
+def test_a_twin_that_takes_a_deleted_statements_place_is_warned_of():
+    source = "a()\nx()\nx()\nb()\n"
+    assert "second run" in warnings_of(source, edit("delete", match="x()", follows="a()"))
+    assert not warnings_of(source, edit("delete", match="x()", follows="a()", precedes="x()"))
+
+
+def test_a_scope_that_deletes_itself_is_not_searched_again():
+    delete = edit("delete", scope="f", match="def f(): $$$", follows="a()")
+    assert not warnings_of("a()\ndef f(): ...\n", delete)

@@ -1,6 +1,7 @@
 """Delete statements, a definition, a branch, an operand or an item."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import Annotated
 
 import libcst as cst
@@ -50,6 +51,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
         if hits := self.chosen(workspace, search(regions, patterns)):
             self.check_count(hits, quoted(patterns))
             rewrite_each(workspace, hits, self._delete)
+            self._warn_if_a_twin_moved_up(workspace, patterns)
             return Effect.CHANGED
         if neighbours and self._neighbours_touch(workspace, regions):
             return Effect.PRESENT
@@ -73,6 +75,16 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
             if now.node is place.node:
                 return _delete_part(now)
         raise PatchError("two matches overlap", hint="Make the pattern more specific.")
+
+    def _warn_if_a_twin_moved_up(self, workspace: Workspace, patterns: list[Pattern]) -> None:
+        if not self.has_surroundings:
+            return
+        with suppress(PatchError):  # the scope itself was deleted
+            if self.chosen(workspace, search(self.regions(workspace, patterns), patterns)):
+                workspace.warnings.append(
+                    f"another {quoted(patterns)} now has the same surroundings, so a second run "
+                    "would delete it too. Say more of them in `follows` and `precedes`."
+                )
 
     def _neighbours(self) -> list[list[Pattern]]:
         """The patterns of the statement above, and those of the one below."""
