@@ -346,3 +346,42 @@ def test_a_block_with_a_perfect_twin_is_named_by_what_is_around_it():
 def test_code_that_is_still_there_elsewhere_is_not_edited_twice(new):
     old, new = method("start(url)", "stop(url)"), method(*new)
     assert carried(old, new, new) == "already_applied"
+
+
+def test_an_overload_with_a_long_header_is_named_by_one_parameter():
+    def overloads(last):
+        return "".join(
+            f"@overload\ndef load(\n    path: {kind},\n    mode: {mode},\n    tries: int,\n): ...\n"
+            for kind, mode in [("str", "str"), ("bytes", last)]
+        )
+
+    (edit,) = edits_of(overloads("str"), overloads("Mode"))
+    assert edit["scope"] == "load[def load($$$, path: bytes, $$$)]"
+
+
+def test_a_scope_of_several_lines_is_read_back():
+    def overloads(result):
+        return "".join(
+            f"@overload\ndef load(\n    *paths: {kind},\n):\n    return {value}\n"
+            for kind, value in [("str", "first"), ("bytes", result)]
+        )
+
+    (edit,) = edits_of(overloads("second"), overloads("third"))
+    assert edit["scope"] == "load[def load(\n    *paths: bytes,\n)]"
+
+
+def test_a_function_that_changes_and_moves_up_stays_structural():
+    rest = "def b():\n    return 2\n\n\ndef c():\n    return 3\n"
+    old, new = f"{rest}\n\ndef a():\n    return 1\n", f"def a():\n    return 4\n\n\n{rest}"
+    assert [edit["op"] for edit in edits_of(old, new)] == ["delete", "insert"]
+
+
+def test_an_anchor_stays_unique_past_the_code_that_other_edits_add():
+    def branches(*lines):
+        return method("if url.safe:", *lines[:3], "else:", *lines[3:], "end(url)")
+
+    read, turn = "    data = url.data", "    data = turn(data)"
+    old = branches(read, "    a, b = delta(url)", turn, read, turn)
+    new = branches(read, "    a = delta(url)", turn, read, "    a = delta(url)", turn)
+    patch = captured(old, new)
+    assert patch.structural == len(patch.edits)

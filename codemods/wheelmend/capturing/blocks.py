@@ -22,7 +22,16 @@ from wheelmend.patterns.tree import Place
 
 def capture_block(draft: Draft, old: Place, new: Place) -> Draft:
     """Make a block say what the new one says. What no structural edit can name is left as it is."""
-    wanted = statements_of(new.node)
+    result, left_some = _capture_differences(draft, old, new)
+    if left_some and result is not draft:
+        # It may fit now: a definition cannot come while its name is still taken further down.
+        result, _ = _capture_differences(result, old.within(result.module), new)
+    return result
+
+
+def _capture_differences(draft: Draft, old: Place, new: Place) -> tuple[Draft, bool]:
+    """One pass from top to bottom, and whether it had to leave a difference."""
+    wanted, left_some = statements_of(new.node), False
     found = differences(statements_of(old.node), wanted)
     while moved := _move(draft, old.within(draft.module), new, found):
         draft = moved
@@ -37,7 +46,8 @@ def capture_block(draft: Draft, old: Place, new: Place) -> Draft:
             draft = result
         else:
             surplus += len(difference.old) - len(difference.new)
-    return draft
+            left_some = True
+    return draft, left_some
 
 
 def _capture_span(draft: Draft, old: Span, new: Span, *, paired: bool) -> Draft | None:

@@ -64,9 +64,13 @@ class Draft:
 
     def replayed(self, *tables: Table) -> "Draft | None":
         """As `after`, but as in a patch: each edit looks past the code that any of them adds."""
+        return self.looking_past(tables).after(*tables)
+
+    def looking_past(self, tables: Iterable[Table]) -> "Draft":
+        """The draft, with later edits looking past the code that these add."""
         workspace = self.workspace.fork()
         workspace.planted = planted_by(load_edit(table, {}) for table in tables)
-        return replace(self, workspace=workspace).after(*tables)
+        return replace(self, workspace=workspace)
 
 
 def closest(

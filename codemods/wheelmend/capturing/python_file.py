@@ -12,17 +12,31 @@ from wheelmend.patterns.tree import Place
 
 _SURROUNDINGS = ("within", "follows", "precedes", "first")
 _WHAT = ("op", "scope", "part", "item", "code")
+_MOST_ROUNDS = 3
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:
     """None, if no edits give these very bytes."""
     try:
         goal = Draft(start.path, Workspace({start.path: wanted}))
-        draft = capture_block(replace(start, goal=goal), Place(start.module), Place(goal.module))
-        draft = _with_twins_merged(start, draft)
-        return capture_text(draft, wanted) if _holds_as_a_patch(start, draft) else None
+        draft = _structural(replace(start, goal=goal), goal)
+        return capture_text(draft, wanted) if draft else None
     except PatchError:  # one side cannot be parsed, or written back
         return None
+
+
+def _structural(start: Draft, goal: Draft) -> Draft | None:
+    """In a patch, each edit looks past the code that the others add, and may then see a twin of
+    its anchor. That code is known only at the end, so such a draft is made again with it in view.
+    """
+    tables: list[Table] = []
+    for _ in range(_MOST_ROUNDS):
+        draft = capture_block(start.looking_past(tables), Place(start.module), Place(goal.module))
+        draft = _with_twins_merged(start, draft)
+        if _holds_as_a_patch(start, draft):
+            return draft
+        tables += draft.edits
+    return None
 
 
 def _holds_as_a_patch(start: Draft, draft: Draft) -> bool:

@@ -58,7 +58,7 @@ class Scope:
     @staticmethod
     @lru_cache(maxsize=4096)
     def parse(text: str) -> "Scope":
-        steps = []
+        text, steps = text.strip(), []
         position = start = 0
         while position < len(text):
             if (step := _STEP.match(text, position)) is None:
@@ -137,7 +137,7 @@ def _step_for(place: Place) -> str:
         return name
     candidates = _descriptions(place)
     candidates += [f"not {text}" for twin in twins for text in _descriptions(twin)]
-    for text in [*candidates, header_of(place)]:
+    for text in [*candidates, *sorted(_signatures(place), key=len)]:
         qualifier = _Qualifier.parse(text)
         if qualifier.admits(place) and not any(map(qualifier.admits, twins)):
             return f"{name}[{text}]"
@@ -147,6 +147,16 @@ def _step_for(place: Place) -> str:
 def _descriptions(place: Place) -> list[str]:
     decorators = [f"@{code_of(one.decorator)}" for one in cast(Definition, place.node).decorators]
     return decorators + [header_of(block) for block in _blocks_around(place)]
+
+
+def _signatures(place: Place) -> Iterator[str]:
+    """The definition's header, and for a function each parameter of it alone."""
+    yield header_of(place)
+    if isinstance(node := place.node, cst.FunctionDef):
+        keyword = "async def" if node.asynchronous else "def"
+        for one in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
+            bare = cst.Param(one.name, one.annotation, default=one.default, star="")
+            yield f"{keyword} {node.name.value}($$$, {code_of(bare)}, $$$)"
 
 
 def _blocks_around(place: Place) -> list[Place]:
