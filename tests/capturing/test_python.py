@@ -385,3 +385,15 @@ def test_an_anchor_stays_unique_past_the_code_that_other_edits_add():
     new = branches(read, "    a = delta(url)", turn, read, "    a = delta(url)", turn)
     patch = captured(old, new)
     assert patch.structural == len(patch.edits)
+
+
+def test_a_getter_that_grows_is_not_taken_for_its_new_setter():
+    getter = "class Request:\n    @property\n    def limit(self):\n"
+    steps = "".join(f"        check_{number}(app_{number})\n" for number in range(9))
+    setter = "\n    @limit.setter\n    def limit(self, value):\n        self.most = value\n"
+    old = f"{getter}        return self.most\n"
+    edits = edits_of(old, f"{getter}{steps}        return self.most\n{setter}")
+    assert [(edit["op"], edit["scope"]) for edit in edits] == [
+        ("insert", "Request.limit"),
+        ("insert", "Request"),
+    ]

@@ -286,3 +286,8 @@ def test_a_missing_statement_alone_does_not_prove_that_it_was_deleted(source, ke
 def test_move(source, keys, expected):
     assert mended(source, edit("move", match="m", **keys)) == expected
     assert outcome(expected, edit("move", match="m", **keys)) == "already_applied"
+
+
+def test_overloads_leave_their_name_free_for_the_implementation():
+    stub, real = "@overload\ndef load(path: str): ...\n", "def load(path): ...\n"
+    assert mended(stub, edit("insert", at="end", code=real)) == f"{stub}\n\n{real}"

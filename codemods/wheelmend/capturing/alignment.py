@@ -83,7 +83,9 @@ def _likeness(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> float
     ours, theirs = words(old), words(new)
     shared = 2 * (ours & theirs).total() / ((ours.total() + theirs.total()) or 1)
     if _identity(old) and same(_identity(old), _identity(new)):
-        return shared + (2 if isinstance(old, Definition) else _ALIKE)
+        if not isinstance(old, Definition):
+            return shared + _ALIKE
+        return shared + 2 + same(old.decorators, new.decorators)  # a getter, and not its setter
     if shared >= _ALIKE and (_holds(old, new) or _holds(new, old)):
         return 0  # wrapped or unwrapped, and not changed
     return shared

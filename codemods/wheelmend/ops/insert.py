@@ -208,17 +208,16 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
 
 def check_names_are_free(new: Sequence[cst.CSTNode], gap: Span) -> None:
     """Of two plain definitions with one name, the first would be dead code."""
-    taken = {old.name.value for old in statements_of(gap.block.node) if isinstance(old, Definition)}
-    for node in new:
-        if (
-            isinstance(node, Definition)
-            and node.name.value in taken - {"_"}
-            and not _is_variant(node)
-        ):
-            raise PatchError(
-                f"`{node.name.value}` is already defined in that block",
-                hint="Use `replace` to change it, or a `[[fixed_when]]` if upstream added it.",
-            )
+    if taken := _plain_names(new) & _plain_names(statements_of(gap.block.node)):
+        raise PatchError(
+            f"`{min(taken)}` is already defined in that block",
+            hint="Use `replace` to change it, or a `[[fixed_when]]` if upstream added it.",
+        )
+
+
+def _plain_names(statements: Sequence[cst.CSTNode]) -> set[str]:
+    plain = [one for one in statements if isinstance(one, Definition) and not _is_variant(one)]
+    return {one.name.value for one in plain} - {"_"}
 
 
 def _is_unreachable(site: Site) -> bool:
