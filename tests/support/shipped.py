@@ -31,5 +31,5 @@ def outcomes(vendor, versions):
             patch: entry.outcome.value for patch, entry in release.entries.items() if entry.in_range
         }
         for release in found.releases
-        if release.is_covered
+        if any(entry.in_range for entry in release.entries.values())
     }

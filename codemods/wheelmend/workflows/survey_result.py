@@ -41,10 +41,6 @@ class Release:
     from_sdist: bool = False
     error: WheelmendError | None = None
 
-    @property
-    def is_covered(self) -> bool:
-        return any(entry.in_range for entry in self.entries.values())
-
 
 @dataclass(frozen=True)
 class Finding:
