@@ -5,7 +5,7 @@ import pytest
 from tests.support.capturing import captured, edits_of, replayed
 from tests.support.specs import as_files
 from wheelmend.capturing.patch_text import patch_text
-from wheelmend.errors import NothingToFixError
+from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.spec.toml import read_toml
 
 METADATA, ENTRY_POINTS = "acme-1.dist-info/METADATA", "acme-1.dist-info/entry_points.txt"
@@ -158,4 +158,15 @@ def test_code_is_written_as_it_looks():
         "if x:",
         '    print("\\n")',
         "'''",
+    ]
+
+
+def test_an_edit_is_captured_only_without_the_compiled_module_that_hides_it():
+    old, compiled = {"acme/core.py": "limit = 1\n"}, {"acme/core.abi3.so": b"\x7fELF"}
+    new = {"acme/core.py": "limit = 2\n"}
+    with pytest.raises(InputError, match="Delete that file too"):
+        captured(old | compiled, new | compiled)
+    assert [edit["op"] for edit in captured(old | compiled, new).edits] == [
+        "delete_file",
+        "replace",
     ]

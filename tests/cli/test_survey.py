@@ -140,8 +140,9 @@ def test_identical_files_are_planned_once(project, monkeypatch):
             replacement("<9").replace("'acme/core.py'", "['acme/core.py', 'acme/copy.py']"),
             {"acme/copy.py": BROKEN},
         ),
+        (replacement("<9"), {"acme/core.abi3.so": "compiled"}),
     ],
-    ids=["an edit's versions", "a glob", "a file that was absent"],
+    ids=["an edit's versions", "a glob", "a file that was absent", "a compiled module"],
 )
 def test_a_plan_is_not_reused_where_anything_else_differs(project, patch, files):
     project.vendor(limit=patch)

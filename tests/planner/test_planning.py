@@ -200,3 +200,42 @@ def test_an_edit_before_the_build_needs_a_source_tree():
     source = plan_source(vendor, "1.0", {"setup.py": b"x = 1\n"})
     assert source.changes == {"setup.py": b"x = 2\n"}
     assert plan(vendor, "1.0", wheel, built_with=source).changes == {FILE: b"x = 2\n"}
+
+
+@pytest.mark.parametrize(
+    ("compiled", "glob"),
+    [
+        ("acme/core.cpython-311-x86_64-linux-gnu.so", "acme/core.*.so"),
+        ("acme/core.abi3.so", "acme/core.*.so"),
+        ("acme/core.so", "acme/core.so"),
+        ("acme/core.cp311-win_amd64.pyd", "acme/core.*.pyd"),
+    ],
+)
+def test_an_edit_that_a_compiled_module_hides_fails_until_that_is_deleted(compiled, glob):
+    files = {FILE: "x = 1\n", compiled: b"\x7fELF"}
+    message = refusal(files, ONE_TO_TWO)
+    assert "would never run" in message
+    assert f'`file = "{glob}"`' in message
+    result, after = run(files, ONE_TO_TWO, edit("delete_file", file=glob))
+    assert (result.outcome, after) == ("applied", {FILE: b"x = 2\n"})
+
+
+@pytest.mark.parametrize(
+    "other", ["acme/core__mypyc.abi3.so", "acme/sub/core.so", "core.so", "acme/core.cuda12.so"]
+)
+def test_a_library_that_is_not_imported_under_its_name_hides_nothing(other):
+    assert outcomes({FILE: "x = 1\n", other: b"\x7fELF"}, patch_toml(ONE_TO_TWO)) == ["applied"]
+
+
+def test_an_edit_before_the_build_is_not_hidden_by_an_earlier_builds_module():
+    patch = patch_toml(edit("replace", match="x = 1", code="x = 2", before_build=True))
+    tree = as_files({FILE: "x = 1\n", "acme/core.so": b"\x7fELF"})
+    assert plan_source(vendor_of(patch), "1.0", tree).changes == {FILE: b"x = 2\n"}
+
+
+def test_a_new_module_that_a_package_hides_fails():
+    put = edit("put_file", file="acme/extra.py", source="files/extra.py")
+    payloads = {"files/extra.py": b"x = 2\n"}
+    message = refusal({"acme/extra/__init__.py": "x = 1\n"}, put, payloads=payloads)
+    assert "Python imports `acme/extra/__init__.py` instead" in message
+    assert run({"acme/extra/data.json": "{}"}, put, payloads=payloads)[0].outcome == "applied"

@@ -17,6 +17,7 @@ from wheelmend.capturing.text import capture_text
 from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.ops.text import PYTHON_SUFFIXES
 from wheelmend.ops.workspace import Workspace
+from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
 from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
@@ -72,6 +73,7 @@ class _Capture:
 
     def run(self, about: Mapping[str, Any], version: Version) -> CapturedPatch:
         changed = self.changes.files
+        self._check_that_the_changes_would_run()
         undefined = sorted(
             {name for path, new in changed.items() for name in self._undefined(path, new)}
         )
@@ -92,6 +94,13 @@ class _Capture:
         )
         self._replay(captured, version)
         return captured
+
+    def _check_that_the_changes_would_run(self) -> None:
+        edited = Workspace(self.files, changes=dict(self.changes.files))
+        if hidden := next(hidden_edits(edited, self.changes.files), None):
+            path, problem = hidden
+            hint = "Delete that file too, with any extension linked to it, or make the edit there."
+            raise InputError(problem.what, where=path, hint=hint)
 
     def _undefined(self, path: str, new: bytes | None) -> list[str]:
         if not new or not path.endswith(PYTHON_SUFFIXES):

@@ -48,6 +48,10 @@ def glob_regex(glob: str) -> re.Pattern[str]:
     return re.compile("".join(_GLOB_PARTS.get(part) or re.escape(part) for part in parts))
 
 
+def matching(glob: str, paths: Iterable[str]) -> set[str]:
+    return set(filter(glob_regex(glob).fullmatch, paths))
+
+
 def similar_path(path: str, known: Iterable[str]) -> str:
     """A hint that names the likeliest path: the same name elsewhere, or a near one beside it."""
     folder, _, name = path.rpartition("/")

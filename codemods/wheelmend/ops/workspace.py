@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.ops.paths import check_writable, glob_regex, is_glob, similar_path
+from wheelmend.ops.paths import check_writable, is_glob, matching, similar_path
 from wheelmend.ops.planted import Planted
 from wheelmend.patterns.document import Document
 
@@ -18,6 +18,13 @@ Releases = Callable[[str], Mapping[str, bytes]]
 @runtime_checkable
 class HasModes(Protocol):
     def is_executable(self, path: str) -> bool: ...
+
+
+@runtime_checkable
+class AnswersGlobs(Protocol):
+    """Files that need not be listed to be searched, so that a plan depends on fewer of them."""
+
+    def matching(self, glob: str) -> set[str]: ...
 
 
 @dataclass(eq=False)
@@ -53,7 +60,8 @@ class Workspace:
             if glob in self:
                 found.append(glob)
             elif is_glob(glob):
-                found += sorted(filter(glob_regex(glob).fullmatch, self))
+                known = self._upstream_matching(glob) | matching(glob, self.changes)
+                found += sorted(path for path in known if path in self)
         return list(dict.fromkeys(found))
 
     def select(self, globs: Sequence[str]) -> list[str]:
@@ -113,6 +121,10 @@ class Workspace:
         check_writable(path)
         self.changes[path] = None
         self.executable.pop(path, None)
+
+    def _upstream_matching(self, glob: str) -> set[str]:
+        files = self.upstream
+        return files.matching(glob) if isinstance(files, AnswersGlobs) else matching(glob, files)
 
     def _check_room_for(self, path: str) -> None:
         for other in self:

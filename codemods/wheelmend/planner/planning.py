@@ -1,7 +1,7 @@
 """`plan`: what a vendor's patches make of a release."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -14,11 +14,15 @@ from wheelmend.ops.text import PYTHON_SUFFIXES
 from wheelmend.ops.versions import asked_version
 from wheelmend.ops.workspace import Releases, Workspace
 from wheelmend.planner.attempt import Attempt
+from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
+
+_Steps = list[tuple[Patch, Workspace]]
+"""The patches that changed one file, each with the workspace after it."""
 
 _APPLIES_AGAIN = (
     "this patch would apply again to files that it has fixed, because later edits hide its result. "
@@ -76,17 +80,16 @@ class _Planner:
         )
         workspace = upstream
         results: dict[Patch, PatchResult] = {}
-        history: dict[str, list[tuple[Patch, Workspace]]] = defaultdict(list)
+        history: dict[str, _Steps] = defaultdict(list)
         for patch in vendor.patches:
             if self.before_build and not any(edit.before_build for edit in patch.edits):
                 continue
             results[patch], workspace = self._try(patch, upstream, workspace)
             for path in results[patch].paths:
                 history[path].append((patch, workspace))
-        for path, steps in history.items():
-            for patch, problem in self._unsound(path, steps):
-                problem.where = f"patch {patch.id}, {problem.where or path}"
-                results[patch] = _failed(results[patch], problem)
+        for patch, path, problem in self._problems_of_the_result(workspace, history):
+            problem.where = f"patch {patch.id}, {problem.where or path}"
+            results[patch] = _failed(results[patch], problem)
         if any(result.problems for result in results.values()):
             return Plan(tuple(results.values()), {})
         changes = self._changes(workspace)
@@ -173,9 +176,16 @@ class _Planner:
         attempt.run(now)
         return attempt
 
-    def _unsound(
-        self, path: str, steps: list[tuple[Patch, Workspace]]
-    ) -> list[tuple[Patch, PatchError]]:
+    def _problems_of_the_result(
+        self, workspace: Workspace, history: Mapping[str, _Steps]
+    ) -> Iterator[tuple[Patch, str, PatchError]]:
+        for path, steps in history.items():
+            yield from ((patch, path, problem) for patch, problem in self._unsound(path, steps))
+        if not self.before_build:  # else the build compiles the edited source
+            for path, problem in hidden_edits(workspace, history):
+                yield history[path][0][0], path, problem
+
+    def _unsound(self, path: str, steps: _Steps) -> list[tuple[Patch, PatchError]]:
         """The final file's problems, each with the patch since which the file has had it."""
         old = self.files.get(path)
         allowed = {name for patch, _ in steps for name in patch.about.allow_undefined}

@@ -7,6 +7,7 @@ from hashlib import sha256
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.base import alternatives
 from wheelmend.ops.diffs import parse_diff
+from wheelmend.ops.paths import matching
 from wheelmend.ops.workspace import HasModes, Workspace
 from wheelmend.spec.patch import Patch
 
@@ -18,11 +19,13 @@ class Observations:
     exists: dict[str, bool] = field(default_factory=dict)
     executable: dict[str, bool] = field(default_factory=dict)
     digests: dict[str, bytes] = field(default_factory=dict)
+    globs: dict[str, set[str]] = field(default_factory=dict)
     listing: bytes | None = None
 
     def hold_for(self, files: "Snapshot") -> bool:
         return (
             all((path in files) == seen for path, seen in self.exists.items())
+            and all(matching(glob, files) == seen for glob, seen in self.globs.items())
             and (self.listing is None or self.listing == _digest_of_names(files))
             and all(files.is_executable(path) == seen for path, seen in self.executable.items())
             and all(sha256(files[path]).digest() == seen for path, seen in self.digests.items())
@@ -63,6 +66,9 @@ class Snapshot(Mapping[str, bytes]):
 
     def __len__(self) -> int:
         return sum(1 for _ in self)  # observed, as a listing
+
+    def matching(self, glob: str) -> set[str]:
+        return self.observed.globs.setdefault(glob, matching(glob, self._files))
 
     def is_executable(self, path: str) -> bool:
         files = self._files

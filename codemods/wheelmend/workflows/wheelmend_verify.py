@@ -220,7 +220,7 @@ def import_problem(wheel: Wheel, site: Path, path: str, own: set[str]) -> Proble
         hint = f"Remove what else provides `{module.partition('.')[0]}`."
         return Problem("shadowed", str(file), f"`import {module}` would not find this file", hint)
     if origin in own:
-        hint = "It is in the wheel too: add a `delete_file` edit for it, or patch before the build."
+        hint = "It is in the wheel too: patch before the build, or add a `delete_file` edit for it."
         return Problem("shadowed", origin, what, hint)
     kind = "stale_bytecode" if origin.endswith(".pyc") else "shadowed"
     what = what if path in wheel.hashes else f"`import {module}` would load this, despite the fix"
