@@ -2,6 +2,7 @@
 
 import io
 import tarfile
+import zipfile
 
 import pytest
 
@@ -72,3 +73,18 @@ def test_hotfix_and_undo(owner, monkeypatch, tmp_path, root):
         assert project.json(*command)["patches"][0]["outcome"] == "already_applied"
         project.json(*command, "--undo")
     assert site_files("service") == before
+
+
+@pytest.mark.parametrize("source", ["image:app", "container:service"])
+def test_an_old_sed_line_is_captured_as_drift(source, monkeypatch, tmp_path, root):
+    with working_project(monkeypatch, tmp_path) as project:
+        with zipfile.ZipFile(project.release("1.0")) as wheel:
+            wheel.extractall(root / SITE)
+        (root / SITE / "acme/core.py").write_text("LIMIT = 2\n")
+        make_image("app", root)
+        podman("create", "--name", "service", "app", "serve")
+        captured = project.json("capture", "acme", "limit", "--drift", "--from", source)
+        assert (captured["edits"], captured["structural"]) == (1, 1)
+        built = project.json("build", "acme", "--version", "1.0")
+        with zipfile.ZipFile(built["wheel"]) as wheel:
+            assert wheel.read("acme/core.py") == b"LIMIT = 2\n"
