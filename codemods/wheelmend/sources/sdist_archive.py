@@ -21,6 +21,7 @@ from typing import IO, Any, NamedTuple
 
 from wheelmend.errors import InputError
 from wheelmend.sources.cache import CHUNK_SIZE
+from wheelmend.sources.tar_header import StrictHeader
 from wheelmend.wheels import limits
 
 # A tar is unpacked to a temporary file, so its size is bounded more tightly than a wheel's.
@@ -60,7 +61,8 @@ class SdistArchive(Mapping[str, bytes]):
             if magic == b"PK":
                 members = _zip_members(resources.enter_context(zipfile.ZipFile(file)))
             else:
-                members = _tar_members(resources.enter_context(tarfile.TarFile(fileobj=file)))
+                archive = tarfile.TarFile(fileobj=file, tarinfo=StrictHeader)
+                members = _tar_members(resources.enter_context(archive))
             resolved = self._checked(_resolve_links(self._checked(members)))
             self._members = _without_top_folder(resolved)
             self._resources = resources.pop_all()

@@ -19,6 +19,7 @@ from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.engine import Container, TarStream
 from wheelmend.sources.installed.filesystem import File, FileSystem
+from wheelmend.sources.tar_header import StrictHeader
 from wheelmend.wheels import limits
 
 Keep = Callable[[str], bool]
@@ -26,7 +27,6 @@ Keep = Callable[[str], bool]
 _MAX_ENTRIES = 5_000_000
 _MAX_LINKS = 40
 _MAX_DEPTH = 200
-_MAX_HEADER_BYTES = limits.MIB
 _BUFFER = 64 * 1024
 
 
@@ -37,21 +37,6 @@ class _Entry(NamedTuple):
     mtime: int
     link: str = ""
     file: File | None = None
-
-
-class _BoundedHeader(tarfile.TarInfo):
-    @classmethod
-    def frombuf(cls, buf: bytes | bytearray, encoding: str, errors: str) -> "_BoundedHeader":
-        try:
-            header = super().frombuf(buf, encoding, errors)
-        except tarfile.HeaderError as error:
-            if any(buf):  # tarfile would take it for the end of the archive
-                raise tarfile.ReadError(error) from None
-            raise
-        # tarfile would read a long name or an extended header whole, however long it claims to be.
-        if header.size < 0 or (not header.isreg() and header.size > _MAX_HEADER_BYTES):
-            raise tarfile.ReadError("a header has an impossible size")
-        return header
 
 
 class ContainerFileSystem(FileSystem):
@@ -197,7 +182,7 @@ class ContainerFileSystem(FileSystem):
         self, stream: TarStream, root: str, keep: Keep | None, advance: Callable[[int], None]
     ) -> None:
         with tarfile.open(
-            fileobj=cast("IO[bytes]", stream), mode="r|", bufsize=_BUFFER, tarinfo=_BoundedHeader
+            fileobj=cast("IO[bytes]", stream), mode="r|", bufsize=_BUFFER, tarinfo=StrictHeader
         ) as archive:
             top = None
             while header := archive.next():
