@@ -25,7 +25,7 @@ class Observations:
     def hold_for(self, files: "Snapshot") -> bool:
         return (
             all((path in files) == seen for path, seen in self.exists.items())
-            and all(matching(glob, files) == seen for glob, seen in self.globs.items())
+            and all(files.matching(glob) == seen for glob, seen in self.globs.items())
             and (self.listing is None or self.listing == _digest_of_names(files))
             and all(files.is_executable(path) == seen for path, seen in self.executable.items())
             and all(sha256(files[path]).digest() == seen for path, seen in self.digests.items())
@@ -68,7 +68,9 @@ class Snapshot(Mapping[str, bytes]):
         return sum(1 for _ in self)  # observed, as a listing
 
     def matching(self, glob: str) -> set[str]:
-        return self.observed.globs.setdefault(glob, matching(glob, self._files))
+        if glob not in self.observed.globs:
+            self.observed.globs[glob] = matching(glob, self._files)
+        return self.observed.globs[glob]
 
     def is_executable(self, path: str) -> bool:
         files = self._files
