@@ -54,6 +54,10 @@ def imported_by(statement: cst.CSTNode) -> list[Imported]:
     ]
 
 
+def imported_at(hits: Sequence[Hit]) -> set[Imported]:
+    return {name for hit in hits for name in imported_by(hit.match.place.node)}
+
+
 def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
     snippet = parse_snippet(code)
     lines = flattened(snippet.nodes)
@@ -103,7 +107,7 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
         return imported_by(parse_imports(self.match)[0])
 
     def having_names(self, hits: Sequence[Hit]) -> list[Hit]:
-        return [hit for hit in hits if set(self.names) <= set(imported_by(hit.match.place.node))]
+        return [hit for hit in hits if set(self.names) <= imported_at([hit])]
 
     def take_names(self, hit: Hit, module: cst.Module, instead: splice.Passage) -> cst.Module:
         """Take the names out, and put the passage in the statement's place or below it."""

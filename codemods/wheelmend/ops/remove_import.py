@@ -4,7 +4,7 @@ from difflib import get_close_matches
 
 from wheelmend.ops.base import Effect, Example, MissingOk, absence
 from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.imports import ImportEdit, import_hits, imported_by
+from wheelmend.ops.imports import ImportEdit, import_hits, imported_at
 from wheelmend.ops.search import quoted, rewrite_each
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.splice import Passage
@@ -27,7 +27,7 @@ class RemoveImport(ImportEdit, frozen=True, kw_only=True, tag="remove_import"):
                 workspace, todo, lambda hit, module: self.take_names(hit, module, Passage([]))
             )
             return Effect.CHANGED
-        there = [name for hit in imports for name in imported_by(hit.match.place.node)]
+        there = imported_at(imports)
         source = self.names[0].source
         is_still_used = source is not None and any(name.source == source for name in there)
         spelled = [word for name in there for word in (name.name, name.binding)]

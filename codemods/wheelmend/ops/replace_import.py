@@ -8,7 +8,7 @@ from msgspec import Meta
 from wheelmend.errors import SpecError
 from wheelmend.ops.base import Effect, Example, Payloads, Text, UnprovenError, in_key
 from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.imports import Imported, ImportEdit, import_hits, imported_by
+from wheelmend.ops.imports import Imported, ImportEdit, import_hits, imported_at, imported_by
 from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
 from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
@@ -46,7 +46,7 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
             rewrite_each(workspace, todo, replace)
             return Effect.CHANGED
         wanted = [set(imported_by(line)) for line in result.nodes]
-        there = {name for hit in imports for name in imported_by(hit.match.place.node)}
+        there = imported_at(imports)
         is_there = bool(done) or all(names and names <= there for names in wanted)
         if is_there and not self._lingers(outside(imports, done), wanted):
             return Effect.PRESENT
@@ -55,10 +55,9 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
 
     def _lingers(self, imports: list[Hit], wanted: list[set[Imported]]) -> bool:
         """Whether a name is still imported in some third way, which may be as broken."""
-        others = {name for hit in imports for name in imported_by(hit.match.place.node)}
         return any(
             other.name == name.name and bool(other.source) == bool(name.source)
-            for other in others.difference(*wanted, self.names)
+            for other in imported_at(imports).difference(*wanted, self.names)
             for name in self.names
         )
 

@@ -1,7 +1,7 @@
 """A vendor folder: its settings, its patches and their payloads."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
@@ -96,14 +96,13 @@ class Vendor:
 
     def without(self, patch_ids: Collection[str]) -> "Vendor":
         """The same folder, less these patches and their checks."""
-        gone = {patch_id + suffix for patch_id in patch_ids for suffix in (".toml", CHECK_SUFFIX)}
+        gone = _files_of(patch_ids)
         kept = {path: self.files[path] for path in self.files if path not in gone}
         return Vendor(self.name, kept, self.executables) if gone else self
 
     def stray_files(self) -> list[str]:
         """Files that look like a patch or a check, but are misnamed and so would be ignored."""
-        expected = {VENDOR_FILE, "conftest.py"}
-        expected |= {patch.id + end for patch in self.patches for end in (".toml", CHECK_SUFFIX)}
+        expected = {VENDOR_FILE, "conftest.py", *_files_of(patch.id for patch in self.patches)}
         return [path for path in self.files if path not in expected and _STRAY.fullmatch(path)]
 
     def check_file(self, patch_id: str) -> str | None:
@@ -136,3 +135,7 @@ def _checked_settings(table: dict[str, object]) -> Settings:
                 hint="Delete it, and run `wheelmend pin`.",
             )
     return settings
+
+
+def _files_of(patch_ids: Iterable[str]) -> set[str]:
+    return {patch_id + suffix for patch_id in patch_ids for suffix in (".toml", CHECK_SUFFIX)}

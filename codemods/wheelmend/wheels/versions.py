@@ -15,6 +15,7 @@ from wheelmend.wheels.paths import installed_path, rename_top
 from wheelmend.wheels.reader import Wheel
 
 _GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")
+_MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")
 
 
 def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bool) -> WheelName:
@@ -23,8 +24,17 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
         number = int(re.split(r"\D", name.build, maxsplit=1)[0] or 0)
         return replace(name, build=f"{number + revision}mend.h{digest}")
     # Without the `h`, a digest of digits alone would lose its leading zeros.
-    separator = "." if name.version.local else "+"
-    return replace(name, version=Version(f"{name.version}{separator}mend.{revision}.h{digest}"))
+    return replace(name, version=lengthened(name.version, f"mend.{revision}.h{digest}"))
+
+
+def lengthened(version: Version, suffix: str) -> Version:
+    """The version with more in its local part."""
+    return Version(f"{version}{'.' if version.local else '+'}{suffix}")
+
+
+def unmended(version: Version) -> Version:
+    """Upstream's version, if this is a mended wheel's; else the version itself."""
+    return Version(_MEND_SUFFIX.sub("", str(version)))
 
 
 def digest_of(

@@ -1,6 +1,5 @@
 """`survey`: every patch against every release on the index."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
@@ -23,13 +22,13 @@ from wheelmend.spec.toml import located
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.undo import restore_upstream
+from wheelmend.wheels.versions import unmended
 from wheelmend.workflows.coverage import donor_versions, unbounded
 from wheelmend.workflows.survey_result import Entry, Release, Survey, finding_for
 from wheelmend.workflows.survey_snapshot import Snapshot, named_files
 from wheelmend.workflows.survey_trials import Results, Trials, needs_source
 
 _RELEASES_AT_A_TIME = 8
-_MENDED = re.compile(r"(^|\.)mend\.\d+\.h[0-9a-f]{8}$")
 
 
 def survey(
@@ -73,7 +72,7 @@ def _upstream_versions(vendor: Vendor, index: Index) -> list[Version]:
             error.details = f"{error.details}\n{hint}".strip()
         error.hint += " To survey a folder of wheels, name it in PIP_FIND_LINKS."
         raise
-    return [version for version in versions if not _MENDED.search(version.local or "")]
+    return [version for version in versions if version == unmended(version)]
 
 
 def _chosen(package: str, known: Sequence[Version], specifier: SpecifierSet) -> list[Version]:

@@ -1,6 +1,5 @@
 """What in an environment would defeat a mended wheel: exact pins, and copies that shadow it."""
 
-import re
 from collections.abc import Iterable, Iterator
 from posixpath import dirname, join
 
@@ -12,16 +11,15 @@ from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.search import Marker, project_of
 from wheelmend.wheels import headers
-
-_MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")
+from wheelmend.wheels.versions import lengthened, unmended
 
 
 def breaking_pins(
     fs: FileSystem, markers: Iterable[Marker], package: str, version: Version
 ) -> Iterator[str]:
     """The dependants that accept this version, and would reject it with a longer local part."""
-    version = Version(_MEND_SUFFIX.sub("", str(version)))
-    longer = Version(f"{version}{'.' if version.local else '+'}mend")
+    version = unmended(version)
+    longer = lengthened(version, "mend")
     for marker in markers:
         for line in _requirements(fs, marker) if project_of(marker.name) != package else ():
             if not canonicalize_name(line).startswith(package):
