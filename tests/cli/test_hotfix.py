@@ -9,7 +9,6 @@ import sys
 
 import pytest
 
-from tests.support.engine import StandInEngine
 from tests.support.installs import FILES, SITE, files_below, unzip_into, write_files
 from tests.support.projects import replacement
 from tests.support.wheels import make_wheel, record_row, sha256_of
@@ -24,11 +23,6 @@ FIX = replacement("==1.0")
 def patch(op, **keys):
     lines = "".join(f"{key} = {json.dumps(value)}\n" for key, value in keys.items())
     return f"summary = 'A fix.'\nversions = '==1.0'\n[[edit]]\nop = '{op}'\n{lines}"
-
-
-@pytest.fixture
-def engine(monkeypatch, tmp_path):
-    return StandInEngine.install(monkeypatch, tmp_path / "engine")
 
 
 @pytest.fixture

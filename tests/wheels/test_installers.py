@@ -4,7 +4,6 @@ import os
 import subprocess
 import sys
 import threading
-import venv
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -12,12 +11,6 @@ import pytest
 
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import FILES, mend
-
-
-@pytest.fixture
-def python(tmp_path):
-    venv.create(tmp_path / "env", symlinks=True)
-    return tmp_path / "env/bin/python"
 
 
 @pytest.fixture

@@ -7,19 +7,8 @@ import pytest
 
 from tests.support.engine import StandInEngine
 from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
-from tests.wheels.mending import Warnings
 from wheelmend.errors import InputError
 from wheelmend.sources.container import wheel_from_container
-
-
-@pytest.fixture
-def engine(monkeypatch, tmp_path):
-    return StandInEngine.install(monkeypatch, tmp_path / "engine")
-
-
-@pytest.fixture
-def reporter():
-    return Warnings()
 
 
 @pytest.fixture
@@ -115,7 +104,7 @@ def test_a_checkout_in_the_working_directory_is_reported(engine, read, reporter)
     unzip_into(root / SITE)
     write_files(root / "app", FILES)
     read()
-    assert "/app/acme lies in the working directory" in reporter.seen[0]
+    assert "/app/acme lies in the working directory" in reporter.warnings[0]
 
 
 def archive_of(*entries):

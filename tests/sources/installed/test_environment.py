@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.installs import FILES, code_in, contents, install, unzip_into, write_files
 from tests.support.wheels import make_wheel
-from tests.wheels.mending import Warnings, mend
+from tests.wheels.mending import mend
 from wheelmend.errors import InputError
 from wheelmend.sources.environment import wheel_from_environment
 from wheelmend.sources.scratch import scratch_folder
@@ -42,19 +42,8 @@ def site(tmp_path):
 
 
 @pytest.fixture
-def reporter():
-    return Warnings()
-
-
-@pytest.fixture
 def reverse(tmp_path, reporter):
     return lambda where: wheel_from_environment(str(where), "acme", tmp_path, reporter=reporter)
-
-
-@pytest.fixture
-def python(tmp_path):
-    venv.create(tmp_path / "venv", symlinks=True)
-    return tmp_path / "venv/bin/python"
 
 
 @pytest.fixture
@@ -76,7 +65,7 @@ def test_an_install_gives_back_the_wheel(tool, option, folder, upstream, reverse
     wheel = reverse(upstream.parent / folder)
     assert (wheel.name, contents(wheel)) == (upstream.name, contents(upstream))
     assert zipfile.ZipFile(wheel).getinfo(SCRIPT).external_attr >> 16 & 0o100
-    assert reporter.seen == []
+    assert reporter.warnings == []
 
 
 def test_a_uv_target_keeps_its_scripts_apart(tmp_path, reverse):
@@ -100,7 +89,7 @@ def test_an_installed_mended_wheel_is_undone(tmp_path, upstream, reverse, report
     with open_wheel(reverse(tmp_path / "env")) as wheel:
         restored = dict(restore_upstream(wheel, reporter=reporter))
     del restored[f"{INFO}/RECORD"]
-    assert (restored, reporter.seen) == (contents(upstream), [])
+    assert (restored, reporter.warnings) == (contents(upstream), [])
 
 
 def test_a_locked_scratch_folder_will_do(site):
@@ -123,7 +112,7 @@ def test_drift_is_taken_as_found_and_reported(site, reverse, reporter):
     edits = {"acme/core.py": "LIMIT = 5\n", "acme/lib/kernel.o": "new"}
     write_files(site, edits | {f"acme/{name}": "" for name in LITTER})
     assert code_in(reverse(site)) == FILES | edits
-    assert [warning.split(": ", 1)[1] for warning in reporter.seen] == [
+    assert [warning.split(": ", 1)[1] for warning in reporter.warnings] == [
         "modified since the install, and taken as found: acme/core.py",
         "in RECORD but missing, and left out: acme/gone.py",
         "absent from RECORD, and included: acme/lib/kernel.o",
@@ -135,7 +124,7 @@ def test_conda_is_only_held_to_its_modules(site, reverse, reporter):
     (site / "acme/pruned.a").unlink()
     write_files(site, {f"{INFO}/INSTALLER": "conda\n", "acme/lib.so": "moved", "acme/core.py": ""})
     assert code_in(reverse(site))["acme/lib.so"] == "moved"
-    assert [warning.rpartition(": ")[2] for warning in reporter.seen] == ["acme/core.py"]
+    assert [warning.rpartition(": ")[2] for warning in reporter.warnings] == ["acme/core.py"]
 
 
 def test_record_cannot_pull_in_files_from_outside(tmp_path, site, reverse, reporter):
@@ -143,7 +132,7 @@ def test_record_cannot_pull_in_files_from_outside(tmp_path, site, reverse, repor
     outside = [["../../../../private", "", ""], [str(tmp_path / "private"), "", ""]]
     unzip_into(site, record=lambda rows: rows + outside)
     assert code_in(reverse(site)) == FILES
-    assert "outside the environment" in reporter.seen[0]
+    assert "outside the environment" in reporter.warnings[0]
 
 
 def test_links_are_followed_but_not_in_circles(tmp_path, site, reverse):
@@ -169,7 +158,7 @@ def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, r
     unzip_into(site, version=version)
     reverse(unzip_into(site, {}, name="app", requires=[requirement, "acme not a requirement"]))
     expected = f"app requires {requirement}"
-    assert [expected in w and "--keep-version" in w for w in reporter.seen] == [True] * breaks
+    assert [expected in w and "--keep-version" in w for w in reporter.warnings] == [True] * breaks
 
 
 def test_an_egg_info_becomes_metadata(site, reverse):
@@ -264,7 +253,7 @@ def test_an_editables_own_checkout_is_no_second_install(
     install_editable(site_of(python), checkout, "setuptools finder")
     monkeypatch.setenv("PYTHONPATH", str(checkout))
     assert EXTENSION in contents(reverse(python))
-    assert reporter.seen == []
+    assert reporter.warnings == []
 
 
 def test_an_editable_without_its_checkout(site, checkout, reverse):
@@ -277,7 +266,7 @@ def test_a_copy_on_pythonpath_is_reported(monkeypatch, tmp_path, python, reverse
     unzip_into(site_of(python))
     monkeypatch.setenv("PYTHONPATH", str(write_files(tmp_path / "vendor", FILES)))
     reverse(python)
-    assert f"{tmp_path}/vendor/acme comes first" in reporter.seen[0]
+    assert f"{tmp_path}/vendor/acme comes first" in reporter.warnings[0]
 
 
 def test_installed_twice(monkeypatch, tmp_path, python, reverse):

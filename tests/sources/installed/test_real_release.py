@@ -2,7 +2,6 @@
 
 import subprocess
 import sys
-import venv
 
 import pytest
 
@@ -46,17 +45,14 @@ def package_in(wheel):
 
 
 @pytest.mark.parametrize("tool", ["pip", "uv"])
-def test_an_environment(tool, tmp_path, upstream, expected):
-    venv.create(tmp_path / "env", symlinks=True)
-    install(tool, "--prefix", tmp_path / "env", upstream)
-    wheel = built(f"env:{tmp_path}/env/bin/python", tmp_path)
+def test_an_environment(tool, tmp_path, python, upstream, expected):
+    install(tool, "--prefix", python.parents[1], upstream)
+    wheel = built(f"env:{python}", tmp_path)
     assert (wheel.name, package_in(wheel)) == (expected.name, package_in(expected))
 
 
-def test_an_editable_install(tmp_path, upstream, expected):
+def test_an_editable_install(tmp_path, python, upstream, expected):
     checkout = write_files(tmp_path / "checkout", package_in(upstream) | {"setup.py": SETUP})
-    venv.create(tmp_path / "env", symlinks=True)
-    python = tmp_path / "env/bin/python"
     pip = [sys.executable, "-m", "pip", "--python", python, "install", "--quiet", "--use-pep517"]
     subprocess.run([*pip, "--editable", checkout], check=True)
     assert package_in(built(f"env:{python}", tmp_path)) == package_in(expected)
