@@ -91,7 +91,7 @@ def build_command(work: Path, wheel: Path, edits: str) -> Command:
 def vllm_wheel() -> Path:
     """Fetched by another process: a child's peak memory starts from its parent's."""
     code = (
-        "from wheelmend.sources.index import Index\n"
+        "from wheelmend.sources.index.releases import Index\n"
         "from wheelmend.sources.target import Target\n"
         "with Index() as index: print(index.fetch('vllm', '0.25.1', Target()).path)"
     )

@@ -9,8 +9,8 @@ from textwrap import dedent
 
 import msgspec
 
-from wheelmend.ops.base import Edit, Example
-from wheelmend.ops.code_edit import CodeEdit
+from wheelmend.editing.code_edit import CodeEdit
+from wheelmend.editing.edit import Edit, Example
 from wheelmend.ops.registry import FAMILIES
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.toml import describe

@@ -18,9 +18,9 @@ from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
-from wheelmend.ops.text import newline_of
+from wheelmend.formats.text import newline_of
 from wheelmend.planner.planning import plan
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
 

@@ -13,7 +13,7 @@ import pytest
 from uv import find_uv_bin
 
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors import load_vendor
+from wheelmend.workflows.vendors.load import load_vendor
 
 pytestmark = pytest.mark.containers
 

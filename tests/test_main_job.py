@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 import wheelmend
 from tests.support.wheels import wheel_files
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 
 pytestmark = pytest.mark.releases

@@ -26,15 +26,15 @@ if TYPE_CHECKING:
     from wheelmend.spec.schema import json_schema
     from wheelmend.spec.vendor import Vendor
     from wheelmend.workflows.build import Build, build
-    from wheelmend.workflows.capture import capture
-    from wheelmend.workflows.checks import check
+    from wheelmend.workflows.capture.run import capture
+    from wheelmend.workflows.capture.unpack import unpack
+    from wheelmend.workflows.checks.run import check
     from wheelmend.workflows.diff import diff
-    from wheelmend.workflows.hotfix import hotfix, undo_hotfix
-    from wheelmend.workflows.pin import pin
-    from wheelmend.workflows.survey import survey
-    from wheelmend.workflows.unpack import unpack
-    from wheelmend.workflows.vendors import load_vendor, load_vendors
-    from wheelmend.workflows.verify import verify
+    from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
+    from wheelmend.workflows.survey.run import survey
+    from wheelmend.workflows.vendors.load import load_vendor, load_vendors
+    from wheelmend.workflows.vendors.pin import pin
+    from wheelmend.workflows.verify.run import verify
 
 _HOMES = {
     "errors": (
@@ -53,15 +53,15 @@ _HOMES = {
     "spec.schema": ("json_schema",),
     "spec.vendor": ("Vendor",),
     "workflows.build": ("Build", "build"),
-    "workflows.capture": ("capture",),
-    "workflows.checks": ("check",),
+    "workflows.capture.run": ("capture",),
+    "workflows.checks.run": ("check",),
     "workflows.diff": ("diff",),
-    "workflows.hotfix": ("hotfix", "undo_hotfix"),
-    "workflows.pin": ("pin",),
-    "workflows.survey": ("survey",),
-    "workflows.unpack": ("unpack",),
-    "workflows.vendors": ("load_vendor", "load_vendors"),
-    "workflows.verify": ("verify",),
+    "workflows.hotfix.run": ("hotfix", "undo_hotfix"),
+    "workflows.vendors.pin": ("pin",),
+    "workflows.survey.run": ("survey",),
+    "workflows.capture.unpack": ("unpack",),
+    "workflows.vendors.load": ("load_vendor", "load_vendors"),
+    "workflows.verify.run": ("verify",),
 }
 _HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.projects import backport, replacement
 from tests.support.sdists import make_sdist
 from tests.support.wheels import sha256_of
-from wheelmend.workflows import survey_trials
+from wheelmend.workflows.survey import trials
 
 BROKEN, FIXED, MOVED = "LIMIT = 1\n", "LIMIT = 2\n", "LIMIT = 1.5\n"
 
@@ -122,8 +122,8 @@ def test_identical_files_are_planned_once(project, monkeypatch):
         planned.append(version)
         return plan(vendor, version, *arguments, **options)
 
-    planned, plan = [], survey_trials.plan
-    monkeypatch.setattr(survey_trials, "plan", counting)
+    planned, plan = [], trials.plan
+    monkeypatch.setattr(trials, "plan", counting)
     project.vendor(limit=replacement("<3"))
     publish(project, BROKEN, BROKEN, BROKEN, FIXED, FIXED)
     fits = column(project.json("survey", "acme"), key="fit")

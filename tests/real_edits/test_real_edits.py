@@ -9,11 +9,11 @@ from pathlib import Path
 import pytest
 
 from wheelmend.planner.planning import plan
-from wheelmend.sources.index import Index
-from wheelmend.sources.remote import peek
+from wheelmend.sources.index.releases import Index
+from wheelmend.sources.index.remote import peek
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors import load_vendor
+from wheelmend.workflows.vendors.load import load_vendor
 
 pytestmark = pytest.mark.releases
 SPECS = Path(__file__).parent / "specs"

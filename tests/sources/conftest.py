@@ -4,7 +4,7 @@ import pytest
 
 from tests.support.index import LoopbackIndex, RecordingReporter, isolated_index
 from tests.support.wheels import make_wheel
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 
 
 @pytest.fixture
@@ -33,7 +33,7 @@ def reporter():
 def pauses(monkeypatch):
     """The waits between retries, which are recorded instead of waited."""
     waits = []
-    monkeypatch.setattr("wheelmend.sources.client.sleep", waits.append)
+    monkeypatch.setattr("wheelmend.sources.http.client.sleep", waits.append)
     return waits
 
 

@@ -11,9 +11,9 @@ import pytest
 
 from tests.support.index import LoopbackIndex, basic
 from wheelmend.errors import InputError
-from wheelmend.sources.credentials import Credentials
-from wheelmend.sources.index import Index
-from wheelmend.sources.remote import peek
+from wheelmend.sources.http.credentials import Credentials
+from wheelmend.sources.index.releases import Index
+from wheelmend.sources.index.remote import peek
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 

@@ -11,13 +11,13 @@ import pytest
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel, sha256_of
 from wheelmend.errors import InputError
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 
 FETCH = """
 import sys
 from wheelmend.errors import WheelmendError
-from wheelmend.sources.index import Index, Target
+from wheelmend.sources.index.releases import Index, Target
 try:
     with Index() as index:
         print(index.fetch("acme", "1.0", Target(), {pins}).path)

@@ -6,7 +6,7 @@ from packaging.version import Version
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel, sha256_of
 from wheelmend.errors import InputError
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 
 HOST = Target()

@@ -11,10 +11,10 @@ from tests.support.checkouts import PROJECT, PYPROJECT, commit, snapshot, write_
 from tests.support.projects import replacement, working_project
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel, wheel_files
-from wheelmend.sources.index import Index
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors import load_vendor
+from wheelmend.workflows.vendors.load import load_vendor
 
 BROKEN_SETUP = "raise SystemExit('no compiler for this chip')\n"
 

@@ -10,8 +10,8 @@ from tests.wheels.mending import names_in
 from wheelmend.errors import InputError
 from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT
-from wheelmend.sources.git import GitLocation
-from wheelmend.sources.project_copy import copy_project
+from wheelmend.sources.project.copy import copy_project
+from wheelmend.sources.project.git import GitLocation
 
 
 @pytest.fixture

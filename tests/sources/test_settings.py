@@ -5,7 +5,7 @@ import pytest
 
 from tests.support.index import isolate
 from wheelmend.errors import InputError
-from wheelmend.sources.connection import read_settings
+from wheelmend.sources.http.connection import read_settings
 
 PIP_FILES = ["xdg/pip/pip.conf", "home/.pip/pip.conf", "config/pip/pip.conf", "venv/pip.conf"]
 UV_FILES = ["xdg/uv/uv.toml", "config/uv/uv.toml", "project/uv.toml"]
@@ -21,7 +21,7 @@ def write(monkeypatch, tmp_path):
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(tmp_path / folder))
     for tool in ("pip", "uv"):
-        monkeypatch.setattr(f"wheelmend.sources.{tool}_settings._ETC", tmp_path / "etc")
+        monkeypatch.setattr(f"wheelmend.sources.settings.{tool}._ETC", tmp_path / "etc")
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
     (tmp_path / "project/sub").mkdir(parents=True)
     monkeypatch.chdir(tmp_path / "project/sub")

@@ -6,7 +6,7 @@ from tests.support.wheels import make_wheel
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
-from wheelmend.workflows.checks import try_checks
+from wheelmend.workflows.checks.run import try_checks
 
 BROKEN = {"acme/__init__.py": "ANSWER = 41\n"}
 FIXED = {"acme/__init__.py": "ANSWER = 42\n"}

@@ -62,6 +62,6 @@ class Project:
 @contextmanager
 def working_project(monkeypatch, folder):
     monkeypatch.chdir(folder)
-    monkeypatch.setattr("wheelmend.sources.client.sleep", lambda _seconds: None)
+    monkeypatch.setattr("wheelmend.sources.http.client.sleep", lambda _seconds: None)
     with isolated_index(monkeypatch, folder) as server:
         yield Project(folder, server)

@@ -8,8 +8,8 @@ import pytest
 from tests.support.wheels import make_wheel
 from wheelmend.planner.planning import plan
 from wheelmend.sources.request import Source
-from wheelmend.workflows.checks import check
-from wheelmend.workflows.vendors import load_vendor
+from wheelmend.workflows.checks.run import check
+from wheelmend.workflows.vendors.load import load_vendor
 
 VENDOR = load_vendor("vllm_kunlun", Path(__file__).parents[2] / "vendor_specs")
 FILE = "vllm_kunlun/quantization/compressed_tensors/compressed_tensors_moe.py"

@@ -3,7 +3,7 @@ import pytest
 from tests.support.wheels import wheel_files
 from tests.wheels.mending import METADATA, names_in
 from wheelmend.errors import InputError
-from wheelmend.wheels.audit import audit_wheel
+from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.pack import pack_wheel
 from wheelmend.wheels.reader import open_wheel
 

@@ -8,7 +8,7 @@ import pytest
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import FILES, Warnings, mend, names_in, python_output, start_python
 from wheelmend.errors import CheckError, InputError
-from wheelmend.wheels.audit import audit_wheel
+from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.writer import MendedWriter
 

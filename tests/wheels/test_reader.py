@@ -11,7 +11,7 @@ from tests.support.wheels import make_wheel, sha256_of, wheel_files
 from tests.wheels.mending import FILES, METADATA, Warnings, mend, python_output
 from wheelmend.errors import InputError, WheelmendError
 from wheelmend.wheels import limits
-from wheelmend.wheels.audit import audit_wheel
+from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.reader import HashMismatchError, open_wheel, read_wheel
 
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]

@@ -6,8 +6,8 @@ from packaging.version import Version
 
 from tests.support.wheels import make_wheel, wheel_files
 from tests.wheels.mending import FILES, FIX, METADATA, mend
-from wheelmend.wheels.filename import WheelName
-from wheelmend.wheels.headers import with_header
+from wheelmend.formats.filename import WheelName
+from wheelmend.formats.headers import with_header
 from wheelmend.wheels.versions import mended_name
 
 

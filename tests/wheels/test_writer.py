@@ -12,7 +12,7 @@ from tests.support.wheels import make_wheel, sha256_of, wheel_files
 from tests.wheels.mending import FILES, FIX, METADATA, mend, names_in, plan_of, python_output
 from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.planner.result import Outcome, PatchResult, Plan
-from wheelmend.wheels.audit import audit_wheel
+from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.reader import HashMismatchError, open_wheel, read_wheel
 from wheelmend.wheels.writer import write_mended
 

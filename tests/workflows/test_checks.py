@@ -8,7 +8,7 @@ import pytest
 from tests.support.checks import BROKEN, FIXED, PROOF, result_of
 from wheelmend.errors import CheckError, InputError
 from wheelmend.progress import Reporter
-from wheelmend.workflows.checks import TIMEOUT_VARIABLE, Verdict, run_checks
+from wheelmend.workflows.checks.run import TIMEOUT_VARIABLE, Verdict, run_checks
 
 PYTEST = "import os, pytest, acme\nupstream = acme.ANSWER == 41\n"
 

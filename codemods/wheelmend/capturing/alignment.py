@@ -10,7 +10,7 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.ops.item_edit import key_of
+from wheelmend.editing.items import key_of
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Block, Definition, statements_of

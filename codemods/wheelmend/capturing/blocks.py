@@ -12,7 +12,7 @@ from wheelmend.capturing.imports import with_redirects_joined
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import changed_parts, edit_parts, is_long
 from wheelmend.capturing.passages import Passage, with_statements
-from wheelmend.capturing.spelling import ANY_RUN, Placeholder, as_code, as_pattern, header_of
+from wheelmend.capturing.render import ANY_RUN, Placeholder, as_code, as_pattern, header_of
 from wheelmend.errors import PatchError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.shape import fingerprint, same

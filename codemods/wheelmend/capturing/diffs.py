@@ -7,10 +7,10 @@ from dataclasses import replace
 from email import message_from_bytes, policy
 
 from wheelmend.capturing.changes import Changes
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
+from wheelmend.formats.diffs.reader import FileDiff, parse_diff
 from wheelmend.ops.apply_diff import apply_file_diff
-from wheelmend.ops.diffs import FileDiff, parse_diff
-from wheelmend.ops.workspace import Workspace
 from wheelmend.progress import Reporter
 
 

@@ -8,9 +8,9 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.editing.edit import Effect, planted_by
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Effect, planted_by
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.shape import same
 from wheelmend.spec.patch import load_edit
 

@@ -6,8 +6,8 @@ import libcst as cst
 
 from wheelmend.capturing.alignment import Difference
 from wheelmend.capturing.draft import Table
-from wheelmend.capturing.spelling import as_code, bare_item
-from wheelmend.ops.imports import Imported, imported_by
+from wheelmend.capturing.render import as_code, bare_item
+from wheelmend.editing.imports import Imported, imported_by
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.statements import Statement

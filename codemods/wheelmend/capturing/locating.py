@@ -8,10 +8,10 @@ import libcst as cst
 
 from wheelmend.capturing import outlines
 from wheelmend.capturing.draft import Draft, Table
-from wheelmend.capturing.spelling import as_pattern
+from wheelmend.capturing.render import as_pattern
+from wheelmend.editing.code_edit import CodeEdit
+from wheelmend.editing.search import Hit, Region, search
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.code_edit import CodeEdit
-from wheelmend.ops.search import Hit, Region, search
 from wheelmend.patterns.clauses import is_later_clause
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import Scope, qualified_name

@@ -7,9 +7,9 @@ from packaging.utils import canonicalize_name
 
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
-from wheelmend.ops.entry_points import EntryPoints
-from wheelmend.ops.metadata import Metadata, extras_of
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.entry_points import EntryPoints
+from wheelmend.editing.metadata import Metadata, extras_of
+from wheelmend.editing.workspace import Workspace
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

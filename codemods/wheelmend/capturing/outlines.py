@@ -9,7 +9,7 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.capturing.spelling import (
+from wheelmend.capturing.render import (
     ANY,
     ANY_RUN,
     as_pattern,

@@ -8,9 +8,9 @@ import libcst as cst
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.alignment import Difference, differences
 from wheelmend.capturing.draft import Draft, Table, closest
-from wheelmend.capturing.frames import frame_of, holder_patterns, is_statement, selectors_of
+from wheelmend.capturing.enclosing import frame_of, holder_patterns, is_statement, selectors_of
 from wheelmend.capturing.locating import Locator
-from wheelmend.capturing.spelling import (
+from wheelmend.capturing.render import (
     as_code,
     as_item,
     as_pattern,

@@ -12,7 +12,7 @@ from wheelmend.capturing.gaps import placements
 from wheelmend.capturing.imports import import_edits, sharing_names
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import edit_parts, is_few, is_long
-from wheelmend.capturing.spelling import as_code, as_pattern, body_of_only
+from wheelmend.capturing.render import as_code, as_pattern, body_of_only
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import same

@@ -14,9 +14,9 @@ from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.capturing.python_file import capture_python
 from wheelmend.capturing.text import capture_text
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, NothingToFixError, PatchError
-from wheelmend.ops.text import PYTHON_SUFFIXES
-from wheelmend.ops.workspace import Workspace
+from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
 from wheelmend.planner.soundness import problems_in

@@ -6,8 +6,8 @@ from dataclasses import replace
 from wheelmend.capturing.blocks import capture_block
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.tree import Place
 
 _SURROUNDINGS = ("within", "follows", "precedes", "first")

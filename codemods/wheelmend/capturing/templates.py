@@ -7,7 +7,7 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.capturing.alignment import blocks_in
-from wheelmend.capturing.spelling import Placeholder, substituted, with_nodes
+from wheelmend.capturing.render import Placeholder, substituted, with_nodes
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Statement, statements_of
 from wheelmend.patterns.tree import code_of, descendants

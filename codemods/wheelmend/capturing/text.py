@@ -5,7 +5,7 @@ from difflib import SequenceMatcher
 from itertools import count
 
 from wheelmend.capturing.draft import Draft, Table
-from wheelmend.ops.text import encoding_of
+from wheelmend.formats.text import encoding_of
 
 _TELLING = 12  # characters of context, so that it is not found elsewhere by chance
 _NEAR = 2  # changes with no more lines than this between them make one edit

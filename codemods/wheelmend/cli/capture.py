@@ -13,7 +13,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.capture import Capture
+    from wheelmend.workflows.capture.run import Capture
 
 _PATH = click.Path(path_type=Path)
 
@@ -38,7 +38,7 @@ def command(
     vendor: str, patch_id: str, source: Source, specs: Path | None, as_json: bool, **options: Any
 ) -> None:
     """Write a patch from an edited folder, a diff, or an image's drift."""
-    from wheelmend.workflows.capture import capture
+    from wheelmend.workflows.capture.run import capture
 
     result = capture(vendor, patch_id, source, specs=specs, reporter=Terminal(), **options)
     patch = result.patch

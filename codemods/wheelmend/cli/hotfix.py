@@ -11,7 +11,7 @@ from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_out
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.hotfix import Hotfix, UndoneHotfix
+    from wheelmend.workflows.hotfix.run import Hotfix, UndoneHotfix
 
 _RESTART = "Restart the service: a running process keeps the code that it has loaded."
 
@@ -36,7 +36,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
-    from wheelmend.workflows.hotfix import hotfix, undo_hotfix
+    from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
 
     if undo:
         _report_undone(undo_hotfix(vendor, container, reporter=Terminal()), container, as_json)

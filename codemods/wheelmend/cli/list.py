@@ -16,8 +16,8 @@ def command(specs: Path | None, as_json: bool) -> None:
 
     With --json, also a CI matrix of the wheels that can be built from an index.
     """
-    from wheelmend.workflows import listing
-    from wheelmend.workflows.vendors import load_vendors, specs_folder
+    from wheelmend.workflows.vendors import listing
+    from wheelmend.workflows.vendors.load import load_vendors, specs_folder
 
     vendors = load_vendors(specs)
     if as_json:

@@ -64,7 +64,7 @@ def vendor_options(command: Command) -> Command:
     @specs_option
     @wraps(command)
     def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
-        from wheelmend.workflows.vendors import load_vendor
+        from wheelmend.workflows.vendors.load import load_vendor
 
         with refusals_as_json(others.get("as_json", False)):
             loaded = load_vendor(vendor, specs)

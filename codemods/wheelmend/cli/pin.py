@@ -33,7 +33,7 @@ def command(
     as_json: bool,
 ) -> None:
     """Record the SHA-256 of upstream's files in vendor.toml."""
-    from wheelmend.workflows.pin import pin
+    from wheelmend.workflows.vendors.pin import pin
 
     pinning = pin(vendor, specs, version=version, file=file, offline=offline, reporter=Terminal())
     if as_json:

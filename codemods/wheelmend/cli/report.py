@@ -9,7 +9,7 @@ from wheelmend.errors import WheelmendError
 
 if TYPE_CHECKING:
     from wheelmend.planner.result import PatchResult, Plan
-    from wheelmend.workflows.checks import CheckResult
+    from wheelmend.workflows.checks.run import CheckResult
 
 
 def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: bool = False) -> None:

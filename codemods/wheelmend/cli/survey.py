@@ -40,7 +40,7 @@ def command(
     Exits 1 if a patch fails inside its range, and else 2 if a release there cannot be read.
     """
     from wheelmend.cli import survey_report as report
-    from wheelmend.workflows.survey import survey
+    from wheelmend.workflows.survey.run import survey
 
     markdown.refuse_both_formats(as_json, as_markdown)
     with markdown.summarising_errors(as_markdown, f"No survey of {vendor.name}"):

@@ -12,7 +12,7 @@ from wheelmend.cli.output import one_line, say, say_table
 from wheelmend.cli.report import error_json
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
-from wheelmend.workflows.survey_result import Entry, Finding, Release, Survey
+from wheelmend.workflows.survey.result import Entry, Finding, Release, Survey
 
 _OUT_OF_RANGE = {
     Outcome.APPLIED: "(would apply)",

@@ -11,7 +11,7 @@ from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.checks import Trial
+    from wheelmend.workflows.checks.run import Trial
 
 
 @click.command("test")
@@ -24,7 +24,7 @@ def command(vendor: "Vendor", source: Source, python: str | None, as_json: bool)
 
     A check must fail on upstream and pass on the fixed wheel. No wheel is kept.
     """
-    from wheelmend.workflows.checks import check, require_proof
+    from wheelmend.workflows.checks.run import check, require_proof
 
     with refusals_as_json(as_json):
         trial = check(vendor, source, python=python, reporter=Terminal())

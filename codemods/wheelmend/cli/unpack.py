@@ -32,7 +32,7 @@ def command(
     vendor: str, out: Path, package: str | None, specs: Path | None, source: Source
 ) -> None:
     """Write upstream's files into a folder, to edit by hand."""
-    from wheelmend.workflows.unpack import unpack
+    from wheelmend.workflows.capture.unpack import unpack
 
     result = unpack(vendor, source, out, specs=specs, package=package, reporter=Terminal())
     words = ["wheelmend", "capture", result.vendor, "PATCH_ID", "--edited", str(out)]

@@ -11,7 +11,7 @@ from wheelmend.cli.report import error_json
 from wheelmend.errors import WheelmendError
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.verify import Verified
+    from wheelmend.workflows.verify.run import Verified
 
 
 @click.command("verify")
@@ -29,7 +29,7 @@ def command(wheels: tuple[Path, ...], python: str | None, as_json: bool) -> None
 
 
 def _verify(wheel: Path, python: str | None, as_json: bool) -> None:
-    from wheelmend.workflows.verify import NotWhatRunsError, verify
+    from wheelmend.workflows.verify.run import NotWhatRunsError, verify
 
     try:
         result = verify(wheel, python=python)

@@ -7,19 +7,19 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.errors import PatchError
-from wheelmend.ops.base import Effect, Example, Payloads, in_key
-from wheelmend.ops.code_edit import ScopedEdit
-from wheelmend.ops.imports import (
+from wheelmend.editing.code_edit import ScopedEdit
+from wheelmend.editing.edit import Effect, Example, Payloads, in_key
+from wheelmend.editing.imports import (
     Imported,
     ImportStatement,
     imported_by,
     parse_imports,
     without_names,
 )
-from wheelmend.ops.planted import Location
-from wheelmend.ops.search import Hit, quoted, rewrite_each
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.inserted import Location
+from wheelmend.editing.search import Hit, quoted, rewrite_each
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of

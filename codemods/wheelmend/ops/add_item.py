@@ -6,7 +6,8 @@ from typing import Annotated, Any, Literal
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.ops.base import (
+from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.edit import (
     Alternatives,
     Effect,
     Example,
@@ -16,11 +17,10 @@ from wheelmend.ops.base import (
     in_key,
     one_of,
 )
-from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.item_edit import Holder, ItemEdit, key_of
-from wheelmend.ops.planted import Location, planted_near, positions_past
-from wheelmend.ops.search import failure, quoted, rewrite_each
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.inserted import Location, planted_near, positions_past
+from wheelmend.editing.items import Holder, ItemEdit, key_of
+from wheelmend.editing.search import failure, quoted, rewrite_each
+from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same

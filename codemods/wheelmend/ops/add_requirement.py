@@ -5,10 +5,10 @@ from typing import Annotated
 from msgspec import Meta
 from packaging.utils import canonicalize_name
 
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, in_key
+from wheelmend.editing.metadata import Metadata, example_metadata, extras_of, parse_requirement
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Edit, Effect, Example, Payloads, Text, in_key
-from wheelmend.ops.metadata import Metadata, example_metadata, extras_of, parse_requirement
-from wheelmend.ops.workspace import Workspace
 
 
 class AddRequirement(Edit, frozen=True, kw_only=True, tag="add_requirement"):

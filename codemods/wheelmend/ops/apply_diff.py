@@ -4,13 +4,13 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, UnprovenError, in_key
+from wheelmend.editing.globs import check_payload, glob_regex
+from wheelmend.editing.hunks import apply_hunks
+from wheelmend.editing.search import UPSTREAM_CHANGED
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Edit, Effect, Example, Payloads, Text, UnprovenError, in_key
-from wheelmend.ops.diffs import FileDiff, parse_diff
-from wheelmend.ops.hunks import apply_hunks
-from wheelmend.ops.paths import check_payload, glob_regex
-from wheelmend.ops.search import UPSTREAM_CHANGED
-from wheelmend.ops.workspace import Workspace
+from wheelmend.formats.diffs.reader import FileDiff, parse_diff
 
 
 class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):

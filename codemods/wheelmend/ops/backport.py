@@ -5,14 +5,15 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import check_location
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
+from wheelmend.editing.globs import is_glob
+from wheelmend.editing.search import Hit, Region, failure, find_regions
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Edit, Effect, Example, Payloads, Text, alternatives, in_key
-from wheelmend.ops.code_edit import check_location
-from wheelmend.ops.paths import check_path, is_glob
+from wheelmend.formats.paths import check_spec_path
+from wheelmend.formats.versions import parse_version
 from wheelmend.ops.put_file import put
-from wheelmend.ops.search import Hit, Region, failure, find_regions
-from wheelmend.ops.versions import parse_version
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.scope import Scope, body_of
@@ -47,7 +48,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
         check_location(self.file, None)
         with in_key("from_file"):
             for path in alternatives(self.from_file):
-                check_path(path)
+                check_spec_path(path)
         with in_key("definition"):
             Scope.parse(self.definition or "")
         if any(map(is_glob, [self.file, self.from_file or "", self.definition or ""])):

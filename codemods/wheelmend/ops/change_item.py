@@ -5,12 +5,12 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
+from wheelmend.editing.items import Holder, Item, ItemEdit, item_patterns
+from wheelmend.editing.search import rewrite_each
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, alternatives, in_key
-from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.item_edit import Holder, Item, ItemEdit, item_patterns
-from wheelmend.ops.search import rewrite_each
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.template import Filler, check_template
 

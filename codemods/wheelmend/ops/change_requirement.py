@@ -5,15 +5,15 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta
 from packaging.utils import canonicalize_name
 
-from wheelmend.ops.base import Effect, Example, Payloads, Text, in_key
-from wheelmend.ops.metadata import (
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key
+from wheelmend.editing.metadata import (
     Metadata,
     RequirementEdit,
     example_metadata,
     extras_of,
     parse_requirement,
 )
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.workspace import Workspace
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

@@ -7,11 +7,19 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.editing.edit import (
+    Effect,
+    Example,
+    KeepComments,
+    MissingOk,
+    Payloads,
+    absence,
+    in_key,
+)
+from wheelmend.editing.search import Hit, Region, quoted, rewrite_each, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Effect, Example, KeepComments, MissingOk, Payloads, absence, in_key
-from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
-from wheelmend.ops.search import Hit, Region, quoted, rewrite_each, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import is_later_clause, splice_clauses
 from wheelmend.patterns.lists import editable_list

@@ -1,6 +1,7 @@
 """Delete files."""
 
-from wheelmend.ops.base import (
+from wheelmend.editing.code_edit import check_location
+from wheelmend.editing.edit import (
     Edit,
     Effect,
     Example,
@@ -10,8 +11,7 @@ from wheelmend.ops.base import (
     absence,
     alternatives,
 )
-from wheelmend.ops.code_edit import check_location
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.workspace import Workspace
 
 
 class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):

@@ -7,13 +7,13 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
+from wheelmend.editing.inserted import Location
+from wheelmend.editing.placement import PlacingEdit, Site
+from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Effect, Example, Payloads, UnprovenError, in_key
-from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.placement import PlacingEdit, Site
-from wheelmend.ops.planted import Location
-from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_clauses
 from wheelmend.patterns.holes import core_of

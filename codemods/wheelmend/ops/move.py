@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import libcst as cst
 
+from wheelmend.editing.code_edit import Match, patterns_in
+from wheelmend.editing.edit import Effect, Example, Payloads
+from wheelmend.editing.inserted import Location
+from wheelmend.editing.placement import PlacingEdit
+from wheelmend.editing.search import failure, not_found, outside, quoted, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
-from wheelmend.ops.base import Effect, Example, Payloads
-from wheelmend.ops.code_edit import Match, patterns_in
-from wheelmend.ops.placement import PlacingEdit
-from wheelmend.ops.planted import Location
-from wheelmend.ops.search import failure, not_found, outside, quoted, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns import splice
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form

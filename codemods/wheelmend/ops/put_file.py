@@ -5,8 +5,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import (
+from wheelmend.editing.edit import (
     Alternatives,
     Edit,
     Effect,
@@ -17,8 +16,10 @@ from wheelmend.ops.base import (
     in_key,
     one_of,
 )
-from wheelmend.ops.paths import check_path, check_payload, is_glob
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.globs import check_payload, is_glob
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError, SpecError
+from wheelmend.formats.paths import check_spec_path
 
 Replaces = Annotated[
     Alternatives | None,
@@ -45,12 +46,12 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     def check(self, payloads: Payloads) -> None:
         one_of(self, "source", "content")
         with in_key("file"):
-            check_path(self.file)
+            check_spec_path(self.file)
             if is_glob(self.file):
                 raise SpecError("a new file cannot have a glob for a name", hint="Write its path.")
         with in_key("source"):
             if self.source:
-                check_path(self.source, "the vendor folder")
+                check_spec_path(self.source, "the vendor folder")
                 for source in self._sources(payloads).values():
                     check_payload(source, payloads)
 

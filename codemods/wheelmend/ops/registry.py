@@ -1,11 +1,11 @@
 """Every operation, in the order of the reference."""
 
+from wheelmend.editing.edit import Edit
 from wheelmend.ops.add_import import AddImport
 from wheelmend.ops.add_item import AddItem
 from wheelmend.ops.add_requirement import AddRequirement
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
-from wheelmend.ops.base import Edit
 from wheelmend.ops.change_item import ChangeItem
 from wheelmend.ops.change_requirement import ChangeRequirement
 from wheelmend.ops.delete import Delete

@@ -1,9 +1,9 @@
 """Remove an entry point."""
 
+from wheelmend.editing.edit import Effect, Example, MissingOk, absence
+from wheelmend.editing.entry_points import EntryPointEdit, EntryPoints, example_entry_points
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, did_you_mean
-from wheelmend.ops.base import Effect, Example, MissingOk, absence
-from wheelmend.ops.entry_points import EntryPointEdit, EntryPoints, example_entry_points
-from wheelmend.ops.workspace import Workspace
 
 
 class RemoveEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="remove_entry_point"):

@@ -2,11 +2,11 @@
 
 from difflib import get_close_matches
 
-from wheelmend.ops.base import Effect, Example, MissingOk, absence
-from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.imports import ImportEdit, import_hits, imported_at
-from wheelmend.ops.search import quoted, rewrite_each
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.edit import Effect, Example, MissingOk, absence
+from wheelmend.editing.imports import ImportEdit, import_hits, imported_at
+from wheelmend.editing.search import quoted, rewrite_each
+from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.splice import Passage
 
 

@@ -5,7 +5,7 @@ from difflib import get_close_matches
 
 import libcst as cst
 
-from wheelmend.ops.base import (
+from wheelmend.editing.edit import (
     Effect,
     Example,
     KeepComments,
@@ -14,9 +14,9 @@ from wheelmend.ops.base import (
     absence,
     alternatives,
 )
-from wheelmend.ops.item_edit import Holder, Item, ItemEdit
-from wheelmend.ops.search import quoted, rewrite_each
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.items import Holder, Item, ItemEdit
+from wheelmend.editing.search import quoted, rewrite_each
+from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.tree import code_of
 
 _A_TYPO_APART = 0.8

@@ -1,8 +1,8 @@
 """Remove a requirement."""
 
-from wheelmend.ops.base import Effect, Example, MissingOk, absence
-from wheelmend.ops.metadata import Metadata, RequirementEdit, example_metadata
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.edit import Effect, Example, MissingOk, absence
+from wheelmend.editing.metadata import Metadata, RequirementEdit, example_metadata
+from wheelmend.editing.workspace import Workspace
 
 
 class RemoveRequirement(RequirementEdit, frozen=True, kw_only=True, tag="remove_requirement"):

@@ -7,11 +7,11 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.ops.base import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
-from wheelmend.ops.code_edit import CodeEdit, Match, patterns_in
-from wheelmend.ops.planted import Location
-from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
+from wheelmend.editing.inserted import Location
+from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.holes import run_hole
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.rewrite import Rewrite

@@ -5,12 +5,12 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError, in_key
+from wheelmend.editing.imports import Imported, ImportEdit, import_hits, imported_at, imported_by
+from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
-from wheelmend.ops.base import Effect, Example, Payloads, Text, UnprovenError, in_key
-from wheelmend.ops.code_edit import patterns_in
-from wheelmend.ops.imports import Imported, ImportEdit, import_hits, imported_at, imported_by
-from wheelmend.ops.search import Hit, outside, quoted, rewrite_each, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.template import Filler, check_template

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import (
+from wheelmend.editing.code_edit import check_location
+from wheelmend.editing.edit import (
     Edit,
     Effect,
     Example,
@@ -18,10 +18,10 @@ from wheelmend.ops.base import (
     UnprovenError,
     alternatives,
 )
-from wheelmend.ops.code_edit import check_location
-from wheelmend.ops.search import UPSTREAM_CHANGED, quoted
-from wheelmend.ops.text import encoding_of, nearest_text, newline_of, numbered
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.search import UPSTREAM_CHANGED, quoted
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError, SpecError
+from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered
 
 
 class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):

@@ -5,10 +5,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
+from wheelmend.editing.edit import Effect, Example, Payloads, Text
+from wheelmend.editing.entry_points import EntryPointEdit, EntryPoints, example_entry_points
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
-from wheelmend.ops.base import Effect, Example, Payloads, Text
-from wheelmend.ops.entry_points import EntryPointEdit, EntryPoints, example_entry_points
-from wheelmend.ops.workspace import Workspace
 
 
 class SetEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="set_entry_point"):

@@ -4,10 +4,10 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.ops.base import Edit, Effect, Example, Payloads, Text, in_key
-from wheelmend.ops.metadata import Metadata, example_metadata
-from wheelmend.ops.versions import parse_specifier
-from wheelmend.ops.workspace import Workspace
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, in_key
+from wheelmend.editing.metadata import Metadata, example_metadata
+from wheelmend.editing.workspace import Workspace
+from wheelmend.formats.versions import parse_specifier
 
 
 class SetRequiresPython(Edit, frozen=True, kw_only=True, tag="set_requires_python"):

@@ -11,12 +11,20 @@ from typing import Annotated, Any
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.editing.code_edit import ScopedEdit, patterns_in
+from wheelmend.editing.edit import (
+    Alternatives,
+    Effect,
+    Example,
+    Payloads,
+    Text,
+    UnprovenError,
+    in_key,
+)
+from wheelmend.editing.globs import check_payload
+from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Alternatives, Effect, Example, Payloads, Text, UnprovenError, in_key
-from wheelmend.ops.code_edit import ScopedEdit, patterns_in
-from wheelmend.ops.paths import check_payload
-from wheelmend.ops.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.tree import code_of
 

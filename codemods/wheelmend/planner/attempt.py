@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 
 import libcst as cst
 
+from wheelmend.editing.edit import Edit, Effect, UnprovenError
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Edit, Effect, UnprovenError
-from wheelmend.ops.workspace import Workspace
 from wheelmend.planner.result import Outcome
 
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection, Iterator
 
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.workspace import Workspace
 
 _EXTENSION = re.compile(
     r"(?P<module>.+?)(?P<abi>\.(abi3|cpython-|cp3|pypy|graalpy)[^./]*)?(?P<suffix>\.so|\.pyd)"

@@ -7,12 +7,12 @@ from functools import cached_property
 
 from packaging.version import Version
 
+from wheelmend.editing.edit import Edit, Effect, planted_by
+from wheelmend.editing.inserted import Planted
+from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.base import Edit, Effect, planted_by
-from wheelmend.ops.planted import Planted
-from wheelmend.ops.text import PYTHON_SUFFIXES
-from wheelmend.ops.versions import asked_version
-from wheelmend.ops.workspace import Releases, Workspace
+from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.formats.versions import asked_version
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.result import Outcome, PatchResult, Plan

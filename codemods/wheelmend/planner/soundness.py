@@ -7,7 +7,7 @@ from collections.abc import Collection
 from typing import Any
 
 from wheelmend.errors import PatchError
-from wheelmend.ops.text import numbered
+from wheelmend.formats.text import numbered
 from wheelmend.patterns.document import parse_with_ast
 
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from difflib import diff_bytes, unified_diff
 from hashlib import sha1
 
-from wheelmend.ops.text import lines_with_endings
+from wheelmend.formats.text import lines_with_endings
 from wheelmend.planner.result import Plan
 
 _BASE85_LINE = 52

@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelmend.errors import InputError, did_you_mean
-from wheelmend.ops.versions import asked_version
+from wheelmend.formats.versions import asked_version
 from wheelmend.planner.result import Plan
 from wheelmend.progress import Reporter
 from wheelmend.sources.artifact import parse_artifact
-from wheelmend.sources.download import Download
-from wheelmend.sources.index import Index
+from wheelmend.sources.http.download import Download
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.sources.target import Target
@@ -146,7 +146,7 @@ class Resolver:
         return (file, None) if is_wheel else self._built(file.path)
 
     def _built(self, project: Path | str) -> tuple[Download, Plan | None]:
-        from wheelmend.sources.project import build_project
+        from wheelmend.sources.project.build import build_project
 
         scratch = self.stack.enter_context(scratch_folder())
         wheel, built_with = build_project(
@@ -164,10 +164,10 @@ class Resolver:
             raise InputError(f"nothing follows `{kind}:`", where="--from", hint=_FORMS)
         package, scratch = self.vendor.package, self.stack.enter_context(scratch_folder())
         if kind == "env":
-            from wheelmend.sources.environment import wheel_from_environment
+            from wheelmend.sources.installed.environment import wheel_from_environment
 
             return wheel_from_environment(name, package, scratch, reporter=self.reporter)
-        from wheelmend.sources.container import wheel_from_container
+        from wheelmend.sources.containers.container import wheel_from_container
 
         return wheel_from_container(
             "image" if kind == "image" else "container",
@@ -185,7 +185,7 @@ class Resolver:
         )
         self.downloads.append(file)
         if file.path.suffix != ".whl":
-            from wheelmend.sources.sdist_view import view_sdist
+            from wheelmend.sources.sdist.view import view_sdist
 
             return self.stack.enter_context(view_sdist(file.path))
         wheel = self.stack.enter_context(

@@ -5,11 +5,11 @@ from typing import Annotated
 
 from msgspec import Meta, Struct
 
+from wheelmend.editing.code_edit import ScopedEdit, Scopes, check_location, patterns_in
+from wheelmend.editing.edit import Alternatives, Edit, Files, Text, alternatives, in_key
+from wheelmend.editing.search import find_regions, search
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.ops.base import Alternatives, Edit, Files, Text, alternatives, in_key
-from wheelmend.ops.code_edit import ScopedEdit, Scopes, check_location, patterns_in
-from wheelmend.ops.search import find_regions, search
-from wheelmend.ops.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
 
 

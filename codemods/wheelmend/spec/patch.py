@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from msgspec import Meta, Struct
 from packaging.version import Version
 
+from wheelmend.editing.edit import Edit, Payloads, Text, in_key
 from wheelmend.errors import SpecError, did_you_mean
-from wheelmend.ops.base import Edit, Payloads, Text, in_key
+from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.ops.registry import OPERATIONS
-from wheelmend.ops.versions import covers, parse_specifier
 from wheelmend.spec.fixed_when import FixedWhen
 from wheelmend.spec.toml import located, read_toml, to_model
 

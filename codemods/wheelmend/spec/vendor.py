@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
+from wheelmend.editing.edit import Text, in_key
 from wheelmend.errors import InputError, SpecError
-from wheelmend.ops.base import Text, in_key
-from wheelmend.ops.versions import parse_version
+from wheelmend.formats.versions import parse_version
 from wheelmend.spec.toml import located, read_toml, to_model
 
 if TYPE_CHECKING:

@@ -5,11 +5,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.formats import headers, paths
+from wheelmend.formats.filename import WheelName
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.wheels import headers, paths
-from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.provenance import FileState, Reason, is_reserved
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.record import FileState, Reason, is_reserved
 
 
 @dataclass(frozen=True)

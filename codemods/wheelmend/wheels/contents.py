@@ -4,15 +4,16 @@ import hashlib
 import re
 from collections.abc import Mapping
 
+from wheelmend.formats import paths
+from wheelmend.formats.filename import WheelName
 from wheelmend.planner.result import PatchResult, Plan
-from wheelmend.wheels import paths, record
+from wheelmend.wheels import provenance
 from wheelmend.wheels.changes import Change, data_folder_of
-from wheelmend.wheels.filename import WheelName
-from wheelmend.wheels.manifest import Row, format_hash, render_manifest
 from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.record import Row, format_hash, render_manifest
 from wheelmend.wheels.sbom import render_sbom
-from wheelmend.wheels.zip_format import Member
-from wheelmend.wheels.zip_writer import LARGE, ZipWriter
+from wheelmend.wheels.zip.format import Member
+from wheelmend.wheels.zip.writer import LARGE, ZipWriter
 
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 
@@ -70,8 +71,8 @@ class Contents:
             self._write_member(writer, path)
 
         mend_record = self._record(plan, self._upstream.verify())
-        self._add(f"{self._dist_info}/{record.RECORD_PATH}", mend_record.to_json())
-        self._add(f"{self._dist_info}/{record.SBOM_PATH}", render_sbom(mend_record))
+        self._add(f"{self._dist_info}/{provenance.RECORD_PATH}", mend_record.to_json())
+        self._add(f"{self._dist_info}/{provenance.SBOM_PATH}", render_sbom(mend_record))
         for path in sorted(self._sources.keys() - order):
             self._write_member(writer, path)
         own_path = f"{self._dist_info}/RECORD"
@@ -94,7 +95,7 @@ class Contents:
 
     def _set_aside(self, path: str, sha256: str) -> None:
         """Move one of upstream's files to where `undo` finds it."""
-        kept = record.original_path(self._dist_info, sha256)
+        kept = provenance.original_path(self._dist_info, sha256)
         self._sources[kept] = self._sources.pop(self._renamed(path))
         self._digests[kept] = format_hash(bytes.fromhex(sha256))
         self._executable[kept] = False
@@ -135,13 +136,13 @@ class Contents:
                 rows.append(Row(member.name, upstream_hashes[source.name], str(member.size)))
         return rows
 
-    def _record(self, plan: Plan, upstream_sha256: str) -> record.MendRecord:
+    def _record(self, plan: Plan, upstream_sha256: str) -> provenance.MendRecord:
         upstream = self._upstream
-        return record.MendRecord(
-            format=record.FORMAT,
+        return provenance.MendRecord(
+            format=provenance.FORMAT,
             name=upstream.name,
             version=str(self._name.version),
-            upstream=record.Upstream(
+            upstream=provenance.Upstream(
                 filename=upstream.filename,
                 sha256=upstream_sha256,
                 version=str(upstream.version),
@@ -151,13 +152,15 @@ class Contents:
             ),
             patches=tuple(map(self._patch_entry, plan.patches)),
             files=tuple(
-                record.FileChange(self._renamed(path), change.reason, change.before, change.after)
+                provenance.FileChange(
+                    self._renamed(path), change.reason, change.before, change.after
+                )
                 for path, change in self._changes.items()
             ),
         )
 
-    def _patch_entry(self, patch: PatchResult) -> record.PatchEntry:
-        return record.PatchEntry(
+    def _patch_entry(self, patch: PatchResult) -> provenance.PatchEntry:
+        return provenance.PatchEntry(
             id=patch.id,
             summary=patch.summary,
             outcome=patch.outcome.value,

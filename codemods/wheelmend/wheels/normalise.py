@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from wheelmend.wheels.manifest import Row, render_manifest
-from wheelmend.wheels.paths import RECORD_FILES
+from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.record import Row, render_manifest
 from wheelmend.wheels.staging import writing_to
-from wheelmend.wheels.zip_writer import ZipWriter
+from wheelmend.wheels.zip.writer import ZipWriter
 
 
 def write_normalised(wheel: Wheel, folder: Path) -> Path:

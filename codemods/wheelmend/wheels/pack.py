@@ -8,13 +8,13 @@ from packaging.tags import parse_tag
 from packaging.version import Version
 
 from wheelmend.errors import InputError
-from wheelmend.wheels import headers, paths
-from wheelmend.wheels.decompress import PIECE
-from wheelmend.wheels.filename import WheelName
-from wheelmend.wheels.manifest import Row, format_hash, render_manifest
+from wheelmend.formats import headers, paths
+from wheelmend.formats.filename import WheelName
+from wheelmend.wheels.record import Row, format_hash, render_manifest
 from wheelmend.wheels.staging import staging_folder, writing_to
-from wheelmend.wheels.zip_reader import unreadable_file
-from wheelmend.wheels.zip_writer import ZipWriter
+from wheelmend.wheels.zip.decompress import PIECE
+from wheelmend.wheels.zip.reader import unreadable_file
+from wheelmend.wheels.zip.writer import ZipWriter
 
 # Its path in the wheel, its contents or the file that holds them, and its execute bit.
 LooseFile = tuple[str, Path | bytes, bool]

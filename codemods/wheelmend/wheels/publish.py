@@ -7,10 +7,10 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
+from wheelmend.formats.filename import WheelName
 from wheelmend.progress import Reporter
-from wheelmend.wheels.filename import WheelName
+from wheelmend.wheels.provenance import RECORD_PATH
 from wheelmend.wheels.reader import read_wheel
-from wheelmend.wheels.record import RECORD_PATH
 from wheelmend.wheels.staging import locked, writing_to
 
 CONSTRAINTS = "constraints.txt"

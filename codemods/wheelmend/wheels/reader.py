@@ -11,13 +11,13 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.errors import InputError
+from wheelmend.formats import headers, paths
+from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.wheels import headers, paths
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.wheels.filename import WheelName
 from wheelmend.wheels.verification import HashMismatchError, Verification, check_hash, hash_file
-from wheelmend.wheels.zip_format import DamagedArchiveError, Member
-from wheelmend.wheels.zip_reader import Archive, unreadable_file
+from wheelmend.wheels.zip.format import DamagedArchiveError, Member
+from wheelmend.wheels.zip.reader import Archive, unreadable_file
 
 __all__ = ["HashMismatchError", "Wheel", "open_wheel", "read_wheel"]
 

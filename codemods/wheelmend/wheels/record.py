@@ -1,113 +1,43 @@
-"""The record of what was done to a wheel: `wheelmend/record.json` in its `.dist-info`."""
+"""RECORD, a wheel's list of its files with their hashes and sizes."""
 
-import json
-from collections.abc import Mapping
-from typing import Annotated, Literal
-
-import msgspec
+import base64
+import csv
+import io
+from collections.abc import Iterable
+from typing import NamedTuple
 
 from wheelmend.errors import InputError
-from wheelmend.wheels.distribution import Distribution
-
-FORMAT = 1
-
-# Paths inside `.dist-info`.
-RECORD_PATH = "wheelmend/record.json"
-ORIGINALS_PATH = "wheelmend/originals"
-SBOM_PATH = "sboms/wheelmend.cdx.json"
-
-Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
-RecordFile = Annotated[str, msgspec.Meta(pattern=r"^RECORD(\.jws|\.p7s)?\Z")]
-Reason = Literal["patch", "bytecode", "version"]
+from wheelmend.wheels import limits
 
 
-class FileState(msgspec.Struct, frozen=True):
-    """A file's contents and execute bit."""
-
-    sha256: Sha256
-    executable: bool
-
-
-class FileChange(msgspec.Struct, frozen=True):
-    """One file, by its path in the mended wheel. None stands for "no such file"."""
+class Row(NamedTuple):
+    """One file. A hash that is not known is ""."""
 
     path: str
-    reason: Reason
-    before: FileState | None
-    after: FileState | None
+    hash: str = ""
+    size: str = ""
 
 
-class PatchEntry(msgspec.Struct, frozen=True):
-    """One patch of the spec, whatever its outcome."""
-
-    id: str
-    summary: str
-    outcome: str
-    upstream: str | None
-    status: str | None
-    paths: tuple[str, ...]
+def format_hash(digest: bytes, algorithm: str = "sha256") -> str:
+    """A digest as RECORD spells it."""
+    return f"{algorithm}={base64.urlsafe_b64encode(digest).rstrip(b'=').decode()}"
 
 
-class Upstream(msgspec.Struct, frozen=True):
-    """The wheel that was mended. `record_files` holds its RECORD and signatures."""
-
-    filename: str
-    sha256: Sha256
-    version: str
-    dist_info: str
-    data_folder: str | None
-    record_files: dict[RecordFile, Sha256]
-
-
-class MendRecord(msgspec.Struct, frozen=True):
-    """Everything needed to check the changes, and to undo them."""
-
-    format: int
-    name: str
-    version: str
-    upstream: Upstream
-    patches: tuple[PatchEntry, ...]
-    files: tuple[FileChange, ...]
-
-    def to_json(self) -> bytes:
-        return render_json(msgspec.to_builtins(self))
-
-
-class _AnyFormat(msgspec.Struct):
-    format: int
-
-
-def read_record(distribution: Distribution) -> MendRecord | None:
-    """The record of a distribution that wheelmend built, or None for any other."""
-    path = f"{distribution.dist_info}/{RECORD_PATH}"
-    return parse_record(distribution[path], where=path) if path in distribution else None
-
-
-def parse_record(content: bytes, *, where: str) -> MendRecord:
-    """A record, from the bytes of its file."""
+def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
+    """RECORD's rows, by path."""
+    line_count = max(content.count(b"\n"), content.count(b"\r"))
+    limits.enforce(line_count, limits.MAX_RECORD_LINES, "the length of RECORD", where=where)
+    lines = io.StringIO(content.decode(errors="replace"), newline="")
     try:
-        found = msgspec.json.decode(content, type=_AnyFormat).format
-        if found != FORMAT:
-            what = f"the record has format {found}, and this wheelmend reads format {FORMAT}"
-            raise InputError(what, where=where, hint="Upgrade wheelmend.")
-        return msgspec.json.decode(content, type=MendRecord)
-    except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:
+        return {cells[0]: Row(*cells[:3]) for cells in csv.reader(lines) if cells}
+    except csv.Error as error:
         raise InputError(
-            f"the record of wheelmend's changes is damaged: {error}",
-            where=where,
-            hint="Start from upstream's own wheel.",
+            f"RECORD is not valid CSV: {error}", where=where, hint="Build the wheel again."
         ) from None
 
 
-def original_path(dist_info: str, sha256: str) -> str:
-    """Where a mended wheel keeps upstream's file. Under this name, nothing imports or runs it."""
-    return f"{dist_info}/{ORIGINALS_PATH}/{sha256}"
-
-
-def is_reserved(path: str, dist_info: str) -> bool:
-    """Whether the path is one of those in which a mended wheel describes itself."""
-    return path.startswith(f"{dist_info}/wheelmend/") or path == f"{dist_info}/{SBOM_PATH}"
-
-
-def render_json(document: Mapping[str, object]) -> bytes:
-    return f"{json.dumps(document, indent=2)}\n".encode()
+def render_manifest(rows: Iterable[Row], own_path: str) -> bytes:
+    """A RECORD of these rows, and of itself."""
+    text = io.StringIO()
+    csv.writer(text, lineterminator="\n").writerows([*rows, Row(own_path)])
+    return text.getvalue().encode()

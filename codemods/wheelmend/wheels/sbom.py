@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from wheelmend.planner.result import Outcome
-from wheelmend.wheels.record import MendRecord, PatchEntry, render_json
+from wheelmend.wheels.provenance import MendRecord, PatchEntry, render_json
 
 
 def render_sbom(record: MendRecord) -> bytes:

@@ -9,12 +9,12 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
 from wheelmend.errors import InputError
+from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.progress import Reporter
 from wheelmend.wheels.limits import MIB
-from wheelmend.wheels.manifest import Row, format_hash, parse_manifest
-from wheelmend.wheels.paths import RECORD_FILES
-from wheelmend.wheels.zip_format import Member
-from wheelmend.wheels.zip_reader import Archive, unreadable_file
+from wheelmend.wheels.record import Row, format_hash, parse_manifest
+from wheelmend.wheels.zip.format import Member
+from wheelmend.wheels.zip.reader import Archive, unreadable_file
 
 # A thread can wait 5 ms for the GIL after each call, so it makes few calls, and large ones.
 _FILE_CHUNK = 16 * MIB

@@ -9,9 +9,9 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from wheelmend.formats.filename import WheelName
+from wheelmend.formats.paths import installed_path, rename_top
 from wheelmend.wheels.changes import Change, data_folder_of
-from wheelmend.wheels.filename import WheelName
-from wheelmend.wheels.paths import installed_path, rename_top
 from wheelmend.wheels.reader import Wheel
 
 _GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")

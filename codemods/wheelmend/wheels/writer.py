@@ -15,13 +15,13 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.changes import planned_changes, with_consequences
 from wheelmend.wheels.contents import Contents, leading_paths
 from wheelmend.wheels.limits import MIB
+from wheelmend.wheels.provenance import is_reserved
 from wheelmend.wheels.publish import CONSTRAINTS, publish
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.record import is_reserved
 from wheelmend.wheels.staging import staging_folder, writing_to
 from wheelmend.wheels.versions import digest_of, mended_name
-from wheelmend.wheels.zip_format import DamagedArchiveError
-from wheelmend.wheels.zip_writer import ZipWriter
+from wheelmend.wheels.zip.format import DamagedArchiveError
+from wheelmend.wheels.zip.writer import ZipWriter
 
 Approve = Callable[[Path], None]
 

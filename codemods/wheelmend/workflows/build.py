@@ -16,7 +16,7 @@ from wheelmend.wheels.writer import MendedWriter
 from wheelmend.workflows.mending import Mending, with_upstream
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.checks import CheckResult
+    from wheelmend.workflows.checks.run import CheckResult
 
 
 @dataclass(frozen=True)
@@ -60,7 +60,7 @@ def build(
         checks: list[CheckResult] = []
 
         def approve(mended: Path) -> None:
-            from wheelmend.workflows.checks import run_checks
+            from wheelmend.workflows.checks.run import run_checks
 
             checks.extend(
                 run_checks(vendor, plan, upstream, mended, python=python, reporter=reporter)
@@ -74,7 +74,7 @@ def build(
                 keep_version=keep_version,
                 approve=approve if test else None,
             )
-        from wheelmend.workflows.verifier import write_verifier
+        from wheelmend.workflows.verify.verifier import write_verifier
 
         return Build(
             wheel=wheel.path,

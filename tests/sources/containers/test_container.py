@@ -8,7 +8,7 @@ import pytest
 from tests.support.engine import StandInEngine
 from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
 from wheelmend.errors import InputError
-from wheelmend.sources.container import wheel_from_container
+from wheelmend.sources.containers.container import wheel_from_container
 
 
 @pytest.fixture

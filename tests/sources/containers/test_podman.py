@@ -10,7 +10,7 @@ from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
 from tests.support.podman import isolated_podman, make_image, podman
 from tests.support.projects import replacement, working_project
 from wheelmend.errors import InputError
-from wheelmend.sources.container import wheel_from_container
+from wheelmend.sources.containers.container import wheel_from_container
 
 pytestmark = pytest.mark.containers
 

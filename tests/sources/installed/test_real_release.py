@@ -9,13 +9,13 @@ from tests.support.installs import install, write_files
 from tests.support.podman import isolated_podman, make_image, podman
 from tests.support.wheels import wheel_files
 from wheelmend.progress import SILENT
-from wheelmend.sources.container import wheel_from_container
-from wheelmend.sources.index import Index
+from wheelmend.sources.containers.container import wheel_from_container
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.workflows.build import build
-from wheelmend.workflows.hotfix import hotfix, undo_hotfix
-from wheelmend.workflows.vendors import load_vendor
+from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
+from wheelmend.workflows.vendors.load import load_vendor
 
 pytestmark = pytest.mark.releases
 

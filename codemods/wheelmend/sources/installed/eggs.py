@@ -10,6 +10,7 @@ from pathlib import Path
 from shutil import copyfileobj
 from typing import NoReturn
 
+from wheelmend.formats import headers
 from wheelmend.sources.installed.editable import missing_sources, sources_in
 from wheelmend.sources.installed.filesystem import File, FileSystem, broken_install
 from wheelmend.sources.installed.installation import (
@@ -21,7 +22,7 @@ from wheelmend.sources.installed.installation import (
 from wheelmend.sources.installed.modules import EXTENSION, declared_names
 from wheelmend.sources.installed.scheme import portable_script
 from wheelmend.sources.installed.search import Marker, markers_in, project_of
-from wheelmend.wheels import headers, limits
+from wheelmend.wheels import limits
 
 _KEPT_METADATA = ("entry_points.txt", "top_level.txt", "namespace_packages.txt")
 

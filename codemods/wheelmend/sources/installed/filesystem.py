@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelmend.errors import InputError
 from wheelmend.wheels import limits
-from wheelmend.wheels.zip_reader import unreadable_file
+from wheelmend.wheels.zip.reader import unreadable_file
 
 
 @dataclass(frozen=True)

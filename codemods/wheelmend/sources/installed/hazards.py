@@ -7,10 +7,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelmend.formats import headers
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.search import Marker, project_of
-from wheelmend.wheels import headers
 from wheelmend.wheels.versions import lengthened, unmended
 
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
+from wheelmend.formats import headers
+from wheelmend.formats.filename import WheelName
 from wheelmend.sources.installed.filesystem import File, broken_install
 from wheelmend.sources.installed.search import Marker
-from wheelmend.wheels import headers
-from wheelmend.wheels.filename import WheelName
 from wheelmend.wheels.pack import pack_wheel
 
 _LITTER = re.compile(

@@ -17,7 +17,7 @@ from wheelmend.sources.installed.installation import (
 )
 from wheelmend.sources.installed.scheme import Place, Scheme, portable_script
 from wheelmend.sources.installed.search import Marker, markers_in
-from wheelmend.wheels.manifest import Row, format_hash, parse_manifest
+from wheelmend.wheels.record import Row, format_hash, parse_manifest
 
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 # What installers write into `.dist-info`, or what no longer holds once they have.

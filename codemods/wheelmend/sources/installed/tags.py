@@ -2,8 +2,8 @@
 
 import re
 
+from wheelmend.formats import headers
 from wheelmend.sources.installed.installation import Installation, Member
-from wheelmend.wheels import headers
 
 _LIBRARY = re.compile(r"\.so(\.\d+)*$")
 _CPYTHON_EXTENSION = re.compile(r"\.cpython-(\d+)([a-z]*)-[^/]*\.so$")

@@ -1,0 +1,1 @@
+"""The parts that operations are made of: the edit, the workspace, searching and placement."""

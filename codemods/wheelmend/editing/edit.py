@@ -1,0 +1,135 @@
+"""What every operation is made of."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from enum import Enum, auto
+from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
+
+from msgspec import Meta, Struct
+
+from wheelmend.editing.inserted import Location, Planted
+from wheelmend.errors import PatchError, SpecError
+
+if TYPE_CHECKING:
+    from wheelmend.editing.workspace import Workspace
+    from wheelmend.patterns.pattern import Pattern
+
+Text = Annotated[str, Meta(min_length=1)]
+Alternatives = Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
+Number = Annotated[int, Meta(ge=1)] | Literal["all"]
+Payloads = Mapping[str, bytes]
+
+Files = Annotated[
+    Alternatives,
+    Meta(description="A path inside the wheel, a glob, or a list of them for different releases."),
+]
+KeepComments = Annotated[
+    bool, Meta(description="If false, the comments above and beside the code go with it.")
+]
+MissingOk = Annotated[
+    bool, Meta(description="Only make sure that it is absent: finding nothing is no failure.")
+]
+
+
+class Effect(Enum):
+    """What an edit found and did."""
+
+    CHANGED = auto()
+    PRESENT = auto()  # its result was there already
+    SATISFIED = auto()  # it only makes sure of something, and that was so
+
+
+class UnprovenError(PatchError):
+    """The code is as if the edit had been made, but nothing shows that it was.
+
+    This fails a patch unless its other edits prove it applied.
+    """
+
+    @classmethod
+    def like(cls, error: PatchError, advice: str = "") -> "UnprovenError":
+        hint = f"{error.hint} {advice}".strip()
+        return cls(error.what, where=error.where, details=error.details, hint=hint)
+
+
+@dataclass(frozen=True)
+class Example:
+    """An entry in the reference, and a test. A plain string is the content of `acme/core.py`."""
+
+    title: str
+    edit: str
+    before: str | Mapping[str, str]
+    after: str | Mapping[str, str]
+    payloads: Mapping[str, str] = field(default_factory=dict)
+    releases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    provable: bool = True  # whether this edit alone can show, on a second run, that it was made
+
+
+class Edit(
+    Struct, frozen=True, kw_only=True, dict=True, forbid_unknown_fields=True, tag_field="op"
+):
+    """One `[[edit]]` of a patch. A subclass is an operation: its `tag` is the value of `op`."""
+
+    examples: ClassVar[Sequence[Example]] = ()
+
+    versions: Annotated[
+        str, Meta(description="Make this edit only on these releases (a PEP 440 specifier).")
+    ] = ""
+    before_build: Annotated[
+        bool, Meta(description="Edit the source tree before it is built; paths are the tree's.")
+    ] = False
+
+    @property
+    def op(self) -> str:
+        return str(self.__struct_config__.tag)
+
+    def check(self, payloads: Payloads) -> None:
+        """Raise SpecError for whatever is wrong with the edit on any release."""
+
+    def planted(self) -> Iterator[tuple[Location, "Pattern"]]:
+        """The code that the edit adds, and where: other edits must look past them."""
+        return iter(())
+
+    def apply(self, workspace: "Workspace") -> Effect:
+        """Make the edit, or raise PatchError."""
+        raise NotImplementedError
+
+
+def planted_by(edits: Iterable[Edit]) -> Planted:
+    """By location: the code that these edits add."""
+    planted: dict[Location, list[Pattern]] = {}
+    for edit in edits:
+        for location, pattern in edit.planted():
+            planted.setdefault(location, []).append(pattern)
+    return planted
+
+
+def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:
+    return (value,) if isinstance(value, str) else tuple(value or ())
+
+
+@contextmanager
+def in_key(key: str) -> Iterator[None]:
+    """Blame a key for the spec errors raised inside."""
+    try:
+        yield
+    except SpecError as error:
+        error.where = error.where or f"`{key}`"
+        raise
+
+
+def one_of(edit: Edit, *keys: str, required: bool = True) -> None:
+    """At most one of these keys may be given; exactly one, if `required`."""
+    given = [key for key in keys if getattr(edit, key) is not None]
+    choices = ", ".join(f"`{key}`" for key in keys)
+    if len(given) > 1:
+        raise SpecError(f"`{given[0]}` and `{given[1]}` exclude each other", hint="Keep one.")
+    if required and not given:
+        raise SpecError(f"`{edit.op}` needs one of {choices}", hint="Add the one that you mean.")
+
+
+def absence(error: PatchError, *, missing_ok: bool) -> Effect:
+    """What it means that the thing to remove is not there."""
+    if missing_ok:
+        return Effect.SATISFIED
+    raise UnprovenError.like(error, "If its absence is all that you want, set `missing_ok = true`.")

@@ -1,0 +1,121 @@
+"""What the import operations share: import statements, seen one imported name at a time."""
+
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import libcst as cst
+from msgspec import Meta
+
+from wheelmend.editing.code_edit import CodeEdit
+from wheelmend.editing.edit import Payloads, Text, in_key
+from wheelmend.editing.search import Hit, Region
+from wheelmend.errors import SpecError
+from wheelmend.patterns import splice
+from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.items import ItemList, members_of
+from wheelmend.patterns.pattern import Match
+from wheelmend.patterns.snippet import parse_snippet
+from wheelmend.patterns.statements import Span, flattened
+from wheelmend.patterns.tree import code_of
+
+ImportStatement = cst.Import | cst.ImportFrom
+
+
+class Imported(NamedTuple):
+    """One imported name. `source` is None for a plain `import`."""
+
+    source: str | None
+    name: str
+    alias: str | None
+
+    @property
+    def binding(self) -> str:
+        return self.alias or self.name.partition(".")[0]
+
+    @property
+    def target(self) -> tuple[str | None, str]:
+        """What the binding refers to: `import a.b` and `import a.c` both bind `a` itself."""
+        return self.source, self.name if self.alias else self.binding
+
+
+def imported_by(statement: cst.CSTNode) -> list[Imported]:
+    """The names that a statement imports; none, if it is not an import."""
+    node = core_of(statement)
+    if not isinstance(node, ImportStatement):
+        return []
+    source = None
+    if isinstance(node, cst.ImportFrom):
+        source = "." * len(node.relative) + (code_of(node.module) if node.module else "")
+    return [
+        Imported(source, "*", None)
+        if isinstance(alias, cst.ImportStar)
+        else Imported(source, alias.evaluated_name, alias.evaluated_alias)
+        for alias in members_of(node)
+    ]
+
+
+def imported_at(hits: Sequence[Hit]) -> set[Imported]:
+    return {name for hit in hits for name in imported_by(hit.match.place.node)}
+
+
+def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
+    snippet = parse_snippet(code)
+    lines = flattened(snippet.nodes)
+    if not lines or snippet.holes or not all(map(imported_by, lines)):
+        raise SpecError(
+            "this is not an import statement without placeholders",
+            hint="Write `import x` or `from x import y`, or use `insert` or `replace`.",
+        )
+    return [cst.ensure_type(line, cst.SimpleStatementLine) for line in lines]
+
+
+def without_names(statement: ImportStatement, names: Sequence[Imported]) -> ImportStatement:
+    items = ItemList.of(statement)
+    for index, imported in reversed(list(enumerate(imported_by(statement)))):
+        if imported in names:
+            items = items.without(index)
+    result: ImportStatement = items.owner_with()
+    return result
+
+
+def import_hits(regions: Sequence[Region]) -> list[Hit]:
+    """Every import statement in the regions."""
+    return [
+        Hit(region, Match([place], {}, Span.around(place)))
+        for region in regions
+        for place in region.scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
+        if isinstance(place.node, ImportStatement)
+    ]
+
+
+class ImportEdit(CodeEdit, frozen=True, kw_only=True):
+    """An edit that takes names out of whichever statement imports them."""
+
+    match: Annotated[
+        Text,
+        Meta(description="An import of just the names in question; others may stand beside them."),
+    ]
+
+    def check(self, payloads: Payloads) -> None:
+        super().check(payloads)
+        with in_key("match"):
+            if len(parse_imports(self.match)) > 1:
+                raise SpecError("there are several statements", hint="Write an edit for each.")
+
+    @property
+    def names(self) -> list[Imported]:
+        return imported_by(parse_imports(self.match)[0])
+
+    def having_names(self, hits: Sequence[Hit]) -> list[Hit]:
+        return [hit for hit in hits if set(self.names) <= imported_at([hit])]
+
+    def take_names(self, hit: Hit, module: cst.Module, instead: splice.Passage) -> cst.Module:
+        """Take the names out, and put the passage in the statement's place or below it."""
+        span = hit.match.statement.within(module)
+        (place,) = span.places
+        assert isinstance(place.node, ImportStatement)
+        if set(imported_by(place.node)) <= set(self.names):
+            return splice.replace(span, instead)
+        module = place.replace(without_names(place.node, self.names))
+        below = Span(span.block, span.stop, span.stop).within(module)
+        return splice.insert(below, instead, cling_to_next=False) if instead.statements else module

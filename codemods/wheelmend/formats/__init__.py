@@ -1,0 +1,1 @@
+"""Readers and writers of the file formats that several layers share. Pure: bytes in, bytes out."""

@@ -1,0 +1,1 @@
+"""Unified diffs, in git's format and the plain one."""

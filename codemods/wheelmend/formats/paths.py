@@ -1,0 +1,89 @@
+"""What the paths inside a wheel mean."""
+
+import re
+from bisect import bisect_left
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import pairwise
+
+from packaging.utils import canonicalize_name
+
+from wheelmend.errors import InputError, SpecError
+
+RECORD_FILES = ("RECORD", "RECORD.jws", "RECORD.p7s")
+
+# Searched in "/" + path + "/": an empty, `.` or `..` part, a drive, a backslash or a control code.
+_UNSAFE = re.compile(r"/\.{0,2}/|^/[A-Za-z]:|[\\\x00-\x1f\x7f\ud800-\udfff]")
+_MAX_PATH_LENGTH = 4096
+_BYTECODE = re.compile(r"(.*/)?__pycache__/([^/.]+)\.[^/]*py[co]|(.+)\.py[co]")
+_LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
+
+
+def check_path(path: str, *, where: str) -> None:
+    """Refuse a path that could leave the folder it is installed in, or alias another path."""
+    if len(path) > _MAX_PATH_LENGTH or _UNSAFE.search(f"/{path}/"):
+        raise InputError(
+            f"the path {path[:200]!r} is not safe in a wheel",
+            where=where,
+            hint="Paths must be relative, with forward slashes and no `..`.",
+        )
+
+
+def check_spec_path(path: str, inside: str = "the wheel") -> None:
+    """Raise SpecError unless the path is relative, normalised and has forward slashes."""
+    steps = path.removesuffix("/").split("/")
+    if "\\" in path:
+        raise SpecError(f"`{path}` has a backslash", hint="Separate folders with `/`.")
+    if {"", ".", ".."} & set(steps) or re.search(r"^[A-Za-z]:|[\x00-\x1f\x7f]", path):
+        raise SpecError(
+            f"`{path}` is not a plain path inside {inside}",
+            hint="Write it from the top, without a leading `/`, `.` or `..`.",
+        )
+
+
+def holds_files(folder: str, sorted_paths: Sequence[str]) -> bool:
+    """Whether any of the paths lies in the folder, whose name ends in a slash."""
+    index = bisect_left(sorted_paths, folder)
+    return index < len(sorted_paths) and sorted_paths[index].startswith(folder)
+
+
+def check_no_clash(files: Iterable[str], *, where: str) -> None:
+    """Refuse a path that is both a file and a folder."""
+    ordered = sorted(files)
+    for path, following in pairwise(ordered):
+        if following.startswith(path) and holds_files(f"{path}/", ordered):
+            raise InputError(
+                f"{path} is both a file and a folder",
+                where=where,
+                hint="No installer can unpack that: one of the two must go.",
+            )
+
+
+def top_folders(paths: Iterable[str], suffix: str) -> list[str]:
+    """The top-level folders with this suffix. Vendored ones lie deeper, and are not among them."""
+    tops = {path.partition("/")[0] for path in paths if f"{suffix}/" in path}
+    return sorted(top for top in tops if top.endswith(suffix))
+
+
+def belongs_to(folder: str, project: str) -> bool:
+    """Whether a `.dist-info` or `.data` folder is named for the project, however it is spelled."""
+    return canonicalize_name(folder).startswith(f"{canonicalize_name(project)}-")
+
+
+def rename_top(path: str, names: Mapping[str, str]) -> str:
+    """The path with its top-level folder renamed, if `names` holds it."""
+    top, slash, rest = path.partition("/")
+    return names[top] + slash + rest if top in names else path
+
+
+def installed_path(path: str) -> str:
+    """The path without its `.data/purelib` or `.data/platlib` prefix, which installers drop."""
+    return _LIBRARY_FOLDER.sub("", path)
+
+
+def bytecode_of(modules: Collection[str], paths: Iterable[str]) -> Iterator[str]:
+    """The paths that are compiled forms of these `.py` files."""
+    for path in paths:
+        if path.endswith((".pyc", ".pyo")) and (match := _BYTECODE.fullmatch(path)):
+            stem = "".join(filter(None, match.groups()))
+            if f"{stem}.py" in modules:
+                yield path

@@ -1,0 +1,1 @@
+"""HTTP requests and downloads, with the user's logins, proxy and certificates."""

@@ -1,0 +1,215 @@
+"""HTTP with the user's logins, proxy and certificates, and with retries.
+
+This module is slow to import: import it only where the network is needed.
+"""
+
+import os
+import ssl
+import threading
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import closing, contextmanager
+from datetime import datetime, timezone
+from email.utils import parsedate_to_datetime
+from http import HTTPStatus
+from pathlib import Path
+from time import sleep
+from typing import TypeVar
+from urllib.parse import urljoin, urlsplit
+
+import httpx2
+
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+from wheelmend.sources.http.credentials import Credentials
+from wheelmend.sources.settings.model import Settings
+from wheelmend.sources.urls import redact, without_userinfo
+
+_T = TypeVar("_T")
+
+_DEFAULT_TIMEOUT = 15.0
+_DEFAULT_RETRIES = 5
+_FIRST_PAUSE = 0.25
+_LONGEST_PAUSE = 60.0
+_MOST_REDIRECTS = 20
+_TRANSIENT_STATUSES = {408, 425, 429, *range(500, 600)} - {501}
+_PHRASES = {status.value: status.phrase for status in HTTPStatus}
+
+_LOGIN_HINT = (
+    "Give a login that has access: in the URL, in ~/.netrc, "
+    "or in UV_INDEX_<NAME>_USERNAME and UV_INDEX_<NAME>_PASSWORD."
+)
+_PROXY_HINT = "Check the proxy and its login: pip's `proxy` setting, HTTPS_PROXY and NO_PROXY."
+_STATUS_HINTS = {401: _LOGIN_HINT, 403: _LOGIN_HINT, 407: _PROXY_HINT}
+
+
+class TransientError(Exception):
+    """A failure that another attempt may not meet. It never leaves `Client.retry`."""
+
+    def __init__(self, what: str, *, retry_after: float = 0) -> None:
+        super().__init__(what)
+        self.retry_after = retry_after
+
+
+class Client:
+    """Safe to share between threads."""
+
+    def __init__(self, settings: Settings, reporter: Reporter) -> None:
+        self._network = settings.network
+        self._timeout = self._network.timeout or _DEFAULT_TIMEOUT
+        self._reporter = reporter
+        self._credentials = Credentials((each.url for each in settings.locations), reporter)
+        self._sessions: dict[bool, httpx2.Client] = {}
+        self._lock = threading.Lock()
+
+    def close(self) -> None:
+        for session in self._sessions.values():
+            session.close()
+
+    def retry(self, url: str, attempt: Callable[[], _T]) -> _T:
+        """Call `attempt` until it meets no transient failure, or the retries are used up."""
+        retries = _DEFAULT_RETRIES if self._network.retries is None else self._network.retries
+        failures = 0
+        while True:
+            try:
+                return attempt()
+            except TransientError as error:
+                failures += 1
+                if failures > retries:
+                    raise InputError(
+                        f"{error} (tried {failures} times)" if retries else str(error),
+                        where=redact(url),
+                        hint="Check the address, the network and any proxy, or try again later. "
+                        "--offline works from the cache.",
+                    ) from None
+                backoff = _FIRST_PAUSE * 2 ** min(failures - 1, 10)
+                pause = min(max(backoff, error.retry_after), _LONGEST_PAUSE)
+                self._reporter.note(f"{redact(url)}: {error}; trying again in {pause:.2g} s")
+                sleep(pause)
+
+    @contextmanager
+    def get(
+        self, url: str, headers: Mapping[str, str], *, allow: Collection[int] = ()
+    ) -> Iterator[httpx2.Response]:
+        """One attempt, for `retry`: the unread response, whose status is 2xx or in `allow`."""
+        try:
+            with closing(self._follow_redirects(url, headers)) as response:
+                if not response.is_success and response.status_code not in allow:
+                    raise refusal(url, response)
+                yield response
+        except httpx2.TimeoutException:
+            raise TransientError(f"the server was silent for {self._timeout:g} s") from None
+        except httpx2.ProxyError as error:
+            what = f"the proxy refused the connection: {error}"
+            raise InputError(what, where=redact(url), hint=_PROXY_HINT) from None
+        except httpx2.ConnectError as error:
+            if "CERTIFICATE_VERIFY_FAILED" not in str(error):
+                raise TransientError(f"no connection: {error}") from None
+            raise InputError(
+                "the server's certificate is not trusted",
+                where=redact(url),
+                details=str(error),
+                hint="Name your certificate authority's file in PIP_CERT or SSL_CERT_FILE.",
+            ) from None
+        except httpx2.RequestError as error:
+            raise TransientError(f"the transfer broke off: {error}") from None
+
+    def is_trusted(self, url: str) -> bool:
+        """Whether the user has waived certificate checks for this host."""
+        parts = urlsplit(without_userinfo(url))
+        port = parts.port or (443 if parts.scheme == "https" else 80)
+        host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
+        return any(
+            trusted.lower().split("://")[-1].rstrip("/") in (host, f"{host}:{port}", "*")
+            for trusted in self._network.trusted_hosts
+        )
+
+    def _follow_redirects(self, url: str, headers: Mapping[str, str]) -> httpx2.Response:
+        """Each hop gets its own login and its own certificate policy."""
+        hop = url
+        for _ in range(_MOST_REDIRECTS):
+            try:
+                response = self._send(hop, headers, asked_for=url)
+                if not response.has_redirect_location:
+                    return response
+                response.close()
+                hop = urljoin(hop, response.headers["Location"])
+            except (ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol):
+                what = "this leads to no valid http or https address"
+                raise InputError(what, where=redact(url), hint="Check the URL.") from None
+        raise InputError("the redirects never end", where=redact(url), hint="Check the URL.")
+
+    def _send(self, url: str, headers: Mapping[str, str], *, asked_for: str) -> httpx2.Response:
+        session = self._session(verify=urlsplit(url).scheme == "https" and not self.is_trusted(url))
+        request = session.build_request("GET", without_userinfo(url), headers=headers)
+        if authorization := self._credentials.authorization(url, asked_for=asked_for):
+            request.headers["Authorization"] = authorization
+        return session.send(request, stream=True)
+
+    def _session(self, *, verify: bool) -> httpx2.Client:
+        with self._lock:
+            if verify not in self._sessions:
+                self._sessions[verify] = self._new_session(self._tls_context(verify=verify))
+            return self._sessions[verify]
+
+    def _new_session(self, tls: ssl.SSLContext) -> httpx2.Client:
+        proxy = self._network.proxy
+        try:
+            return httpx2.Client(
+                verify=tls,
+                proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+                timeout=self._timeout,
+                headers={"User-Agent": "wheelmend"},
+            )
+        except ImportError:
+            raise InputError("a SOCKS proxy needs socksio", hint="pip install socksio") from None
+        except (ValueError, httpx2.InvalidURL):
+            raise InputError("the proxy's address is invalid", hint=_PROXY_HINT) from None
+
+    def _tls_context(self, *, verify: bool) -> ssl.SSLContext:
+        bundles = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
+        context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
+        if verify:
+            context.load_default_certs()  # The system's, or SSL_CERT_FILE and SSL_CERT_DIR.
+            for bundle in dict.fromkeys(filter(None, [self._network.cert, *bundles])):
+                with _loading_certificate(bundle):
+                    if Path(bundle).is_dir():
+                        context.load_verify_locations(capath=bundle)
+                    else:
+                        context.load_verify_locations(cafile=bundle)
+        else:
+            context.check_hostname = False
+            context.verify_mode = ssl.CERT_NONE
+        if client_cert := self._network.client_cert:
+            with _loading_certificate(client_cert):
+                context.load_cert_chain(client_cert, password="")  # Never prompt.
+        return context
+
+
+def refusal(url: str, response: httpx2.Response) -> TransientError | InputError:
+    """The error for a response with an unwelcome status."""
+    status = response.status_code
+    what = f"the server answered {status} {_PHRASES.get(status, '')}".rstrip()
+    if status in _TRANSIENT_STATUSES:
+        return TransientError(what, retry_after=_seconds(response.headers.get("Retry-After", "")))
+    return InputError(what, where=redact(url), hint=_STATUS_HINTS.get(status, "Check the URL."))
+
+
+def _seconds(retry_after: str) -> float:
+    try:
+        if retry_after.isdecimal():
+            return float(retry_after)
+        return (parsedate_to_datetime(retry_after) - datetime.now(timezone.utc)).total_seconds()
+    except (TypeError, ValueError):
+        return 0
+
+
+@contextmanager
+def _loading_certificate(path: str) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        raise InputError(
+            f"this certificate file cannot be used: {error.strerror}",
+            where=path,
+            hint="Correct the setting that names it. It must be an unencrypted PEM file.",
+        ) from None

@@ -1,0 +1,69 @@
+"""What finding and downloading share: the settings, the cache and the way to the network."""
+
+import os
+import threading
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+from wheelmend.sources.cache import Cache
+from wheelmend.sources.settings.model import Settings, combine
+
+if TYPE_CHECKING:
+    from wheelmend.sources.http.client import Client
+
+
+class Connection:
+    """Reads no settings and imports no HTTP library until one is needed."""
+
+    def __init__(self, *, offline: bool, reporter: Reporter) -> None:
+        self.offline = offline
+        self.reporter = reporter
+        self.cache = Cache()
+        self._client: Client | None = None
+        self._lock = threading.Lock()
+
+    @cached_property
+    def settings(self) -> Settings:
+        return read_settings()
+
+    def client(self, wanted: str) -> "Client":
+        """The way to the network, to get `wanted`, which the cache lacks."""
+        if self.offline:
+            raise InputError(
+                "this is not in the cache, and --offline forbids fetching it",
+                where=wanted,
+                hint=f"Run the same command once without --offline, to fill {self.cache.root}.",
+            )
+        from wheelmend.sources.http.client import Client
+
+        with self._lock:
+            self._client = self._client or Client(self.settings, self.reporter)
+            return self._client
+
+    def close(self) -> None:
+        with self._lock:
+            if self._client:
+                self._client.close()
+            self._client = None
+
+
+def read_settings() -> Settings:
+    """pip's and uv's settings, or those of the one that WHEELMEND_INDEX_SETTINGS names."""
+    from wheelmend.sources.settings.pip import read_pip_settings
+    from wheelmend.sources.settings.uv import read_uv_settings
+
+    match os.environ.get("WHEELMEND_INDEX_SETTINGS", ""):
+        case "":
+            return combine(read_pip_settings(), read_uv_settings())
+        case "pip":
+            return read_pip_settings()
+        case "uv":
+            return read_uv_settings()
+        case other:
+            raise InputError(
+                f"`{other}` is not a tool whose settings can be read",
+                where="WHEELMEND_INDEX_SETTINGS",
+                hint="Set it to pip or uv, or unset it to read both.",
+            )

@@ -1,0 +1,1 @@
+"""Finds and fetches releases on package indexes."""

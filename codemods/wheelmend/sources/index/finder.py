@@ -1,0 +1,160 @@
+"""Every file of a project that the configured locations offer."""
+
+import json
+import threading
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, NamedTuple
+from urllib.parse import urlsplit
+
+from packaging.utils import canonicalize_name
+
+from wheelmend.errors import InputError
+from wheelmend.sources.artifact import Artifact, as_sha256, parse_artifact
+from wheelmend.sources.http.connection import Connection
+from wheelmend.sources.settings.model import Location
+from wheelmend.sources.urls import file_name, fingerprint, is_local, local_path, redact
+
+if TYPE_CHECKING:
+    from unearth import Link
+
+_ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".zip")
+_LOOPBACK = ("localhost", "127.0.0.1", "::1")
+
+
+@dataclass
+class Listing:
+    artifacts: list[Artifact] = field(default_factory=list)
+    """In the order of their locations. A file that several offer is there several times."""
+    searched: list[str] = field(default_factory=list)
+    """The locations that were asked, fit for showing."""
+
+
+class _Entry(NamedTuple):
+    """A file that a location lists. Its URL comes last, as that is never stored."""
+
+    filename: str
+    sha256: str | None
+    yanked: bool
+    origin: str
+    url: str = ""
+
+
+class Finder:
+    """Asks each location once per project. Safe to share between threads."""
+
+    def __init__(self, connection: Connection) -> None:
+        self._connection = connection
+        self._listings: dict[str, Listing] = {}
+        self._lock = threading.Lock()
+
+    def listing(self, package: str) -> Listing:
+        name = canonicalize_name(package)
+        with self._lock:
+            if name not in self._listings:
+                self._listings[name] = self._search(name)
+            return self._listings[name]
+
+    def _search(self, package: str) -> Listing:
+        settings = self._connection.settings
+        listing = Listing()
+
+        def ask(locations: Iterable[Location]) -> bool:
+            known = len(listing.artifacts)
+            for location in dict.fromkeys(locations):
+                listing.searched.append(redact(location.url))
+                listing.artifacts.extend(self._artifacts(location, package))
+            return len(listing.artifacts) > known
+
+        ask(settings.find_links)
+        if settings.no_index:
+            return listing
+        if package in settings.package_indexes:
+            ask([settings.package_indexes[package]])
+        elif not any(ask([index]) for index in settings.priority_indexes):
+            ask([*self._main_index(), *settings.extra_indexes])
+        return listing
+
+    def _main_index(self) -> Iterator[Location]:
+        if main := self._connection.settings.main_index:
+            yield main
+        elif not self._connection.settings.no_default_index:
+            from wheelmend.sources.index.pages import default_index
+
+            yield default_index()
+
+    def _artifacts(self, location: Location, package: str) -> Iterator[Artifact]:
+        read = self._local_entries if is_local(location.url) else self._remote_entries
+        for entry in read(location, package):
+            if artifact := parse_artifact(package, entry.filename):
+                yield replace(artifact, **entry._asdict())
+
+    def _local_entries(self, location: Location, package: str) -> list[_Entry]:
+        root = local_path(location.url)
+        try:
+            if not root.exists():
+                self._connection.reporter.warn(f"{root} is in your index settings, but is missing.")
+                return []
+            if location.flat:
+                paths = sorted(root.iterdir()) if root.is_dir() else [root]
+            elif (page := root / package / "index.html").exists():
+                paths = [page]
+            else:
+                paths = sorted((root / package).glob("*"))
+            return [entry for path in paths for entry in _entries_of_file(path.absolute())]
+        except OSError as error:
+            raise InputError(
+                f"this cannot be read: {error.strerror}",
+                where=str(error.filename or root),
+                hint="Make it readable, or take it out of your index settings.",
+            ) from None
+
+    def _remote_entries(self, location: Location, package: str) -> list[_Entry]:
+        cache, reporter = self._connection.cache, self._connection.reporter
+        url = location.url if location.flat else _project_page(location.url, package)
+        key = f"listing {fingerprint(url)} {package}"
+        if self._connection.offline:
+            return [_Entry(*row) for row in json.loads(cache.recall(key) or "[]")]
+
+        from unearth import Link
+
+        from wheelmend.sources.index.pages import remote_links
+
+        client = self._connection.client(redact(url))
+        parts = urlsplit(url)
+        if (
+            parts.scheme == "http"
+            and parts.hostname not in _LOOPBACK
+            and not client.is_trusted(url)
+        ):
+            reporter.warn(
+                f"{redact(location.url)} is not encrypted. Use https, or make it a trusted host."
+            )
+        if file_name(url).endswith(_ARCHIVE_SUFFIXES):
+            links = [Link(url)]
+        else:
+            links = remote_links(client, url, location, reporter)
+        entries = [_entry(link) for link in links if parse_artifact(package, file_name(link.url))]
+        cache.remember(key, json.dumps([entry[:-1] for entry in entries]).encode())
+        return entries
+
+
+def _project_page(index_url: str, package: str) -> str:
+    parts = urlsplit(index_url)
+    return parts._replace(path=f"{parts.path.rstrip('/')}/{package}/").geturl()
+
+
+def _entries_of_file(path: Path) -> list[_Entry]:
+    if path.suffix not in (".html", ".htm"):
+        return [_Entry(path.name, None, False, fingerprint(path.as_uri()), path.as_uri())]
+    from wheelmend.sources.index.pages import local_links
+
+    return [_entry(link) for link in local_links(path)]
+
+
+def _entry(link: "Link") -> _Entry:
+    listed = link.hashes.get("sha256") if isinstance(link.hashes, dict) else None
+    sha256 = as_sha256(listed) or as_sha256(link.hash if link.hash_name == "sha256" else None)
+    url = link.url_without_fragment
+    return _Entry(file_name(url), sha256, link.is_yanked, fingerprint(url), url)

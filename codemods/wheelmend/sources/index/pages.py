@@ -1,0 +1,77 @@
+"""The links on an index page or a find-links page, remote or local.
+
+unearth parses the pages, but does not fetch them: its finder takes a failing index for an empty
+one. This module is slow to import.
+"""
+
+from pathlib import Path
+
+from unearth import Link, PackageFinder
+from unearth.collector import IndexPage, parse_html_page, parse_json_response
+
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+from wheelmend.sources.http.client import Client, refusal
+from wheelmend.sources.settings.model import Location
+from wheelmend.sources.urls import is_local, redact
+
+_JSON = "application/vnd.pypi.simple.v1+json"
+_HTML = ("application/vnd.pypi.simple.v1+html", "text/html")
+_ACCEPT = f"{_JSON}, {_HTML[0]}; q=0.1, {_HTML[1]}; q=0.01"
+_LARGEST_PAGE = 128 << 20
+
+
+def default_index() -> Location:
+    return Location(PackageFinder().sources[0]["url"])
+
+
+def local_links(path: Path) -> list[Link]:
+    return _parse(path.as_uri(), IndexPage(Link.from_path(path), path.read_bytes(), None, _HTML[1]))
+
+
+def remote_links(client: Client, url: str, location: Location, reporter: Reporter) -> list[Link]:
+    """The links at `url`, a page of `location`; none if the index lacks the project."""
+    absent = location.absent_statuses | (set() if location.flat else {404})
+
+    def attempt() -> list[Link]:
+        with client.get(url, {"Accept": _ACCEPT}, allow={403, *absent}) as response:
+            if response.status_code in absent:
+                return []
+            if response.status_code == 403:
+                anonymous = "Authorization" not in response.request.headers
+                if location.flat or not anonymous or response.headers.get("Server") != "AmazonS3":
+                    raise refusal(url, response)
+                # A public bucket answers so for whatever it does not hold.
+                reporter.warn(f"{redact(url)} answered 403; taking it to lack this project.")
+                return []
+            content = bytearray()
+            for chunk in response.iter_bytes():
+                content += chunk
+                if len(content) > _LARGEST_PAGE:
+                    raise _not_an_index(url, f"it is larger than {_LARGEST_PAGE >> 20} MiB")
+            content_type = response.headers.get("Content-Type", "none").lower()
+            page = IndexPage(
+                Link(str(response.url)), bytes(content), response.encoding, content_type
+            )
+        # A remote page has no business pointing at this machine's files.
+        return [link for link in _parse(url, page) if not is_local(link.url)]
+
+    return client.retry(url, attempt)
+
+
+def _parse(url: str, page: IndexPage) -> list[Link]:
+    if not page.content_type.startswith((_JSON, *_HTML)):
+        raise _not_an_index(url, f"its content type is {page.content_type}")
+    parse = parse_json_response if page.content_type.startswith(_JSON) else parse_html_page
+    try:
+        return list(parse(page))
+    except (ValueError, TypeError, AttributeError, AssertionError, RecursionError):
+        raise _not_an_index(url, "it is malformed") from None
+
+
+def _not_an_index(url: str, reason: str) -> InputError:
+    return InputError(
+        f"this is not a page of a package index: {reason}",
+        where=redact(url),
+        hint="Check the index's URL. It usually ends in /simple.",
+    )

@@ -1,0 +1,213 @@
+"""Releases from the package indexes that the user's pip and uv are set up for."""
+
+import re
+from bisect import bisect
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from types import MappingProxyType
+from urllib.parse import parse_qs, urlsplit
+
+from packaging.version import Version
+
+from wheelmend.errors import InputError
+from wheelmend.formats.versions import asked_version
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.artifact import (
+    Artifact,
+    as_sha256,
+    best_for,
+    no_wheel_fits,
+    of_version,
+    parse_artifact,
+)
+from wheelmend.sources.cache import sha256_of
+from wheelmend.sources.http.connection import Connection
+from wheelmend.sources.http.download import Download, Wanted, download, find_cached
+from wheelmend.sources.index.finder import Finder, Listing
+from wheelmend.sources.target import Target
+from wheelmend.sources.urls import as_url, file_name, fingerprint, redact
+
+Pins = Mapping[str, str]
+"""The SHA-256 that each file must have, by file name."""
+
+NO_PINS: Pins = MappingProxyType({})
+
+_NEIGHBOURS_SHOWN = 4
+
+
+class Index:
+    """Finds and downloads releases. A context manager, safe to share between threads."""
+
+    def __init__(self, offline: bool = False, reporter: Reporter = SILENT) -> None:
+        self.connection = Connection(offline=offline, reporter=reporter)
+        self._finder = Finder(self.connection)
+
+    def __enter__(self) -> "Index":
+        self.connection.cache.clear_leftovers()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.connection.close()
+
+    def versions(self, package: str) -> list[Version]:
+        """Every version, oldest first, with pre-releases and yanked ones."""
+        listing = self._finder.listing(package)
+        if not listing.artifacts:
+            raise self._not_found("no release of this package was found", package, listing)
+        return sorted({artifact.version for artifact in listing.artifacts})
+
+    def release(self, package: str, version: Version | str) -> list[Artifact]:
+        """A version's files as they are listed, each from the first location that has it."""
+        first: dict[str, Artifact] = {}
+        for artifact in self._offers(package, asked_version(version)):
+            kept = first.setdefault(artifact.filename, artifact)
+            if kept.sha256 and artifact.sha256 and kept.sha256 != artifact.sha256:
+                self.connection.reporter.warn(
+                    f"Your indexes hold different files named {kept.filename}; "
+                    f"taking the one with SHA-256 {kept.sha256}."
+                )
+        return list(first.values())
+
+    def artifacts(self, package: str, version: Version | str) -> list[Artifact]:
+        """A version's files by name, all with hashes. One listed without a hash is downloaded."""
+        return [
+            each if each.sha256 else replace(each, sha256=sha256_of(self.download(each).path))
+            for each in sorted(self.release(package, version), key=lambda each: each.filename)
+        ]
+
+    def choose(self, package: str, version: Version | str, target: Target) -> Artifact:
+        """The wheel that suits the target best, or the sdist of a release without wheels."""
+        release = self.release(package, version)
+        if chosen := best_for(target, release):
+            return chosen
+        raise no_wheel_fits(package, target, release)
+
+    def fetch(
+        self, package: str, version: Version | str, target: Target, pins: Pins = NO_PINS
+    ) -> Download:
+        """The file for this target. Of a version that has pins, only a pinned file is taken.
+
+        The pins alone then decide which, so a cached file needs no word with any index.
+        """
+        version = asked_version(version)
+        pinned = of_version(package, version, _pinned_artifacts(package, pins))
+        if not pinned:
+            chosen = self.choose(package, version, target)
+            self._warn_if_yanked(chosen)
+            return self.download(chosen)
+        if best := best_for(target, pinned):
+            return self._fetch_pinned(package, best, _valid_pin(best.filename, pins))
+        if not (unpinned := self.choose(package, pinned[0].version, target)).is_wheel:
+            raise no_wheel_fits(package, target, pinned)
+        raise InputError(
+            f"this file suits {target} but is not pinned, while others of its release are",
+            where=unpinned.filename,
+            hint="It may have been added since. If you trust it, run `wheelmend pin` again.",
+        )
+
+    def fetch_any_pinned(
+        self, package: str, version: Version | str, target: Target, pins: Pins
+    ) -> Download:
+        """A pinned file of a version that has one: the target's if there is one, else any."""
+        pinned = of_version(package, asked_version(version), _pinned_artifacts(package, pins))
+        file = best_for(target, pinned) or max(pinned, key=lambda each: each.is_wheel)
+        return self._fetch_pinned(package, file, _valid_pin(file.filename, pins))
+
+    def fetch_url(self, url: str, pins: Pins = NO_PINS) -> Download:
+        """The file at a URL, held to its pin and to a `#sha256=` at the URL's end."""
+        url = as_url(url, where="--from")
+        filename = file_name(url)
+        if not re.fullmatch(r"\w[\w.+! -]{0,254}", filename):
+            raise InputError(
+                "this URL does not end in a file's name",
+                where=redact(url),
+                hint="Give the address of a wheel or an sdist, or download it and give its path.",
+            )
+        wanted = Wanted(filename, url, fingerprint(url), _hash_in_fragment(url))
+        if filename in pins:
+            linked = wanted.sha256
+            wanted = replace(wanted, sha256=_valid_pin(filename, pins), pinned=True)
+            if linked and linked != wanted.sha256:
+                raise wanted.mismatch(linked)
+        return download(self.connection, wanted)
+
+    def download(self, artifact: Artifact) -> Download:
+        wanted = Wanted(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
+        return download(self.connection, wanted)
+
+    def evict(self, suspect: Download) -> bool:
+        """Drop a download from the cache if it is corrupt. If so, fetching again is worth it."""
+        cache, filename = self.connection.cache, suspect.path.name
+        if not suspect.sha256 or suspect.path != cache.path(suspect.sha256, filename):
+            return False
+        return cache.find(suspect.sha256, filename, verify=True) is None
+
+    def _fetch_pinned(self, package: str, pinned: Artifact, sha256: str) -> Download:
+        if cached := find_cached(self.connection, pinned.filename, sha256):
+            return cached
+        listing = self._finder.listing(package)
+        offers = [each for each in listing.artifacts if each.filename == pinned.filename]
+        if not offers:
+            raise self._not_found("this pinned file was not found", pinned.filename, listing)
+        # Offline, only a local offer has a URL.
+        offer = min(offers, key=lambda each: (each.sha256 not in (sha256, None), not each.url))
+        wanted = Wanted(offer.filename, offer.url, offer.origin, sha256, pinned=True)
+        if offer.sha256 and offer.sha256 != sha256:
+            raise wanted.mismatch(offer.sha256)
+        self._warn_if_yanked(offer)
+        return download(self.connection, wanted)
+
+    def _offers(self, package: str, version: Version) -> list[Artifact]:
+        listing = self._finder.listing(package)
+        if offers := of_version(package, version, listing.artifacts):
+            return offers
+        nearest = ", ".join(map(str, _neighbours(version, self.versions(package))))
+        what = f"this release was not found; the nearest versions are {nearest}"
+        raise self._not_found(what, f"{package} {version}", listing)
+
+    def _not_found(self, what: str, where: str, listing: Listing) -> InputError:
+        if self.connection.offline:
+            what = f"{what} (--offline sees only the cache and local folders)"
+            hint = "Run the same command once without --offline, or give the file with --from."
+        else:
+            hint = (
+                "If it is on another index, add that to pip's or uv's settings. "
+                "A build that no index has is given with --from."
+            )
+        searched = "\n".join(f"looked in {location}" for location in listing.searched)
+        details = searched or "looked nowhere: your settings turn every index off"
+        return InputError(what, where=where, details=details, hint=hint)
+
+    def _warn_if_yanked(self, artifact: Artifact) -> None:
+        if artifact.yanked:
+            self.connection.reporter.warn(f"{artifact.filename} was yanked by its publisher.")
+
+
+def _neighbours(version: Version, known: Sequence[Version]) -> Sequence[Version]:
+    position = bisect(known, version)
+    return known[max(position - _NEIGHBOURS_SHOWN, 0) : position + _NEIGHBOURS_SHOWN]
+
+
+def _pinned_artifacts(package: str, pins: Pins) -> list[Artifact]:
+    return [artifact for name in sorted(pins) if (artifact := parse_artifact(package, name))]
+
+
+def _valid_pin(filename: str, pins: Pins) -> str:
+    if sha256 := as_sha256(pins[filename]):
+        return sha256
+    raise InputError(
+        "its pin is not a SHA-256 of 64 hexadecimal digits",
+        where=filename,
+        hint="Delete its line under [pins] in vendor.toml and run `wheelmend pin` again.",
+    )
+
+
+def _hash_in_fragment(url: str) -> str | None:
+    given = parse_qs(urlsplit(url).fragment, keep_blank_values=True).get("sha256")
+    if given and not as_sha256(given[0]):
+        raise InputError(
+            "what follows #sha256= is not 64 hexadecimal digits",
+            where=redact(url),
+            hint="Copy the whole hash, or leave it out.",
+        )
+    return as_sha256(given[0]) if given else None

@@ -1,0 +1,1 @@
+"""Builds a wheel from an sdist, a project folder or a git URL."""

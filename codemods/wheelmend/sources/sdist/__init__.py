@@ -1,0 +1,1 @@
+"""Reads an sdist's files without building it."""

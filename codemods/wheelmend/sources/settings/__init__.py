@@ -1,0 +1,1 @@
+"""The index settings of the user's pip and uv."""

@@ -1,0 +1,117 @@
+"""Parses an archive's central directory, and refuses what no wheel should hold."""
+
+import stat
+import struct
+from collections.abc import Callable, Iterator
+
+from wheelmend.errors import InputError
+from wheelmend.formats.paths import check_path
+from wheelmend.wheels import limits
+from wheelmend.wheels.zip import format as fmt
+from wheelmend.wheels.zip.format import DamagedArchiveError, Member
+
+ReadAt = Callable[[int, int], bytes]
+
+_END_RECORDS = fmt.END64.size + fmt.LOCATOR.size + fmt.END.size
+
+
+def read_directory(read_at: ReadAt, size: int, *, where: str) -> dict[str, Member]:
+    """The members of an archive of `size` bytes, by name. Folders' names end in a slash."""
+    members: dict[str, Member] = {}
+    try:
+        count, start, length = _locate(read_at, size, where)
+        limits.enforce(count, limits.MAX_MEMBERS, "the number of members", where=where)
+        limits.enforce(length, limits.MAX_DIRECTORY_BYTES, "the directory's size", where=where)
+        for member in _entries(read_at(start, length), count, where):
+            check_path(member.name.removesuffix("/"), where=where)
+            if members.setdefault(member.name, member) is not member:
+                raise DamagedArchiveError(f"two members are named {member.name}", where=where)
+    except struct.error:
+        raise DamagedArchiveError("its directory is cut short", where=where) from None
+
+    unpacked = sum(member.size for member in members.values())
+    allowed = max(limits.EXPANSION_ALLOWANCE, size * limits.MAX_EXPANSION)
+    allowed = min(allowed, limits.MAX_UNPACKED_BYTES)
+    limits.enforce(unpacked, allowed, "the unpacked size in bytes", where=where)
+
+    boundary = start
+    for member in sorted(members.values(), key=lambda member: -member.offset):
+        if member.offset + fmt.LOCAL_HEADER.size + member.packed_size > boundary:
+            raise DamagedArchiveError(f"{member.name} overlaps what follows it", where=where)
+        boundary = member.offset
+    return members
+
+
+def decode_name(raw: bytes) -> str:
+    """A member's name. Many tools write UTF-8 without its flag, so the flag is not consulted."""
+    try:
+        return raw.decode()
+    except UnicodeDecodeError:
+        return raw.decode("cp437")
+
+
+def _locate(read_at: ReadAt, size: int, where: str) -> tuple[int, int, int]:
+    """The directory's number of entries, offset and length."""
+    for longest_comment in (0, fmt.FULL_16):
+        base = max(0, size - _END_RECORDS - longest_comment)
+        tail = read_at(base, size - base)
+        last_possible = len(tail) - fmt.END.size + len(fmt.END_SIGNATURE)
+        end = tail.rfind(fmt.END_SIGNATURE, 0, max(0, last_possible))
+        if end >= 0 and (base == 0 or end + fmt.END.size >= _END_RECORDS):
+            break
+    else:
+        raise DamagedArchiveError("it is cut short, or is not a ZIP file at all", where=where)
+
+    count, length, start = fmt.END.unpack_from(tail, end)[4:7]
+    end64 = end - fmt.LOCATOR.size - fmt.END64.size
+    if end64 >= 0 and tail.startswith(fmt.LOCATOR_SIGNATURE, end - fmt.LOCATOR.size):
+        count, length, start = fmt.END64.unpack_from(tail, end64)[-3:]
+        end = end64
+    if start + length != base + end:
+        raise DamagedArchiveError("its directory is not where it should be", where=where)
+    return count, start, length
+
+
+def _entries(directory: bytes, count: int, where: str) -> Iterator[Member]:
+    position = 0
+    for _ in range(count):
+        (
+            signature, _, _, flags, method, _, crc, packed_size, size,
+            name_length, extra_length, comment_length, _, _, attributes, offset,
+        ) = fmt.ENTRY.unpack_from(directory, position)  # fmt: skip
+        if signature != fmt.ENTRY_SIGNATURE:
+            raise DamagedArchiveError("its directory is garbled", where=where)
+        name_end = position + fmt.ENTRY.size + name_length
+        name = decode_name(directory[name_end - name_length : name_end])
+        position = name_end + extra_length + comment_length
+
+        if fmt.FULL_32 in (size, packed_size, offset):
+            extra = directory[name_end : name_end + extra_length]
+            size, packed_size, offset = _widen([size, packed_size, offset], extra)
+        if flags & fmt.ENCRYPTED_FLAGS:
+            raise _unreadable(f"{name!r} is encrypted", where)
+        if method not in (fmt.STORED, fmt.DEFLATED, fmt.BZIP2, fmt.LZMA):
+            raise _unreadable(f"{name!r} uses the unsupported compression method {method}", where)
+        if method == fmt.STORED and size != packed_size:
+            raise DamagedArchiveError(f"{name!r} has two different sizes", where=where)
+        mode = attributes >> 16
+        executable = bool(mode & 0o111) and not stat.S_ISLNK(mode)
+        yield Member(name, method, crc, packed_size, size, offset, executable)
+    if position != len(directory):
+        raise DamagedArchiveError("its directory does not match its member count", where=where)
+
+
+def _widen(fields: list[int], extra: bytes) -> list[int]:
+    """Replace the fields that overflowed 32 bits with their values from the ZIP64 extra."""
+    position = 0
+    while True:
+        kind, length = fmt.EXTRA_HEADER.unpack_from(extra, position)
+        position += fmt.EXTRA_HEADER.size
+        if kind == fmt.ZIP64_EXTRA_ID:
+            wide = iter(struct.unpack_from(f"<{fields.count(fmt.FULL_32)}Q", extra, position))
+            return [next(wide) if field == fmt.FULL_32 else field for field in fields]
+        position += length
+
+
+def _unreadable(what: str, where: str) -> InputError:
+    return InputError(what, where=where, hint="Ask for a wheel that is a plain, deflated ZIP file.")

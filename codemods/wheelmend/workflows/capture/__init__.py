@@ -1,0 +1,1 @@
+"""`unpack` and `capture`: write a patch from changes that a user made."""

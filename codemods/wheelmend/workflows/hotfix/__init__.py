@@ -1,0 +1,1 @@
+"""`hotfix`: copy the fixed files into a container, or restore the originals."""

@@ -1,0 +1,1 @@
+"""`survey`: try every patch on every release."""

@@ -1,0 +1,1 @@
+"""Vendor folders on disk: finding, creating, listing and pinning them."""

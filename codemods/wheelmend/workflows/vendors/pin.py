@@ -1,0 +1,171 @@
+"""`pin`: record the SHA-256 of upstream's files in vendor.toml."""
+
+import codecs
+import os
+import re
+import shutil
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+import tomlkit
+
+from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.artifact import parse_artifact
+from wheelmend.sources.cache import sha256_of
+from wheelmend.sources.index.releases import Index
+from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.wheels.provenance import read_record
+from wheelmend.wheels.reader import open_wheel
+from wheelmend.wheels.staging import locked
+from wheelmend.wheels.zip.reader import unreadable_file
+from wheelmend.workflows.vendors.load import (
+    LOCAL_SPECS,
+    load_vendor,
+    require_own_folder,
+    vendor_folder,
+)
+from wheelmend.workflows.vendors.ranges import donor_versions
+
+_ENCODINGS = {
+    codecs.BOM_UTF8: "utf-8",
+    codecs.BOM_UTF16_LE: "utf-16-le",
+    codecs.BOM_UTF16_BE: "utf-16-be",
+    b"": "utf-8",
+}
+
+
+@dataclass(frozen=True)
+class Pinning:
+    """The hashes by file name: those that were written to `path`, and those that it had."""
+
+    path: Path
+    added: Mapping[str, str]
+    confirmed: Mapping[str, str]
+
+
+def pin(
+    name: str,
+    specs: str | os.PathLike[str] | None = None,
+    *,
+    version: str | None = None,
+    file: Path | None = None,
+    offline: bool = False,
+    reporter: Reporter = SILENT,
+) -> Pinning:
+    """Pin a release's files or one local file; by default, every release that the spec names.
+
+    A pin that is there is never changed.
+    """
+    vendor, folder = load_vendor(name, specs), vendor_folder(name, specs)
+    path = (folder / VENDOR_FILE).resolve()
+    require_own_folder(folder, is_packaged=specs is None and folder.parent != LOCAL_SPECS)
+    if version and file:
+        raise InputError("--version and --from exclude each other", hint="Pin one at a time.")
+    if file:
+        return _record(path, {file.name: _hash_of_file(vendor, file, reporter)})
+    versions = [version] if version else _named_versions(vendor)
+    with Index(offline=offline, reporter=reporter) as index:
+        hashes = {
+            artifact.filename: str(artifact.sha256)
+            for each in versions
+            for artifact in index.artifacts(vendor.package, each)
+        }
+    return _record(path, hashes)
+
+
+def _named_versions(vendor: Vendor) -> list[str]:
+    named = [vendor.settings.default_version, *map(str, donor_versions(vendor))]
+    if versions := list(filter(None, named)):
+        return versions
+    raise InputError(
+        "there is nothing to pin: it has no `default_version` and no backport",
+        where=vendor.name,
+        details=vendor.settings.source_hint or "",
+        hint="Name a release with --version, or a wheel or an sdist with --from.",
+    )
+
+
+def _hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
+    if not parse_artifact(vendor.package, file.name):
+        raise InputError(
+            f"this is not named like a wheel or an sdist of {vendor.package}",
+            where=file.name,
+            hint="Pins go by file name: give upstream's file under its own name.",
+        )
+    if file.suffix != ".whl":
+        try:
+            return sha256_of(file)
+        except OSError as error:
+            raise unreadable_file(str(file), error) from None
+    with open_wheel(file, reporter=reporter) as wheel:
+        if record := read_record(wheel):
+            raise InputError(
+                "wheelmend built this wheel, and a pin is for upstream's",
+                where=file.name,
+                hint=f"Pin {record.upstream.filename} instead.",
+            )
+        return wheel.verify()
+
+
+def _record(path: Path, hashes: Mapping[str, str]) -> Pinning:
+    try:
+        with locked(path.parent):  # Read again under the lock, so that no other run's pin is lost.
+            content = path.read_bytes()
+            known = Vendor(path.parent.name, {VENDOR_FILE: content}).pins
+            _refuse_changes(path, known, hashes)
+            added = {name: digest for name, digest in hashes.items() if name not in known}
+            if added:
+                _replace(path, _with_pins(content, added))
+    except OSError as error:
+        raise InputError(
+            f"this cannot be written: {error.strerror}",
+            where=str(path),
+            hint="Check the permissions of its folder, and the free space.",
+        ) from None
+    return Pinning(path, added, {name: hashes[name] for name in hashes if name in known})
+
+
+def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> None:
+    changed = [
+        f"{name}\n  pinned {known[name]}\n  found  {digest}"
+        for name, digest in hashes.items()
+        if known.get(name, digest) != digest
+    ]
+    if changed:
+        raise InputError(
+            "a file no longer has its pinned hash, so nothing was written",
+            where=str(path),
+            details="\n".join(changed),
+            hint="It was replaced, damaged or tampered with. If you trust the new file, "
+            "delete its line under [pins] and run the command again.",
+        )
+
+
+def _with_pins(content: bytes, pins: Mapping[str, str]) -> bytes:
+    """The same file with more pins, in its own encoding and line ending."""
+    mark = next(filter(content.startswith, _ENCODINGS))
+    text = content.removeprefix(mark).decode(_ENCODINGS[mark])
+    endings = set(re.findall(r"\r\n?|\n", text))
+    newline = endings.pop() if len(endings) == 1 else "\n"
+    document = tomlkit.parse(re.sub(r"\r(?!\n)", "\n", text.replace(newline, "\n")))
+    if "pins" in document:
+        document["pins"].update(pins)
+    else:
+        document["pins"] = dict(pins)
+    return mark + tomlkit.dumps(document).replace("\n", newline).encode(_ENCODINGS[mark])
+
+
+def _replace(path: Path, content: bytes) -> None:
+    partial = path.with_name(f".{path.name}.partial")
+    partial.unlink(missing_ok=True)
+    try:
+        with partial.open("xb") as file:
+            file.write(content)
+            file.flush()
+            os.fsync(file.fileno())
+        shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)

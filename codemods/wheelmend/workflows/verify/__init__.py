@@ -1,0 +1,1 @@
+"""`verify`: check a wheel, and that an interpreter would import it."""
