@@ -1,24 +1,143 @@
-"""Every error that a user can cause, under one root."""
+"""The errors that a user can cause. All derive from WheelmendError."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
-from typing import ClassVar
+from enum import Enum
+from typing import TYPE_CHECKING, ClassVar, TypedDict
+
+if TYPE_CHECKING:
+    from typing_extensions import Self, Unpack
+
+
+class ErrorKind(str, Enum):
+    """What went wrong, for programs to test. The wording of a message may change."""
+
+    BAD_INPUT = "bad_input"
+    USAGE = "usage"
+    INVALID_SPEC = "invalid_spec"
+    DOES_NOT_FIT = "does_not_fit"  # a patch failed in a way that no kind below names
+    NO_SUCH_FILE = "no_such_file"
+    NO_SUCH_SCOPE = "no_such_scope"
+    NO_MATCH = "no_match"
+    WRONG_COUNT = "wrong_count"
+    PROTECTED_FILE = "protected_file"
+    HALF_APPLIED = "half_applied"
+    SYNTAX_ERROR = "syntax_error"
+    UNDEFINED_NAME = "undefined_name"
+    HIDDEN_MODULE = "hidden_module"
+    CHECK_FAILED = "check_failed"
+    NOT_VERIFIED = "not_verified"
+    NOTHING_TO_FIX = "nothing_to_fix"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+class ErrorPlace(TypedDict, total=False):
+    """The fields of an error that say where it happened. WheelmendError describes each."""
+
+    patch: str | None
+    edit: int | None
+    op: str | None
+    key: str | None
+    spec_file: str | None
+    spec_line: int | None
+    path: str | None
+    scope: str | None
+    line: int | None
 
 
 class WheelmendError(Exception):
-    """Says where it went wrong, what went wrong and what to do next.
+    """Says what went wrong, where, and what to do next.
 
-    `details` is quoted material, such as the nearest code or the end of a log.
+    Attributes:
+        what: The problem, in one line.
+        hint: The next step.
+        details: Quoted material, such as the nearest code or the end of a log.
+        kind: The problem, for programs.
+        subject: A place that no field below describes, such as an option or a URL.
+            The constructor takes it as `where`.
+        patch: The id of the patch.
+        edit: The number of the `[[edit]]` table in the patch, from 1.
+        op: The operation of that edit.
+        key: The key in the spec that is wrong.
+        spec_file: The path of the spec file.
+        spec_line: The line in the spec file, from 1.
+        path: The path of a file inside the package.
+        scope: The class or function in that file.
+        line: The line in that file, from 1.
     """
 
     exit_status: ClassVar[int] = 2
+    kind = ErrorKind.BAD_INPUT
 
-    def __init__(self, what: str, *, where: str = "", hint: str = "", details: str = "") -> None:
+    patch: str | None = None
+    edit: int | None = None
+    op: str | None = None
+    key: str | None = None
+    spec_file: str | None = None
+    spec_line: int | None = None
+    path: str | None = None
+    scope: str | None = None
+    line: int | None = None
+
+    def __init__(
+        self,
+        what: str,
+        *,
+        where: str = "",
+        hint: str = "",
+        details: str = "",
+        kind: ErrorKind | None = None,
+        **place: "Unpack[ErrorPlace]",
+    ) -> None:
         super().__init__(what)
         self.what = what
-        self.where = where
+        self.subject = where
         self.hint = hint
         self.details = details
+        self.kind = kind or self.kind
+        self.locate(**place)
+
+    def locate(self, **place: "Unpack[ErrorPlace]") -> "Self":
+        """Set the given fields unless they are set already, and return this error."""
+        for name, value in place.items():
+            if getattr(self, name) is None:
+                setattr(self, name, value)
+        return self
+
+    @property
+    def place(self) -> ErrorPlace:
+        """The fields that say where the error happened, by name."""
+        return ErrorPlace(
+            patch=self.patch,
+            edit=self.edit,
+            op=self.op,
+            key=self.key,
+            spec_file=self.spec_file,
+            spec_line=self.spec_line,
+            path=self.path,
+            scope=self.scope,
+            line=self.line,
+        )
+
+    @property
+    def where(self) -> str:
+        """The place in words: first in the spec, then in the package."""
+        parts = [self.spec_file]
+        if self.patch and not self.spec_file:
+            parts.append(f"patch {self.patch}")
+        if self.edit:
+            parts.append(f"edit {self.edit} ({self.op})" if self.op else f"edit {self.edit}")
+        if self.key:
+            parts.append(f"`{self.key}`")
+        parts += [self.subject, self.path, self.scope]
+        return ", ".join(part for part in parts if part)
+
+    @where.setter
+    def where(self, subject: str) -> None:
+        self.subject = subject
 
     def __str__(self) -> str:
         headline = f"{self.where}: {self.what}" if self.where else self.what
@@ -27,6 +146,8 @@ class WheelmendError(Exception):
 
 class SpecError(WheelmendError):
     """A vendor folder, a patch file or a pattern is invalid."""
+
+    kind = ErrorKind.INVALID_SPEC
 
 
 class InputError(WheelmendError):
@@ -37,27 +158,41 @@ class PatchError(WheelmendError):
     """A patch does not fit the code that is there."""
 
     exit_status = 1
+    kind = ErrorKind.DOES_NOT_FIT
 
 
 class CheckError(WheelmendError):
     """A behaviour check did not show that its patch fixes the defect."""
 
     exit_status = 1
+    kind = ErrorKind.CHECK_FAILED
 
 
 class VerificationError(WheelmendError):
     """A wheel is unsound, or is not what an interpreter or a container would run."""
 
     exit_status = 1
+    kind = ErrorKind.NOT_VERIFIED
 
 
 class NothingToFixError(WheelmendError):
     """No patch is left to apply to this release."""
 
     exit_status = 3
+    kind = ErrorKind.NOTHING_TO_FIX
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """A hint that names the closest of the known names, or "" if none is close."""
+    """Return a hint that names the closest of the known names, or "" if none is close."""
     closest = get_close_matches(name, list(known), n=1)
     return f"Did you mean `{closest[0]}`?" if closest else ""
+
+
+@contextmanager
+def located(**place: "Unpack[ErrorPlace]") -> Iterator[None]:
+    """Add these fields to any WheelmendError that is raised inside the block."""
+    try:
+        yield
+    except WheelmendError as error:
+        error.locate(**place)
+        raise
