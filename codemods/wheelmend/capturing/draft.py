@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.editing.edit import Effect, planted_by
+from wheelmend.editing.edit import Effect, inserted_by
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.shape import same
@@ -69,7 +69,7 @@ class Draft:
     def looking_past(self, tables: Iterable[Table]) -> "Draft":
         """The draft, with later edits looking past the code that these add."""
         workspace = self.workspace.fork()
-        workspace.planted = planted_by(load_edit(table, {}) for table in tables)
+        workspace.inserted = inserted_by(load_edit(table, {}) for table in tables)
         return replace(self, workspace=workspace)
 
 

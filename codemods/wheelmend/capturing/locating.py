@@ -114,7 +114,7 @@ class Locator:
 
 def _is_telling(text: str) -> bool:
     try:
-        return outlines.is_telling(Pattern.parse(text).nodes)
+        return outlines.is_distinctive(Pattern.parse(text).nodes)
     except SpecError:
         return False
 

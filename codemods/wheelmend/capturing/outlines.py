@@ -27,7 +27,7 @@ _TELLING_WORD = 12  # characters
 _Text = cst.SimpleString | cst.ConcatenatedString | cst.FormattedString
 _Words = cst.SimpleString | cst.FormattedStringText
 _Binding = Definition | cst.Import | cst.ImportFrom | cst.Assign | cst.AnnAssign | cst.AugAssign
-_Deeds = _Binding | cst.Call | cst.If | cst.While | cst.Assert
+_SIGNIFICANT_NODES = _Binding | cst.Call | cst.If | cst.While | cst.Assert
 
 
 def anchors(statement: Statement, *, lower: bool = False) -> list[str]:
@@ -53,7 +53,7 @@ def run_anchors(statements: Sequence[Statement]) -> list[str]:
     return distinct([*ends, "\n".join(loose), as_pattern(*hollow), as_pattern(*statements)])
 
 
-def casualties(statements: Sequence[Statement]) -> list[str]:
+def patterns_for_removed(statements: Sequence[Statement]) -> list[str]:
     """For statements that an edit does away with: if upstream changes them, it should fail."""
 
     def abridged(statement: Statement) -> Any:
@@ -110,13 +110,15 @@ def loosened(code: Any) -> Any:
     return substituted(code, loose)
 
 
-def is_telling(nodes: Sequence[cst.CSTNode]) -> bool:
+def is_distinctive(nodes: Sequence[cst.CSTNode]) -> bool:
     """Whether code says enough to be recognised by, unlike `return x`, `try:` or `break`."""
     score = 0
     for node in descendants(nodes):
         is_word = type(node) is cst.Name or isinstance(node, _Words)
         word: str = getattr(node, "value", "") if is_word else ""
-        if isinstance(node, _Deeds) or (word and word not in ("self", "None", "True", "False")):
+        if isinstance(node, _SIGNIFICANT_NODES) or (
+            word and word not in ("self", "None", "True", "False")
+        ):
             score += 1 + (len(word) >= _TELLING_WORD)
     return score >= 2
 

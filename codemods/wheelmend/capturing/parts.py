@@ -106,7 +106,7 @@ def _stands_alone(place: Place) -> bool:
     while isinstance(node, cst.Attribute):
         node = node.value
     is_inner = isinstance(place.node, cst.BaseExpression) and not is_statement(place.up)
-    return is_inner and not isinstance(node, cst.Name) and outlines.is_telling([place.node])
+    return is_inner and not isinstance(node, cst.Name) and outlines.is_distinctive([place.node])
 
 
 def _replacements(draft: Draft, place: Place, new: cst.CSTNode) -> Iterator[Iterator[Table]]:

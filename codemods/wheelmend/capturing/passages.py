@@ -119,7 +119,7 @@ class Passage:
             for side in (upper, lower)
         ]
         is_proof = None not in proof and any(proof)
-        for text, context in self._locator.ways(outlines.casualties(self._old), self.old):
+        for text, context in self._locator.ways(outlines.patterns_for_removed(self._old), self.old):
             between = {"between": proof} if is_proof and not context else {}
             yield {**self._locator.edit("delete"), **context, "match": text, **between, **options}
 
@@ -127,7 +127,9 @@ class Passage:
         lines = _less_start(_lines_below(self.new), self._old[0].leading_lines)
         comments = _less_end(lines, _lines_below(self.old))
         if _comments(comments):
-            yield self._replacements(outlines.casualties(self._old), {"code": as_code(*comments)})
+            yield self._replacements(
+                outlines.patterns_for_removed(self._old), {"code": as_code(*comments)}
+            )
 
     def _templates(self) -> Iterator[tuple[Sequence[str], Sequence[Statement] | str]]:
         """Patterns for the old statements, each with the code that goes with them."""
@@ -144,7 +146,7 @@ class Passage:
             hollow, filled = templates.sharing_arguments(old, new)
             if hollow != old:
                 yield [as_pattern(*hollow)], filled
-        yield outlines.casualties(old), new
+        yield outlines.patterns_for_removed(old), new
 
     def _commented(self, code: Sequence[Statement] | str) -> Iterator[Table]:
         """The code with the comments that it adds; then with all of them, in place of the old."""

@@ -67,9 +67,9 @@ def _in_context(above: list[str], gone: str, come: str, below: list[str]) -> tup
         if "\n" not in match.strip() + code.strip():
             match, code = _trimmed(match, code)
         # A leading line break would fit the end of any line, where a blank one was meant.
-        is_telling = len(match.strip()) >= _TELLING and not match.lstrip(" \t").startswith("\n")
+        is_distinctive = len(match.strip()) >= _TELLING and not match.lstrip(" \t").startswith("\n")
         is_new = code not in whole or code in match
-        if is_telling and is_new and whole.find(match) == whole.rfind(match):
+        if is_distinctive and is_new and whole.find(match) == whole.rfind(match):
             break
     return match, code
 

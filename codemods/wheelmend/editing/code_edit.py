@@ -15,7 +15,7 @@ from wheelmend.editing.edit import (
     alternatives,
     in_key,
 )
-from wheelmend.editing.inserted import Location, planted_near, positions_past
+from wheelmend.editing.inserted import Location, inserted_near, positions_past
 from wheelmend.editing.search import Hit, Region, failure, find_regions, not_found, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -136,10 +136,10 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
             "Write the whole statement; `$_` and `$$$` can stand for its other parts.",
         )
 
-    def past_own_code(self, workspace: Workspace, gap: Span, step: int) -> list[int]:
+    def skip_inserted(self, workspace: Workspace, gap: Span, step: int) -> list[int]:
         """The gap's position, then those beyond the statements that this spec adds next to it."""
-        planted = planted_near(self.location, workspace.planted)
-        return positions_past(planted, statements_of(gap.block.node), gap.start, step)
+        inserted = inserted_near(self.location, workspace.inserted)
+        return positions_past(inserted, statements_of(gap.block.node), gap.start, step)
 
     def _unmet(self, workspace: Workspace, hit: Hit) -> str:
         """The first condition on its surroundings that a hit does not meet."""
@@ -148,8 +148,8 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         if self.within and not Pattern.parse(self.within).encloses(hit.match.place):
             return f"within {quoted([self.within])}"
         span = hit.match.statement
-        above = self.past_own_code(workspace, Span(span.block, span.start, span.start), -1)
-        below = self.past_own_code(workspace, Span(span.block, span.stop, span.stop), +1)
+        above = self.skip_inserted(workspace, Span(span.block, span.start, span.start), -1)
+        below = self.skip_inserted(workspace, Span(span.block, span.stop, span.stop), +1)
         if self.first:
             in_body = span.block.node is body_of(hit.region.scope).node
             if not in_body or preamble_length(statements_of(span.block.node)) not in above:

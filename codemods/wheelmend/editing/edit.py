@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from wheelmend.editing.inserted import Location, Planted
+from wheelmend.editing.inserted import InsertedCode, Location
 from wheelmend.errors import PatchError, SpecError
 
 if TYPE_CHECKING:
@@ -86,7 +86,7 @@ class Edit(
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
-    def planted(self) -> Iterator[tuple[Location, "Pattern"]]:
+    def inserted(self) -> Iterator[tuple[Location, "Pattern"]]:
         """The code that the edit adds, and where: other edits must look past them."""
         return iter(())
 
@@ -95,13 +95,13 @@ class Edit(
         raise NotImplementedError
 
 
-def planted_by(edits: Iterable[Edit]) -> Planted:
+def inserted_by(edits: Iterable[Edit]) -> InsertedCode:
     """By location: the code that these edits add."""
-    planted: dict[Location, list[Pattern]] = {}
+    inserted: dict[Location, list[Pattern]] = {}
     for edit in edits:
-        for location, pattern in edit.planted():
-            planted.setdefault(location, []).append(pattern)
-    return planted
+        for location, pattern in edit.inserted():
+            inserted.setdefault(location, []).append(pattern)
+    return inserted
 
 
 def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:

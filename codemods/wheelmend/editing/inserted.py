@@ -22,11 +22,11 @@ class Location(NamedTuple):
         )
 
 
-Planted = Mapping[Location, Sequence["Pattern"]]
+InsertedCode = Mapping[Location, Sequence["Pattern"]]
 
 
-def planted_near(location: Location, planted: Planted) -> list["Pattern"]:
-    return [one for other, found in planted.items() if location.overlaps(other) for one in found]
+def inserted_near(location: Location, inserted: InsertedCode) -> list["Pattern"]:
+    return [one for other, found in inserted.items() if location.overlaps(other) for one in found]
 
 
 def positions_past(

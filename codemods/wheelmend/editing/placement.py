@@ -115,7 +115,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         agreed = [
             site
             for site in uppers
-            for reach in [self.past_own_code(workspace, site.gap, +1)]
+            for reach in [self.skip_inserted(workspace, site.gap, +1)]
             if any(gap.block.node is site.gap.block.node and gap.start in reach for gap in gaps)
         ]
         if not agreed:

@@ -7,7 +7,7 @@ from typing import Protocol, runtime_checkable
 import libcst as cst
 
 from wheelmend.editing.globs import check_writable, is_glob, matching, similar_path
-from wheelmend.editing.inserted import Planted
+from wheelmend.editing.inserted import InsertedCode
 from wheelmend.errors import PatchError
 from wheelmend.patterns.document import Document
 
@@ -35,7 +35,7 @@ class Workspace:
     payloads: Mapping[str, bytes] = field(default_factory=dict)
     executable_payloads: frozenset[str] = frozenset()
     releases: Releases | None = None
-    planted: Planted = field(default_factory=dict)
+    inserted: InsertedCode = field(default_factory=dict)
     changes: dict[str, bytes | Document | None] = field(default_factory=dict)
     executable: dict[str, bool] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)

@@ -49,7 +49,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         with in_key("code"):
             parse_imports(self.code)
 
-    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         for line in parse_imports(self.code):
             yield self.location, Pattern.parse(code_of(line))
 

@@ -17,14 +17,14 @@ from wheelmend.editing.edit import (
     in_key,
     one_of,
 )
-from wheelmend.editing.inserted import Location, planted_near, positions_past
+from wheelmend.editing.inserted import Location, inserted_near, positions_past
 from wheelmend.editing.items import Holder, ItemEdit, key_of
 from wheelmend.editing.search import failure, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
-from wheelmend.patterns.template import Filler, check_template
+from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place, code_of
 
 
@@ -50,7 +50,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
                 with in_key("code"):
                     check_template(code, names)
 
-    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         for code in self.check_items("code"):
             yield self.location, Pattern(code, {})
 
@@ -70,7 +70,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         return Effect.CHANGED
 
     def _new(self, holder: Holder) -> list[Slot]:
-        filler = Filler(holder.match.captures, [], holder.region.document.module)
+        filler = TemplateRenderer(holder.match.captures, [], holder.region.document.module)
         return holder.items.filled(holder.parse(self.code), filler)
 
     def _position(self, holder: Holder) -> int:
@@ -93,8 +93,8 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         if all(_is_positional(item, holder) for item in new):
             # Only its position tells such an argument from a twin.
             at, step = self._position(holder), +1 if self.after or self.at == "start" else -1
-            planted = planted_near(self.location, workspace.planted)
-            edges = positions_past(planted, members, at, step)
+            inserted = inserted_near(self.location, workspace.inserted)
+            edges = positions_past(inserted, members, at, step)
             return any(edge - len(new) * (step < 0) in starts for edge in edges)
         if not starts:
             self._check_no_clash(holder, members, new)

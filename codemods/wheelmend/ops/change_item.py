@@ -12,7 +12,7 @@ from wheelmend.editing.search import rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.template import Filler, check_template
+from wheelmend.patterns.template import TemplateRenderer, check_template
 
 
 class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
@@ -72,7 +72,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
         if (found := holder.only(alternatives(self.item))) is None:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
         (index, captures), items = found, holder.items
-        filler = Filler({**holder.match.captures, **captures}, [], module)
+        filler = TemplateRenderer({**holder.match.captures, **captures}, [], module)
         new = items.filled(holder.parse(self.code), filler)
         return holder.match.place.replace(items.spliced(index, 1, new))
 

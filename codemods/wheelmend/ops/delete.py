@@ -113,7 +113,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
         if not above:
             return any(span.start == 0 for span in lowers)
         for upper in uppers:
-            reach = self.past_own_code(workspace, Span(upper.block, upper.stop, upper.stop), +1)
+            reach = self.skip_inserted(workspace, Span(upper.block, upper.stop, upper.stop), +1)
             edges = [lower.start for lower in lowers if lower.block.node is upper.block.node]
             if set(reach) & set(edges if below else [len(statements_of(upper.block.node))]):
                 return True

@@ -20,7 +20,7 @@ from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
 from wheelmend.patterns.snippet import Form, parse_snippet
 from wheelmend.patterns.statements import Definition, Span, statements_of
-from wheelmend.patterns.template import Filler, check_template
+from wheelmend.patterns.template import TemplateRenderer, check_template
 
 
 class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
@@ -55,7 +55,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
                 hint='Name that one by its header, as in `after = "if x:"` or `before = "else:"`.',
             )
 
-    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         yield self.location, self._result
 
     def apply(self, workspace: Workspace) -> Effect:
@@ -95,7 +95,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             runs = [(places[at : at + length], nodes[at : at + length]) for at in starts]
         else:
             gap = site.gap
-            edges_beyond = self.past_own_code(workspace, gap, site.side)
+            edges_beyond = self.skip_inserted(workspace, gap, site.side)
             firsts = [edge - length * (site.side < 0) for edge in edges_beyond]
             spans = [Span(gap.block, at, at + length) for at in firsts if at >= 0]
             runs = [(span.places, list(span.statements)) for span in spans]
@@ -106,7 +106,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
 
     def _insert(self, site: Site, module: cst.Module) -> cst.Module:
         code = parse_snippet(self.code)
-        filler = Filler(site.match.captures, [], module)
+        filler = TemplateRenderer(site.match.captures, [], module)
         if code.form is Form.CLAUSES:
             anchor = site.match.place.within(module)
             if site.side < 0 and not is_later_clause(anchor):

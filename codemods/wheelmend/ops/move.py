@@ -34,7 +34,7 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
                 "`move` takes one run of statements to one place", hint="Write an edit for each."
             )
 
-    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         for pattern in patterns_in(self, "match"):
             yield self.location, pattern
 
@@ -53,7 +53,7 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
         span, gap = hit.match.statement, site.gap
         if gap.block.node is span.block.node:
             edge = span.start if site.side > 0 else span.stop
-            if edge in self.past_own_code(workspace, gap, site.side):
+            if edge in self.skip_inserted(workspace, gap, site.side):
                 return Effect.PRESENT
             if span.start < gap.start < span.stop:
                 raise failure("the destination lies inside the statements to move", hits)

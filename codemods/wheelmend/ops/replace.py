@@ -35,7 +35,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             for rewrite in self._rewrites.values():
                 rewrite.check()
 
-    def planted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         for rewrite in self._rewrites.values():
             if (
                 not all(map(run_hole, rewrite.code.nodes))  # a lone `$$$BODY` would fit anything
@@ -54,7 +54,9 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             return self.chosen(workspace, search(regions, wanted, statements=statements))
 
         todo, done = find(patterns), []
-        if wrapping := [r.result for r in rewrites if r.outlives_itself and not r.only_takes_away]:
+        if wrapping := [
+            r.result for r in rewrites if r.pattern_matches_result and not r.result_matches_original
+        ]:
             done = find(wrapping)
             todo = outside(todo, done)
         if todo:
@@ -65,7 +67,8 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
         results = find([rewrite.result for rewrite in rewrites if rewrite.code.nodes])
         is_enough = len(results) >= (1 if self.count == "all" else self.count)
         is_weak = any(
-            rewrite.only_takes_away or (rewrite.result_is_commonplace and not self.has_surroundings)
+            rewrite.result_matches_original
+            or (rewrite.result_is_commonplace and not self.has_surroundings)
             for rewrite in rewrites
         )
         if is_enough and not is_weak:
@@ -86,7 +89,10 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
         return self._rewrites[hit.pattern].apply(match, module)
 
     def _warn_if_blind(self, workspace: Workspace) -> None:
-        if any(one.outlives_itself and one.only_takes_away for one in self._rewrites.values()):
+        if any(
+            one.pattern_matches_result and one.result_matches_original
+            for one in self._rewrites.values()
+        ):
             workspace.warnings.append(
                 f"{quoted(list(self._rewrites))} also matches its own replacement, so this edit "
                 "cannot tell fixed code from broken. Spell out more of the pattern."

@@ -13,7 +13,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
-from wheelmend.patterns.template import Filler, check_template
+from wheelmend.patterns.template import TemplateRenderer, check_template
 
 
 class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import"):
@@ -39,7 +39,9 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
         done = search(regions, [result], statements=True)
 
         def replace(hit: Hit, module: cst.Module) -> cst.Module:
-            return self.take_names(hit, module, Filler({}, [], module).passage(result.snippet))
+            return self.take_names(
+                hit, module, TemplateRenderer({}, [], module).passage(result.snippet)
+            )
 
         if todo := outside(self.having_names(imports), done):
             self.check_count(todo, quoted([self.match]))

@@ -10,7 +10,7 @@ from wheelmend.patterns.indentation import indented
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.template import Filler, guard_generators
+from wheelmend.patterns.template import TemplateRenderer, guard_generators
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class CommaList:
     def members(self) -> list[Any]:
         return members_of(self.owner)
 
-    def filled(self, code: Snippet, filler: Filler) -> list[Slot]:
+    def filled(self, code: Snippet, filler: TemplateRenderer) -> list[Slot]:
         """The code's items with their comments, indented like the items that are there."""
         leads = [slot.lead for slot in ItemList.of(self.owner).slots]
         breaks = [lead for lead in leads if isinstance(lead, cst.ParenthesizedWhitespace)]
@@ -63,7 +63,7 @@ class DecoratorList:
     def members(self) -> list[Any]:
         return list(self.owner.decorators)
 
-    def filled(self, code: Snippet, filler: Filler) -> list[Slot]:
+    def filled(self, code: Snippet, filler: TemplateRenderer) -> list[Slot]:
         return [Slot(filler.node(decorator)) for decorator in code.nodes]
 
     def spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:

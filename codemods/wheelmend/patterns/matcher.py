@@ -28,8 +28,8 @@ MAX_BACKTRACKING = 5_000
 class Matcher:
     """Yields the captures of each way in which a pattern fits."""
 
-    def __init__(self, unsaid: Unsaid) -> None:
-        self._unsaid = unsaid
+    def __init__(self, ignored_fields: Unsaid) -> None:
+        self._unsaid = ignored_fields
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
@@ -98,9 +98,9 @@ class Matcher:
             return _bind(hole, is_name or node, captures)
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
             return iter(())
-        unsaid = self._unsaid.get(pattern, ())
+        ignored_fields = self._unsaid.get(pattern, ())
         wanted, found = shape_of(pattern).parts, shape_of(node).parts
-        names = [name for name in wanted if name not in unsaid]
+        names = [name for name in wanted if name not in ignored_fields]
         return self._pairs([(wanted[name], found[name]) for name in names], captures)
 
     def _pairs(self, pairs: Sequence[tuple[Any, Any]], captures: Captures) -> Iterator[Captures]:

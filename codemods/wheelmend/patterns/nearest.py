@@ -47,7 +47,9 @@ def advice_for(pattern: Pattern, near: Place) -> str:
             return "That is an `elif`: write it as one."
         if getattr(found, "asynchronous", None) and not wanted.asynchronous:
             return "That one is `async`: write it so."
-        if getattr(found, "orelse", None) and not (wanted.orelse or pattern.unsaid.get(wanted)):
+        if getattr(found, "orelse", None) and not (
+            wanted.orelse or pattern.ignored_fields.get(wanted)
+        ):
             return (
                 "That has other branches: add them, as in `else: $$$`, or match the header alone."
             )

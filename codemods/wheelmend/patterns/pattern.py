@@ -52,7 +52,7 @@ class Pattern:
     """Code to look for."""
 
     snippet: Snippet
-    unsaid: Unsaid
+    ignored_fields: Unsaid
 
     @staticmethod
     @lru_cache(maxsize=4096)
@@ -90,7 +90,7 @@ class Pattern:
         """Every match in a scope, its header included. An expression is found at any depth."""
         if (expression := self.snippet.expression) is None:
             return self.find_statements(scope)
-        matcher = Matcher(self.unsaid)
+        matcher = Matcher(self.ignored_fields)
         kind = None if isinstance(expression, (Hole, cst.Dict)) else kind_of(expression)
         found = (
             _first_way([place], matcher.part(expression, place.node, {}))
@@ -114,7 +114,7 @@ class Pattern:
         """The matches among a block's own statements."""
         statements = statements_of(block.node)
         patterns = self.nodes
-        matcher = Matcher(self.unsaid)
+        matcher = Matcher(self.ignored_fields)
         for start in range(1 if run_hole(patterns[0]) else len(statements)):
             ways: dict[int, list[Captures]] = {}
             for stop, captures in matcher.prefix(patterns, statements, start, {}, to_end=False):
@@ -137,7 +137,7 @@ class Pattern:
             pattern = self.snippet.expression
         elif not is_statement and not is_later_clause(place):
             return None
-        match = _first_way([place], Matcher(self.unsaid).part(pattern, node, {}))
+        match = _first_way([place], Matcher(self.ignored_fields).part(pattern, node, {}))
         if match and is_statement and not is_elif(place):
             return Match(match.places, match.captures, Span.around(place), match.ambiguous)
         return match
@@ -148,7 +148,7 @@ class Pattern:
             found = self.at(match.place.within(module))
         else:
             span = match.span.within(module)
-            ways = Matcher(self.unsaid).part(self.nodes, span.statements, {})
+            ways = Matcher(self.ignored_fields).part(self.nodes, span.statements, {})
             found = _first_way(span.places, ways, span)
         if found is None:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
@@ -156,7 +156,7 @@ class Pattern:
 
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
         """What the holes catch if the pattern is exactly these statements or items."""
-        return next(Matcher(self.unsaid).part(self.nodes, nodes, known or {}), None)
+        return next(Matcher(self.ignored_fields).part(self.nodes, nodes, known or {}), None)
 
     @cached_property
     def nodes(self) -> Sequence[Any]:
@@ -179,10 +179,12 @@ def unsaid_in(snippet: Snippet) -> Unsaid:
     if len(snippet.nodes) != 1:
         return {}
     (node,) = snippet.nodes
-    unsaid = {"body", *BRANCH_FIELDS} if snippet.is_header else set()
+    ignored_fields = {"body", *BRANCH_FIELDS} if snippet.is_header else set()
     if isinstance(node, Definition):
-        unsaid |= {part for part in ("decorators", "returns") if not getattr(node, part, None)}
-    return {node: frozenset(unsaid)}
+        ignored_fields |= {
+            part for part in ("decorators", "returns") if not getattr(node, part, None)
+        }
+    return {node: frozenset(ignored_fields)}
 
 
 def _first_way(

@@ -16,7 +16,7 @@ _TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
 _SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
-class Disguise:
+class PlaceholderEncoder:
     """Stands a letter in for `$`, so that placeholders parse as names and columns stay right."""
 
     def __init__(self, text: str) -> None:

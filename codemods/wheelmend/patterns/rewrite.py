@@ -17,7 +17,7 @@ from wheelmend.patterns.scope import definitions_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form, Snippet
 from wheelmend.patterns.statements import Definition, Span, lines_of
-from wheelmend.patterns.template import Filler, check_template
+from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place, descendants, map_tree
 
 _INHERITED = frozenset({"decorators", "returns"})
@@ -74,22 +74,22 @@ class Rewrite:
         nodes = spelled_out(map_tree(node, spell_out) for node in self.code.nodes)
         snippet = replace(self.code, nodes=nodes)
         # What the pattern spelled out, the result must spell out too, if only by its absence.
-        carried = frozenset().union(*self.pattern.unsaid.values())
-        unsaid = {node: parts & carried for node, parts in unsaid_in(snippet).items()}
+        carried = frozenset().union(*self.pattern.ignored_fields.values())
+        ignored_fields = {node: parts & carried for node, parts in unsaid_in(snippet).items()}
         for heir in definitions_in(Place(cst.Module(nodes))):
             inherited = {
                 part for part in _INHERITED & carried if not getattr(heir.node, part, None)
             }
-            unsaid[heir.node] = unsaid.get(heir.node, frozenset()) | inherited
-        return Pattern(snippet, {**unsaid, **self.pattern.unsaid})
+            ignored_fields[heir.node] = ignored_fields.get(heir.node, frozenset()) | inherited
+        return Pattern(snippet, {**ignored_fields, **self.pattern.ignored_fields})
 
     @cached_property
-    def outlives_itself(self) -> bool:
+    def pattern_matches_result(self) -> bool:
         """Whether the pattern still matches within the result, as when code is wrapped."""
         return self._is_found(self.pattern, self.result.snippet)
 
     @cached_property
-    def only_takes_away(self) -> bool:
+    def result_matches_original(self) -> bool:
         """Whether the result was part of the original, so that finding it proves nothing."""
         return not self.code.nodes or self._is_found(self.result, self.pattern.snippet)
 
@@ -112,7 +112,7 @@ class Rewrite:
         if self.is_of_expressions:
             return self._replace_expression(match, module)
         captures = {**match.captures, WHOLE_MATCH: match.span.statements if match.span else None}
-        filler = Filler(captures, match.places, module)
+        filler = TemplateRenderer(captures, match.places, module)
         old = match.place.node
         if self.code.is_header:
             return match.place.replace(self._with_body_of(old, filler.node(self.code.nodes[0])))
@@ -150,7 +150,7 @@ class Rewrite:
         own = int(isinstance(old, (cst.Tuple, cst.GeneratorExp)) and bool(old.lpar))
         outer = len(old.lpar) - own
         bare = old.with_changes(lpar=old.lpar[outer:], rpar=old.rpar[:own]) if outer else old
-        filler = Filler({**match.captures, WHOLE_MATCH: bare}, match.places, module)
+        filler = TemplateRenderer({**match.captures, WHOLE_MATCH: bare}, match.places, module)
         comments = _comments_around(line, self.code)
         if (comments or not self.keep_comments) and isinstance(place.up.node, cst.Expr):
             return self._splice(match.statement, filler.passage(self.code))
@@ -185,12 +185,12 @@ class Rewrite:
 
     def _with_unsaid_parts_of(self, old: Any, new: Any) -> Any:
         """Decorators and a return type that the pattern left out are no part of the edit."""
-        unsaid = frozenset().union(*self.pattern.unsaid.values())
+        ignored_fields = frozenset().union(*self.pattern.ignored_fields.values())
         if type(new) is not type(old):
             return new
-        if "returns" in unsaid and getattr(old, "returns", None) and not new.returns:
+        if "returns" in ignored_fields and getattr(old, "returns", None) and not new.returns:
             new = new.with_changes(returns=old.returns)
-        if "decorators" not in unsaid or not old.decorators:
+        if "decorators" not in ignored_fields or not old.decorators:
             return new
         if not new.decorators:
             return new.with_changes(

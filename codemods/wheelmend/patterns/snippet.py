@@ -14,7 +14,7 @@ from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth, parse_with_ast
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.placeholders import Disguise, with_margin
+from wheelmend.patterns.placeholders import PlaceholderEncoder, with_margin
 from wheelmend.patterns.statements import Statement
 from wheelmend.patterns.tree import Place, descendants, map_tree
 
@@ -83,7 +83,7 @@ _ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
 def parse_snippet(text: str) -> Snippet:
     """An expression, statements, clauses such as `elif`, or the header of any of those."""
     text = _tidy(text)
-    disguise = Disguise(text)
+    disguise = PlaceholderEncoder(text)
     code_lines = [line for line in text.split("\n") if line.strip() and line.strip()[0] != "#"]
     keyword = re.split(r"\W", code_lines[0])[0] if code_lines else ""
     error = None
@@ -121,7 +121,7 @@ def parse_items(text: str, kind: type[cst.CSTNode]) -> Snippet:
     else:
         opening, closing = _ITEM_FRAMES[kind]
         framed = f"{opening}\n{text}\n{closing}"
-    disguise = Disguise(framed)
+    disguise = PlaceholderEncoder(framed)
     try:
         line, *others = _parse(disguise, _Frame())[:-1]
     except SyntaxError as error:
@@ -167,7 +167,7 @@ def _is_bare_header(node: cst.CSTNode, code_lines: list[str]) -> bool:
     return is_only_pass and len(clause_places(Place(node))) == 1
 
 
-def _parse(disguise: Disguise, frame: _Frame) -> list[Statement]:
+def _parse(disguise: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
     """The framed statements, then a `pass` that collects the comments and blank lines below."""
     above = with_margin(frame.above, _MARGIN) + "\n" if frame.above else ""
     code = disguise.text + (f"\n{frame.below}" if frame.below else "")
@@ -191,11 +191,11 @@ def _parse(disguise: Disguise, frame: _Frame) -> list[Statement]:
     return cast(list[Statement], list(map_tree(block, finish).body))
 
 
-def _as_bracketed_expression(disguise: Disguise) -> cst.BaseExpression | None:
+def _as_bracketed_expression(disguise: PlaceholderEncoder) -> cst.BaseExpression | None:
     """An expression that is valid only in brackets, as one over several lines is."""
     text = disguise.plain(disguise.text).strip()
     try:
-        line, *others = _parse(Disguise(f"({text})"), _Frame())[:-1]
+        line, *others = _parse(PlaceholderEncoder(f"({text})"), _Frame())[:-1]
     except SyntaxError:
         return None
     expression = core_of(line)
@@ -208,7 +208,7 @@ def _further(one: SyntaxError | None, other: SyntaxError) -> SyntaxError:
     return other if one is None or (other.lineno or 0) >= (one.lineno or 0) else one
 
 
-def _invalid(error: SyntaxError, text: str, disguise: Disguise) -> SpecError:
+def _invalid(error: SyntaxError, text: str, disguise: PlaceholderEncoder) -> SpecError:
     lines = text.split("\n")
     row = min(max(error.lineno or 1, 1), len(lines))
     reason = re.sub(r" (on|\(detected at) line \d+\)?", "", disguise.plain(error.msg))

@@ -39,7 +39,7 @@ def check_template(code: Snippet, captured: Iterable[str]) -> None:
     check_runs(code)
 
 
-class Filler:
+class TemplateRenderer:
     """Fills templates for one match. `matched` is the code that the captures came from."""
 
     def __init__(self, captures: Captures, matched: Sequence[Place], module: cst.Module) -> None:

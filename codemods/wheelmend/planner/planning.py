@@ -7,8 +7,8 @@ from functools import cached_property
 
 from packaging.version import Version
 
-from wheelmend.editing.edit import Edit, Effect, planted_by
-from wheelmend.editing.inserted import Planted
+from wheelmend.editing.edit import Edit, Effect, inserted_by
+from wheelmend.editing.inserted import InsertedCode
 from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
@@ -76,7 +76,7 @@ class _Planner:
     def run(self) -> Plan:
         vendor = self.vendor
         upstream = Workspace(
-            self.files, vendor.files, vendor.executables, self.releases, self._planted()
+            self.files, vendor.files, vendor.executables, self.releases, self._inserted()
         )
         workspace = upstream
         results: dict[Patch, PatchResult] = {}
@@ -121,9 +121,9 @@ class _Planner:
     def _before_the_build(self) -> dict[str, PatchResult]:
         return {one.id: one for one in self.built_with.patches} if self.built_with else {}
 
-    def _planted(self) -> Planted:
+    def _inserted(self) -> InsertedCode:
         patches = filter(self._is_in_range, self.vendor.patches)
-        return planted_by(edit for one in patches for edit in one.edits_for(self.version).values())
+        return inserted_by(edit for one in patches for edit in one.edits_for(self.version).values())
 
     def _try(
         self, patch: Patch, upstream: Workspace, workspace: Workspace

@@ -69,7 +69,7 @@ class Resolver:
             )
         return Upstream(wheel, built_with)
 
-    def donor(self, version: str) -> Mapping[str, bytes]:
+    def backport_release(self, version: str) -> Mapping[str, bytes]:
         """The files of a release that a backport takes code from. It must be pinned."""
         if version not in self._donors:
             if not self._pins_of(Version(version)):
@@ -154,7 +154,7 @@ class Resolver:
             scratch,
             vendor=self.vendor,
             source=self.source,
-            releases=self.donor,
+            releases=self.backport_release,
             reporter=self.reporter,
         )
         return Download(wheel, None), built_with

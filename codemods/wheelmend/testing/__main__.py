@@ -25,7 +25,7 @@ def run(check: Path, events: Path, modules: Path, *, hollow: bool) -> None:
         return
     import pytest
 
-    from wheelmend.testing.plugin import Journalist
+    from wheelmend.testing.plugin import EventRecorder
 
     def ask_for_libraries() -> None:
         journal.append(events, Event(Kind.WANTS_LIBRARIES))
@@ -42,7 +42,7 @@ def run(check: Path, events: Path, modules: Path, *, hollow: bool) -> None:
     options = [f"-c{settings}", f"--rootdir={check.parent}", f"--confcutdir={check.parent}"]
     options += ["--import-mode=importlib", "-pno:cacheprovider", "--tb=short", "--color=no", "-q"]
     options += [f"--basetemp={settings.with_name('tmp')}", "--capture=no"]
-    journalist = Journalist(events, root, own)
+    journalist = EventRecorder(events, root, own)
     status = pytest.main([*options, str(check)], plugins=[journalist])
     broke = status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
     why = "pytest stopped early" if broke or journalist.interrupted else ""

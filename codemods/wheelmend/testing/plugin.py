@@ -18,7 +18,7 @@ from wheelmend.testing.marks import MissingPackageError
 _IMPORT_OR_SKIP = re.compile(r"could not import '(\w+)")
 
 
-class Journalist:
+class EventRecorder:
     """`own` holds the modules of the package under test, whose files lie under `root`."""
 
     def __init__(self, path: Path, root: Path, own: Container[str]) -> None:

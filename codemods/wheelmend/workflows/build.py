@@ -13,7 +13,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.writer import MendedWriter
-from wheelmend.workflows.mending import Mending, with_upstream
+from wheelmend.workflows.job import PatchJob, with_upstream
 
 if TYPE_CHECKING:
     from wheelmend.workflows.checks.run import CheckResult
@@ -55,8 +55,8 @@ def build(
     With `test`, the applied patches' checks run first, under `python` if that is given.
     """
 
-    def mend(mending: Mending) -> Build:
-        upstream = mending.wheel
+    def mend(job: PatchJob) -> Build:
+        upstream = job.wheel
         checks: list[CheckResult] = []
 
         def approve(mended: Path) -> None:
@@ -67,7 +67,7 @@ def build(
             )
 
         with MendedWriter(upstream, Path(out), reporter=reporter) as writer:
-            plan = mending.plan()
+            plan = job.plan()
             wheel = writer.finish(
                 plan,
                 revision=vendor.settings.revision,

@@ -4,15 +4,15 @@ from wheelmend.planner.unified import unified
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.mending import Mending, with_upstream
+from wheelmend.workflows.job import PatchJob, with_upstream
 
 
 def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILENT) -> bytes:
     """The patches' changes as a unified diff against upstream's unzipped wheel."""
 
-    def render(mending: Mending) -> bytes:
-        plan = mending.plan()
-        mending.wheel.verify()
-        return unified(plan, mending.wheel, mending.wheel.is_executable)
+    def render(job: PatchJob) -> bytes:
+        plan = job.plan()
+        job.wheel.verify()
+        return unified(plan, job.wheel, job.wheel.is_executable)
 
     return with_upstream(vendor, source, reporter, render)

@@ -18,7 +18,7 @@ from wheelmend.sources.containers.engine import (
 from wheelmend.sources.containers.files import ContainerFileSystem, Keep
 from wheelmend.sources.containers.sites import candidate_folders
 from wheelmend.sources.installed.hazards import shadowing_copies
-from wheelmend.sources.installed.reversal import Found, find_installation
+from wheelmend.sources.installed.reversal import LocatedInstall, find_installation
 from wheelmend.sources.installed.search import SearchPath
 
 
@@ -42,7 +42,7 @@ def wheel_from_container(
 
 def find_in_container(
     container: Container, package: str, scratch: Path, *, site_dir: str | None, reporter: Reporter
-) -> Found:
+) -> LocatedInstall:
     """The package's one installation in a container."""
     package = canonicalize_name(package)
     scratch.mkdir(parents=True, exist_ok=True)

@@ -29,7 +29,7 @@ class Download:
 
 
 @dataclass(frozen=True)
-class Wanted:
+class DownloadRequest:
     """A file to get, and the hash that it must have."""
 
     filename: str
@@ -59,7 +59,7 @@ def find_cached(connection: Connection, filename: str, sha256: str) -> Download 
     return Download(path, sha256) if path else None
 
 
-def download(connection: Connection, wanted: Wanted) -> Download:
+def download(connection: Connection, wanted: DownloadRequest) -> Download:
     if wanted.sha256 and (cached := find_cached(connection, wanted.filename, wanted.sha256)):
         return cached
     if is_local(wanted.url):
@@ -75,7 +75,7 @@ def last_download(connection: Connection, origin: str, filename: str) -> tuple[P
     return None, ""
 
 
-def _from_disk(connection: Connection, wanted: Wanted) -> Path:
+def _from_disk(connection: Connection, wanted: DownloadRequest) -> Path:
     """A file that is vouched for is copied, so that it cannot change once it is verified."""
     path = local_path(wanted.url)
     try:
@@ -93,7 +93,7 @@ def _from_disk(connection: Connection, wanted: Wanted) -> Path:
             return connection.cache.keep(partial, receiver.verified_sha256(), wanted.filename)
 
 
-def _from_network(connection: Connection, wanted: Wanted) -> Path:
+def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
     # With no hash to go by, only the server can tell whether an earlier download is still good.
     earlier, etag = None, ""
     if not wanted.sha256:
@@ -119,7 +119,7 @@ def _from_network(connection: Connection, wanted: Wanted) -> Path:
 class _Receiver:
     """Writes and hashes one file, over as many attempts as that takes."""
 
-    def __init__(self, wanted: Wanted, file: BinaryIO) -> None:
+    def __init__(self, wanted: DownloadRequest, file: BinaryIO) -> None:
         self.etag = ""
         self._wanted = wanted
         self._file = file

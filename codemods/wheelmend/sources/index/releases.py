@@ -22,7 +22,7 @@ from wheelmend.sources.artifact import (
 )
 from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.http.connection import Connection
-from wheelmend.sources.http.download import Download, Wanted, download, find_cached
+from wheelmend.sources.http.download import Download, DownloadRequest, download, find_cached
 from wheelmend.sources.index.finder import Finder, Listing
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import as_url, file_name, fingerprint, redact
@@ -123,7 +123,7 @@ class Index:
                 where=redact(url),
                 hint="Give the address of a wheel or an sdist, or download it and give its path.",
             )
-        wanted = Wanted(filename, url, fingerprint(url), _hash_in_fragment(url))
+        wanted = DownloadRequest(filename, url, fingerprint(url), _hash_in_fragment(url))
         if filename in pins:
             linked = wanted.sha256
             wanted = replace(wanted, sha256=_valid_pin(filename, pins), pinned=True)
@@ -132,7 +132,7 @@ class Index:
         return download(self.connection, wanted)
 
     def download(self, artifact: Artifact) -> Download:
-        wanted = Wanted(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
+        wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
         return download(self.connection, wanted)
 
     def evict(self, suspect: Download) -> bool:
@@ -151,7 +151,7 @@ class Index:
             raise self._not_found("this pinned file was not found", pinned.filename, listing)
         # Offline, only a local offer has a URL.
         offer = min(offers, key=lambda each: (each.sha256 not in (sha256, None), not each.url))
-        wanted = Wanted(offer.filename, offer.url, offer.origin, sha256, pinned=True)
+        wanted = DownloadRequest(offer.filename, offer.url, offer.origin, sha256, pinned=True)
         if offer.sha256 and offer.sha256 != sha256:
             raise wanted.mismatch(offer.sha256)
         self._warn_if_yanked(offer)

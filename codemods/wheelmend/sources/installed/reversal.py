@@ -16,7 +16,7 @@ from wheelmend.wheels.verification import name_some
 
 
 @dataclass(frozen=True)
-class Found:
+class LocatedInstall:
     """An installation, with the environment around it."""
 
     fs: FileSystem
@@ -58,7 +58,9 @@ class Found:
         return self.installation.pack(scratch)
 
 
-def find_installation(fs: FileSystem, path: SearchPath, package: str, scratch: Path) -> Found:
+def find_installation(
+    fs: FileSystem, path: SearchPath, package: str, scratch: Path
+) -> LocatedInstall:
     """The package's installation. It is an error if there is none, or more than one."""
     markers = path.find(package)
     if not markers:
@@ -75,7 +77,7 @@ def find_installation(fs: FileSystem, path: SearchPath, package: str, scratch: P
     if others := [m for m in markers[1:] if not any(fs.same(m.site, c) for c in checkouts)]:
         raise _installed_twice(fs, package, [markers[0], *others])
     ensure_wheel_file(installation)
-    return Found(fs, path, package, installation)
+    return LocatedInstall(fs, path, package, installation)
 
 
 def _read(fs: FileSystem, marker: Marker, package: str, scratch: Path) -> Installation:

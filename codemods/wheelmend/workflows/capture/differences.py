@@ -12,13 +12,17 @@ from wheelmend.formats.paths import check_path, installed_path, rename_top
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import sha256_of
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.capture.unpack import NOTE_FILE, Note
+from wheelmend.workflows.capture.unpack import NOTE_FILE, UnpackManifest
 
 _COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o)$")
 
 
 def changes_in_folder(
-    folder: Path, note: Note | None, upstream: Wheel, vendor_folder: Path, reporter: Reporter
+    folder: Path,
+    note: UnpackManifest | None,
+    upstream: Wheel,
+    vendor_folder: Path,
+    reporter: Reporter,
 ) -> Changes:
     """The note tells the user's changes from those of a source that was built again."""
     before = note.files if note else {path: upstream.sha256_of(path) for path in upstream}

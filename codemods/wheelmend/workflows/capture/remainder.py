@@ -7,10 +7,10 @@ from wheelmend.capturing.changes import Changes
 from wheelmend.planner.planning import plan
 from wheelmend.planner.result import Outcome
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.workflows.mending import Mending
+from wheelmend.workflows.job import PatchJob
 
 
-def rest_of(changes: Changes, session: Mending) -> tuple[Mapping[str, bytes], Changes]:
+def rest_of(changes: Changes, session: PatchJob) -> tuple[Mapping[str, bytes], Changes]:
     """The files to capture against, and the changes to them.
 
     Repeating an earlier patch's edits would leave the new one half applied in every build.

@@ -23,10 +23,10 @@ from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import staging_folder
 from wheelmend.workflows.capture.differences import changes_in_folder, drift_of
 from wheelmend.workflows.capture.remainder import rest_of
-from wheelmend.workflows.capture.unpack import Note, read_note
-from wheelmend.workflows.mending import Mending, with_upstream
+from wheelmend.workflows.capture.unpack import UnpackManifest, read_note
+from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.load import require_own_folder
-from wheelmend.workflows.vendors.new import Home, check_name, find_home
+from wheelmend.workflows.vendors.new import VendorFolder, check_name, find_home
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ def capture(
 
 @dataclass(frozen=True)
 class _Job:
-    home: Home
+    home: VendorFolder
     patch_id: str
     versions: str | None
     summary: str
@@ -113,7 +113,7 @@ class _Job:
             )
 
     def of_drift(self, source: Source, pristine: str | None) -> Capture:
-        def compare(installed: Mending) -> Capture:
+        def compare(installed: PatchJob) -> Capture:
             wheel = installed.wheel
             version = source.version or (None if pristine else wheel.version.public)
             release = replace(source, origin=pristine, version=version, site_dir=None)
@@ -123,7 +123,7 @@ class _Job:
         return with_upstream(self.others, replace(source, version=None), self.reporter, compare)
 
     def run(self, source: Source, changes_to: Callable[[Wheel], Changes]) -> Capture:
-        def work(session: Mending) -> Capture:
+        def work(session: PatchJob) -> Capture:
             upstream = session.wheel
             upstream.verify()
             about = self._range(upstream.version)
@@ -159,7 +159,7 @@ class _Job:
             )
         return {"versions": self.versions}
 
-    def _warn(self, patch: CapturedPatch, files: Mapping[str, bytes], session: Mending) -> None:
+    def _warn(self, patch: CapturedPatch, files: Mapping[str, bytes], session: PatchJob) -> None:
         for name in patch.undefined:
             self.reporter.warn(
                 f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
@@ -234,7 +234,7 @@ def _check_call(
                 raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
 
 
-def _check_same_release(note: Note | None, upstream: Wheel) -> None:
+def _check_same_release(note: UnpackManifest | None, upstream: Wheel) -> None:
     if note and (canonicalize_name(note.package), note.version) != (
         upstream.name,
         str(upstream.version),

@@ -14,13 +14,13 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.mending import Mending, with_upstream
+from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import find_home
 
 NOTE_FILE = ".wheelmend-unpacked.json"
 
 
-class Note(msgspec.Struct, frozen=True):
+class UnpackManifest(msgspec.Struct, frozen=True):
     """What `unpack` leaves for `capture`: the release, and the SHA-256 of each file as it was."""
 
     package: str
@@ -52,7 +52,7 @@ def unpack(
     vendor = find_home(name, specs, package, source).vendor
     _check_empty(folder)
 
-    def work(session: Mending) -> Unpacked:
+    def work(session: PatchJob) -> Unpacked:
         wheel = session.wheel
         wheel.verify()
         _check_empty(folder)  # a download can take a while
@@ -62,11 +62,13 @@ def unpack(
     return with_upstream(vendor, source, reporter, work)
 
 
-def read_note(folder: Path) -> Note | None:
+def read_note(folder: Path) -> UnpackManifest | None:
     """None for a folder that was unpacked in another way."""
     path = folder / NOTE_FILE
     try:
-        return msgspec.json.decode(path.read_bytes(), type=Note) if path.is_file() else None
+        return (
+            msgspec.json.decode(path.read_bytes(), type=UnpackManifest) if path.is_file() else None
+        )
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
         hint = "Delete it, and name the release with --version or --from."
         raise InputError(f"this is damaged: {error}", where=str(path), hint=hint) from None
@@ -87,7 +89,7 @@ def _write(wheel: Wheel, source: Source, folder: Path) -> None:
     is_whole = False
     try:
         files = {path: _extract(wheel, path, folder / path) for path in wheel}
-        note = Note(wheel.name, str(wheel.version), source, files)
+        note = UnpackManifest(wheel.name, str(wheel.version), source, files)
         (folder / NOTE_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(note)))
         is_whole = True
     finally:

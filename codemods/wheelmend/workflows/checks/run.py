@@ -21,7 +21,7 @@ from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.checks.runner import Runner, find_interpreter
 from wheelmend.workflows.checks.sides import Side, Sides
 from wheelmend.workflows.checks.verdict import CheckResult, Verdict, judge
-from wheelmend.workflows.mending import Mending, with_upstream
+from wheelmend.workflows.job import PatchJob, with_upstream
 
 __all__ = ["CheckResult", "Trial", "Verdict", "check", "require_proof", "run_checks", "try_checks"]
 
@@ -48,8 +48,8 @@ def check(
 ) -> Trial:
     """Build the fixed wheel in a temporary folder, and run the applied patches' checks."""
 
-    def try_out(mending: Mending) -> Trial:
-        upstream, plan = mending.wheel, mending.plan()
+    def try_out(job: PatchJob) -> Trial:
+        upstream, plan = job.wheel, job.plan()
         with scratch_folder() as out:
             mended = write_mended(upstream, plan, out, revision=vendor.settings.revision)
             checks = try_checks(

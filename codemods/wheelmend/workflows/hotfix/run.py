@@ -15,7 +15,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, Payload, existing_container
 from wheelmend.sources.installed.installation import Installation
-from wheelmend.sources.installed.reversal import Found
+from wheelmend.sources.installed.reversal import LocatedInstall
 from wheelmend.sources.request import Source
 from wheelmend.sources.resolve import resolving
 from wheelmend.sources.scratch import scratch_folder
@@ -80,10 +80,12 @@ def hotfix(
         installation = _as_it_runs(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
-            plan = plan_patches(vendor, wheel.version, wheel, releases=resolver.donor)
+            plan = plan_patches(vendor, wheel.version, wheel, releases=resolver.backport_release)
             if left_out := needless_patches(plan, installation):
                 vendor = _without(vendor, left_out)
-                plan = plan_patches(vendor, wheel.version, wheel, releases=resolver.donor)
+                plan = plan_patches(
+                    vendor, wheel.version, wheel, releases=resolver.backport_release
+                )
             result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out))
             if not _has_work(result, vendor, target):
                 return result
@@ -118,7 +120,7 @@ def _without(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
     return vendor.without(patch_ids)
 
 
-def _require_unshadowed(found: Found) -> None:
+def _require_unshadowed(found: LocatedInstall) -> None:
     if shadows := found.shadows():
         raise InputError(
             f"a hotfix would have no effect: another copy of {found.package} is imported first",

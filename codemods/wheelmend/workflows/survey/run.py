@@ -26,7 +26,7 @@ from wheelmend.wheels.versions import unmended
 from wheelmend.workflows.survey.result import Entry, Release, Survey, finding_for
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey.trials import Results, Trials, needs_source
-from wheelmend.workflows.vendors.ranges import donor_versions, unbounded
+from wheelmend.workflows.vendors.ranges import backport_versions, unbounded
 
 _RELEASES_AT_A_TIME = 8
 
@@ -92,7 +92,7 @@ def _warn_of_pins(
     vendor: Vendor, index: Index, known: Sequence[Version], reporter: Reporter
 ) -> None:
     """A survey holds nothing to the pins, so it says where a build would stop at them."""
-    pins, donors = vendor.pins, donor_versions(vendor)
+    pins, donors = vendor.pins, backport_versions(vendor)
     for version in known:
         files = index.release(vendor.package, version)
         for file in files:

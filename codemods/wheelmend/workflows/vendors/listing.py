@@ -12,7 +12,7 @@ from wheelmend.sources.artifact import Artifact, best_for, of_version, parse_art
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.ranges import donor_versions, is_on_an_index
+from wheelmend.workflows.vendors.ranges import backport_versions, is_on_an_index
 
 _OLDEST_HOST = 10  # wheelmend itself needs Python 3.10
 
@@ -51,7 +51,7 @@ def jobs(vendor: Vendor) -> list[Job]:
 
 
 def _versions_to_build(vendor: Vendor, pinned: Sequence[Artifact]) -> list[Version]:
-    versions = {file.version for file in pinned if file.is_wheel} - set(donor_versions(vendor))
+    versions = {file.version for file in pinned if file.is_wheel} - set(backport_versions(vendor))
     versions = {each for each in versions if any(patch.covers(each) for patch in vendor.patches)}
     if vendor.settings.default_version:
         default = Version(vendor.settings.default_version)

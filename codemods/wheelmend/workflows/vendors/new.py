@@ -17,7 +17,7 @@ _ARCHIVE_NAME = re.compile(r"([A-Za-z0-9][\w.-]*?)-\d[^/]*\.(whl|tar\.gz|zip)")
 
 
 @dataclass(frozen=True)
-class Home:
+class VendorFolder:
     """A vendor, the folder that its new patches go to, and whether that `exists` yet."""
 
     vendor: Vendor
@@ -27,7 +27,7 @@ class Home:
 
 def find_home(
     name: str, specs: str | os.PathLike[str] | None, package: str | None, source: Source
-) -> Home:
+) -> VendorFolder:
     """The named vendor; or a new one for `package`, by default the source's or its namesake."""
     root = LOCAL_SPECS if specs is None else Path(specs)
     known = vendor_names(specs) if specs is None or root.exists() else []
@@ -40,7 +40,7 @@ def find_home(
                 hint="Choose another name for the new vendor.",
             )
         # A packaged vendor is copied: an upgrade of wheelmend would take a patch written there.
-        return Home(vendor, root / vendor.name, vendor_folder(name, specs).parent == root)
+        return VendorFolder(vendor, root / vendor.name, vendor_folder(name, specs).parent == root)
     check_name(name, "a vendor")
     if not source.version and not source.origin:
         raise InputError(
@@ -51,7 +51,7 @@ def find_home(
     package = package or (archive[1] if archive else name)
     check_name(package, "a package")
     settings = f'format = {FORMAT}\npackage = "{canonicalize_name(package)}"\n'
-    return Home(Vendor(name, {VENDOR_FILE: settings.encode()}), root / name, exists=False)
+    return VendorFolder(Vendor(name, {VENDOR_FILE: settings.encode()}), root / name, exists=False)
 
 
 def check_name(name: str, what: str) -> None:

@@ -26,7 +26,7 @@ from wheelmend.workflows.vendors.load import (
     require_own_folder,
     vendor_folder,
 )
-from wheelmend.workflows.vendors.ranges import donor_versions
+from wheelmend.workflows.vendors.ranges import backport_versions
 
 _ENCODINGS = {
     codecs.BOM_UTF8: "utf-8",
@@ -76,7 +76,7 @@ def pin(
 
 
 def _named_versions(vendor: Vendor) -> list[str]:
-    named = [vendor.settings.default_version, *map(str, donor_versions(vendor))]
+    named = [vendor.settings.default_version, *map(str, backport_versions(vendor))]
     if versions := list(filter(None, named)):
         return versions
     raise InputError(

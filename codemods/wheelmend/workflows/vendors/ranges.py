@@ -10,7 +10,7 @@ from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
 
-def donor_versions(vendor: Vendor) -> list[Version]:
+def backport_versions(vendor: Vendor) -> list[Version]:
     """The releases that backports take code from, oldest first."""
     edits = (edit for patch in vendor.patches for edit in patch.edits)
     return sorted({Version(edit.from_version) for edit in edits if isinstance(edit, Backport)})

@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 
 @dataclass(frozen=True)
-class Mending:
+class PatchJob:
     """A vendor's patches, and the open wheel that they are for."""
 
     vendor: Vendor
@@ -54,7 +54,7 @@ class Mending:
 
 
 def with_upstream(
-    vendor: Vendor, source: Source, reporter: Reporter, work: Callable[[Mending], T]
+    vendor: Vendor, source: Source, reporter: Reporter, work: Callable[[PatchJob], T]
 ) -> T:
     """Run `work` on upstream. It runs again if a cached file turns out to be corrupt."""
     with resolving(vendor, source, reporter) as resolver:
@@ -68,11 +68,13 @@ def with_upstream(
         return work(_open(resolver))
 
 
-def _open(resolver: Resolver) -> Mending:
+def _open(resolver: Resolver) -> PatchJob:
     vendor = resolver.vendor
     # Reading the patches loads LibCST. A wheel at hand is opened first, to be hashed meanwhile;
     # otherwise a mistake in a spec should not have to wait for a download or a build.
     if not resolver.is_at_hand:
         _ = vendor.patches
     upstream = resolver.upstream()
-    return Mending(vendor, upstream.wheel, resolver.donor, upstream.built_with, resolver.reporter)
+    return PatchJob(
+        vendor, upstream.wheel, resolver.backport_release, upstream.built_with, resolver.reporter
+    )
