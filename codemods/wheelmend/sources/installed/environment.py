@@ -1,8 +1,7 @@
-"""`--from env:`: a package that is installed on this machine."""
+"""`--from env:`: reads a package that is installed on this machine."""
 
 import ast
 import os
-import shutil
 import subprocess
 from pathlib import Path
 
@@ -13,12 +12,13 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.filesystem import LocalFileSystem
 from wheelmend.sources.installed.reversal import find_installation
 from wheelmend.sources.installed.search import SearchPath
+from wheelmend.sources.interpreter import look_for_interpreter
 
 _TIMEOUT_SECONDS = 60
 _HINT = "Write `env:PYTHON` with an interpreter of Python 3.8 or later, or `env:SITE_DIR`."
 
-# Run under -S, this sets up the search path as usual, but for the code that `.pth` files and
-# sitecustomize would run: either may import the package.
+# This script runs under -S, and sets up the search path itself. It skips `.pth` files and
+# sitecustomize, because their code may import the package.
 _PRINT_SEARCH_PATH = """\
 import sys
 sys.path[:] = [entry for entry in sys.path if entry]
@@ -32,26 +32,32 @@ print(ascii(sys.path))
 def wheel_from_environment(
     where: str, package: str, scratch: Path, *, reporter: Reporter = SILENT
 ) -> Path:
-    """Turn the package that an interpreter or a folder holds back into a wheel in `scratch`."""
+    """Pack an installed package as a wheel in `scratch`, and return the wheel's path.
+
+    `where` is an interpreter, a site folder, or a prefix such as a virtual environment.
+    """
     fs = LocalFileSystem(f"env:{where}")
-    path = SearchPath(fs, _folders_of(where, fs.label))
+    path = SearchPath(fs, _folders_to_search(where, fs.label))
     found = find_installation(fs, path, canonicalize_name(package), scratch)
     reporter.note(f"Reading {found.installation.marker.path}")
     return found.to_wheel(scratch, reporter)
 
 
-def _folders_of(where: str, label: str) -> list[str]:
-    # Links are left alone: a virtual environment's interpreter is a link to another.
+def _folders_to_search(where: str, label: str) -> list[str]:
+    """Return the site folders of a folder or an interpreter. A folder starts no interpreter."""
+    # Unlike `Path.resolve`, this keeps links, so messages show the path that the user gave.
     location = Path(os.path.abspath(os.path.expanduser(where)))  # noqa: PTH100, PTH111
     if where and os.path.isdir(location):  # noqa: PTH112
-        of_prefix = sorted(location.glob("lib*/python*/*-packages"))
-        return [str(folder) for folder in (location, *of_prefix)]
-    if python := shutil.which(where) or shutil.which(location):
-        return _search_path_of(str(python), label)
-    raise InputError("this is neither an interpreter nor a folder", where=label, hint=_HINT)
+        site_folders = sorted(location.glob("lib*/python*/*-packages"))
+        return [str(folder) for folder in (location, *site_folders)]
+    python = look_for_interpreter(where)
+    if python is None:
+        raise InputError("this is neither an interpreter nor a folder", where=label, hint=_HINT)
+    return _search_path_of(python, label)
 
 
 def _search_path_of(python: str, label: str) -> list[str]:
+    """Start an interpreter, and return its `sys.path`."""
     try:
         answer = subprocess.run(
             [python, "-S", "-B", "-c", _PRINT_SEARCH_PATH],
