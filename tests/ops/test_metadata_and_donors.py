@@ -80,7 +80,7 @@ def test_backport_takes_the_place_of_a_definition_only_when_told_to():
 
 def test_backport_names_the_release_that_lacks_the_code():
     change = edit("backport", from_version="2.0", definition="g")
-    assert "acme/core.py in 2.0: there is no class or function `g`" in refusal(
+    assert "release 2.0, acme/core.py, g: there is no class or function `g`" in refusal(
         "", change, releases=RELEASES
     )
 

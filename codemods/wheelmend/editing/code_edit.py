@@ -16,9 +16,17 @@ from wheelmend.editing.edit import (
     in_key,
 )
 from wheelmend.editing.inserted import Location, inserted_near, positions_past
-from wheelmend.editing.search import Hit, Region, failure, find_regions, not_found, quoted, search
+from wheelmend.editing.search import (
+    Hit,
+    Region,
+    error_at,
+    find_regions,
+    no_match_error,
+    quoted,
+    search,
+)
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import Scope, body_of
@@ -71,20 +79,22 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
         if self.count not in ("all", len(hits)):
             too_many = len(hits) > int(self.count)
             narrow = "Narrow it with `scope`, `within`, `follows` or `precedes`, or set `count`."
-            raise failure(
+            raise error_at(
                 f"expected {self.count} of {what}, and found {len(hits)}",
                 hits,
                 narrow if too_many else "Check what became of the others, then set `count`.",
+                kind=ErrorKind.WRONG_COUNT,
             )
 
     def is_pending(self, todo: Sequence[Hit], done: Sequence[Hit], what: str) -> bool:
         """Whether there is work left, given every place where the edit belongs."""
         self.check_count([*todo, *done], what)
         if todo and done and self.count != "all":
-            raise failure(
+            raise error_at(
                 f"the edit is half made: {len(done)} of its {self.count} places already have it",
                 done,
                 "Start from unpatched files, or narrow the edit to the places that are left.",
+                kind=ErrorKind.HALF_APPLIED,
             )
         return bool(todo)
 
@@ -111,7 +121,7 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
             patterns_in(self, key)
         if any(len(pattern.snippet.nodes) > 1 for pattern in patterns_in(self, "within")):
             raise SpecError(
-                "a match can only be within one statement", where="`within`", hint="Keep that one."
+                "a match can only be within one statement", key="within", hint="Keep that one."
             )
 
     @property
@@ -127,13 +137,16 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
     ) -> PatchError:
         """Why the patterns gave no hit."""
         if not (hits := search(regions, patterns)):
-            return not_found(patterns, regions)
+            return no_match_error(patterns, regions)
         if unmet := self._unmet(workspace, hits[0]):
-            return failure(f"{quoted(patterns)} is there, but is not {unmet}", hits)
-        return failure(
+            return error_at(
+                f"{quoted(patterns)} is there, but is not {unmet}", hits, kind=ErrorKind.NO_MATCH
+            )
+        return error_at(
             f"{quoted(patterns)} is there, but is not a whole statement of the scope's body",
             hits,
             "Write the whole statement; `$_` and `$$$` can stand for its other parts.",
+            kind=ErrorKind.NO_MATCH,
         )
 
     def skip_inserted(self, workspace: Workspace, gap: Span, step: int) -> list[int]:

@@ -10,9 +10,9 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
-from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, failure, quoted, search
+from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError, did_you_mean
+from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
@@ -63,7 +63,7 @@ class Holder(Hit):
             )
         except SpecError:
             what = f"{quoted([code])} cannot be an item of this list"
-            raise failure(
+            raise error_at(
                 what, [self], "Write `key: value` for a dict, and only for one."
             ) from None
 
@@ -83,14 +83,17 @@ class Holder(Hit):
         found = self.select(texts)
         if len(found) > 1:
             what = f"{quoted(texts)} fits {len(found)} of the {self.noun}"
-            raise failure(what, [self], "Write more of the item.")
+            raise error_at(what, [self], "Write more of the item.", kind=ErrorKind.WRONG_COUNT)
         return next(iter(found.items()), None)
 
     def lacks(self, texts: Sequence[str]) -> PatchError:
         known = [code_of(key_of(item) or core_of(item)) for item in self.items.members]
         hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()
-        return failure(
-            f"expected {quoted(texts)} among the {self.noun}, and found no match", [self], hint
+        return error_at(
+            f"expected {quoted(texts)} among the {self.noun}, and found no match",
+            [self],
+            hint,
+            kind=ErrorKind.NO_MATCH,
         )
 
     @property
@@ -131,14 +134,19 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
     def holders(self, workspace: Workspace) -> list[Holder]:
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
-        own = [Hit(region, Match([region.scope], {})) for region in regions]
+        own = [region.as_hit() for region in regions]
         hits = self.chosen(workspace, search(regions, patterns)) if patterns else own
         if not hits:
             raise self.missing(workspace, regions, patterns)
         holders = []
         for hit in hits:
             if (place := _owner_in(hit.match.place, _PARTS[self.part][0])) is None:
-                raise failure(f"this code has no {self.part}", [hit], "Check `part` and `match`.")
+                raise error_at(
+                    f"this code has no {self.part}",
+                    [hit],
+                    "Check `part` and `match`.",
+                    kind=ErrorKind.NO_MATCH,
+                )
             owner = Match([place], hit.match.captures)
             holders.append(Holder(hit.region, owner, hit.pattern, self.part, hit.match))
         return holders

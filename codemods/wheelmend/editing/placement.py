@@ -9,10 +9,10 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, Text, one_of
-from wheelmend.editing.search import Hit, Region, failure, quoted, search
+from wheelmend.editing.search import Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import SpecError
-from wheelmend.patterns.pattern import Match, Pattern
+from wheelmend.errors import ErrorKind, SpecError
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of, depth_in
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, Span, preamble_length, statements_of
@@ -119,10 +119,11 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
             if any(gap.block.node is site.gap.block.node and gap.start in reach for gap in gaps)
         ]
         if not agreed:
-            raise failure(
+            raise error_at(
                 f"{quoted([upper])} and {quoted([lower])} are no longer neighbours",
                 [*uppers, *lowers],
                 "Choose the one that the code belongs to, with `after` or `before`.",
+                kind=ErrorKind.NO_MATCH,
             )
         return agreed
 
@@ -131,7 +132,12 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         for site in sites if self.depth is not None else ():
             if (found := depth_in(site.region.scope, site.gap.block)) != self.depth:
                 what = f"expected {quoted([site.pattern])} at depth {self.depth}, and not {found}"
-                raise failure(what, [site], "If this is the right place, change `depth`.")
+                raise error_at(
+                    what,
+                    [site],
+                    "If this is the right place, change `depth`.",
+                    kind=ErrorKind.NO_MATCH,
+                )
         return sites
 
     def _beside(
@@ -148,7 +154,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         if self.within:
             owners = search(regions, patterns_in(self, "within"), statements=True)
         else:
-            owners = [Hit(region, Match([region.scope], {})) for region in regions]
+            owners = [region.as_hit() for region in regions]
         return [
             Site(hit.region, hit.match, hit.pattern, side, inside=True)
             for hit in owners

@@ -1,4 +1,4 @@
-"""Finding code in a workspace, and saying what is there instead when it is not found."""
+"""Find code in a workspace, rewrite what was found, and explain a search that fails."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ from typing import TypeVar
 import libcst as cst
 
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, ErrorPlace, PatchError, located
 from wheelmend.patterns.document import Document
 from wheelmend.patterns.nearest import advice_for, nearest
 from wheelmend.patterns.pattern import Match, Pattern
@@ -18,7 +18,7 @@ from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.statements import Definition
 from wheelmend.patterns.tree import Place
 
-_MOST_LISTED = 8
+MOST_LISTED = 8  # how many matches an error shows
 UPSTREAM_CHANGED = (
     "If upstream changed this code, adapt the edit or narrow `versions`. "
     "If upstream fixed it, add a `[[fixed_when]]`."
@@ -27,26 +27,44 @@ UPSTREAM_CHANGED = (
 
 @dataclass(frozen=True, eq=False)
 class Region:
-    """One scope of one file."""
+    """The part of a file that is searched: the whole module, a class or a function."""
 
     path: str
     document: Document
     scope: Place
 
-    def __str__(self) -> str:
-        name = qualified_name(self.scope)
-        return f"{self.path}, {name}" if name else self.path
+    @property
+    def error_fields(self) -> ErrorPlace:
+        """The `path` and `scope` of an error in this region."""
+        return ErrorPlace(path=self.path, scope=qualified_name(self.scope) or None)
+
+    def as_hit(self) -> "Hit":
+        """Return a hit that covers the whole region."""
+        return Hit(self, Match([self.scope], {}))
+
+    def walk_statements(self) -> Iterator[Place]:
+        """Yield the nodes of the region, without looking inside expressions."""
+        return self.scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
 
 
 @dataclass(frozen=True, eq=False)
 class Hit:
-    """A match, with its region and the pattern that made it."""
+    """A match, with the region that it is in and the pattern that found it."""
 
     region: Region
     match: Match
     pattern: Pattern | None = None
 
+    @property
+    def line(self) -> int | None:
+        """The number of the first matched line, or None if the hit is the whole module."""
+        if self.match.place.parent is None:
+            return None
+        places = self.match.places
+        return self.region.document.first_line(places[0].node, places[-1].node)
+
     def excerpt(self, *, most: int = 6) -> str:
+        """Return up to `most` numbered lines of the matched code."""
         places = self.match.places
         return self.region.document.excerpt(places[0].node, places[-1].node, most=most)
 
@@ -57,20 +75,23 @@ HitT = TypeVar("HitT", bound=Hit)
 def find_regions(
     workspace: Workspace, files: Sequence[str], scopes: Sequence[str], clues: Sequence[Pattern] = ()
 ) -> list[Region]:
-    """The named scopes in the named files. Of several files, those without a clue go unparsed."""
+    """Return the named scopes in the named files, or raise PatchError if there are none.
+
+    `clues` are the patterns that will be searched for. Parsing is slow, so of several files,
+    those that cannot match any clue are skipped.
+    """
     paths = workspace.select(files)
     if len(paths) > 1 and clues:
-        paths = [path for path in paths if _has_a_clue(workspace.read(path), clues)] or paths[:1]
+        candidates = [path for path in paths if _may_match(workspace.read(path), clues)]
+        paths = candidates or paths[:1]  # an error needs one file to point at
     regions = {}
     for path in paths:
         document = workspace.document(path)
         for scope in scopes or [""]:
-            try:
+            with located(path=path):
                 places = Scope.parse(scope).resolve(document.module)
-            except PatchError as error:
-                error.where = path
-                raise
-            regions.update({(path, place.node): Region(path, document, place) for place in places})
+            for place in places:
+                regions[path, place.node] = Region(path, document, place)
     if not regions:
         raise _no_such_scope(paths[0], workspace.document(paths[0]), scopes, clues)
     return list(regions.values())
@@ -79,125 +100,170 @@ def find_regions(
 def search(
     regions: Sequence[Region], patterns: Sequence[Pattern], *, statements: bool = False
 ) -> list[Hit]:
-    """The places that any of the patterns matches, each once."""
+    """Return each place that any pattern matches, once. `statements` keeps whole statements."""
     hits: dict[object, Hit] = {}
     for region in regions:
         for pattern in patterns:
-            for match in (pattern.find_statements if statements else pattern.find)(region.scope):
+            find = pattern.find_statements if statements else pattern.find
+            for match in find(region.scope):
                 hits.setdefault((region.path, match.routes), Hit(region, match, pattern))
     return list(hits.values())
 
 
-def outside(hits: Sequence[HitT], others: Sequence[Hit]) -> list[HitT]:
-    """The hits that lie in none of the others."""
-    taken = {(other.region.path, place.node) for other in others for place in other.match.places}
-    return [
-        hit
-        for hit in hits
-        if not all(
-            any((hit.region.path, above.node) in taken for above in place.lineage())
-            for place in hit.match.places
-        )
-    ]
+def hits_outside(hits: Sequence[HitT], others: Sequence[Hit]) -> list[HitT]:
+    """Return the hits that have some code outside the `others`."""
+    covered = {(other.region.path, place.node) for other in others for place in other.match.places}
+
+    def is_covered(path: str, place: Place) -> bool:
+        return any((path, ancestor.node) in covered for ancestor in place.lineage())
+
+    kept = []
+    for hit in hits:
+        if not all(is_covered(hit.region.path, place) for place in hit.match.places):
+            kept.append(hit)
+    return kept
 
 
 def rewrite_each(
     workspace: Workspace, hits: Sequence[HitT], change: Callable[[HitT, cst.Module], cst.Module]
 ) -> None:
-    """Change each hit, from the last and innermost on, so that the others stay where they were."""
-    _check_apart(hits)
+    """Call `change(hit, module)` for each hit, and write the changed modules to the workspace.
+
+    The last and innermost hit goes first, so that no change moves a hit that is still waiting.
+    An error from `change` gets the path, the scope and the line of its hit.
+    """
+    _check_no_overlap(hits)
     ordered = sorted(hits, key=lambda hit: (hit.region.path, hit.match.routes[0]), reverse=True)
-    for path, group in groupby(ordered, lambda hit: hit.region.path):
+    for path, hits_in_file in groupby(ordered, lambda hit: hit.region.path):
         module = workspace.document(path).module
-        for hit in group:
+        for hit in hits_in_file:
             try:
                 module = change(hit, module)
             except cst.CSTValidationError as error:
                 what = f"the edit would not be valid Python: {error}"
-                raise failure(what, [hit], "Match and write more of the code around it.") from None
+                hint = "Check its `code`."
+                raise error_at(what, [hit], hint, kind=ErrorKind.SYNTAX_ERROR) from None
             except PatchError as error:
-                raise failure(error.what, [hit], error.hint) from None
+                raise error_at(error.what, [hit], error.hint, kind=error.kind) from None
         workspace.write(path, module)
 
 
 def quoted(patterns: Sequence[object]) -> str:
+    """Return the patterns as a message shows them: shortened, in backticks, joined by "or"."""
     return " or ".join(f"`{shorten(str(pattern), 90, placeholder=' ...')}`" for pattern in patterns)
 
 
-def failure(what: str, hits: Sequence[Hit], hint: str = UPSTREAM_CHANGED) -> PatchError:
-    """An error that shows the code at each of the hits."""
+def error_at(
+    what: str,
+    hits: Sequence[Hit],
+    hint: str = UPSTREAM_CHANGED,
+    *,
+    kind: ErrorKind = ErrorKind.DOES_NOT_FIT,
+) -> PatchError:
+    """Return an error that points at the first hit and shows the code at each hit."""
+    listed = hits[:MOST_LISTED]
+    region_headings = {_heading(hit.region.path, hit.region.scope) for hit in listed}
     lines: list[str] = []
-    regions = [str(hit.region) for hit in hits[:_MOST_LISTED]]
-    for hit in hits[:_MOST_LISTED]:
-        owner = qualified_name(hit.match.place)
-        label = f"{hit.region.path}, {owner}" if owner else hit.region.path
-        if f"in {label}:" not in lines and {label} != set(regions):
-            lines.append(f"in {label}:")
-        if hit.match.place.parent is not None:
+    for hit in listed:
+        heading = _heading(hit.region.path, hit.match.place)
+        repeats_the_error_place = region_headings == {heading}
+        if heading not in lines and not repeats_the_error_place:
+            lines.append(heading)
+        if hit.line is not None:
             lines.append(hit.excerpt(most=6 if len(hits) == 1 else 2))
-    if len(hits) > _MOST_LISTED:
-        lines.append(f"and {len(hits) - _MOST_LISTED} more")
-    return PatchError(what, where=regions[0], details="\n".join(lines), hint=hint)
+    if len(hits) > MOST_LISTED:
+        lines.append(f"and {len(hits) - MOST_LISTED} more")
+    error = PatchError(what, kind=kind, line=hits[0].line, details="\n".join(lines), hint=hint)
+    return error.locate(**hits[0].region.error_fields)
 
 
-def not_found(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchError:
-    """An error that shows the nearest code, or the code itself if it is in another scope."""
-    what = f"expected {quoted(patterns)}, and found no match"
+def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchError:
+    """Return an error that points at the most similar code and lists matches in other scopes."""
     region = regions[0]
     whole_file = Region(region.path, region.document, Place(region.document.module))
-    details, advice = [], ""
-    if places := nearest(patterns[0], [one.scope for one in regions]):
-        home = next(one for one in regions if one.scope in places[0].lineage())
-        details += ["The nearest code:", Hit(home, Match(places, {})).excerpt()]
-        region, advice = home, advice_for(patterns[0], places[0])
-    elsewhere = outside(
-        search([whole_file], patterns), [Hit(one, Match([one.scope], {})) for one in regions]
-    )
-    details += _elsewhere(elsewhere)
-    hint = f"{advice} {UPSTREAM_CHANGED}".strip()
-    return PatchError(what, where=str(region), details="\n".join(details), hint=hint)
+    details = []
+    advice = ""
+    line = None
+    places = nearest(patterns[0], [one.scope for one in regions])
+    if places:
+        region = next(one for one in regions if one.scope in places[0].lineage())
+        similar = Hit(region, Match(places, {}))
+        details += ["The nearest code:", similar.excerpt()]
+        advice = advice_for(patterns[0], places[0])
+        line = similar.line
+    searched = [one.as_hit() for one in regions]
+    details += _describe_other_scopes(hits_outside(search([whole_file], patterns), searched))
+    return PatchError(
+        f"expected {quoted(patterns)}, and found no match",
+        kind=ErrorKind.NO_MATCH,
+        line=line,
+        details="\n".join(details),
+        hint=f"{advice} {UPSTREAM_CHANGED}".strip(),
+    ).locate(**region.error_fields)
 
 
-def _has_a_clue(source: bytes, clues: Sequence[Pattern]) -> bool:
-    return any(
-        all(not word.isascii() or word.encode() in source for word in clue.words) for clue in clues
-    )
+def _heading(path: str, place: Place) -> str:
+    """Return the line that names the file and the scope above an excerpt."""
+    scope = qualified_name(place)
+    return f"in {path}, {scope}:" if scope else f"in {path}:"
 
 
-def _check_apart(hits: Sequence[Hit]) -> None:
+def _may_match(source: bytes, patterns: Sequence[Pattern]) -> bool:
+    """Return whether the source has all the words of some pattern."""
+    for pattern in patterns:
+        # The bytes of other words depend on the file's encoding.
+        ascii_words = (word for word in pattern.words if word.isascii())
+        if all(word.encode() in source for word in ascii_words):
+            return True
+    return False
+
+
+def _check_no_overlap(hits: Sequence[Hit]) -> None:
+    """Raise if two hits share a node."""
     seen: dict[object, Hit] = {}
     for hit in hits:
         for route in hit.match.routes:
-            if (other := seen.setdefault((hit.region.path, route), hit)) is not hit:
-                raise failure(
-                    "two matches overlap", [other, hit], "Make the pattern more specific."
-                )
+            first = seen.setdefault((hit.region.path, route), hit)
+            if first is not hit:
+                hint = "Make the pattern more specific."
+                raise error_at("two matches overlap", [first, hit], hint)
 
 
 def _no_such_scope(
     path: str, document: Document, scopes: Sequence[str], clues: Sequence[Pattern]
 ) -> PatchError:
-    """Points to where the code matches now, or else to the definition with the nearest name."""
-    root = Place(document.module)
-    places = root.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
-    known = {qualified_name(one): one for one in places if isinstance(one.node, Definition)}
-    whole_file = Region(path, document, root)
-    namesakes = [name for name in known if name.split(".")[-1] == scopes[0].split(".")[-1]]
-    guesses = get_close_matches(scopes[0], known, n=1) or namesakes[:1]
-    details = [
-        f"The nearest code:\n{Hit(whole_file, Match([known[name]], {})).excerpt(most=2)}"
-        for name in guesses
-    ]
+    """Return an error that suggests a similar name and shows where the clues match now."""
+    whole_file = Region(path, document, Place(document.module))
+    definitions = {
+        qualified_name(place): place
+        for place in whole_file.walk_statements()
+        if isinstance(place.node, Definition)
+    }
+    last_name = scopes[0].split(".")[-1]
+    same_last_name = [name for name in definitions if name.split(".")[-1] == last_name]
+    guesses = get_close_matches(scopes[0], definitions, n=1) or same_last_name
+    details = []
+    hint = "If upstream renamed or moved it, list both names in `scope`."
+    line = None
+    if guesses:
+        similar = Hit(whole_file, Match([definitions[guesses[0]]], {}))
+        details += ["The nearest code:", similar.excerpt(most=2)]
+        hint = f"Did you mean `{guesses[0]}`? {hint}"
+        line = similar.line
+    details += _describe_other_scopes(search([whole_file], clues))
     return PatchError(
         f"there is no class or function {quoted(scopes)}",
-        where=path,
-        details="\n".join([*details, *_elsewhere(search([whole_file], clues))]),
-        hint="".join(f"Did you mean `{name}`? " for name in guesses)
-        + "If upstream renamed or moved it, list both names in `scope`.",
+        kind=ErrorKind.NO_SUCH_SCOPE,
+        path=path,
+        scope=scopes[0],
+        line=line,
+        details="\n".join(details),
+        hint=hint,
     )
 
 
-def _elsewhere(hits: Sequence[Hit]) -> Iterator[str]:
+def _describe_other_scopes(hits: Sequence[Hit]) -> Iterator[str]:
+    """Yield a note on each of the first two matches outside the edit's scope."""
     for hit in hits[:2]:
-        owner = qualified_name(hit.match.place) or "the module's top level"
-        yield f"It matches outside the scope, in {owner}:\n{hit.excerpt(most=2)}"
+        scope = qualified_name(hit.match.place) or "the module's top level"
+        yield f"It matches outside the scope, in {scope}:\n{hit.excerpt(most=2)}"

@@ -23,7 +23,7 @@ from wheelmend.errors import PatchError
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
-from wheelmend.patterns.pattern import Match, Pattern
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
     Definition,
@@ -54,7 +54,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
             yield self.location, Pattern.parse(code_of(line))
 
     def apply(self, workspace: Workspace) -> Effect:
-        hits = [Hit(region, Match([region.scope], {})) for region in self.regions(workspace)]
+        hits = [region.as_hit() for region in self.regions(workspace)]
         self.check_count(hits, quoted([self.scope or self.file]))
         wanted = {name for line in parse_imports(self.code) for name in imported_by(line)}
         todo = [hit for hit in hits if not wanted <= _imported_in(body_of(hit.match.place))]

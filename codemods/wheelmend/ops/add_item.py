@@ -19,7 +19,7 @@ from wheelmend.editing.edit import (
 )
 from wheelmend.editing.inserted import Location, inserted_near, positions_past
 from wheelmend.editing.items import Holder, ItemEdit, key_of
-from wheelmend.editing.search import failure, quoted, rewrite_each
+from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.pattern import Pattern
@@ -101,12 +101,14 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
             return False
         at = self._position(holder)
         if (self.after and starts[-1] < at) or (self.before and starts[0] >= at):
-            raise failure(f"{quoted([self.code])} is already there, but at another place", [holder])
+            raise error_at(
+                f"{quoted([self.code])} is already there, but at another place", [holder]
+            )
         if (self.at == "start" and at not in starts) or (
             self.at == "end" and at - len(new) not in starts
         ):
             what = f"{quoted([self.code])} is already there, but not at the {self.at}"
-            raise UnprovenError.like(failure(what, [holder]))
+            raise UnprovenError.like(error_at(what, [holder]))
         return True
 
     def _check_no_clash(self, holder: Holder, members: Sequence[Any], new: Sequence[Any]) -> None:
@@ -114,7 +116,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
             key = key_of(item) if _keys_are_unique(item, holder.match.place) else None
             for member in members:
                 if same(member, item) or (key is not None and same(key_of(member), key)):
-                    raise failure(
+                    raise error_at(
                         f"`{code_of(key or item).strip(', ')}` is already among the {holder.noun}",
                         [holder],
                         "Use `change_item` to change it, or `[[fixed_when]]` if upstream added it.",

@@ -8,12 +8,12 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
 from wheelmend.editing.globs import is_glob
-from wheelmend.editing.search import Hit, Region, failure, find_regions
+from wheelmend.editing.overwrite import write_whole_file
+from wheelmend.editing.search import Hit, Region, error_at, find_regions
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.formats.versions import parse_version
-from wheelmend.ops.put_file import put
 from wheelmend.patterns import splice
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.scope import Scope, body_of
@@ -61,23 +61,36 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
             content = donor.read(path)
             regions = find_regions(donor, [path], [self.definition]) if self.definition else []
         except PatchError as error:
-            error.where = f"{error.where} in {self.from_version}"
-            raise
+            raise PatchError(
+                error.what,
+                where=f"release {self.from_version}",
+                kind=error.kind,
+                details=error.details,
+                hint=error.hint,
+                **error.place,
+            ).locate(path=path) from None
         if regions:
             return self._graft(workspace, regions[0])
         if self.overwrite:
             workspace.select([self.file])
         elif self.file in workspace and workspace.read(self.file) != content:
             raise PatchError(
-                "this release has its own version of the file", where=self.file, hint=_OVERWRITE
+                "this release has its own version of the file", path=self.file, hint=_OVERWRITE
             )
-        changed = put(workspace, self.file, content, ("any",), donor.is_executable(path) or None)
+        changed = write_whole_file(
+            workspace,
+            self.file,
+            content,
+            replaces=["any"],
+            executable=donor.is_executable(path) or None,
+        )
         return Effect.CHANGED if changed else Effect.PRESENT
 
     def _release(self, workspace: Workspace) -> Mapping[str, bytes]:
         if workspace.releases is None:
             raise PatchError(
                 f"the files of {self.from_version} are not at hand",
+                path=self.file,
                 hint="Pass `releases` to `plan`.",
             )
         return workspace.releases(self.from_version)
@@ -92,7 +105,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
                 return Effect.PRESENT
             if not self.overwrite:
                 hit = Hit(Region(self.file, document, old), Match([old], {}))
-                raise failure(
+                raise error_at(
                     "this release has its own version of the definition", [hit], _OVERWRITE
                 )
             bare = splice.Passage(splice.movable(passage.statements, comments=False))

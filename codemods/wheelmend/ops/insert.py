@@ -11,7 +11,7 @@ from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import Location
 from wheelmend.editing.placement import PlacingEdit, Site
-from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
@@ -63,7 +63,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         sites = self.sites(workspace, regions)
         made = {site: found for site in sites if (found := self._already_at(workspace, site))}
         # The new code may itself hold something that looks like the anchor.
-        if not (sites := outside(sites, list(made.values()))):
+        if not (sites := hits_outside(sites, list(made.values()))):
             error = self.missing(workspace, regions, self.anchors or patterns_in(self, "within"))
             raise UnprovenError.like(error) if search(regions, [self._result]) else error
         todo = [site for site in sites if site not in made]

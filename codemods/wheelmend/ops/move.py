@@ -8,7 +8,7 @@ from wheelmend.editing.code_edit import Match, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads
 from wheelmend.editing.inserted import Location
 from wheelmend.editing.placement import PlacingEdit
-from wheelmend.editing.search import failure, not_found, outside, quoted, search
+from wheelmend.editing.search import error_at, hits_outside, no_match_error, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
 from wheelmend.patterns import splice
@@ -42,10 +42,10 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
         if not (hits := search(regions, patterns, statements=True)):
-            raise not_found(patterns, regions)
+            raise no_match_error(patterns, regions)
         self.check_count(hits, quoted(patterns))
         (hit,) = hits
-        sites = outside(self.sites(workspace, [hit.region]), hits)
+        sites = hits_outside(self.sites(workspace, [hit.region]), hits)
         if not sites:
             raise self.missing(workspace, regions, self.anchors or patterns_in(self, "within"))
         self.check_count(sites, self.described)
@@ -56,7 +56,7 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
             if edge in self.skip_inserted(workspace, gap, site.side):
                 return Effect.PRESENT
             if span.start < gap.start < span.stop:
-                raise failure("the destination lies inside the statements to move", hits)
+                raise error_at("the destination lies inside the statements to move", hits)
         moved = splice.movable(span.statements, comments=True, spacing=gap.start > 0)
         passage = splice.Passage(moved)
 

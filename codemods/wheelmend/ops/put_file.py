@@ -17,8 +17,9 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.globs import check_payload, is_glob
+from wheelmend.editing.overwrite import write_whole_file
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import SpecError
 from wheelmend.formats.paths import check_spec_path
 
 Replaces = Annotated[
@@ -65,7 +66,13 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
             executable = self.executable
             if executable is None and source in workspace.executable_payloads:
                 executable = True
-            if put(workspace, path, content, alternatives(self.replaces), executable):
+            if write_whole_file(
+                workspace,
+                path,
+                content,
+                replaces=alternatives(self.replaces),
+                executable=executable,
+            ):
                 effect = Effect.CHANGED
         return effect
 
@@ -101,26 +108,3 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
             {"acme/chat.jinja": "{{ message }}\n"},
         ),
     )
-
-
-def put(
-    workspace: Workspace,
-    path: str,
-    content: bytes,
-    replaces: tuple[str, ...],
-    executable: bool | None,
-) -> bool:
-    """Write a file where it buries nothing unforeseen. Returns whether anything changed."""
-    if path in workspace:
-        old = workspace.read(path)
-        if old == content and executable in (None, workspace.is_executable(path)):
-            return False
-        digest = sha256(old).hexdigest()
-        if old != content and not {digest, "any"} & set(replaces):
-            raise PatchError(
-                "this release has the file, with content that the edit does not expect",
-                where=path,
-                hint=f'Read it. If it should be overwritten, add "{digest}" to `replaces`.',
-            )
-    workspace.write(path, content, executable=executable)
-    return True

@@ -10,7 +10,7 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import CodeEdit, Match, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import Location
-from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.holes import run_hole
 from wheelmend.patterns.pattern import Pattern
@@ -58,7 +58,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             r.result for r in rewrites if r.pattern_matches_result and not r.result_matches_original
         ]:
             done = find(wrapping)
-            todo = outside(todo, done)
+            todo = hits_outside(todo, done)
         if todo:
             self.is_pending(todo, done, quoted(patterns))
             rewrite_each(workspace, todo, self._replace)

@@ -8,7 +8,7 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError, in_key
 from wheelmend.editing.imports import Imported, ImportEdit, import_hits, imported_at, imported_by
-from wheelmend.editing.search import Hit, outside, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
 from wheelmend.patterns.pattern import Pattern
@@ -43,14 +43,14 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
                 hit, module, TemplateRenderer({}, [], module).passage(result.snippet)
             )
 
-        if todo := outside(self.having_names(imports), done):
+        if todo := hits_outside(self.having_names(imports), done):
             self.check_count(todo, quoted([self.match]))
             rewrite_each(workspace, todo, replace)
             return Effect.CHANGED
         wanted = [set(imported_by(line)) for line in result.nodes]
         there = imported_at(imports)
         is_there = bool(done) or all(names and names <= there for names in wanted)
-        if is_there and not self._lingers(outside(imports, done), wanted):
+        if is_there and not self._lingers(hits_outside(imports, done), wanted):
             return Effect.PRESENT
         error = self.missing(workspace, regions, patterns_in(self, "match"))
         raise UnprovenError.like(error) if is_there else error

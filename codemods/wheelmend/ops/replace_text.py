@@ -20,7 +20,7 @@ from wheelmend.editing.edit import (
 )
 from wheelmend.editing.search import UPSTREAM_CHANGED, quoted
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered
 
 
@@ -54,7 +54,8 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             made = f", and {done} already replaced" if done else ""
             raise PatchError(
                 f"expected {self.count} of {quoted([self.match])}, and found {len(todo)}{made}",
-                where=todo[0][0].path,
+                kind=ErrorKind.HALF_APPLIED if done else ErrorKind.WRONG_COUNT,
+                path=todo[0][0].path,
                 details="\n".join(file.line_of(found) for file, found in todo[:8]),
                 hint="Add text around it until it is unique, or set `count`.",
             )
@@ -69,7 +70,8 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             return Effect.PRESENT
         error = PatchError(
             f"expected {quoted([self.match])}, and found no match",
-            where=first.path,
+            kind=ErrorKind.NO_MATCH,
+            path=first.path,
             details=nearest_text(self.match.encode().splitlines(), first.source.splitlines()),
             hint=UPSTREAM_CHANGED,
         )
@@ -130,4 +132,4 @@ def _encoded(text: str, path: str, source: bytes) -> bytes:
         return text.encode(encoding)
     except UnicodeEncodeError:
         what = f"{quoted([text])} cannot be written in this file's encoding, {encoding}"
-        raise PatchError(what, where=path, hint="Write such characters as escapes.") from None
+        raise PatchError(what, path=path, hint="Write such characters as escapes.") from None

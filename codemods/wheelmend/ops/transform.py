@@ -24,8 +24,7 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.globs import check_payload
 from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
-from wheelmend.patterns.pattern import Match
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.patterns.tree import code_of
 
 
@@ -62,12 +61,15 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
             with self._blamed(region.path):
                 new = _run(transformer, region.scope.node, region.document.module)
                 if code_of(new) != code_of(region.scope.node):
-                    changed[Hit(region, Match([region.scope], {}))] = new
+                    changed[region.as_hit()] = new
         if not changed:
             if search(regions, patterns_in(self, "result")):
                 return Effect.PRESENT
             error = PatchError(
-                "the transformer changed nothing", where=str(regions[0]), hint=UPSTREAM_CHANGED
+                "the transformer changed nothing",
+                kind=ErrorKind.NO_MATCH,
+                hint=UPSTREAM_CHANGED,
+                **regions[0].error_fields,
             )
             raise error if self.result else UnprovenError.like(error)
         self.check_count(list(changed), "the places that the transformer changes")

@@ -118,6 +118,12 @@ class Document:
             return generated
         return restore(lost, self._parsed.regenerated, generated.splitlines(keepends=True))
 
+    def first_line(self, first: cst.CSTNode, last: cst.CSTNode) -> int:
+        """Return the number of the line at which `excerpt` starts for these nodes."""
+        is_original = first in self._parsed.rows and last in self._parsed.rows
+        rows = self._parsed.rows if is_original else self._rows
+        return rows[first][0]
+
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
         """Numbered lines from one node to another: upstream's, unless an edit changed them."""
         original = Document(self._parsed.module, self._parsed)
