@@ -29,6 +29,8 @@ class ErrorKind(str, Enum):
     CHECK_FAILED = "check_failed"
     NOT_VERIFIED = "not_verified"
     NOTHING_TO_FIX = "nothing_to_fix"
+    INTERRUPTED = "interrupted"  # only the command line reports this kind and the next
+    INTERNAL_ERROR = "internal_error"
 
     def __str__(self) -> str:
         return self.value
