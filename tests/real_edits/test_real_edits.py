@@ -10,7 +10,7 @@ import pytest
 
 from wheelmend.planner.planning import plan
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.index.remote import peek
+from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.load import load_vendor

@@ -13,7 +13,7 @@ from tests.support.index import LoopbackIndex, basic
 from wheelmend.errors import InputError
 from wheelmend.sources.http.credentials import Credentials
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.index.remote import peek
+from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 

@@ -8,7 +8,6 @@ from tests.support.checkouts import PROJECT, commit, git, snapshot, write_files
 from tests.support.sdists import make_sdist
 from tests.wheels.mending import names_in
 from wheelmend.errors import InputError
-from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT
 from wheelmend.sources.project.copy import copy_project
 from wheelmend.sources.project.git import GitLocation
@@ -56,7 +55,7 @@ def test_edits_leave_a_worktree_and_its_version_alone(copy_of, repository, tmp_p
     git(repository, "worktree", "add", tmp_path / "tree")
     before = snapshot(repository) | snapshot(tmp_path / "tree")
     copy = copy_of(tmp_path / "tree")
-    copy.apply(Plan((), {"setup.py": b"x = 1", "acme/core.py": None, "csrc/new.c": b""}))
+    copy.apply({"setup.py": b"x = 1", "acme/core.py": None, "csrc/new.c": b""}, executables={})
     assert (copy.folder / "setup.py").read_text() == "x = 1"
     assert (described(copy), git(copy.folder, "status", "--porcelain")) == ("v1.0", "")
     assert snapshot(repository) | snapshot(tmp_path / "tree") == before
@@ -64,7 +63,7 @@ def test_edits_leave_a_worktree_and_its_version_alone(copy_of, repository, tmp_p
 
 def test_a_dirty_checkout_stays_dirty(copy_of, repository):
     copy = copy_of(write_files(repository, {"setup.py": "mine = 1"}))
-    copy.apply(Plan((), {"setup.py": b"ours = 1"}))
+    copy.apply({"setup.py": b"ours = 1"}, executables={})
     assert described(copy) == "v1.0-dirty"
 
 
@@ -92,9 +91,9 @@ def test_no_write_goes_through_a_link(copy_of, tmp_path):
     copy = copy_of(folder)
     assert (copy.folder / "absolute").resolve() == copy.folder / "acme"
     assert (copy.folder / "include/a.h").read_text() == "old"
-    copy.apply(Plan((), {"a.h": b"new"}))
+    copy.apply({"a.h": b"new"}, executables={})
     with pytest.raises(InputError, match="leads out of the project"):
-        copy.apply(Plan((), {"include/a.h": b"new"}))
+        copy.apply({"include/a.h": b"new"}, executables={})
     assert ((copy.folder / "a.h").read_text(), (outside / "a.h").read_text()) == ("new", "old")
 
 
@@ -168,7 +167,7 @@ def test_submodules_come_along(copy_of, repository, tmp_path):
     for location in (repository, f"git+{repository.as_uri()}"):
         copy = copy_of(location)
         assert copy["csrc/a.c"] == b"old"
-        copy.apply(Plan((), {"csrc/a.c": b"new"}))
+        copy.apply({"csrc/a.c": b"new"}, executables={})
         assert described(copy) == "v1.1"
     assert snapshot(repository) == before
 

@@ -7,7 +7,7 @@ from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel
 from wheelmend.errors import InputError
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.index.remote import peek
+from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target
 
 BLOB = random.Random(0).randbytes(2_000_000)

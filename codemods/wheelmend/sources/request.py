@@ -1,14 +1,27 @@
-"""Which upstream a user asks for."""
+"""Describes which release of a package a user asks for, and where it comes from."""
 
 from dataclasses import dataclass
+
+from packaging.utils import canonicalize_name
+
+from wheelmend.errors import InputError
 
 
 @dataclass(frozen=True)
 class Source:
-    """The command line's source options. With none given, the vendor's default release.
+    """Where to get the package. With no option given, this is the vendor's default release.
 
-    `origin` is what `--from` takes: a wheel, an sdist, a project folder, a URL, `git+URL@REV`,
-    `env:PYTHON`, `env:SITE_DIR`, `container:NAME` or `image:NAME`.
+    Attributes:
+        version: The release to take from the package index. With `origin`, the version that the
+            source must have.
+        origin: What `--from` takes: a wheel, an sdist, a project folder, a URL, `git+URL@REV`,
+            `env:PYTHON`, `env:SITE_DIR`, `container:NAME` or `image:NAME`.
+        python_version: The Python to pick a wheel for, such as "3.10". The default is this host's.
+        platform: The platform tag to pick a wheel for. The default is this host's.
+        offline: Use only the cache and local files.
+        site_dir: The folder in a container or an image in which the package is installed.
+        isolation: Build an sdist or a project in a new environment.
+        config_settings: `KEY=VALUE` settings for the build backend.
     """
 
     version: str | None = None
@@ -19,3 +32,23 @@ class Source:
     site_dir: str | None = None
     isolation: bool = True
     config_settings: tuple[str, ...] = ()
+
+
+class WrongPackageError(InputError):
+    """The source holds another package than the one that was asked for.
+
+    Attributes:
+        found: The name of the package that it holds.
+    """
+
+    found = ""
+
+
+def require_package(package: str, *, found: str, where: str) -> None:
+    """Raise WrongPackageError unless `found` is a spelling of the name `package`."""
+    if canonicalize_name(found) != canonicalize_name(package):
+        error = WrongPackageError(
+            f"this is {found}, and not {package}", where=where, hint="Check --from."
+        )
+        error.found = found
+        raise error

@@ -1,213 +1,190 @@
-"""From what the user asked for to upstream's wheel."""
+"""Turns a package's name and a Source into an open wheel."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.formats.versions import asked_version
-from wheelmend.planner.result import Plan
-from wheelmend.progress import Reporter
-from wheelmend.sources.artifact import parse_artifact
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.download import Download
-from wheelmend.sources.index.releases import Index
-from wheelmend.sources.request import Source
+from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
+from wheelmend.sources.request import Source, require_package
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
-from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.undo import restore_upstream
 from wheelmend.wheels.verification import check_hash, hash_file
 
-_PREFIXES = ("env", "container", "image")
-_FORMS = (
+if TYPE_CHECKING:
+    from wheelmend.sources.project.build import BeforeBuild
+
+_INSTALLED_KINDS = ("env", "container", "image")
+_FORMS_HINT = (
     "--from takes a wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, "
     "env:SITE_DIR, container:NAME or image:NAME."
 )
 
 
-@dataclass(frozen=True)
-class Upstream:
-    """The wheel to patch, and the `before_build` edits that it was built with."""
+@contextmanager
+def open_package(
+    package: str,
+    source: Source,
+    *,
+    pins: Pins = NO_PINS,
+    before_build: "BeforeBuild | None" = None,
+    index: Index | None = None,
+    reporter: Reporter = SILENT,
+) -> Iterator[Wheel]:
+    """Open a package's wheel. Download it, build it or pack an installed copy, as `source` needs.
 
-    wheel: Wheel
-    built_with: Plan | None = None
+    If wheelmend built the wheel, its changes are undone. The wheel is hashed in the background:
+    call its `verify()` before you rely on its content.
 
+    Args:
+        package: The name of the package.
+        source: Where to get it. It must have a version or an origin.
+        pins: The SHA-256 that each file must have, by file name.
+        before_build: Edits the source code first, if the wheel has to be built.
+        index: An open index to share. By default, a new one is opened.
+        reporter: Receives progress and warnings.
 
-@dataclass
-class Resolver:
-    """Opens upstream and the releases that backports need. `stack` closes what it opens."""
-
-    vendor: Vendor
-    source: Source
-    index: Index
-    stack: ExitStack
-    reporter: Reporter
-    downloads: list[Download] = field(default_factory=list)
-    _donors: dict[str, Mapping[str, bytes]] = field(default_factory=dict)
-
-    def upstream(self) -> Upstream:
-        file, built_with = self._file()
-        wheel = self.stack.enter_context(
-            open_wheel(file.path, sha256=file.sha256, reporter=self.reporter)
-        )
-        self.vendor.require_package(wheel.name, where=wheel.filename)
-        given, wheel = wheel, restore_upstream(wheel, reporter=self.reporter)
+    Raises:
+        InputError: The source cannot be read or built, or holds another package or version.
+    """
+    version = asked_version(source.version) if source.version else None
+    with ExitStack() as stack:
+        if index is None:
+            index = stack.enter_context(Index(offline=source.offline, reporter=reporter))
+        file = _Resolver(package, source, pins, before_build, index, stack, reporter).wheel_file()
+        given = stack.enter_context(open_wheel(file.path, sha256=file.sha256, reporter=reporter))
+        require_package(package, found=given.name, where=given.filename)
+        wheel = restore_upstream(given, reporter=reporter)
         if wheel is not given:
-            self.reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
-        asked = self.version_asked
-        if asked and asked not in (wheel.version, Version(wheel.version.public)):
+            reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
+        if version and version not in (wheel.version, Version(wheel.version.public)):
             raise InputError(
-                f"this is version {wheel.version}, and --version asks for {asked}",
+                f"this is version {wheel.version}, and --version asks for {version}",
                 where=wheel.filename,
                 hint="Leave --version out when you give --from.",
             )
-        return Upstream(wheel, built_with)
+        yield wheel
 
-    def backport_release(self, version: str) -> Mapping[str, bytes]:
-        """The files of a release that a backport takes code from. It must be pinned."""
-        if version not in self._donors:
-            if not self._pins_of(Version(version)):
-                raise InputError(
-                    f"a backport takes code from {version}, which is not pinned",
-                    where=self.vendor.name,
-                    hint=f"Run `wheelmend pin {self.vendor.name} --version {version}`.",
-                )
-            self._donors[version] = self._open_donor(version)
-        return self._donors[version]
 
-    @property
-    def version_asked(self) -> Version | None:
-        text = self.source.version or (
-            None if self.source.origin else self.vendor.settings.default_version
-        )
-        return asked_version(text) if text else None
+def is_on_disk(package: str, source: Source, pins: Pins = NO_PINS) -> bool:
+    """Return whether the source is a local wheel, or a pinned release that is in the cache."""
+    if source.origin:
+        return source.origin.endswith(".whl") and Path(source.origin).is_file()
+    if not source.version:
+        return False
+    cache = Cache()
+    release_pins = pins_of(package, asked_version(source.version), pins)
+    return any(cache.path(sha256, name).exists() for name, sha256 in release_pins.items())
 
-    @property
-    def is_at_hand(self) -> bool:
-        """Whether upstream is a wheel that needs no download, no build and no copying."""
-        if origin := self.source.origin:
-            return origin.endswith(".whl") and Path(origin).is_file()
-        pins = self._pins_of(self.version_asked) if self.version_asked else {}
-        return any(
-            self.index.connection.cache.path(pin, name).exists() for name, pin in pins.items()
-        )
 
-    def _file(self) -> tuple[Download, Plan | None]:
-        origin, pins = self.source.origin, self.vendor.pins
+@dataclass(frozen=True)
+class _Resolver:
+    """Gets the wheel file for each kind of source. `stack` removes the temporary folders."""
+
+    package: str
+    source: Source
+    pins: Pins
+    before_build: "BeforeBuild | None"
+    index: Index
+    stack: ExitStack
+    reporter: Reporter
+
+    def wheel_file(self) -> Download:
+        """Return the wheel that the source names, or that is made from it."""
+        origin = self.source.origin
         if not origin:
             return self._as_wheel(self._from_index())
         kind, _, name = origin.partition(":")
-        if kind in _PREFIXES:
-            return Download(self._installed(kind, name), None), None
+        if kind in _INSTALLED_KINDS:
+            return Download(self._pack_installed(kind, name), sha256=None)
         if origin.startswith("git+"):
-            return self._built(origin)
+            return self._build(origin)
         if re.match(r"(https?|file)://", origin, re.IGNORECASE):
-            self.downloads.append(self.index.fetch_url(origin, pins))
-            return self._as_wheel(self.downloads[-1])
-        path = Path(origin).expanduser()
-        if not path.exists():
-            hint = f"{did_you_mean(f'{kind}:', [f'{prefix}:' for prefix in _PREFIXES])} {_FORMS}"
-            raise InputError(
-                "there is no such file or folder", where=redact(origin), hint=hint.strip()
-            )
-        if (path / "pyvenv.cfg").is_file() or (
-            re.fullmatch(r"python[\d.]*", path.name) and path.is_file()
-        ):
-            hint = f"To mend what it has installed, write --from env:{origin}."
-            raise InputError("this is a Python environment", where=origin, hint=hint)
-        if path.is_file() and (pin := pins.get(path.name)) and path.suffix != ".whl":
-            with path.open("rb") as file:
-                check_hash(hash_file(file.fileno(), origin), pin, where=origin)
-        return self._as_wheel(Download(path, pins.get(path.name)))
+            return self._as_wheel(self.index.fetch_url(origin, self.pins))
+        return self._as_wheel(self._from_path(origin))
 
     def _from_index(self) -> Download:
-        if (version := self.version_asked) is None:
-            about = self.vendor.settings.source_hint
+        source = self.source
+        if not source.version:
             raise InputError(
-                "no index has this build" if about else "there is no `default_version` to build",
-                where=self.vendor.name,
-                details=about or "",
-                hint="Give its source with --from (FROM= for make)."
-                if about
-                else "Name a release with --version, or give a source with --from.",
+                "no release is named",
+                where=self.package,
+                hint="Name a release with --version, or give a source with --from.",
             )
-        vendor = self.vendor
-        self.downloads.append(self.index.fetch(vendor.package, version, self._target, vendor.pins))
-        return self.downloads[-1]
+        target = Target(source.python_version, source.platform)
+        return self.index.fetch(self.package, source.version, target, self.pins)
 
-    def _as_wheel(self, file: Download) -> tuple[Download, Plan | None]:
-        is_wheel = file.path.suffix == ".whl" and not file.path.is_dir()
-        return (file, None) if is_wheel else self._built(file.path)
+    def _from_path(self, origin: str) -> Download:
+        """Return a local file or folder. A pinned sdist is checked now, before its code is run."""
+        path = Path(origin).expanduser()
+        if not path.exists():
+            prefix = origin.partition(":")[0] + ":"
+            suggestion = did_you_mean(prefix, [f"{kind}:" for kind in _INSTALLED_KINDS])
+            hint = f"{suggestion} {_FORMS_HINT}".strip()
+            raise InputError("there is no such file or folder", where=redact(origin), hint=hint)
+        if _is_python_environment(path):
+            hint = f"To mend what it has installed, write --from env:{origin}."
+            raise InputError("this is a Python environment", where=origin, hint=hint)
+        pin = self.pins.get(path.name)
+        if pin and path.is_file() and path.suffix != ".whl":
+            with path.open("rb") as file:
+                check_hash(hash_file(file.fileno(), origin), pin, where=origin)
+        return Download(path, pin)
 
-    def _built(self, project: Path | str) -> tuple[Download, Plan | None]:
+    def _as_wheel(self, file: Download) -> Download:
+        """Return the file if it is a wheel, and otherwise the wheel that is built from it."""
+        if file.path.suffix == ".whl" and not file.path.is_dir():
+            return file
+        return self._build(file.path)
+
+    def _build(self, project: Path | str) -> Download:
         from wheelmend.sources.project.build import build_project
 
-        scratch = self.stack.enter_context(scratch_folder())
-        wheel, built_with = build_project(
+        wheel = build_project(
             project,
-            scratch,
-            vendor=self.vendor,
+            self.stack.enter_context(scratch_folder()),
+            package=self.package,
             source=self.source,
-            releases=self.backport_release,
+            before_build=self.before_build,
             reporter=self.reporter,
         )
-        return Download(wheel, None), built_with
+        return Download(wheel, sha256=None)
 
-    def _installed(self, kind: str, name: str) -> Path:
+    def _pack_installed(self, kind: str, name: str) -> Path:
+        """Make a wheel of the copy that is installed in an environment, container or image."""
         if not name:
-            raise InputError(f"nothing follows `{kind}:`", where="--from", hint=_FORMS)
-        package, scratch = self.vendor.package, self.stack.enter_context(scratch_folder())
+            raise InputError(f"nothing follows `{kind}:`", where="--from", hint=_FORMS_HINT)
+        scratch = self.stack.enter_context(scratch_folder())
         if kind == "env":
             from wheelmend.sources.installed.environment import wheel_from_environment
 
-            return wheel_from_environment(name, package, scratch, reporter=self.reporter)
+            return wheel_from_environment(name, self.package, scratch, reporter=self.reporter)
         from wheelmend.sources.containers.container import wheel_from_container
 
         return wheel_from_container(
             "image" if kind == "image" else "container",
             name,
-            package,
+            self.package,
             scratch,
             site_dir=self.source.site_dir,
             reporter=self.reporter,
         )
 
-    def _open_donor(self, version: str) -> Mapping[str, bytes]:
-        """Its Python is the same on every platform, so any pinned file will do."""
-        file = self.index.fetch_any_pinned(
-            self.vendor.package, version, self._target, self.vendor.pins
-        )
-        self.downloads.append(file)
-        if file.path.suffix != ".whl":
-            from wheelmend.sources.sdist.view import view_sdist
 
-            return self.stack.enter_context(view_sdist(file.path))
-        wheel = self.stack.enter_context(
-            open_wheel(file.path, sha256=file.sha256, reporter=self.reporter)
-        )
-        wheel.verify()
-        return wheel
-
-    @property
-    def _target(self) -> Target:
-        return Target(self.source.python_version, self.source.platform)
-
-    def _pins_of(self, version: Version) -> dict[str, str]:
-        return {
-            name: pin
-            for name, pin in self.vendor.pins.items()
-            if (file := parse_artifact(self.vendor.package, name)) and file.version == version
-        }
-
-
-@contextmanager
-def resolving(vendor: Vendor, source: Source, reporter: Reporter) -> Iterator[Resolver]:
-    with ExitStack() as stack:
-        index = stack.enter_context(Index(source.offline, reporter))
-        yield Resolver(vendor, source, index, stack, reporter)
+def _is_python_environment(path: Path) -> bool:
+    """Return whether the path is a virtual environment or a Python executable."""
+    if path.is_file():
+        return re.fullmatch(r"python[\d.]*", path.name) is not None
+    return (path / "pyvenv.cfg").is_file()

@@ -73,6 +73,9 @@ class Target:
             yield from tags.sys_tags()
 
 
+THIS_HOST = Target()
+
+
 def options_for(wheel_tags: Iterable[tags.Tag]) -> str:
     """The command-line options that pick a wheel with these tags."""
     tag = min(wheel_tags, key=str)

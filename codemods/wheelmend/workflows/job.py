@@ -1,24 +1,37 @@
-"""The steps that every command shares: open upstream, and plan the patches on it."""
+"""The steps that most commands share: open the upstream wheel, and plan the patches on it."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from contextlib import ExitStack
+from dataclasses import dataclass, replace
 from typing import TypeVar
 
-from wheelmend.errors import WheelmendError
+from wheelmend.errors import InputError, WheelmendError
 from wheelmend.planner.result import Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import Reporter
-from wheelmend.sources.request import Source
-from wheelmend.sources.resolve import Resolver, resolving
+from wheelmend.sources.index.releases import Index
+from wheelmend.sources.request import Source, WrongPackageError
+from wheelmend.sources.resolve import is_on_disk, open_package
+from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import HashMismatchError, Wheel
+from wheelmend.workflows.backports import open_backports
+from wheelmend.workflows.before_build import SourceEditor
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class PatchJob:
-    """A vendor's patches, and the open wheel that they are for."""
+    """A vendor's patches, and the open wheel that they are for.
+
+    Attributes:
+        vendor: The patches.
+        wheel: The upstream wheel.
+        releases: Returns the files of a release that a backport takes code from.
+        built_with: The `before_build` edits that the wheel was built with, if any.
+        reporter: Receives progress and warnings.
+    """
 
     vendor: Vendor
     wheel: Wheel
@@ -27,7 +40,7 @@ class PatchJob:
     reporter: Reporter
 
     def plan(self) -> Plan:
-        """Raises unless something applied and nothing failed."""
+        """Plan the patches on the wheel. Raise if a patch fails, or if none applies."""
         from wheelmend.planner.planning import plan
 
         wheel = self.wheel
@@ -41,7 +54,7 @@ class PatchJob:
             )
             require_fixes(result, self.vendor, wheel.version)
         except WheelmendError:
-            wheel.verify()  # if the wheel is not the one meant, that is the news
+            wheel.verify()  # If this is the wrong wheel, report that instead.
             raise
         for path in self.vendor.stray_files():
             self.reporter.warn(
@@ -56,25 +69,65 @@ class PatchJob:
 def with_upstream(
     vendor: Vendor, source: Source, reporter: Reporter, work: Callable[[PatchJob], T]
 ) -> T:
-    """Run `work` on upstream. It runs again if a cached file turns out to be corrupt."""
-    with resolving(vendor, source, reporter) as resolver:
+    """Open the upstream wheel, call `work` with it, and return the result.
+
+    If a cached file turns out to be corrupt, it is fetched again and `work` is called once more.
+    """
+    with Index(offline=source.offline, reporter=reporter) as index:
         try:
-            return work(_open(resolver))
+            with ExitStack() as stack:
+                return work(_open_job(vendor, source, index, stack, reporter))
         except HashMismatchError:
-            if not [file for file in resolver.downloads if resolver.index.evict(file)]:
+            if not index.evict_corrupt():
                 raise
-    reporter.warn("A cached file was corrupt; fetching it again.")
-    with resolving(vendor, source, reporter) as resolver:
-        return work(_open(resolver))
+        reporter.warn("A cached file was corrupt; fetching it again.")
+        with ExitStack() as stack:
+            return work(_open_job(vendor, source, index, stack, reporter))
 
 
-def _open(resolver: Resolver) -> PatchJob:
-    vendor = resolver.vendor
-    # Reading the patches loads LibCST. A wheel at hand is opened first, to be hashed meanwhile;
-    # otherwise a mistake in a spec should not have to wait for a download or a build.
-    if not resolver.is_at_hand:
+def _open_job(
+    vendor: Vendor, source: Source, index: Index, stack: ExitStack, reporter: Reporter
+) -> PatchJob:
+    """Open the wheel that the vendor's patches are for. `stack` closes it."""
+    if not source.version and not source.origin:
+        source = replace(source, version=vendor.settings.default_version)
+    # Read the patches now, so that a mistake in them is reported before a download or a build.
+    # A wheel on disk is opened first instead: it is hashed while the patches load LibCST.
+    if not is_on_disk(vendor.package, source, vendor.pins):
         _ = vendor.patches
-    upstream = resolver.upstream()
-    return PatchJob(
-        vendor, upstream.wheel, resolver.backport_release, upstream.built_with, resolver.reporter
+    if not source.version and not source.origin:
+        raise _no_default_release(vendor)
+
+    target = Target(source.python_version, source.platform)
+    releases = stack.enter_context(open_backports(vendor, index, target))
+    editor = SourceEditor(vendor, releases, reporter)
+    opening = open_package(
+        vendor.package,
+        source,
+        pins=vendor.pins,
+        before_build=editor,
+        index=index,
+        reporter=reporter,
+    )
+    try:
+        wheel = stack.enter_context(opening)
+    except WrongPackageError as error:
+        vendor.require_package(error.found, where=error.subject)  # Its message names the vendor.
+        raise
+    return PatchJob(vendor, wheel, releases, editor.plan, reporter)
+
+
+def _no_default_release(vendor: Vendor) -> InputError:
+    """Return the error for when neither the user nor the vendor names a release."""
+    if vendor.settings.source_hint:
+        return InputError(
+            "no index has this build",
+            where=vendor.name,
+            details=vendor.settings.source_hint,
+            hint="Give its source with --from (FROM= for make).",
+        )
+    return InputError(
+        "there is no `default_version` to build",
+        where=vendor.name,
+        hint="Name a release with --version, or give a source with --from.",
     )

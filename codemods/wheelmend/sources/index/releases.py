@@ -41,6 +41,7 @@ class Index:
     def __init__(self, offline: bool = False, reporter: Reporter = SILENT) -> None:
         self.connection = Connection(offline=offline, reporter=reporter)
         self._finder = Finder(self.connection)
+        self._downloads: list[Download] = []
 
     def __enter__(self) -> "Index":
         self.connection.cache.clear_leftovers()
@@ -129,11 +130,11 @@ class Index:
             wanted = replace(wanted, sha256=_valid_pin(filename, pins), pinned=True)
             if linked and linked != wanted.sha256:
                 raise wanted.mismatch(linked)
-        return download(self.connection, wanted)
+        return self._download(wanted)
 
     def download(self, artifact: Artifact) -> Download:
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
-        return download(self.connection, wanted)
+        return self._download(wanted)
 
     def evict(self, suspect: Download) -> bool:
         """Drop a download from the cache if it is corrupt. If so, fetching again is worth it."""
@@ -142,8 +143,19 @@ class Index:
             return False
         return cache.find(suspect.sha256, filename, verify=True) is None
 
+    def evict_corrupt(self) -> bool:
+        """Call `evict` on each file that this index has fetched. Return whether any was corrupt."""
+        evicted = [file for file in self._downloads if self.evict(file)]
+        return bool(evicted)
+
+    def _download(self, wanted: DownloadRequest) -> Download:
+        file = download(self.connection, wanted)
+        self._downloads.append(file)
+        return file
+
     def _fetch_pinned(self, package: str, pinned: Artifact, sha256: str) -> Download:
         if cached := find_cached(self.connection, pinned.filename, sha256):
+            self._downloads.append(cached)
             return cached
         listing = self._finder.listing(package)
         offers = [each for each in listing.artifacts if each.filename == pinned.filename]
@@ -155,7 +167,7 @@ class Index:
         if offer.sha256 and offer.sha256 != sha256:
             raise wanted.mismatch(offer.sha256)
         self._warn_if_yanked(offer)
-        return download(self.connection, wanted)
+        return self._download(wanted)
 
     def _offers(self, package: str, version: Version) -> list[Artifact]:
         listing = self._finder.listing(package)
@@ -181,6 +193,12 @@ class Index:
     def _warn_if_yanked(self, artifact: Artifact) -> None:
         if artifact.yanked:
             self.connection.reporter.warn(f"{artifact.filename} was yanked by its publisher.")
+
+
+def pins_of(package: str, version: Version, pins: Pins) -> dict[str, str]:
+    """Return the pins that are for files of exactly this version."""
+    files = _pinned_artifacts(package, pins)
+    return {file.filename: pins[file.filename] for file in files if file.version == version}
 
 
 def _neighbours(version: Version, known: Sequence[Version]) -> Sequence[Version]:

@@ -17,6 +17,7 @@ import msgspec
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
+from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.project import git
 from wheelmend.sources.project.build_hooks import NO_REQUIREMENTS, Job
 from wheelmend.sources.project.copy import ProjectCopy
@@ -165,8 +166,6 @@ def _parse_settings(texts: Iterable[str]) -> dict[str, str | list[str]]:
 
 
 def _build_python() -> str:
+    """Return the Python that runs the backend when there is no isolation."""
     name = os.environ.get(PYTHON_VARIABLE) or sys.executable
-    if not (found := shutil.which(name)):
-        hint = "Give the path of the Python that has the packages to build against."
-        raise InputError(f"there is no program `{name}`", where=PYTHON_VARIABLE, hint=hint)
-    return str(Path(found).absolute())
+    return find_interpreter(name, option=PYTHON_VARIABLE)

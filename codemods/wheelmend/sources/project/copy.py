@@ -10,7 +10,6 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelmend.errors import InputError
-from wheelmend.planner.result import Plan
 from wheelmend.progress import Reporter
 from wheelmend.sources.project import git
 from wheelmend.sources.sdist.archive import SdistArchive
@@ -52,9 +51,9 @@ class ProjectCopy(Mapping[str, bytes]):
         shutil.copytree(self.home, home, symlinks=True)
         return ProjectCopy(self.label, home, home / self.folder.relative_to(self.home))
 
-    def apply(self, plan: Plan) -> None:
+    def apply(self, changes: Mapping[str, bytes | None], executables: Mapping[str, bool]) -> None:
         """Make the plan's changes, unseen by git, so that the version stays."""
-        for path, content in plan.changes.items():
+        for path, content in changes.items():
             file = self.folder / path
             file = file.parent.resolve() / file.name
             if not file.is_relative_to(self.home):
@@ -63,7 +62,7 @@ class ProjectCopy(Mapping[str, bytes]):
                     where=self.label,
                     hint="Put a copy of that folder in place of the link.",
                 )
-            executable = plan.executable.get(path, file.is_file() and os.access(file, os.X_OK))
+            executable = executables.get(path, file.is_file() and os.access(file, os.X_OK))
             git.overlook([file], ceiling=self.home)
             file.unlink(missing_ok=True)
             if content is not None:

@@ -14,15 +14,15 @@ from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, Payload, existing_container
+from wheelmend.sources.index.releases import Index
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.reversal import LocatedInstall
-from wheelmend.sources.request import Source
-from wheelmend.sources.resolve import resolving
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.provenance import is_reserved
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.writer import write_mended
+from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.checks.run import CheckResult, run_checks
 from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
 from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, require_copyable
@@ -67,7 +67,11 @@ def hotfix(
     """Copy the fixed files into a container, or raise and leave it its originals."""
     vendor = _without(vendor, skip)
     target = existing_container(container)
-    with scratch_folder() as scratch, resolving(vendor, Source(), reporter) as resolver:
+    with (
+        scratch_folder() as scratch,
+        Index(reporter=reporter) as index,
+        open_backports(vendor, index) as releases,
+    ):
         writer = HotfixWriter(target, scratch, reporter)
         backup = read_backup(writer.files(), vendor.package)
         if backup.state == "writing":
@@ -80,12 +84,10 @@ def hotfix(
         installation = _as_it_runs(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
-            plan = plan_patches(vendor, wheel.version, wheel, releases=resolver.backport_release)
+            plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
             if left_out := needless_patches(plan, installation):
                 vendor = _without(vendor, left_out)
-                plan = plan_patches(
-                    vendor, wheel.version, wheel, releases=resolver.backport_release
-                )
+                plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
             result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out))
             if not _has_work(result, vendor, target):
                 return result

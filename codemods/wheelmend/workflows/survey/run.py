@@ -14,7 +14,7 @@ from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import best_for
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.index.remote import peek
+from wheelmend.sources.reading import peek
 from wheelmend.sources.sdist.view import SdistView, view_sdist
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
