@@ -17,9 +17,8 @@ from tests.support.specs import (
     vendor_of,
 )
 from wheelmend.errors import SpecError
+from wheelmend.formats.diffs.writer import write_diff
 from wheelmend.planner.planning import plan
-from wheelmend.planner.result import Plan
-from wheelmend.planner.unified import unified
 from wheelmend.spec.vendor import Vendor
 
 
@@ -197,9 +196,10 @@ def test_our_own_diff_is_taken_by(tmp_path, tool):
         as_files(OLD | {"crlf.txt": "a\r\nb\r\n"}),
         as_files(NEW | {"crlf.txt": "a\r\nc\r\n"} | extra),
     )
-    changes = Plan((), {path: new.get(path) for path in old | new}, {"tail.txt": True})
+    changes = {path: new.get(path) for path in old | new}
+    diff = write_diff(old, changes, was_executable=lambda _: False, executable={"tail.txt": True})
     git(tmp_path, "init")
     lay_out(tmp_path, old)
-    subprocess.run(tool, cwd=tmp_path, input=unified(changes, old, lambda _: False), check=True)
+    subprocess.run(tool, cwd=tmp_path, input=diff, check=True)
     assert read_back(tmp_path) == new
     assert (tmp_path / "tail.txt").stat().st_mode & 0o100

@@ -182,10 +182,10 @@ def test_the_wheel_says_what_was_done_to_it(upstream, out):
         (plan_of({"../x": b""}), InputError),
         (plan_of({"acme": b""}), InputError),
         (plan_of({METADATA: None}), InputError),
-        (plan_of({"acme-1.0.dist-info/RECORD": b""}), InputError),
-        (plan_of({"acme-1.0.dist-info/wheelmend/record.json": b""}), InputError),
-        (plan_of({"acme-2.0.dist-info/x": b""}), InputError),
-        (plan_of({"acme-2.0.data/data/x": b""}), InputError),
+        (plan_of({"acme-1.0.dist-info/RECORD": b""}), PatchError),
+        (plan_of({"acme-1.0.dist-info/wheelmend/record.json": b""}), PatchError),
+        (plan_of({"acme-2.0.dist-info/x": b""}), PatchError),
+        (plan_of({"acme-2.0.data/data/x": b""}), PatchError),
     ],
 )
 def test_a_plan_that_makes_no_sound_wheel_writes_nothing(upstream, out, plan, error):

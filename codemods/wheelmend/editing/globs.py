@@ -4,18 +4,10 @@ import re
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from wheelmend.errors import PatchError, SpecError, did_you_mean
+from wheelmend.errors import SpecError, did_you_mean
 from wheelmend.formats.paths import check_spec_path
 
-_WRITER_OWNS = re.compile(r"[^/]+\.dist-info/(RECORD(\.jws|\.p7s)?|WHEEL|wheelmend.*)")
 _GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
-
-
-def check_writable(path: str) -> None:
-    if _WRITER_OWNS.fullmatch(path):
-        raise PatchError(
-            "wheelmend writes this file itself", where=path, hint="Leave it out of the patch."
-        )
 
 
 def check_payload(path: str, payloads: Mapping[str, bytes]) -> None:

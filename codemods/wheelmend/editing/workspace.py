@@ -6,9 +6,10 @@ from typing import Protocol, runtime_checkable
 
 import libcst as cst
 
-from wheelmend.editing.globs import check_writable, is_glob, matching, similar_path
+from wheelmend.editing.globs import is_glob, matching, similar_path
 from wheelmend.editing.inserted import InsertedCode
 from wheelmend.errors import PatchError
+from wheelmend.formats.protected import check_may_delete, check_may_write
 from wheelmend.patterns.document import Document
 
 Releases = Callable[[str], Mapping[str, bytes]]
@@ -107,7 +108,7 @@ class Workspace:
     def write(
         self, path: str, content: bytes | cst.Module, *, executable: bool | None = None
     ) -> None:
-        check_writable(path)
+        check_may_write(path, self.upstream)
         if path not in self:
             self._check_room_for(path)
         if isinstance(content, cst.Module):
@@ -118,7 +119,7 @@ class Workspace:
             self.executable[path] = executable
 
     def delete(self, path: str) -> None:
-        check_writable(path)
+        check_may_delete(path)
         self.changes[path] = None
         self.executable.pop(path, None)
 

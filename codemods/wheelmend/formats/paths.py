@@ -69,6 +69,11 @@ def belongs_to(folder: str, project: str) -> bool:
     return canonicalize_name(folder).startswith(f"{canonicalize_name(project)}-")
 
 
+def data_folder_for(dist_info: str) -> str:
+    """Return the name of the `.data` folder that goes with this `.dist-info` folder."""
+    return dist_info.removesuffix(".dist-info") + ".data"
+
+
 def rename_top(path: str, names: Mapping[str, str]) -> str:
     """The path with its top-level folder renamed, if `names` holds it."""
     top, slash, rest = path.partition("/")

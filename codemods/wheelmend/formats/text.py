@@ -1,6 +1,7 @@
-"""What the text operations share: a file's lines, and the ones that come nearest to some text."""
+"""Turn bytes into text, split them into lines, and quote lines in messages."""
 
 import io
+import json
 import re
 import tokenize
 from collections.abc import Sequence
@@ -9,48 +10,83 @@ from heapq import nlargest
 
 PYTHON_SUFFIXES = (".py", ".pyi")
 
+_WORD = re.compile(rb"\w+")
+_MAX_QUOTED_LINES = 10
+_MAX_QUOTED_WIDTH = 200
+# Comparing text is slow, so only the start of only the likeliest runs of lines is compared.
+_MAX_COMPARED_RUNS = 10
+_MAX_COMPARED_BYTES = 1000
+
+
+def to_text(data: bytes) -> str:
+    """Decode UTF-8 that a tool wrote, such as metadata or a log. Invalid bytes become U+FFFD."""
+    return data.decode("utf-8-sig", errors="replace")
+
+
+def saved_encoding(data: bytes) -> str:
+    """Return the codec for a file that a person saved: UTF-8, or what its byte order mark says."""
+    return json.detect_encoding(data)
+
+
+def decode_saved(data: bytes) -> str:
+    """Decode a file that a person saved, such as a spec. Invalid bytes raise UnicodeDecodeError."""
+    return data.decode(saved_encoding(data))
+
+
+def encoding_of(path: str, source: bytes) -> str:
+    """Return the encoding that a Python file declares, or else UTF-8.
+
+    This codec keeps a byte order mark in the text, so the text encodes back to the same bytes.
+    """
+    if not path.endswith(PYTHON_SUFFIXES):
+        return "utf-8"
+    try:
+        declared, _ = tokenize.detect_encoding(io.BytesIO(source).readline)
+    except SyntaxError:
+        return "utf-8"
+    return declared.removesuffix("-sig")
+
 
 def newline_of(source: bytes) -> bytes:
-    """The line ending that a file uses first."""
+    """Return the first line ending in a file, or a line feed if it has none."""
     found = re.search(rb"\r\n|\r|\n", source)
     return found[0] if found else b"\n"
 
 
 def lines_with_endings(source: bytes) -> list[bytes]:
-    """Split as `diff` does: at line feeds only."""
+    """Split a file into lines as `diff` does, at line feeds only."""
     return re.findall(rb"[^\n]*\n|[^\n]+", source)
 
 
-def encoding_of(path: str, source: bytes) -> str:
-    """The one that a Python file declares, or else UTF-8. A byte order mark counts as text."""
-    try:
-        declared = tokenize.detect_encoding(io.BytesIO(source).readline)[0]
-    except SyntaxError:
-        return "utf-8"
-    return declared.removesuffix("-sig") if path.endswith(PYTHON_SUFFIXES) else "utf-8"
-
-
 def numbered(lines: Sequence[bytes], start: int, length: int) -> str:
-    rows = range(start, min(start + length, len(lines)))
-    return "\n".join(
-        f"{row + 1:>5} | {lines[row].decode(errors='replace').rstrip()[:200]}" for row in rows
-    )
+    """Quote `length` lines from the index `start`, each with its line number."""
+    quoted = []
+    for index in range(start, min(start + length, len(lines))):
+        text = to_text(lines[index]).rstrip()
+        quoted.append(f"{index + 1:>5} | {text[:_MAX_QUOTED_WIDTH]}")
+    return "\n".join(quoted)
 
 
 def nearest_text(wanted: Sequence[bytes], lines: Sequence[bytes]) -> str:
-    """The run of lines that is most like the wanted ones, numbered, under a heading."""
-    words = set(re.findall(rb"\w+", b" ".join(wanted)))
-    shared = [len(words.intersection(re.findall(rb"\w+", line))) for line in lines]
-    length = max(len(wanted), 1)
-    text = b"\n".join(line.strip() for line in wanted)[:1000]
-
-    def likeness(start: int) -> float:
-        run = b"\n".join(line.strip() for line in lines[start : start + length])[:1000]
-        return SequenceMatcher(None, text, run, autojunk=False).ratio()
-
-    shortlist = nlargest(
-        10, range(len(lines)), key=lambda start: sum(shared[start : start + length])
-    )
-    if not shortlist:
+    """Quote the run of lines that is most like the wanted lines, under a heading."""
+    if not lines:
         return ""
-    return f"The nearest text:\n{numbered(lines, max(shortlist, key=likeness), min(length, 10))}"
+    length = max(len(wanted), 1)
+    wanted_text = _comparable(wanted)
+    wanted_words = set(_WORD.findall(b" ".join(wanted)))
+    shared_per_line = [len(wanted_words.intersection(_WORD.findall(line))) for line in lines]
+
+    def shared_words(start: int) -> int:
+        return sum(shared_per_line[start : start + length])
+
+    def similarity(start: int) -> float:
+        run = _comparable(lines[start : start + length])
+        return SequenceMatcher(None, wanted_text, run, autojunk=False).ratio()
+
+    candidates = nlargest(_MAX_COMPARED_RUNS, range(len(lines)), key=shared_words)
+    best = max(candidates, key=similarity)
+    return f"The nearest text:\n{numbered(lines, best, min(length, _MAX_QUOTED_LINES))}"
+
+
+def _comparable(lines: Sequence[bytes]) -> bytes:
+    return b"\n".join(line.strip() for line in lines)[:_MAX_COMPARED_BYTES]

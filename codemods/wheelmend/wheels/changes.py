@@ -4,11 +4,12 @@ import hashlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
-from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.errors import NothingToFixError, PatchError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
+from wheelmend.formats.protected import check_may_delete, check_may_write
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.wheels.provenance import FileState, Reason, is_reserved
+from wheelmend.wheels.provenance import FileState, Reason
 from wheelmend.wheels.reader import Wheel
 
 
@@ -78,25 +79,14 @@ def _state_of(content: bytes, executable: bool) -> FileState:
 
 
 def _check_may_change(upstream: Wheel, path: str, *, deleted: bool) -> None:
+    """Raise unless a patch may make this change. The planner checks too, but is not trusted."""
     paths.check_path(path, where=upstream.filename)
-    top, _, rest = path.partition("/")
-    if top == upstream.dist_info:
-        if rest in paths.RECORD_FILES or is_reserved(path, top):
-            raise _forbidden(path, "wheelmend writes this file itself")
-        if deleted and rest in ("METADATA", "WHEEL"):
-            raise _forbidden(path, "every wheel needs this file")
-    elif top.endswith(".dist-info"):
-        raise _forbidden(path, f"this wheel's metadata is in {upstream.dist_info}")
-    elif top.endswith(".data") and path not in upstream and top != data_folder_of(upstream):
-        raise _forbidden(path, f"this wheel's data belongs in {data_folder_of(upstream)}")
+    if deleted:
+        check_may_delete(path)
+    else:
+        check_may_write(path, upstream)
 
 
 def data_folder_of(wheel: Wheel) -> str:
-    """The name that the wheel's `.data` folder has, or would have."""
-    return wheel.data_folder or wheel.dist_info.removesuffix(".dist-info") + ".data"
-
-
-def _forbidden(path: str, why: str) -> InputError:
-    return InputError(
-        f"a patch cannot make this change: {why}", where=path, hint="Correct or remove that edit."
-    )
+    """Return the name that the wheel's `.data` folder has, or would have."""
+    return wheel.data_folder or paths.data_folder_for(wheel.dist_info)

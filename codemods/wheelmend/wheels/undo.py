@@ -72,8 +72,7 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
 
     old_names = {
         wheel.dist_info: upstream.dist_info,
-        data_folder_of(wheel): upstream.data_folder
-        or upstream.dist_info.removesuffix(".dist-info") + ".data",
+        data_folder_of(wheel): upstream.data_folder or paths.data_folder_for(upstream.dist_info),
     }
     folders = {folder: wheel.archive.members[folder] for folder in wheel.folders}
     entries = {paths.rename_top(path, old_names): m for path, m in (files | folders).items()}

@@ -1,6 +1,6 @@
 """`diff`: what `build` would change."""
 
-from wheelmend.planner.unified import unified
+from wheelmend.formats.diffs.writer import write_diff
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
@@ -13,6 +13,11 @@ def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILE
     def render(job: PatchJob) -> bytes:
         plan = job.plan()
         job.wheel.verify()
-        return unified(plan, job.wheel, job.wheel.is_executable)
+        return write_diff(
+            job.wheel,
+            plan.changes,
+            was_executable=job.wheel.is_executable,
+            executable=plan.executable,
+        )
 
     return with_upstream(vendor, source, reporter, render)
