@@ -1,1 +1,1 @@
-"""The generator: old files and new files in, the edits of a patch out."""
+"""Generate the edits of a patch from the old and the new files. Start reading at patch.py."""

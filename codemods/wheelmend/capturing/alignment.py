@@ -1,4 +1,4 @@
-"""Which statement, clause or item of the old code became which of the new."""
+"""Work out which statement, clause or item of the old code became which of the new."""
 
 import re
 from collections import Counter
@@ -6,6 +6,7 @@ from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
 from functools import cache
+from itertools import product
 from typing import Any
 
 import libcst as cst
@@ -16,15 +17,31 @@ from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Block, Definition, statements_of
 from wheelmend.patterns.tree import Place, code_of
 
-_ALIKE = 0.5
-_MOST_PAIRS = 250_000
-# What makes a statement the same one, whatever became of the rest of it.
-_IDENTITY = ("name", "targets", "target", "test", "iter", "items", "module", "type", "pattern")
+_MIN_SIMILARITY = 0.5
+_MAX_PAIRS = 250_000
+# Two statements that agree in these fields are versions of the same statement.
+_IDENTITY_FIELDS = (
+    "name",
+    "targets",
+    "target",
+    "test",
+    "iter",
+    "items",
+    "module",
+    "type",
+    "pattern",
+)
 
 
 @dataclass(frozen=True)
 class Difference:
-    """The `old` members gave way to the `new`. If `paired`, one member was changed."""
+    """A range of old members that was replaced by a range of new ones.
+
+    Attributes:
+        old: The indexes of the old members. Empty for an insertion.
+        new: The indexes of the new members. Empty for a deletion.
+        paired: Whether this is one member that was modified.
+    """
 
     old: range
     new: range
@@ -34,73 +51,90 @@ class Difference:
 def differences(
     old: Sequence[Any], new: Sequence[Any], key: Callable[[Any], Hashable] = fingerprint
 ) -> list[Difference]:
-    """In source order. Members with equal keys count as unchanged."""
+    """Return the differences in source order. Members with equal keys count as unchanged."""
     numbers: dict[Hashable, int] = {}
-    before, after = (
-        [numbers.setdefault(key(one), len(numbers)) for one in side] for side in (old, new)
-    )
+    before = [numbers.setdefault(key(member), len(numbers)) for member in old]
+    after = [numbers.setdefault(key(member), len(numbers)) for member in new]
     words = cache(_words)
 
     @cache
-    def likeness(i: int, j: int) -> float:
-        return _likeness(old[i], new[j], words)
+    def similarity(i: int, j: int) -> float:
+        return _similarity(old[i], new[j], words)
 
-    return [
-        difference
-        for tag, i, i_stop, j, j_stop in SequenceMatcher(None, before, after, False).get_opcodes()
-        if tag != "equal"
-        for difference in _paired(range(i, i_stop), range(j, j_stop), likeness)
-    ]
+    found: list[Difference] = []
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+        if tag != "equal":
+            found += _pair_up(range(old_start, old_stop), range(new_start, new_stop), similarity)
+    return found
 
 
 def blocks_in(statements: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
-    """The blocks inside these statements, at any depth."""
+    """Yield the blocks inside these statements, at any depth."""
     for statement in statements:
-        places = Place(statement).walk(lambda place: not isinstance(place.node, cst.BaseExpression))
-        yield from (place.node for place in places if isinstance(place.node, Block))
+        for place in Place(statement).walk(_can_hold_blocks):
+            if isinstance(place.node, Block):
+                yield place.node
 
 
-def _paired(old: range, new: range, likeness: Callable[[int, int], float]) -> Iterator[Difference]:
-    """Pair the two that are most alike, then those above them and those below."""
-    pairs = [(i, j) for i in old for j in new] if len(old) * len(new) <= _MOST_PAIRS else []
-    best = max(pairs, key=lambda pair: likeness(*pair), default=None)
-    if best is None or likeness(*best) < _ALIKE:
+def _can_hold_blocks(place: Place) -> bool:
+    return not isinstance(place.node, cst.BaseExpression)
+
+
+def _pair_up(
+    old: range, new: range, similarity: Callable[[int, int], float]
+) -> Iterator[Difference]:
+    """Pair the two most similar members, then do the same above them and below them."""
+    best = None
+    if len(old) * len(new) <= _MAX_PAIRS:
+        best = max(product(old, new), key=lambda pair: similarity(*pair), default=None)
+    if best is None or similarity(*best) < _MIN_SIMILARITY:
         if old or new:
             yield Difference(old, new)
         return
     i, j = best
-    yield from _paired(range(old.start, i), range(new.start, j), likeness)
+    yield from _pair_up(range(old.start, i), range(new.start, j), similarity)
     yield Difference(range(i, i + 1), range(j, j + 1), paired=True)
-    yield from _paired(range(i + 1, old.stop), range(j + 1, new.stop), likeness)
+    yield from _pair_up(range(i + 1, old.stop), range(j + 1, new.stop), similarity)
 
 
-def _likeness(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> float:
-    """The share of words in common, and more for a name or a header in common."""
+def _similarity(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> float:
+    """Return the share of words in common, plus a bonus for the same name or header."""
     if isinstance(old, cst.SimpleStatementLine) and isinstance(new, cst.SimpleStatementLine):
         old, new = old.body[0], new.body[0]
     if type(old) is not type(new):
         return 0
-    ours, theirs = words(old), words(new)
-    shared = 2 * (ours & theirs).total() / ((ours.total() + theirs.total()) or 1)
+    old_words, new_words = words(old), words(new)
+    total = max(old_words.total() + new_words.total(), 1)
+    shared = 2 * (old_words & new_words).total() / total
     if _identity(old) and same(_identity(old), _identity(new)):
         if not isinstance(old, Definition):
-            return shared + _ALIKE
-        return shared + 2 + same(old.decorators, new.decorators)  # a getter, and not its setter
-    if shared >= _ALIKE and (_holds(old, new) or _holds(new, old)):
+            return shared + _MIN_SIMILARITY
+        # Only the decorators tell a property's getter from its setter.
+        return shared + 2 + int(same(old.decorators, new.decorators))
+    if shared >= _MIN_SIMILARITY and (_contains(old, new) or _contains(new, old)):
         return 0  # wrapped or unwrapped, and not changed
     return shared
 
 
 def _identity(node: Any) -> list[object]:
-    if (key := key_of(node)) is not None:
+    """Return the parts that identify a node, such as its key, callee, name or condition."""
+    key = key_of(node)
+    if key is not None:
         return [key]
-    if isinstance(call := core_of(node), cst.Call):
-        return [call.func]
-    return [part for field in _IDENTITY if (part := getattr(node, field, None))]
+    core = core_of(node)
+    if isinstance(core, cst.Call):
+        return [core.func]
+    parts = [getattr(node, field, None) for field in _IDENTITY_FIELDS]
+    return [part for part in parts if part]
 
 
-def _holds(outer: cst.CSTNode, inner: cst.CSTNode) -> bool:
-    return any(same(one, inner) for block in blocks_in([outer]) for one in statements_of(block))
+def _contains(outer: cst.CSTNode, inner: cst.CSTNode) -> bool:
+    """Return whether `inner` is a statement in one of the blocks of `outer`."""
+    for block in blocks_in([outer]):
+        if any(same(statement, inner) for statement in statements_of(block)):
+            return True
+    return False
 
 
 def _words(node: cst.CSTNode) -> Counter[str]:

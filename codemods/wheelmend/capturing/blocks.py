@@ -1,6 +1,7 @@
-"""Walking the old tree and the new side by side, and capturing each difference where it is."""
+"""Walk the old and the new tree side by side, and capture each difference in its own block."""
 
 from collections.abc import Hashable, Iterator
+from itertools import product
 from typing import Any
 
 import libcst as cst
@@ -11,8 +12,8 @@ from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.imports import with_redirects_joined
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import changed_parts, edit_parts, is_long
-from wheelmend.capturing.passages import Passage, with_statements
-from wheelmend.capturing.render import ANY_RUN, Placeholder, as_code, as_pattern, header_of
+from wheelmend.capturing.render import Placeholder, as_code, as_pattern, header_of
+from wheelmend.capturing.statements import StatementChange, with_statements
 from wheelmend.errors import PatchError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.shape import fingerprint, same
@@ -21,93 +22,124 @@ from wheelmend.patterns.tree import Place
 
 
 def capture_block(draft: Draft, old: Place, new: Place) -> Draft:
-    """Make a block say what the new one says. What no structural edit can name is left as it is."""
-    result, left_some = _capture_differences(draft, old, new)
-    if left_some and result is not draft:
+    """Add the edits that turn the old block into the new one.
+
+    A difference that no structural edit can express is skipped, and is left to the text edits.
+    """
+    result, skipped_some = _capture_differences(draft, old, new)
+    if skipped_some and result is not draft:
         # It may fit now: a definition cannot come while its name is still taken further down.
         result, _ = _capture_differences(result, old.within(result.module), new)
     return result
 
 
 def _capture_differences(draft: Draft, old: Place, new: Place) -> tuple[Draft, bool]:
-    """One pass from top to bottom, and whether it had to leave a difference."""
-    wanted, left_some = statements_of(new.node), False
+    """Capture a block from top to bottom. Also return whether a difference was skipped."""
+    wanted = statements_of(new.node)
+    skipped_some = False
     found = differences(statements_of(old.node), wanted)
     while moved := _move(draft, old.within(draft.module), new, found):
         draft = moved
         found = differences(statements_of(old.within(draft.module).node), wanted)
-    surplus = 0  # of statements above, where a difference had to be left
+    surplus = 0  # how far the skipped differences above have shifted the old statements
     statements = statements_of(old.within(draft.module).node)
     for difference in with_redirects_joined(found, statements, wanted):
         at = difference.new.start + surplus
-        ours = Span(old.within(draft.module), at, at + len(difference.old))
-        theirs = Span(new, difference.new.start, difference.new.stop)
-        if result := _capture_span(draft, ours, theirs, paired=difference.paired):
+        old_span = Span(old.within(draft.module), at, at + len(difference.old))
+        new_span = Span(new, difference.new.start, difference.new.stop)
+        result = _capture_span(draft, old_span, new_span, paired=difference.paired)
+        if result:
             draft = result
         else:
             surplus += len(difference.old) - len(difference.new)
-            left_some = True
-    return draft, left_some
+            skipped_some = True
+    return draft, skipped_some
 
 
 def _capture_span(draft: Draft, old: Span, new: Span, *, paired: bool) -> Draft | None:
-    """A compound statement is replaced whole only when its inside cannot be named."""
+    """Capture one difference. Prefer edits inside a compound statement to replacing it whole."""
     inside = None
-    if paired and isinstance(wanted := new.statements[0], cst.BaseCompoundStatement):
+    if paired and isinstance(new.statements[0], cst.BaseCompoundStatement):
+        wanted = new.statements[0]
         inside = _capture_clauses(draft, old.places[0], new.places[0])
-        is_done = inside and same(old.within(inside.module).statements, [wanted])
-        if inside and (is_done or isinstance(wanted, Definition) or is_long(wanted)):
-            return inside
-    return Passage(draft, old, new).captured() or inside
+        if inside:
+            is_done = same(old.within(inside.module).statements, [wanted])
+            if is_done or isinstance(wanted, Definition) or is_long(wanted):
+                return inside
+    return StatementChange(draft, old, new).captured() or inside
 
 
 def _move(draft: Draft, block: Place, new: Place, found: list[Difference]) -> Draft | None:
-    """Statements that are gone from one place of the block, and have come at another."""
+    """Add a `move` for the first statements that were deleted and inserted elsewhere unchanged."""
     statements, wanted = statements_of(block.node), statements_of(new.node)
-    for gone, come in ((a, b) for a in found if not a.new for b in found if not b.old):
-        run = statements[gone.old.start : gone.old.stop]
-        if not same(run, wanted[come.new.start : come.new.stop]):
-            continue
-        locator, at = Locator(draft, block), come.old.start
-        if (match := locator.unique(outlines.run_anchors(run), {})) is None:
-            continue
-        rest = [(index, one) for index, one in enumerate(statements) if index not in gone.old]
-        order = [
-            *(one for index, one in rest if index < at),
-            *run,
-            *(one for index, one in rest if index >= at),
-        ]
-        # The point of a move is the new order, so the statement that it passes is the anchor.
-        key, passed = ("before", at) if at < gone.old.start else ("after", at - 1)
-        texts = outlines.anchors(statements[passed], lower=key == "before")
-        anchors = locator.ways(texts, Span(block, passed, passed + 1))
-        ways = (
-            {**locator.edit("move"), "match": match, **more, key: text} for text, more in anchors
-        )
-        if moved := draft.reaching(with_statements(block, order), ways):
-            return moved
+    deletions = [difference.old for difference in found if not difference.new]
+    insertions = [difference for difference in found if not difference.old]
+    for deleted, insertion in product(deletions, insertions):
+        run = statements[deleted.start : deleted.stop]
+        if same(run, wanted[insertion.new.start : insertion.new.stop]):
+            moved = _move_to(draft, block, deleted, insertion.old.start)
+            if moved:
+                return moved
     return None
 
 
+def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | None:
+    """Add an edit that moves some statements of a block to the index `target`."""
+    statements = statements_of(block.node)
+    run = statements[moving.start : moving.stop]
+    locator = Locator(draft, block)
+    match = locator.unique(outlines.run_anchors(run), {})
+    if match is None:
+        return None
+    above = [one for index, one in enumerate(statements[:target]) if index not in moving]
+    below = [one for index, one in enumerate(statements[target:], target) if index not in moving]
+    # The point of a move is the new order, so the statement that it passes is the anchor.
+    if target < moving.start:
+        key, passed = "before", target
+    else:
+        key, passed = "after", target - 1
+    texts = outlines.anchors(statements[passed], lower=key == "before")
+    anchors = locator.ways(texts, Span(block, passed, passed + 1))
+    start = {**locator.edit("move"), "match": match}
+    candidates = ({**start, **context, key: text} for text, context in anchors)
+    return draft.first_that_gives(with_statements(block, [*above, *run, *below]), candidates)
+
+
 def _capture_clauses(draft: Draft, old: Place, new: Place) -> Draft | None:
-    """Give a compound statement the new one's branches and headers, then their bodies."""
+    """Capture a compound statement: first its branches, then each header and body."""
     wanted = clause_places(new)
-    result: Draft | None = draft
-    for difference in _clause_differences(clause_places(old), wanted):
-        for _ in difference.old:
-            result = result and _delete_clause(result, old, difference.new.start)
-        for at in difference.new:
-            result = result and _insert_clause(result, old, at, wanted[at])
+    result = _capture_branches(draft, old, wanted)
+    if result is None:
+        return None
     for at, clause in enumerate(wanted):
-        result = result and _capture_header(result, _clause(result, old, at), clause)
-        if result and hasattr(clause.node, "body"):
-            ours, theirs = _clause(result, old, at).child("body"), clause.child("body")
-            result = result if same(ours.node, theirs.node) else capture_block(result, ours, theirs)
+        result = _capture_header(result, _clause(result, old, at), clause)
+        if result is None:
+            return None
+        if hasattr(clause.node, "body"):
+            old_body, new_body = _clause(result, old, at).child("body"), clause.child("body")
+            if not same(old_body.node, new_body.node):
+                result = capture_block(result, old_body, new_body)
     return result
 
 
+def _capture_branches(draft: Draft, statement: Place, wanted: list[Place]) -> Draft | None:
+    """Delete and insert branches, such as `elif` and `except`, to get the wanted ones."""
+    for difference in _clause_differences(clause_places(statement), wanted):
+        for _ in difference.old:
+            result = _delete_clause(draft, statement, difference.new.start)
+            if result is None:
+                return None
+            draft = result
+        for at in difference.new:
+            result = _insert_clause(draft, statement, at, wanted[at])
+            if result is None:
+                return None
+            draft = result
+    return draft
+
+
 def _clause_differences(old: list[Place], new: list[Place]) -> Iterator[Difference]:
-    """The later clauses that went or came."""
+    """Yield the clauses after the first one that were removed or added."""
 
     def key(node: Any) -> Hashable:
         return type(node).__name__, fingerprint(
@@ -116,12 +148,13 @@ def _clause_differences(old: list[Place], new: list[Place]) -> Iterator[Differen
 
     if [type(one.node) for one in old] == [type(one.node) for one in new]:
         return
-    for found in differences(
-        [_alone(one.node) for one in old[1:]], [_alone(one.node) for one in new[1:]], key
-    ):
-        if not found.paired:
-            ours, theirs = (range(side.start + 1, side.stop + 1) for side in (found.old, found.new))
-            yield Difference(ours, theirs)
+    old_branches = [_without_branches(clause.node) for clause in old[1:]]
+    new_branches = [_without_branches(clause.node) for clause in new[1:]]
+    for found in differences(old_branches, new_branches, key):
+        if not found.paired:  # + 1 counts the first clause again
+            old_range = range(found.old.start + 1, found.old.stop + 1)
+            new_range = range(found.new.start + 1, found.new.stop + 1)
+            yield Difference(old_range, new_range)
 
 
 def _delete_clause(draft: Draft, statement: Place, at: int) -> Draft | None:
@@ -130,37 +163,39 @@ def _delete_clause(draft: Draft, statement: Place, at: int) -> Draft | None:
         expected = splice_clauses(clause, [], offset=0, drop=1)
     except (PatchError, cst.CSTValidationError):
         return None
-    return draft.reaching(expected, _at_clause(draft, clause, "delete", "match"))
+    return draft.first_that_gives(expected, _at_clause(draft, clause, "delete", "match"))
 
 
 def _insert_clause(draft: Draft, statement: Place, at: int, new: Place) -> Draft | None:
-    upper, node = _clause(draft, statement, at - 1), _alone(new.node)
+    upper, node = _clause(draft, statement, at - 1), _without_branches(new.node)
     try:
         expected = splice_clauses(upper, [node], offset=1, drop=0)
     except (PatchError, cst.CSTValidationError):
         return None
     keyword = "el" if isinstance(node, cst.If) else ""
     code = as_code(*node.leading_lines) + keyword + as_code(node.with_changes(leading_lines=()))
-    return draft.reaching(
+    return draft.first_that_gives(
         expected, ({**way, "code": code} for way in _at_clause(draft, upper, "insert", "after"))
     )
 
 
 def _at_clause(draft: Draft, clause: Place, op: str, key: str) -> Iterator[Table]:
+    """Yield edits in which `key` holds a pattern for the header of this clause."""
     span = Span.around(clause)
     locator = Locator(draft, span.block)
-    own = (
-        ""
-        if clause.node is span.statements[0]
-        else as_pattern(outlines.without_bodies(span.statements[0]))
-    )
-    for within in outlines.distinct(["", own]):
-        ways = locator.ways(outlines.headers(clause), span, within=within)
-        if way := next((one for one in ways if not own or within or not one[1]), None):
-            yield {**locator.edit(op), **way[1], key: way[0]}
+    owner = ""
+    if clause.node is not span.statements[0]:
+        owner = as_pattern(outlines.without_bodies(span.statements[0]))
+    for within in outlines.distinct(["", owner]):
+        for text, context in locator.ways(outlines.headers(clause), span, within=within):
+            if context and owner and not within:
+                continue  # if it needs a context, its own statement is the best one
+            yield {**locator.edit(op), **context, key: text}
+            break
 
 
 def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
+    """Add the edits that give a clause the new header. Its body stays as it is."""
     if not changed_parts(old.node, new.node):
         return draft
     kept = {
@@ -174,14 +209,15 @@ def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
 
     def drafts() -> Iterator[Draft | None]:
         in_parts = edit_parts(draft, old, new.node)
-        yield in_parts if in_parts and same(in_parts.module, expected) else None
+        if in_parts and same(in_parts.module, expected):
+            yield in_parts
         for match, code in _header_templates(old, new):
             ways = locator.ways([match], span)
             tables = (
                 {**locator.edit("replace"), **context, "match": text, "code": code}
                 for text, context in ways
             )
-            yield draft.reaching(expected, tables)
+            yield draft.first_that_gives(expected, tables)
 
     def text(clause: Place) -> str:
         lines: Any = clause.node
@@ -191,43 +227,42 @@ def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
 
 
 def _header_templates(old: Place, new: Place) -> Iterator[tuple[str, str]]:
-    before: Any = _alone(old.node)
-    after: Any = _alone(new.node)
+    """Yield each `match` and `code` that can replace a header, the most general first."""
+    before, after = _without_branches(old.node), _without_branches(new.node)
     known = {as_code(line) for line in before.leading_lines}
-    comments = as_code(
-        *(line for line in after.leading_lines if line.comment and as_code(line) not in known)
-    )
-    variants = [(before, after)]
-    if isinstance(before, Definition):
-        if same(before.decorators, after.decorators):
-            variants = [
-                (
-                    before.with_changes(decorators=()),
-                    after.with_changes(decorators=(), lines_after_decorators=()),
-                )
-            ]
-        if isinstance(before, cst.FunctionDef) and same(before.params, after.params):
-            run = {"params": cst.Parameters([cst.Param(Placeholder(f"{ANY_RUN.value}PARAMETERS"))])}
-            run["whitespace_before_params"] = cst.SimpleWhitespace("")  # type: ignore[assignment]
-            variants.insert(
-                0, (variants[0][0].with_changes(**run), variants[0][1].with_changes(**run))
-            )
+    added = [line for line in after.leading_lines if line.comment and as_code(line) not in known]
+    if isinstance(before, Definition) and same(before.decorators, after.decorators):
+        before = before.with_changes(decorators=())
+        after = after.with_changes(decorators=(), lines_after_decorators=())
+    variants = []
+    if isinstance(before, cst.FunctionDef) and same(before.params, after.params):
+        variants.append((_with_any_parameters(before), _with_any_parameters(after)))
     elif isinstance(before, cst.With):
-        ours, theirs = templates.sharing_arguments(before.items, after.items)
-        variants.insert(0, (before.with_changes(items=ours), after.with_changes(items=theirs)))
+        old_items, new_items = templates.sharing_arguments(before.items, after.items)
+        variants.append((before.with_changes(items=old_items), after.with_changes(items=new_items)))
+    variants.append((before, after))
     for match, code in variants:
-        yield header_of(old, match), comments + _header_with_comment(new, code)
+        yield header_of(old, match), as_code(*added) + _header_with_comment(new, code)
+
+
+def _with_any_parameters(function: cst.CSTNode) -> cst.CSTNode:
+    return function.with_changes(
+        params=cst.Parameters([cst.Param(Placeholder("$$$PARAMETERS"))]),
+        whitespace_before_params=cst.SimpleWhitespace(""),
+    )
 
 
 def _header_with_comment(clause: Place, node: Any) -> str:
+    """Return the text of a header, with the comment at the end of its line."""
     ending = getattr(getattr(node, "body", None), "header", None)
     return header_of(clause, node, as_code) + (as_code(ending).rstrip() if ending else "")
 
 
 def _clause(draft: Draft, statement: Place, at: int) -> Place:
+    """Return a statement's clause at this index, as it is in the draft now."""
     return clause_places(statement.within(draft.module))[at]
 
 
-def _alone(clause: Any) -> Any:
-    """In LibCST an `elif` holds all the branches below it."""
+def _without_branches(clause: Any) -> Any:
+    """Return a clause without the branches below it, which LibCST nests in an `if` or `elif`."""
     return clause.with_changes(orelse=None) if isinstance(clause, cst.If) else clause

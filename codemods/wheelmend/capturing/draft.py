@@ -1,4 +1,4 @@
-"""A file on its way from old to new, and the choice between edits that would take it further."""
+"""Hold the edits captured so far for one file, and choose between candidates for the next."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable
@@ -17,12 +17,19 @@ from wheelmend.spec.patch import load_edit
 Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
 
-_MOST_TRIES = 6  # candidates come best first, and a failing one is slow: it explains itself
+_MAX_TRIES = 6  # candidates come best first, and each failure builds a slow error message
 
 
 @dataclass(frozen=True, eq=False)
 class Draft:
-    """The edits so far, the workspace that they lead to, and the edited file as the `goal`."""
+    """The edits captured so far for one file. Adding an edit returns a new draft.
+
+    Attributes:
+        path: The file's path in the wheel.
+        workspace: The files with the edits applied.
+        edits: The edits, in order.
+        goal: A draft of the file as the user edited it.
+    """
 
     path: str
     workspace: Workspace
@@ -31,14 +38,16 @@ class Draft:
 
     @property
     def module(self) -> cst.Module:
+        """The syntax tree of the file after the edits."""
         return self.workspace.document(self.path).module
 
     @property
     def source(self) -> bytes:
+        """The bytes of the file after the edits. Empty if the file does not exist."""
         return self.workspace.read(self.path) if self.path in self.workspace else b""
 
     def after(self, *tables: Table) -> "Draft | None":
-        """The draft with more edits, if each is valid and changes something."""
+        """Return the draft with these edits applied, or None if one fails or changes nothing."""
         workspace = self.workspace.fork()
         try:
             for table in tables:
@@ -48,26 +57,29 @@ class Draft:
             return None
         return replace(self, workspace=workspace, edits=(*self.edits, *tables))
 
-    def reaching(self, expected: cst.Module, candidates: Iterable[Table]) -> "Draft | None":
-        """The draft after the first candidate that gives the expected code, layout aside.
+    def first_that_gives(self, expected: cst.Module, candidates: Iterable[Table]) -> "Draft | None":
+        """Apply the first candidate edit that gives the expected code, ignoring layout.
 
-        One that would change the edited file again, at a lookalike, is a last resort.
+        A candidate that would also change similar code in the goal is used only as a last resort.
         """
         last_resort = None
-        for candidate in islice(candidates, _MOST_TRIES):
+        for candidate in islice(candidates, _MAX_TRIES):
             table = {"op": candidate["op"], "file": self.path, **candidate}
-            if (draft := self.after(table)) and same(draft.module, expected):
-                if self.goal is None or self.goal.replayed(table) is None:
-                    return draft
-                last_resort = last_resort or draft
+            draft = self.after(table)
+            if draft is None or not same(draft.module, expected):
+                continue
+            if self.goal is None or self.goal.replayed(table) is None:
+                return draft
+            if last_resort is None:
+                last_resort = draft
         return last_resort
 
     def replayed(self, *tables: Table) -> "Draft | None":
-        """As `after`, but as in a patch: each edit looks past the code that any of them adds."""
-        return self.looking_past(tables).after(*tables)
+        """Like `after`, but as in a patch: each edit skips the code that any of them inserts."""
+        return self.skipping_inserted(tables).after(*tables)
 
-    def looking_past(self, tables: Iterable[Table]) -> "Draft":
-        """The draft, with later edits looking past the code that these add."""
+    def skipping_inserted(self, tables: Iterable[Table]) -> "Draft":
+        """Return a draft whose later edits skip the code that these edits insert."""
         workspace = self.workspace.fork()
         workspace.inserted = inserted_by(load_edit(table, {}) for table in tables)
         return replace(self, workspace=workspace)
@@ -76,11 +88,20 @@ class Draft:
 def closest(
     drafts: Iterable[Draft | None], text: Callable[[Draft], str], goal: str
 ) -> Draft | None:
-    """The first draft whose text is the goal, or else the first of those that come nearest."""
-    scored = []
+    """Return the first draft whose `text` is nearest to `goal`. Stop early at an exact match."""
+    best, best_distance = None, 0
     for draft in filter(None, drafts):
-        if (found := text(draft)) == goal:
+        found = text(draft)
+        if found == goal:
             return draft
-        ours, theirs = (Counter(pairwise(["", *one.split("\n")])) for one in (found, goal))
-        scored.append(((ours - theirs).total() + (theirs - ours).total(), draft))
-    return min(scored, key=lambda pair: pair[0])[1] if scored else None
+        distance = _distance(found, goal)
+        if best is None or distance < best_distance:
+            best, best_distance = draft, distance
+    return best
+
+
+def _distance(first: str, second: str) -> int:
+    """Count the pairs of adjacent lines that are in only one of two texts."""
+    first_pairs = Counter(pairwise(["", *first.split("\n")]))
+    second_pairs = Counter(pairwise(["", *second.split("\n")]))
+    return (first_pairs - second_pairs).total() + (second_pairs - first_pairs).total()

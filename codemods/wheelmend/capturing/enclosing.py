@@ -1,4 +1,4 @@
-"""Patterns for what is around an expression: its item, its list's owner, its statement."""
+"""Build patterns for what encloses an expression: its item, its list and its statement."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -19,65 +19,81 @@ from wheelmend.patterns.lists import CommaList
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place
 
+_MAX_ITEM_LINES = 3
 _Collection = cst.Dict | cst.List | cst.Set | cst.Tuple
 
 
 def selectors_of(item: Any) -> list[str]:
-    """An item's key, and then all of it."""
+    """Return the patterns that select an item: its key, then the whole item unless it is long."""
     key = key_of(item)
-    whole = [] if key and length_of(item) > 3 else [as_pattern(bare_item(item)).strip()]
-    return outlines.distinct([*([as_pattern(key)] if key else []), *whole])
+    selectors = [as_pattern(key)] if key else []
+    if not key or length_of(item) <= _MAX_ITEM_LINES:
+        selectors.append(as_pattern(bare_item(item)).strip())
+    return outlines.distinct(selectors)
 
 
-def holder_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], str]:
-    """Patterns for the call or the collection that has a list, and the statement that it is in."""
+def container_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], str]:
+    """Return patterns for the call or collection that holds a list, and a `within` or "".
+
+    Only items that are also in `wanted` are used to recognize the list.
+    """
     node: Any = without_parentheses(owner.node)
     if isinstance(node, _Collection) and _is_assigned(owner):
-        return [frame_of(owner)], ""
-    kept = [one for one in CommaList(node).members if any(same(one, other) for other in wanted)]
-    marks = [f"$$$, {as_pattern(bare_item(one))}, $$$" for one in kept[:3] if length_of(one) == 1]
+        return [statement_pattern(owner)], ""
+    kept = [item for item in CommaList(node).members if any(same(item, new) for new in wanted)]
+    one_liners = [item for item in kept[:3] if length_of(item) == 1]
+    marks = [f"$$$, {as_pattern(bare_item(item))}, $$$" for item in one_liners]
     if isinstance(node, cst.Call):
         callee = as_pattern(outlines.loosened(node.func))
         texts = [as_pattern(outlines.loosened(node)), *(f"{callee}({mark})" for mark in marks)]
     else:
-        brackets = (
-            "[]" if isinstance(node, cst.List) else "()" if isinstance(node, cst.Tuple) else "{}"
-        )
-        texts = [f"{brackets[0]}{mark}{brackets[1]}" for mark in marks]
-    texts, frame = [*texts, as_pattern(node)], frame_of(owner)
-    if (
-        is_statement(owner.up)
-        and frame.endswith(" $_")
-        and not frame.startswith(("assert", "raise"))
-    ):
+        opening, closing = _brackets_of(node)
+        texts = [f"{opening}{mark}{closing}" for mark in marks]
+    texts.append(as_pattern(node))
+    frame = statement_pattern(owner)
+    ends_statement = is_statement(owner.up) and frame.endswith(" $_")
+    if ends_statement and not frame.startswith(("assert", "raise")):
         return [frame.removesuffix("$_") + text for text in texts], ""
     return texts, frame
 
 
+def _brackets_of(collection: cst.CSTNode) -> tuple[str, str]:
+    if isinstance(collection, cst.List):
+        return "[", "]"
+    if isinstance(collection, cst.Tuple):
+        return "(", ")"
+    return "{", "}"
+
+
 def _is_assigned(collection: Place) -> bool:
-    """Directly, or through a call with no other argument, as in `X = OrderedDict([...])`."""
+    """Return whether a collection is assigned, directly or as in `X = OrderedDict([...])`."""
     place = collection
     while isinstance(place.up.node, cst.Arg) and len(getattr(place.up.up.node, "args", ())) == 1:
         place = place.up.up
     return isinstance(place.up.node, (cst.Assign, cst.AnnAssign)) and place.field == "value"
 
 
-def frame_of(place: Place) -> str:
-    """The simple statement around an expression, less the part that holds it."""
+def statement_pattern(place: Place) -> str:
+    """Return a pattern for the simple statement around an expression, or "" if there is none.
+
+    A wildcard stands for the part that holds the expression, as in `return $_`.
+    """
     top = next(one for one in place.lineage() if is_statement(one.up))
     statement = top.up.node
     if isinstance(statement, cst.Expr):
         is_argument = any(one.field == "args" and one.parent is top for one in place.lineage())
         return as_pattern(top.node.with_changes(args=[cst.Arg(ANY_RUN)])) if is_argument else ""
-    if not isinstance(statement, cst.BaseSmallStatement) or not isinstance(
-        top.node, cst.BaseExpression
-    ):
+    if not isinstance(statement, cst.BaseSmallStatement):
+        return ""
+    if not isinstance(top.node, cst.BaseExpression):
         return ""
     framed = top.parent_with(ANY)
-    is_bare = isinstance(framed, (cst.Assign, cst.AnnAssign, cst.Assert))
-    return as_pattern(outlines.loosened(framed) if is_bare else framed)
+    if isinstance(framed, (cst.Assign, cst.AnnAssign, cst.Assert)):
+        framed = outlines.loosened(framed)
+    return as_pattern(framed)
 
 
 def is_statement(place: Place) -> bool:
+    """Return whether the node is a statement, an `except` clause or a `case`."""
     kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement, cst.ExceptHandler, cst.MatchCase)
     return isinstance(place.node, kinds)

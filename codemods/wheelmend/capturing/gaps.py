@@ -1,4 +1,4 @@
-"""Naming the gap between two statements, where new ones go."""
+"""Find the keys that tell an `insert` where its new statements go."""
 
 from collections.abc import Iterator
 
@@ -10,7 +10,7 @@ from wheelmend.patterns.statements import Span, preamble_length, statements_of
 
 
 def placements(locator: Locator, gap: Span) -> Iterator[Table]:
-    """The keys that can name a gap, the most robust first."""
+    """Yield each set of keys that names a gap between statements, the most robust first."""
     statements = statements_of(gap.block.node)
     depth = depth_in(locator.scope, gap.block)
     if not depth and gap.start == preamble_length(statements):
@@ -18,7 +18,8 @@ def placements(locator: Locator, gap: Span) -> Iterator[Table]:
     for context, key, anchors in _by_neighbours(locator, gap, is_nested=depth > 0):
         # An idiom such as `self.flush()` may vanish here and turn up in another block.
         guard = {"depth": depth} if any(map(locator.recurs, anchors)) else {}
-        yield {**context, key: anchors if key == "between" else anchors[0], **guard}
+        value = anchors if key == "between" else anchors[0]
+        yield {**context, key: value, **guard}
     if not depth and gap.stop == len(statements):
         yield {"at": "end"}
 
@@ -26,19 +27,29 @@ def placements(locator: Locator, gap: Span) -> Iterator[Table]:
 def _by_neighbours(
     locator: Locator, gap: Span, *, is_nested: bool
 ) -> Iterator[tuple[Table, str, list[str]]]:
+    """Yield a context, a key (`between`, `after` or `before`) and the anchors for that key."""
     statements = statements_of(gap.block.node)
     above, below = statements[: gap.start], statements[gap.stop :]
     uppers = outlines.anchors(above[-1]) if above else []
     lowers = outlines.anchors(below[0], lower=True) if below else []
     # Each neighbour must be unique by itself: when the other is gone, it alone names the place.
     contexts = [{}, *locator.enclosing(gap)]
-    found = [(one, locator.unique(uppers, one), locator.unique(lowers, one)) for one in contexts]
-    yield from ((one, "between", [upper, lower]) for one, upper, lower in found if upper and lower)
+    found = []
+    for context in contexts:
+        upper, lower = locator.unique(uppers, context), locator.unique(lowers, context)
+        found.append((context, upper, lower))
+        if upper and lower:
+            yield context, "between", [upper, lower]
     if is_nested and not (above and below):
         found.insert(1, found.pop(0))  # at a block's edge, its header is the other neighbour
     for context, upper, lower in found:
-        sides = (("after", upper), ("before", lower))
-        yield from ((context, key, [text]) for key, text in sides if text)
+        if upper:
+            yield context, "after", [upper]
+        if lower:
+            yield context, "before", [lower]
+    # The last resort is a neighbour that is unique only together with the code around it.
     for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
-        if texts and (way := next(locator.ways(texts, Span(gap.block, at, at + 1)), None)):
-            yield way[1], key, [way[0]]
+        if texts:
+            for text, context in locator.ways(texts, Span(gap.block, at, at + 1)):
+                yield context, key, [text]
+                break

@@ -1,4 +1,4 @@
-"""Changed imports, as edits that name what came and went and none of the names beside it."""
+"""Capture changed imports as edits that mention only the added and removed names."""
 
 from collections.abc import Iterator, Sequence
 
@@ -15,29 +15,31 @@ from wheelmend.patterns.tree import code_of, descendants
 
 
 def import_edits(old: Sequence[Statement], new: Sequence[Statement]) -> Iterator[Table]:
-    """The import operations that may turn one import, or none, into these statements."""
+    """Yield the import edit, if any, that may turn one import or none into the new statements."""
     if len(old) > 1 or not new or not all(map(imported_by, old)):
         return
     before = imported_by(old[0]) if old else []
     kept = [name for name in imported_by(new[0]) if name in before]
-    gone = [name for name in before if name not in kept]
+    removed = [name for name in before if name not in kept]
     others = new[1:] if kept else new
-    if not gone and all(map(imported_by, new)):
-        yield {
-            "op": "add_import",
-            "code": "\n".join(filter(None, (_spelled(imported_by(one), before) for one in new))),
-        }
-    elif gone and not others:
-        yield {"op": "remove_import", "match": _spelled(gone)}
-    elif gone:
+    if not removed and all(map(imported_by, new)):
+        lines = [_import_statement(imported_by(statement), without=before) for statement in new]
+        yield {"op": "add_import", "code": "\n".join(filter(None, lines))}
+    elif removed and not others:
+        yield {"op": "remove_import", "match": _import_statement(removed)}
+    elif removed:
         first = others[0] if kept else others[0].with_changes(leading_lines=())
-        yield {"op": "replace_import", "match": _spelled(gone), "code": as_code(first, *others[1:])}
+        yield {
+            "op": "replace_import",
+            "match": _import_statement(removed),
+            "code": as_code(first, *others[1:]),
+        }
 
 
 def with_redirects_joined(
     found: Sequence[Difference], old: Sequence[Statement], new: Sequence[Statement]
 ) -> list[Difference]:
-    """An import that lost a name, and the code below it that binds the name, are one change."""
+    """Join two differences if a name moved from an import to new code just below it."""
     joined: list[Difference] = []
     for difference in found:
         last = joined[-1] if joined else None
@@ -53,32 +55,41 @@ def with_redirects_joined(
 
 
 def sharing_names(old: Statement, new: Statement) -> tuple[str, str] | None:
-    """Two `from` imports, cut down to the names that differ and one that does not."""
+    """Return a `match` and a `code` for two `from` imports, with wildcards for common names.
+
+    Return None if they are not both `from` imports, or if a wildcard would save nothing.
+    """
     sides = [core_of(old), core_of(new)]
     if not all(isinstance(side, cst.ImportFrom) for side in sides):
         return None
-    before, after = ([code_of(bare_item(one)) for one in members_of(side)] for side in sides)
-    most = min(len(before), len(after))
-    head = next((at for at in range(most) if before[at] != after[at]), most)
-    tail = next((at for at in range(most - head) if before[~at] != after[~at]), most - head)
-    if head + tail == most:  # names only came or only went: a neighbour says where
-        head, tail = (head - 1, tail) if head else (head, tail - 1)
+    before = [code_of(bare_item(alias)) for alias in members_of(sides[0])]
+    after = [code_of(bare_item(alias)) for alias in members_of(sides[1])]
+    shortest = min(len(before), len(after))
+    head = tail = 0  # the number of common names at the start and at the end
+    while head < shortest and before[head] == after[head]:
+        head += 1
+    while head + tail < shortest and before[-1 - tail] == after[-1 - tail]:
+        tail += 1
+    if head + tail == shortest:  # names were only added or only removed: keep one as an anchor
+        if head:
+            head -= 1
+        else:
+            tail -= 1
     if not head and not tail:
         return None
 
-    def spelled(statement: Statement, names: list[str]) -> str:
+    def template(statement: Statement, names: list[str]) -> str:
         middle = ["$$$BEFORE", *names[head : len(names) - tail], "$$$AFTER"]
         return f"from {imported_by(statement)[0].source} import {', '.join(middle)}"
 
-    return spelled(old, before), spelled(new, after)
+    return template(old, before), template(new, after)
 
 
-def _spelled(names: Sequence[Imported], without: Sequence[Imported] = ()) -> str:
-    """Names from one statement, as a statement of their own."""
-    listed = [
-        f"{one.name} as {one.alias}" if one.alias else one.name
-        for one in names
-        if one not in without
-    ]
+def _import_statement(names: Sequence[Imported], without: Sequence[Imported] = ()) -> str:
+    """Return an import statement for these names, which share a module, or "" for none."""
+    listed = []
+    for one in names:
+        if one not in without:
+            listed.append(f"{one.name} as {one.alias}" if one.alias else one.name)
     opening = f"from {names[0].source} import" if names[0].source else "import"
     return f"{opening} {', '.join(listed)}" if listed else ""

@@ -1,8 +1,11 @@
-"""The keys that single out one place: a scope, a pattern, and if need be its surroundings."""
+"""Find the keys that make an edit match one place only: a scope, a pattern and a context.
+
+A context is a table of keys that narrow a search: `within`, `follows`, `precedes` and `first`.
+"""
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import chain, takewhile
+from itertools import takewhile
 
 import libcst as cst
 
@@ -36,30 +39,55 @@ class Locator:
         return next((one for one in inner if _is_nameable(one, self._draft.module)), module)
 
     def edit(self, op: str) -> Table:
-        """The first keys of an edit in this scope."""
+        """Return the first keys of an edit in this scope: `op`, and `scope` if there is one."""
+        table = {"op": op}
         name = qualified_name(self.scope)
-        return {"op": op, **({"scope": name} if name else {})}
+        if name:
+            table["scope"] = name
+        return table
 
     def unique(self, texts: Sequence[str], context: Table) -> str | None:
-        """The first pattern of statements that has one match, and would have no other by chance."""
-        telling = texts if context else filter(_is_telling, texts)
-        return next((text for text in telling if self._is_unique(text, context, True)), None)
+        """Return the first statement pattern that has exactly one match in this context.
+
+        Without a context it must also be distinctive, or another release could match by chance.
+        """
+        for text in texts:
+            if not context and not _is_distinctive(text):
+                continue
+            if self._is_unique(text, context, statements=True):
+                return text
+        return None
 
     def ways(
         self, texts: Sequence[str], span: Span, *, within: str = "", statements: bool = True
     ) -> Iterator[tuple[str, Table]]:
-        """Patterns for the code at a span, each with the least surroundings that single it out."""
+        """Yield each pattern and context that have exactly one match, the simplest first.
+
+        Args:
+            texts: Patterns for the code at `span`, in order of preference.
+            span: The statements that hold the code.
+            within: A `within` pattern to start every context with.
+            statements: Whether to match whole statements only.
+        """
         base = {"within": within} if within else {}
-        telling = [text for text in texts if within or _is_telling(text)]
-        tries = chain(
-            ((text, base) for text in telling),
-            ((text, base | more) for more in self._surroundings(span) for text in texts),
-            ((text, base) for text in texts if text not in telling),
-        )
-        return ((text, keys) for text, keys in tries if self._is_unique(text, keys, statements))
+        distinctive = [text for text in texts if within or _is_distinctive(text)]
+
+        def candidates() -> Iterator[tuple[str, Table]]:
+            for text in distinctive:
+                yield text, base
+            for surroundings in self._surroundings(span):
+                for text in texts:
+                    yield text, base | surroundings
+            for text in texts:
+                if text not in distinctive:
+                    yield text, base
+
+        for text, context in candidates():
+            if self._is_unique(text, context, statements=statements):
+                yield text, context
 
     def _surroundings(self, span: Span) -> Iterator[Table]:
-        """From the least code to the most."""
+        """Yield the contexts of a span, from the one that quotes the least code to the most."""
         enclosing = self.enclosing(span)
         yield from enclosing
         statements = statements_of(span.block.node)
@@ -71,22 +99,25 @@ class Locator:
         bare = [context for context in self._clauses_around(span) if context not in enclosing]
         for size in range(1, _LONGEST_CONTEXT + 1):
             for loose in (True, False):
-                follows = {"follows": _run(above[-size:], loose)} if above else {}
-                precedes = {"precedes": _run(below[:size], loose)} if below else {}
+                follows = {"follows": _outline_of(above[-size:], loose=loose)} if above else {}
+                precedes = {"precedes": _outline_of(below[:size], loose=loose)} if below else {}
                 sides = [side for side in (follows, precedes, follows | precedes) if side]
                 yield from sides
-                yield from (outer | sides[-1] for outer in (*enclosing, *bare) if sides)
+                if sides:
+                    for outer in (*enclosing, *bare):
+                        yield outer | sides[-1]
         yield from bare
 
     def recurs(self, text: str) -> bool:
-        """Whether a pattern of statements has other matches anywhere in the file."""
+        """Return whether a statement pattern has more than one match in the whole file."""
         return len(Pattern.parse(text).find_statements(Place(self._draft.module))) > 1
 
     def enclosing(self, span: Span) -> list[Table]:
-        """A `within` for each clause around a span whose header is worth naming."""
-        return [one for one in self._clauses_around(span) if _is_telling(one["within"])]
+        """Return a `within` for each clause around a span that has a distinctive header."""
+        return [one for one in self._clauses_around(span) if _is_distinctive(one["within"])]
 
     def _clauses_around(self, span: Span) -> list[Table]:
+        """Return a `within` for each clause between a span and the scope, innermost first."""
         inner = takewhile(lambda place: place.node is not self.scope.node, span.block.lineage())
         clauses = [place.up for place in inner if isinstance(place.node, Block)]
         texts = []
@@ -97,7 +128,7 @@ class Locator:
                 texts.append(as_pattern(outlines.without_bodies(Span.around(clause).statements[0])))
         return [{"within": text} for text in outlines.distinct(texts)]
 
-    def _is_unique(self, text: str, context: Table, statements: bool) -> bool:
+    def _is_unique(self, text: str, context: Table, *, statements: bool) -> bool:
         try:
             if (text, statements) not in self._hits:
                 region = Region(
@@ -112,24 +143,27 @@ class Locator:
             return False
 
 
-def _is_telling(text: str) -> bool:
+def _is_distinctive(text: str) -> bool:
     try:
         return outlines.is_distinctive(Pattern.parse(text).nodes)
     except SpecError:
         return False
 
 
-def _run(statements: Sequence[cst.CSTNode], loose: bool) -> str:
-    hollow = [outlines.without_bodies(statement) for statement in statements]
-    return as_pattern(*(map(outlines.loosened, hollow) if loose else hollow))
+def _outline_of(statements: Sequence[cst.CSTNode], *, loose: bool) -> str:
+    """Return a pattern for statements without their bodies. `loose` also drops arguments."""
+    outlined = [outlines.without_bodies(statement) for statement in statements]
+    if loose:
+        outlined = [outlines.loosened(statement) for statement in outlined]
+    return as_pattern(*outlined)
 
 
 def _is_nameable(place: Place, module: cst.Module) -> bool:
+    """Return whether this is a definition that a `scope` key can select alone."""
     if not isinstance(place.node, Definition):
         return False
     try:
-        return [one.node for one in Scope.parse(qualified_name(place)).resolve(module)] == [
-            place.node
-        ]
-    except (PatchError, SpecError):  # it has a twin that nothing tells from it
+        found = Scope.parse(qualified_name(place)).resolve(module)
+    except (PatchError, SpecError):  # another definition has the same name
         return False
+    return [one.node for one in found] == [place.node]

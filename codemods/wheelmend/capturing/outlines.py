@@ -1,4 +1,4 @@
-"""The patterns that can name a statement, from the least code to all of it.
+"""Build the patterns that can match a statement, from the shortest to its full text.
 
 An outline keeps what says which statement this is (targets, callees, conditions) and leaves out
 what tends to change between releases (arguments, entries, bodies).
@@ -22,8 +22,9 @@ from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.statements import Definition, Statement
 from wheelmend.patterns.tree import Place, code_of, descendants
 
-_SHORT = 8  # lines
-_TELLING_WORD = 12  # characters
+_MAX_QUOTED_LINES = 8
+_LONG_WORD = 12  # characters
+_COMMON_WORDS = ("", "self", "None", "True", "False")
 _Text = cst.SimpleString | cst.ConcatenatedString | cst.FormattedString
 _Words = cst.SimpleString | cst.FormattedStringText
 _Binding = Definition | cst.Import | cst.ImportFrom | cst.Assign | cst.AnnAssign | cst.AugAssign
@@ -31,62 +32,70 @@ _SIGNIFICANT_NODES = _Binding | cst.Call | cst.If | cst.While | cst.Assert
 
 
 def anchors(statement: Statement, *, lower: bool = False) -> list[str]:
-    """For a statement that an edit leaves as it is. A `lower` neighbour needs only its header."""
-    hollow = without_bodies(statement)
-    variants = [loosened(_by_name(hollow)), loosened(hollow), hollow]
+    """Return patterns for a statement that an edit only uses to find its place.
+
+    Set `lower` if the statement is below that place. Its header is then enough.
+    """
+    outline = without_bodies(statement)
+    variants = [loosened(_by_name(outline)), loosened(outline), outline]
     if lower and isinstance(statement, cst.BaseCompoundStatement):
-        spelled = [header_of(Place(variant)) for variant in variants]
+        patterns = [header_of(Place(variant)) for variant in variants]
     else:
-        spelled = [as_pattern(variant) for variant in variants]
-    return distinct(
-        [*spelled, *([as_pattern(statement)] if length_of(statement) <= _SHORT else [])]
-    )
+        patterns = [as_pattern(variant) for variant in variants]
+    if length_of(statement) <= _MAX_QUOTED_LINES:
+        patterns.append(as_pattern(statement))
+    return distinct(patterns)
 
 
 def run_anchors(statements: Sequence[Statement]) -> list[str]:
-    """For statements that an edit keeps as a whole, to wrap or to move them."""
+    """Return patterns for consecutive statements that an edit wraps or moves as a whole."""
     if len(statements) == 1:
         return distinct([*anchors(statements[0]), as_pattern(*statements)])
-    hollow = [without_bodies(statement) for statement in statements]
-    loose = [as_pattern(loosened(statement)) for statement in hollow]
+    outline = [without_bodies(statement) for statement in statements]
+    loose = [as_pattern(loosened(statement)) for statement in outline]
     ends = [f"{loose[0]}\n$$$\n{loose[-1]}"] if len(loose) > 3 else []
-    return distinct([*ends, "\n".join(loose), as_pattern(*hollow), as_pattern(*statements)])
+    return distinct([*ends, "\n".join(loose), as_pattern(*outline), as_pattern(*statements)])
 
 
 def patterns_for_removed(statements: Sequence[Statement]) -> list[str]:
-    """For statements that an edit does away with: if upstream changes them, it should fail."""
+    """Return patterns for statements that an edit deletes or replaces.
+
+    They quote more code than anchors do, so that the edit fails if upstream changes that code.
+    """
 
     def abridged(statement: Statement) -> Any:
         if isinstance(statement, Definition):
-            hollow = without_bodies(statement)
-            return loosened(_by_name(hollow) if len(statements) == 1 else hollow)
-        return statement if length_of(statement) <= _SHORT else without_bodies(statement)
+            outline = without_bodies(statement)
+            return loosened(_by_name(outline) if len(statements) == 1 else outline)
+        return statement if length_of(statement) <= _MAX_QUOTED_LINES else without_bodies(statement)
 
-    hollow = map(without_bodies, statements)
+    outline = map(without_bodies, statements)
     is_definition = len(statements) == 1 and isinstance(statements[0], Definition)
-    middle = [as_pattern(*hollow)] if is_definition else []
+    middle = [as_pattern(*outline)] if is_definition else []
     return distinct([as_pattern(*map(abridged, statements)), *middle, as_pattern(*statements)])
 
 
 def headers(clause: Place) -> list[str]:
-    return distinct(
-        header_of(clause, node) for node in (loosened(without_bodies(clause.node)), None)
-    )
+    """Return patterns for the header of a clause: first with wildcards, then in full."""
+    loose = loosened(without_bodies(clause.node))
+    return distinct([header_of(clause, loose), header_of(clause)])
 
 
 def without_bodies(statement: Any) -> Any:
-    def hollow(node: cst.CSTNode) -> cst.CSTNode | None:
+    """Return the statement with `$$$` in place of each body."""
+
+    def outline(node: cst.CSTNode) -> cst.CSTNode | None:
         if isinstance(node, cst.BaseSuite):
             return body_of_only("$$$")
         if isinstance(node, cst.If) and isinstance(node.orelse, cst.If):  # `else` fits any `elif`
             return node.with_changes(body=body_of_only("$$$"), orelse=cst.Else(body_of_only("$$$")))
         return node if isinstance(node, (cst.BaseExpression, cst.BaseSmallStatement)) else None
 
-    return substituted(statement, hollow)
+    return substituted(statement, outline)
 
 
 def loosened(code: Any) -> Any:
-    """The code with wildcards for arguments, entries, parameters and imported names."""
+    """Return the code with wildcards for arguments, entries, parameters and imported names."""
     whole = core_of(code)
 
     def loose(node: cst.CSTNode) -> cst.CSTNode | None:
@@ -111,48 +120,55 @@ def loosened(code: Any) -> Any:
 
 
 def is_distinctive(nodes: Sequence[cst.CSTNode]) -> bool:
-    """Whether code says enough to be recognised by, unlike `return x`, `try:` or `break`."""
+    """Return whether code is specific enough to search for, unlike `return x` or `try:`."""
     score = 0
     for node in descendants(nodes):
         is_word = type(node) is cst.Name or isinstance(node, _Words)
         word: str = getattr(node, "value", "") if is_word else ""
-        if isinstance(node, _SIGNIFICANT_NODES) or (
-            word and word not in ("self", "None", "True", "False")
-        ):
-            score += 1 + (len(word) >= _TELLING_WORD)
+        if len(word) >= _LONG_WORD:
+            score += 2
+        elif isinstance(node, _SIGNIFICANT_NODES) or word not in _COMMON_WORDS:
+            score += 1
     return score >= 2
 
 
 def distinct(texts: Iterable[str]) -> list[str]:
+    """Return the texts in order, without duplicates."""
     return list(dict.fromkeys(texts))
 
 
 def _with_condition_kept(node: cst.CSTNode) -> cst.CSTNode:
-    """`isinstance($$$)` would be any other test as well."""
+    """Return the node with its full condition: `isinstance($$$)` would match other tests too."""
     if isinstance(node, cst.Assert) and node.msg:
         return cst.Assert(node.test, msg=ANY)
     return node
 
 
 def _loose_call(call: cst.Call, *, is_statement: bool) -> cst.Call:
-    # One `logger.info(...)` differs from the next by its message alone.
-    label = [cst.Arg(one.value) for one in call.args[:1] if isinstance(one.value, _Text)]
-    run = [cst.Arg(ANY_RUN)] if call.args or is_statement else []
-    arguments = [*label, *run] if is_statement and label and not call.args[0].keyword else run
+    """Return the call with a wildcard for its arguments."""
+    arguments = []
+    if is_statement and call.args:
+        first = call.args[0]
+        # One `logger.info(...)` differs from the next by its message alone, so keep that.
+        if isinstance(first.value, _Text) and not first.keyword:
+            arguments.append(cst.Arg(first.value))
+    if is_statement or call.args:
+        arguments.append(cst.Arg(ANY_RUN))
     return cst.Call(loosened(call.func), arguments, call.lpar, call.rpar)
 
 
 def _loose_value(value: cst.BaseExpression) -> cst.BaseExpression:
+    """Return an assigned value with wildcards inside it, or one wildcard if it is long."""
     if isinstance(value, (cst.Dict, cst.Set)) and value.elements:
         return cst.Set([cst.Element(ANY_RUN)])
     if isinstance(value, cst.List) and value.elements:
         return cst.List([cst.Element(ANY_RUN)])
     loose: cst.BaseExpression = loosened(cst.Return(value)).value
-    return loose if len(code_of(loose).splitlines()) <= _SHORT else ANY
+    return loose if len(code_of(loose).splitlines()) <= _MAX_QUOTED_LINES else ANY
 
 
 def _by_name(statement: Any) -> Any:
-    """A lone definition is found without its decorators, its bases or its return type."""
+    """Return a definition without its decorators, bases and return type, which it need not match."""
     if isinstance(statement, cst.FunctionDef):
         return statement.with_changes(decorators=(), returns=None)
     if isinstance(statement, cst.ClassDef):

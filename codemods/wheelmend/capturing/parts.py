@@ -1,4 +1,4 @@
-"""Edits of the parts of one statement or header: its expressions, and the items of its lists."""
+"""Capture changes inside one statement or header: to its expressions and its list items."""
 
 from collections.abc import Iterator, Sequence
 from typing import Any
@@ -8,7 +8,12 @@ import libcst as cst
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.alignment import Difference, differences
 from wheelmend.capturing.draft import Draft, Table, closest
-from wheelmend.capturing.enclosing import frame_of, holder_patterns, is_statement, selectors_of
+from wheelmend.capturing.enclosing import (
+    container_patterns,
+    is_statement,
+    selectors_of,
+    statement_pattern,
+)
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.render import (
     as_code,
@@ -29,7 +34,7 @@ from wheelmend.patterns.statements import Definition, Span
 from wheelmend.patterns.tree import Place, code_of
 
 _LINES_PER_EDIT = 4
-_LONG = 16  # lines
+_LONG_CODE = 16  # lines
 _PART_OF_FIELD = {
     "args": "arguments",
     "elements": "entries",
@@ -40,68 +45,79 @@ _PART_OF_FIELD = {
 
 
 def changed_parts(old: cst.CSTNode, new: cst.CSTNode) -> list[str]:
-    """The parts in which two nodes of one kind differ, the statements under a header aside."""
+    """Return the fields in which two nodes of one type differ, not counting their bodies."""
     below = () if isinstance(old, cst.BaseExpression) else ("body", *BRANCH_FIELDS)
     before, after = shape_of(old).parts, shape_of(new).parts
     return [name for name in before if name not in below and not same(before[name], after[name])]
 
 
 def edit_parts(draft: Draft, place: Place, new: Any) -> Draft | None:
-    """Turn a node into the new one by edits of what is inside it."""
+    """Add edits inside a node that turn it into the new one. Return None if none can."""
     old = place.node
     if type(old) is not type(new) or isinstance(old, (cst.BaseString, cst.Lambda)):
         return None
     parts = changed_parts(old, new)
     if len(parts) > 1 and not isinstance(old, Definition):
         return None
-    result: Draft | None = draft
     for part in parts:
-        if result is not None:
-            result = _edit_part(result, place.within(result.module), part, new)
-    return result
+        result = _edit_part(draft, place.within(draft.module), part, new)
+        if result is None:
+            return None
+        draft = result
+    return draft
 
 
 def is_long(code: cst.CSTNode) -> bool:
-    """Too long to be written out again for the sake of its layout or a comment."""
-    return length_of(code) > _LONG
+    """Return whether code is too long to rewrite only to get its layout or a comment right."""
+    return length_of(code) > _LONG_CODE
 
 
-def is_few(before: Draft, after: Draft, code: cst.CSTNode) -> bool:
-    """Many edits to a short piece of code read worse than its new text."""
+def has_few_edits(before: Draft, after: Draft, code: cst.CSTNode) -> bool:
+    """Return whether the edits added to `before` are few enough to read better than new code."""
     return len(after.edits) - len(before.edits) <= max(2, length_of(code) // _LINES_PER_EDIT)
 
 
 def _edit_part(draft: Draft, owner: Place, field: str, new: Any) -> Draft | None:
+    """Capture the change in one field: a list item by item, or else its only changed child."""
     if field == "elements" and len(owner.children(field)) == len(new.elements) == 1:
         return _edit_node(draft, owner.children(field)[0], new.elements[0])
     if field in _PART_OF_FIELD:
         return _ListEditor(owner, new, field).edit(draft)
     if not hasattr(new, field):
         return None
-    ours, theirs = owner.children(field), Place(new).children(field)
-    if len(ours) != len(theirs):
+    old_children, new_children = owner.children(field), Place(new).children(field)
+    if len(old_children) != len(new_children):
         return None
-    changed = [(a, b) for a, b in zip(ours, theirs, strict=True) if not same(a.node, b.node)]
-    return _edit_node(draft, changed[0][0], changed[0][1].node) if len(changed) == 1 else None
+    pairs = zip(old_children, new_children, strict=True)
+    changed = [(before, after) for before, after in pairs if not same(before.node, after.node)]
+    if len(changed) != 1:
+        return None
+    before, after = changed[0]
+    return _edit_node(draft, before, after.node)
 
 
 def _edit_node(draft: Draft, place: Place, new: cst.CSTNode) -> Draft | None:
+    """Capture a changed node by edits inside it or by replacing it, whichever comes closer."""
     if isinstance(new, cst.Annotation):  # a type reads best whole, with what it annotates
         return None
 
     def drafts() -> Iterator[Draft | None]:
-        yield (in_parts := edit_parts(draft, place, new))
+        in_parts = edit_parts(draft, place, new)
+        yield in_parts
         if in_parts and is_long(place.node):
             return
         if _stands_alone(place) and isinstance(new, cst.BaseExpression):
             for ways in _replacements(draft, place, new):
-                yield draft.reaching(place.replace(new), ways)
+                yield draft.first_that_gives(place.replace(new), ways)
 
     return closest(drafts(), lambda one: code_of(place.within(one.module).node), code_of(new))
 
 
 def _stands_alone(place: Place) -> bool:
-    """A name says too little by itself, and a statement's whole value reads best in it."""
+    """Return whether an expression makes a good `match` by itself.
+
+    A name is too common, and the whole value of a statement reads better with the statement.
+    """
     node = place.node
     while isinstance(node, cst.Attribute):
         node = node.value
@@ -110,20 +126,22 @@ def _stands_alone(place: Place) -> bool:
 
 
 def _replacements(draft: Draft, place: Place, new: cst.CSTNode) -> Iterator[Iterator[Table]]:
+    """Yield the candidate edits for each way to write the replacement of an expression."""
     locator = Locator(draft, place)
     old = without_parentheses(place.node)
-    new = outdented(
-        without_parentheses(new) if old is not place.node else new, hanging_indent(place)
-    )
+    if old is not place.node:
+        new = without_parentheses(new)
+    new = outdented(new, hanging_indent(place))
 
     def ways(matches: Sequence[cst.CSTNode], code: cst.CSTNode) -> Iterator[Table]:
         texts = outlines.distinct(map(as_pattern, matches))
         for text, context in locator.ways(
-            texts, Span.around(place), within=frame_of(place), statements=False
+            texts, Span.around(place), within=statement_pattern(place), statements=False
         ):
             yield {**locator.edit("replace"), **context, "match": text, "code": as_code(code)}
 
-    if wrapped := templates.around_expression(old, new):
+    wrapped = templates.around_expression(old, new)
+    if wrapped:
         yield ways([old], wrapped)
     (match,), (code,) = templates.sharing_arguments([old], [new])
     if match is not old:
@@ -141,17 +159,20 @@ class _ListEditor:
         self._wanted = self._list(new).members
 
     def edit(self, draft: Draft) -> Draft | None:
-        result: Draft | None = draft
+        """Add the edits that give the list its new items. Return None if one cannot be made."""
         for difference in differences(self._list(self._owner.node).members, self._wanted):
             for step in _item_by_item(difference):
-                if result is not None:
-                    result = self._step(result, step)
-        return result
+                result = self._step(draft, step)
+                if result is None:
+                    return None
+                draft = result
+        return draft
 
     def _list(self, owner: cst.CSTNode) -> CommaList | DecoratorList:
         return editable_list(owner, decorators=self._field == "decorators")
 
     def _step(self, draft: Draft, step: Difference) -> Draft | None:
+        """Add the edit for one addition, removal or change."""
         owner = self._owner.within(draft.module)
         if type(owner.node) is not type(self._new):  # a set that lost its last item
             return None
@@ -159,28 +180,35 @@ class _ListEditor:
         items = self._list(owner.node)
         try:
             expected = owner.replace(items.spliced(at, len(step.old), [Slot(one) for one in new]))
-        except cst.CSTValidationError:  # such as parameters in an order that is only passed through
+        except cst.CSTValidationError:  # this step alone would leave parameters in a bad order
             return None
 
-        def by(op: str, variants: Sequence[Table]) -> Draft | None:
-            return draft.reaching(expected, self._located(draft, owner, op, variants))
+        def try_edit(op: str, variants: Sequence[Table]) -> Draft | None:
+            return draft.first_that_gives(expected, self._located(draft, owner, op, variants))
 
         if not step.old:
-            code = self._spelled(step.new)
-            return by("add_item", [{**where, "code": code} for where in self._positions(at, step)])
-        selectors = selectors_of(old := items.members[at])
+            code = self._code_for(step.new)
+            return try_edit(
+                "add_item", [{**where, "code": code} for where in self._positions(at, step)]
+            )
+        old = items.members[at]
+        selectors = selectors_of(old)
         if not step.new:
             options = {"keep_comments": False} if self._lost_its_comment(owner.node, at) else {}
-            return by("remove_item", [{"item": selector, **options} for selector in selectors])
+            return try_edit(
+                "remove_item", [{"item": selector, **options} for selector in selectors]
+            )
 
         def drafts() -> Iterator[Draft | None]:
             if self._field in ("args", "elements") and len(new) == 1:
                 inner = edit_parts(draft, owner.children(self._field)[at], new[0])
-                if inner and is_few(draft, inner, old):
+                if inner and has_few_edits(draft, inner, old):
                     yield inner
                     if is_long(old):
                         return
-            yield by("change_item", [{"item": selectors[-1], "code": self._spelled(step.new)}])
+            yield try_edit(
+                "change_item", [{"item": selectors[-1], "code": self._code_for(step.new)}]
+            )
 
         def text(one: Draft) -> str:
             members = self._list(owner.within(one.module).node).members
@@ -189,13 +217,14 @@ class _ListEditor:
         return closest(drafts(), text, as_code(*map(bare_item, new)))
 
     def _lost_its_comment(self, owner: cst.CSTNode, at: int) -> bool:
+        """Return whether the comment above a removed item was removed with it."""
         if self._field == "decorators":
             return False
         _, own = split_leading(ItemList.of(owner).slots[at].comments_above)
         return bool(own) and code_of(own[-1]).strip() not in code_of(self._new)
 
     def _positions(self, at: int, step: Difference) -> list[Table]:
-        """A position that does not matter is not worth depending on."""
+        """Return the ways to place added items. No position comes first if order is irrelevant."""
         if at == 0:
             return [{"at": "start"}]
         after = [{"after": selector} for selector in selectors_of(self._wanted[at - 1])]
@@ -204,34 +233,37 @@ class _ListEditor:
         is_last = all(getattr(item, "star", "") == "**" for item in rest)
         return [{}, *after] if is_last and not is_positional else [*after, {"at": "end"}]
 
-    def _spelled(self, positions: range) -> str:
+    def _code_for(self, positions: range) -> str:
+        """Return the `code` for the new items at these positions, with their comments."""
         if self._field == "decorators":
             return as_code(*(self._wanted[at] for at in positions)).strip()
         slots = ItemList.of(self._new).slots[positions.start : positions.stop]
         lines = []
         for slot in slots:
-            indent = (
-                slot.lead.last_line.value
-                if isinstance(slot.lead, cst.ParenthesizedWhitespace)
-                else ""
-            )
-            lines += [line.comment.value if line.comment else "" for line in slot.comments_above]
-            end = code_of(slot.line_end).rstrip() if slot.line_end and slot.line_end.comment else ""
+            indent = end = ""
+            if isinstance(slot.lead, cst.ParenthesizedWhitespace):
+                indent = slot.lead.last_line.value
+            if slot.line_end and slot.line_end.comment:
+                end = code_of(slot.line_end).rstrip()
+            for line in slot.comments_above:
+                lines.append(line.comment.value if line.comment else "")
             lines.append(f"{as_item(slot.item, indent)},{end}")
-        is_plain = not any(slot.has_comments for slot in slots)
-        on_lines = not is_plain or (len(slots) > 1 and slots[-1].starts_line)
-        return "\n".join(lines) if on_lines else " ".join(lines).removesuffix(",")
+        has_comments = any(slot.has_comments for slot in slots)
+        if has_comments or (len(slots) > 1 and slots[-1].starts_line):
+            return "\n".join(lines)
+        return " ".join(lines).removesuffix(",")
 
     def _located(
         self, draft: Draft, owner: Place, op: str, variants: Sequence[Table]
     ) -> Iterator[Table]:
+        """Yield a complete edit for each way to locate the list and each of the `variants`."""
         locator = Locator(draft, owner)
         start = {**locator.edit(op), "part": _PART_OF_FIELD[self._field]}
         if isinstance(owner.node, Definition):
             if locator.scope.node is owner.node:
                 yield from ({**start, **variant} for variant in variants)
             return
-        texts, within = holder_patterns(owner, self._wanted)
+        texts, within = container_patterns(owner, self._wanted)
         for text, context in locator.ways(
             texts, Span.around(owner), within=within, statements=False
         ):
@@ -239,9 +271,11 @@ class _ListEditor:
 
 
 def _item_by_item(difference: Difference) -> Iterator[Difference]:
-    """Items are added together, but removed or changed one at a time."""
+    """Split a difference into steps. Items are added together, but removed one at a time."""
     old, new = difference.old, difference.new
     nothing = range(new.start, new.start)
-    yield from (Difference(range(at, at + 1), nothing) for at in old[: -1 if new else None])
+    removed = old[:-1] if new else old  # the last old item is changed into the new ones
+    for at in removed:
+        yield Difference(range(at, at + 1), nothing)
     if new:
         yield Difference(old[-1:], new)

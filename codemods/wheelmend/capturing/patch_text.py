@@ -1,4 +1,4 @@
-"""Writing a patch file the way a person would: plain keys, and code between ''' and '''."""
+"""Write a patch as TOML in the style of a hand-written one, with code in literal strings."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -15,14 +15,17 @@ _VERBATIM_OPS = ("replace_text", "put_file")  # for the others, a last line brea
 
 
 def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
-    tables = [
-        f"[[edit]]\n{_keys(edit if edit['op'] in _VERBATIM_OPS else _tidied(edit))}"
-        for edit in edits
-    ]
-    return "\n".join([_keys(about), *tables])
+    """Return the text of a patch file: the top-level keys in `about`, then the edits."""
+    sections = [_keys(about)]
+    for edit in edits:
+        table = edit if edit["op"] in _VERBATIM_OPS else _tidied(edit)
+        sections.append(f"[[edit]]\n{_keys(table)}")
+    return "\n".join(sections)
 
 
 def _tidied(edit: Table) -> Table:
+    """Return the edit with a final line break on its multi-line strings, and on no others."""
+
     def tidy(value: Any) -> Any:
         if isinstance(value, list):
             return list(map(tidy, value))
@@ -39,21 +42,24 @@ def _keys(table: Mapping[str, Any]) -> str:
 
 
 def _value(value: Any) -> str:
+    """Return a value as TOML. A string takes the first form that reads back unchanged."""
     if isinstance(value, list):
         items = list(map(_value, value))
         line = f"[{', '.join(items)}]"
         is_short = len(line) < _WIDTH - len("between = ") and "\n" not in line
-        return line if is_short else "[\n" + "".join(f"  {item},\n" for item in items) + "]"
+        if is_short:
+            return line
+        return "[\n" + "".join(f"  {item},\n" for item in items) + "]"
     if isinstance(value, str):
-        for spelling in _spellings(value):
+        for quoted in _quoted_forms(value):
             with suppress(SpecError):
-                if read_toml(f"key = {spelling}".encode()) == {"key": value}:
-                    return spelling
+                if read_toml(f"key = {quoted}".encode()) == {"key": value}:
+                    return quoted
     return str(tomlkit.item(value).as_string())
 
 
-def _spellings(text: str) -> Iterator[str]:
-    """From the most readable to the least. Each is tried by reading it back."""
+def _quoted_forms(text: str) -> Iterator[str]:
+    """Yield ways to quote a string in TOML, the most readable first. Some may be invalid."""
     if "\n" in text:
         yield f"'''\n{text}'''"
         yield tomlkit.string(f"\n{text}", multiline=True).as_string()

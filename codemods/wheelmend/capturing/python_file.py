@@ -1,4 +1,4 @@
-"""The edits of one Python file: structural ones, then text for whatever those leave."""
+"""Capture one Python file: structural edits first, then text edits for what is left."""
 
 from collections import defaultdict
 from dataclasses import replace
@@ -10,13 +10,13 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.patterns.tree import Place
 
-_SURROUNDINGS = ("within", "follows", "precedes", "first")
-_WHAT = ("op", "scope", "part", "item", "code")
-_MOST_ROUNDS = 3
+_CONTEXT_KEYS = ("within", "follows", "precedes", "first")
+_CHANGE_KEYS = ("op", "scope", "part", "item", "code")
+_MAX_ROUNDS = 3
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:
-    """None, if no edits give these very bytes."""
+    """Add the edits that give the file exactly the wanted bytes. Return None if none can."""
     try:
         goal = Draft(start.path, Workspace({start.path: wanted}))
         draft = _structural(replace(start, goal=goal), goal)
@@ -26,37 +26,47 @@ def capture_python(start: Draft, wanted: bytes) -> Draft | None:
 
 
 def _structural(start: Draft, goal: Draft) -> Draft | None:
-    """In a patch, each edit looks past the code that the others add, and may then see a twin of
-    its anchor. That code is known only at the end, so such a draft is made again with it in view.
+    """Capture the structural edits, and repeat until they also work together as a patch.
+
+    In a patch, each edit skips the code that the others insert, which can make its anchor
+    ambiguous. That code is known only at the end, so the next round takes it into account.
     """
     tables: list[Table] = []
-    for _ in range(_MOST_ROUNDS):
-        draft = capture_block(start.looking_past(tables), Place(start.module), Place(goal.module))
-        draft = _with_twins_merged(start, draft)
-        if _holds_as_a_patch(start, draft):
+    for _ in range(_MAX_ROUNDS):
+        draft = capture_block(
+            start.skipping_inserted(tables), Place(start.module), Place(goal.module)
+        )
+        draft = _merge_repeated_edits(start, draft)
+        if _works_as_a_patch(start, draft):
             return draft
         tables += draft.edits
     return None
 
 
-def _holds_as_a_patch(start: Draft, draft: Draft) -> bool:
+def _works_as_a_patch(start: Draft, draft: Draft) -> bool:
+    """Return whether the draft's edits give the same file when they run as one patch."""
     replayed = start.replayed(*draft.edits) if len(draft.edits) > 1 else draft
     return replayed is not None and replayed.source == draft.source
 
 
-def _with_twins_merged(start: Draft, draft: Draft) -> Draft:
-    """One edit with a `count`, where the same change was made to each of several like places."""
-    twins: dict[object, list[Table]] = defaultdict(list)
+def _merge_repeated_edits(start: Draft, draft: Draft) -> Draft:
+    """Merge edits that make the same change in several places into one edit with a `count`."""
+    groups: dict[object, list[Table]] = defaultdict(list)
     for table in draft.edits:
         if table["op"] != "insert":
-            twins[tuple(table.get(key) for key in _WHAT)].append(table)
-    for first, *others in twins.values():
-        if not others or not any(key in first for key in _SURROUNDINGS):
+            groups[tuple(table.get(key) for key in _CHANGE_KEYS)].append(table)
+    for first, *others in groups.values():
+        if not others or not any(key in first for key in _CONTEXT_KEYS):
             continue
-        merged = {key: value for key, value in first.items() if key not in _SURROUNDINGS}
+        merged = {key: value for key, value in first.items() if key not in _CONTEXT_KEYS}
         merged["count"] = 1 + len(others)
-        rest = [one for one in draft.edits if not any(one is other for other in others)]
-        shorter = start.after(*(merged if one is first else one for one in rest))
+        edits = []
+        for edit in draft.edits:
+            if edit is first:
+                edits.append(merged)
+            elif not any(edit is other for other in others):
+                edits.append(edit)
+        shorter = start.after(*edits)
         if shorter and shorter.source == draft.source:
             draft = shorter
     return draft

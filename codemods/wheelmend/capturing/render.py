@@ -1,4 +1,4 @@
-"""From syntax trees to the text that a spec holds."""
+"""Render syntax trees as the patterns and the code of a spec."""
 
 import re
 from collections.abc import Callable, Mapping
@@ -14,21 +14,25 @@ _BREAK = "\f"  # marks where a line break was; LibCST takes it for whitespace
 
 
 class Placeholder(cst.Name):
-    """A name that is written as it is, `$` and all."""
+    """A name such as `$ARG`, which stands for other code in a pattern."""
 
     def _validate(self) -> None:
-        """No identifier has a `$`."""
+        """Accept any name. LibCST would reject the `$`."""
 
 
 ANY, ANY_RUN = Placeholder("$_"), Placeholder("$$$")
 
 
 def body_of_only(name: str) -> cst.SimpleStatementSuite:
+    """Return a body that holds one placeholder and nothing else."""
     return cst.SimpleStatementSuite([cst.Expr(Placeholder(name))])
 
 
 def substituted(node: NodeT, instead: Callable[[cst.CSTNode], cst.CSTNode | None]) -> NodeT:
-    """The tree, with the outermost nodes for which `instead` has a substitute replaced."""
+    """Return the tree with nodes replaced by `instead(node)`.
+
+    Where `instead` returns None, the node is kept and its children are visited.
+    """
 
     def visit(part: cst.CSTNode) -> Any:
         return instead(part) or map_children(part, visit, content_fields(type(part)))
@@ -38,11 +42,12 @@ def substituted(node: NodeT, instead: Callable[[cst.CSTNode], cst.CSTNode | None
 
 
 def with_nodes(node: NodeT, substitutes: Mapping[cst.CSTNode, cst.CSTNode]) -> NodeT:
+    """Return the tree with each key of `substitutes` replaced by its value."""
     return substituted(node, substitutes.get)
 
 
 def as_code(*nodes: cst.CSTNode) -> str:
-    """The nodes as they stand in the file, comments and all."""
+    """Return the nodes as they are written in the file, with their comments."""
     text = "".join(map(code_of, nodes))
     if re.search(r"\\\r?\n", text):
         text = "".join(code_of(map_tree(node, _without_margin)) for node in nodes)
@@ -50,16 +55,17 @@ def as_code(*nodes: cst.CSTNode) -> str:
 
 
 def as_pattern(*nodes: cst.CSTNode) -> str:
-    """The nodes without comments or blank lines, each on one line if it fits."""
+    """Return the nodes without comments or blank lines, each on one line if it fits."""
     return "\n".join(map(_compact, nodes))
 
 
 def as_item(item: cst.CSTNode, indent: str = "") -> str:
-    """An item of a list, without its comma."""
+    """Return the text of a list item without its comma."""
     return as_code(outdented(bare_item(item), indent)).strip()
 
 
 def bare_item(item: cst.CSTNode) -> cst.CSTNode:
+    """Return a list item without its comma and the whitespace after it."""
     if isinstance(item, cst.ParamStar):  # which cannot be without its comma
         return Placeholder("*")
     nothing = cst.SimpleWhitespace("")
@@ -72,58 +78,68 @@ def bare_item(item: cst.CSTNode) -> cst.CSTNode:
 
 
 def without_parentheses(node: NodeT) -> NodeT:
-    """Those that make a tuple or a generator stay."""
-    is_own = isinstance(node, (cst.Tuple, cst.GeneratorExp, cst.NamedExpr, cst.Yield))
-    return node if is_own or not getattr(node, "lpar", ()) else node.with_changes(lpar=(), rpar=())
+    """Return the node without its parentheses, unless it needs them, as a tuple does."""
+    needs_them = isinstance(node, (cst.Tuple, cst.GeneratorExp, cst.NamedExpr, cst.Yield))
+    if needs_them or not getattr(node, "lpar", ()):
+        return node
+    return node.with_changes(lpar=(), rpar=())
 
 
 def outdented(node: NodeT, indent: str) -> NodeT:
-    """The node with its continuation lines less far in: an edit will indent them again."""
+    """Remove `indent` from a node's continuation lines. An edit will indent them again."""
 
-    def less(space: cst.SimpleWhitespace) -> cst.SimpleWhitespace:
+    def outdent(space: cst.SimpleWhitespace) -> cst.SimpleWhitespace:
         return cst.SimpleWhitespace(space.value.removeprefix(indent))
 
     def shift(part: cst.CSTNode) -> cst.CSTNode:
         if isinstance(part, cst.ParenthesizedWhitespace):
-            return part.with_changes(last_line=less(part.last_line))
+            return part.with_changes(last_line=outdent(part.last_line))
         if isinstance(part, cst.EmptyLine):
-            return part.with_changes(whitespace=less(part.whitespace))
+            return part.with_changes(whitespace=outdent(part.whitespace))
         return part
 
     return map_tree(node, shift) if indent else node
 
 
 def header_of(
-    clause: Place, node: Any = None, spell: Callable[[cst.CSTNode], str] = as_pattern
+    clause: Place, node: Any = None, render: Callable[[cst.CSTNode], str] = as_pattern
 ) -> str:
-    """A clause up to its colon. `node` is a variant to spell in place of the clause's own."""
+    """Return the text of a clause up to its colon.
+
+    Args:
+        clause: The clause in its file.
+        node: A modified copy of the clause, to render in its place.
+        render: The function that turns a node into text.
+    """
     node = node or clause.node
     if isinstance(node, cst.Match):
-        return f"match {spell(node.subject)}:"
+        return f"match {render(node.subject)}:"
     if isinstance(node, (cst.Try, cst.TryStar)):
         return "try:"
     bare: dict[str, object] = {"body": body_of_only("$END"), "leading_lines": ()}
     if hasattr(node, "orelse"):
         bare["orelse"] = None
-    header = spell(node.with_changes(**bare)).rpartition(" $END")[0]
+    header = render(node.with_changes(**bare)).rpartition(" $END")[0]
     return f"el{header}" if is_elif(clause) else header
 
 
 def length_of(node: cst.CSTNode) -> int:
-    """How many lines the node takes, the comments above it aside."""
+    """Return the number of lines in a node, not counting the comments above it."""
     return code_of(node).strip().count("\n") + 1 - len(getattr(node, "leading_lines", ()))
 
 
 def _compact(node: cst.CSTNode) -> str:
+    """Return a node's text without comments, and with its lines joined if the result fits."""
     bare = map_tree(node, _without_comments)
     text = as_code(map_tree(bare, _unbroken))
+    # A break next to a bracket is dropped, along with a trailing comma. Any other becomes a space.
     text = re.sub(rf"(?<=[(\[{{]){_BREAK}|,?{_BREAK}(?=[)\]}}])", "", text).replace(_BREAK, " ")
     fits = max(map(len, text.split("\n"))) <= _WIDTH
     return (text if fits else as_code(bare)).strip("\n")
 
 
 def _without_margin(node: cst.CSTNode) -> cst.CSTNode:
-    """An edit indents the line after a backslash by one level, whatever the depth of its place."""
+    """Remove one level of indentation after a backslash, since an edit adds one there."""
     if isinstance(node, cst.SimpleWhitespace):
         return node.with_changes(value=node.value.replace("\n    ", "\n"))
     return node
@@ -138,6 +154,7 @@ def _without_comments(node: cst.CSTNode) -> cst.CSTNode:
 
 
 def _unbroken(node: cst.CSTNode) -> cst.CSTNode:
+    """Replace a line break inside brackets with `_BREAK`, and one after a backslash with a space."""
     if isinstance(node, cst.ParenthesizedWhitespace):
         return cst.SimpleWhitespace(_BREAK)
     if isinstance(node, cst.SimpleWhitespace) and "\\" in node.value:

@@ -1,4 +1,4 @@
-"""A `match` and a `code` that share placeholders for whatever the edit does not touch."""
+"""Build a `match` and a `code` that share placeholders for what the edit does not change."""
 
 import re
 from collections.abc import Hashable, Sequence
@@ -14,37 +14,41 @@ from wheelmend.patterns.tree import code_of, descendants
 
 
 def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any], list[Any]]:
-    """Both sides, with a placeholder for each argument, or whole list of them, that they share."""
-    shared = _argument_prints(old) & _argument_prints(new)
+    """Return both sides with a placeholder for each argument or argument list that they share."""
+    shared = _argument_fingerprints(old) & _argument_fingerprints(new)
     names: dict[Hashable, str] = {}
 
-    def named(key: Hashable, wish: str, *, coin: bool) -> Placeholder | None:
-        if coin and key in shared and key not in names:
-            taken = sum(name.rstrip("0123456789") == wish for name in names.values())
-            names[key] = f"{wish}{taken + 1}" if taken else wish
+    def placeholder(key: Hashable, name: str, *, may_create: bool) -> Placeholder | None:
+        if may_create and key in shared and key not in names:
+            taken = sum(used.rstrip("0123456789") == name for used in names.values())
+            names[key] = f"{name}{taken + 1}" if taken else name
         return Placeholder(names[key]) if key in names else None
 
-    def hollowed(tree: Any, *, coin: bool) -> Any:
-        def hollow(node: cst.CSTNode) -> cst.CSTNode | None:
+    def with_placeholders(tree: Any, *, may_create: bool) -> Any:
+        def substitute(node: cst.CSTNode) -> cst.CSTNode | None:
             if isinstance(node, cst.FormattedString):
                 return node
-            if isinstance(node, cst.Call) and (
-                run := named(fingerprint(node.args), "$$$ARGS", coin=coin)
-            ):
-                func = hollowed(node.func, coin=coin)
-                return cst.Call(func, [cst.Arg(run)], node.lpar, node.rpar)
+            if isinstance(node, cst.Call):
+                arguments = placeholder(fingerprint(node.args), "$$$ARGS", may_create=may_create)
+                if arguments:
+                    func = with_placeholders(node.func, may_create=may_create)
+                    return cst.Call(func, [cst.Arg(arguments)], node.lpar, node.rpar)
             if isinstance(node, cst.Arg) and not _is_label(node) and not _is_constant(node.value):
-                one = named(fingerprint(node.value), _name_for(node), coin=coin)
-                return node.with_changes(value=one) if one else None
+                value = placeholder(fingerprint(node.value), _name_for(node), may_create=may_create)
+                if value:
+                    return node.with_changes(value=value)
             return None
 
-        return substituted(tree, hollow)
+        return substituted(tree, substitute)
 
-    return [hollowed(one, coin=True) for one in old], [hollowed(one, coin=False) for one in new]
+    # Only the `match` may create a placeholder: the `code` can use only what was matched.
+    match = [with_placeholders(tree, may_create=True) for tree in old]
+    code = [with_placeholders(tree, may_create=False) for tree in new]
+    return match, code
 
 
 def around_expression(old: cst.CSTNode, new: Any) -> Any | None:
-    """The new code with `$MATCH` for the old, if the old is still in it."""
+    """Return the new code with `$MATCH` in place of the old, or None if it does not contain it."""
     found = next((node for node in descendants([new]) if same(node, old)), None)
     if not isinstance(found, cst.BaseExpression):
         return None
@@ -52,7 +56,7 @@ def around_expression(old: cst.CSTNode, new: Any) -> Any | None:
 
 
 def around_statements(old: Sequence[Statement], new: Sequence[Statement]) -> list[Statement] | None:
-    """The new statements with `$MATCH` for the old, if one of their blocks still has them."""
+    """Return the new statements with `$MATCH` for the old, or None if no block contains them."""
     for block in blocks_in(new):
         body = statements_of(block)
         for start in range(len(body) - len(old) + 1):
@@ -65,14 +69,15 @@ def around_statements(old: Sequence[Statement], new: Sequence[Statement]) -> lis
     return None
 
 
-def _argument_prints(trees: Sequence[Any]) -> set[Hashable]:
+def _argument_fingerprints(trees: Sequence[Any]) -> set[Hashable]:
+    """Return the fingerprints of the arguments and argument lists of all calls in the trees."""
     calls = [node for node in descendants(trees) if isinstance(node, cst.Call) and node.args]
     lists = {fingerprint(call.args) for call in calls if not _is_label(call.args[0])}
     return lists | {fingerprint(argument.value) for call in calls for argument in call.args}
 
 
 def _is_label(argument: cst.Arg) -> bool:
-    """A message or a key tells one call from the next."""
+    """Return whether an argument tells its call from similar ones, as a message or a key does."""
     return argument.keyword is None and isinstance(
         argument.value, (cst.BaseString, cst.GeneratorExp)
     )
@@ -83,7 +88,12 @@ def _is_constant(value: cst.BaseExpression) -> bool:
 
 
 def _name_for(argument: cst.Arg) -> str:
-    value = argument.value
-    source = argument.keyword or (value.attr if isinstance(value, cst.Attribute) else value)
-    name = re.sub(r"^_+|\d+$", "", source.value).upper() if isinstance(source, cst.Name) else ""
-    return f"${name}" if name.isidentifier() and name not in ("MATCH", "ARGS") else "$ARG"
+    """Return a placeholder name from an argument's keyword or value, or else `$ARG`."""
+    source = argument.keyword or argument.value
+    if isinstance(source, cst.Attribute):
+        source = source.attr
+    if isinstance(source, cst.Name):
+        name = re.sub(r"^_+|\d+$", "", source.value).upper()
+        if name.isidentifier() and name not in ("MATCH", "ARGS"):
+            return f"${name}"
+    return "$ARG"

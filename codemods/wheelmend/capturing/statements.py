@@ -1,4 +1,4 @@
-"""The edits that can put new statements in the place of old ones, the best first."""
+"""Capture consecutive statements that were inserted, deleted or replaced."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -11,7 +11,7 @@ from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.gaps import placements
 from wheelmend.capturing.imports import import_edits, sharing_names
 from wheelmend.capturing.locating import Locator
-from wheelmend.capturing.parts import edit_parts, is_few, is_long
+from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
 from wheelmend.capturing.render import as_code, as_pattern, body_of_only
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.scope import depth_in
@@ -24,15 +24,15 @@ _Lines = Sequence[cst.EmptyLine]
 
 
 @dataclass(frozen=True, eq=False)
-class Passage:
-    """The `old` statements of a draft, which are to become the `new` of the edited file."""
+class StatementChange:
+    """The `old` statements of a draft, and the `new` ones that must take their place."""
 
     draft: Draft
     old: Span
     new: Span
 
     def captured(self) -> Draft | None:
-        """The draft with the first edits that give the very text, or else the nearest to it."""
+        """Return the draft whose edits come closest to the new text, or None if no edit fits."""
 
         def text(draft: Draft) -> str:
             start = self.old.start
@@ -61,23 +61,27 @@ class Passage:
         return with_statements(self.old.block, statements)
 
     def _drafts(self) -> Iterator[Draft | None]:
+        """Yield the result of each way to make the change, the preferred way first."""
         if len(self._old) == len(self._new) == 1:
-            yield (in_parts := self._in_parts())
+            in_parts = self._in_parts()
+            yield in_parts
             if in_parts and is_long(self._old[0]):
                 return
         for ways in self._ways():
-            yield self.draft.reaching(self._expected, ways)
+            yield self.draft.first_that_gives(self._expected, ways)
 
     def _in_parts(self) -> Draft | None:
+        """Try to change one simple statement by a few edits inside it."""
         (old,), (new,) = self._old, self._new
         if type(old) is not type(new) or not isinstance(new, cst.SimpleStatementLine):
             return None
         draft = edit_parts(self.draft, self.old.places[0], new.body[0])
-        is_good = draft and is_few(self.draft, draft, old) and same(draft.module, self._expected)
-        return draft if is_good else None
+        if draft and has_few_edits(self.draft, draft, old) and same(draft.module, self._expected):
+            return draft
+        return None
 
     def _ways(self) -> Iterator[Iterator[Table]]:
-        """For each way to write the edit, the ways to say where it goes."""
+        """For each way to write the edit, yield the candidates that locate it."""
         if not depth_in(self._locator.scope, self.old.block):  # in a `try`, its place matters
             for table in import_edits(self._old, self._new):
                 yield iter([{**self._locator.edit(table["op"]), **table}])
@@ -94,82 +98,98 @@ class Passage:
                     yield self._replacements(matches, options)
 
     def _spacings(self) -> Iterator[Table]:
-        """The new code, for each place that it can take among the comments and blank lines."""
-        there = _lines_above(self.old)
+        """Yield an insertion's `code` for each position among the comments and blank lines."""
+        existing = _lines_above(self.old)
         above, below = self._new[0].leading_lines, _lines_below(self.new)
         first, *rest = self._new
         _, own = split_leading(above)
         yield {"code": as_code(first.with_changes(leading_lines=own), *rest)}
-        cuts = {"": 0, "blank_lines": len(split_leading(there)[0]), "comments": len(there)}
-        for name, cut in cuts.items():
-            if cut or not name:
-                lead, trail = _less_start(above, there[:cut]), _less_end(below, there[cut:])
-                code = as_code(first.with_changes(leading_lines=lead), *rest, *trail)
-                yield {**({"below": name} if name else {}), "code": code}
+
+        def code_below(count: int) -> str:
+            lead, trail = (
+                _without_prefix(above, existing[:count]),
+                _without_suffix(below, existing[count:]),
+            )
+            return as_code(first.with_changes(leading_lines=lead), *rest, *trail)
+
+        yield {"code": code_below(0)}
+        detached, _ = split_leading(existing)
+        if detached:
+            yield {"below": "blank_lines", "code": code_below(len(detached))}
+        if existing:
+            yield {"below": "comments", "code": code_below(len(existing))}
 
     def _insertions(self, options: Table) -> Iterator[Table]:
         for where in placements(self._locator, self.old):
             yield {**self._locator.edit("insert"), **where, **options}
 
     def _deletions(self, options: Table) -> Iterator[Table]:
+        """Yield `delete` edits. `between` lets one recognize that it is already applied."""
         statements = statements_of(self.old.block.node)
-        upper, lower = statements[: self.old.start][-1:], statements[self.old.stop :][:1]
-        proof = [
-            self._locator.unique(outlines.anchors(side[0], lower=side is lower), {}) if side else ""
-            for side in (upper, lower)
-        ]
-        is_proof = None not in proof and any(proof)
+        above, below = statements[: self.old.start], statements[self.old.stop :]
+        neighbours: list[str | None] = ["", ""]  # "" is the edge of the block; None is not unique
+        if above:
+            neighbours[0] = self._locator.unique(outlines.anchors(above[-1]), {})
+        if below:
+            neighbours[1] = self._locator.unique(outlines.anchors(below[0], lower=True), {})
+        has_neighbours = None not in neighbours and any(neighbours)
         for text, context in self._locator.ways(outlines.patterns_for_removed(self._old), self.old):
-            between = {"between": proof} if is_proof and not context else {}
+            between = {"between": neighbours} if has_neighbours and not context else {}
             yield {**self._locator.edit("delete"), **context, "match": text, **between, **options}
 
     def _commented_out(self) -> Iterator[Iterator[Table]]:
-        lines = _less_start(_lines_below(self.new), self._old[0].leading_lines)
-        comments = _less_end(lines, _lines_below(self.old))
+        """Yield the edits that replace the old statements with comments, if any were added."""
+        lines = _without_prefix(_lines_below(self.new), self._old[0].leading_lines)
+        comments = _without_suffix(lines, _lines_below(self.old))
         if _comments(comments):
             yield self._replacements(
                 outlines.patterns_for_removed(self._old), {"code": as_code(*comments)}
             )
 
     def _templates(self) -> Iterator[tuple[Sequence[str], Sequence[Statement] | str]]:
-        """Patterns for the old statements, each with the code that goes with them."""
+        """Yield patterns for the old statements, each with the code that replaces them."""
         old, new = self._old, self._new
-        if wrapped := templates.around_statements(old, new):
+        wrapped = templates.around_statements(old, new)
+        if wrapped:
             yield outlines.run_anchors(old), wrapped
         body = getattr(old[0], "body", None) if len(old) == 1 else None
         if isinstance(body, cst.BaseSuite) and same(statements_of(body), new):
-            hollow = outlines.without_bodies(old[0]).with_changes(body=body_of_only("$$$BODY"))
-            yield [as_pattern(hollow)], "$$$BODY"
-        if len(old) == len(new) == 1 and (names := sharing_names(old[0], new[0])):
-            yield [names[0]], names[1]
+            outline = outlines.without_bodies(old[0]).with_changes(body=body_of_only("$$$BODY"))
+            yield [as_pattern(outline)], "$$$BODY"
+        if len(old) == len(new) == 1:
+            imports = sharing_names(old[0], new[0])
+            if imports:
+                match, code = imports
+                yield [match], code
         if all(isinstance(statement, cst.SimpleStatementLine) for statement in old):
-            hollow, filled = templates.sharing_arguments(old, new)
-            if hollow != old:
-                yield [as_pattern(*hollow)], filled
+            outline, filled = templates.sharing_arguments(old, new)
+            if outline != old:
+                yield [as_pattern(*outline)], filled
         yield outlines.patterns_for_removed(old), new
 
     def _commented(self, code: Sequence[Statement] | str) -> Iterator[Table]:
-        """The code with the comments that it adds; then with all of them, in place of the old."""
+        """Yield `code` with only the added comments, then `code` that replaces all comments."""
         if isinstance(code, str):
             yield {"code": code}
             return
         first, *rest = code
-        there = self._old[0].leading_lines
-        trail = _less_end(_lines_below(self.new), _lines_below(self.old))
+        existing = self._old[0].leading_lines
+        trail = _without_suffix(_lines_below(self.new), _lines_below(self.old))
 
-        def spelled(kept: _Lines, lines: Sequence[Statement]) -> str:
-            lead = _less_start(first.leading_lines, kept)
+        def render(kept: _Lines, lines: Sequence[Statement]) -> str:
+            lead = _without_prefix(first.leading_lines, kept)
             return as_code(lines[0].with_changes(leading_lines=lead), *lines[1:], *trail)
 
-        ends = [_line_end(side[-1]) for side in (self._old, code)]
+        old_comment = _trailing_comment(self._old[-1])
         plain = [first, *rest]
-        if ends[0] and ends[0] == ends[1]:  # it stays anyway, whatever another release has there
+        if old_comment and old_comment == _trailing_comment(code[-1]):  # the edit keeps it anyway
             plain[-1] = plain[-1].with_changes(trailing_whitespace=cst.TrailingWhitespace())
-        yield {"code": spelled(there, plain)}
+        yield {"code": render(existing, plain)}
         if "#" in as_code(*self._old):
-            yield {"keep_comments": False, "code": spelled(split_leading(there)[0], code)}
+            yield {"keep_comments": False, "code": render(split_leading(existing)[0], code)}
 
     def _replacements(self, matches: Sequence[str], options: Table) -> Iterator[Table]:
+        """Yield a `replace` edit for each way to locate the old statements."""
         is_of_expressions = all(
             len(side) == 1 and isinstance(core_of(side[0]), cst.BaseExpression)
             for side in (self._old, self._new)
@@ -180,7 +200,7 @@ class Passage:
 
 
 def with_statements(block: Place, statements: Sequence[Statement]) -> cst.Module:
-    """The module, with other statements in a block."""
+    """Return the whole module, with the statements of one block replaced."""
     is_module = isinstance(block.node, cst.Module)
     return block.replace(cst.Module(statements) if is_module else cst.IndentedBlock(statements))
 
@@ -194,18 +214,20 @@ def _lines_above(span: Span) -> _Lines:
 
 
 def _lines_below(span: Span) -> _Lines:
+    """Return the comments and blank lines between a span and the next statement."""
     following = statements_of(span.block.node)[span.stop :]
     return following[0].leading_lines if following else getattr(span.block.node, "footer", ())
 
 
-def _less_start(lines: _Lines, start: _Lines) -> _Lines:
-    """The lines that come on top of those that are there; failing that, the new comments."""
+def _without_prefix(lines: _Lines, start: _Lines) -> _Lines:
+    """Return `lines` without the prefix `start`. If it is no prefix, return the new comments."""
     if as_code(*lines[: len(start)]) == as_code(*start):
         return lines[len(start) :]
     return [line for line in split_leading(lines)[1] if as_code(line) not in _comments(start)]
 
 
-def _less_end(lines: _Lines, end: _Lines) -> _Lines:
+def _without_suffix(lines: _Lines, end: _Lines) -> _Lines:
+    """Return `lines` without the suffix `end`, or nothing if it is no suffix."""
     cut = len(lines) - len(end)
     return lines[:cut] if cut > 0 and as_code(*lines[cut:]) == as_code(*end) else ()
 
@@ -214,6 +236,7 @@ def _comments(lines: _Lines) -> list[str]:
     return [as_code(line) for line in lines if line.comment]
 
 
-def _line_end(statement: Statement) -> str:
+def _trailing_comment(statement: Statement) -> str:
+    """Return the comment at the end of a statement's line, or ""."""
     ending = getattr(statement, "trailing_whitespace", None)
     return as_code(ending) if ending and ending.comment else ""
