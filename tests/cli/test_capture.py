@@ -165,7 +165,7 @@ def test_a_diff_from_any_layout(project, path):
     Path("fix.patch").write_text(subject + diff_of(path) + elsewhere)
     result = succeed(project, "capture", "acme", "fix", "--diff", "fix.patch", "--version", "1.0")
     assert (written()["summary"], written()["edit"]) == ("Read bytes", [ADD_MODE])
-    assert ("tests/test_core.py is no part of the wheel" in result.stderr) == bool(elsewhere)
+    assert ("tests/test_core.py is not part of the wheel" in result.stderr) == bool(elsewhere)
 
 
 @pytest.mark.parametrize(

@@ -1,72 +1,96 @@
-"""The changes that a .patch file makes to a release, wherever its repository keeps the package."""
+"""Apply a .patch file to a release, wherever the package is in the diff's repository."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from email import message_from_bytes, policy
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.diffs.reader import FileDiff, parse_diff
 from wheelmend.ops.apply_diff import apply_file_diff
 from wheelmend.progress import Reporter
 
+_MAX_LISTED_PATHS = 8
+_TOP_LEVEL_MODULE = re.compile(r"(?!setup\.py|conftest\.py)[^/]+\.(py|pth)")
+
+
+@dataclass(frozen=True)
+class _Layout:
+    """One way to map the paths of a diff to paths in the wheel.
+
+    Attributes:
+        diffs: The parsed diff of each file.
+        root: A folder to remove from the start of each path, such as `src/`.
+        prefix: A folder to put there, for a diff that was made inside the package.
+    """
+
+    diffs: Sequence[FileDiff]
+    root: str = ""
+    prefix: str = ""
+
+    def in_wheel(self, name: str | None) -> str | None:
+        """Return the path in the wheel for a path in the diff. None stands for no file."""
+        return self.prefix + name.removeprefix(self.root) if name else None
+
+    def score(self, files: Collection[str], folders: Collection[str]) -> tuple[int, int]:
+        """Count the paths that are files of the wheel, and those that are in its folders."""
+        known_files = known_folders = 0
+        for name in map(_name, self.diffs):
+            path = self.in_wheel(name)
+            if path and name.startswith(self.root):
+                known_files += path in files
+                known_folders += path.rpartition("/")[0] in folders
+        return known_files, known_folders
+
 
 def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter) -> Changes:
-    """Files that no wheel has, such as the repository's tests, are passed over with a warning."""
+    """Return the changes that a diff makes to a release's files.
+
+    Files that are not in the wheel, such as the repository's tests, are skipped with a warning.
+    """
     tops = {path.partition("/")[0] for path in files}
     folders = {path.rpartition("/")[0] for path in files} - {""}
-
-    def fit(layout: tuple[Sequence[FileDiff], str, str]) -> tuple[int, int]:
-        diffs, root, prefix = layout
-        paths = [prefix + _name(one)[len(root) :] for one in diffs if _name(one).startswith(root)]
-        return sum(path in files for path in paths), sum(
-            path.rpartition("/")[0] in folders for path in paths
-        )
-
-    diffs, root, prefix = max(_layouts(data, tops), key=fit)
+    layout = max(_layouts(data, tops), key=lambda layout: layout.score(files, folders))
     workspace = Workspace(files)
     outside = []
-    for diff in diffs:
-        old, new = (name and prefix + name.removeprefix(root) for name in (diff.old, diff.new))
-        path = new or old or ""
-        is_new_module = old is None and re.fullmatch(
-            r"(?!setup\.py|conftest\.py)[^/]+\.(py|pth)", path
-        )
-        if _name(diff).startswith(root) and (is_new_module or {path.partition("/")[0], old} & tops):
-            _apply(replace(diff, old=old, new=new), workspace, reporter)
+    for diff in layout.diffs:
+        moved = replace(diff, old=layout.in_wheel(diff.old), new=layout.in_wheel(diff.new))
+        if _name(diff).startswith(layout.root) and _belongs_in_wheel(moved, tops):
+            _apply(moved, workspace, reporter)
         else:
             outside.append(_name(diff))
-    if len(outside) == len(diffs):
+    if len(outside) == len(layout.diffs):
         raise PatchError(
             "this release has none of the files that the diff changes",
-            details="\n".join(outside[:8]),
+            kind=ErrorKind.NO_SUCH_FILE,
+            details="\n".join(outside[:_MAX_LISTED_PATHS]),
             hint="Check the vendor and --version. Only files in the wheel can be captured.",
         )
     for name in outside:
-        reporter.warn(f"{name} is no part of the wheel: its changes are not captured.")
-    changed = {
-        path: workspace.read(path) if path in workspace else None for path in workspace.changes
+        reporter.warn(f"{name} is not part of the wheel: its changes are not captured.")
+    original = Workspace(files)
+    modes = {
+        path: executable
+        for path, executable in workspace.executable.items()
+        if executable != original.is_executable(path)
     }
-    was = Workspace(files).is_executable
-    return Changes(
-        changed, {path: now for path, now in workspace.executable.items() if now != was(path)}
-    )
+    return Changes(dict(workspace.changes), modes)
 
 
 def subject_of(data: bytes) -> str:
-    """The subject of a diff from `git format-patch`; of any other, nothing."""
+    """Return the subject of a diff from `git format-patch`, or "" for any other diff."""
     if not data.startswith(b"From"):
         return ""
     subject = str(message_from_bytes(data, policy=policy.default).get("Subject", ""))
     return re.sub(r"^\[PATCH[^\]]*\]\s*", "", subject).encode(errors="replace").decode()
 
 
-def _layouts(data: bytes, tops: set[str]) -> Iterator[tuple[Sequence[FileDiff], str, str]]:
-    """Each reading of the diff's paths: a folder to take off their front, and one to put there."""
-    readings = []
+def _layouts(data: bytes, tops: set[str]) -> Iterator[_Layout]:
+    """Yield each layout that the diff could have, the most usual first."""
+    readings = []  # with and without the `a/` and `b/` that git adds
     with suppress(SpecError):
         readings.append(parse_diff(data, strip=1))
     try:
@@ -75,20 +99,31 @@ def _layouts(data: bytes, tops: set[str]) -> Iterator[tuple[Sequence[FileDiff], 
         if not readings:
             raise
     for diffs in readings:
-        roots = {
-            _name(one)[: slash.end()] for one in diffs for slash in re.finditer("/", _name(one))
-        }
-        yield from ((diffs, root, "") for root in ["", *sorted(roots)])
+        roots = {""}
+        for name in map(_name, diffs):
+            roots.update(name[: slash.end()] for slash in re.finditer("/", name))
+        for root in sorted(roots):
+            yield _Layout(diffs, root=root)
     for diffs in readings:
-        yield from ((diffs, "", f"{top}/") for top in sorted(tops))
+        for top in sorted(tops):
+            yield _Layout(diffs, prefix=f"{top}/")
+
+
+def _belongs_in_wheel(diff: FileDiff, tops: set[str]) -> bool:
+    """Return whether a diff is for one of the wheel's top-level names, or adds a module there."""
+    path = _name(diff)
+    if diff.old is None and _TOP_LEVEL_MODULE.fullmatch(path):
+        return True
+    return path.partition("/")[0] in tops or diff.old in tops
 
 
 def _apply(diff: FileDiff, workspace: Workspace, reporter: Reporter) -> None:
+    """Apply the diff of one file, and warn if the file already has its changes."""
     try:
         if not apply_file_diff(diff, workspace):
             reporter.warn(f"{_name(diff)} has the diff's changes already.")
     except PatchError as error:
-        error.where = error.where or _name(diff)
+        error.locate(path=_name(diff))
         error.hint = "Give the release that the diff was made for, with --version or --from."
         raise
 

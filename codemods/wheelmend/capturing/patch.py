@@ -1,4 +1,4 @@
-"""From changed files to a patch file that is proven to give those files."""
+"""Turn changed files into a patch, and replay the patch to prove that it gives those files."""
 
 import re
 from collections.abc import Mapping
@@ -23,17 +23,23 @@ from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.vendor import Vendor
 
-_BLUNT_OPS = ("replace_text", "put_file", "delete_file")
+_FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
 _VERSIONED_FOLDER = re.compile(r"^[^/]+(?=\.(dist-info|data)/)")
-_MOST_TEXT_EDITS = 20  # of a file that is not Python; with more, the new file is easier to review
+_MAX_TEXT_EDITS = 20  # of a file that is not Python; with more, the new file is easier to review
 
 
 @dataclass(frozen=True)
 class CapturedPatch:
-    """A patch file's text, and the files that go beside it, by their path in the vendor folder.
+    """A generated patch, before it is written to a vendor folder.
 
-    `fallbacks` says, by path in the wheel, why an edit there is not structural. `reworded` are the
-    metadata files that come out with the same meaning, but not with the same bytes.
+    Attributes:
+        text: The text of the patch file.
+        edits: The keys of each `[[edit]]` in it.
+        payloads: The files that `put_file` edits copy, by their path in the vendor folder.
+        executables: The paths of the payloads that are executable.
+        fallbacks: For each path in the wheel with an edit that is not structural, the reason.
+        undefined: The names that the changes leave undefined, listed in `allow_undefined`.
+        reworded: The metadata files that the patch gives the same meaning but other bytes.
     """
 
     text: str
@@ -46,7 +52,8 @@ class CapturedPatch:
 
     @property
     def structural(self) -> int:
-        return sum(edit["op"] not in _BLUNT_OPS for edit in self.edits)
+        """The number of edits that work on syntax, not on text or whole files."""
+        return sum(edit["op"] not in _FALLBACK_OPS for edit in self.edits)
 
 
 def capture_patch(
@@ -56,12 +63,27 @@ def capture_patch(
     files: Mapping[str, bytes],
     changes: Changes,
 ) -> CapturedPatch:
-    """`about` holds the patch's top-level keys. The result has been replayed on `files`."""
-    return on_a_deep_stack(lambda: _Capture(patch_id, files, changes).run(about, version))
+    """Return a patch that makes the changes. It has been replayed and checked.
+
+    Args:
+        patch_id: The id of the patch, which names the folder of its payloads.
+        about: The top-level keys of the patch, such as `summary` and `versions`.
+        version: The version of the release.
+        files: The files of the release, by their path in the wheel.
+        changes: The changes to those files.
+
+    Raises:
+        InputError: A changed file does not compile, or Python would not import it.
+        NothingToFixError: Nothing differs.
+        PatchError: The replay does not give the changed files.
+    """
+    return on_a_deep_stack(lambda: _PatchBuilder(patch_id, files, changes).run(about, version))
 
 
 @dataclass
-class _Capture:
+class _PatchBuilder:
+    """Collects the edits of one patch, file by file. `expected` is what the replay must give."""
+
     patch_id: str
     files: Mapping[str, bytes]
     changes: Changes
@@ -74,67 +96,72 @@ class _Capture:
     def run(self, about: Mapping[str, Any], version: Version) -> CapturedPatch:
         changed = self.changes.files
         self._check_that_the_changes_would_run()
-        undefined = sorted(
-            {name for path, new in changed.items() for name in self._undefined(path, new)}
-        )
+        undefined = self._undefined_names()
         # Deletions go first: a new file may take the name of a folder that was there.
-        for path in sorted(changed, key=lambda path: (changed[path] is not None, path)):
+        deleted = sorted(path for path in changed if changed[path] is None)
+        written = sorted(path for path in changed if changed[path] is not None)
+        for path in (*deleted, *written):
             self._capture(path, changed[path])
         if not self.edits:
             raise NothingToFixError("nothing differs from upstream, so there is nothing to capture")
-        keys = {**about, **({"allow_undefined": undefined} if undefined else {})}
+        keys = dict(about)
+        if undefined:
+            keys["allow_undefined"] = undefined
         captured = CapturedPatch(
-            patch_text(keys, self.edits),
-            tuple(self.edits),
-            self.payloads,
-            frozenset(self.executables),
-            self.fallbacks,
-            tuple(undefined),
-            tuple(path for path, new in changed.items() if self.expected.get(path) != new),
+            text=patch_text(keys, self.edits),
+            edits=tuple(self.edits),
+            payloads=self.payloads,
+            executables=frozenset(self.executables),
+            fallbacks=self.fallbacks,
+            undefined=tuple(undefined),
+            reworded=tuple(path for path, new in changed.items() if self.expected.get(path) != new),
         )
         self._replay(captured, version)
         return captured
 
     def _check_that_the_changes_would_run(self) -> None:
+        """Raise if Python would import another file in place of an edited one."""
         edited = Workspace(self.files, changes=dict(self.changes.files))
-        if hidden := next(hidden_edits(edited, self.changes.files), None):
-            path, problem = hidden
+        for path, problem in hidden_edits(edited, self.changes.files):
             hint = "Delete that file too, with any extension linked to it, or make the edit there."
-            raise InputError(problem.what, where=path, hint=hint)
+            raise _as_input_error(problem, path, hint=hint)
 
-    def _undefined(self, path: str, new: bytes | None) -> list[str]:
-        if not new or not path.endswith(PYTHON_SUFFIXES):
-            return []
-        problems = problems_in(path, self.files.get(path), new, ())
-        names = [re.search(r"`(.+)` undefined", problem.what) for problem in problems]
-        for problem, name in zip(problems, names, strict=True):
-            if name is None:
-                hint = "Mend it, and capture again."
-                raise InputError(problem.what, where=path, details=problem.details, hint=hint)
-        return [name[1] for name in names if name]
+    def _undefined_names(self) -> list[str]:
+        """Return the names that the changes leave undefined. Raise if a file does not compile."""
+        names = set()
+        for path, new in self.changes.files.items():
+            if not new or not path.endswith(PYTHON_SUFFIXES):
+                continue
+            for problem in problems_in(path, self.files.get(path), new, ()):
+                if problem.name is None:
+                    raise _as_input_error(problem, path, hint="Fix it, and capture again.")
+                names.add(problem.name)
+        return sorted(names)
 
     def _capture(self, path: str, new: bytes | None) -> None:
-        draft = None if path in self.changes.executable else self._draft(path, new)
-        self.expected[path] = draft.source if draft and draft.edits else new
+        """Add the edits of one file. `new` is None if the file was deleted."""
+        draft = None
+        if path not in self.changes.executable:  # only `put_file` can change a mode
+            draft = self._draft(path, new)
         if draft is None:
             self.edits.append(self._whole_file(path, new))
-        elif not draft.edits:
-            del self.expected[path]
-        else:
-            glob = _VERSIONED_FOLDER.sub("*", path)
-            self.edits += [
-                {**edit, "file": glob} if "file" in edit else edit for edit in draft.edits
-            ]
-            if any(edit["op"] in _BLUNT_OPS for edit in draft.edits):
-                is_python = path.endswith(PYTHON_SUFFIXES)
-                reason = (
-                    "for comments, layout or code that no pattern names"
-                    if is_python
-                    else "it is not Python"
-                )
-                self.fallbacks[path] = f"replace_text: {reason}"
+            self.expected[path] = new
+            return
+        if not draft.edits:  # a metadata file that still means the same
+            return
+        self.expected[path] = draft.source
+        glob = _VERSIONED_FOLDER.sub("*", path)
+        for edit in draft.edits:
+            self.edits.append({**edit, "file": glob} if "file" in edit else edit)
+        if any(edit["op"] in _FALLBACK_OPS for edit in draft.edits):
+            if path.endswith(PYTHON_SUFFIXES):
+                reason = "for comments, layout or code that no pattern names"
+            else:
+                reason = "it is not Python"
+            self.fallbacks[path] = f"replace_text: {reason}"
 
     def _draft(self, path: str, new: bytes | None) -> Draft | None:
+        """Return the edits inside one file, or None if it must be written or deleted whole."""
         start = Draft(path, Workspace(self.files))
         if re.fullmatch(r"[^/]+\.dist-info/entry_points\.txt", path):
             return capture_entry_points(start, new)
@@ -145,9 +172,10 @@ class _Capture:
         if path.endswith(PYTHON_SUFFIXES):
             return capture_python(start, new) or capture_text(start, new)
         draft = capture_text(start, new)
-        return draft if draft and len(draft.edits) <= _MOST_TEXT_EDITS else None
+        return draft if draft and len(draft.edits) <= _MAX_TEXT_EDITS else None
 
     def _whole_file(self, path: str, new: bytes | None) -> Table:
+        """Return a `put_file` or `delete_file` edit, and record why it was needed."""
         if new is None:
             self.fallbacks[path] = "delete_file: it was deleted"
             return {"op": "delete_file", "file": _VERSIONED_FOLDER.sub("*", path)}
@@ -161,20 +189,18 @@ class _Capture:
         reason = "it is new"
         if path in self.files:
             table["replaces"] = sha256(self.files[path]).hexdigest()
-            is_mode = "executable" in table
-            reason = (
-                "its mode changed"
-                if is_mode
-                else "it is binary, rewritten, or has other line endings"
-            )
+            if "executable" in table:
+                reason = "its mode changed"
+            else:
+                reason = "it is binary, rewritten, or has other line endings"
         self.fallbacks[path] = f"put_file: {reason}"
         return table
 
     def _replay(self, captured: CapturedPatch, version: Version) -> None:
+        """Raise unless the patch, read back from its text, gives exactly the expected files."""
         spec = {f"{self.patch_id}.toml": captured.text.encode(), **captured.payloads}
-        result = plan(
-            Vendor("", spec, captured.executables), version, self.files, ignore_ranges=True
-        )
+        vendor = Vendor("", spec, captured.executables)
+        result = plan(vendor, version, self.files, ignore_ranges=True)
         problems = [str(problem) for problem in result.patches[0].problems]
         wrong = [
             path
@@ -187,3 +213,9 @@ class _Capture:
                 details="\n".join(problems or wrong),
                 hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
             )
+
+
+def _as_input_error(problem: PatchError, path: str, *, hint: str) -> InputError:
+    """Return a problem that the planner found as an error in the user's own edit."""
+    error = InputError(problem.what, kind=problem.kind, details=problem.details, hint=hint)
+    return error.locate(path=path, line=problem.line)

@@ -154,7 +154,7 @@ def _without_comments(node: cst.CSTNode) -> cst.CSTNode:
 
 
 def _unbroken(node: cst.CSTNode) -> cst.CSTNode:
-    """Replace a line break inside brackets with `_BREAK`, and one after a backslash with a space."""
+    """Replace a line break in brackets with `_BREAK`, and one after a backslash with a space."""
     if isinstance(node, cst.ParenthesizedWhitespace):
         return cst.SimpleWhitespace(_BREAK)
     if isinstance(node, cst.SimpleWhitespace) and "\\" in node.value:

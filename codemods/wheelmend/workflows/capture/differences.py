@@ -1,8 +1,9 @@
-"""What differs from upstream: in a folder that was edited, or in an installed copy."""
+"""Find what differs from a release, in an edited folder or in an installed copy."""
 
 import os
 import re
-from collections.abc import Collection, Iterator
+import stat
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from wheelmend.capturing.changes import Changes, is_generated, is_litter
@@ -12,107 +13,139 @@ from wheelmend.formats.paths import check_path, installed_path, rename_top
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import sha256_of
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.capture.unpack import NOTE_FILE, UnpackManifest
+from wheelmend.workflows.capture.unpack import MANIFEST_FILE, UnpackManifest
 
 _COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o)$")
 
 
 def changes_in_folder(
     folder: Path,
-    note: UnpackManifest | None,
+    manifest: UnpackManifest | None,
     upstream: Wheel,
     vendor_folder: Path,
     reporter: Reporter,
 ) -> Changes:
-    """The note tells the user's changes from those of a source that was built again."""
-    before = note.files if note else {path: upstream.sha256_of(path) for path in upstream}
+    """Return the changes that the user made in an unpacked folder.
+
+    Files are compared with the manifest if there is one, because a source that is built again
+    may give other bytes. Files of the vendor folder are skipped, in case it is inside `folder`.
+    """
+    before = manifest.files if manifest else {path: upstream.sha256_of(path) for path in upstream}
     root, specs = folder.resolve(), vendor_folder.resolve()
-    paths = [p for p in _files_in(folder) if p in before or specs not in (root / p).parents]
-    there = _without_litter(paths, before, reporter)
-    if not any(path.startswith(f"{upstream.dist_info}/") for path in there):
+    paths = []
+    for path in _files_in(folder):
+        if path in before or specs not in (root / path).parents:
+            paths.append(path)
+    present = _without_litter(paths, before, reporter)
+    if not any(path.startswith(f"{upstream.dist_info}/") for path in present):
+        # A folder without any metadata is a copy of the code alone, not a deletion.
         before = {
             path: sha for path, sha in before.items() if not path.startswith(upstream.dist_info)
         }
-    gone = [path for path in before if path not in there and not is_generated(path)]
-    if not note and len(gone) > len(before) / 2:
+    deleted = [path for path in before if path not in present and not is_generated(path)]
+    if not manifest and len(deleted) > len(before) / 2:
         raise InputError(
-            f"this lacks most files of {upstream.name} {upstream.version}, such as {gone[0]}",
+            f"this lacks most files of {upstream.name} {upstream.version}, such as {deleted[0]}",
             where=str(folder),
             hint="Give --edited the folder that `wheelmend unpack` wrote, with all that is in it.",
         )
-    changed = [path for path in there if before.get(path) != sha256_of(folder / path)]
-    for path in (*changed, *gone):
-        if before.get(path) != (upstream.sha256_of(path) if path in upstream else None):
-            raise InputError(
-                f"{path} in this source is not the one that was unpacked",
-                where=upstream.filename,
-                hint="Name the source that was unpacked, with --version or --from.",
-            )
-    runs = {path: bool((folder / path).stat().st_mode & 0o100) for path in there}
-    modes = {
-        path: now
-        for path, now in runs.items()
-        if now != (path in upstream and upstream.is_executable(path))
-    }
-    if len(set(runs.values())) == 1 and (all(runs.values()) or not note):
-        modes = {}  # a file system, or an unzip, that has no modes
+    changed = [path for path in present if before.get(path) != sha256_of(folder / path)]
+    _check_same_originals([*changed, *deleted], before, upstream)
+    modes = _changed_modes(folder, present, upstream, has_manifest=manifest is not None)
     files = {path: (folder / path).read_bytes() for path in (*changed, *modes)}
-    return Changes({**files, **dict.fromkeys(gone)}, modes)
+    return Changes({**files, **dict.fromkeys(deleted)}, modes)
 
 
 def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
-    """Modes and most of the metadata are the installer's doing, and do not count."""
-    folders = {installed.dist_info: pristine.dist_info}
-    if installed.data_folder:
-        folders[installed.data_folder] = pristine.data_folder or pristine.dist_info.replace(
-            ".dist-info", ".data"
-        )
-    in_wheel = {installed_path(path): path for path in pristine}
-    renamed = {rename_top(path, folders): path for path in installed}
-    paths = {in_wheel.get(installed_path(new), new): old for new, old in renamed.items()}
-    there = _without_litter(paths, pristine, reporter)
-    changed = [
-        path
-        for path in there
-        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(paths[path])
-    ]
+    """Return the changes in an installed copy, compared with its unchanged release.
+
+    File modes and most of the metadata are set by the installer, so they are not compared.
+    """
+    paths = _installed_paths(installed, pristine)
+    changed = []
+    for path in _without_litter(paths, pristine, reporter):
+        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(paths[path]):
+            changed.append(path)
     changed += [path for path in pristine if path not in paths and not is_generated(path)]
-    if installed.tags != pristine.tags and (compiled := list(filter(_COMPILED.search, changed))):
+    compiled = {path for path in changed if _COMPILED.search(path)}
+    if compiled and installed.tags != pristine.tags:
         reporter.warn(
             f"The installed copy is another build than {pristine.filename}, so its "
             f"{len(compiled)} differing compiled files are not captured."
         )
         changed = [path for path in changed if path not in compiled]
-    metadata = f"{pristine.dist_info}/METADATA"
-    files = {
-        path: installed[paths[path]] if path in paths else None
-        for path in changed
-        if not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt")
-    }
-    if metadata in changed:
-        files[metadata] = with_requirements_of(
-            metadata, pristine[metadata], installed[paths[metadata]]
-        )
-    scripts = [
-        path for path in files if path not in pristine and installed.is_executable(paths[path])
-    ]
-    return Changes(files, dict.fromkeys(scripts, True))
+    files: dict[str, bytes | None] = {}
+    for path in changed:
+        if path == f"{pristine.dist_info}/METADATA":
+            files[path] = with_requirements_of(path, pristine[path], installed[paths[path]])
+        elif not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt"):
+            files[path] = installed[paths[path]] if path in paths else None
+    added = [path for path in files if path not in pristine]
+    modes = {path: True for path in added if installed.is_executable(paths[path])}
+    return Changes(files, modes)
+
+
+def _check_same_originals(paths: Iterable[str], before: Mapping[str, str], upstream: Wheel) -> None:
+    """Raise if one of these files was not the same in the unpacked release as in `upstream`."""
+    for path in paths:
+        sha256 = upstream.sha256_of(path) if path in upstream else None
+        if before.get(path) != sha256:
+            raise InputError(
+                f"{path} in this source is not the one that was unpacked",
+                where=upstream.filename,
+                hint="Name the source that was unpacked, with --version or --from.",
+            )
+
+
+def _changed_modes(
+    folder: Path, paths: Iterable[str], upstream: Wheel, *, has_manifest: bool
+) -> dict[str, bool]:
+    """Return the new execute bit of each file whose bit differs from upstream's."""
+    bits = {path: bool((folder / path).stat().st_mode & stat.S_IXUSR) for path in paths}
+    if all(bits.values()):  # a file system that has no modes
+        return {}
+    if not any(bits.values()) and not has_manifest:  # an unzip tool that drops them
+        return {}
+    changed = {}
+    for path, is_executable in bits.items():
+        was_executable = path in upstream and upstream.is_executable(path)
+        if is_executable != was_executable:
+            changed[path] = is_executable
+    return changed
+
+
+def _installed_paths(installed: Wheel, pristine: Wheel) -> dict[str, str]:
+    """Map the path that each installed file has in the release to its path in the copy."""
+    folders = {installed.dist_info: pristine.dist_info}
+    if installed.data_folder:
+        default = pristine.dist_info.replace(".dist-info", ".data")
+        folders[installed.data_folder] = pristine.data_folder or default
+    in_release = {installed_path(path): path for path in pristine}
+    paths = {}
+    for path in installed:
+        renamed = rename_top(path, folders)
+        paths[in_release.get(installed_path(renamed), renamed)] = path
+    return paths
 
 
 def _without_litter(
     paths: Collection[str], upstream: Collection[str], reporter: Reporter
 ) -> set[str]:
-    litter = {
-        path
-        for path in paths
-        if path not in upstream and is_litter(path) and not is_generated(path)
-    }
-    for path in sorted(litter):
-        reporter.note(f"Passing over {path}, which looks like a leftover")
-    return {path for path in paths if path not in litter and not is_generated(path)}
+    """Return the paths without generated files and litter. Report the litter that is skipped."""
+    kept = set()
+    for path in sorted(paths):
+        if is_generated(path):
+            continue
+        if path not in upstream and is_litter(path):
+            reporter.note(f"Skipping {path}, which looks like a leftover")
+        else:
+            kept.add(path)
+    return kept
 
 
 def _files_in(root: Path) -> Iterator[str]:
+    """Yield the relative path of each file in a folder. Raise for links and special files."""
+
     def refuse(error: OSError) -> None:
         raise error  # an unreadable folder would look like a deleted one
 
@@ -125,6 +158,6 @@ def _files_in(root: Path) -> Iterator[str]:
             if not is_plain and not is_litter(name) and not is_generated(name):
                 hint = "Put a copy of the file there."
                 raise InputError("a wheel can hold only plain files", where=str(path), hint=hint)
-            if is_plain and name != NOTE_FILE:
+            if is_plain and name != MANIFEST_FILE:
                 check_path(name, where=str(root))
                 yield name

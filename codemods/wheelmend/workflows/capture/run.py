@@ -1,7 +1,7 @@
-"""`capture`: write the patch that makes the changes which a user has already made."""
+"""`capture`: write a patch that makes the changes that a user already made by hand."""
 
 import os
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -18,20 +18,28 @@ from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.toml import located
-from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.spec.vendor import VENDOR_FILE
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.staging import staging_folder
+from wheelmend.workflows.capture.destination import Destination
 from wheelmend.workflows.capture.differences import changes_in_folder, drift_of
 from wheelmend.workflows.capture.remainder import rest_of
-from wheelmend.workflows.capture.unpack import UnpackManifest, read_note
+from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
-from wheelmend.workflows.vendors.load import require_own_folder
-from wheelmend.workflows.vendors.new import VendorFolder, check_name, find_home
+from wheelmend.workflows.vendors.new import check_name, find_home
 
 
 @dataclass(frozen=True)
 class Capture:
-    """The patch file that was written, and the `source` that it was replayed on."""
+    """The result of `capture`.
+
+    Attributes:
+        path: The patch file that was written.
+        vendor: The name of the vendor.
+        version: The version of the release that the patch was replayed on.
+        source: Where that release came from.
+        patch: The patch's text and edits, and the reason for each edit that is not structural.
+        new_folder: Whether the vendor folder was created for this patch.
+    """
 
     path: Path
     vendor: str
@@ -57,197 +65,195 @@ def capture(
     force: bool = False,
     reporter: Reporter = SILENT,
 ) -> Capture:
-    """Capture an `edited` folder, a `diff`, or the source's `drift` from its `pristine` form."""
+    """Write a patch file from an edited folder, a diff, or the changes in an installed copy.
+
+    Give exactly one of `edited`, `diff` and `drift`. The patch is replayed on the release, and is
+    written only if it gives the changed files again.
+
+    Args:
+        name: The vendor. Its folder is created if it does not exist.
+        patch_id: The name of the patch file, with or without `.toml`.
+        source: The release that was changed. With `edited`, it defaults to the release that
+            `unpack` wrote there. With `drift`, its `origin` is the installed copy.
+        edited: A folder with the release's files, which the user has edited.
+        diff: A file with a unified diff.
+        drift: Whether to capture what differs between an installed copy and its release.
+        pristine: With `drift`, the unchanged release, in any form that `Source.origin` takes.
+            By default it is downloaded from the index.
+        specs: The folder that holds the vendor folders.
+        package: The package that a new vendor patches, if it differs from `name`.
+        versions: The releases that the patch covers, such as `>=2.1,<3`. By default, only this one.
+        summary: The defect, in one sentence. By default, the diff's subject or the changed path.
+        force: Whether to overwrite a patch with the same id.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The path of the patch file, and what is in it.
+
+    Raises:
+        InputError: The arguments conflict, the patch exists, or the changes cannot be used.
+        SpecError: `versions`, the diff or the vendor folder is invalid.
+        PatchError: The diff does not apply, or the replay does not give the changed files.
+        NothingToFixError: Nothing differs from the release.
+    """
     patch_id = patch_id.removesuffix(".toml")
-    _check_call(patch_id, [edited is not None, diff is not None, drift], source, pristine, versions)
-    note = None
-    if edited is not None:
-        if not Path(edited).is_dir():
-            hint = "Give --edited the folder that `wheelmend unpack` wrote."
-            raise InputError("there is no such folder", where=os.fspath(edited), hint=hint)
-        note = read_note(Path(edited))
-    if note and not source.version and not source.origin:
-        source = replace(note.source, offline=source.offline)
-    data = b"" if diff is None else Path(diff).read_bytes()
-    home = find_home(name, specs, package or (note.package if note else None), source)
-    job = _Job(home, patch_id, versions, summary or subject_of(data), force, reporter)
-    job.check_room()
+    _check_mode(source, edited=edited, diff=diff, drift=drift, pristine=pristine)
+    _check_patch_id(patch_id)
+    if versions is not None:
+        _check_range(versions)
+    manifest = None if edited is None else read_manifest(edited)
+    if manifest:
+        package = package or manifest.package
+        if not source.version and not source.origin:
+            source = replace(manifest.source, offline=source.offline)
+    diff_data = b"" if diff is None else Path(diff).read_bytes()
+    home = find_home(name, specs, package, source)
+    destination = Destination(home, patch_id, force=force)
+    destination.check_writable()
+    job = _CaptureJob(destination, versions, summary or subject_of(diff_data), reporter)
+    if drift:
+        return job.run_on_drift(source, pristine)
 
     def changes_to(upstream: Wheel) -> Changes:
         if edited is not None:
-            _check_same_release(note, upstream)
-            return changes_in_folder(Path(edited), note, upstream, home.folder, reporter)
+            _check_same_release(manifest, upstream)
+            return changes_in_folder(Path(edited), manifest, upstream, home.folder, reporter)
         with located(str(diff)):
-            return changes_in_diff(data, upstream, reporter)
+            return changes_in_diff(diff_data, upstream, reporter)
 
-    return job.of_drift(source, pristine) if drift else job.run(source, changes_to)
+    return job.run(source, changes_to)
 
 
 @dataclass(frozen=True)
-class _Job:
-    home: VendorFolder
-    patch_id: str
+class _CaptureJob:
+    """The steps of a capture that are the same wherever the changes come from."""
+
+    destination: Destination
     versions: str | None
     summary: str
-    force: bool
     reporter: Reporter
 
-    @property
-    def path(self) -> Path:
-        return self.home.folder / f"{self.patch_id}.toml"
+    def run_on_drift(self, source: Source, pristine: str | None) -> Capture:
+        """Capture what differs between the installed copy at `source` and its release."""
 
-    @property
-    def others(self) -> Vendor:
-        """The vendor without the patch that is being written, which may be invalid by now."""
-        return self.home.vendor.without([self.patch_id])
-
-    def check_room(self) -> None:
-        require_own_folder(self.home.folder)
-        payloads = self.home.folder / "files" / self.patch_id
-        taken = self.path.name in self.home.vendor.files or self.path.exists()
-        if not self.force and (taken or payloads.exists()):
-            raise InputError(
-                "this exists already",
-                where=str(self.path if taken else payloads),
-                hint="Choose another PATCH_ID, or overwrite it with --force.",
-            )
-
-    def of_drift(self, source: Source, pristine: str | None) -> Capture:
         def compare(installed: PatchJob) -> Capture:
             wheel = installed.wheel
-            version = source.version or (None if pristine else wheel.version.public)
-            release = replace(source, origin=pristine, version=version, site_dir=None)
-            release = release if pristine else _for_tags_of(wheel, release)
+            release = replace(source, origin=pristine, site_dir=None)
+            if not pristine:
+                release = replace(release, version=source.version or wheel.version.public)
+                release = _for_tags_of(wheel, release)
             return self.run(release, lambda upstream: drift_of(wheel, upstream, self.reporter))
 
-        return with_upstream(self.others, replace(source, version=None), self.reporter, compare)
+        vendor = self.destination.others
+        return with_upstream(vendor, replace(source, version=None), self.reporter, compare)
 
     def run(self, source: Source, changes_to: Callable[[Wheel], Changes]) -> Capture:
-        def work(session: PatchJob) -> Capture:
-            upstream = session.wheel
+        """Open the release, capture what `changes_to` returns for it, and write the patch."""
+        destination = self.destination
+
+        def work(job: PatchJob) -> Capture:
+            upstream, version = job.wheel, job.wheel.version
             upstream.verify()
-            about = self._range(upstream.version)
-            base, changes = rest_of(changes_to(upstream), session)
-            about = {"summary": self.summary or _summary_of(changes), **about}
-            patch = capture_patch(self.patch_id, about, upstream.version, base, changes)
-            files = {**patch.payloads, self.path.name: patch.text.encode()}
-            self._warn(patch, files, session)
-            self.check_room()
-            self._write(files, patch.executables, None if source.origin else upstream.version)
+            range_keys = self._range_keys(version)
+            base, changes = rest_of(changes_to(upstream), job)
+            about = {"summary": self.summary or _summary_of(changes), **range_keys}
+            patch = capture_patch(destination.patch_id, about, version, base, changes)
+            self._warn_of_undefined_names(patch)
+            self._warn_of_conflicts(patch, job)
+            destination.write(patch, default_version=None if source.origin else version)
             return Capture(
-                self.path,
-                self.home.vendor.name,
-                upstream.version,
-                source,
-                patch,
-                not self.home.exists,
+                path=destination.path,
+                vendor=destination.home.vendor.name,
+                version=version,
+                source=source,
+                patch=patch,
+                new_folder=not destination.home.exists,
             )
 
-        return with_upstream(self.others, source, self.reporter, work)
+        return with_upstream(destination.others, source, self.reporter, work)
 
-    def _range(self, version: Version) -> dict[str, str]:
+    def _range_keys(self, version: Version) -> dict[str, str]:
+        """Return the keys that say which releases the patch covers."""
         if self.versions is None:
-            return {
-                "versions": f"=={version.public}",
-                **({"local": version.local} if version.local else {}),
-            }
+            keys = {"versions": f"=={version.public}"}
+            if version.local:
+                keys["local"] = version.local
+            return keys
         if not covers(self.versions, version):
             raise InputError(
                 f"`{self.versions}` leaves out {version}, the release that is being captured",
                 where="--versions",
-                hint="Give a range that holds it.",
+                hint="Give a range that includes it.",
             )
         return {"versions": self.versions}
 
-    def _warn(self, patch: CapturedPatch, files: Mapping[str, bytes], session: PatchJob) -> None:
+    def _warn_of_undefined_names(self, patch: CapturedPatch) -> None:
         for name in patch.undefined:
             self.reporter.warn(
                 f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
-                "lists it in `allow_undefined`; better, mend its uses and capture again."
+                "lists it in `allow_undefined`. It is better to fix its uses and capture again."
             )
-        others = session.vendor
+
+    def _warn_of_conflicts(self, patch: CapturedPatch, job: PatchJob) -> None:
+        """Warn if a patch fails when the new one is planned together with the others."""
+        others, wheel = job.vendor, job.wheel
         if not others.patches:
             return
-        wheel = session.wheel
-        vendor = replace(others, files={**others.files, **files})
+        vendor = replace(others, files={**others.files, **self.destination.files_of(patch)})
         together = plan(
-            vendor, wheel.version, wheel, releases=session.releases, built_with=session.built_with
+            vendor, wheel.version, wheel, releases=job.releases, built_with=job.built_with
         )
-        if failed := together.having(Outcome.FAILED):
+        failed = [result.id for result in together.having(Outcome.FAILED)]
+        if failed:
             self.reporter.warn(
-                f"The patch fits by itself, but with the vendor's other patches these fail: "
-                f"{', '.join(one.id for one in failed)}. `wheelmend diff {vendor.name}` says why."
+                "The patch fits by itself, but with the vendor's other patches these fail: "
+                f"{', '.join(failed)}. `wheelmend diff {vendor.name}` says why."
             )
 
-    def _write(
-        self, files: Mapping[str, bytes], executables: frozenset[str], release: Version | None
-    ) -> None:
-        """The patch file comes last, so that it never names a file that is not there yet."""
-        home = self.home
-        start = {} if home.exists else dict(self.others.files)
-        if list(start) == [VENDOR_FILE] and release and not home.vendor.settings.default_version:
-            start[VENDOR_FILE] += f'default_version = "{release}"\n'.encode()
-        stale = self._own_payloads() - files.keys()
-        with staging_folder(home.folder) as staging:
-            everything = {**start, **files}
-            staged = {name: staging / str(number) for number, name in enumerate(everything)}
-            for name, path in staged.items():
-                path.write_bytes(everything[name])
-                if name in executables or (name not in files and name in home.vendor.executables):
-                    path.chmod(path.stat().st_mode | 0o111)
-            for name, path in staged.items():
-                (home.folder / name).parent.mkdir(parents=True, exist_ok=True)
-                path.replace(home.folder / name)
-        for name in stale:
-            (home.folder / name).unlink(missing_ok=True)
 
-    def _own_payloads(self) -> set[str]:
-        """The files that an earlier capture wrote for the patch which is being overwritten."""
-        files = self.home.vendor.files
-        spec = files.get(self.path.name, b"")
-        return {
-            name
-            for name in files
-            if name.startswith(f"files/{self.patch_id}/") and name.encode() in spec
-        }
-
-
-def _check_call(
-    patch_id: str, given: list[bool], source: Source, pristine: str | None, versions: str | None
+def _check_mode(
+    source: Source, *, edited: object, diff: object, drift: bool, pristine: str | None
 ) -> None:
-    *_, drift = given
-    if sum(given) != 1:
+    """Raise unless exactly one kind of input is given, with the options that go with it."""
+    if sum([edited is not None, diff is not None, drift]) != 1:
         raise InputError("say what to capture", hint="Give one of --edited, --diff and --drift.")
     if drift and not source.origin:
         hint = "Give --from env:PYTHON, env:SITE_DIR, container:NAME or image:NAME."
         raise InputError("--drift needs the copy that has drifted", hint=hint)
     if pristine and not drift:
         raise InputError("--pristine goes with --drift", hint="Name upstream with --from.")
+
+
+def _check_patch_id(patch_id: str) -> None:
     check_name(patch_id, "a patch")
     if f"{patch_id}.toml" == VENDOR_FILE:
         raise InputError(
             f"{VENDOR_FILE} holds the vendor's settings", hint="Choose another PATCH_ID."
         )
-    if versions is not None:
-        with located("--versions"):
-            if not parse_specifier(versions):
-                raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
 
 
-def _check_same_release(note: UnpackManifest | None, upstream: Wheel) -> None:
-    if note and (canonicalize_name(note.package), note.version) != (
-        upstream.name,
-        str(upstream.version),
+def _check_range(versions: str) -> None:
+    with located("--versions"):
+        if not parse_specifier(versions):
+            raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
+
+
+def _check_same_release(manifest: UnpackManifest | None, upstream: Wheel) -> None:
+    """Raise if the folder was unpacked from another release than `upstream`."""
+    if manifest is None:
+        return
+    if canonicalize_name(manifest.package) != upstream.name or manifest.version != str(
+        upstream.version
     ):
         raise InputError(
-            f"the folder holds {note.package} {note.version}, and this is {upstream.version}",
+            f"the folder holds {manifest.package} {manifest.version}, and this is {upstream.version}",
             where=upstream.filename,
-            hint="Leave out --version and --from: the folder knows where it came from.",
+            hint="Leave out --version and --from: the folder records where it came from.",
         )
 
 
 def _for_tags_of(installed: Wheel, release: Source) -> Source:
-    """The release's wheel for the image's platform, which need not be this host's."""
+    """Return the source, set to the platform and the Python of the installed copy."""
     tag = min(installed.tags, key=str)
     if release.platform or release.python_version or tag.platform.startswith(("any", "linux_")):
         return release
@@ -257,6 +263,10 @@ def _for_tags_of(installed: Wheel, release: Source) -> Source:
 
 
 def _summary_of(changes: Changes) -> str:
-    first, *others = sorted(changes.files) or [""]
-    more = f" and {len(others)} more file{'s' * (len(others) > 1)}" if others else ""
-    return f"Changes {first}{more}."
+    """Return a default summary that names the first changed file and counts the others."""
+    first = min(changes.files, default="")
+    others = len(changes.files) - 1
+    if others < 1:
+        return f"Changes {first}."
+    noun = "file" if others == 1 else "files"
+    return f"Changes {first} and {others} more {noun}."

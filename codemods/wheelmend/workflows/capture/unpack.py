@@ -1,4 +1,4 @@
-"""`unpack`: upstream's files in a folder, to edit by hand."""
+"""`unpack`: write a release's files into a folder, where the user can edit them."""
 
 import hashlib
 import os
@@ -17,11 +17,18 @@ from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import find_home
 
-NOTE_FILE = ".wheelmend-unpacked.json"
+MANIFEST_FILE = ".wheelmend-unpacked.json"
 
 
 class UnpackManifest(msgspec.Struct, frozen=True):
-    """What `unpack` leaves for `capture`: the release, and the SHA-256 of each file as it was."""
+    """What `unpack` records for `capture`. Users keep this file, so its keys must not change.
+
+    Attributes:
+        package: The name of the package.
+        version: The version of the release.
+        source: Where to find the release again.
+        files: The SHA-256 of each file as it was unpacked, by its path in the wheel.
+    """
 
     package: str
     version: str
@@ -31,6 +38,16 @@ class UnpackManifest(msgspec.Struct, frozen=True):
 
 @dataclass(frozen=True)
 class Unpacked:
+    """The result of `unpack`.
+
+    Attributes:
+        folder: The folder that was written.
+        vendor: The name of the vendor.
+        package: The name of the package.
+        version: The version of the release.
+        files: The number of files in the release.
+    """
+
     folder: Path
     vendor: str
     package: str
@@ -47,28 +64,47 @@ def unpack(
     package: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Unpacked:
-    """Write upstream's files, with no patch applied, into a folder that is new or empty."""
+    """Write a release's files, with no patch applied, into a folder to edit and `capture`.
+
+    Args:
+        name: The vendor. It does not need to have a folder yet.
+        source: The release to unpack.
+        out: The folder to write. It must be new or empty.
+        specs: The folder that holds the vendor folders.
+        package: The package that a new vendor patches, if it differs from `name`.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The folder, and the release that is in it.
+
+    Raises:
+        InputError: `out` is not empty, or the release cannot be found or read.
+        SpecError: The vendor folder is invalid.
+    """
     folder = Path(out)
     vendor = find_home(name, specs, package, source).vendor
     _check_empty(folder)
 
-    def work(session: PatchJob) -> Unpacked:
-        wheel = session.wheel
+    def work(job: PatchJob) -> Unpacked:
+        wheel = job.wheel
         wheel.verify()
         _check_empty(folder)  # a download can take a while
-        _write(wheel, _lasting(source, wheel.version), folder)
+        _write(wheel, _source_to_record(source, wheel.version), folder)
         return Unpacked(folder, vendor.name, wheel.name, wheel.version, len(wheel))
 
     return with_upstream(vendor, source, reporter, work)
 
 
-def read_note(folder: Path) -> UnpackManifest | None:
-    """None for a folder that was unpacked in another way."""
-    path = folder / NOTE_FILE
+def read_manifest(folder: str | os.PathLike[str]) -> UnpackManifest | None:
+    """Return the manifest of an edited folder, or None if another tool unpacked the folder."""
+    if not Path(folder).is_dir():
+        hint = "Give --edited the folder that `wheelmend unpack` wrote."
+        raise InputError("there is no such folder", where=os.fspath(folder), hint=hint)
+    path = Path(folder, MANIFEST_FILE)
+    if not path.is_file():
+        return None
     try:
-        return (
-            msgspec.json.decode(path.read_bytes(), type=UnpackManifest) if path.is_file() else None
-        )
+        return msgspec.json.decode(path.read_bytes(), type=UnpackManifest)
     except (msgspec.MsgspecError, UnicodeDecodeError) as error:
         hint = "Delete it, and name the release with --version or --from."
         raise InputError(f"this is damaged: {error}", where=str(path), hint=hint) from None
@@ -84,25 +120,26 @@ def _check_empty(folder: Path) -> None:
 
 
 def _write(wheel: Wheel, source: Source, folder: Path) -> None:
-    """Half a release would look like many deletions, so a failure takes back what was written."""
+    """Write the files and the manifest. On failure, remove what was written.
+
+    `capture` would take the missing files of a partly written folder for deletions.
+    """
     folder.mkdir(parents=True, exist_ok=True)
-    is_whole = False
     try:
         files = {path: _extract(wheel, path, folder / path) for path in wheel}
-        note = UnpackManifest(wheel.name, str(wheel.version), source, files)
-        (folder / NOTE_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(note)))
-        is_whole = True
-    finally:
-        for top in (
-            [] if is_whole else {folder / path.partition("/")[0] for path in (*wheel, NOTE_FILE)}
-        ):
+        manifest = UnpackManifest(wheel.name, str(wheel.version), source, files)
+        (folder / MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+    except BaseException:
+        for top in {folder / path.partition("/")[0] for path in (*wheel, MANIFEST_FILE)}:
             if top.is_dir():
                 shutil.rmtree(top, ignore_errors=True)
             else:
                 top.unlink(missing_ok=True)
+        raise
 
 
 def _extract(wheel: Wheel, path: str, target: Path) -> str:
+    """Write one file of the wheel to `target`, and return its SHA-256."""
     target.parent.mkdir(parents=True, exist_ok=True)
     digest = hashlib.sha256()
     with target.open("xb") as file:
@@ -114,15 +151,18 @@ def _extract(wheel: Wheel, path: str, target: Path) -> str:
     return digest.hexdigest()
 
 
-def _lasting(source: Source, version: Version) -> Source:
-    """The source as it can be found again later, from another folder, and without a password."""
+def _source_to_record(source: Source, version: Version) -> Source:
+    """Return the source to record: with a fixed version or an absolute path, and no password."""
     origin = source.origin
     if origin is None:
         return replace(source, version=str(version), offline=False)
     kind = "env:" if origin.startswith("env:") else ""
     path = Path(origin.removeprefix(kind)).expanduser()
     if "://" in origin:
-        origin = origin if origin.startswith(("git+ssh:", "git+file:")) else redact(origin)
-    elif path.exists() and (not kind or "/" in origin or path.is_dir()):
-        origin = f"{kind}{path.absolute()}"
+        if not origin.startswith(("git+ssh:", "git+file:")):
+            origin = redact(origin)
+    elif path.exists():
+        is_command = kind and "/" not in origin and not path.is_dir()  # as in `env:python3`
+        if not is_command:
+            origin = f"{kind}{path.absolute()}"
     return replace(source, origin=origin, offline=False)
