@@ -1,32 +1,33 @@
-"""What a user changed in a release's files, and which of it is no part of a fix."""
+"""The changes that a user made to a release's files."""
 
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-_GENERATED = re.compile(
-    r"(^|/)(__pycache__|\.(git|hg|svn|idea|vscode|ipynb_checkpoints|\w+_cache))(/|$)|\.py[co]$"
-    r"|^[^/]+\.dist-info/(RECORD[^/]*|WHEEL|INSTALLER|REQUESTED|direct_url\.json|wheelmend.*)$"
-)
-_LITTER = re.compile(
-    r"(^|/)(\.DS_Store|\._[^/]*|Thumbs\.db|\.#[^/]*|#[^/]*#|\.nfs\w+|4913|sed[A-Za-z0-9]{6})$"
-    r"|(~|\.(sw[a-p]|orig|rej|bak|save|tmp|kate-swp))$|^dist/[^/]+$"
-)
+from wheelmend.formats.litter import in_tool_folder
+from wheelmend.formats.protected import is_written_by_wheelmend
+
+_WRITTEN_BY_INSTALLERS = re.compile(r"[^/]+\.dist-info/(INSTALLER|REQUESTED|direct_url\.json)")
 
 
 @dataclass(frozen=True)
 class Changes:
-    """The new bytes of each changed path (None: deleted), and each execute bit that changed."""
+    """What differs from a release, by path in the wheel.
+
+    Attributes:
+        files: The new bytes of each changed file, or None if it was deleted.
+        executable: The new execute bit of each file whose bit changed.
+    """
 
     files: Mapping[str, bytes | None]
     executable: Mapping[str, bool] = field(default_factory=dict)
 
 
 def is_generated(path: str) -> bool:
-    """Bytecode, a tool's own folder, or a file that installers and wheelmend write themselves."""
-    return bool(_GENERATED.search(path))
-
-
-def is_litter(path: str) -> bool:
-    """What an editor, `sed -i`, `patch` or a build in the same folder leaves lying about."""
-    return bool(_LITTER.search(path))
+    """Return whether a program wrote this file, so that it is never part of a fix."""
+    return (
+        path.endswith((".pyc", ".pyo"))
+        or in_tool_folder(path)
+        or is_written_by_wheelmend(path)
+        or bool(_WRITTEN_BY_INSTALLERS.fullmatch(path))
+    )

@@ -124,7 +124,10 @@ def _apply(diff: FileDiff, workspace: Workspace, reporter: Reporter) -> None:
             reporter.warn(f"{_name(diff)} has the diff's changes already.")
     except PatchError as error:
         error.locate(path=_name(diff))
-        error.hint = "Give the release that the diff was made for, with --version or --from."
+        if error.kind is ErrorKind.PROTECTED_FILE:
+            error.hint = "Remove this file from the diff."
+        else:
+            error.hint = "Give the release that the diff was made for, with --version or --from."
         raise
 
 

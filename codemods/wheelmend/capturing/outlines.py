@@ -138,7 +138,7 @@ def distinct(texts: Iterable[str]) -> list[str]:
 
 
 def _with_condition_kept(node: cst.CSTNode) -> cst.CSTNode:
-    """Return the node with its full condition: `isinstance($$$)` is too general."""
+    """Return the node with its full condition, since `isinstance($$$)` is too general."""
     if isinstance(node, cst.Assert) and node.msg:
         return cst.Assert(node.test, msg=ANY)
     return node

@@ -6,10 +6,11 @@ import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
-from wheelmend.capturing.changes import Changes, is_generated, is_litter
+from wheelmend.capturing.changes import Changes, is_generated
 from wheelmend.capturing.metadata import with_requirements_of
 from wheelmend.errors import InputError
-from wheelmend.formats.paths import check_path, installed_path, rename_top
+from wheelmend.formats.litter import is_likely_litter
+from wheelmend.formats.paths import check_path, data_folder_for, installed_path, rename_top
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import sha256_of
 from wheelmend.wheels.reader import Wheel
@@ -77,7 +78,7 @@ def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
     files: dict[str, bytes | None] = {}
     for path in changed:
         if path == f"{pristine.dist_info}/METADATA":
-            files[path] = with_requirements_of(path, pristine[path], installed[paths[path]])
+            files[path] = with_requirements_of(pristine[path], installed[paths[path]])
         elif not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt"):
             files[path] = installed[paths[path]] if path in paths else None
     added = [path for path in files if path not in pristine]
@@ -118,7 +119,7 @@ def _installed_paths(installed: Wheel, pristine: Wheel) -> dict[str, str]:
     """Map the path that each installed file has in the release to its path in the copy."""
     folders = {installed.dist_info: pristine.dist_info}
     if installed.data_folder:
-        default = pristine.dist_info.replace(".dist-info", ".data")
+        default = data_folder_for(pristine.dist_info)
         folders[installed.data_folder] = pristine.data_folder or default
     in_release = {installed_path(path): path for path in pristine}
     paths = {}
@@ -136,7 +137,7 @@ def _without_litter(
     for path in sorted(paths):
         if is_generated(path):
             continue
-        if path not in upstream and is_litter(path):
+        if path not in upstream and is_likely_litter(path):
             reporter.note(f"Skipping {path}, which looks like a leftover")
         else:
             kept.add(path)
@@ -155,7 +156,7 @@ def _files_in(root: Path) -> Iterator[str]:
         for path in (Path(folder, name) for name in sorted([*names, *links])):
             name = path.relative_to(root).as_posix()
             is_plain = path.is_file() and not path.is_symlink()
-            if not is_plain and not is_litter(name) and not is_generated(name):
+            if not is_plain and not is_likely_litter(name) and not is_generated(name):
                 hint = "Put a copy of the file there."
                 raise InputError("a wheel can hold only plain files", where=str(path), hint=hint)
             if is_plain and name != MANIFEST_FILE:

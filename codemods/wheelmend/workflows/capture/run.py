@@ -253,7 +253,7 @@ def _check_same_release(manifest: UnpackManifest | None, upstream: Wheel) -> Non
 
 
 def _for_tags_of(installed: Wheel, release: Source) -> Source:
-    """Return the source, set to the platform and the Python of the installed copy."""
+    """Return the source, set to the platform and the Python version of the installed copy."""
     tag = min(installed.tags, key=str)
     if release.platform or release.python_version or tag.platform.startswith(("any", "linux_")):
         return release
