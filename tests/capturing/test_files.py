@@ -170,3 +170,9 @@ def test_an_edit_is_captured_only_without_the_compiled_module_that_hides_it():
         "delete_file",
         "replace",
     ]
+
+
+def test_an_error_in_the_edited_file_names_its_path():
+    with pytest.raises(InputError) as raised:
+        captured({"acme/core.py": "limit = 1\n"}, {"acme/core.py": "limit = (\n"})
+    assert raised.value.path == "acme/core.py"

@@ -247,3 +247,12 @@ def test_unpack_stores_no_password(project):
     note = Path("work/.wheelmend-unpacked.json").read_text()
     assert wheel.name in note
     assert "secret" not in note
+
+
+def test_a_diff_of_a_protected_file_does_not_blame_the_release(project):
+    project.release("1.0", CORE)
+    Path("fix.patch").write_text(
+        "--- /dev/null\n+++ b/acme-1.0.dist-info/RECORD.jws\n@@ -0,0 +1 @@\n+signature\n"
+    )
+    arguments = ("capture", "acme", "fix", "--diff", "fix.patch", "--version", "1.0")
+    assert "Remove this file from the diff" in refuse(project, *arguments, status=1)

@@ -77,7 +77,10 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
         for path, executable in workspace.executable.items()
         if executable != original.is_executable(path)
     }
-    return Changes(dict(workspace.changes), modes)
+    changed = {
+        path: workspace.read(path) if path in workspace else None for path in workspace.changes
+    }
+    return Changes(changed, modes)
 
 
 def subject_of(data: bytes) -> str:

@@ -116,7 +116,7 @@ def _with_headers_from(document: bytes, other: bytes, names: tuple[bytes, ...]) 
     """Return `document` with these headers taken from `other`, at the same places as there."""
     file = HeaderFile.parse(document)
     headers = [header for header in file.headers if not header.lower().startswith(names)]
-    above = None
+    above = b""
     for index, header in enumerate(HeaderFile.parse(other).headers):
         if header.lower().startswith(names):
             position = headers.index(above) + 1 if above in headers else index

@@ -168,7 +168,7 @@ def _loose_value(value: cst.BaseExpression) -> cst.BaseExpression:
 
 
 def _by_name(statement: Any) -> Any:
-    """Return a definition without its decorators, bases and return type, which it need not match."""
+    """Return a definition without its decorators, bases and return type."""
     if isinstance(statement, cst.FunctionDef):
         return statement.with_changes(decorators=(), returns=None)
     if isinstance(statement, cst.ClassDef):

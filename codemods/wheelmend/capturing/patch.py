@@ -133,9 +133,10 @@ class _PatchBuilder:
             if not new or not path.endswith(PYTHON_SUFFIXES):
                 continue
             for problem in problems_in(path, self.files.get(path), new, ()):
-                if problem.name is None:
+                found = re.search(r"`(.+)` undefined", problem.what)
+                if found is None:
                     raise _as_input_error(problem, path, hint="Fix it, and capture again.")
-                names.add(problem.name)
+                names.add(found[1])
         return sorted(names)
 
     def _capture(self, path: str, new: bytes | None) -> None:

@@ -246,7 +246,8 @@ def _check_same_release(manifest: UnpackManifest | None, upstream: Wheel) -> Non
         upstream.version
     ):
         raise InputError(
-            f"the folder holds {manifest.package} {manifest.version}, and this is {upstream.version}",
+            f"the folder holds {manifest.package} {manifest.version}, "
+            f"and this is {upstream.version}",
             where=upstream.filename,
             hint="Leave out --version and --from: the folder records where it came from.",
         )
