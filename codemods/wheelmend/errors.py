@@ -127,12 +127,8 @@ class WheelmendError(Exception):
     @property
     def where(self) -> str:
         """The place in words: first in the spec, then in the package."""
-        parts = [self.spec_file]
-        if self.patch and not self.spec_file:
-            parts.append(f"patch {self.patch}")
-        if self.edit:
-            parts.append(f"edit {self.edit} ({self.op})" if self.op else f"edit {self.edit}")
-        if self.key:
+        parts = self._place_in_spec()
+        if self.key and f"`{self.key}`" not in self.what:
             parts.append(f"`{self.key}`")
         parts += [self.subject, self.path, self.scope]
         return ", ".join(part for part in parts if part)
@@ -140,6 +136,17 @@ class WheelmendError(Exception):
     @where.setter
     def where(self, subject: str) -> None:
         self.subject = subject
+
+    def _place_in_spec(self) -> list[str | None]:
+        """Return the spec's file and line or, if the line is unknown, the patch and the edit."""
+        if self.spec_file and self.spec_line:
+            return [f"{self.spec_file}:{self.spec_line}"]
+        parts = [self.spec_file]
+        if self.patch and not self.spec_file:
+            parts.append(f"patch {self.patch}")
+        if self.edit:
+            parts.append(f"edit {self.edit} ({self.op})" if self.op else f"edit {self.edit}")
+        return parts
 
     def __str__(self) -> str:
         headline = f"{self.where}: {self.what}" if self.where else self.what
@@ -197,4 +204,14 @@ def located(**place: "Unpack[ErrorPlace]") -> Iterator[None]:
         yield
     except WheelmendError as error:
         error.locate(**place)
+        raise
+
+
+@contextmanager
+def concerning(subject: str) -> Iterator[None]:
+    """Name an option or a file on disk in any SpecError that is raised inside the block."""
+    try:
+        yield
+    except SpecError as error:
+        error.subject = f"{subject}, {error.subject}" if error.subject else subject
         raise

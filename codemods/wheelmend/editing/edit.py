@@ -1,4 +1,4 @@
-"""What every operation is made of."""
+"""The base class of all operations, and the key types and checks that they share."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -37,7 +37,7 @@ class Effect(Enum):
 
     CHANGED = auto()
     PRESENT = auto()  # its result was there already
-    SATISFIED = auto()  # it only makes sure of something, and that was so
+    SATISFIED = auto()  # the edit only ensures a condition, which held already
 
 
 class UnprovenError(PatchError):
@@ -48,13 +48,30 @@ class UnprovenError(PatchError):
 
     @classmethod
     def like(cls, error: PatchError, advice: str = "") -> "UnprovenError":
-        hint = f"{error.hint} {advice}".strip()
-        return cls(error.what, where=error.where, details=error.details, hint=hint)
+        """Return a copy of an error as an UnprovenError, with advice added to its hint."""
+        return cls(
+            error.what,
+            where=error.subject,
+            details=error.details,
+            hint=f"{error.hint} {advice}".strip(),
+            kind=error.kind,
+            **error.place,
+        )
 
 
 @dataclass(frozen=True)
 class Example:
-    """An entry in the reference, and a test. A plain string is the content of `acme/core.py`."""
+    """An example of an operation. It is an entry in the reference, and it runs as a test.
+
+    Attributes:
+        title: What the example shows.
+        edit: The edit's keys, as TOML.
+        before: The files before the edit. A plain string is the content of `acme/core.py`.
+        after: The files after the edit, in the same form.
+        payloads: The files of the vendor folder that the edit uses.
+        releases: The files of other releases, by version.
+        provable: Whether this edit alone can show, on a second run, that it was made.
+    """
 
     title: str
     edit: str
@@ -62,7 +79,7 @@ class Example:
     after: str | Mapping[str, str]
     payloads: Mapping[str, str] = field(default_factory=dict)
     releases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    provable: bool = True  # whether this edit alone can show, on a second run, that it was made
+    provable: bool = True
 
 
 class Edit(
@@ -81,13 +98,14 @@ class Edit(
 
     @property
     def op(self) -> str:
+        """The name of the operation."""
         return str(self.__struct_config__.tag)
 
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
     def inserted(self) -> Iterator[tuple[Location, "Pattern"]]:
-        """The code that the edit adds, and where: other edits must look past them."""
+        """Yield the code that the edit adds, and where. Other edits must look past that code."""
         return iter(())
 
     def apply(self, workspace: "Workspace") -> Effect:
@@ -96,7 +114,7 @@ class Edit(
 
 
 def inserted_by(edits: Iterable[Edit]) -> InsertedCode:
-    """By location: the code that these edits add."""
+    """Return the code that these edits add, by location."""
     inserted: dict[Location, list[Pattern]] = {}
     for edit in edits:
         for location, pattern in edit.inserted():
@@ -105,31 +123,37 @@ def inserted_by(edits: Iterable[Edit]) -> InsertedCode:
 
 
 def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value or ())
+    """Return the values of a key that takes one string or a list of them."""
+    if value is None:
+        return ()
+    if isinstance(value, str):
+        return (value,)
+    return tuple(value)
 
 
 @contextmanager
 def in_key(key: str) -> Iterator[None]:
-    """Blame a key for the spec errors raised inside."""
+    """Name this key in any SpecError that is raised inside the block."""
     try:
         yield
     except SpecError as error:
-        error.where = error.where or f"`{key}`"
+        error.locate(key=key)
         raise
 
 
 def one_of(edit: Edit, *keys: str, required: bool = True) -> None:
-    """At most one of these keys may be given; exactly one, if `required`."""
+    """Raise if more than one of these keys is given, or if none is and one is `required`."""
     given = [key for key in keys if getattr(edit, key) is not None]
     choices = ", ".join(f"`{key}`" for key in keys)
     if len(given) > 1:
-        raise SpecError(f"`{given[0]}` and `{given[1]}` exclude each other", hint="Keep one.")
+        what = f"`{given[0]}` and `{given[1]}` exclude each other"
+        raise SpecError(what, key=given[1], hint="Keep one.")
     if required and not given:
         raise SpecError(f"`{edit.op}` needs one of {choices}", hint="Add the one that you mean.")
 
 
 def absence(error: PatchError, *, missing_ok: bool) -> Effect:
-    """What it means that the thing to remove is not there."""
+    """Return SATISFIED if the thing to remove may be missing, and raise the error otherwise."""
     if missing_ok:
         return Effect.SATISFIED
     raise UnprovenError.like(error, "If its absence is all that you want, set `missing_ok = true`.")

@@ -1,113 +1,104 @@
-"""Upstream's files with the edits so far laid over them."""
+"""The files that edits read and write."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Protocol, runtime_checkable
 
 import libcst as cst
 
-from wheelmend.editing.globs import is_glob, matching, similar_path
+from wheelmend.editing.globs import is_glob, similar_path
 from wheelmend.editing.inserted import InsertedCode
-from wheelmend.errors import PatchError
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.formats.protected import check_may_delete, check_may_write
 from wheelmend.patterns.document import Document
 
 Releases = Callable[[str], Mapping[str, bytes]]
-"""Gives the files of another release of the same package, by its version."""
+"""Returns the files of another release of the same package, given its version."""
 
 
-@runtime_checkable
-class HasModes(Protocol):
-    def is_executable(self, path: str) -> bool: ...
+@dataclass(eq=False, repr=False)
+class Workspace(Overlay):
+    """Upstream's files with the edits so far, and everything else that an edit may need.
 
+    A file is parsed once, however many edits follow. It stays a tree until it is read.
 
-@runtime_checkable
-class AnswersGlobs(Protocol):
-    """Files that need not be listed to be searched, so that a plan depends on fewer of them."""
+    Attributes:
+        payloads: The files of the vendor folder, by path.
+        executable_payloads: The payloads that have their execute bit set.
+        releases: Opens other releases, for backports.
+        inserted: The code that the vendor's edits add.
+        warnings: Edits append their warnings here.
+    """
 
-    def matching(self, glob: str) -> set[str]: ...
-
-
-@dataclass(eq=False)
-class Workspace:
-    """A file is parsed once, however many edits follow, and stays a tree until it is read."""
-
-    upstream: Mapping[str, bytes]
+    changes: dict[str, bytes | Document | None] = field(default_factory=dict)
+    executable: dict[str, bool] = field(default_factory=dict)
     payloads: Mapping[str, bytes] = field(default_factory=dict)
     executable_payloads: frozenset[str] = frozenset()
     releases: Releases | None = None
     inserted: InsertedCode = field(default_factory=dict)
-    changes: dict[str, bytes | Document | None] = field(default_factory=dict)
-    executable: dict[str, bool] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     _parsed: dict[bytes, Document] = field(default_factory=dict)
 
     def fork(self) -> "Workspace":
-        """A copy to try a patch on, which is dropped if the patch fails."""
+        """Return a copy to try a patch on. The caller drops it if the patch fails."""
         return replace(
             self, changes=dict(self.changes), executable=dict(self.executable), warnings=[]
         )
 
-    def __contains__(self, path: str) -> bool:
-        return self.changes[path] is not None if path in self.changes else path in self.upstream
-
-    def __iter__(self) -> Iterator[str]:
-        return (path for path in dict.fromkeys([*self.upstream, *self.changes]) if path in self)
-
     def existing(self, globs: Sequence[str]) -> list[str]:
-        """The files that these paths and globs name."""
+        """Return the files that these paths and globs name, each once."""
         found: list[str] = []
         for glob in globs:
             if glob in self:
                 found.append(glob)
             elif is_glob(glob):
-                known = self._upstream_matching(glob) | matching(glob, self.changes)
-                found += sorted(path for path in known if path in self)
+                found += sorted(self.matching(glob))
         return list(dict.fromkeys(found))
 
     def select(self, globs: Sequence[str]) -> list[str]:
-        """As `existing`, but finding none is a failure."""
-        if found := self.existing(globs):
-            return found
-        raise self.no_such_file(globs)
+        """Return the files that these paths and globs name, or raise if there is none."""
+        found = self.existing(globs)
+        if not found:
+            raise self.no_such_file(globs)
+        return found
 
     def no_such_file(self, globs: Sequence[str]) -> PatchError:
-        return PatchError(
+        """Return the error for paths and globs that name no file."""
+        error = PatchError(
             "this release has no such file",
-            where=" or ".join(globs),
+            kind=ErrorKind.NO_SUCH_FILE,
             hint=similar_path(globs[0], self) or "Paths are those inside the wheel.",
         )
+        if len(globs) == 1:
+            error.path = globs[0]
+        else:
+            error.subject = " or ".join(globs)
+        return error
 
     def read(self, path: str) -> bytes:
+        """Return a file's bytes, or raise PatchError if it does not exist."""
         if path not in self:
             raise self.no_such_file([path])
-        content = self.changes.get(path)
-        if isinstance(content, Document):
-            return content.source
-        return self.upstream[path] if content is None else content
-
-    def is_executable(self, path: str) -> bool:
-        """A plain mapping has no modes; a distribution has."""
-        if path in self.executable or path not in self.upstream:
-            return self.executable.get(path, False)
-        return isinstance(self.upstream, HasModes) and self.upstream.is_executable(path)
+        return self[path]
 
     def document(self, path: str) -> Document:
+        """Return a Python file as a tree."""
         content = self.changes.get(path)
-        return content if isinstance(content, Document) else self.parse(self.read(path), path)
+        if isinstance(content, Document):
+            return content
+        return self.parse(self.read(path), path)
 
     def parse(self, source: bytes, path: str) -> Document:
+        """Return Python source as a tree. `path` names the file in errors."""
         if source not in self._parsed:
-            try:
+            with located(path=path):
                 self._parsed[source] = Document.parse(source)
-            except PatchError as error:
-                error.where = path
-                raise
         return self._parsed[source]
 
     def write(
         self, path: str, content: bytes | cst.Module, *, executable: bool | None = None
     ) -> None:
+        """Create or replace a file. It keeps its execute bit unless `executable` is given."""
         check_may_write(path, self.upstream)
         if path not in self:
             self._check_room_for(path)
@@ -119,19 +110,17 @@ class Workspace:
             self.executable[path] = executable
 
     def delete(self, path: str) -> None:
+        """Delete a file."""
         check_may_delete(path)
         self.changes[path] = None
         self.executable.pop(path, None)
 
-    def _upstream_matching(self, glob: str) -> set[str]:
-        files = self.upstream
-        return files.matching(glob) if isinstance(files, AnswersGlobs) else matching(glob, files)
-
     def _check_room_for(self, path: str) -> None:
+        """Raise if a new file would have the name of a folder, or lie below another file."""
         for other in self:
             if other.startswith(f"{path}/") or path.startswith(f"{other}/"):
                 raise PatchError(
                     f"a file and a folder would share a name, because of `{other}`",
-                    where=path,
+                    path=path,
                     hint="Give the new file's whole path, with its name.",
                 )

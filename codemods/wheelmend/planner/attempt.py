@@ -1,4 +1,4 @@
-"""Trying one patch, and judging it by what its edits report."""
+"""Makes the edits of one patch, and decides the patch's outcome from their results."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
@@ -7,72 +7,110 @@ import libcst as cst
 
 from wheelmend.editing.edit import Edit, Effect, UnprovenError
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.result import Outcome
+from wheelmend.planner.steps import EditStep
+from wheelmend.spec.patch import Patch
 
 
 @dataclass
 class Attempt:
-    """The edits of one patch, made on a fork of the workspace."""
+    """The edits of one patch, made on a fork of the workspace.
 
-    patch_id: str
+    Attributes:
+        steps: The result of each edit that was tried.
+        effects: The numbers of the edits that had each effect.
+        errors: Every error so far, even those that `problems` leaves out.
+        warnings: The warnings of the edits, each after its edit's file and line.
+    """
+
+    patch: Patch
     workspace: Workspace
+    steps: list[EditStep] = field(default_factory=list)
     effects: dict[Effect, list[int]] = field(default_factory=dict)
     errors: list[PatchError] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
 
     def run(self, edits: Mapping[int, Edit]) -> None:
-        """A failed edit does not stop the rest, so that one run reports all failures."""
+        """Make these edits, given by number. All are tried, so one run reports all failures."""
+        before = self.workspace.copy()
         for number, edit in edits.items():
+            effect, error = None, None
             try:
-                self.effects.setdefault(self._apply(edit), []).append(number)
-            except PatchError as error:
-                self.fail(error, f"edit {number} ({edit.op})")
+                effect = _apply(edit, self.workspace)
+            except PatchError as raised:
+                error = raised
+                self.fail(error, number)
+            else:
+                self.effects.setdefault(effect, []).append(number)
+            for warning in self.workspace.warnings:
+                self.warnings.append(f"{self.patch.place_of(number)}: {warning}")
+            self.workspace.warnings.clear()
+            after = self.workspace.copy()
+            self.steps.append(EditStep(number, effect, error, before, after))
+            before = after
 
-    def would_apply(self, edits: Iterable[Edit]) -> bool:
-        """Whether the edits would apply. Unlike `run`, this stops at the first that would not."""
-        effects = set()
-        for edit in edits:
-            try:
-                effects.add(self._apply(edit))
-            except PatchError:
-                return False
-            if Effect.PRESENT in effects:
-                return False
-        return Effect.CHANGED in effects
-
-    def fail(self, error: PatchError, part: str = "") -> None:
-        error.where = ", ".join(filter(None, [f"patch {self.patch_id}", part, error.where]))
-        self.errors.append(error)
+    def fail(self, error: PatchError, number: int | None = None) -> None:
+        """Record an error of the edit with this number, or of the whole patch."""
+        self.errors.append(self.patch.locate(error, number))
 
     @property
     def problems(self) -> list[PatchError]:
-        changed, present = self.effects.get(Effect.CHANGED), self.effects.get(Effect.PRESENT)
-        if present and not changed:
+        """The reasons why the patch fails, if it does."""
+        changed = self.effects.get(Effect.CHANGED)
+        present = self.effects.get(Effect.PRESENT)
+        if present and changed:
+            return [*self.errors, self._half_applied(present, changed)]
+        if present:  # these edits prove that the patch was applied
             return [error for error in self.errors if not isinstance(error, UnprovenError)]
-        if not (present and changed):
-            return self.errors
-        half_applied = PatchError(
-            f"the patch is half applied: the result of {_edits(present)} is there, "
-            f"and that of {_edits(changed)} is not",
-            where=f"patch {self.patch_id}",
-            hint="Start from unpatched files. If upstream made part of the fix, limit that edit "
-            "with its own `versions`.",
-        )
-        return [*self.errors, half_applied]
+        return self.errors
 
     @property
     def outcome(self) -> Outcome:
+        """The patch's outcome, going by its edits alone."""
         if self.problems:
             return Outcome.FAILED
         return Outcome.APPLIED if Effect.CHANGED in self.effects else Outcome.ALREADY_APPLIED
 
-    def _apply(self, edit: Edit) -> Effect:
+    def _half_applied(self, present: list[int], changed: list[int]) -> PatchError:
+        error = PatchError(
+            f"the patch is half applied: the result of {self._name_edits(present)} is there, "
+            f"and that of {self._name_edits(changed)} is not",
+            kind=ErrorKind.HALF_APPLIED,
+            hint="Start from unpatched files. If upstream made part of the fix, limit that edit "
+            "with its own `versions`.",
+        )
+        return self.patch.locate(error, present[0])
+
+    def _name_edits(self, numbers: list[int]) -> str:
+        lines = ", ".join(str(self.patch.line_of(number)) for number in numbers)
+        if len(numbers) == 1:
+            return f"the edit at line {lines}"
+        return f"the edits at lines {lines}"
+
+
+def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
+    """Return whether the edits apply. They are made in the workspace, until one does not."""
+    has_changed = False
+    for edit in edits:
         try:
-            return edit.apply(self.workspace)
-        except cst.CSTValidationError as error:
-            what = f"the edit would not be valid Python: {error}"
-            raise PatchError(what, hint="Check its `code`.") from None
+            effect = _apply(edit, workspace)
+        except PatchError:
+            return False
+        if effect is Effect.PRESENT:
+            return False
+        if effect is Effect.CHANGED:
+            has_changed = True
+    return has_changed
 
 
-def _edits(numbers: list[int]) -> str:
-    return f"edit{'s' * (len(numbers) > 1)} {', '.join(map(str, numbers))}"
+def _apply(edit: Edit, workspace: Workspace) -> Effect:
+    """Make an edit, and raise PatchError if LibCST rejects the tree that it builds."""
+    try:
+        return edit.apply(workspace)
+    except cst.CSTValidationError as error:
+        raise PatchError(
+            f"the edit would not be valid Python: {error}",
+            kind=ErrorKind.SYNTAX_ERROR,
+            hint="Check its `code`.",
+        ) from None

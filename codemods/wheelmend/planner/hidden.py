@@ -1,10 +1,10 @@
-"""An edit of `x.py` never runs while an import finds `x/__init__.py` or `x.so` first."""
+"""Finds edits that would never run: Python imports `x/__init__.py` or `x.so` before `x.py`."""
 
 import re
 from collections.abc import Collection, Iterator
 
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, PatchError
 
 _EXTENSION = re.compile(
     r"(?P<module>.+?)(?P<abi>\.(abi3|cpython-|cp3|pypy|graalpy)[^./]*)?(?P<suffix>\.so|\.pyd)"
@@ -12,24 +12,36 @@ _EXTENSION = re.compile(
 
 
 def hidden_edits(workspace: Workspace, edited: Collection[str]) -> Iterator[tuple[str, PatchError]]:
-    """Each edited module that another file hides. One that is edited too is taken as meant."""
+    """Yield the path and an error for each edited module that another file hides.
+
+    If the other file is edited too, the author knows of it, and there is no error.
+    """
     modules = {path[:-3] for path in edited if path.endswith(".py") and path in workspace}
-    for module, other, hint in _rivals(workspace, modules) if modules else ():
-        if other not in edited:
-            what = f"the edit would never run: Python imports `{other}` instead"
-            yield f"{module}.py", PatchError(what, hint=hint)
+    if not modules:
+        return
+    for module, other, hint in _hiding_files(workspace, modules):
+        if other in edited:
+            continue
+        path = f"{module}.py"
+        what = f"the edit would never run: Python imports `{other}` instead"
+        yield path, PatchError(what, kind=ErrorKind.HIDDEN_MODULE, path=path, hint=hint)
 
 
-def _rivals(workspace: Workspace, modules: Collection[str]) -> Iterator[tuple[str, str, str]]:
+def _hiding_files(workspace: Workspace, modules: Collection[str]) -> Iterator[tuple[str, str, str]]:
+    """Yield each module that is hidden, with the file that hides it and a hint for the user."""
     for module in sorted(modules):
-        if (package := f"{module}/__init__.py") in workspace:
+        package = f"{module}/__init__.py"
+        if package in workspace:
             yield module, package, "Make the edit in that package."
-    for found in filter(None, map(_EXTENSION.fullmatch, workspace.existing(["**.so", "**.pyd"]))):
-        if found["module"] in modules:
-            glob = found["module"] + (".*" if found["abi"] else "") + found["suffix"]
-            hint = (
-                "It is the same module, compiled. Mark the edits `before_build`, and build from "
-                f'the sdist. Or add a `delete_file` edit with `file = "{glob}"`, and one for each '
-                "extension that is linked to it."
-            )
-            yield found["module"], found[0], hint
+    for path in workspace.existing(["**.so", "**.pyd"]):
+        extension = _EXTENSION.fullmatch(path)
+        if not extension or extension["module"] not in modules:
+            continue
+        any_abi = ".*" if extension["abi"] else ""
+        glob = extension["module"] + any_abi + extension["suffix"]
+        hint = (
+            "It is the same module, compiled. Mark the edits `before_build`, and build from "
+            f'the sdist. Or add a `delete_file` edit with `file = "{glob}"`, and one for each '
+            "extension that is linked to it."
+        )
+        yield extension["module"], path, hint

@@ -1,28 +1,21 @@
-"""`plan`: what a vendor's patches make of a release."""
+"""`plan`: works out what a vendor's patches would change in a release."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 from packaging.version import Version
 
 from wheelmend.editing.edit import Edit, Effect, inserted_by
-from wheelmend.editing.inserted import InsertedCode
 from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError
-from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.formats.versions import asked_version
-from wheelmend.planner.attempt import Attempt
-from wheelmend.planner.hidden import hidden_edits
+from wheelmend.planner.attempt import Attempt, would_apply
+from wheelmend.planner.blame import History, hidden_modules, history_of, unsound_files
 from wheelmend.planner.result import Outcome, PatchResult, Plan
-from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.planner.steps import PatchStep, Trace
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-
-_Steps = list[tuple[Patch, Workspace]]
-"""The patches that changed one file, each with the workspace after it."""
 
 _APPLIES_AGAIN = (
     "this patch would apply again to files that it has fixed, because later edits hide its result. "
@@ -41,13 +34,29 @@ def plan(
 ) -> Plan:
     """Try every patch on a release's files. Nothing is written, and only named files are read.
 
-    `releases` serves backports. `built_with` is the `plan_source` that the files were built
-    after, if they were. `ignore_ranges` tries patches whatever their `versions` and `local` say.
+    Args:
+        vendor: The patches. To plan only some of them, pass `vendor.without(ids)`.
+        version: The release's version, which selects the patches and their edits.
+        files: The release's files, by their path inside the wheel.
+        releases: Returns the files of another release, given its version. Backports need it.
+        built_with: The plan for the source tree, if the files were built from an edited one.
+        ignore_ranges: Try each patch whatever its `versions` and `local` say.
+
+    Returns:
+        The outcome of each patch, and the changes. If any patch failed, there are no changes.
+
+    Raises:
+        SpecError: A patch file is invalid.
+        InputError: `version` is not a version.
     """
-    planner = _Planner(
-        vendor, asked_version(version), files, releases, ignore_ranges, False, built_with
-    )
-    return on_a_deep_stack(planner.run)
+    return trace(
+        vendor,
+        version,
+        files,
+        releases=releases,
+        built_with=built_with,
+        ignore_ranges=ignore_ranges,
+    ).plan
 
 
 def plan_source(
@@ -57,173 +66,216 @@ def plan_source(
     *,
     releases: Releases | None = None,
 ) -> Plan:
-    """As `plan`, for a source tree, and only the patches with `before_build` edits."""
-    return on_a_deep_stack(
-        _Planner(vendor, asked_version(version), tree, releases, False, True, None).run
+    """Plan the `before_build` edits on a source tree. Patches without such edits are left out."""
+    return trace(vendor, version, tree, releases=releases, before_build=True).plan
+
+
+def trace(
+    vendor: Vendor,
+    version: Version | str,
+    files: Mapping[str, bytes],
+    *,
+    releases: Releases | None = None,
+    built_with: Plan | None = None,
+    ignore_ranges: bool = False,
+    before_build: bool = False,
+) -> Trace:
+    """Plan as `plan` does, and also return what each patch and each edit did.
+
+    With `before_build`, plan as `plan_source` does.
+    """
+    planner = _Planner(
+        vendor=vendor,
+        version=asked_version(version),
+        files=files,
+        releases=releases,
+        built_with=built_with or Plan((), {}),
+        ignore_ranges=ignore_ranges,
+        before_build=before_build,
     )
+    return on_a_deep_stack(planner.run)
 
 
-@dataclass
+@dataclass(kw_only=True)
 class _Planner:
+    """One run of `trace`, with its arguments."""
+
     vendor: Vendor
     version: Version
     files: Mapping[str, bytes]
     releases: Releases | None
+    built_with: Plan
     ignore_ranges: bool
     before_build: bool
-    built_with: Plan | None
 
-    def run(self) -> Plan:
-        vendor = self.vendor
-        upstream = Workspace(
-            self.files, vendor.files, vendor.executables, self.releases, self._inserted()
-        )
+    def run(self) -> Trace:
+        upstream = self._new_workspace()
         workspace = upstream
-        results: dict[Patch, PatchResult] = {}
-        history: dict[str, _Steps] = defaultdict(list)
-        for patch in vendor.patches:
+        steps: dict[Patch, PatchStep] = {}
+        for patch in self.vendor.patches:
             if self.before_build and not any(edit.before_build for edit in patch.edits):
                 continue
-            results[patch], workspace = self._try(patch, upstream, workspace)
-            for path in results[patch].paths:
-                history[path].append((patch, workspace))
-        for patch, path, problem in self._problems_of_the_result(workspace, history):
-            problem.where = f"patch {patch.id}, {problem.where or path}"
-            results[patch] = _failed(results[patch], problem)
-        if any(result.problems for result in results.values()):
-            return Plan(tuple(results.values()), {})
-        changes = self._changes(workspace)
-        for patch, result in results.items():
-            is_last = all(history[path][-1][0] is patch for path in result.paths)
-            has_later_edits = result.paths and (len(patch.edits) > 1 or not is_last)
-            if result.paths and not changes:
-                results[patch] = _failed(result, _changes_nothing(patch))
-            elif has_later_edits and self._would_apply_again(patch, workspace):
-                results[patch] = replace(result, warnings=(*result.warnings, _APPLIES_AGAIN))
-        source_changes = self.built_with.changes if self.built_with else {}
-        return Plan(tuple(results.values()), changes, workspace.executable, source_changes)
+            steps[patch], workspace = self._try(patch, upstream, workspace)
 
-    def _would_apply_again(self, patch: Patch, fixed: Workspace) -> bool:
-        """A later edit can rewrite the very code by which an earlier one knows its work."""
-        edits = patch.edits_for(self.version).values()
-        again = fixed.fork()
-        now = [edit for edit in edits if edit.before_build == self.before_build]
-        return Attempt(patch.id, again).would_apply(now) and any(
-            path not in again or path not in fixed or again.read(path) != fixed.read(path)
-            for path, content in again.changes.items()
-            if content is not fixed.changes.get(path)
+        history = history_of(steps)
+        problems = list(unsound_files(history))
+        if not self.before_build:  # otherwise the build compiles the edited source
+            problems += hidden_modules(history, workspace)
+        for patch, problem in problems:
+            steps[patch] = _with_problem(steps[patch], problem)
+
+        changes = _changes(workspace, steps.values())
+        has_failed = any(step.result.problems for step in steps.values())
+        if not has_failed:
+            for patch, step in steps.items():
+                if step.result.paths and not changes:
+                    steps[patch] = _with_problem(step, _changes_nothing(patch))
+                elif self._would_apply_again(patch, step, history, workspace):
+                    warning = f"{patch.place_of(step.edits[0].number)}: {_APPLIES_AGAIN}"
+                    steps[patch] = _with_warning(step, warning)
+
+        results = tuple(step.result for step in steps.values())
+        if has_failed:
+            result = Plan(results, {})
+        else:
+            result = Plan(results, changes, workspace.executable, self.built_with.changes)
+        steps_by_id = {patch.id: step for patch, step in steps.items()}
+        return Trace(result, steps_by_id, workspace.copy(), changes)
+
+    def _new_workspace(self) -> Workspace:
+        edits: list[Edit] = []
+        for patch in self.vendor.patches:
+            if self._is_in_range(patch):
+                edits += patch.edits_for(self.version).values()
+        return Workspace(
+            self.files,
+            payloads=self.vendor.files,
+            executable_payloads=self.vendor.executables,
+            releases=self.releases,
+            inserted=inserted_by(edits),
         )
 
     def _is_in_range(self, patch: Patch) -> bool:
         return self.ignore_ranges or patch.covers(self.version)
 
-    @cached_property
-    def _before_the_build(self) -> dict[str, PatchResult]:
-        return {one.id: one for one in self.built_with.patches} if self.built_with else {}
+    def _edits_to_make(self, patch: Patch) -> dict[int, Edit]:
+        """Return the edits for this release and for this side of the build, by number."""
+        edits = patch.edits_for(self.version)
+        return {
+            number: edit for number, edit in edits.items() if edit.before_build == self.before_build
+        }
 
-    def _inserted(self) -> InsertedCode:
-        patches = filter(self._is_in_range, self.vendor.patches)
-        return inserted_by(edit for one in patches for edit in one.edits_for(self.version).values())
+    def _source_result(self, patch: Patch) -> PatchResult | None:
+        """Return the patch's result on the source tree, if it was tried there."""
+        return next((result for result in self.built_with.patches if result.id == patch.id), None)
 
     def _try(
         self, patch: Patch, upstream: Workspace, workspace: Workspace
-    ) -> tuple[PatchResult, Workspace]:
-        """The patch's result, and the workspace to go on with."""
+    ) -> tuple[PatchStep, Workspace]:
+        """Try one patch, and return its step and the workspace for the next patch."""
         about = patch.about
+        before = workspace.copy()
         result = PatchResult(
             patch.id, about.summary, Outcome.OUT_OF_RANGE, about.upstream, about.status
         )
         if not self._is_in_range(patch):
-            return result, workspace
-        earlier = self._before_the_build.get(patch.id)
-        outcome = earlier.outcome if earlier else None
-        # After edits to the source, a fix that is found may be this patch's own.
-        is_fixed = outcome is Outcome.FIXED_UPSTREAM or (
-            outcome is not Outcome.APPLIED and any(one.holds(upstream) for one in patch.fixed_when)
-        )
-        if is_fixed:
-            return replace(result, outcome=Outcome.FIXED_UPSTREAM), workspace
-        attempt = self._attempt(patch, workspace, earlier)
-        result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
-        if attempt.outcome is not Outcome.APPLIED:
-            return result, workspace
-        after = attempt.workspace
-        paths = [
-            path
-            for path, new in after.changes.items()
-            if workspace.changes.get(path, ...) is not new
-        ]
-        return replace(result, paths=tuple(paths), warnings=tuple(after.warnings)), after
+            return PatchStep(result, (), before, before), workspace
+        if self._is_fixed_upstream(patch, upstream):
+            result = replace(result, outcome=Outcome.FIXED_UPSTREAM)
+            return PatchStep(result, (), before, before), workspace
 
-    def _attempt(self, patch: Patch, workspace: Workspace, earlier: PatchResult | None) -> Attempt:
-        attempt = Attempt(patch.id, workspace.fork())
+        attempt = self._attempt(patch, workspace)
+        result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
+        if result.outcome is Outcome.APPLIED:
+            workspace = attempt.workspace
+            paths = workspace.written_since(before)
+            result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
+        return PatchStep(result, tuple(attempt.steps), before, workspace.copy()), workspace
+
+    def _is_fixed_upstream(self, patch: Patch, upstream: Workspace) -> bool:
+        source_result = self._source_result(patch)
+        if source_result and source_result.outcome is Outcome.FIXED_UPSTREAM:
+            return True
+        if source_result and source_result.outcome is Outcome.APPLIED:
+            return False  # a fix in the built files may be this patch's own
+        return any(condition.holds(upstream) for condition in patch.fixed_when)
+
+    def _attempt(self, patch: Patch, workspace: Workspace) -> Attempt:
+        """Make the patch's edits on a fork of the workspace."""
+        attempt = Attempt(patch, workspace.fork())
         edits = patch.edits_for(self.version)
-        now: dict[int, Edit] = {
-            n: edit for n, edit in edits.items() if edit.before_build == self.before_build
-        }
-        of_source = [] if self.before_build else sorted(edits.keys() - now.keys())
         if not edits:
-            what = f"none of its edits is for {self.version}"
-            attempt.fail(PatchError(what, hint="Add one, or narrow the patch's `versions`."))
-        elif of_source and earlier is None:
-            what = "it must be made before the build, and this source is built already"
-            error = PatchError(what, hint="Give `--from` an sdist, a project folder or a git URL.")
-            attempt.fail(error, f"edit {of_source[0]}")
-        elif of_source and earlier is not None:
-            attempt.errors += [error for error in earlier.problems if isinstance(error, PatchError)]
-            made = Effect.CHANGED if earlier.outcome is Outcome.APPLIED else Effect.SATISFIED
-            attempt.effects[made] = of_source
-        attempt.run(now)
+            error = PatchError(
+                f"none of its edits is for {self.version}",
+                key="versions",
+                hint="Add one, or narrow the patch's `versions`.",
+            )
+            attempt.fail(error)
+        source_edits = [number for number, edit in edits.items() if edit.before_build]
+        if source_edits and not self.before_build:
+            self._count_source_edits(attempt, source_edits)
+        attempt.run(self._edits_to_make(patch))
         return attempt
 
-    def _problems_of_the_result(
-        self, workspace: Workspace, history: Mapping[str, _Steps]
-    ) -> Iterator[tuple[Patch, str, PatchError]]:
-        for path, steps in history.items():
-            yield from ((patch, path, problem) for patch, problem in self._unsound(path, steps))
-        if not self.before_build:  # else the build compiles the edited source
-            for path, problem in hidden_edits(workspace, history):
-                yield history[path][0][0], path, problem
-
-    def _unsound(self, path: str, steps: _Steps) -> list[tuple[Patch, PatchError]]:
-        """The final file's problems, each with the patch since which the file has had it."""
-        old = self.files.get(path)
-        allowed = {name for patch, _ in steps for name in patch.about.allow_undefined}
-
-        def problems(workspace: Workspace) -> list[PatchError]:
-            try:
-                new = workspace.read(path) if path in workspace else None
-            except PatchError as error:
-                return [error]
-            return (
-                problems_in(path, old, new, allowed)
-                if new and path.endswith(PYTHON_SUFFIXES)
-                else []
+    def _count_source_edits(self, attempt: Attempt, numbers: list[int]) -> None:
+        """Add to an attempt the result of the edits that were made before the build."""
+        source_result = self._source_result(attempt.patch)
+        if source_result is None:
+            error = PatchError(
+                "it must be made before the build, and this source is built already",
+                hint="Give `--from` an sdist, a project folder or a git URL.",
             )
+            attempt.fail(error, numbers[0])
+            return
+        for problem in source_result.problems:
+            if isinstance(problem, PatchError):
+                attempt.errors.append(problem)
+        was_applied = source_result.outcome is Outcome.APPLIED
+        attempt.effects[Effect.CHANGED if was_applied else Effect.SATISFIED] = numbers
 
-        blame = {problem.what: (steps[-1][0], problem) for problem in problems(steps[-1][1])}
-        lasting = set(blame)
-        for patch, workspace in reversed(steps[:-1]):
-            lasting = lasting and lasting & {problem.what for problem in problems(workspace)}
-            blame.update({what: (patch, blame[what][1]) for what in lasting})
-        return list(blame.values())
+    def _would_apply_again(
+        self, patch: Patch, step: PatchStep, history: History, fixed: Workspace
+    ) -> bool:
+        """Return whether a second run of an applied patch would change the fixed files.
 
-    def _changes(self, workspace: Workspace) -> dict[str, bytes | None]:
-        changes = {}
-        for path in sorted(workspace.changes):
-            new = workspace.read(path) if path in workspace else None
-            if new != self.files.get(path) or path in workspace.executable:
-                changes[path] = new
-        return changes
+        That can happen when a later edit rewrites the code by which an earlier one knows its work.
+        """
+        paths = step.result.paths
+        is_last_patch = all(history[path][-1].patch is patch for path in paths)
+        if not paths or (is_last_patch and len(patch.edits) == 1):
+            return False
+        again = fixed.fork()
+        if not would_apply(self._edits_to_make(patch).values(), again):
+            return False
+        return any(again.get(path) != fixed.get(path) for path in again.written_since(fixed))
 
 
-def _failed(result: PatchResult, problem: PatchError) -> PatchResult:
-    return replace(result, outcome=Outcome.FAILED, problems=(*result.problems, problem))
+def _changes(workspace: Workspace, steps: Iterable[PatchStep]) -> dict[str, bytes | None]:
+    """Return the new content of each changed path, except those that a failed patch changed."""
+    paths = set(workspace.changes)
+    for step in steps:
+        if step.result.problems:
+            paths -= set(step.result.paths)
+    changes = {}
+    for path in sorted(paths):
+        new = workspace.get(path)
+        if new != workspace.upstream.get(path) or path in workspace.executable:
+            changes[path] = new
+    return changes
+
+
+def _with_problem(step: PatchStep, problem: PatchError) -> PatchStep:
+    problems = (*step.result.problems, problem)
+    return replace(step, result=replace(step.result, outcome=Outcome.FAILED, problems=problems))
+
+
+def _with_warning(step: PatchStep, warning: str) -> PatchStep:
+    return replace(step, result=replace(step.result, warnings=(*step.result.warnings, warning)))
 
 
 def _changes_nothing(patch: Patch) -> PatchError:
-    return PatchError(
+    error = PatchError(
         "the edits leave every file as it was",
-        where=f"patch {patch.id}",
         hint="Check that `code` differs from what it replaces, and that no edit undoes another.",
     )
+    return patch.locate(error)

@@ -1,19 +1,22 @@
-"""A patch file: which releases it covers, when it is obsolete, and its edits."""
+"""Reads a patch file: the releases that it covers, when it is obsolete, and its edits."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from msgspec import Meta, Struct
 from packaging.version import Version
 
 from wheelmend.editing.edit import Edit, Payloads, Text, in_key
-from wheelmend.errors import SpecError, did_you_mean
+from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.ops.registry import OPERATIONS
+from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen
-from wheelmend.spec.toml import located, read_toml, to_model
+from wheelmend.spec.toml import read_toml, to_model
+
+ErrorT = TypeVar("ErrorT", bound=WheelmendError)
 
 _Tables = tuple[dict[str, Any], ...]
 _SYNONYMS = {"remove": "delete", "add": "insert", "append": "insert", "wrap": "replace"}
@@ -45,74 +48,117 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)
 class Patch:
-    """One fix: all of its edits are made, or none."""
+    """One fix. All of its edits are made, or none.
+
+    Attributes:
+        id: The name of the patch file, without `.toml`.
+        about: The file's top-level keys.
+        fixed_when: The conditions that show that upstream has its own fix.
+        edits: The edits, in order.
+        file: The patch file, for messages.
+    """
 
     id: str
     about: PatchFile
     fixed_when: tuple[FixedWhen, ...]
     edits: tuple[Edit, ...]
+    file: SpecFile
 
     @property
     def range(self) -> str:
         """The releases that the patch is for, in words."""
-        local = f", with a local version like {self.about.local}" if self.about.local else ""
-        return self.about.versions + local
+        if self.about.local:
+            return f"{self.about.versions}, with a local version like {self.about.local}"
+        return self.about.versions
 
     def covers(self, version: Version) -> bool:
-        local = self.about.local
-        if local and not (version.local and fnmatchcase(version.local, _normalised_local(local))):
+        """Return whether both `versions` and `local` admit a release."""
+        return self.covers_local(version) and covers(self.about.versions, version)
+
+    def covers_local(self, version: Version) -> bool:
+        """Return whether `local`, which names a kind of build, admits a release."""
+        if not self.about.local:
+            return True
+        if not version.local:
             return False
-        return covers(self.about.versions, version)
+        return fnmatchcase(version.local, _normalised_local(self.about.local))
 
     def edits_for(self, version: Version) -> dict[int, Edit]:
-        """By their number in the file: the edits that are meant for a release."""
+        """Return the edits that are meant for a release, by their number in the file."""
         return {
             number: edit
             for number, edit in enumerate(self.edits, 1)
             if covers(edit.versions, version)
         }
 
+    def line_of(self, number: int) -> int | None:
+        """Return the line of the edit with this number."""
+        return self.file.line_of("edit", number - 1)
 
-def load_patch(patch_id: str, data: bytes, payloads: Payloads) -> Patch:
-    about = to_model(read_toml(data), PatchFile)
-    with in_key("versions"):
-        parse_specifier(about.versions)
-    conditions, edits = [], []
-    for number, table in enumerate(about.fixed_when, 1):
-        with located(f"fixed_when {number}"):
-            conditions.append(to_model(table, FixedWhen))
-            conditions[-1].check()
-    for number, table in enumerate(about.edit, 1):
-        with located(f"edit {number}"):
-            edits.append(load_edit(table, payloads))
-    for number, condition in enumerate(conditions, 1):
-        with located(f"fixed_when {number}"):
-            condition.check_can_fail(edits)
-    return Patch(patch_id, about, tuple(conditions), tuple(edits))
+    def place_of(self, number: int) -> str:
+        """Return the file and line of the edit with this number, as `path:line`."""
+        return f"{self.file.path}:{self.line_of(number)}"
+
+    def locate(self, error: ErrorT, number: int | None = None) -> ErrorT:
+        """Point an error at this patch, or at the edit with this number, and return it."""
+        if number is None:
+            self.file.locate(error)
+        else:
+            self.file.locate(error, "edit", number - 1)
+            error.locate(edit=number, op=self.edits[number - 1].op)
+        return error.locate(patch=self.id)
+
+
+def load_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
+    """Read and validate a patch file. `payloads` are the files of its vendor folder."""
+    with located(patch=patch_id, spec_file=file.path):
+        document = read_toml(file.data)
+        with file.locating():
+            about = to_model(document, PatchFile)
+            with in_key("versions"):
+                parse_specifier(about.versions)
+        conditions = []
+        for index, table in enumerate(about.fixed_when):
+            with file.locating("fixed_when", index):
+                condition = to_model(table, FixedWhen)
+                condition.check()
+            conditions.append(condition)
+        edits = []
+        for index, table in enumerate(about.edit):
+            with located(edit=index + 1), file.locating("edit", index):
+                edits.append(load_edit(table, payloads))
+        for index, condition in enumerate(conditions):
+            with file.locating("fixed_when", index):
+                condition.check_can_fail(edits)
+    return Patch(patch_id, about, tuple(conditions), tuple(edits), file)
 
 
 def load_edit(table: Mapping[str, Any], payloads: Payloads) -> Edit:
+    """Validate one `[[edit]]` table, and return it as its operation."""
     op = table.get("op")
     if not isinstance(op, str) or op not in OPERATIONS:
-        raise SpecError(
-            "the key `op` is missing" if op is None else f"unknown operation `{op}` in `op`",
-            hint=did_you_mean(_SYNONYMS.get(str(op), str(op).lower()), OPERATIONS)
-            or f"The operations are {', '.join(OPERATIONS)}.",
-        )
+        raise _unknown_operation(op)
+    operation = OPERATIONS[op]
     keys = {key: value for key, value in table.items() if key != "op"}
-    for key in keys.keys() & set(PatchFile.__struct_fields__) - set(
-        OPERATIONS[op].__struct_fields__
-    ):
-        raise SpecError(
-            f"unknown key `{key}`",
-            hint="It belongs to the patch: move it above the first `[[...]]`.",
-        )
-    edit = to_model(keys, OPERATIONS[op])
-    with in_key("versions"):
-        parse_specifier(edit.versions)
-    edit.check(payloads)
+    with located(op=op):
+        for key in keys:
+            if key in PatchFile.__struct_fields__ and key not in operation.__struct_fields__:
+                hint = "It belongs to the patch: move it above the first `[[...]]`."
+                raise SpecError(f"unknown key `{key}`", key=key, hint=hint)
+        edit = to_model(keys, operation)
+        with in_key("versions"):
+            parse_specifier(edit.versions)
+        edit.check(payloads)
     return edit
 
 
+def _unknown_operation(op: object) -> SpecError:
+    what = "the key `op` is missing" if op is None else f"unknown operation `{op}` in `op`"
+    suggestion = did_you_mean(_SYNONYMS.get(str(op), str(op).lower()), OPERATIONS)
+    hint = suggestion or f"The operations are {', '.join(OPERATIONS)}."
+    return SpecError(what, key="op", hint=hint)
+
+
 def _normalised_local(glob: str) -> str:
+    """Return a glob on local versions in the spelling that PEP 440 gives those versions."""
     return glob.lower().removeprefix("+").replace("-", ".").replace("_", ".")

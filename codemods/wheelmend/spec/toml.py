@@ -1,14 +1,15 @@
-"""From the bytes of a TOML file to a model, with errors that name the key and the likely fix."""
+"""Reads TOML into a model, with errors that name the key and the likely fix."""
 
+import json
 import re
 import sys
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import Any, TypeVar
 
 import msgspec
 
-from wheelmend.errors import SpecError, did_you_mean
+from wheelmend.errors import SpecError, concerning, did_you_mean
+from wheelmend.formats.text import decode_saved
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -16,6 +17,7 @@ else:
     import tomli as tomllib
 
 ModelT = TypeVar("ModelT", bound=msgspec.Struct)
+located = concerning
 MAX_SPEC_SIZE = 8 * 2**20
 
 _TOML_TYPES = {
@@ -28,103 +30,115 @@ _TOML_TYPES = {
 }
 
 
-@contextmanager
-def located(where: str) -> Iterator[None]:
-    """Put a file or a table in front of the place that a spec error names."""
+def spec_text(data: bytes) -> str:
+    """Return a spec file's text, with line feeds as line endings."""
     try:
-        yield
-    except SpecError as error:
-        error.where = f"{where}, {error.where}" if error.where else where
-        raise
+        text = decode_saved(data)
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise SpecError(
+            f"line {line} is not UTF-8", spec_line=line, hint="Save the file as UTF-8."
+        ) from None
+    return re.sub(r"\r\n?", "\n", text)
 
 
 def read_toml(data: bytes) -> dict[str, Any]:
-    """Takes what editors save: CRLF, and UTF-8 or UTF-16 with a byte order mark."""
+    """Parse a spec file, or raise SpecError if it is not TOML."""
     if len(data) > MAX_SPEC_SIZE:
         raise SpecError(
             f"the file is larger than {MAX_SPEC_SIZE >> 20} MiB",
             hint="Move long content into `files/`.",
         )
-    try:
-        text = data.decode("utf-16" if data[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise SpecError(f"line {line} is not UTF-8", hint="Save the file as UTF-8.") from None
-    text = re.sub(r"\r\n?", "\n", text)
+    text = spec_text(data)
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        row = re.search(r"at line (\d+)", str(error))
-        line_text = text.split("\n")[int(row[1]) - 1][:200] if row else ""
-        raise SpecError(
-            f"this is not valid TOML: {error}",
-            details=f"{row[1]:>5} | {line_text}" if row else "",
-            hint="The line has a no-break space, as pasted text may. Type a plain one."
-            if "\N{NO-BREAK SPACE}" in line_text
-            else "Strings need quotes. For code with quotes or backslashes, use '''.",
-        ) from None
+        raise _invalid_toml(text, error) from None
 
 
 def to_model(table: Mapping[str, Any], model: type[ModelT]) -> ModelT:
+    """Convert a table to a model, or raise SpecError for an unknown, wrong or missing key."""
     fields = {field.encode_name: field for field in msgspec.structs.fields(model)}
     for key, value in table.items():
         if key not in fields:
             hint = did_you_mean(key, fields) or f"The keys here are {', '.join(sorted(fields))}."
-            raise SpecError(f"unknown key `{key}`", hint=hint)
+            raise SpecError(f"unknown key `{key}`", key=key, hint=hint)
         try:
             msgspec.convert(value, fields[key].type)
         except msgspec.ValidationError:
             raise _wrong_value(key, value, fields[key].type) from None
     for key, field in fields.items():
         if field.required and key not in table:
-            about = _schema_of(field.type).get("description", "")
-            raise SpecError(f"the key `{key}` is missing", hint=f"Add it. {about}".strip())
+            about = msgspec.json.schema(field.type).get("description", "")
+            raise SpecError(f"the key `{key}` is missing", key=key, hint=f"Add it. {about}".strip())
     return msgspec.convert(table, model)
 
 
 def describe(kind: Any) -> str:
-    """The values that a field takes, in words."""
-    return _in_words(_schema_of(kind))
+    """Return the values that a field of this type takes, in words."""
+    return _describe_schema(msgspec.json.schema(kind))
 
 
-def _schema_of(kind: Any) -> dict[str, Any]:
-    return msgspec.json.schema(kind)
+def _invalid_toml(text: str, cause: Exception) -> SpecError:
+    """Return the error for a TOML syntax error, with the line at fault if the parser names it."""
+    error = SpecError(
+        f"this is not valid TOML: {cause}",
+        hint="Strings need quotes. For code with quotes or backslashes, use '''.",
+    )
+    position = re.search(r"at line (\d+)", str(cause))  # tomllib has no field for it before 3.14
+    if position:
+        error.spec_line = int(position[1])
+        line = text.split("\n")[error.spec_line - 1][:200]
+        error.details = f"{error.spec_line:>5} | {line}"
+        if "\N{NO-BREAK SPACE}" in line:
+            error.hint = "The line has a no-break space, as pasted text may. Type a plain one."
+    return error
 
 
-def _in_words(schema: Mapping[str, Any]) -> str:
+def _describe_schema(schema: Mapping[str, Any]) -> str:
+    """Return the values that a JSON Schema allows, in words. TOML has no null, so that is ""."""
     if "anyOf" in schema:
-        return " or ".join(filter(None, map(_in_words, schema["anyOf"])))
+        choices = [_describe_schema(choice) for choice in schema["anyOf"]]
+        return " or ".join(choice for choice in choices if choice)
     if "enum" in schema:
-        return " or ".join(
-            f'"{value}"' if isinstance(value, str) else str(value) for value in schema["enum"]
-        )
+        return " or ".join(json.dumps(value) for value in schema["enum"])
     if "prefixItems" in schema:
         return f"a list of {len(schema['prefixItems'])} strings"
-    return {
+    if schema.get("items", {}).get("type") == "string":
+        return "a list of strings"
+    descriptions = {
         "string": "a string",
         "boolean": "true or false",
         "integer": f"a whole number from {schema.get('minimum', 0)}",
-        "array": "a list of strings"
-        if schema.get("items", {}).get("type") == "string"
-        else "a list of tables",
+        "array": "a list of tables",
         "object": "a table",
-    }.get(schema.get("type", ""), "")
+    }
+    return descriptions.get(schema.get("type", ""), "")
 
 
 def _wrong_value(key: str, value: object, kind: Any) -> SpecError:
+    """Return the error for a value that a field of this type does not take."""
     wanted = describe(kind)
-    found = f'"{value[:60]}"' if isinstance(value, str) else _TOML_TYPES.get(type(value), "a date")
-    hint = f"Write {wanted}."
-    if (isinstance(value, str) and value.lower() in ("true", "false")) or (
-        str(value).isdigit() and "number" in wanted and isinstance(value, str)
-    ):
-        hint = f"Drop the quotes: {key} = {str(value).lower()}"
-    elif isinstance(value, str):
-        hint = did_you_mean(value, re.findall(r'"([^"]+)"', wanted)) or hint
-    elif isinstance(value, (int, float)) and not isinstance(value, bool) and "string" in wanted:
-        hint = f'Put it in quotes, exactly as it is spelled: {key} = "{value}"'
-    elif isinstance(value, dict) and "tables" in wanted:
-        hint = f"Write `[[{key}]]`, with double brackets."
-    elif type(value) is int:
+    if isinstance(value, str):
+        found = f'"{value[:60]}"'
+    elif type(value) is int and "string" not in wanted:
         found = str(value)
-    return SpecError(f"expected {wanted}, and found {found}", where=f"`{key}`", hint=hint)
+    else:
+        found = _TOML_TYPES.get(type(value), "a date")
+    hint = _likely_fix(key, value, wanted) or f"Write {wanted}."
+    return SpecError(f"expected {wanted}, and found {found}", key=key, hint=hint)
+
+
+def _likely_fix(key: str, value: object, wanted: str) -> str:
+    """Return a hint for a common mistake with quotes, brackets or spelling, or ""."""
+    if isinstance(value, str):
+        is_quoted_boolean = value.lower() in ("true", "false")
+        is_quoted_number = value.isdigit() and "number" in wanted
+        if is_quoted_boolean or is_quoted_number:
+            return f"Drop the quotes: {key} = {value.lower()}"
+        return did_you_mean(value, re.findall(r'"([^"]+)"', wanted))
+    if type(value) in (int, float) and "string" in wanted:
+        return f'Put it in quotes, exactly as it is spelled: {key} = "{value}"'
+    if isinstance(value, dict) and "tables" in wanted:
+        return f"Write `[[{key}]]`, with double brackets."
+    return ""

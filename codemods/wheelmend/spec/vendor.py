@@ -1,8 +1,9 @@
 """A vendor folder: its settings, its patches and their payloads."""
 
+import posixpath
 import re
 from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Annotated
 
@@ -10,9 +11,11 @@ from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
 from wheelmend.editing.edit import Text, in_key
-from wheelmend.errors import InputError, SpecError
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError, SpecError, located
 from wheelmend.formats.versions import parse_version
-from wheelmend.spec.toml import located, read_toml, to_model
+from wheelmend.spec.file import SpecFile
+from wheelmend.spec.toml import read_toml, to_model
 
 if TYPE_CHECKING:
     from wheelmend.spec.patch import Patch
@@ -20,6 +23,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 VENDOR_FILE = "vendor.toml"
 CHECK_SUFFIX = "_check.py"
+_PATCH_FILE = re.compile(r"[^/.][^/]*\.toml")
 _STRAY = re.compile(
     r"(?i)[^/.][^/]*(\.(t[oml]{2,4}|toml\.txt)|[._-](che?c?ks?|tests?)\.py)|(test|check)_[^/]*\.py"
 )
@@ -46,20 +50,29 @@ class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 @dataclass(frozen=True, eq=False)
 class Vendor:
-    """The fixes for one package. `files` is the folder's content, by path."""
+    """The fixes for one package. The files are read and validated when they are first used.
+
+    Attributes:
+        name: The name of the vendor folder.
+        files: The content of the folder, by path.
+        executables: The files that have their execute bit set.
+        folder: The folder's path as messages show it. If it is empty, they show `name`.
+    """
 
     name: str
     files: Mapping[str, bytes]
     executables: frozenset[str] = frozenset()
+    folder: str = ""
 
     @cached_property
     def settings(self) -> Settings:
-        with located(f"{self.name}/{VENDOR_FILE}"):
+        """The content of vendor.toml."""
+        with located(spec_file=self.spec_path(VENDOR_FILE)):
             if VENDOR_FILE not in self.files:
                 raise SpecError(
                     "the file is missing", hint='Create it with `format = 1` and `package = "..."`.'
                 )
-            return _checked_settings(read_toml(self.files[VENDOR_FILE]))
+            return _load_settings(self._spec_file(VENDOR_FILE))
 
     @property
     def package(self) -> str:
@@ -68,25 +81,38 @@ class Vendor:
 
     @property
     def pins(self) -> dict[str, str]:
+        """The SHA-256 of upstream's files in lower case, by file name."""
         return {name: digest.lower() for name, digest in self.settings.pins.items()}
 
     @cached_property
     def patches(self) -> tuple["Patch", ...]:
-        """In name order. Reading them loads LibCST, which `settings` alone does not."""
+        """The patches, in name order. Reading them loads LibCST, which `settings` does not."""
         from wheelmend.spec.patch import load_patch
 
-        names = sorted(path for path in self.files if re.fullmatch(r"[^/.][^/]*\.toml", path))
         patches = []
-        for name in names:
-            if name != VENDOR_FILE:
-                with located(f"{self.name}/{name}"):
-                    patches.append(
-                        load_patch(name.removesuffix(".toml"), self.files[name], self.files)
-                    )
+        for name in sorted(self.files):
+            if name == VENDOR_FILE or not _PATCH_FILE.fullmatch(name):
+                continue
+            if name not in self._loaded:
+                patch_id = name.removesuffix(".toml")
+                self._loaded[name] = load_patch(patch_id, self._spec_file(name), self.files)
+            patches.append(self._loaded[name])
         return tuple(patches)
 
+    @cached_property
+    def _loaded(self) -> dict[str, "Patch"]:
+        """The patches that were read, by file name. `without` passes them on."""
+        return {}
+
+    def spec_path(self, name: str) -> str:
+        """Return the path by which messages name a file of the vendor folder."""
+        return posixpath.join(self.folder or self.name, name)
+
+    def _spec_file(self, name: str) -> SpecFile:
+        return SpecFile(self.spec_path(name), self.files[name])
+
     def require_package(self, name: str, *, where: str) -> None:
-        """Refuse a source that holds another distribution."""
+        """Raise InputError if the source at `where` holds a distribution of another name."""
         if canonicalize_name(name) != self.package:
             raise InputError(
                 f"this is {name}, and {self.name} fixes {self.package}",
@@ -95,47 +121,61 @@ class Vendor:
             )
 
     def without(self, patch_ids: Collection[str]) -> "Vendor":
-        """The same folder, less these patches and their checks."""
-        gone = _files_of(patch_ids)
-        kept = {path: self.files[path] for path in self.files if path not in gone}
-        return Vendor(self.name, kept, self.executables) if gone else self
+        """Return this vendor without these patches and their checks, which may be invalid."""
+        if not patch_ids:
+            return self
+        deleted = dict.fromkeys(_files_of(patch_ids))
+        subset = replace(self, files=Overlay(self.files, deleted))
+        subset._loaded.update(self._loaded)
+        return subset
 
     def stray_files(self) -> list[str]:
-        """Files that look like a patch or a check, but are misnamed and so would be ignored."""
+        """Return the files that look like a patch or a check, but are misnamed and ignored."""
         expected = {VENDOR_FILE, "conftest.py", *_files_of(patch.id for patch in self.patches)}
         return [path for path in self.files if path not in expected and _STRAY.fullmatch(path)]
 
     def check_file(self, patch_id: str) -> str | None:
-        """The path of a patch's behaviour check, if it has one."""
+        """Return the path of a patch's behaviour check, or None if it has none."""
         path = patch_id + CHECK_SUFFIX
         return path if path in self.files else None
 
 
-def _checked_settings(table: dict[str, object]) -> Settings:
-    if isinstance(found := table.get("format"), int) and found > FORMAT:
-        raise SpecError(
-            f"it has format {found}, and this wheelmend reads format {FORMAT}",
-            hint="Upgrade wheelmend.",
-        )
-    settings = to_model(table, Settings)
-    if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", settings.package, re.ASCII):
-        raise SpecError(
-            f"`{settings.package}` is not a distribution's name",
-            where="`package`",
-            hint="Write it as for pip, without a version.",
-        )
-    if settings.default_version:
-        with in_key("default_version"):
-            parse_version(settings.default_version)
+def _load_settings(file: SpecFile) -> Settings:
+    """Read and validate a vendor.toml."""
+    table = read_toml(file.data)
+    with file.locating():
+        _check_format(table.get("format"))
+        settings = to_model(table, Settings)
+        if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", settings.package, re.ASCII):
+            raise SpecError(
+                f"`{settings.package}` is not a distribution's name",
+                key="package",
+                hint="Write it as for pip, without a version.",
+            )
+        if settings.default_version:
+            with in_key("default_version"):
+                parse_version(settings.default_version)
     for name, digest in settings.pins.items():
         if not re.fullmatch(r"[0-9a-fA-F]{64}", digest):
             raise SpecError(
                 f"the pin of `{name}` is not a SHA-256 of 64 hex digits",
-                where="`pins`",
+                key="pins",
+                spec_line=file.line_of("pins", name),
                 hint="Delete it, and run `wheelmend pin`.",
             )
     return settings
 
 
+def _check_format(found: object) -> None:
+    """Raise if the format is too new. This comes first, since a new format has new keys."""
+    if isinstance(found, int) and found > FORMAT:
+        raise SpecError(
+            f"it has format {found}, and this wheelmend reads format {FORMAT}",
+            key="format",
+            hint="Upgrade wheelmend.",
+        )
+
+
 def _files_of(patch_ids: Iterable[str]) -> set[str]:
+    """Return the names of these patches' spec files and checks."""
     return {patch_id + suffix for patch_id in patch_ids for suffix in (".toml", CHECK_SUFFIX)}

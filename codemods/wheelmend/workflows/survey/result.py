@@ -10,7 +10,6 @@ from wheelmend.errors import WheelmendError
 from wheelmend.formats.versions import parse_specifier
 from wheelmend.planner.result import Outcome
 from wheelmend.spec.patch import Patch
-from wheelmend.workflows.vendors.ranges import unbounded
 
 _UPSTREAM_HAS_IT = (Outcome.FIXED_UPSTREAM, Outcome.ALREADY_APPLIED)
 _BOUNDS_BELOW = (">", ">=", "==", "~=", "===")
@@ -124,7 +123,7 @@ def _is_before_range(patch: Patch, version: Version) -> bool:
 
 def _widened(patch: Patch, extra: Sequence[Version], known: Sequence[Version]) -> str | None:
     runs: list[list[Version]] = [[]]
-    for version in filter(unbounded(patch).covers, known):
+    for version in filter(patch.covers_local, known):
         if version in extra or patch.covers(version):
             runs[-1].append(version)
         else:

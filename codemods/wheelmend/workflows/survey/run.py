@@ -8,7 +8,7 @@ from multiprocessing.pool import ThreadPool
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelmend.errors import InputError, NothingToFixError
+from wheelmend.errors import InputError, NothingToFixError, concerning
 from wheelmend.formats.versions import parse_specifier
 from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
@@ -18,7 +18,6 @@ from wheelmend.sources.reading import peek
 from wheelmend.sources.sdist.view import SdistView, view_sdist
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
-from wheelmend.spec.toml import located
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.undo import restore_upstream
@@ -26,7 +25,7 @@ from wheelmend.wheels.versions import unmended
 from wheelmend.workflows.survey.result import Entry, Release, Survey, finding_for
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey.trials import Results, Trials, needs_source
-from wheelmend.workflows.vendors.ranges import backport_versions, unbounded
+from wheelmend.workflows.vendors.ranges import backport_versions
 
 _RELEASES_AT_A_TIME = 8
 
@@ -44,7 +43,7 @@ def survey(
 
     A patch that fails and a release that cannot be read are part of the result, not errors.
     """
-    with located("--versions"):
+    with concerning("--versions"):
         specifier = parse_specifier(versions)
     target = Target(python_version, platform)
     if not vendor.patches:
@@ -120,7 +119,7 @@ class _Surveyor:
         yanked = all(file.yanked for file in self._index.release(vendor.package, version))
         release = Release(version, entries, yanked)
         # No change to its `versions` would bring a patch to a build that its `local` excludes.
-        candidates = [patch for patch in vendor.patches if unbounded(patch).covers(version)]
+        candidates = [patch for patch in vendor.patches if patch.covers_local(version)]
         if not candidates:
             return release
         try:

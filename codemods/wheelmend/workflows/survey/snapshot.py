@@ -6,7 +6,8 @@ from hashlib import sha256
 
 from wheelmend.editing.edit import alternatives
 from wheelmend.editing.globs import matching
-from wheelmend.editing.workspace import HasModes, Workspace
+from wheelmend.editing.overlay import HasModes
+from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.spec.patch import Patch
@@ -33,17 +34,12 @@ class Observations:
 
 
 class Snapshot(Mapping[str, bytes]):
-    """Reads each file once, and notes in `observed` what it is asked.
+    """A release's files. It reads each once, and records in `observed` what it is asked."""
 
-    `changes` gives some of the files other content.
-    """
-
-    def __init__(
-        self, files: Mapping[str, bytes], changes: Mapping[str, bytes] | None = None
-    ) -> None:
+    def __init__(self, files: Mapping[str, bytes]) -> None:
         self.observed = Observations()
         self._files = files
-        self._read = dict(changes or {})
+        self._read: dict[str, bytes] = {}
 
     def fetch(self, globs: Iterable[str]) -> None:
         """Read these files now, so that planning, which is serial, never waits for the network."""

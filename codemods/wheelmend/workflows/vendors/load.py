@@ -58,7 +58,7 @@ def load_vendor(name: str, specs: str | os.PathLike[str] | None = None) -> Vendo
     """The fixes in one vendor folder. Its files are read, and validated, as they are used."""
     folder = vendor_folder(name, specs)
     files = _FolderFiles(folder)
-    return Vendor(folder.name, files, files.executables())
+    return Vendor(folder.name, files, files.executables(), folder=str(folder))
 
 
 def load_vendors(specs: str | os.PathLike[str] | None = None) -> list[Vendor]:

@@ -1,20 +1,17 @@
 """`pin`: record the SHA-256 of upstream's files in vendor.toml."""
 
-import codecs
 import os
-import re
 import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
-
-import tomlkit
 
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import parse_artifact
 from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.index.releases import Index
+from wheelmend.spec.update import with_pins
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.provenance import read_record
 from wheelmend.wheels.reader import open_wheel
@@ -27,13 +24,6 @@ from wheelmend.workflows.vendors.load import (
     vendor_folder,
 )
 from wheelmend.workflows.vendors.ranges import backport_versions
-
-_ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-    b"": "utf-8",
-}
 
 
 @dataclass(frozen=True)
@@ -117,7 +107,7 @@ def _record(path: Path, hashes: Mapping[str, str]) -> Pinning:
             _refuse_changes(path, known, hashes)
             added = {name: digest for name, digest in hashes.items() if name not in known}
             if added:
-                _replace(path, _with_pins(content, added))
+                _replace(path, with_pins(content, added))
     except OSError as error:
         raise InputError(
             f"this cannot be written: {error.strerror}",
@@ -141,20 +131,6 @@ def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, s
             hint="It was replaced, damaged or tampered with. If you trust the new file, "
             "delete its line under [pins] and run the command again.",
         )
-
-
-def _with_pins(content: bytes, pins: Mapping[str, str]) -> bytes:
-    """The same file with more pins, in its own encoding and line ending."""
-    mark = next(filter(content.startswith, _ENCODINGS))
-    text = content.removeprefix(mark).decode(_ENCODINGS[mark])
-    endings = set(re.findall(r"\r\n?|\n", text))
-    newline = endings.pop() if len(endings) == 1 else "\n"
-    document = tomlkit.parse(re.sub(r"\r(?!\n)", "\n", text.replace(newline, "\n")))
-    if "pins" in document:
-        document["pins"].update(pins)
-    else:
-        document["pins"] = dict(pins)
-    return mark + tomlkit.dumps(document).replace("\n", newline).encode(_ENCODINGS[mark])
 
 
 def _replace(path: Path, content: bytes) -> None:

@@ -1,0 +1,91 @@
+"""A mapping of files with changes laid over them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from typing import Protocol, runtime_checkable
+
+from wheelmend.editing.globs import matching
+
+
+@runtime_checkable
+class HasModes(Protocol):
+    """Files that know their execute bits. A distribution does, and a plain mapping does not."""
+
+    def is_executable(self, path: str) -> bool: ...
+
+
+@runtime_checkable
+class AnswersGlobs(Protocol):
+    """Files that can be searched without being listed, so that a plan depends on fewer of them."""
+
+    def matching(self, glob: str) -> set[str]: ...
+
+
+class LazyContent(Protocol):
+    """A file's content that becomes bytes only when it is read, such as a syntax tree."""
+
+    @property
+    def source(self) -> bytes: ...
+
+
+@dataclass(eq=False, repr=False)
+class Overlay(Mapping[str, bytes]):
+    """Files by path, as they are after some changes. Nothing is copied or read in advance.
+
+    Attributes:
+        upstream: The files before the changes.
+        changes: The new content of each changed path, or None if the file is deleted.
+        executable: The new execute bit of each path whose bit is set or cleared.
+    """
+
+    upstream: Mapping[str, bytes]
+    changes: Mapping[str, bytes | LazyContent | None] = field(default_factory=dict)
+    executable: Mapping[str, bool] = field(default_factory=dict)
+
+    def __getitem__(self, path: str) -> bytes:
+        if path not in self.changes:
+            return self.upstream[path]
+        content = self.changes[path]
+        if content is None:
+            raise KeyError(path)
+        return content if isinstance(content, bytes) else content.source
+
+    def __contains__(self, path: object) -> bool:
+        if isinstance(path, str) and path in self.changes:
+            return self.changes[path] is not None
+        return path in self.upstream
+
+    def __iter__(self) -> Iterator[str]:
+        every_path = dict.fromkeys([*self.upstream, *self.changes])
+        return (path for path in every_path if path in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def is_executable(self, path: str) -> bool:
+        """Return whether the file has its execute bit set."""
+        if path in self.executable:
+            return self.executable[path]
+        if path in self.upstream and isinstance(self.upstream, HasModes):
+            return self.upstream.is_executable(path)
+        return False
+
+    def matching(self, glob: str) -> set[str]:
+        """Return the paths of the files that match a glob."""
+        if isinstance(self.upstream, AnswersGlobs):
+            found = self.upstream.matching(glob)
+        else:
+            found = matching(glob, self.upstream)
+        return {path for path in found | matching(glob, self.changes) if path in self}
+
+    def copy(self) -> "Overlay":
+        """Return the files as they are now. Later changes to this overlay do not show in it."""
+        return Overlay(self.upstream, dict(self.changes), dict(self.executable))
+
+    def written_since(self, earlier: "Overlay") -> tuple[str, ...]:
+        """Return the paths that were written or deleted since `earlier` was copied from this."""
+        return tuple(
+            path
+            for path, content in self.changes.items()
+            if path not in earlier.changes or earlier.changes[path] is not content
+        )

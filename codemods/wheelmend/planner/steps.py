@@ -1,0 +1,73 @@
+"""What each patch and each edit did on its own, whether or not another one failed.
+
+The files here are views. They read the release's files on demand, so use them while it is open.
+A `Plan` holds none of them, and stays plain data.
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from wheelmend.editing.edit import Effect
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import PatchError
+from wheelmend.planner.result import PatchResult, Plan
+
+
+@dataclass(frozen=True, eq=False)
+class EditStep:
+    """The result of one edit.
+
+    Attributes:
+        number: The position of the `[[edit]]` table in its patch, from 1.
+        effect: What the edit did, or None if it raised an error.
+        error: The error that it raised. Errors in the finished files are in the patch's result.
+        before: The files that the edit started from.
+        after: The files that it left.
+    """
+
+    number: int
+    effect: Effect | None
+    error: PatchError | None
+    before: Overlay
+    after: Overlay
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        """The files that the edit wrote or deleted."""
+        return self.after.written_since(self.before)
+
+
+@dataclass(frozen=True, eq=False)
+class PatchStep:
+    """The result of one patch.
+
+    Attributes:
+        result: The outcome, as in the plan.
+        edits: The edits that were tried, in order.
+        before: The files that the patch started from.
+        after: The files that the next patch starts from. If an edit failed, they are the same
+            as `before`, and the last edit's `after` shows the work of the other edits.
+    """
+
+    result: PatchResult
+    edits: tuple[EditStep, ...]
+    before: Overlay
+    after: Overlay
+
+
+@dataclass(frozen=True, eq=False)
+class Trace:
+    """A plan, and the steps that led to it.
+
+    Attributes:
+        plan: The plan. It has no changes if any patch failed.
+        steps: The step of each patch, by the patch's id, in the order of planning.
+        after: The files after the last patch.
+        changes: The new bytes of each path that the applied patches changed (None: deleted),
+            even if another patch failed. A file that a failed patch also changed is left out.
+    """
+
+    plan: Plan
+    steps: Mapping[str, PatchStep]
+    after: Overlay
+    changes: Mapping[str, bytes | None]
