@@ -63,7 +63,7 @@ def test_fixed_when_looks_at_upstream_and_not_at_earlier_patches():
 
 def test_a_half_applied_patch_fails():
     message = refusal("x = 2\ny = 5\n", ONE_TO_TWO, edit("replace", match="y = 5", code="y = 6"))
-    assert "the result of edit 1 is there, and that of edit 2 is not" in message
+    assert "the edit at line 4 is there, and that of the edit at line 10 is not" in message
 
 
 def test_one_failure_leaves_no_changes_and_all_failures_are_reported():
@@ -88,10 +88,7 @@ def test_a_lost_anchor_shows_the_nearest_code_at_upstreams_line():
         edit("insert", at="start", code="import os"),
         edit("insert", scope="C.fetch", before="reply = self.send($$$)", code="pass"),
     )
-    assert (
-        "fix_1, edit 2 (insert), acme/core.py, C.fetch: expected `reply = self.send($$$)`"
-        in message
-    )
+    assert "acme/fix_1.toml:10, acme/core.py, C.fetch: expected `reply = self.send($$$)`" in message
     assert "4 |         reply = self.transmit(a)" in message
     assert "outside the scope, in C.other" in message
 

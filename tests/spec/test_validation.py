@@ -32,9 +32,9 @@ GOOD = patch_toml(edit("insert", before="a()", code="b()"))
         (
             '"insert"',
             '"insret"',
-            "edit 1: unknown operation `insret` in `op`\nDid you mean `insert`?",
+            "toml:6: unknown operation `insret` in `op`\nDid you mean `insert`?",
         ),
-        ("before", "befor", "edit 1: unknown key `befor`\nDid you mean `before`?"),
+        ("before", "befor", "toml:7: unknown key `befor`\nDid you mean `before`?"),
         ("before", 'after = "c()"\nbefore', "`before` and `after` exclude each other"),
         ('before = "a()"', "", "needs one of `before`, `after`, `between`, `at`"),
         ('before = "a()"', 'at = "begin"', 'expected "end" or "start"'),
