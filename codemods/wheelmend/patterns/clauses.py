@@ -15,21 +15,24 @@ LaterClause = _Handler | cst.Else | cst.Finally | cst.MatchCase
 
 
 def is_later_clause(place: Place) -> bool:
-    """Whether this is a clause other than the one that opens its statement."""
+    """Return whether this is a clause other than the first of its statement."""
     return is_elif(place) or isinstance(place.node, LaterClause)
 
 
 def header_of(place: Place) -> str:
-    """The text of a clause up to its colon, without decorators."""
-    bare: dict[str, object] = {"leading_lines": [], "decorators": [], "lines_after_decorators": []}
-    bare |= {"body": cst.SimpleStatementSuite([cst.Pass()])}
-    node = place.node.with_changes(**{k: v for k, v in bare.items() if hasattr(place.node, k)})
+    """Return the text of a clause up to its colon, without decorators."""
+    node = place.node
+    for field in ("leading_lines", "decorators", "lines_after_decorators"):
+        if hasattr(node, field):
+            node = node.with_changes(**{field: []})
+    if hasattr(node, "body"):
+        node = node.with_changes(body=cst.SimpleStatementSuite([cst.Pass()]))
     header = code_of(node).split(": pass\n")[0]
-    return f"el{header}" if isinstance(node, cst.If) and is_later_clause(place) else header
+    return f"el{header}" if is_elif(place) else header
 
 
 def clause_places(statement: Place) -> list[Place]:
-    """The statement itself, standing for its first clause, then its other clauses."""
+    """Return the clauses of a statement. The statement itself stands for the first one."""
     places = [statement]
     for field in BRANCH_FIELDS:
         if hasattr(statement.node, field):
@@ -41,7 +44,7 @@ def clause_places(statement: Place) -> list[Place]:
 def splice_clauses(
     clause: Place, new: Sequence[cst.CSTNode], *, offset: int, drop: int
 ) -> cst.Module:
-    """The module with `drop` clauses, from `offset` past this one, replaced by `new`."""
+    """Return the module with `drop` clauses replaced by `new`, from `offset` after `clause`."""
     statement = next(place for place in clause.lineage() if not is_later_clause(place))
     clauses = [place.node for place in clause_places(statement)]
     start = clauses.index(clause.node) + offset
@@ -50,18 +53,24 @@ def splice_clauses(
 
 
 def _assemble(first: cst.CSTNode, *others: cst.CSTNode) -> cst.CSTNode:
-    if isinstance(first, cst.If) and (not others or isinstance(others[0], cst.If)):
-        return first.with_changes(orelse=_assemble(*others) if others else None)
+    """Join clauses into one statement. Raise PatchError if Python does not allow their order."""
+    if isinstance(first, cst.If) and others and isinstance(others[0], cst.If):
+        return first.with_changes(orelse=_assemble(*others))
     rest = list(others)
     changes: dict[str, object] = {}
     kinds: tuple[Any, ...] = (_Handler, cst.Else, cst.Finally, cst.MatchCase)
     for field, kind in zip(BRANCH_FIELDS, kinds, strict=True):
-        if hasattr(first, field):
-            takes_many = field in ("handlers", "cases")
-            taken: list[cst.CSTNode] = []
-            while rest and isinstance(rest[0], kind) and (takes_many or not taken):
-                taken.append(rest.pop(0))
-            changes[field] = taken if takes_many else next(iter(taken), None)
+        if not hasattr(first, field):
+            continue
+        if field in ("handlers", "cases"):
+            clauses = []
+            while rest and isinstance(rest[0], kind):
+                clauses.append(rest.pop(0))
+            changes[field] = clauses
+        elif rest and isinstance(rest[0], kind):
+            changes[field] = rest.pop(0)
+        else:
+            changes[field] = None
     if rest:
         raise PatchError(
             "the edit would leave a clause where Python allows none",

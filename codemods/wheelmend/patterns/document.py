@@ -1,4 +1,4 @@
-"""A Python file as a tree, which gives back every byte that an edit did not touch."""
+"""Parse a Python file and write it back, keeping every byte that no edit touched."""
 
 import ast
 import sys
@@ -19,7 +19,7 @@ MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes so
 
 
 def parse_with_ast(source: bytes | str) -> ast.Module:
-    """CPython's own parse. Raises SyntaxError for whatever it cannot take."""
+    """Parse with CPython's parser. Raise SyntaxError for every kind of failure."""
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -31,33 +31,42 @@ def parse_with_ast(source: bytes | str) -> ast.Module:
 
 
 def check_depth(tree: ast.AST, limit: int) -> None:
+    """Raise SyntaxError if the tree is more than `limit` levels deep."""
     level = [tree]
     for _ in range(limit):
-        if not (level := [child for node in level for child in ast.iter_child_nodes(node)]):
+        children: list[ast.AST] = []
+        for node in level:
+            children.extend(ast.iter_child_nodes(node))
+        if not children:
             return
+        level = children
     raise SyntaxError(f"the code is nested more than {limit:,} levels deep")
 
 
 @dataclass(frozen=True, eq=False)
 class _Parsed:
+    """The original bytes and tree of a file, shared by all its edited versions."""
+
     source: bytes
     module: cst.Module
 
     @cached_property
     def lost_lines(self) -> dict[int, bytes]:
-        """The lines that LibCST does not give back as they were, such as `except E :`."""
-        theirs, ours = self.regenerated, self.source.splitlines(keepends=True)
-        if self.module.footer and (dropped := len(ours) - len(theirs)) > 0:
+        """The original lines that LibCST writes differently, such as `except E :`, by index."""
+        written = self.regenerated
+        original = self.source.splitlines(keepends=True)
+        dropped = len(original) - len(written)
+        if self.module.footer and dropped > 0:
             # At the file's end, LibCST skips the blank lines above one that holds spaces.
-            at = len(theirs) - len(self.module.footer)
-            if ours[at + dropped :] == theirs[at:]:
-                ours[at : at + dropped + 1] = [b"".join(ours[at : at + dropped + 1])]
-        if len(theirs) != len(ours):
+            at = len(written) - len(self.module.footer)
+            if original[at + dropped :] == written[at:]:
+                original[at : at + dropped + 1] = [b"".join(original[at : at + dropped + 1])]
+        if len(written) != len(original):
             raise PatchError(
                 "LibCST cannot reproduce this file's lines",
                 hint="Edit it with `replace_text` or `apply_diff`.",
             )
-        return {row: line for row, line in enumerate(ours) if line != theirs[row]}
+        return {row: line for row, line in enumerate(original) if line != written[row]}
 
     @cached_property
     def rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
@@ -65,6 +74,7 @@ class _Parsed:
 
     @cached_property
     def regenerated(self) -> list[bytes]:
+        """The lines that LibCST writes for the unedited tree."""
         return self.module.bytes.splitlines(keepends=True)
 
 
@@ -77,6 +87,7 @@ class Document:
 
     @classmethod
     def parse(cls, source: bytes) -> "Document":
+        """Parse a file. Raise PatchError if it is too large or is not valid Python."""
         if len(source) > MAX_FILE_SIZE:
             raise PatchError(
                 f"the file is larger than the {MAX_FILE_SIZE >> 20} MiB that wheelmend parses",
@@ -98,12 +109,14 @@ class Document:
         return cls(module, _Parsed(source, module))
 
     def with_module(self, module: cst.Module) -> "Document":
+        """Return the version of this file that has an edited tree."""
         if not self._parsed.module.body:
             module = module.with_changes(has_trailing_newline=True)
         return replace(self, module=module)
 
     @cached_property
     def source(self) -> bytes:
+        """The bytes of this version, in the file's own encoding."""
         if self.module is self._parsed.module:
             return self._parsed.source
         try:
@@ -114,7 +127,8 @@ class Document:
                 f"encoding, {self.module.encoding}",
                 hint="Write it as an escape, such as `\\u00e9`.",
             ) from None
-        if not (lost := self._parsed.lost_lines):
+        lost = self._parsed.lost_lines
+        if not lost:
             return generated
         return restore(lost, self._parsed.regenerated, generated.splitlines(keepends=True))
 
@@ -125,17 +139,21 @@ class Document:
         return rows[first][0]
 
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
-        """Numbered lines from one node to another: upstream's, unless an edit changed them."""
-        original = Document(self._parsed.module, self._parsed)
-        is_original = first in self._parsed.rows and last in self._parsed.rows
-        rows = self._parsed.rows if is_original else self._rows
-        source = (original if is_original else self).source
+        """Return up to `most` numbered lines, from the node `first` to the node `last`.
+
+        The lines and numbers are those of the original file, unless an edit changed the nodes.
+        """
+        if first in self._parsed.rows and last in self._parsed.rows:
+            rows, source = self._parsed.rows, self._parsed.source
+        else:
+            rows, source = self._rows, self.source
         lines = [line.decode(self.module.encoding, "replace") for line in source.splitlines()]
         start, end = rows[first][0], rows[last][1]
-        shown = [
-            f"{row:>5} | {lines[row - 1]}" for row in range(start, min(end, start + most - 1) + 1)
-        ]
-        return "\n".join(shown + (["      | ..."] if end - start >= most else []))
+        last_shown = min(end, start + most - 1)
+        shown = [f"{row:>5} | {lines[row - 1]}" for row in range(start, last_shown + 1)]
+        if last_shown < end:
+            shown.append("      | ...")
+        return "\n".join(shown)
 
     @cached_property
     def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
@@ -143,9 +161,10 @@ class Document:
 
 
 def _with_first_comment_attached(module: cst.Module) -> cst.Module:
-    """LibCST gives the file all comments above its first statement, even that statement's own.
+    """Move the first statement's own comments from the module's header to that statement.
 
-    Those are a paragraph that follows another, unless an import or a docstring comes next.
+    LibCST puts all comments above the first statement in the header. The last paragraph of several
+    belongs to the statement, unless that is an import or a docstring.
     """
     heading, attached = split_leading(module.header)
     if not (module.body and attached and any(line.comment for line in heading)):
@@ -158,6 +177,7 @@ def _with_first_comment_attached(module: cst.Module) -> cst.Module:
 
 
 def _rows_in(module: cst.Module) -> dict[cst.CSTNode, tuple[int, int]]:
+    """Return the first and last line number of every node."""
     from libcst.metadata import MetadataWrapper, PositionProvider
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)

@@ -1,4 +1,4 @@
-"""Placeholders, as they stand in a parsed pattern."""
+"""The nodes that represent placeholders ("holes") in a parsed pattern."""
 
 import libcst as cst
 
@@ -7,22 +7,24 @@ WHOLE_MATCH = "MATCH"
 
 
 class Hole(cst.Name):
-    """`$NAME` or `$_`: any one expression."""
+    """A placeholder for one expression: `$NAME` or `$_`."""
 
     @property
     def spelling(self) -> str:
+        """The placeholder as it is written in a pattern."""
         return f"${self.value}"
 
 
 class RunHole(Hole):
-    """`$$$NAME` or `$$$`: any run of items or statements."""
+    """A placeholder for a run of zero or more items or statements: `$$$NAME` or `$$$`."""
 
     @property
     def spelling(self) -> str:
+        """The placeholder as it is written in a pattern."""
         return "$$$" if self.value == ANONYMOUS else f"$$${self.value}"
 
 
-# Where an item or a statement keeps the expression that may stand for all of it.
+# For each node that only wraps an expression: the field that holds the expression.
 _CORE_FIELD: dict[type[cst.CSTNode], str] = {
     cst.Arg: "value",
     cst.Decorator: "decorator",
@@ -39,16 +41,16 @@ _CORE_FIELD: dict[type[cst.CSTNode], str] = {
 
 
 def core_of(node: cst.CSTNode) -> cst.CSTNode:
-    """The expression inside an item or an expression statement; any other node as it is."""
+    """Return the node inside an item or a one-statement line. Return other nodes unchanged."""
     if isinstance(node, cst.SimpleStatementLine) and len(node.body) == 1:
         node = node.body[0]
-    while field := _CORE_FIELD.get(type(node)):
-        node = getattr(node, field)
+    while type(node) in _CORE_FIELD:
+        node = getattr(node, _CORE_FIELD[type(node)])
     return node
 
 
 def run_hole(member: cst.CSTNode) -> RunHole | None:
-    """The `$$$` that this member of a list consists of, if it does."""
+    """Return the `$$$` placeholder if this item or statement is one, else None."""
     if isinstance(member, cst.Arg) and member.keyword is not None:
         core: cst.CSTNode = member.keyword
     else:
@@ -57,14 +59,15 @@ def run_hole(member: cst.CSTNode) -> RunHole | None:
 
 
 def case_hole(node: cst.CSTNode) -> Hole | None:
-    """The placeholder that stands for a whole pattern in a `case`, if this is one."""
+    """Return the placeholder if it is the whole pattern of a `case`, else None."""
     if type(node) is cst.MatchAs and node.pattern is None and isinstance(node.name, Hole):
         return node.name
     return None
 
 
 def statement_hole(node: cst.CSTNode) -> Hole | None:
-    """The placeholder that this line consists of, if it does."""
-    if isinstance(node, cst.SimpleStatementLine) and isinstance(core := core_of(node), Hole):
-        return core
-    return None
+    """Return the placeholder if it is the whole of this line, else None."""
+    if not isinstance(node, cst.SimpleStatementLine):
+        return None
+    core = core_of(node)
+    return core if isinstance(core, Hole) else None

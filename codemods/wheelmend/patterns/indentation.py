@@ -1,29 +1,40 @@
-"""The indent of continuation lines, which LibCST counts from the start of their statement."""
+"""Measure and change the indent of continuation lines, relative to their statement."""
 
 import libcst as cst
 
-from wheelmend.patterns.items import ItemList, has_items
+from wheelmend.patterns.items import Gap, ItemList, has_items
 from wheelmend.patterns.tree import NodeT, Place, map_tree
 
 
 def hanging_indent(place: Place) -> str:
-    """How far the line that holds an expression is indented beyond its statement."""
+    """Return how much further than its statement the line of an expression is indented."""
     for inner in place.lineage():
         if isinstance(inner.node, (cst.BaseSmallStatement, cst.BaseCompoundStatement)):
             break
-        gaps = [paren.whitespace_after for paren in _parens_of(inner.node)]
-        if has_items(owner := _owner_of(inner)):
-            slots = ItemList.of(owner).slots
-            at = next((index for index, slot in enumerate(slots) if slot.item is inner.node), -1)
-            gaps = [*(slot.lead for slot in slots[: at + 1] if slot.lead), *gaps]
+        gaps = _gaps_before_item(inner)
+        gaps += [paren.whitespace_after for paren in _parens_of(inner.node)]
         for gap in reversed(gaps):
             if isinstance(gap, cst.ParenthesizedWhitespace):
                 return gap.last_line.value
     return ""
 
 
+def _gaps_before_item(item: Place) -> list[Gap]:
+    """Return the whitespace before each item of a list, up to and including this one."""
+    owner = _owner_of(item)
+    if not has_items(owner):
+        return []
+    gaps = []
+    for slot in ItemList.of(owner).slots:
+        if slot.lead:
+            gaps.append(slot.lead)
+        if slot.item is item.node:
+            return gaps
+    return []
+
+
 def indented(node: NodeT, indent: str) -> NodeT:
-    """The node with its continuation lines further in."""
+    """Return the node with `indent` added to its continuation lines."""
 
     def shift(part: cst.CSTNode) -> cst.CSTNode:
         if isinstance(part, cst.ParenthesizedWhitespace):
@@ -37,10 +48,12 @@ def indented(node: NodeT, indent: str) -> NodeT:
 
 
 def _parens_of(node: cst.CSTNode) -> list[cst.LeftParen]:
+    """Return the opening parentheses around an expression, without a tuple's own."""
     if not isinstance(node, cst.BaseExpression):
         return []
     return list(node.lpar[:-1] if isinstance(node, cst.Tuple) else node.lpar)
 
 
 def _owner_of(item: Place) -> cst.CSTNode:
+    """Return the node that holds an item. For a parameter, that is the function."""
     return item.up.up.node if isinstance(item.up.node, cst.Parameters) else item.up.node

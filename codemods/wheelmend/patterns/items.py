@@ -1,7 +1,8 @@
-"""Comma-separated lists (arguments, entries, parameters, bases, `with` items, imported names).
+"""Read and rebuild comma-separated lists: arguments, entries, parameters, imports and others.
 
-LibCST keeps their whitespace in a different place for each. Here they all look alike, so that
-an item can come or go while the others keep their lines and comments.
+LibCST stores the whitespace of each kind of list differently. This module gives them one form,
+so that an item can be added or removed while the others keep their lines and comments.
+The node that holds a list, such as a call, is its "owner".
 """
 
 from collections.abc import Sequence
@@ -42,11 +43,17 @@ _TAIL_FIELD: dict[type[cst.CSTNode], str] = {
 
 
 def has_items(node: cst.CSTNode) -> bool:
+    """Return whether the node holds a comma-separated list."""
     return type(node) in _FIELDS
 
 
+def is_positional(argument: cst.Arg) -> bool:
+    """Return whether an argument is neither `name=value` nor `**mapping`."""
+    return not argument.keyword and argument.star != "**"
+
+
 def members_of(owner: Any) -> list[Any]:
-    """The owner's items in source order, `*` and `/` included."""
+    """Return the owner's items in source order, including a bare `*` and `/`."""
     match owner:
         case cst.FunctionDef() | cst.Lambda():
             return members_of(owner.params)
@@ -68,9 +75,12 @@ def members_of(owner: Any) -> list[Any]:
 
 @dataclass(frozen=True)
 class Slot:
-    """An item, the whitespace and comments that lead to it, and the end of its line.
+    """An item of a list, with the whitespace and comments around it.
 
-    A slot without a `lead` is new, and is laid out like its neighbours.
+    Attributes:
+        item: The item's node, or None for a bracket.
+        lead: The whitespace and comments before it. None means: lay it out like its neighbours.
+        line_end: The whitespace and comment that end its line, if it is the last on that line.
     """
 
     item: Any
@@ -79,14 +89,17 @@ class Slot:
 
     @property
     def starts_line(self) -> bool:
+        """Whether the item is the first on its line."""
         return isinstance(self.lead, cst.ParenthesizedWhitespace)
 
     @property
     def comments_above(self) -> Sequence[cst.EmptyLine]:
+        """The comment lines and blank lines above the item."""
         return self.lead.empty_lines if isinstance(self.lead, cst.ParenthesizedWhitespace) else ()
 
     @property
     def has_comments(self) -> bool:
+        """Whether the item has such lines above it, or a comment beside it."""
         return bool(self.comments_above or (self.line_end and self.line_end.comment))
 
 
@@ -102,6 +115,7 @@ class ItemList:
 
     @classmethod
     def of(cls, owner: cst.CSTNode) -> "ItemList":
+        """Read the items and the layout of an owner's list."""
         items = members_of(owner)
         opening, closing = _inside_brackets(owner)
         gaps = [opening, *map(_gap_after, items)]
@@ -118,26 +132,29 @@ class ItemList:
 
     @property
     def spans_lines(self) -> bool:
+        """Whether the list has a line break between its brackets and items."""
         return any(slot.starts_line for slot in (*self.slots, self.closing))
 
     def without(self, index: int) -> "ItemList":
-        """The list less one item. Comments that may be about others stay."""
+        """Return the list without one item. Keep comments that may be about other items."""
         row = [self.opening, *self.slots, self.closing]
-        previous, gone, following = row[index : index + 3]
-        if index > 0 and not gone.starts_line and following.starts_line:
-            row[index] = replace(previous, line_end=gone.line_end)
-        elif gone.starts_line and not following.starts_line and following is not self.closing:
-            row[index + 2] = replace(following, lead=gone.lead)
-        elif gone.comments_above and following.lead and following.starts_line:
-            above = [*gone.comments_above, *following.comments_above]
+        previous, removed, following = row[index : index + 3]
+        if index > 0 and not removed.starts_line and following.starts_line:
+            # It ended a shared line, so the previous item now ends that line.
+            row[index] = replace(previous, line_end=removed.line_end)
+        elif removed.starts_line and not following.starts_line and following is not self.closing:
+            # It started a shared line, so the next item now starts that line.
+            row[index + 2] = replace(following, lead=removed.lead)
+        elif removed.comments_above and following.lead and following.starts_line:
+            above = [*removed.comments_above, *following.comments_above]
             row[index + 2] = replace(following, lead=following.lead.with_changes(empty_lines=above))
         del row[index + 1]
-        if index == 0 and len(row) > 2 and not gone.starts_line and not row[1].comments_above:
-            row[1] = replace(row[1], lead=gone.lead)
+        if index == 0 and len(row) > 2 and not removed.starts_line and not row[1].comments_above:
+            row[1] = replace(row[1], lead=removed.lead)
         return replace(self, slots=row[1:-1], closing=row[-1])
 
     def owner_with(self, slots: Sequence[Slot] | None = None) -> Any:
-        """The owner with these slots, or else with the list's own."""
+        """Return the owner rebuilt with `slots`, which default to this list's own."""
         slots = self._laid_out(self.slots if slots is None else slots)
         row = [self.opening, *slots, self.closing]
         if not slots and not self.opening.has_comments and not self.closing.has_comments:
@@ -146,22 +163,28 @@ class ItemList:
         items = [_followed_by(slot.item, gap) for slot, gap in zip(slots, gaps, strict=True)]
         if not items:
             return _with_members(self.owner, [], opening, _NOTHING)
-        closes_itself = isinstance(self.owner, (cst.Call, cst.FunctionDef))
-        tail, closing = (gaps[-1], _NOTHING) if closes_itself else (_NOTHING, gaps[-1])
+        tail: Gap
+        closing: Gap
+        if isinstance(self.owner, (cst.Call, cst.FunctionDef)):
+            # These have no node for the closing bracket, so the last item holds the whitespace.
+            tail, closing = gaps[-1], _NOTHING
+        else:
+            tail, closing = _NOTHING, gaps[-1]
         items[-1] = _followed_by(slots[-1].item, tail, comma=self._ends_in_comma(len(items)))
         return _with_members(self.owner, items, opening, closing)
 
     def _ends_in_comma(self, length: int) -> bool:
+        """Return whether the list needs a trailing comma when it has `length` items."""
         if isinstance(self.owner, cst.Tuple) and 1 in (length, len(self.owner.elements)):
             return length == 1 or self.closing.starts_line
         return self.trailing_comma
 
     def _laid_out(self, slots: Sequence[Slot]) -> list[Slot]:
-        """Give new slots a lead, and mend that of a slot that moved from or to the front."""
+        """Set the whitespace before new slots, and before one that moved to or from the front."""
         old = [slot.lead for slot in self.slots if slot.lead is not None] or [_NOTHING]
-        front = _bare(old[0])
+        front = _without_empty_lines(old[0])
         on_own_lines = isinstance(old[-1], cst.ParenthesizedWhitespace)
-        between = _bare(old[-1]) if on_own_lines else _SPACE
+        between = _without_empty_lines(old[-1]) if on_own_lines else _SPACE
         laid_out = []
         for index, slot in enumerate(slots):
             changed_ends = (slot.lead is old[0]) != (index == 0)
@@ -171,6 +194,7 @@ class ItemList:
         return laid_out
 
     def _gap_between(self, left: Slot, right: Slot) -> Gap:
+        """Return the whitespace between two slots, with a line break after any comment."""
         lead = right.lead or _NOTHING
         if not right.starts_line and left.line_end and left.line_end.comment:
             lead = cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace("    "))
@@ -179,13 +203,15 @@ class ItemList:
         return lead
 
 
-def _bare(lead: Gap) -> Gap:
-    return (
-        lead.with_changes(empty_lines=()) if isinstance(lead, cst.ParenthesizedWhitespace) else lead
-    )
+def _without_empty_lines(lead: Gap) -> Gap:
+    """Return the whitespace without its comment lines and blank lines."""
+    if isinstance(lead, cst.ParenthesizedWhitespace):
+        return lead.with_changes(empty_lines=())
+    return lead
 
 
 def _gap_after(item: Any) -> Gap:
+    """Return the whitespace after an item, or after its comma."""
     comma = getattr(item, "comma", None)
     if isinstance(comma, cst.Comma) and not comma.whitespace_after.empty:
         return comma.whitespace_after
@@ -193,18 +219,21 @@ def _gap_after(item: Any) -> Gap:
 
 
 def _followed_by(item: Any, gap: Gap, *, comma: bool = True) -> Any:
+    """Return the item with an optional comma and `gap` after it."""
     if isinstance(item, cst.ImportStar):
         return item
     changes: dict[str, object] = {"comma": _DEFAULT}
     if comma:
         old = item.comma if isinstance(item.comma, cst.Comma) else cst.Comma()
         changes["comma"] = old.with_changes(whitespace_after=gap)
-    if field := _TAIL_FIELD.get(type(item)):
+    field = _TAIL_FIELD.get(type(item))
+    if field:
         changes[field] = _NOTHING if comma else gap
     return item.with_changes(**changes)
 
 
 def _brackets(owner: Any) -> tuple[Any, Any]:
+    """Return the owner's opening and closing bracket, or what LibCST stores in their place."""
     _, left, right = _FIELDS[type(owner)]
     if isinstance(owner, cst.Tuple):
         return (owner.lpar[-1], owner.rpar[0]) if owner.lpar else (None, None)
@@ -212,15 +241,17 @@ def _brackets(owner: Any) -> tuple[Any, Any]:
 
 
 def _inside_brackets(owner: cst.CSTNode) -> tuple[Gap, Gap]:
+    """Return the whitespace after the opening bracket and before the closing one."""
     left, right = _brackets(owner)
     if isinstance(left, Gap):
         return left, _NOTHING
-    return getattr(left, "whitespace_after", _NOTHING), getattr(
-        right, "whitespace_before", _NOTHING
-    )
+    opening = getattr(left, "whitespace_after", _NOTHING)
+    closing = getattr(right, "whitespace_before", _NOTHING)
+    return opening, closing
 
 
 def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> Any:
+    """Return the owner with new items, and new whitespace inside its brackets."""
     field, left_field, right_field = _FIELDS[type(owner)]
     changes: dict[str, Any] = {field: items}
     left, right = _brackets(owner)
@@ -238,9 +269,7 @@ def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> A
         case cst.Tuple() if not items:
             return cst.Tuple([])
         case cst.ClassDef():
-            changes["bases"] = list(
-                takewhile(lambda arg: not arg.keyword and arg.star != "**", items)
-            )
+            changes["bases"] = list(takewhile(is_positional, items))
             changes["keywords"] = items[len(changes["bases"]) :]
             if not items:
                 changes["lpar"] = changes["rpar"] = _DEFAULT
@@ -250,6 +279,7 @@ def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> A
 
 
 def _parameters(items: list[Any]) -> cst.Parameters:
+    """Sort a flat list of parameters into the fields that LibCST has for each kind."""
     fields: dict[str, Any] = {"params": [], "kwonly_params": []}
     for item in items:
         if "star_kwarg" in fields:

@@ -1,4 +1,4 @@
-"""One way to edit any list of items, be they separated by commas or decorators on their lines."""
+"""Edit comma-separated lists and lists of decorators through one interface."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -15,28 +15,31 @@ from wheelmend.patterns.template import TemplateRenderer, guard_generators
 
 @dataclass(frozen=True)
 class CommaList:
+    """The comma-separated items of `owner`, such as the arguments of a call."""
+
     owner: Any
 
     @property
     def members(self) -> list[Any]:
+        """The items, in source order."""
         return members_of(self.owner)
 
-    def filled(self, code: Snippet, filler: TemplateRenderer) -> list[Slot]:
-        """The code's items with their comments, indented like the items that are there."""
+    def filled(self, code: Snippet, renderer: TemplateRenderer) -> list[Slot]:
+        """Render `code` as items with their comments, indented like the existing items."""
         leads = [slot.lead for slot in ItemList.of(self.owner).slots]
         breaks = [lead for lead in leads if isinstance(lead, cst.ParenthesizedWhitespace)]
         indent = breaks[-1].last_line.value if breaks else ""
         assert code.holder is not None
-        slots = ItemList.of(filler.node(indented(code.holder, indent))).slots
+        slots = ItemList.of(renderer.node(indented(code.holder, indent))).slots
         return [slot if slot.comments_above else replace(slot, lead=None) for slot in slots]
 
     def spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:
-        """The owner, with `drop` items from `index` on replaced."""
+        """Return the owner with `drop` items, starting at `index`, replaced by `new`."""
         items = ItemList.of(self.owner)
-        if not new and _keeps_keywords_apart(self.members, index):
+        if not new and _needs_bare_star(self.members, index):
             new = [Slot(cst.ParamStar())]
         if not new:
-            return _without_idle_markers(items.without(index)).owner_with()
+            return _without_unused_markers(items.without(index)).owner_with()
         slots, new = list(items.slots), list(new)
         if drop:  # the new items take over the old one's line and comments
             old = slots[index]
@@ -47,9 +50,11 @@ class CommaList:
         return guard_generators(items.owner_with(slots))
 
     def without_comments_above(self, index: int) -> "CommaList":
+        """Return the list without the comments directly above one item."""
         items = ItemList.of(self.owner)
         slots = list(items.slots)
-        if (lead := slots[index].lead) and slots[index].comments_above:
+        lead = slots[index].lead
+        if lead and slots[index].comments_above:
             heading, _ = split_leading(slots[index].comments_above)
             slots[index] = replace(slots[index], lead=lead.with_changes(empty_lines=heading))
         return CommaList(items.owner_with(slots))
@@ -57,49 +62,62 @@ class CommaList:
 
 @dataclass(frozen=True)
 class DecoratorList:
+    """The decorators of `owner`, which is a function or a class."""
+
     owner: Any
 
     @property
     def members(self) -> list[Any]:
+        """The decorators, from top to bottom."""
         return list(self.owner.decorators)
 
-    def filled(self, code: Snippet, filler: TemplateRenderer) -> list[Slot]:
-        return [Slot(filler.node(decorator)) for decorator in code.nodes]
+    def filled(self, code: Snippet, renderer: TemplateRenderer) -> list[Slot]:
+        """Render `code` as decorators."""
+        return [Slot(renderer.node(decorator)) for decorator in code.nodes]
 
     def spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:
+        """Return the owner with `drop` decorators, starting at `index`, replaced by `new`."""
         decorators = self.members
-        comments = [line for old in decorators[index : index + drop] for line in old.leading_lines]
+        comments = []
+        for old in decorators[index : index + drop]:
+            comments.extend(old.leading_lines)
         decorators[index : index + drop] = [slot.item for slot in new]
         below = self.owner.lines_after_decorators
         if index < len(decorators):
-            heir = decorators[index]
-            decorators[index] = heir.with_changes(leading_lines=[*comments, *heir.leading_lines])
+            following = decorators[index]
+            decorators[index] = following.with_changes(
+                leading_lines=[*comments, *following.leading_lines]
+            )
         else:
             below = [*comments, *below]
         return self.owner.with_changes(decorators=decorators, lines_after_decorators=below)
 
     def without_comments_above(self, index: int) -> "DecoratorList":
+        """Return the list without the comments above one decorator."""
         decorators = self.members
         decorators[index] = decorators[index].with_changes(leading_lines=())
         return DecoratorList(self.owner.with_changes(decorators=decorators))
 
 
-def _keeps_keywords_apart(members: Sequence[Any], index: int) -> bool:
-    """Without `*args`, the parameters behind it would no longer be keyword-only."""
+def _needs_bare_star(members: Sequence[Any], index: int) -> bool:
+    """Return whether the item is `*args` and keyword-only parameters follow it."""
     member, *later = members[index:]
-    return (
-        isinstance(member, cst.Param) and member.star == "*" and any(not one.star for one in later)
-    )
+    if not isinstance(member, cst.Param) or member.star != "*":
+        return False
+    return any(not parameter.star for parameter in later)
 
 
-def _without_idle_markers(items: ItemList) -> ItemList:
-    """A `/` with no parameter before it, or a `*` with none behind it, is a syntax error."""
+def _without_unused_markers(items: ItemList) -> ItemList:
+    """Remove a `/` with no parameter before it, or a `*` with none after it."""
     members = [slot.item for slot in items.slots]
     for index, member in enumerate(members):
         if isinstance(member, cst.ParamStar) and all(one.star for one in members[index + 1 :]):
             return items.without(index)
-    return items.without(0) if members and isinstance(members[0], cst.ParamSlash) else items
+    if members and isinstance(members[0], cst.ParamSlash):
+        return items.without(0)
+    return items
 
 
 def editable_list(owner: cst.CSTNode, *, decorators: bool = False) -> CommaList | DecoratorList:
+    """Return the owner's comma-separated items, or its decorators, for editing."""
     return DecoratorList(owner) if decorators else CommaList(owner)

@@ -1,4 +1,4 @@
-"""Comparing a tree that has holes with one that has none."""
+"""Match a pattern's tree against a tree of code, and capture what the placeholders match."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -18,18 +18,18 @@ from wheelmend.patterns.holes import (
 from wheelmend.patterns.shape import kind_of, same, shape_of
 
 Captures = Mapping[str, Any]
-"""By name: a node for `$NAME`, a list of nodes for `$$$NAME`."""
-Unsaid = Mapping[cst.CSTNode, frozenset[str]]
-"""By node of a pattern: the parts that the pattern says nothing about."""
+"""What each placeholder matched, by name: a node for `$NAME`, a list of nodes for `$$$NAME`."""
+IgnoredFields = Mapping[cst.CSTNode, frozenset[str]]
+"""For each node of a pattern, the fields that are not compared."""
 
 MAX_BACKTRACKING = 5_000
 
 
 class Matcher:
-    """Yields the captures of each way in which a pattern fits."""
+    """A backtracking matcher. Its methods yield the captures of every possible match."""
 
-    def __init__(self, ignored_fields: Unsaid) -> None:
-        self._unsaid = ignored_fields
+    def __init__(self, ignored_fields: IgnoredFields) -> None:
+        self._ignored_fields = ignored_fields
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
@@ -41,8 +41,8 @@ class Matcher:
                 yield from self._node(pattern, part, captures)
         elif isinstance(pattern, (list, tuple)):
             if isinstance(part, (list, tuple)):
-                ways = self.prefix(pattern, part, 0, captures, to_end=True)
-                yield from (found for _, found in ways)
+                matches = self.prefix(pattern, part, 0, captures, to_end=True)
+                yield from (found for _, found in matches)
         elif pattern == part:
             yield captures
 
@@ -55,55 +55,70 @@ class Matcher:
         *,
         to_end: bool,
     ) -> Iterator[tuple[int, Captures]]:
-        """Match patterns from `start` on, and yield where each way stops, with its captures."""
+        """Match patterns against `parts[start:]`, and yield each end index with its captures.
+
+        With `to_end`, a match must use all remaining parts.
+        Raise PatchError if there are too many possibilities to try.
+        """
 
         budget = MAX_BACKTRACKING + 4 * len(parts)
         visited: dict[tuple[int, int, int], Captures] = {}
 
-        def step(index: int, at: int, captures: Captures) -> Iterator[tuple[int, Captures]]:
+        def match_from(index: int, at: int, captures: Captures) -> Iterator[tuple[int, Captures]]:
             if index == len(patterns):
                 if not to_end or at == len(parts):
                     yield at, captures
-            elif isinstance(patterns[index], cst.CSTNode) and (run := run_hole(patterns[index])):
-                yield from spread(run, index, at, captures)
+                return
+            pattern = patterns[index]
+            run = run_hole(pattern) if isinstance(pattern, cst.CSTNode) else None
+            if run:
+                yield from match_run(run, index, at, captures)
             elif at < len(parts):
-                for found in self.part(patterns[index], parts[at], captures):
-                    yield from step(index + 1, at + 1, found)
+                for found in self.part(pattern, parts[at], captures):
+                    yield from match_from(index + 1, at + 1, found)
 
-        def spread(
+        def match_run(
             run: RunHole, index: int, at: int, captures: Captures
         ) -> Iterator[tuple[int, Captures]]:
-            for stop in range(len(parts) if index == len(patterns) - 1 else at, len(parts) + 1):
+            is_last = index == len(patterns) - 1
+            first_stop = len(parts) if is_last else at  # a final `$$$` takes all that is left
+            for stop in range(first_stop, len(parts) + 1):
                 if run.value == ANONYMOUS and (index, stop, id(captures)) in visited:
-                    return  # the same state again, as are all after it
-                for found in _bind(run, () if run.value == ANONYMOUS else parts[at:stop], captures):
+                    return  # this state and all later ones were tried already
+                taken = () if run.value == ANONYMOUS else parts[at:stop]
+                for found in _bind(run, taken, captures):
                     visited[index, stop, id(found)] = found
                     if len(visited) > budget:
                         raise PatchError(
                             "the pattern has too many ways to fit this code",
                             hint="Use fewer `$$$` in one list, or spell out more between them.",
                         )
-                    yield from step(index + 1, stop, found)
+                    yield from match_from(index + 1, stop, found)
 
-        return step(0, start, captures)
+        return match_from(0, start, captures)
 
     def _node(
         self, pattern: cst.CSTNode, node: cst.CSTNode, captures: Captures
     ) -> Iterator[Captures]:
-        if hole := statement_hole(pattern):
+        """Match one node against another, field by field."""
+        hole = statement_hole(pattern)
+        if hole:
             core = core_of(node)
             return _bind(hole, core if _is_expression(core) else node, captures)
-        if (hole := case_hole(pattern)) and isinstance(node, cst.MatchPattern):
-            is_name = isinstance(node, cst.MatchAs) and node.pattern is None and node.name
-            return _bind(hole, is_name or node, captures)
+        hole = case_hole(pattern)
+        if hole and isinstance(node, cst.MatchPattern):
+            if isinstance(node, cst.MatchAs) and node.pattern is None and node.name:
+                return _bind(hole, node.name, captures)
+            return _bind(hole, node, captures)
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
             return iter(())
-        ignored_fields = self._unsaid.get(pattern, ())
+        ignored_fields = self._ignored_fields.get(pattern, ())
         wanted, found = shape_of(pattern).parts, shape_of(node).parts
         names = [name for name in wanted if name not in ignored_fields]
         return self._pairs([(wanted[name], found[name]) for name in names], captures)
 
     def _pairs(self, pairs: Sequence[tuple[Any, Any]], captures: Captures) -> Iterator[Captures]:
+        """Match every (pattern, part) pair, passing the captures from each to the next."""
         if not pairs:
             yield captures
             return
@@ -116,13 +131,14 @@ def _is_expression(part: object) -> bool:
 
 
 def _is_any_braces(pattern: cst.CSTNode, node: cst.CSTNode) -> bool:
-    """`{$$$}` parses as a dict, and fits a set as well."""
+    """Return whether the pattern is `{$$$}`, which parses as a dict, and the node is a set."""
     if not isinstance(pattern, cst.Dict) or not isinstance(node, cst.Set):
         return False
     return bool(pattern.elements) and all(map(run_hole, pattern.elements))
 
 
 def _bind(hole: Hole, value: Any, captures: Captures) -> Iterator[Captures]:
+    """Yield the captures with `value` added, or nothing if the name has a different value."""
     if hole.value == ANONYMOUS:
         yield captures
     elif hole.value not in captures:

@@ -1,9 +1,10 @@
-"""The code that comes closest to a pattern that was not found."""
+"""Find the code that is most similar to a pattern, for the message when nothing matches."""
 
 import re
 from collections.abc import Sequence
 from difflib import SequenceMatcher
 from heapq import nlargest
+from typing import NamedTuple
 
 import libcst as cst
 
@@ -19,37 +20,43 @@ _COMPARED_WORDS = 100
 _SHORTLIST = 20
 
 
+class _Candidate(NamedTuple):
+    places: Sequence[Place]
+    words: list[str]
+
+
 def nearest(pattern: Pattern, scopes: Sequence[Place]) -> Sequence[Place]:
-    """The statements, or the clause, that read most like the pattern. Empty if there are none."""
+    """Return the statements or the clause most similar to the pattern. The result may be empty."""
     wanted = _words(re.sub(r"\$+\w*", "", str(pattern)))
-    candidates = [
-        (places, _words(" ".join(_text_of(place, pattern) for place in places)))
-        for scope in scopes
-        for places in _candidates(pattern, scope)
-    ]
+    candidates = []
+    for scope in scopes:
+        for places in _candidates(pattern, scope):
+            text = " ".join(_text_of(place, pattern) for place in places)
+            candidates.append(_Candidate(places, _words(text)))
 
-    def overlap(candidate: tuple[Sequence[Place], list[str]]) -> float:
-        return len(set(wanted) & set(candidate[1])) / (len(wanted) + len(candidate[1]) / 8 + 1)
+    def overlap(candidate: _Candidate) -> float:
+        shared = set(wanted) & set(candidate.words)
+        return len(shared) / (len(wanted) + len(candidate.words) / 8 + 1)
 
-    def likeness(candidate: tuple[Sequence[Place], list[str]]) -> float:
-        spelling = SequenceMatcher(None, " ".join(wanted), " ".join(candidate[1]), autojunk=False)
-        return overlap(candidate) + spelling.ratio()
+    def similarity(candidate: _Candidate) -> float:
+        diff = SequenceMatcher(None, " ".join(wanted), " ".join(candidate.words), autojunk=False)
+        return overlap(candidate) + diff.ratio()
 
+    # The diff is slow, so it ranks only the candidates that share the most words.
     shortlist = nlargest(_SHORTLIST, candidates, key=overlap)
-    return max(shortlist, key=likeness)[0] if shortlist else ()
+    return max(shortlist, key=similarity).places if shortlist else ()
 
 
 def advice_for(pattern: Pattern, near: Place) -> str:
-    """What to write instead, if the nearest code differs in a way that is easy to overlook."""
+    """Return a hint if the nearest code differs in a way that is easy to miss, else ""."""
     wanted, found = pattern.nodes[0], near.node
     if isinstance(found, type(wanted)):
         if is_later_clause(near) and pattern.snippet.form is not Form.CLAUSES:
             return "That is an `elif`: write it as one."
         if getattr(found, "asynchronous", None) and not wanted.asynchronous:
             return "That one is `async`: write it so."
-        if getattr(found, "orelse", None) and not (
-            wanted.orelse or pattern.ignored_fields.get(wanted)
-        ):
+        ignores_branches = pattern.ignored_fields.get(wanted)
+        if getattr(found, "orelse", None) and not wanted.orelse and not ignores_branches:
             return (
                 "That has other branches: add them, as in `else: $$$`, or match the header alone."
             )
@@ -62,22 +69,23 @@ def advice_for(pattern: Pattern, near: Place) -> str:
 
 
 def _candidates(pattern: Pattern, scope: Place) -> list[Sequence[Place]]:
-    """Branches for a branch, if there are any; else runs of as many statements as it has."""
+    """Return the code to compare with: clauses, or runs of statements as long as the pattern."""
     places = list(scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression)))
     found: list[Sequence[Place]] = [[place] for place in places if is_later_clause(place)]
     if found and pattern.snippet.form is Form.CLAUSES:
         return found
     if isinstance(pattern.nodes[0], type(scope.node)):
         found.append([scope])
-    for statements in (
-        statement_places(place) for place in places if isinstance(place.node, Block)
-    ):
-        found += [statements[at : at + len(pattern.nodes)] for at in range(len(statements))]
+    for place in places:
+        if isinstance(place.node, Block):
+            statements = statement_places(place)
+            for start in range(len(statements)):
+                found.append(statements[start : start + len(pattern.nodes)])
     return found
 
 
 def _text_of(place: Place, pattern: Pattern) -> str:
-    """A compound statement is compared by its header, unless the pattern has a body too."""
+    """Return the text to compare: only the header, if the pattern has no body."""
     wants_body = not pattern.snippet.is_header and any(map(_has_body, pattern.nodes))
     return header_of(place) if _has_body(place.node) and not wants_body else code_of(place.node)
 
@@ -87,5 +95,6 @@ def _has_body(node: cst.CSTNode) -> bool:
 
 
 def _words(code: str) -> list[str]:
+    """Split code into words and operators, without comment lines, commas and parentheses."""
     code = re.sub(r"(?m)^\s*#.*", "", code).replace("'", '"')
     return re.findall(r"\w+|[^\w\s,()]", code)[:_COMPARED_WORDS]

@@ -1,4 +1,4 @@
-"""Patterns, and the search for them."""
+"""Parse a pattern and find its matches in a tree."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -10,7 +10,7 @@ import libcst as cst
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, LaterClause, is_later_clause
 from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, run_hole
-from wheelmend.patterns.matcher import Captures, Matcher, Unsaid
+from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher
 from wheelmend.patterns.shape import kind_of, same
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
@@ -23,9 +23,13 @@ _HOLD_STATEMENTS = Block | cst.BaseCompoundStatement | LaterClause
 
 @dataclass(frozen=True, eq=False)
 class Match:
-    """An expression, a clause, or a `span` of statements, and what the holes caught in it.
+    """One occurrence of a pattern in the code.
 
-    A match is `ambiguous` when its holes could as well have caught something else.
+    Attributes:
+        places: The matched expression, clause or statements.
+        captures: What each named placeholder matched.
+        span: The position of the matched statements. None for an expression or a clause.
+        ambiguous: Whether the placeholders could also have captured different code here.
     """
 
     places: Sequence[Place]
@@ -35,6 +39,7 @@ class Match:
 
     @property
     def place(self) -> Place:
+        """The first matched node."""
         return self.places[0]
 
     @property
@@ -44,19 +49,21 @@ class Match:
 
     @cached_property
     def routes(self) -> tuple[Route, ...]:
+        """The path from the module to each matched node."""
         return tuple(place.route for place in self.places)
 
 
 @dataclass(frozen=True, eq=False)
 class Pattern:
-    """Code to look for."""
+    """Code to search for, which may contain placeholders."""
 
     snippet: Snippet
-    ignored_fields: Unsaid
+    ignored_fields: IgnoredFields
 
     @staticmethod
     @lru_cache(maxsize=4096)
     def parse(text: str) -> "Pattern":
+        """Parse the text of a pattern. Raise SpecError if it is not valid."""
         snippet = parse_snippet(text)
         if all(map(run_hole, snippet.nodes)):
             raise SpecError("the pattern holds no code", hint="Write the code that it should find.")
@@ -69,6 +76,7 @@ class Pattern:
 
     @staticmethod
     def of(snippet: Snippet) -> "Pattern":
+        """Make a pattern from parsed code. Raise SpecError if it misuses a placeholder."""
         _check_holes(snippet)
         return Pattern(snippet, unsaid_in(snippet))
 
@@ -77,55 +85,62 @@ class Pattern:
 
     @cached_property
     def names(self) -> frozenset[str]:
-        """The placeholders that capture, as they are spelled."""
+        """The named placeholders, such as `$X` and `$$$REST`."""
         return frozenset(hole.spelling for hole in self.snippet.holes if hole.value != ANONYMOUS)
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """Identifiers without which a file cannot hold a match."""
+        """The identifiers that a file must contain for the pattern to match in it."""
         nodes = descendants(self.snippet.nodes)
         return frozenset(node.value for node in nodes if type(node) is cst.Name) - {ANONYMOUS}
 
     def find(self, scope: Place) -> list[Match]:
-        """Every match in a scope, its header included. An expression is found at any depth."""
-        if (expression := self.snippet.expression) is None:
+        """Return every match in a scope and its header. Expressions are found at any depth."""
+        expression = self.snippet.expression
+        if expression is None:
             return self.find_statements(scope)
         matcher = Matcher(self.ignored_fields)
-        kind = None if isinstance(expression, (Hole, cst.Dict)) else kind_of(expression)
-        found = (
-            _first_way([place], matcher.part(expression, place.node, {}))
-            for place in scope.walk(lambda place: place.field not in _LABELS)
-            if kind in (None, kind_of(place.node)) and _is_whole_expression(place)
-        )
-        return [match for match in found if match]
+        kind = kind_of(expression)
+        matches_other_kinds = isinstance(expression, (Hole, cst.Dict))
+        matches = []
+        for place in scope.walk(_is_not_label):
+            if (matches_other_kinds or kind_of(place.node) is kind) and _is_whole_expression(place):
+                match = _first_match([place], matcher.part(expression, place.node, {}))
+                if match:
+                    matches.append(match)
+        return matches
 
     def find_statements(self, scope: Place) -> list[Match]:
-        """Every match that is whole statements, or a whole clause."""
-        places = list(scope.walk(lambda place: isinstance(place.node, _HOLD_STATEMENTS)))
+        """Return every match that consists of whole statements or a whole clause."""
+        places = list(scope.walk(_can_hold_statements))
         if self.snippet.form is Form.CLAUSES:
-            return [match for place in places if (match := self.at(place))]
-        matches = [match for match in [self.at(scope)] if match]
+            return [match for match in map(self.at, places) if match]
+        scope_match = self.at(scope)
+        matches = [scope_match] if scope_match else []
         for block in places:
             if isinstance(block.node, Block):
                 matches += self.in_block(block)
         return sorted(matches, key=lambda match: match.routes)
 
     def in_block(self, block: Place) -> Iterator[Match]:
-        """The matches among a block's own statements."""
+        """Yield the matches among a block's own statements, without nested blocks."""
         statements = statements_of(block.node)
         patterns = self.nodes
         matcher = Matcher(self.ignored_fields)
-        for start in range(1 if run_hole(patterns[0]) else len(statements)):
-            ways: dict[int, list[Captures]] = {}
+        # A leading `$$$` takes everything from the start of the block.
+        starts = [0] if run_hole(patterns[0]) else range(len(statements))
+        for start in starts:
+            alternatives: dict[int, list[Captures]] = {}
             for stop, captures in matcher.prefix(patterns, statements, start, {}, to_end=False):
-                ways.setdefault(stop, []).append(captures)
-            for stop, captured in ways.items():
+                alternatives.setdefault(stop, []).append(captures)
+            for stop, captured in alternatives.items():
                 span = Span(block, start, stop)
-                if stop > start and (match := _first_way(span.places, iter(captured), span)):
+                match = _first_match(span.places, iter(captured), span)
+                if match and stop > start:
                     yield match
 
     def at(self, place: Place) -> Match | None:
-        """The match that is exactly this expression, statement or clause, if there is one."""
+        """Return the match that is exactly this expression, statement or clause, or None."""
         node: cst.CSTNode = place.node
         pattern, *others = self.nodes
         if others or is_later_clause(place) != (self.snippet.form is Form.CLAUSES):
@@ -137,43 +152,55 @@ class Pattern:
             pattern = self.snippet.expression
         elif not is_statement and not is_later_clause(place):
             return None
-        match = _first_way([place], Matcher(self.ignored_fields).part(pattern, node, {}))
+        match = _first_match([place], Matcher(self.ignored_fields).part(pattern, node, {}))
         if match and is_statement and not is_elif(place):
             return Match(match.places, match.captures, Span.around(place), match.ambiguous)
         return match
 
     def again(self, match: Match, module: cst.Module) -> Match:
-        """The same match in a later version of the tree, where other edits may lie inside it."""
+        """Return the same match in a later version of the tree.
+
+        Raise PatchError if an edit inside the match has changed it so that it no longer matches.
+        """
         if match.span is None:
             found = self.at(match.place.within(module))
         else:
             span = match.span.within(module)
-            ways = Matcher(self.ignored_fields).part(self.nodes, span.statements, {})
-            found = _first_way(span.places, ways, span)
+            alternatives = Matcher(self.ignored_fields).part(self.nodes, span.statements, {})
+            found = _first_match(span.places, alternatives, span)
         if found is None:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
         return found
 
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
-        """What the holes catch if the pattern is exactly these statements or items."""
+        """Return the captures if the pattern matches exactly these nodes, else None."""
         return next(Matcher(self.ignored_fields).part(self.nodes, nodes, known or {}), None)
 
     @cached_property
     def nodes(self) -> Sequence[Any]:
+        """The pattern's statements, items or clauses, with `a; b` split into two."""
         return flattened(self.snippet.nodes)
 
     def encloses(self, place: Place) -> bool:
-        """Whether the place lies in a match. A header encloses its own body, not later clauses."""
-        by_clause = self.snippet.is_header or self.snippet.form is Form.CLAUSES
-        return any(
-            self.at(below.up) and not (by_clause and below.field in BRANCH_FIELDS[:-1])
-            for below in place.lineage()
-            if below.parent
-        )
+        """Return whether the place is inside a match.
+
+        A header or a clause encloses its own body, but not the clauses that follow it.
+        """
+        is_one_clause = self.snippet.is_header or self.snippet.form is Form.CLAUSES
+        for child in place.lineage():
+            if is_one_clause and child.field in ("handlers", "orelse", "finalbody"):
+                continue
+            if child.parent and self.at(child.parent):
+                return True
+        return False
 
 
-def unsaid_in(snippet: Snippet) -> Unsaid:
-    """A header says nothing of bodies; a lone definition, of decorators or a type it leaves out."""
+def unsaid_in(snippet: Snippet) -> IgnoredFields:
+    """Return the fields that are not compared when this snippet is a pattern.
+
+    A header ignores the body and later clauses.
+    A single definition ignores decorators and the return type, if it has none itself.
+    """
     if snippet.form is Form.CLAUSES and not snippet.is_header:
         return {node: frozenset(BRANCH_FIELDS) for node in snippet.nodes}
     if len(snippet.nodes) != 1:
@@ -181,30 +208,42 @@ def unsaid_in(snippet: Snippet) -> Unsaid:
     (node,) = snippet.nodes
     ignored_fields = {"body", *BRANCH_FIELDS} if snippet.is_header else set()
     if isinstance(node, Definition):
-        ignored_fields |= {
-            part for part in ("decorators", "returns") if not getattr(node, part, None)
-        }
+        for field in ("decorators", "returns"):
+            if not getattr(node, field, None):
+                ignored_fields.add(field)
     return {node: frozenset(ignored_fields)}
 
 
-def _first_way(
-    places: Sequence[Place], ways: Iterator[Captures], span: Span | None = None
+def _first_match(
+    places: Sequence[Place], alternatives: Iterator[Captures], span: Span | None = None
 ) -> Match | None:
-    first = next(ways, None)
+    """Return a match with the first captures, marked ambiguous if any others differ."""
+    first = next(alternatives, None)
     if first is None:
         return None
-    ambiguous = bool(first) and any(
-        not same(list(first.values()), list(way.values())) for way in ways
-    )
-    return Match(places, first, span, ambiguous)
+    if first:
+        for other in alternatives:
+            if not same(list(first.values()), list(other.values())):
+                return Match(places, first, span, ambiguous=True)
+    return Match(places, first, span)
+
+
+def _is_not_label(place: Place) -> bool:
+    return place.field not in _LABELS
+
+
+def _can_hold_statements(place: Place) -> bool:
+    return isinstance(place.node, _HOLD_STATEMENTS)
 
 
 def _is_whole_expression(place: Place) -> bool:
+    """Return whether this is an expression, and not one part of a string like `"a" "b"`."""
     is_piece = place.parent is not None and isinstance(place.up.node, cst.ConcatenatedString)
     return isinstance(place.node, cst.BaseExpression) and not is_piece
 
 
 def _check_holes(snippet: Snippet) -> None:
+    """Raise SpecError if a placeholder has a reserved or conflicting name, or is misplaced."""
     spellings: dict[str, str] = {}
     for hole in snippet.holes:
         if hole.value == WHOLE_MATCH:
@@ -219,12 +258,12 @@ def _check_holes(snippet: Snippet) -> None:
 
 
 def check_runs(snippet: Snippet) -> None:
-    """A named run can only stand in a list."""
-    places = (place for node in snippet.nodes for place in Place(node).walk())
-    in_lists = {run_hole(place.node) for place in places if place.index >= 0 or not place.parent}
-    in_lists |= {
-        run_hole(node) for node in descendants(snippet.nodes) if isinstance(node, cst.Param)
-    }
+    """Raise SpecError if a `$$$NAME` is not an item of a list or a statement of a block."""
+    in_lists = set()
+    for node in snippet.nodes:
+        for place in Place(node).walk():
+            if place.index >= 0 or not place.parent or isinstance(place.node, cst.Param):
+                in_lists.add(run_hole(place.node))
     for hole in snippet.holes:
         if isinstance(hole, RunHole) and hole.value != ANONYMOUS and hole not in in_lists:
             raise SpecError(

@@ -1,4 +1,4 @@
-"""From the text of a pattern to text that Python can parse, and back to a tree with holes."""
+"""Turn the text of a pattern into valid Python, and its placeholders into `Hole` nodes."""
 
 import io
 import re
@@ -17,19 +17,22 @@ _SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
 class PlaceholderEncoder:
-    """Stands a letter in for `$`, so that placeholders parse as names and columns stay right."""
+    """Replaces `$` with an unused letter, so that placeholders parse as names.
+
+    One letter replaces one character, so the columns in syntax errors stay right.
+    """
 
     def __init__(self, text: str) -> None:
         self._mark = next(c for c in map(chr, count(0x4E00)) if c not in text)
-        self.text = self._fit_runs(text.replace("$", self._mark))
+        self.text = self._make_runs_valid(text.replace("$", self._mark))
 
-    def reveal(self, node: cst.CSTNode) -> cst.CSTNode:
-        """Turn a disguised name into a hole, and restore a `$` in a string or a comment."""
+    def decode_node(self, node: cst.CSTNode) -> cst.CSTNode:
+        """Turn an encoded name into a hole, and restore `$` in a string or a comment."""
         if isinstance(node, _TEXT_NODES) and self._mark in node.value:
-            return node.with_changes(value=self.plain(node.value))
+            return node.with_changes(value=self.decode_text(node.value))
         if not isinstance(node, cst.Name) or self._mark not in node.value:
             return node
-        spelling = self.plain(node.value)
+        spelling = self.decode_text(node.value)
         found = re.fullmatch(r"\$\$\$([^\W\d]\w*)?|\$([^\W\d]\w*)", spelling)
         if found is None:
             raise SpecError(
@@ -41,11 +44,12 @@ class PlaceholderEncoder:
         run = RunHole(found[1] or ANONYMOUS)
         return cst.Tuple([cst.Element(run)], node.lpar, node.rpar) if node.lpar else run
 
-    def plain(self, text: str) -> str:
+    def decode_text(self, text: str) -> str:
+        """Return the text with every `$` restored."""
         return text.replace(self._mark, "$")
 
-    def _fit_runs(self, text: str) -> str:
-        """Dress `$$$` as `**$$$` in a dict, and as `$$$=_` after a keyword or a default."""
+    def _make_runs_valid(self, text: str) -> str:
+        """Write `$$$` as `**$$$` in a dict, and as `$$$=_` after a keyword or a default."""
         insertions: list[tuple[tuple[int, int], str]] = []
         brackets = [_Bracket("")]
         tokens = [token for token in tokens_of(text) if token.type not in _SKIPPED]
@@ -55,17 +59,19 @@ class PlaceholderEncoder:
             if token.string in ("(", "[", "{"):
                 brackets.append(_Bracket(token.string))
             elif token.string in (")", "]", "}") and len(brackets) > 1:
-                if brackets.pop().opener == "{" and (bracket.keyed or not bracket.has_others):
+                brackets.pop()
+                if bracket.opening == "{" and (bracket.has_keys or not bracket.has_others):
                     insertions += [(run.start, "**") for run in bracket.runs]
             elif starts_item and token.string.startswith(self._mark * 3):
                 if following.string in (",", ")", "}"):
                     bracket.runs.append(token)
-                    if bracket.opener == "(" and bracket.keyed:
+                    if bracket.opening == "(" and bracket.has_keys:
                         insertions.append((token.end, "=_"))
             elif token.string != ",":
                 bracket.has_others = True
-                key_sign = ":" if bracket.opener == "{" else "="
-                bracket.keyed |= token.string == key_sign or (starts_item and token.string == "**")
+                key_sign = ":" if bracket.opening == "{" else "="
+                if token.string == key_sign or (starts_item and token.string == "**"):
+                    bracket.has_keys = True
         lines = text.split("\n")
         for (row, column), extra in sorted(insertions, reverse=True):
             lines[row - 1] = lines[row - 1][:column] + extra + lines[row - 1][column:]
@@ -74,14 +80,16 @@ class PlaceholderEncoder:
 
 @dataclass
 class _Bracket:
-    opener: str
-    keyed: bool = False
+    """What was seen so far inside one open bracket: keys, `$$$` items, and other tokens."""
+
+    opening: str
+    has_keys: bool = False
     has_others: bool = False
     runs: list[tokenize.TokenInfo] = field(default_factory=list)
 
 
 def tokens_of(text: str) -> Iterator[tokenize.TokenInfo]:
-    """The tokens up to the first error, which the parser will describe better."""
+    """Yield the tokens up to the first error. The parser reports that error later."""
     try:
         yield from tokenize.generate_tokens(io.StringIO(text).readline)
     except (tokenize.TokenError, SyntaxError, UnicodeError):
@@ -89,24 +97,38 @@ def tokens_of(text: str) -> Iterator[tokenize.TokenInfo]:
 
 
 def with_margin(text: str, margin: str) -> str:
-    """The code with its first statement at another margin. String literals stay as they are."""
-    in_strings: set[int] = set()
+    """Return the code re-indented so that it starts at `margin`. String literals do not change."""
+    lines = text.split("\n")
+    first = next(filter(is_code_line, lines), text)
+    old_margin = first[: len(first) - len(first.lstrip(" \t"))]
+    in_strings = _rows_inside_strings(text)
+    moved = []
+    for row, line in enumerate(lines, 1):
+        if row in in_strings:
+            moved.append(line)
+        elif not line.strip():
+            moved.append("")
+        elif line.startswith(old_margin):
+            moved.append(margin + line.removeprefix(old_margin))
+        else:
+            moved.append(margin + line.lstrip(" \t"))
+    return "\n".join(moved)
+
+
+def is_code_line(line: str) -> bool:
+    """Return whether a line is neither blank nor a comment."""
+    stripped = line.strip()
+    return bool(stripped) and not stripped.startswith("#")
+
+
+def _rows_inside_strings(text: str) -> set[int]:
+    """Return the numbers of the lines that begin inside a string literal."""
+    rows: set[int] = set()
     opened_at: list[int] = []
     for token in tokens_of(text):
         name = tokenize.tok_name[token.type]
         if name in ("STRING", "FSTRING_START"):
             opened_at.append(token.start[0])
         if name in ("STRING", "FSTRING_END"):
-            in_strings.update(range(opened_at.pop() + 1, token.end[0] + 1))
-    lines = text.split("\n")
-    first = next((line for line in lines if line.strip() and line.strip()[0] != "#"), text)
-    old = first[: len(first) - len(first.lstrip(" \t"))]
-
-    def moved(line: str) -> str:
-        if not line.strip():
-            return ""
-        return margin + (line.removeprefix(old) if line.startswith(old) else line.lstrip(" \t"))
-
-    return "\n".join(
-        line if row in in_strings else moved(line) for row, line in enumerate(lines, 1)
-    )
+            rows.update(range(opened_at.pop() + 1, token.end[0] + 1))
+    return rows

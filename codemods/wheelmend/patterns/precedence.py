@@ -1,4 +1,4 @@
-"""Parentheses for an expression that lands in a new place, where and only where it needs them."""
+"""Add parentheses to an expression when its new position needs them."""
 
 import ast
 from enum import IntEnum, auto
@@ -8,7 +8,9 @@ import libcst as cst
 from wheelmend.patterns.tree import Place, code_of, map_tree
 
 
-class _Binding(IntEnum):
+class _Precedence(IntEnum):
+    """Python's operator precedence, from the weakest to the strongest."""
+
     GENERATOR = auto()
     YIELD = auto()
     TUPLE = auto()
@@ -32,50 +34,58 @@ class _Binding(IntEnum):
 
 
 # By the class of an expression, or of its operator if it has one.
-_STRENGTH: dict[type[cst.CSTNode], _Binding] = {
-    cst.GeneratorExp: _Binding.GENERATOR,
-    cst.Yield: _Binding.YIELD,
-    cst.Tuple: _Binding.TUPLE,
-    cst.NamedExpr: _Binding.WALRUS,
-    cst.Lambda: _Binding.LAMBDA,
-    cst.IfExp: _Binding.CONDITIONAL,
-    cst.Or: _Binding.OR,
-    cst.And: _Binding.AND,
-    cst.Not: _Binding.NOT,
-    cst.Comparison: _Binding.COMPARISON,
-    cst.BitOr: _Binding.BIT_OR,
-    cst.BitXor: _Binding.BIT_XOR,
-    cst.BitAnd: _Binding.BIT_AND,
-    **dict.fromkeys((cst.LeftShift, cst.RightShift), _Binding.SHIFT),
-    **dict.fromkeys((cst.Add, cst.Subtract), _Binding.SUM),
+_PRECEDENCE: dict[type[cst.CSTNode], _Precedence] = {
+    cst.GeneratorExp: _Precedence.GENERATOR,
+    cst.Yield: _Precedence.YIELD,
+    cst.Tuple: _Precedence.TUPLE,
+    cst.NamedExpr: _Precedence.WALRUS,
+    cst.Lambda: _Precedence.LAMBDA,
+    cst.IfExp: _Precedence.CONDITIONAL,
+    cst.Or: _Precedence.OR,
+    cst.And: _Precedence.AND,
+    cst.Not: _Precedence.NOT,
+    cst.Comparison: _Precedence.COMPARISON,
+    cst.BitOr: _Precedence.BIT_OR,
+    cst.BitXor: _Precedence.BIT_XOR,
+    cst.BitAnd: _Precedence.BIT_AND,
+    **dict.fromkeys((cst.LeftShift, cst.RightShift), _Precedence.SHIFT),
+    **dict.fromkeys((cst.Add, cst.Subtract), _Precedence.SUM),
     **dict.fromkeys(
         (cst.Multiply, cst.Divide, cst.FloorDivide, cst.Modulo, cst.MatrixMultiply),
-        _Binding.PRODUCT,
+        _Precedence.PRODUCT,
     ),
-    **dict.fromkeys((cst.Plus, cst.Minus, cst.BitInvert), _Binding.SIGN),
-    cst.Power: _Binding.POWER,
-    cst.Await: _Binding.AWAIT,
+    **dict.fromkeys((cst.Plus, cst.Minus, cst.BitInvert), _Precedence.SIGN),
+    cst.Power: _Precedence.POWER,
+    cst.Await: _Precedence.AWAIT,
 }
 _BRACKETED = (cst.Arg, cst.Index, cst.Slice, cst.List, cst.Set, cst.Dict, cst.BaseComp, cst.Param)
 
 
 def fit(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
-    """The expression, parenthesised if it would otherwise be read differently in this place."""
+    """Return the expression, in parentheses if it would otherwise be misread at `place`."""
     expression = _requoted(expression, place)
     if expression.lpar or place.parent is None:
         return expression
-    too_loose = _strength(expression) < _required(place)
-    if too_loose or _fuses(expression, place) or _breaks_line(expression, place):
+    too_loose = _precedence_of(expression) < _required_precedence(place)
+    if (
+        too_loose
+        or _is_special_case(expression, place)
+        or _has_unbracketed_line_break(expression, place)
+    ):
         return parenthesized(expression)
     return expression
 
 
 def parenthesized(expression: cst.BaseExpression) -> cst.BaseExpression:
+    """Return the expression in one pair of parentheses."""
     return expression.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
 
 
 def _requoted(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
-    """Before Python 3.12, no string inside an f-string's braces can use the same quotes."""
+    """Change the quotes of strings that go inside an f-string with the same quotes.
+
+    Python allows the same quotes there only from 3.12 on.
+    """
     _, *above = (one.node for one in place.lineage())
     taken = {node.quote for node in above if type(node) is cst.FormattedString}
 
@@ -90,48 +100,53 @@ def _requoted(expression: cst.BaseExpression, place: Place) -> cst.BaseExpressio
     return map_tree(expression, requote) if taken else expression
 
 
-def _strength(node: cst.CSTNode) -> _Binding:
-    return _STRENGTH.get(type(getattr(node, "operator", node)), _Binding.ATOM)
+def _precedence_of(node: cst.CSTNode) -> _Precedence:
+    return _PRECEDENCE.get(type(getattr(node, "operator", node)), _Precedence.ATOM)
 
 
-def _required(place: Place) -> int:
+def _required_precedence(place: Place) -> int:
+    """Return the lowest precedence that needs no parentheses at this place."""
     parent = place.up.node
     match parent, place.field:
         case cst.BinaryOperation(operator=cst.Power()), side:
-            return _Binding.AWAIT if side == "left" else _Binding.SIGN
+            return _Precedence.AWAIT if side == "left" else _Precedence.SIGN
         case cst.BinaryOperation() | cst.BooleanOperation(), side:
-            return _strength(parent) + (side == "right")
+            # These group from the left, so `a - (b - c)` needs its parentheses.
+            own = _precedence_of(parent)
+            return own + 1 if side == "right" else own
         case cst.UnaryOperation(), _:
-            return _strength(parent)
+            return _precedence_of(parent)
         case cst.Attribute() | cst.Subscript() | cst.Call() | cst.Await(), _:
-            return _Binding.ATOM
+            return _Precedence.ATOM
         case cst.Comparison() | cst.ComparisonTarget(), _:
-            return _Binding.BIT_OR
+            return _Precedence.BIT_OR
         case cst.StarredElement() | cst.StarredDictElement(), _:
-            return _Binding.BIT_OR
+            return _Precedence.BIT_OR
         case (cst.IfExp(), "test" | "body") | (cst.CompIf(), _) | (cst.CompFor(), "iter"):
-            return _Binding.OR
+            return _Precedence.OR
         case cst.FormattedStringExpression(), _:
-            return _Binding.CONDITIONAL
+            return _Precedence.CONDITIONAL
         case cst.Arg(keyword=None, star=""), _:
             call = place.up.parent.node if place.up.parent else None
             is_alone = isinstance(call, cst.Call) and len(call.args) == 1
-            return _Binding.GENERATOR if is_alone and _is_generator(place) else _Binding.WALRUS
+            return (
+                _Precedence.GENERATOR if is_alone and _is_generator(place) else _Precedence.WALRUS
+            )
         case cst.If() | cst.While(), _:
-            return _Binding.WALRUS
+            return _Precedence.WALRUS
         case cst.Assign() | cst.AugAssign() | cst.Expr(), _:
-            return _Binding.YIELD
+            return _Precedence.YIELD
         case cst.Return() | cst.Yield() | cst.For() | cst.AssignTarget() | cst.Del(), _:
-            return _Binding.TUPLE
-    return _Binding.LAMBDA
+            return _Precedence.TUPLE
+    return _Precedence.LAMBDA
 
 
 def _is_generator(place: Place) -> bool:
     return isinstance(place.node, cst.GeneratorExp)
 
 
-def _fuses(expression: cst.BaseExpression, place: Place) -> bool:
-    """Cases that no order of strength describes."""
+def _is_special_case(expression: cst.BaseExpression, place: Place) -> bool:
+    """Return whether parentheses are needed for a reason other than precedence."""
     parent = place.up.node
     if isinstance(expression, cst.Integer):
         return isinstance(parent, cst.Attribute)  # `1.real`
@@ -140,8 +155,8 @@ def _fuses(expression: cst.BaseExpression, place: Place) -> bool:
     return isinstance(parent, cst.FormattedStringExpression) and code_of(expression)[0] == "{"
 
 
-def _breaks_line(expression: cst.BaseExpression, place: Place) -> bool:
-    """Whether a line break inside it relied on brackets that are no longer around it."""
+def _has_unbracketed_line_break(expression: cst.BaseExpression, place: Place) -> bool:
+    """Return whether the expression has a line break that is valid only inside brackets."""
     for above in place.up.lineage():
         if isinstance(above.node, (cst.BaseSmallStatement, cst.BaseCompoundStatement)):
             break

@@ -1,5 +1,6 @@
-"""A pattern and the code that takes its place."""
+"""Replace the matches of a pattern with new code."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -16,23 +17,30 @@ from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.scope import definitions_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form, Snippet
-from wheelmend.patterns.statements import Definition, Span, lines_of
+from wheelmend.patterns.statements import Definition, Span, Statement, lines_of
 from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place, descendants, map_tree
 
 _INHERITED = frozenset({"decorators", "returns"})
-_SAYS_NOTHING = frozenset({"True", "False", "None", "0", "1", '""', "''", "_"})
+_COMMON_VALUES = frozenset({"True", "False", "None", "0", "1", '""', "''", "_"})
 
 
 @dataclass(frozen=True, eq=False)
 class Rewrite:
-    """Replaces matches, and knows what its own work looks like."""
+    """A pattern and its replacement code. It can also recognize code that it already rewrote.
+
+    Attributes:
+        pattern: The code to find.
+        code: The replacement, which may use the pattern's placeholders and `$MATCH`.
+        keep_comments: Whether the comments above and beside the old code stay.
+    """
 
     pattern: Pattern
     code: Snippet
     keep_comments: bool = True
 
     def check(self) -> None:
+        """Raise SpecError if the code cannot replace the pattern, or would change nothing."""
         found, code = self.pattern.snippet, self.code
         whole = [] if found.form is Form.CLAUSES else [f"${WHOLE_MATCH}"]
         check_template(code, [*self.pattern.names, *whole])
@@ -54,34 +62,27 @@ class Rewrite:
 
     @property
     def is_of_expressions(self) -> bool:
+        """Whether both the pattern and the code are single expressions."""
         return None not in (self.pattern.snippet.expression, self.code.expression)
 
     @cached_property
     def result(self) -> Pattern:
-        """Finds what the rewrite leaves behind."""
-        found = self.pattern.snippet
-
-        def spelled_out(lines: Any) -> list[Any]:
-            return [node for line in lines for node in (found.nodes if _is_whole(line) else [line])]
-
-        def spell_out(node: cst.CSTNode) -> cst.CSTNode:
-            if isinstance(node, Hole) and node.value == WHOLE_MATCH:
-                return found.expression or node
-            if isinstance(node, cst.BaseSuite) and any(map(_is_whole, lines_of(node))):
-                return cst.IndentedBlock(spelled_out(lines_of(node)))
-            return node
-
-        nodes = spelled_out(map_tree(node, spell_out) for node in self.code.nodes)
+        """A pattern that matches the code after the rewrite."""
+        nodes = _expand_match_placeholder(self.code.nodes, self.pattern.snippet)
         snippet = replace(self.code, nodes=nodes)
-        # What the pattern spelled out, the result must spell out too, if only by its absence.
-        carried = frozenset().union(*self.pattern.ignored_fields.values())
-        ignored_fields = {node: parts & carried for node, parts in unsaid_in(snippet).items()}
-        for heir in definitions_in(Place(cst.Module(nodes))):
-            inherited = {
-                part for part in _INHERITED & carried if not getattr(heir.node, part, None)
-            }
-            ignored_fields[heir.node] = ignored_fields.get(heir.node, frozenset()) | inherited
-        return Pattern(snippet, {**ignored_fields, **self.pattern.ignored_fields})
+        # The result may ignore a field only if the pattern ignores it too.
+        ignorable = self._ignored_field_names
+        ignored = {node: fields & ignorable for node, fields in unsaid_in(snippet).items()}
+        for definition in definitions_in(Place(cst.Module(nodes))):
+            node = definition.node
+            for field in _INHERITED & ignorable:
+                if not getattr(node, field, None):
+                    ignored[node] = ignored.get(node, frozenset()) | {field}
+        return Pattern(snippet, {**ignored, **self.pattern.ignored_fields})
+
+    @property
+    def _ignored_field_names(self) -> frozenset[str]:
+        return frozenset().union(*self.pattern.ignored_fields.values())
 
     @cached_property
     def pattern_matches_result(self) -> bool:
@@ -90,7 +91,7 @@ class Rewrite:
 
     @cached_property
     def result_matches_original(self) -> bool:
-        """Whether the result was part of the original, so that finding it proves nothing."""
+        """Whether `result` matches the original too, so that a match does not prove a rewrite."""
         return not self.code.nodes or self._is_found(self.result, self.pattern.snippet)
 
     @cached_property
@@ -98,12 +99,13 @@ class Rewrite:
         """Whether the result has no name or literal of its own, as with `return None`."""
         literals = (cst.Name, cst.SimpleString, cst.FormattedStringText, cst.Integer, cst.Float)
         return all(
-            isinstance(node, Hole) or node.value in _SAYS_NOTHING
+            isinstance(node, Hole) or node.value in _COMMON_VALUES
             for node in descendants(self.result.snippet.nodes)
             if isinstance(node, literals)
         )
 
     def apply(self, match: Match, module: cst.Module) -> cst.Module:
+        """Return the module with one match replaced. Raise PatchError if it is ambiguous."""
         if match.ambiguous:
             raise PatchError(
                 f"the placeholders of `{self.pattern}` can divide this code in several ways",
@@ -112,80 +114,79 @@ class Rewrite:
         if self.is_of_expressions:
             return self._replace_expression(match, module)
         captures = {**match.captures, WHOLE_MATCH: match.span.statements if match.span else None}
-        filler = TemplateRenderer(captures, match.places, module)
+        renderer = TemplateRenderer(captures, match.places, module)
         old = match.place.node
         if self.code.is_header:
-            return match.place.replace(self._with_body_of(old, filler.node(self.code.nodes[0])))
+            return match.place.replace(self._with_body_of(old, renderer.node(self.code.nodes[0])))
         if match.span is None:
-            new = [filler.node(clause) for clause in self.code.nodes]
-            new[:1] = [_under_comments_of(old, clause) for clause in new[:1]]
+            new = [renderer.node(clause) for clause in self.code.nodes]
+            if new:
+                new[0] = _under_comments_of(old, new[0])
             return splice_clauses(match.place, new, offset=0, drop=1)
-        passage = filler.passage(self.code)
+        passage = renderer.passage(self.code)
         statements = list(passage.statements)
         if isinstance(old, Definition) and not self._reuses_match:
-            defined = definitions_in(Place(cst.Module(statements)))
-            heirs = [place for place in defined if type(place.node) is type(old)]
-            namesakes = [one for one in heirs if same(one.child("name").node, old.name)]
-            for heir in (namesakes or heirs)[:1]:
-                statements = list(heir.replace(self._with_unsaid_parts_of(old, heir.node)).body)
+            replacement = _replacement_of(old, statements)
+            if replacement is not None:
+                definition = self._with_ignored_parts_of(old, replacement.node)
+                statements = list(replacement.replace(definition).body)
         return self._splice(match.span, replace(passage, statements=statements))
 
     def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
-        return (splice.replace if self.keep_comments else splice.overwrite)(span, passage)
+        if self.keep_comments:
+            return splice.replace(span, passage)
+        return splice.overwrite(span, passage)
 
     @property
     def _reuses_match(self) -> bool:
+        """Whether the code contains `$MATCH`."""
         return any(hole.value == WHOLE_MATCH for hole in self.code.holes)
 
     def _is_found(self, pattern: Pattern, snippet: Snippet) -> bool:
+        """Return whether a pattern matches anywhere in a snippet."""
         if snippet.form is Form.CLAUSES:
             return any(pattern.captures_in([node]) is not None for node in snippet.nodes)
         search = pattern.find if self.is_of_expressions else pattern.find_statements
         return bool(snippet.nodes and search(Place(cst.Module(snippet.nodes))))
 
     def _replace_expression(self, match: Match, module: cst.Module) -> cst.Module:
-        place, (line,) = match.place, self.code.nodes
-        old: Any = place.node
-        # The original's parentheses are outside the edit, unless they are what makes it a tuple.
-        own = int(isinstance(old, (cst.Tuple, cst.GeneratorExp)) and bool(old.lpar))
-        outer = len(old.lpar) - own
-        bare = old.with_changes(lpar=old.lpar[outer:], rpar=old.rpar[:own]) if outer else old
-        filler = TemplateRenderer({**match.captures, WHOLE_MATCH: bare}, match.places, module)
+        """Return the module with a matched expression replaced, inside its old parentheses."""
+        place = match.place
+        (line,) = self.code.nodes
+        bare, outer_left, outer_right = _split_outer_parentheses(place.node)
+        renderer = TemplateRenderer({**match.captures, WHOLE_MATCH: bare}, match.places, module)
         comments = _comments_around(line, self.code)
         if (comments or not self.keep_comments) and isinstance(place.up.node, cst.Expr):
-            return self._splice(match.statement, filler.passage(self.code))
-        new = filler.node(indented(core_of(line), hanging_indent(place)))
-        if outer:
-            new = new.with_changes(
-                lpar=[*old.lpar[:outer], *new.lpar], rpar=[*new.rpar, *old.rpar[own:]]
-            )
+            return self._splice(match.statement, renderer.passage(self.code))
+        new = renderer.node(indented(core_of(line), hanging_indent(place)))
+        if outer_left:
+            new = new.with_changes(lpar=[*outer_left, *new.lpar], rpar=[*new.rpar, *outer_right])
         module = place.replace(fit(new, replace(place, node=new)))
-        return (
-            splice.comment_on(Span.around(place).within(module), comments) if comments else module
-        )
+        if comments:
+            return splice.comment_on(Span.around(place).within(module), comments)
+        return module
 
     def _with_body_of(self, old: Any, header: Any) -> Any:
+        """Return the new header with the body, later clauses and comments of the old statement."""
         if type(header) is not type(old) and len(clause_places(Place(old))) > 1:
             raise PatchError(
                 "the new header is of another kind, and cannot keep the statement's other branches",
                 hint="Match and write the whole statement.",
             )
         kept = ("body", *BRANCH_FIELDS, "indent", "footer", "whitespace_after_colon")
-        parts = {
-            part: getattr(old, part)
-            for part in kept
-            if hasattr(old, part) and hasattr(header, part)
-        }
-        note = getattr(getattr(header, "body", None), "header", None)
-        if note and note.comment and isinstance(old.body, cst.IndentedBlock):
-            parts["body"] = old.body.with_changes(header=note)
-        return _under_comments_of(
-            old, self._with_unsaid_parts_of(old, header.with_changes(**parts))
-        )
+        parts = {}
+        for part in kept:
+            if hasattr(old, part) and hasattr(header, part):
+                parts[part] = getattr(old, part)
+        line_end = getattr(getattr(header, "body", None), "header", None)
+        if line_end and line_end.comment and isinstance(old.body, cst.IndentedBlock):
+            parts["body"] = old.body.with_changes(header=line_end)
+        new = self._with_ignored_parts_of(old, header.with_changes(**parts))
+        return _under_comments_of(old, new)
 
-    def _with_unsaid_parts_of(self, old: Any, new: Any) -> Any:
-        """Decorators and a return type that the pattern left out are no part of the edit."""
-        ignored_fields = frozenset().union(*self.pattern.ignored_fields.values())
+    def _with_ignored_parts_of(self, old: Any, new: Any) -> Any:
+        """Return `new` with the old decorators and return type, if the pattern ignored them."""
+        ignored_fields = self._ignored_field_names
         if type(new) is not type(old):
             return new
         if "returns" in ignored_fields and getattr(old, "returns", None) and not new.returns:
@@ -196,24 +197,72 @@ class Rewrite:
             return new.with_changes(
                 decorators=old.decorators, lines_after_decorators=old.lines_after_decorators
             )
-        if not all(any(same(one, other) for other in new.decorators) for one in old.decorators):
-            raise PatchError(
-                f"`{old.name.value}` has a decorator that neither `match` nor `code` mentions",
-                hint="Write it in `code` to keep it, or in `match` to drop it.",
-            )
+        for decorator in old.decorators:
+            if not any(same(decorator, other) for other in new.decorators):
+                raise PatchError(
+                    f"`{old.name.value}` has a decorator that neither `match` nor `code` mentions",
+                    hint="Write it in `code` to keep it, or in `match` to drop it.",
+                )
         return new
 
 
-def _is_whole(line: cst.CSTNode) -> bool:
+def _expand_match_placeholder(nodes: Sequence[Any], matched: Snippet) -> list[Any]:
+    """Return the nodes with every `$MATCH` replaced by the pattern that it stands for."""
+
+    def expand_lines(lines: Sequence[Any]) -> list[Any]:
+        expanded: list[Any] = []
+        for line in lines:
+            expanded += matched.nodes if _is_match_placeholder(line) else [line]
+        return expanded
+
+    def expand(node: cst.CSTNode) -> cst.CSTNode:
+        if isinstance(node, Hole) and node.value == WHOLE_MATCH:
+            return matched.expression or node
+        if isinstance(node, cst.BaseSuite) and any(map(_is_match_placeholder, lines_of(node))):
+            return cst.IndentedBlock(expand_lines(lines_of(node)))
+        return node
+
+    return expand_lines([map_tree(node, expand) for node in nodes])
+
+
+def _is_match_placeholder(line: cst.CSTNode) -> bool:
     hole = statement_hole(line)
     return hole is not None and hole.value == WHOLE_MATCH
 
 
+def _replacement_of(old: Definition, statements: Sequence[Statement]) -> Place | None:
+    """Return the new definition with the old one's name, or else the first of the same type."""
+    definitions = definitions_in(Place(cst.Module(statements)))
+    same_type = [place for place in definitions if type(place.node) is type(old)]
+    for place in same_type:
+        if same(place.child("name").node, old.name):
+            return place
+    return same_type[0] if same_type else None
+
+
+def _split_outer_parentheses(
+    expression: Any,
+) -> tuple[cst.BaseExpression, Sequence[cst.LeftParen], Sequence[cst.RightParen]]:
+    """Return the expression without the parentheses around it, and those parentheses.
+
+    A tuple or a generator keeps its innermost pair, which is part of it.
+    """
+    left, right = expression.lpar, expression.rpar
+    own_pairs = 1 if isinstance(expression, (cst.Tuple, cst.GeneratorExp)) else 0
+    outer_pairs = len(left) - own_pairs
+    if outer_pairs <= 0:
+        return expression, (), ()
+    bare = expression.with_changes(lpar=left[outer_pairs:], rpar=right[:own_pairs])
+    return bare, left[:outer_pairs], right[own_pairs:]
+
+
 def _under_comments_of(old: Any, new: Any) -> Any:
+    """Return `new` with the lines above `old` put above its own."""
     return new.with_changes(leading_lines=[*old.leading_lines, *new.leading_lines])
 
 
 def _comments_around(line: cst.SimpleStatementLine, code: Snippet) -> list[cst.EmptyLine]:
+    """Return the comments above, beside and below one line of code, each on its own line."""
     lines = [
         *line.leading_lines,
         cst.EmptyLine(comment=line.trailing_whitespace.comment),

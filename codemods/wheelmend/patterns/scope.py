@@ -1,11 +1,13 @@
-"""Scopes: `Class.method.nested`, with `[qualifiers]` to tell same-named definitions apart."""
+"""Find classes and functions by a dotted name, such as `Client.url[@url.setter]`.
+
+A qualifier in brackets chooses between definitions that have the same name.
+"""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
-from itertools import takewhile
 from typing import cast
 
 import libcst as cst
@@ -24,7 +26,7 @@ _STEP = re.compile(
 
 @dataclass(frozen=True)
 class _Qualifier:
-    """`@decorator`, or the header of the definition or of a block around it."""
+    """A condition on a definition: a decorator, its header, or the header of a block around it."""
 
     pattern: Pattern
     is_decorator: bool
@@ -35,10 +37,17 @@ class _Qualifier:
         condition = text.strip().removeprefix("not ").strip()
         negated = condition != text.strip()
         if condition.startswith("@"):
-            return cls(Pattern.of(parse_items(condition, cst.Decorator)), True, negated)
-        return cls(Pattern.parse(condition.removesuffix(":") + ":"), False, negated)
+            return cls(
+                Pattern.of(parse_items(condition, cst.Decorator)),
+                is_decorator=True,
+                negated=negated,
+            )
+        return cls(
+            Pattern.parse(condition.removesuffix(":") + ":"), is_decorator=False, negated=negated
+        )
 
-    def admits(self, place: Place) -> bool:
+    def matches(self, place: Place) -> bool:
+        """Return whether the definition meets the condition."""
         if self.is_decorator:
             decorators = cast(Definition, place.node).decorators
             found = any(self.pattern.captures_in([one]) is not None for one in decorators)
@@ -49,7 +58,7 @@ class _Qualifier:
 
 @dataclass(frozen=True)
 class Scope:
-    """A dotted path of classes and functions. The empty one is the module."""
+    """A dotted path of classes and functions. The empty path means the module."""
 
     text: str
     steps: tuple[tuple[str, _Qualifier | None], ...]
@@ -58,10 +67,12 @@ class Scope:
     @staticmethod
     @lru_cache(maxsize=4096)
     def parse(text: str) -> "Scope":
+        """Parse a dotted path. Raise SpecError if it is not valid."""
         text, steps = text.strip(), []
         position = start = 0
         while position < len(text):
-            if (step := _STEP.match(text, position)) is None:
+            step = _STEP.match(text, position)
+            if step is None:
                 raise SpecError(
                     f"`{text}` is not a scope",
                     hint="Write dotted names, such as `Client.fetch` or `Client.url[@url.setter]`.",
@@ -73,18 +84,20 @@ class Scope:
 
     @property
     def parent(self) -> "Scope":
+        """The scope without its last name."""
         return Scope.parse(self.text[: self._last_step_at].removesuffix("."))
 
     def resolve(self, module: cst.Module) -> list[Place]:
-        """The definitions that the scope names: one or none, unless it has a `*`."""
+        """Return the definitions that the scope names.
+
+        Raise PatchError if there are several and the scope has no `*`.
+        """
         places = [Place(module)]
         for name, qualifier in self.steps:
-            places = [
-                definition
-                for outer in places
-                for definition in definitions_in(outer)
-                if _is_named(definition, name) and (not qualifier or qualifier.admits(definition))
-            ]
+            found: list[Place] = []
+            for outer in places:
+                found += _definitions_named(name, outer)
+            places = [place for place in found if qualifier is None or qualifier.matches(place)]
         if len(places) > 1 and not any("*" in name for name, _ in self.steps):
             choices = ", ".join(f"`{qualified_name(place)}`" for place in places)
             raise PatchError(
@@ -95,25 +108,32 @@ class Scope:
 
 
 def body_of(scope: Place) -> Place:
-    """The block of a module, a class or a function."""
+    """Return the block of a module, a class or a function."""
     return scope if isinstance(scope.node, cst.Module) else scope.child("body")
 
 
 def depth_in(scope: Place, block: Place) -> int:
-    """How many blocks deep a block lies in a scope. The scope's own body is at 0."""
+    """Return how many blocks deep a block is in a scope. The scope's own body is at 0."""
     body = body_of(scope).node
-    inner = takewhile(lambda place: place.node is not body, block.lineage())
-    return sum(isinstance(place.node, Block) for place in inner)
+    depth = 0
+    for place in block.lineage():
+        if place.node is body:
+            break
+        if isinstance(place.node, Block):
+            depth += 1
+    return depth
 
 
 def definitions_in(scope: Place) -> Iterator[Place]:
-    """The classes and functions that a scope defines itself, also under `if`, `try` or `with`."""
+    """Yield a scope's own classes and functions, including those under `if`, `try` or `with`."""
     return _definitions_under(body_of(scope))
 
 
 def _definitions_under(place: Place) -> Iterator[Place]:
     for field in ("body", *BRANCH_FIELDS):
-        for child in place.children(field) if hasattr(place.node, field) else ():
+        if not hasattr(place.node, field):
+            continue
+        for child in place.children(field):
             if type(child.node) in Definition.__args__:
                 yield child
             elif type(child.node) is not cst.SimpleStatementLine:
@@ -121,38 +141,40 @@ def _definitions_under(place: Place) -> Iterator[Place]:
 
 
 def qualified_name(place: Place) -> str:
-    """The scope that holds a place, with a qualifier wherever a name alone is not enough."""
+    """Return the dotted name of the scope that holds a place, with qualifiers where needed."""
     definitions = [above for above in place.lineage() if isinstance(above.node, Definition)]
     return ".".join(map(_step_for, reversed(definitions)))
 
 
 def _step_for(place: Place) -> str:
+    """Return a definition's name, with a qualifier if another one has the same name."""
     node = cast(Definition, place.node)
     outer = next(up for up in place.up.lineage() if isinstance(up.node, (Definition, cst.Module)))
     name = node.name.value
-    twins = [
-        twin for twin in definitions_in(outer) if _is_named(twin, name) and twin.node is not node
-    ]
-    if not twins:
+    same_named = [other for other in _definitions_named(name, outer) if other.node is not node]
+    if not same_named:
         return name
-    candidates = _descriptions(place)
-    candidates += [f"not {text}" for twin in twins for text in _descriptions(twin)]
-    for text in [*candidates, *sorted(_signatures(place), key=len)]:
+    candidates = _qualifier_texts(place)
+    for other in same_named:
+        candidates += [f"not {text}" for text in _qualifier_texts(other)]
+    for text in [*candidates, *sorted(_signature_texts(place), key=len)]:
         qualifier = _Qualifier.parse(text)
-        if qualifier.admits(place) and not any(map(qualifier.admits, twins)):
+        if qualifier.matches(place) and not any(map(qualifier.matches, same_named)):
             return f"{name}[{text}]"
     return name
 
 
-def _descriptions(place: Place) -> list[str]:
+def _qualifier_texts(place: Place) -> list[str]:
+    """Return a definition's decorators and the headers of the blocks around it."""
     decorators = [f"@{code_of(one.decorator)}" for one in cast(Definition, place.node).decorators]
     return decorators + [header_of(block) for block in _blocks_around(place)]
 
 
-def _signatures(place: Place) -> Iterator[str]:
-    """The definition's header, and for a function each parameter of it alone."""
+def _signature_texts(place: Place) -> Iterator[str]:
+    """Yield the definition's header, then a header pattern for each of its parameters."""
     yield header_of(place)
-    if isinstance(node := place.node, cst.FunctionDef):
+    node = place.node
+    if isinstance(node, cst.FunctionDef):
         keyword = "async def" if node.asynchronous else "def"
         for one in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
             bare = cst.Param(one.name, one.annotation, default=one.default, star="")
@@ -160,13 +182,19 @@ def _signatures(place: Place) -> Iterator[str]:
 
 
 def _blocks_around(place: Place) -> list[Place]:
-    """The clauses whose own body holds the definition, up to its enclosing scope."""
-    inside = takewhile(
-        lambda up: not isinstance(up.up.node, (Definition, cst.Module)), place.lineage()
-    )
-    return [up.up for up in inside if isinstance(up.node, Block) and up.field not in BRANCH_FIELDS]
+    """Return the clauses whose own body holds the definition, up to its enclosing scope."""
+    clauses = []
+    for child in place.lineage():
+        if isinstance(child.up.node, (Definition, cst.Module)):
+            break
+        if isinstance(child.node, Block) and child.field not in BRANCH_FIELDS:
+            clauses.append(child.up)
+    return clauses
 
 
-def _is_named(place: Place, name: str) -> bool:
-    actual = cast(Definition, place.node).name.value
-    return actual == name or ("*" in name and fnmatchcase(actual, name))
+def _definitions_named(name: str, scope: Place) -> Iterator[Place]:
+    """Yield a scope's own definitions with this name, in which `*` matches any text."""
+    for place in definitions_in(scope):
+        actual = cast(Definition, place.node).name.value
+        if actual == name or ("*" in name and fnmatchcase(actual, name)):
+            yield place

@@ -1,4 +1,4 @@
-"""What code says, apart from how it is laid out.
+"""Compare code by its structure ("shape"), ignoring its layout.
 
 Two nodes have the same shape when they differ only in whitespace, comments, quote style, the
 spelling of a literal, trailing commas and redundant parentheses.
@@ -25,11 +25,12 @@ class Shape(NamedTuple):
 
 
 def kind_of(node: cst.CSTNode) -> type:
-    """The node's class, with those that differ in layout alone counted as one."""
+    """Return the node's class. Classes that differ only in layout count as one."""
     return _KINDS.get(type(node), type(node))
 
 
 def shape_of(node: cst.CSTNode) -> Shape:
+    """Return the parts of a node that affect its meaning, in one standard form."""
     kind = kind_of(node)
     if kind is cst.BaseSuite:
         return Shape(kind, {"body": statements_of(node)})
@@ -60,7 +61,7 @@ def shape_of(node: cst.CSTNode) -> Shape:
 
 
 def fingerprint(part: object) -> Hashable:
-    """A value that is equal for code of the same shape."""
+    """Return a hashable value that is equal for code of the same shape."""
     if isinstance(part, cst.CSTNode):
         kind, parts = shape_of(part)
         return kind, *map(fingerprint, parts.values())
@@ -70,13 +71,13 @@ def fingerprint(part: object) -> Hashable:
 
 
 def same(one: object, other: object) -> bool:
-    """Whether two nodes, or two lists of nodes, have the same shape."""
+    """Return whether two nodes, or two lists of nodes, have the same shape."""
     if one is other:
         return True
     if isinstance(one, cst.CSTNode) and isinstance(other, cst.CSTNode):
-        return kind_of(one) is kind_of(other) and same(
-            list(shape_of(one).parts.values()), list(shape_of(other).parts.values())
-        )
+        if kind_of(one) is not kind_of(other):
+            return False
+        return same(list(shape_of(one).parts.values()), list(shape_of(other).parts.values()))
     if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
         return len(one) == len(other) and all(map(same, one, other))
     return one == other
@@ -91,7 +92,7 @@ _KINDS: dict[type, type] = {
 
 
 def _subscript_parts(node: cst.Subscript) -> dict[str, object]:
-    """`x[(a, b)]` is `x[a, b]`, but `x[a,]` is not `x[a]`."""
+    """Return parts in which `x[(a, b)]` equals `x[a, b]`, but `x[a,]` differs from `x[a]`."""
     first, *others = node.slice
     is_lone_tuple = not others and isinstance(first.comma, cst.Comma)
     inner = first.slice.value if isinstance(first.slice, cst.Index) else None
@@ -103,18 +104,22 @@ def _subscript_parts(node: cst.Subscript) -> dict[str, object]:
 
 
 def _merged_pieces(node: cst.CSTNode) -> list[object]:
-    """A string's text and `{fields}`, however it is cut into literals."""
+    """Return a string's text and `{fields}`, with neighbouring literals joined."""
     merged: list[object] = []
     for kind, group in groupby(_pieces(node), type):
         pieces = list(group)
         if kind is str:
-            merged += filter(None, ["".join(pieces)])
+            if any(pieces):
+                merged.append("".join(pieces))
+        elif kind is bytes:
+            merged.append(b"".join(pieces))
         else:
-            merged += [b"".join(pieces)] if kind is bytes else pieces
+            merged += pieces
     return merged
 
 
 def _pieces(node: cst.CSTNode) -> Iterator[Any]:
+    """Yield the value of each literal in a string, and the node of each `{field}`."""
     while isinstance(node, cst.ConcatenatedString):
         yield from _pieces(node.left)
         node = node.right
@@ -132,6 +137,7 @@ def _pieces(node: cst.CSTNode) -> Iterator[Any]:
 
 
 def _evaluate(literal: str) -> Any:
+    """Return the value of a string or number literal."""
     with warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # invalid escapes are upstream's business
+        warnings.simplefilter("ignore")  # do not warn about the package's invalid escapes
         return ast.literal_eval(literal)

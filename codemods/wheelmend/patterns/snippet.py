@@ -1,4 +1,4 @@
-"""Parsing the pieces of Python that a spec holds, in whatever context each needs."""
+"""Parse the fragments of Python in a spec: statements, expressions, clauses and items."""
 
 import re
 from collections.abc import Sequence
@@ -14,7 +14,8 @@ from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth, parse_with_ast
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.placeholders import PlaceholderEncoder, with_margin
+from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin
+from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
 from wheelmend.patterns.tree import Place, descendants, map_tree
 
@@ -24,6 +25,8 @@ _MARGIN = "    "
 
 
 class Form(Enum):
+    """What the nodes of a snippet are. An expression counts as one statement."""
+
     STATEMENTS = "statements"
     CLAUSES = "clauses"
     ITEMS = "items"
@@ -31,14 +34,23 @@ class Form(Enum):
 
 @dataclass(frozen=True, eq=False)
 class Snippet:
-    """Parsed code with holes. A header, such as `if x:`, is given a body that does not count."""
+    """A parsed fragment of code, which may contain placeholders.
+
+    Attributes:
+        text: The source text, without its common indent.
+        form: What the nodes are.
+        nodes: The statements, clauses or items.
+        is_header: Whether it is a header such as `if x:`. Its node then has a dummy body.
+        below: The comments and blank lines after the last statement.
+        holder: For items, the dummy call, list or definition in which they were parsed.
+    """
 
     text: str
     form: Form
     nodes: Sequence[Any]
     is_header: bool = False
     below: Sequence[cst.EmptyLine] = ()
-    holder: cst.CSTNode | None = None  # of items: what they were parsed in
+    holder: cst.CSTNode | None = None
 
     @property
     def expression(self) -> cst.BaseExpression | None:
@@ -49,6 +61,7 @@ class Snippet:
 
     @cached_property
     def holes(self) -> tuple[Hole, ...]:
+        """All placeholders in the snippet."""
         return tuple(node for node in descendants(self.nodes) if isinstance(node, Hole))
 
 
@@ -81,17 +94,20 @@ _ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
 
 @lru_cache(maxsize=4096)
 def parse_snippet(text: str) -> Snippet:
-    """An expression, statements, clauses such as `elif`, or the header of any of those."""
-    text = _tidy(text)
-    disguise = PlaceholderEncoder(text)
-    code_lines = [line for line in text.split("\n") if line.strip() and line.strip()[0] != "#"]
+    """Parse an expression, statements, clauses such as `elif`, or a header without a body.
+
+    Raise SpecError if the text is none of these.
+    """
+    text = _normalize(text)
+    encoder = PlaceholderEncoder(text)
+    code_lines = [line for line in text.split("\n") if is_code_line(line)]
     keyword = re.split(r"\W", code_lines[0])[0] if code_lines else ""
     error = None
     for frame, is_header in _frames_for(keyword, code_lines[-1] if code_lines else ""):
         try:
-            *lines, end = _parse(disguise, frame)
+            *lines, end = _parse(encoder, frame)
         except SyntaxError as failure:
-            error = _further(error, failure)
+            error = _later_error(error, failure)
             continue
         if frame.skipped_clauses and len(lines) == 1:
             clauses = [place.node for place in clause_places(Place(lines[0]))]
@@ -106,26 +122,28 @@ def parse_snippet(text: str) -> Snippet:
         if is_header and (len(nodes) > 1 or not _is_bare_header(nodes[0], code_lines)):
             break
         return Snippet(text, form, nodes, is_header, end.leading_lines)
-    if (expression := _as_bracketed_expression(disguise)) is not None:
+    expression = _as_bracketed_expression(encoder)
+    if expression is not None:
         return Snippet(text, Form.STATEMENTS, [cst.SimpleStatementLine([cst.Expr(expression)])])
     assert error is not None
-    raise _invalid(error, text, disguise)
+    raise _invalid_python_error(error, text, encoder)
 
 
 @lru_cache(maxsize=4096)
 def parse_items(text: str, kind: type[cst.CSTNode]) -> Snippet:
-    """Arguments, elements, dict entries, parameters, `with` items or decorators."""
-    text = _tidy(text).strip("\n")
+    """Parse items of one `kind`: arguments, entries, parameters, `with` items or decorators."""
+    text = _normalize(text).strip("\n")
     if kind is cst.Decorator:
-        framed = f"{'' if text.startswith(('@', '#')) else '@'}{text}\ndef _(): pass"
+        prefix = "" if text.startswith(("@", "#")) else "@"
+        framed = f"{prefix}{text}\ndef _(): pass"
     else:
         opening, closing = _ITEM_FRAMES[kind]
         framed = f"{opening}\n{text}\n{closing}"
-    disguise = PlaceholderEncoder(framed)
+    encoder = PlaceholderEncoder(framed)
     try:
-        line, *others = _parse(disguise, _Frame())[:-1]
+        line, *others = _parse(encoder, _Frame())[:-1]
     except SyntaxError as error:
-        raise _invalid(error, framed, disguise) from None
+        raise _invalid_python_error(error, framed, encoder) from None
     holder: Any = core_of(line)
     if kind is cst.Decorator and isinstance(holder, cst.FunctionDef) and holder.decorators:
         first, *rest = holder.decorators
@@ -134,14 +152,17 @@ def parse_items(text: str, kind: type[cst.CSTNode]) -> Snippet:
         nodes = members_of(holder)
     else:
         nodes = []
-    if others or not nodes or getattr(getattr(holder, "func", None), "value", "_") != "_":
+    # Text such as `a)(b` closes the dummy call and starts another.
+    escapes_call = isinstance(holder, cst.Call) and not same(holder.func, cst.Name("_"))
+    if others or not nodes or escapes_call:
         raise SpecError(
             f"`{text}` is not an item of such a list", hint="Write it as in the source."
         )
     return Snippet(text, Form.ITEMS, nodes, holder=holder)
 
 
-def _tidy(text: str) -> str:
+def _normalize(text: str) -> str:
+    """Return the text unindented, with Unix line endings. Raise SpecError if it is too long."""
     if len(text) > MAX_LENGTH:
         raise SpecError(
             f"the code is longer than {MAX_LENGTH:,} characters", hint="Use `put_file` for it."
@@ -150,16 +171,19 @@ def _tidy(text: str) -> str:
 
 
 def _frames_for(keyword: str, last_line: str) -> list[tuple[_Frame, bool]]:
-    """The frames to try, each with whether it takes the snippet for a header."""
-    frames = [(frame, False) for frame in (_Frame(), _OPENERS.get(keyword)) if frame]
+    """Return the frames to try in order, each with whether it treats the snippet as a header."""
+    frames = [_Frame()]
+    if keyword in _OPENERS:
+        frames.append(_OPENERS[keyword])
+    attempts = [(frame, False) for frame in frames]
     if re.search(r":\s*(#.*)?$", last_line):
         body = _BODIES.get(keyword, "    pass")
-        frames += [(replace(frame, below=body), True) for frame, _ in frames]
-    return frames
+        attempts += [(replace(frame, below=body), True) for frame in frames]
+    return attempts
 
 
 def _is_bare_header(node: cst.CSTNode, code_lines: list[str]) -> bool:
-    """Whether the added `pass` is the whole of the first body, and not the end of a longer one."""
+    """Return whether the dummy `pass` is the whole body of the node's only clause."""
     if isinstance(node, (cst.Try, cst.Match)):
         return len(code_lines) == 1
     body: Sequence[cst.CSTNode] = getattr(getattr(node, "body", None), "body", ())
@@ -167,10 +191,13 @@ def _is_bare_header(node: cst.CSTNode, code_lines: list[str]) -> bool:
     return is_only_pass and len(clause_places(Place(node))) == 1
 
 
-def _parse(disguise: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
-    """The framed statements, then a `pass` that collects the comments and blank lines below."""
+def _parse(encoder: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
+    """Parse the text inside a frame, and return its statements followed by an extra `pass`.
+
+    The `pass` holds the comments and blank lines that end the text.
+    """
     above = with_margin(frame.above, _MARGIN) + "\n" if frame.above else ""
-    code = disguise.text + (f"\n{frame.below}" if frame.below else "")
+    code = encoder.text + (f"\n{frame.below}" if frame.below else "")
     code = with_margin(code, _MARGIN * frame.depth) + "\n" if code else ""
     source = f"if _:\n{above}{code}{_MARGIN}pass\n"
     try:
@@ -186,14 +213,14 @@ def _parse(disguise: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
     def finish(node: cst.CSTNode) -> cst.CSTNode:
         if isinstance(node, (cst.IndentedBlock, cst.Match)):
             return node.with_changes(indent=None)  # nested blocks take the file's own indent
-        return disguise.reveal(node)
+        return encoder.decode_node(node)
 
     return cast(list[Statement], list(map_tree(block, finish).body))
 
 
-def _as_bracketed_expression(disguise: PlaceholderEncoder) -> cst.BaseExpression | None:
-    """An expression that is valid only in brackets, as one over several lines is."""
-    text = disguise.plain(disguise.text).strip()
+def _as_bracketed_expression(encoder: PlaceholderEncoder) -> cst.BaseExpression | None:
+    """Parse an expression that is valid only in brackets, or return None."""
+    text = encoder.decode_text(encoder.text).strip()
     try:
         line, *others = _parse(PlaceholderEncoder(f"({text})"), _Frame())[:-1]
     except SyntaxError:
@@ -204,18 +231,21 @@ def _as_bracketed_expression(disguise: PlaceholderEncoder) -> cst.BaseExpression
     return expression.with_changes(lpar=expression.lpar[1:], rpar=expression.rpar[:-1])
 
 
-def _further(one: SyntaxError | None, other: SyntaxError) -> SyntaxError:
-    return other if one is None or (other.lineno or 0) >= (one.lineno or 0) else one
+def _later_error(previous: SyntaxError | None, new: SyntaxError) -> SyntaxError:
+    """Return the error of the attempt that parsed more lines."""
+    if previous is None or (new.lineno or 0) >= (previous.lineno or 0):
+        return new
+    return previous
 
 
-def _invalid(error: SyntaxError, text: str, disguise: PlaceholderEncoder) -> SpecError:
+def _invalid_python_error(error: SyntaxError, text: str, encoder: PlaceholderEncoder) -> SpecError:
+    """Return the error for a snippet that does not parse, with the faulty line and a hint."""
     lines = text.split("\n")
     row = min(max(error.lineno or 1, 1), len(lines))
-    reason = re.sub(r" (on|\(detected at) line \d+\)?", "", disguise.plain(error.msg))
-    return SpecError(
-        f"this is not valid Python: {reason}",
-        details=f"{row:>5} | {lines[row - 1][:200]}",
-        hint="For a decorator or a dict's entry, use `add_item`, `change_item` or `remove_item`."
-        if re.fullmatch(r"""@.*|(["']).*?\1\s*:.*""", text)
-        else "Write whole statements or a whole expression; `$$$` can stand for a body.",
-    )
+    reason = re.sub(r" (on|\(detected at) line \d+\)?", "", encoder.decode_text(error.msg))
+    if re.fullmatch(r"""@.*|(["']).*?\1\s*:.*""", text):
+        hint = "For a decorator or a dict's entry, use `add_item`, `change_item` or `remove_item`."
+    else:
+        hint = "Write whole statements or a whole expression; `$$$` can stand for a body."
+    details = f"{row:>5} | {lines[row - 1][:200]}"
+    return SpecError(f"this is not valid Python: {reason}", details=details, hint=hint)

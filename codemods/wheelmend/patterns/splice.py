@@ -1,4 +1,4 @@
-"""Inserting, replacing and removing statements, with comments and blank lines in their place."""
+"""Insert, replace and remove statements, keeping comments and blank lines in the right place."""
 
 import dataclasses
 from collections.abc import Sequence
@@ -20,100 +20,125 @@ Below = Literal["blank_lines", "comments"]
 
 @dataclass(frozen=True)
 class Passage:
-    """Statements to put somewhere, and the comments and blank lines that end them."""
+    """Statements to insert, and the comments and blank lines below the last one."""
 
     statements: Sequence[Statement]
     below: _Lines = ()
 
     @property
     def sets_own_spacing(self) -> bool:
-        return bool(self.below or _blanks(self.statements[0].leading_lines))
+        """Whether it has its own blank lines above it, or any lines below it."""
+        return bool(self.below or _leading_blanks(self.statements[0].leading_lines))
 
 
 def insert(gap: Span, passage: Passage, *, cling_to_next: bool) -> cst.Module:
-    """Put statements into a gap, next to the statement above it or the one below."""
-    above, _, below = _cut(gap)
+    """Return the module with statements inserted at an empty span.
+
+    They go directly after the previous statement or, with `cling_to_next`, directly before the
+    next statement and its comments.
+    """
+    above, _, below = _split_block(gap)
     new = list(passage.statements)
     spaced = not passage.sets_own_spacing
     if cling_to_next and below and spaced and not isinstance(below[0], Definition):
         heading, attached = split_leading(below[0].leading_lines)
-        new[0] = _led_by(new[0], [*heading, *new[0].leading_lines])
-        below[0] = _led_by(below[0], attached)
+        new[0] = _with_leading_lines(new[0], [*heading, *new[0].leading_lines])
+        below[0] = _with_leading_lines(below[0], attached)
     if spaced and above:
-        new[0] = _spaced(above[-1], new[0], gap.block)
+        new[0] = _with_definition_spacing(above[-1], new[0], gap.block)
     if spaced and below:
-        below[0] = _spaced(new[-1], below[0], gap.block)
-    return _join(gap.block, [*above, *new], passage.below, below)
+        below[0] = _with_definition_spacing(new[-1], below[0], gap.block)
+    return _rebuild_block(gap.block, [*above, *new], passage.below, below)
 
 
 def insert_below(gap: Span, passage: Passage, what: Below) -> cst.Module:
-    """Put statements into a gap, below its last blank line or below all its lines."""
-    above, _, below = _cut(gap)
+    """Return the module with statements inserted below a gap's blank lines or its comments."""
+    above, _, below = _split_block(gap)
     block = gap.block
     lines = below[0].leading_lines if below else getattr(block.node, "footer", ())
     upper, lower = split_leading(lines) if what == "blank_lines" else (lines, ())
     if below:
-        below[0] = _led_by(below[0], lower)
+        below[0] = _with_leading_lines(below[0], lower)
     elif lines:
         block = dataclasses.replace(block, node=block.node.with_changes(footer=lower))
     first, *rest = passage.statements
-    first = _led_by(first, [*upper, *first.leading_lines])
-    return _join(block, [*above, first, *rest], passage.below, below)
+    first = _with_leading_lines(first, [*upper, *first.leading_lines])
+    return _rebuild_block(block, [*above, first, *rest], passage.below, below)
 
 
 def overwrite(span: Span, passage: Passage) -> cst.Module:
-    """Put statements in the place of others, and of their comments."""
+    """Return the module with statements replaced, and their comments removed."""
     if not passage.statements:
         return remove(span, leaving=passage.below, take_comments=True)
-    above, old, below = _cut(span)
+    above, old, below = _split_block(span)
     first, *rest = passage.statements
-    first = _led_by(first, [*split_leading(old[0].leading_lines)[0], *first.leading_lines])
-    return _join(span.block, [*above, first, *rest], passage.below, below)
+    heading, _ = split_leading(old[0].leading_lines)
+    first = _with_leading_lines(first, [*heading, *first.leading_lines])
+    return _rebuild_block(span.block, [*above, first, *rest], passage.below, below)
 
 
 def replace(span: Span, passage: Passage) -> cst.Module:
-    """Put statements in the place of others, whose comments stay."""
+    """Return the module with statements replaced, and their comments kept."""
     if not passage.statements:
         return remove(span, leaving=passage.below)
-    small, (place, *others) = _lone_small_statement(passage), span.places
+    small = _lone_small_statement(passage)
+    place, *others = span.places
     if small and not others and isinstance(place.node, cst.BaseSmallStatement):
         return place.replace(small.with_changes(semicolon=place.node.semicolon))
-    above, old, below = _cut(span)
+    above, old, below = _split_block(span)
     new = with_comments_of(old, _keep_unchanged(old, passage.statements))
     heading, attached = split_leading(old[0].leading_lines)
-    heir = next((index for index, line in enumerate(new) if same(line, old[0])), 0)
-    new[heir] = _led_by(new[heir], [*attached, *new[heir].leading_lines])
-    new[0] = _led_by(new[0], [*heading, *new[0].leading_lines])
-    return _join(span.block, [*above, *_keep_last_comment(old[-1], new)], passage.below, below)
+    # If the first old statement is still there, its comments stay above it.
+    replacement = next((index for index, line in enumerate(new) if same(line, old[0])), 0)
+    new[replacement] = _with_leading_lines(
+        new[replacement], [*attached, *new[replacement].leading_lines]
+    )
+    new[0] = _with_leading_lines(new[0], [*heading, *new[0].leading_lines])
+    return _rebuild_block(
+        span.block, [*above, *_keep_last_comment(old[-1], new)], passage.below, below
+    )
 
 
 def remove(span: Span, *, leaving: _Lines = (), take_comments: bool = False) -> cst.Module:
-    """Take statements out. The comments above them stay, unless they are taken along."""
-    above, old, below = _cut(span)
+    """Return the module without the statements of a span.
+
+    Args:
+        span: The statements to remove.
+        leaving: Comments and blank lines to put in their place.
+        take_comments: Also remove the comments directly above them.
+    """
+    above, old, below = _split_block(span)
     heading, attached = split_leading(old[0].leading_lines)
-    left = [*heading, *([] if take_comments else attached), *leaving]
-    if len(_blanks(left)) == len(left):
+    if take_comments:
+        attached = ()
+    remaining = [*heading, *attached, *leaving]
+    if len(_leading_blanks(remaining)) == len(remaining):
         # Of two runs of blank lines that now meet, one is enough.
-        following = _blanks(below[0].leading_lines) if below else []
-        if below and (not above or len(left) > len(following)):
-            below[0] = _led_by(below[0], below[0].leading_lines[len(following) :])
+        following = _leading_blanks(below[0].leading_lines) if below else []
+        if below and (not above or len(remaining) > len(following)):
+            below[0] = _with_leading_lines(below[0], below[0].leading_lines[len(following) :])
         else:
-            left = []
-    return _join(span.block, above, left, below)
+            remaining = []
+    return _rebuild_block(span.block, above, remaining, below)
 
 
 def comment_on(statement: Span, comments: _Lines) -> cst.Module:
-    """Put comment lines directly above a statement."""
-    above, (line,), below = _cut(statement)
-    return _join(
-        statement.block, [*above, _led_by(line, [*line.leading_lines, *comments])], [], below
-    )
+    """Return the module with comment lines added directly above a statement."""
+    above, (line,), below = _split_block(statement)
+    line = _with_leading_lines(line, [*line.leading_lines, *comments])
+    return _rebuild_block(statement.block, [*above, line], [], below)
 
 
 def movable(
     statements: Sequence[Statement], *, comments: bool, spacing: bool = False
 ) -> list[Statement]:
-    """Statements made ready for another depth, with or without what stands above the first."""
+    """Return copies of statements that can be inserted at any indent.
+
+    Args:
+        statements: The statements to copy.
+        comments: Keep the comments directly above the first one.
+        spacing: Keep the blank lines above the first one.
+    """
 
     def unindent_blank(node: cst.CSTNode) -> cst.CSTNode:
         is_blank = isinstance(node, cst.EmptyLine) and node.comment is None and node.indent
@@ -122,19 +147,28 @@ def movable(
     moved = [map_tree(statement, unindent_blank) for statement in statements]
     if moved:
         heading, attached = split_leading(moved[0].leading_lines)
-        above = [*(_blanks(heading) if spacing else []), *(attached if comments else [])]
-        moved[0] = _led_by(moved[0], above)
+        above: list[cst.EmptyLine] = []
+        if spacing:
+            above += _leading_blanks(heading)
+        if comments:
+            above += attached
+        moved[0] = _with_leading_lines(moved[0], above)
     return moved
 
 
 def split_leading(lines: _Lines) -> tuple[_Lines, _Lines]:
-    """What heads a paragraph, up to the last blank line; then the statement's own comments."""
-    cut = len(lines) - len(list(takewhile(lambda line: line.comment, reversed(lines))))
+    """Split the lines above a statement after the last blank line.
+
+    The second part holds the comments that belong to the statement.
+    """
+    cut = len(lines)
+    while cut > 0 and lines[cut - 1].comment:
+        cut -= 1
     return lines[:cut], lines[cut:]
 
 
-def _cut(span: Span) -> tuple[list[Statement], list[Statement], list[Statement]]:
-    """The lines above, in and below a span. Only an `a; b` that the span touches is split."""
+def _split_block(span: Span) -> tuple[list[Statement], list[Statement], list[Statement]]:
+    """Return the lines above, in and below a span. Split `a; b` only if the span touches it."""
     lines: list[Statement] = []
     seen = 0
     hidden = 0  # statements above the span that share a line with another
@@ -150,74 +184,88 @@ def _cut(span: Span) -> tuple[list[Statement], list[Statement], list[Statement]]
     return lines[:start], lines[start:stop], lines[stop:]
 
 
-def _join(place: Place, above: list[Statement], seam: _Lines, below: list[Statement]) -> cst.Module:
+def _rebuild_block(
+    place: Place, above: list[Statement], between: _Lines, below: list[Statement]
+) -> cst.Module:
+    """Return the module with a block's body set to `above`, the lines `between`, and `below`.
+
+    A block that would be empty gets `pass`.
+    """
     block = cast(Block, place.node)
     if isinstance(block, cst.SimpleStatementSuite):
         block = cst.IndentedBlock([])
     if not above and not below and isinstance(block, cst.IndentedBlock):
         below = [cst.SimpleStatementLine([cst.Pass()])]
     if not below:
-        return place.replace(block.with_changes(body=above, footer=[*seam, *block.footer]))
-    below[0] = _led_by(below[0], [*seam, *below[0].leading_lines])
+        return place.replace(block.with_changes(body=above, footer=[*between, *block.footer]))
+    below[0] = _with_leading_lines(below[0], [*between, *below[0].leading_lines])
     return place.replace(block.with_changes(body=[*above, *below]))
 
 
-def _led_by(statement: Statement, lines: _Lines) -> Statement:
+def _with_leading_lines(statement: Statement, lines: _Lines) -> Statement:
     unchanged = list(lines) == list(statement.leading_lines)
     return statement if unchanged else statement.with_changes(leading_lines=lines)
 
 
-def _blanks(lines: _Lines) -> _Lines:
+def _leading_blanks(lines: _Lines) -> _Lines:
+    """Return the blank lines before the first comment."""
     return list(takewhile(lambda line: line.comment is None, lines))
 
 
-def _spaced(upper: Statement, lower: Statement, block: Place) -> Statement:
-    """`lower`, with the blank lines that PEP 8 wants around a definition."""
+def _with_definition_spacing(upper: Statement, lower: Statement, block: Place) -> Statement:
+    """Return `lower` with the blank lines that PEP 8 requires around a definition."""
     if not isinstance(upper, Definition) and not isinstance(lower, Definition):
         return lower
     wanted = 2 if isinstance(block.node, cst.Module) else 1
-    missing = wanted - len(_blanks(lower.leading_lines))
-    return _led_by(lower, [*[_BLANK] * missing, *lower.leading_lines])
+    missing = wanted - len(_leading_blanks(lower.leading_lines))
+    return _with_leading_lines(lower, [*[_BLANK] * missing, *lower.leading_lines])
 
 
 def _lone_small_statement(passage: Passage) -> cst.BaseSmallStatement | None:
-    """The passage's one statement, if it can take another's place within its line."""
+    """Return the passage's statement if it is one simple statement without comments."""
     line, *more = passage.statements
     if more or passage.below or line.leading_lines or _comment_of(line):
         return None
-    is_lone = isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1
-    return cast(cst.SimpleStatementLine, line).body[0] if is_lone else None
+    if isinstance(line, cst.SimpleStatementLine) and len(line.body) == 1:
+        return line.body[0]
+    return None
 
 
 def _comment_of(line: cst.CSTNode) -> cst.Comment | None:
+    """Return the comment at the end of a simple statement's line, or None."""
     return line.trailing_whitespace.comment if isinstance(line, cst.SimpleStatementLine) else None
 
 
 def _keep_unchanged(old: list[Statement], new: Sequence[Statement]) -> list[Statement]:
-    """`new`, with each simple statement that only repeats an old one as that old one was."""
-    spare = [_led_by(old[0], []), *old[1:]]
+    """Return `new`, reusing the old text of each simple statement that did not change."""
+    unused = [_with_leading_lines(old[0], []), *old[1:]]
     kept = []
     for line in new:
-        twin = None
+        original = None
         if isinstance(line, cst.SimpleStatementLine) and not _comment_of(line):
-            twin = next((candidate for candidate in spare if same(candidate, line)), None)
-        if twin is not None:
-            spare.remove(twin)
-            line = _led_by(twin, line.leading_lines or twin.leading_lines)
+            original = next((candidate for candidate in unused if same(candidate, line)), None)
+        if original is not None:
+            unused.remove(original)
+            line = _with_leading_lines(original, line.leading_lines or original.leading_lines)
         kept.append(line)
     return kept
 
 
 def _keep_last_comment(old: Statement, new: list[Statement]) -> list[Statement]:
-    """`new`, with the comment that ended the old line, unless it is still there."""
+    """Return `new` with the comment that ended the old line, unless it is already there."""
     comment = _comment_of(old)
-    surviving = {found.value for line in descendants(new) if (found := _comment_of(line))}
-    if comment is None or comment.value in surviving:
+    comments = map(_comment_of, descendants(new))
+    present = {found.value for found in comments if found}
+    if comment is None or comment.value in present:
         return new
     *others, last = new
     if not isinstance(last, cst.SimpleStatementLine):
-        return [*others, _led_by(last, [*last.leading_lines, cst.EmptyLine(comment=comment)])]
+        return [
+            *others,
+            _with_leading_lines(last, [*last.leading_lines, cst.EmptyLine(comment=comment)]),
+        ]
     ending = cast(cst.SimpleStatementLine, old).trailing_whitespace
-    if own := _comment_of(last):
+    own = _comment_of(last)
+    if own:
         ending = ending.with_changes(comment=cst.Comment(f"{own.value}  {comment.value}"))
     return [*others, last.with_changes(trailing_whitespace=ending)]

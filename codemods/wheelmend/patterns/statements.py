@@ -1,4 +1,4 @@
-"""Blocks as flat lists of statements, however they are spread over lines."""
+"""View a block as a flat list of statements, however they are spread over lines."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -15,14 +15,14 @@ Definition = cst.FunctionDef | cst.ClassDef
 
 
 def lines_of(block: cst.CSTNode) -> list[Statement]:
-    """A block's body, with that of a one-line `if x: y` as a line like any other."""
+    """Return a block's lines. The body of a one-line `if x: y` counts as one line."""
     if isinstance(block, cst.SimpleStatementSuite):
         return [cst.SimpleStatementLine(block.body, trailing_whitespace=block.trailing_whitespace)]
     return list(cast(cst.Module, block).body)
 
 
 def split_line(line: Statement) -> list[Statement]:
-    """`a; b` as two lines. Any other line stays the same object."""
+    """Split `a; b` into one line for each statement. Return any other line as it is."""
     if not isinstance(line, cst.SimpleStatementLine) or len(line.body) == 1:
         return [line]
     parts = [
@@ -35,16 +35,17 @@ def split_line(line: Statement) -> list[Statement]:
 
 
 def flattened(lines: Iterable[Statement]) -> list[Statement]:
+    """Return the lines with every `a; b` split up."""
     return [statement for line in lines for statement in split_line(line)]
 
 
 def statements_of(block: cst.CSTNode) -> list[Statement]:
-    """A block's statements, one to a line."""
+    """Return a block's statements, one to a line."""
     return flattened(lines_of(block))
 
 
 def statement_places(block: Place) -> list[Place]:
-    """Where each of `statements_of` really hangs in the tree."""
+    """Return the position in the tree of each statement in `statements_of`."""
     places = []
     for line in block.children("body"):
         is_simple = isinstance(line.node, cst.SimpleStatementLine)
@@ -53,16 +54,20 @@ def statement_places(block: Place) -> list[Place]:
 
 
 def is_elif(place: Place) -> bool:
-    """LibCST has no node for `elif`: it is an `If` in another's `orelse`."""
+    """Return whether this is an `elif`, which LibCST stores as an `If` in another's `orelse`."""
     return isinstance(place.node, cst.If) and place.field == "orelse"
 
 
+def _is_statement(place: Place) -> bool:
+    kinds = (cst.BaseSmallStatement, cst.BaseCompoundStatement)
+    return isinstance(place.node, kinds) and not is_elif(place)
+
+
 def preamble_length(statements: Sequence[Statement]) -> int:
-    """How many statements must stay on top: the docstring and `__future__` imports."""
+    """Return how many statements must stay on top: the docstring and `__future__` imports."""
     length = 0
-    if statements and isinstance(
-        core_of(statements[0]), (cst.SimpleString, cst.ConcatenatedString)
-    ):
+    first = core_of(statements[0]) if statements else None
+    if isinstance(first, (cst.SimpleString, cst.ConcatenatedString)):
         length = 1
     while length < len(statements) and _is_future_import(core_of(statements[length])):
         length += 1
@@ -87,31 +92,28 @@ class Span:
 
     @classmethod
     def around(cls, place: Place) -> "Span":
-        """The innermost statement that holds this place."""
-        statement = next(
-            above
-            for above in place.lineage()
-            if isinstance(above.node, (cst.BaseSmallStatement, cst.BaseCompoundStatement))
-            and not is_elif(above)
-        )
+        """Return the span of the innermost statement that holds this place."""
+        statement = next(filter(_is_statement, place.lineage()))
         block = next(above for above in statement.lineage() if isinstance(above.node, Block))
         index = [sibling.node for sibling in statement_places(block)].index(statement.node)
         return cls(block, index, index + 1)
 
     @property
     def statements(self) -> list[Statement]:
+        """The statements in the span, one to a line."""
         return statements_of(self.block.node)[self.start : self.stop]
 
     @property
     def places(self) -> list[Place]:
+        """The position in the tree of each statement in the span."""
         return statement_places(self.block)[self.start : self.stop]
 
     @property
     def position(self) -> Route:
-        """Orders spans so that an edit at a later one leaves the earlier ones in place."""
+        """A sort key. An edit at a later span does not move the earlier ones."""
         following = statement_places(self.block)[self.start :]
         return following[0].route if following else (*self.block.route, ("body", self.start))
 
     def within(self, root: cst.CSTNode) -> "Span":
-        """The same span in a later version of the tree."""
+        """Return the same span in a later version of the tree."""
         return Span(self.block.within(root), self.start, self.stop)

@@ -1,4 +1,4 @@
-"""Code to write, with the captures of a match put into its holes."""
+"""Render replacement code by putting the captures of a match into its placeholders."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -9,7 +9,7 @@ import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError, did_you_mean
 from wheelmend.patterns.holes import ANONYMOUS, Hole, case_hole, core_of, run_hole, statement_hole
-from wheelmend.patterns.items import ItemList, Slot, has_items, members_of
+from wheelmend.patterns.items import ItemList, Slot, has_items, is_positional, members_of
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import check_runs
 from wheelmend.patterns.precedence import fit
@@ -23,7 +23,7 @@ _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhites
 
 
 def check_template(code: Snippet, captured: Iterable[str]) -> None:
-    """Every placeholder in the code must be one that was captured."""
+    """Raise SpecError if the code uses a placeholder that the pattern does not capture."""
     captured = set(captured)
     for hole in code.holes:
         if hole.value == ANONYMOUS:
@@ -40,7 +40,13 @@ def check_template(code: Snippet, captured: Iterable[str]) -> None:
 
 
 class TemplateRenderer:
-    """Fills templates for one match. `matched` is the code that the captures came from."""
+    """Fills the placeholders of replacement code for one match.
+
+    Args:
+        captures: What each placeholder matched.
+        matched: The code that the captures came from.
+        module: The file that is being edited.
+    """
 
     def __init__(self, captures: Captures, matched: Sequence[Place], module: cst.Module) -> None:
         self._captures = captures
@@ -48,15 +54,16 @@ class TemplateRenderer:
         self._newline = module.default_newline
 
     def passage(self, code: Snippet) -> Passage:
-        filled = self._statements([self._native(line) for line in code.nodes])
+        """Render statements, with the comments and blank lines below them."""
+        filled = self._statements([self._with_file_newlines(line) for line in code.nodes])
         return replace(filled, below=[*filled.below, *code.below])
 
     def node(self, template: Any) -> Any:
-        """An expression, a clause, a header's statement or the holder of items."""
-        return self._fill(Place(self._native(template)))
+        """Render one node: an expression, a clause, a header, or the holder of items."""
+        return self._fill(Place(self._with_file_newlines(template)))
 
-    def _native(self, template: Any) -> Any:
-        """The template with the file's line ending, which leaves a literal's value as it is."""
+    def _with_file_newlines(self, template: Any) -> Any:
+        """Return the template with the file's line endings. No literal changes its value."""
         if self._newline == "\n":
             return template
 
@@ -68,56 +75,64 @@ class TemplateRenderer:
         return map_tree(template, convert)
 
     def _fill(self, place: Place) -> Any:
+        """Return the node with all placeholders in it filled."""
         node = place.node
         if isinstance(node, Hole):
             return self._expression(node, place)
-        if (hole := case_hole(node)) and isinstance(self._captures[hole.value], cst.MatchPattern):
+        hole = case_hole(node)
+        if hole and isinstance(self._captures[hole.value], cst.MatchPattern):
             return self._captures[hole.value]
         if isinstance(node, cst.BaseSuite) and any(map(statement_hole, statements_of(node))):
             block = node if isinstance(node, cst.IndentedBlock) else cst.IndentedBlock([])
             body = self._statements(lines_of(node))
             return block.with_changes(body=body.statements, footer=[*body.below, *block.footer])
-        children = {
-            child.node: child
-            for field in content_fields(type(node))
-            for child in place.children(field)
-        }
-        filled = map_children(
-            node,
-            lambda child: child if run_hole(child) else self._fill(children[child]),
-            content_fields(type(node)),
-        )
-        if decorators := getattr(filled, "decorators", None):
+        filled = self._fill_children(place)
+        decorators = getattr(filled, "decorators", None)
+        if decorators:
             filled = filled.with_changes(decorators=self._decorators(decorators))
         return self._items(filled) if has_items(filled) else filled
 
+    def _fill_children(self, place: Place) -> cst.CSTNode:
+        """Fill every child but `$$$NAME`, which is expanded with the list that holds it."""
+        fields = content_fields(type(place.node))
+        places = {}
+        for field in fields:
+            for child in place.children(field):
+                places[child.node] = child
+
+        def fill(child: cst.CSTNode) -> Any:
+            return child if run_hole(child) else self._fill(places[child])
+
+        return map_children(place.node, fill, fields)
+
     def _expression(self, hole: Hole, place: Place) -> cst.BaseExpression:
+        """Return the expression that a placeholder captured, in parentheses if needed."""
         value = self._captures[hole.value]
         if isinstance(value, list) and len(value) == 1:
             value = core_of(value[0])
         if not isinstance(value, cst.BaseExpression):
-            raise _misplaced(hole, "an expression")
+            raise _misplaced_error(hole, "an expression")
         if hole.lpar and not value.lpar:
             return value.with_changes(lpar=hole.lpar, rpar=hole.rpar)
         return fit(value, replace(place, node=value))
 
     def _statements(self, lines: Sequence[Statement]) -> Passage:
+        """Render lines. Captured statements bring the comments that ended their old block."""
         filled: list[Statement] = []
         below: Sequence[cst.EmptyLine] = ()
-        for whole in lines:
-            parts = split_line(whole)
-            for line in parts if any(map(statement_hole, parts)) else [whole]:
-                hole = statement_hole(line)
-                value = self._captures[hole.value] if hole else None
-                if hole is None or isinstance(value, cst.BaseExpression):
-                    new = [self._fill(Place(line))]
-                else:
-                    new = self._captured_statements(hole, cast(cst.SimpleStatementLine, line))
-                if new and below:
-                    new[0] = new[0].with_changes(leading_lines=[*below, *new[0].leading_lines])
-                if new:
-                    below = self._footers.get(value[-1], ()) if isinstance(value, list) else ()
-                filled += new
+        for line in _with_holes_on_own_lines(lines):
+            hole = statement_hole(line)
+            value = self._captures[hole.value] if hole else None
+            if hole is None or isinstance(value, cst.BaseExpression):
+                new = [self._fill(Place(line))]
+            else:
+                new = self._captured_statements(hole, cast(cst.SimpleStatementLine, line))
+            if not new:
+                continue
+            if below:
+                new[0] = new[0].with_changes(leading_lines=[*below, *new[0].leading_lines])
+            below = self._footers.get(value[-1], ()) if isinstance(value, list) else ()
+            filled += new
         return Passage(filled, below)
 
     @cached_property
@@ -127,89 +142,96 @@ class TemplateRenderer:
         return {node.body[-1]: node.footer for node in nodes if isinstance(node, cst.IndentedBlock)}
 
     def _captured_statements(self, hole: Hole, line: cst.SimpleStatementLine) -> list[Statement]:
+        """Return the statements that a placeholder captured, below the comments of its line."""
         value = self._captures[hole.value]
         statements = value if isinstance(value, list) else [value]
         if not all(isinstance(statement, Statement) for statement in statements):
-            raise _misplaced(hole, "statements")
+            raise _misplaced_error(hole, "statements")
         if not statements:
             return []
         # The comments above the match as a whole stay where they are.
         first, *rest = movable(statements, comments=not self._opens_match(statements[0]))
-        note = line.trailing_whitespace.comment
-        above = [*line.leading_lines, *([cst.EmptyLine(comment=note)] if note else [])]
+        above = list(line.leading_lines)
+        if line.trailing_whitespace.comment:
+            above.append(cst.EmptyLine(comment=line.trailing_whitespace.comment))
         return [first.with_changes(leading_lines=[*above, *first.leading_lines]), *rest]
 
     def _opens_match(self, statement: Statement) -> bool:
+        """Return whether this is the first statement of the match."""
         opening = self._matched[0] if self._matched else None
         return opening is not None and statement in (opening.node, opening.up.node)
 
     def _decorators(self, decorators: Sequence[cst.Decorator]) -> list[cst.Decorator]:
-        return [
-            self._converted(hole, item, cst.Decorator) if hole else item
-            for decorator in decorators
-            for hole in [run_hole(decorator)]
-            for item in (self._captures[hole.value] if hole else [decorator])
-        ]
+        """Return the decorators with each `@$$$NAME` expanded."""
+        expanded = []
+        for decorator in decorators:
+            expanded += self._expand(decorator)
+        return expanded
 
     def _items(self, owner: Any) -> Any:
-        """Expand runs. A one-line list that takes items from a longer one takes its layout too."""
-        members = members_of(owner)
-        origins = [self._origins.get(core_of(item)) for item in self._expanded(members)]
-        own = ItemList.of(owner)
-        models = (found for found in origins if found and type(found.owner) is type(owner))
-        model = next(models, None)
-        if model and not any(map(run_hole, members)) and not _succeeds(owner, model):
-            model = None
-        if model is None and not any(map(run_hole, members)):
+        """Return the owner with each `$$$NAME` in its list expanded.
+
+        A one-line list that takes its items from a multi-line list also takes that list's layout.
+        """
+        model = self._layout_model(owner)
+        has_runs = any(map(run_hole, members_of(owner)))
+        if not has_runs and (model is None or not _replaces_list(owner, model)):
             return owner
+        own = ItemList.of(owner)
         slots = []
         for slot in own.slots:
-            for index, item in enumerate(self._expanded([slot.item], owner)):
+            for index, item in enumerate(self._expand(slot.item)):
                 slots.append(replace(slot, item=item) if index == 0 else Slot(item))
         if model is not None and not own.spans_lines:
             own = replace(model, owner=owner)
             slots = [_slot_in(model, slot.item) for slot in slots]
         return guard_generators(own.owner_with(slots))
 
-    def _expanded(self, members: Sequence[Any], owner: cst.CSTNode | None = None) -> list[Any]:
-        items = []
-        for member in members:
-            if (hole := run_hole(member)) is None:
-                items.append(member)
-            elif owner is None:
-                items += self._captures[hole.value]
-            else:
-                items += [
-                    self._converted(hole, item, type(member)) for item in self._captures[hole.value]
-                ]
-        return items
+    def _layout_model(self, owner: Any) -> ItemList | None:
+        """Return the first matched multi-line list of the same type that gave the owner an item."""
+        for member in members_of(owner):
+            hole = run_hole(member)
+            items = self._captures[hole.value] if hole else [member]
+            for item in items:
+                origin = self._multiline_lists.get(core_of(item))
+                if origin and type(origin.owner) is type(owner):
+                    return origin
+        return None
+
+    def _expand(self, member: Any) -> list[Any]:
+        """Return the items that a `$$$NAME` captured, or any other item by itself."""
+        hole = run_hole(member)
+        if hole is None:
+            return [member]
+        return [self._converted(hole, item, type(member)) for item in self._captures[hole.value]]
 
     def _converted(self, hole: Hole, item: Any, kind: type[cst.CSTNode]) -> Any:
-        """A captured item as one of the list that it goes into."""
-        family = _FAMILIES.get(kind, (kind,))
+        """Convert a captured item for a list of `kind` items. Raise PatchError if impossible."""
+        family = _COMPATIBLE_ITEMS.get(kind, (kind,))
         if isinstance(item, family):
             return item
-        if (
-            kind is cst.Element
-            and isinstance(item, cst.Arg)
-            and not item.keyword
-            and item.star != "**"
-        ):
+        if kind is cst.Element and isinstance(item, cst.Arg) and is_positional(item):
             value = fit(item.value, Place(cst.Element(item.value)).child("value"))
             return cst.StarredElement(value) if item.star else cst.Element(value)
         if kind is cst.Arg and isinstance(item, cst.BaseElement):
             return cst.Arg(item.value, star="*" if isinstance(item, cst.StarredElement) else "")
-        raise _misplaced(hole, "items of another kind")
+        raise _misplaced_error(hole, "items of another kind")
 
     @cached_property
-    def _origins(self) -> dict[cst.CSTNode, ItemList]:
-        """For each item of the matched code that stands in a list over several lines, that list."""
-        owners = filter(has_items, descendants([place.node for place in self._matched]))
-        lists = [found for found in map(ItemList.of, owners) if found.spans_lines]
-        return {core_of(slot.item): found for found in lists for slot in found.slots}
+    def _multiline_lists(self) -> dict[cst.CSTNode, ItemList]:
+        """The multi-line lists in the matched code, by each of their items."""
+        lists = {}
+        for node in descendants([place.node for place in self._matched]):
+            if not has_items(node):
+                continue
+            items = ItemList.of(node)
+            if items.spans_lines:
+                for slot in items.slots:
+                    lists[core_of(slot.item)] = items
+        return lists
 
 
-_FAMILIES: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
+_COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
     cst.Element: (cst.BaseElement,),
     cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
     cst.Param: (cst.Param, cst.ParamStar, cst.ParamSlash),
@@ -218,34 +240,44 @@ _FAMILIES: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
 
 
 def guard_generators(owner: Any) -> Any:
-    """The owner, with parentheses around a generator that is no longer a call's only argument."""
+    """Return a call with parentheses around each generator that is not its only argument."""
     if not isinstance(owner, cst.Call):
         return owner
-    arguments = Place(owner).children("args")
-    return owner.with_changes(
-        args=[
-            argument.with_changes(value=fit(argument.value, place.child("value")))
-            if isinstance(argument.value, cst.GeneratorExp)
-            else argument
-            for argument, place in zip(owner.args, arguments, strict=True)
-        ]
-    )
+    arguments = []
+    for argument, place in zip(owner.args, Place(owner).children("args"), strict=True):
+        if isinstance(argument.value, cst.GeneratorExp):
+            argument = argument.with_changes(value=fit(argument.value, place.child("value")))
+        arguments.append(argument)
+    return owner.with_changes(args=arguments)
 
 
-def _succeeds(owner: Any, model: ItemList) -> bool:
-    """Whether a list stands for the model, and is not a new one around an item: `f(int($A))`."""
+def _with_holes_on_own_lines(lines: Sequence[Statement]) -> list[Statement]:
+    """Split each `a; b` in which a whole statement is a placeholder."""
+    result = []
+    for line in lines:
+        parts = split_line(line)
+        result += parts if any(map(statement_hole, parts)) else [line]
+    return result
+
+
+def _replaces_list(owner: Any, model: ItemList) -> bool:
+    """Return whether a list replaces the model, and does not just wrap an item: `f(int($A))`."""
     shared = [item for item in members_of(owner) if _slot_in(model, item).lead is not None]
     return len(shared) > 1 or same(getattr(owner, "func", None), getattr(model.owner, "func", None))
 
 
 def _slot_in(model: ItemList, item: Any) -> Slot:
-    """The item in the slot that it, or its twin, had in the model."""
-    own = [slot for slot in model.slots if core_of(slot.item) is core_of(item)]
-    found = own or [slot for slot in model.slots if same(slot.item, item)]
-    return replace(found[0], item=item) if found else Slot(item)
+    """Return the item in the slot that it, or an equal item, had in the model."""
+    for slot in model.slots:
+        if core_of(slot.item) is core_of(item):
+            return replace(slot, item=item)
+    for slot in model.slots:
+        if same(slot.item, item):
+            return replace(slot, item=item)
+    return Slot(item)
 
 
-def _misplaced(hole: Hole, wanted: str) -> PatchError:
+def _misplaced_error(hole: Hole, wanted: str) -> PatchError:
     return PatchError(
         f"`{hole.spelling}` stands where `code` needs {wanted}, but it captured something else",
         hint="Use it in the same kind of place as in the pattern.",

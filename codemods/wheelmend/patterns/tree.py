@@ -1,7 +1,7 @@
-"""Walking and rebuilding LibCST trees.
+"""Walk and rebuild LibCST trees.
 
-LibCST's visitors copy every node that they pass. A `Place` knows its way up instead, so that
-one edit rebuilds one path and everything else stays the very same objects.
+LibCST's visitors copy every node that they visit. A `Place` links to its parent instead, so an
+edit rebuilds only the path to the root, and all other nodes stay the same objects.
 """
 
 import dataclasses
@@ -29,7 +29,7 @@ def _all_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
 
 @cache
 def content_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    """The fields of a node that hold code, as opposed to its layout."""
+    """Return the names of the fields that hold code rather than layout."""
     return tuple(
         name
         for name in _all_fields(kind)
@@ -39,7 +39,14 @@ def content_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
 class Place:
-    """A node, and where it hangs in its tree."""
+    """A node and its position in a tree.
+
+    Attributes:
+        node: The node.
+        parent: The place of its parent, or None for the root.
+        field: The parent's field that holds the node.
+        index: The node's index in that field, or -1 if the field is not a list.
+    """
 
     node: cst.CSTNode
     parent: "Place | None" = None
@@ -47,18 +54,18 @@ class Place:
     index: int = _NOT_IN_A_LIST
 
     def children(self, field: str) -> list["Place"]:
-        """The places of the node or nodes in one field."""
+        """Return the places of the nodes in one field."""
         value = getattr(self.node, field)
         if isinstance(value, (tuple, list)):
             return [Place(child, self, field, index) for index, child in enumerate(value)]
         return [Place(value, self, field)] if isinstance(value, cst.CSTNode) else []
 
     def child(self, field: str) -> "Place":
-        """The place of the one node in a field."""
+        """Return the place of the single node in a field."""
         return Place(getattr(self.node, field), self, field)
 
     def walk(self, enter: Callable[["Place"], bool] = lambda _: True) -> Iterator["Place"]:
-        """This place and all below it, parents first, leaving out what `enter` turns down."""
+        """Yield this place and all below it, parents first. Skip subtrees that `enter` rejects."""
         stack = [self]
         while stack:
             place = stack.pop()
@@ -67,7 +74,7 @@ class Place:
                 stack.extend(filter(enter, reversed(place.children(field))))
 
     def lineage(self) -> Iterator["Place"]:
-        """This place, its parent, and so on up to the root."""
+        """Yield this place, its parent, and so on up to the root."""
         place: Place | None = self
         while place is not None:
             yield place
@@ -82,17 +89,18 @@ class Place:
     @property
     def route(self) -> Route:
         """The steps from the root. Editing in descending order keeps the other routes valid."""
-        return tuple((place.field, place.index) for place in self.lineage())[-2::-1]
+        steps = [(place.field, place.index) for place in self.lineage() if place.parent]
+        return tuple(reversed(steps))
 
     def within(self, root: cst.CSTNode) -> "Place":
-        """The same place in a later version of the tree."""
+        """Return the same place in a later version of the tree."""
         place = Place(root)
         for field, index in self.route:
             place = place.child(field) if index == _NOT_IN_A_LIST else place.children(field)[index]
         return place
 
     def parent_with(self, node: cst.CSTNode) -> cst.CSTNode:
-        """The parent, with another node in this place."""
+        """Return a copy of the parent with another node in this place."""
         if self.index == _NOT_IN_A_LIST:
             return self.up.node.with_changes(**{self.field: node})
         siblings = list(getattr(self.up.node, self.field))
@@ -100,7 +108,7 @@ class Place:
         return self.up.node.with_changes(**{self.field: siblings})
 
     def replace(self, node: cst.CSTNode) -> cst.Module:
-        """The module, with another node in this place."""
+        """Return a copy of the module with another node in this place."""
         for place in self.lineage():
             if place.parent is not None:
                 node = place.parent_with(node)
@@ -108,29 +116,34 @@ class Place:
 
 
 def descendants(nodes: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
-    """These nodes and all the code in them."""
-    return (place.node for node in nodes for place in Place(node).walk())
+    """Yield these nodes and all nodes inside them, without layout nodes."""
+    for node in nodes:
+        for place in Place(node).walk():
+            yield place.node
 
 
 def map_children(node: NodeT, change: Callable[[Any], Any], fields: Sequence[str]) -> NodeT:
-    """The node with each child changed, or the node itself if all stay as they are."""
+    """Return the node with `change` applied to each child, or the same node if none changes."""
     changes: dict[str, object] = {}
     for field in fields:
         old = getattr(node, field)
         if isinstance(old, cst.CSTNode):
-            if (new := change(old)) is not old:
+            new = change(old)
+            if new is not old:
                 changes[field] = new
-        elif isinstance(old, (tuple, list)) and (new := list(map(change, old))) != list(old):
-            changes[field] = new
+        elif isinstance(old, (tuple, list)):
+            new = list(map(change, old))
+            if new != list(old):
+                changes[field] = new
     return node.with_changes(**changes) if changes else node
 
 
 def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
-    """The tree with `change` applied to every node, layout included, children first."""
+    """Return the tree with `change` applied to every node, layout included, children first."""
     rebuilt = map_children(node, lambda child: map_tree(child, change), _all_fields(type(node)))
     return cast(NodeT, change(rebuilt))
 
 
 def code_of(node: cst.CSTNode) -> str:
-    """The node's source text, as if it stood in the first column."""
+    """Return the node's source text, without indent."""
     return cst.Module([]).code_for_node(node)
