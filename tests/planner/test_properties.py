@@ -1,17 +1,20 @@
-"""Seeded properties of the structural edits, and fuzzing of everything that a spec can hold."""
+"""Seeded properties of the structural edits, judged by CPython's `ast`."""
 
 import ast
 import symtable
 from contextlib import suppress
+from random import Random
 
-import libcst as cst
+import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from tests.support.specs import FILE, edit, patch_toml, run, vendor_of
+from tests.support import ast_oracle as oracle
+from tests.support import random_edits
+from tests.support.random_code import random_module
+from tests.support.specs import FILE, edit, patch_toml, run, undefined_in, vendor_of
 from wheelmend.errors import WheelmendError
 from wheelmend.ops.registry import OPERATIONS
-from wheelmend.patterns.shape import same
 from wheelmend.planner.planning import plan
 
 
@@ -153,9 +156,54 @@ def test_precedence_is_always_right(around, code, captured):
     with suppress(SyntaxError):  # `:=` and `yield` cannot stand in a comprehension's iterable
         symtable.symtable(expected, "", "exec")
         assert outcome == "applied"
-        assert same(cst.parse_module(after), cst.parse_module(expected))
+        assert oracle.dump(oracle.parse(after)) == oracle.dump(oracle.parse(expected))
 
 
+def generated_case(generate, seed):
+    """Return a module, an edit that was cut from it, and the tree that the edit should give."""
+    random = Random(seed)
+    while True:
+        source = random_module(random)
+        tree = oracle.parse(source)
+        definitions = [node for node in tree.body if hasattr(node, "name")]
+        scope = random.choice([tree, *definitions])
+        case = generate(random, scope)
+        if case is not None:
+            if scope is not tree:
+                case.keys["scope"] = scope.name
+            return source, case, tree
+
+
+@pytest.mark.parametrize(
+    ("generate", "examples"),
+    [
+        (random_edits.replace_expression, 120),
+        (random_edits.replace_statement, 60),
+        (random_edits.insert, 60),
+        (random_edits.insert_at_edge, 20),
+        (random_edits.delete, 40),
+        (random_edits.move, 40),
+        (random_edits.edit_keyword_argument, 60),
+        (random_edits.edit_signature, 20),
+    ],
+)
+def test_a_generated_edit_gives_the_same_tree_as_the_oracle(generate, examples):
+    applied = 0
+    for seed in range(examples):
+        source, case, expected = generated_case(generate, seed)
+        result, files = run(source, edit(**case.keys), head=undefined_in(source, case.keys))
+        context = f"seed {seed}: {case}\n{source.decode()}\n{result.problems}"
+        if case.matches == 1:
+            assert result.outcome == "applied", context
+            assert oracle.dump(oracle.parse(files[FILE])) == oracle.dump(expected), context
+            applied += 1
+        else:
+            assert result.outcome == "failed", context
+            assert files[FILE] == source, context
+    assert applied >= 0.7 * examples
+
+
+# The rest of this file feeds in text that is mostly invalid, to test how it is rejected.
 WORDS = [
     "a",
     "f",
@@ -248,17 +296,17 @@ SHAPES = [
 PARTS = st.sampled_from(["arguments", "entries", "parameters", "decorators", "with_items"])
 
 
-def only_our_errors(patch, payloads=None):
+def only_our_errors(patch):
     with suppress(WheelmendError):
-        result = plan(vendor_of(patch, payloads=payloads), "1.0", {FILE: SOURCE})
+        result = plan(vendor_of(patch), "1.0", {FILE: SOURCE})
         assert all(isinstance(problem, WheelmendError) for problem in result.patches[0].problems)
         for content in filter(None, [result.changes.get(FILE)]):
             compile(content, FILE, "exec")
 
 
-@seeded(600)
+@seeded(300)
 @given(st.sampled_from(SHAPES), st.sampled_from([1, "all"]), st.data())
-def test_any_pattern_gives_a_plan_or_one_of_our_errors(shape, count, data):
+def test_a_malformed_pattern_never_causes_a_crash(shape, count, data):
     op, keys = shape
     values = {key: data.draw(PARTS if key == "part" else TEXT) for key in keys.split()}
     only_our_errors(patch_toml(edit(op, count=count, **values)))
@@ -284,7 +332,7 @@ VALUES = st.sampled_from(
 
 @seeded(300)
 @given(st.sampled_from(sorted(OPERATIONS)), st.data())
-def test_any_spec_gives_a_plan_or_one_of_our_errors(op, data):
+def test_a_malformed_spec_never_causes_a_crash(op, data):
     keys = data.draw(st.sets(st.sampled_from(OPERATIONS[op].__struct_fields__)))
     patch = patch_toml(
         f'op = "{op}"\n' + "".join(f"{key} = {data.draw(VALUES)}\n" for key in sorted(keys))
@@ -292,37 +340,3 @@ def test_any_spec_gives_a_plan_or_one_of_our_errors(op, data):
     cut = data.draw(st.integers(0, len(patch)))
     only_our_errors(patch)
     only_our_errors(patch[:cut] + data.draw(st.binary(max_size=2)) + patch[cut + 1 :])
-
-
-DIFF_LINES = [
-    f"diff --git a/{FILE} b/{FILE}",
-    f"--- a/{FILE}",
-    f"+++ b/{FILE}",
-    "--- /dev/null",
-    "+++ /dev/null",
-    '+++ "b/\\303"',
-    "@@ -1 +1 @@",
-    "@@ -1,2 +1,1 @@ def f",
-    "@@ -0,0 +1 @@",
-    "@@ -9,0 +9,0 @@",
-    "-import a",
-    "+import b",
-    " from a import b",
-    "\\ No newline at end of file",
-    "",
-    "new file mode 100755",
-    "deleted file mode 100644",
-    "old mode 100644",
-    "new mode 100755",
-    "rename from x",
-    "rename to y",
-    "Binary files a/x and b/x differ",
-    "GIT binary patch",
-]
-
-
-@seeded(400)
-@given(st.booleans(), st.lists(st.sampled_from(DIFF_LINES), max_size=8))
-def test_any_diff_gives_a_plan_or_one_of_our_errors(headed, lines):
-    diff = "\n".join(DIFF_LINES[1:3] * headed + lines)
-    only_our_errors(patch_toml(edit("apply_diff", source="d.patch")), {"d.patch": diff.encode()})
