@@ -1,4 +1,4 @@
-"""What the structural operations share: where to look, and how many matches to expect."""
+"""Base classes for edits of Python code: where to look, and how many matches to expect."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -31,21 +31,28 @@ from wheelmend.formats.paths import check_spec_path
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import Scope, body_of
 from wheelmend.patterns.statements import Span, preamble_length, statements_of
+from wheelmend.patterns.tree import Place
 
 Scopes = Annotated[
     Alternatives | None,
-    Meta(description="A dotted class or function, or a list of them. Default: the whole module."),
+    Meta(
+        description="The class or function to look in, such as `Worker.load`, or a list of "
+        "alternatives. Default: the whole module."
+    ),
 ]
-Match = Annotated[Alternatives, Meta(description="The pattern to find, or a list of alternatives.")]
+MatchPatterns = Annotated[
+    Alternatives, Meta(description="The pattern to find, or a list of alternatives.")
+]
 
 
 def patterns_in(owner: object, key: str) -> list[Pattern]:
-    """The patterns that a key holds."""
+    """Parse and return the patterns in one key of an edit or a `[[fixed_when]]`."""
     with in_key(key):
         return [Pattern.parse(text) for text in alternatives(getattr(owner, key))]
 
 
-def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None) -> None:
+def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None = None) -> None:
+    """Raise SpecError if `file` or `scope` is not valid."""
     with in_key("file"):
         for path in alternatives(file):
             check_spec_path(path)
@@ -55,12 +62,13 @@ def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None)
 
 
 class ScopedEdit(Edit, frozen=True, kw_only=True):
-    """An edit of some scopes in some Python files."""
+    """An edit of the classes, functions or modules that `file` and `scope` name."""
 
     file: Files
     scope: Scopes = None
     count: Annotated[
-        Number, Meta(description='How many places there must be; `"all"` is one or more.')
+        Number,
+        Meta(description='How many places must match. Default: 1. `"all"` means one or more.'),
     ] = 1
 
     def check(self, payloads: Payloads) -> None:
@@ -68,26 +76,30 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
 
     @property
     def location(self) -> Location:
-        scopes = map(Scope.parse, alternatives(self.scope) or [""])
-        names = (tuple(name for name, _ in scope.steps) for scope in scopes)
-        return Location(alternatives(self.file), tuple(names))
+        """The files and scopes of this edit, in a form that can be compared with another's."""
+        scopes = []
+        for text in alternatives(self.scope) or [""]:
+            steps = Scope.parse(text).steps
+            scopes.append(tuple(name for name, _qualifier in steps))
+        return Location(alternatives(self.file), tuple(scopes))
 
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
+        """Return the regions to search. `find_regions` explains `clues`."""
         return find_regions(workspace, alternatives(self.file), alternatives(self.scope), clues)
 
     def check_count(self, hits: Sequence[Hit], what: str) -> None:
-        if self.count not in ("all", len(hits)):
-            too_many = len(hits) > int(self.count)
-            narrow = "Narrow it with `scope`, `within`, `follows` or `precedes`, or set `count`."
-            raise error_at(
-                f"expected {self.count} of {what}, and found {len(hits)}",
-                hits,
-                narrow if too_many else "Check what became of the others, then set `count`.",
-                kind=ErrorKind.WRONG_COUNT,
-            )
+        """Raise if the number of hits is not `count`. `what` names them in the message."""
+        if self.count == "all" or self.count == len(hits):
+            return
+        if len(hits) > self.count:
+            hint = "Narrow it with `scope`, `within`, `follows` or `precedes`, or set `count`."
+        else:
+            hint = "Check what became of the others, then set `count`."
+        problem = f"expected {self.count} of {what}, and found {len(hits)}"
+        raise error_at(problem, hits, hint, kind=ErrorKind.WRONG_COUNT)
 
-    def is_pending(self, todo: Sequence[Hit], done: Sequence[Hit], what: str) -> bool:
-        """Whether there is work left, given every place where the edit belongs."""
+    def check_progress(self, todo: Sequence[Hit], done: Sequence[Hit], what: str) -> None:
+        """Raise if the places do not add up to `count`, or if only some have the edit already."""
         self.check_count([*todo, *done], what)
         if todo and done and self.count != "all":
             raise error_at(
@@ -96,52 +108,62 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
                 "Start from unpatched files, or narrow the edit to the places that are left.",
                 kind=ErrorKind.HALF_APPLIED,
             )
-        return bool(todo)
 
 
 class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
-    """An edit of the code that a pattern finds, chosen by its surroundings if need be."""
+    """An edit of the code that a pattern finds.
+
+    The keys below are its "surroundings". They choose among several matches.
+    """
 
     within: Annotated[
-        Text | None, Meta(description="Only inside this statement, clause or expression.")
+        Text | None,
+        Meta(description="Match only inside this statement, clause or expression."),
     ] = None
     follows: Annotated[
-        Alternatives | None, Meta(description="Only in the statement directly after this one.")
+        Alternatives | None,
+        Meta(description="Match only in the statement that comes directly after this one."),
     ] = None
     precedes: Annotated[
-        Alternatives | None, Meta(description="Only in the statement directly before this one.")
+        Alternatives | None,
+        Meta(description="Match only in the statement that comes directly before this one."),
     ] = None
     first: Annotated[
-        bool, Meta(description="Only in the scope's first statement, the docstring aside.")
+        bool,
+        Meta(description="Match only in the scope's first statement. A docstring does not count."),
     ] = False
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        for key in ("follows", "precedes"):
-            patterns_in(self, key)
+        patterns_in(self, "follows")
+        patterns_in(self, "precedes")
         if any(len(pattern.snippet.nodes) > 1 for pattern in patterns_in(self, "within")):
             raise SpecError(
-                "a match can only be within one statement", key="within", hint="Keep that one."
+                "a match can only be within one statement",
+                key="within",
+                hint="Keep only the statement that contains the match.",
             )
 
     @property
     def has_surroundings(self) -> bool:
+        """Whether any of `within`, `follows`, `precedes` and `first` is set."""
         return bool(self.within or self.follows or self.precedes or self.first)
 
     def chosen(self, workspace: Workspace, hits: Sequence[Hit]) -> list[Hit]:
-        """The hits that have the right surroundings."""
-        return [hit for hit in hits if not self._unmet(workspace, hit)]
+        """Return the hits that satisfy `within`, `follows`, `precedes` and `first`."""
+        return [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
 
-    def missing(
+    def explain_no_match(
         self, workspace: Workspace, regions: Sequence[Region], patterns: Sequence[Pattern]
     ) -> PatchError:
-        """Why the patterns gave no hit."""
-        if not (hits := search(regions, patterns)):
+        """Return an error that says why the patterns gave no usable hit."""
+        hits = search(regions, patterns)
+        if not hits:
             return no_match_error(patterns, regions)
-        if unmet := self._unmet(workspace, hits[0]):
-            return error_at(
-                f"{quoted(patterns)} is there, but is not {unmet}", hits, kind=ErrorKind.NO_MATCH
-            )
+        condition = self._unmet_condition(workspace, hits[0])
+        if condition:
+            what = f"{quoted(patterns)} is there, but is not {condition}"
+            return error_at(what, hits, kind=ErrorKind.NO_MATCH)
         return error_at(
             f"{quoted(patterns)} is there, but is not a whole statement of the scope's body",
             hits,
@@ -150,28 +172,39 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         )
 
     def skip_inserted(self, workspace: Workspace, gap: Span, step: int) -> list[int]:
-        """The gap's position, then those beyond the statements that this spec adds next to it."""
+        """Return the gap's position, and each one reached by skipping code that the spec inserts.
+
+        `step` is -1 to go up and +1 to go down. Two statements still count as neighbours when
+        another edit of the same spec has put code between them.
+        """
         inserted = inserted_near(self.location, workspace.inserted)
         return positions_past(inserted, statements_of(gap.block.node), gap.start, step)
 
-    def _unmet(self, workspace: Workspace, hit: Hit) -> str:
-        """The first condition on its surroundings that a hit does not meet."""
+    def _unmet_condition(self, workspace: Workspace, hit: Hit) -> str | None:
+        """Return, in words, the first condition on its surroundings that a hit does not meet."""
         if not self.has_surroundings:
-            return ""
+            return None
         if self.within and not Pattern.parse(self.within).encloses(hit.match.place):
             return f"within {quoted([self.within])}"
+
         span = hit.match.statement
-        above = self.skip_inserted(workspace, Span(span.block, span.start, span.start), -1)
-        below = self.skip_inserted(workspace, Span(span.block, span.stop, span.stop), +1)
+        block = span.block
+        above = self.skip_inserted(workspace, Span(block, span.start, span.start), -1)
+        below = self.skip_inserted(workspace, Span(block, span.stop, span.stop), +1)
         if self.first:
-            in_body = span.block.node is body_of(hit.region.scope).node
-            if not in_body or preamble_length(statements_of(span.block.node)) not in above:
+            in_body = block.node is body_of(hit.region.scope).node
+            if not in_body or preamble_length(statements_of(block.node)) not in above:
                 return "the scope's first statement"
-        for key, edges, side in (("follows", above, "after"), ("precedes", below, "before")):
-            patterns = patterns_in(self, key)
-            others = [match.statement for one in patterns for match in one.in_block(span.block)]
-            if patterns and not any(
-                (other.stop if side == "after" else other.start) in edges for other in others
-            ):
-                return f"directly {side} {quoted(patterns)}"
-        return ""
+
+        follows = patterns_in(self, "follows")
+        if follows and not any(other.stop in above for other in _spans_in(block, follows)):
+            return f"directly after {quoted(follows)}"
+        precedes = patterns_in(self, "precedes")
+        if precedes and not any(other.start in below for other in _spans_in(block, precedes)):
+            return f"directly before {quoted(precedes)}"
+        return None
+
+
+def _spans_in(block: Place, patterns: Sequence[Pattern]) -> list[Span]:
+    """Return the statements of a block that the patterns match."""
+    return [match.statement for pattern in patterns for match in pattern.in_block(block)]

@@ -1,4 +1,4 @@
-"""What the import operations share: import statements, seen one imported name at a time."""
+"""Read and change import statements, one imported name at a time."""
 
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
@@ -22,7 +22,7 @@ ImportStatement = cst.Import | cst.ImportFrom
 
 
 class Imported(NamedTuple):
-    """One imported name. `source` is None for a plain `import`."""
+    """One name in `from SOURCE import NAME as ALIAS`. `source` is None for a plain `import`."""
 
     source: str | None
     name: str
@@ -30,6 +30,7 @@ class Imported(NamedTuple):
 
     @property
     def binding(self) -> str:
+        """The variable that the import creates."""
         return self.alias or self.name.partition(".")[0]
 
     @property
@@ -39,26 +40,30 @@ class Imported(NamedTuple):
 
 
 def imported_by(statement: cst.CSTNode) -> list[Imported]:
-    """The names that a statement imports; none, if it is not an import."""
+    """Return the names that a statement imports. The list is empty for any other statement."""
     node = core_of(statement)
     if not isinstance(node, ImportStatement):
         return []
     source = None
     if isinstance(node, cst.ImportFrom):
-        source = "." * len(node.relative) + (code_of(node.module) if node.module else "")
-    return [
-        Imported(source, "*", None)
-        if isinstance(alias, cst.ImportStar)
-        else Imported(source, alias.evaluated_name, alias.evaluated_alias)
-        for alias in members_of(node)
-    ]
+        module = code_of(node.module) if node.module else ""
+        source = "." * len(node.relative) + module
+    names = []
+    for alias in members_of(node):
+        if isinstance(alias, cst.ImportStar):
+            names.append(Imported(source, "*", None))
+        else:
+            names.append(Imported(source, alias.evaluated_name, alias.evaluated_alias))
+    return names
 
 
 def imported_at(hits: Sequence[Hit]) -> set[Imported]:
+    """Return all the names that are imported at these hits."""
     return {name for hit in hits for name in imported_by(hit.match.place.node)}
 
 
 def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
+    """Return the code as one import to a line. Raise SpecError if it holds anything else."""
     snippet = parse_snippet(code)
     lines = flattened(snippet.nodes)
     if not lines or snippet.holes or not all(map(imported_by, lines)):
@@ -70,6 +75,7 @@ def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
 
 
 def without_names(statement: ImportStatement, names: Sequence[Imported]) -> ImportStatement:
+    """Return the statement without the given names."""
     items = ItemList.of(statement)
     for index, imported in reversed(list(enumerate(imported_by(statement)))):
         if imported in names:
@@ -79,21 +85,24 @@ def without_names(statement: ImportStatement, names: Sequence[Imported]) -> Impo
 
 
 def import_hits(regions: Sequence[Region]) -> list[Hit]:
-    """Every import statement in the regions."""
-    return [
-        Hit(region, Match([place], {}, Span.around(place)))
-        for region in regions
-        for place in region.scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
-        if isinstance(place.node, ImportStatement)
-    ]
+    """Return a hit for each import statement in the regions."""
+    hits = []
+    for region in regions:
+        for place in region.walk_statements():
+            if isinstance(place.node, ImportStatement):
+                hits.append(Hit(region, Match([place], {}, Span.around(place))))
+    return hits
 
 
 class ImportEdit(CodeEdit, frozen=True, kw_only=True):
-    """An edit that takes names out of whichever statement imports them."""
+    """An edit that takes names out of the statement that imports them."""
 
     match: Annotated[
         Text,
-        Meta(description="An import of just the names in question; others may stand beside them."),
+        Meta(
+            description="An import statement with only the names to edit. "
+            "The statement in the file may import other names too."
+        ),
     ]
 
     def check(self, payloads: Payloads) -> None:
@@ -104,18 +113,25 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
 
     @property
     def names(self) -> list[Imported]:
+        """The names that `match` imports."""
         return imported_by(parse_imports(self.match)[0])
 
-    def having_names(self, hits: Sequence[Hit]) -> list[Hit]:
+    def importing_names(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Return the hits that import all of the names in `match`."""
         return [hit for hit in hits if set(self.names) <= imported_at([hit])]
 
-    def take_names(self, hit: Hit, module: cst.Module, instead: splice.Passage) -> cst.Module:
-        """Take the names out, and put the passage in the statement's place or below it."""
+    def replace_names(self, hit: Hit, module: cst.Module, new: splice.Passage) -> cst.Module:
+        """Return the module with the names taken out of the hit, and `new` added below it.
+
+        If the statement imports no other name, `new` replaces it.
+        """
         span = hit.match.statement.within(module)
         (place,) = span.places
         assert isinstance(place.node, ImportStatement)
         if set(imported_by(place.node)) <= set(self.names):
-            return splice.replace(span, instead)
+            return splice.replace(span, new)
         module = place.replace(without_names(place.node, self.names))
+        if not new.statements:
+            return module
         below = Span(span.block, span.stop, span.stop).within(module)
-        return splice.insert(below, instead, cling_to_next=False) if instead.statements else module
+        return splice.insert(below, new, cling_to_next=False)

@@ -1,9 +1,9 @@
-"""What the item operations share: finding a list, and an item in it."""
+"""Find a list, such as the arguments of a call, and find an item in it."""
 
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, NamedTuple
 
 import libcst as cst
 from msgspec import Meta
@@ -21,157 +21,192 @@ from wheelmend.patterns.snippet import Snippet, parse_items
 from wheelmend.patterns.tree import Place, code_of
 
 Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
-Item = Annotated[
-    Alternatives, Meta(description="The item: its name or key alone, or a pattern of all of it.")
+ItemPatterns = Annotated[
+    Alternatives,
+    Meta(description="The item to find: its name or key, or a pattern for the whole item."),
 ]
 
-# For each part: the nodes that have it, and the kinds of item that it can hold.
-_PARTS: dict[str, tuple[tuple[type, ...], tuple[type[cst.CSTNode], ...]]] = {
-    "arguments": ((cst.Call,), (cst.Arg,)),
-    "entries": ((cst.Dict, cst.List, cst.Set, cst.Tuple), (cst.Element, cst.DictElement)),
-    "parameters": ((cst.FunctionDef, cst.Lambda), (cst.Param,)),
-    "decorators": ((cst.FunctionDef, cst.ClassDef), (cst.Decorator,)),
-    "bases": ((cst.ClassDef,), (cst.Arg,)),
-    "with_items": ((cst.With,), (cst.WithItem,)),
+
+class _PartSyntax(NamedTuple):
+    """The kinds of node that can contain a list, and the kinds of item that it can hold."""
+
+    owners: tuple[type, ...]
+    items: tuple[type[cst.CSTNode], ...]
+
+
+_PARTS = {
+    "arguments": _PartSyntax((cst.Call,), (cst.Arg,)),
+    "entries": _PartSyntax(
+        (cst.Dict, cst.List, cst.Set, cst.Tuple), (cst.Element, cst.DictElement)
+    ),
+    "parameters": _PartSyntax((cst.FunctionDef, cst.Lambda), (cst.Param,)),
+    "decorators": _PartSyntax((cst.FunctionDef, cst.ClassDef), (cst.Decorator,)),
+    "bases": _PartSyntax((cst.ClassDef,), (cst.Arg,)),
+    "with_items": _PartSyntax((cst.With,), (cst.WithItem,)),
 }
 
 
 @dataclass(frozen=True, eq=False)
-class Holder(Hit):
-    """A node that has the list to edit."""
+class ListOwner(Hit):
+    """A hit on the node that contains the list to edit, such as a call or a dict.
+
+    Attributes:
+        part: Which of the node's lists is meant.
+        whole_match: All that the pattern matched, such as the assignment around a dict.
+    """
 
     part: str = ""
-    origin: Match | None = None  # all that the pattern matched
+    whole_match: Match | None = None
 
     @property
     def items(self) -> CommaList | DecoratorList:
+        """The list itself."""
         return editable_list(self.match.place.node, decorators=self.part == "decorators")
 
-    def within(self, module: cst.Module) -> "Holder":
-        """The same holder in a later tree, where lists inside it and its captures have changed."""
+    @property
+    def noun(self) -> str:
+        """What a message calls the items."""
+        return self.part.replace("_", " ")
+
+    def within(self, module: cst.Module) -> "ListOwner":
+        """Return this owner in a later version of the module.
+
+        The captures are read again, because a list inside them may have been edited.
+        """
         captures = self.match.captures
-        if captures and self.pattern and self.origin:
-            captures = self.pattern.again(self.origin, module).captures
+        if captures and self.pattern and self.whole_match:
+            captures = self.pattern.again(self.whole_match, module).captures
         return replace(self, match=Match([self.match.place.within(module)], captures))
 
     def parse(self, code: str) -> Snippet:
-        """The code as items of this list."""
-        kinds = _PARTS[self.part][1]
+        """Parse the code as items of this list, or raise PatchError."""
+        is_dict = isinstance(self.match.place.node, cst.Dict)
+        kind = cst.DictElement if is_dict else _PARTS[self.part].items[0]
         try:
-            return parse_items(
-                code, kinds[-1] if isinstance(self.match.place.node, cst.Dict) else kinds[0]
-            )
+            return parse_items(code, kind)
         except SpecError:
             what = f"{quoted([code])} cannot be an item of this list"
-            raise error_at(
-                what, [self], "Write `key: value` for a dict, and only for one."
-            ) from None
+            hint = "Write `key: value` for a dict, and a plain value for any other list."
+            raise error_at(what, [self], hint) from None
 
-    def select(self, texts: Sequence[str]) -> dict[int, Captures]:
-        """The positions of the items that these keys or patterns name, with their captures."""
+    def find_all(self, texts: Sequence[str]) -> dict[int, Captures]:
+        """Return the position and the captures of each item that a key or a pattern names."""
         found: dict[int, Captures] = {}
-        for pattern in (pattern for text in texts for pattern in item_patterns(text, self.part)):
-            for index, item in enumerate(self.items.members):
-                captures = pattern.captures_in([item])
-                if captures is None and (key := key_of(item)) is not None:
-                    captures = pattern.captures_in([cst.SimpleStatementLine([cst.Expr(key)])])
-                if captures is not None:
-                    found.setdefault(index, captures)
+        for text in texts:
+            for pattern in item_patterns(text, self.part):
+                for index, item in enumerate(self.items.members):
+                    captures = _match_item_or_key(pattern, item)
+                    if captures is not None:
+                        found.setdefault(index, captures)
         return found
 
-    def only(self, texts: Sequence[str]) -> tuple[int, Captures] | None:
-        found = self.select(texts)
+    def find_one(self, texts: Sequence[str]) -> tuple[int, Captures] | None:
+        """Return the position and the captures of the named item, if any. Raise for several."""
+        found = self.find_all(texts)
         if len(found) > 1:
             what = f"{quoted(texts)} fits {len(found)} of the {self.noun}"
             raise error_at(what, [self], "Write more of the item.", kind=ErrorKind.WRONG_COUNT)
         return next(iter(found.items()), None)
 
-    def lacks(self, texts: Sequence[str]) -> PatchError:
+    def no_item_error(self, texts: Sequence[str]) -> PatchError:
+        """Return the error for an item that is not in the list. It suggests a similar one."""
         known = [code_of(key_of(item) or core_of(item)) for item in self.items.members]
+        what = f"expected {quoted(texts)} among the {self.noun}, and found no match"
         hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()
-        return error_at(
-            f"expected {quoted(texts)} among the {self.noun}, and found no match",
-            [self],
-            hint,
-            kind=ErrorKind.NO_MATCH,
-        )
-
-    @property
-    def noun(self) -> str:
-        return self.part.replace("_", " ")
+        return error_at(what, [self], hint, kind=ErrorKind.NO_MATCH)
 
 
 class ItemEdit(CodeEdit, frozen=True, kw_only=True):
-    """An edit of one list: a call's arguments, a collection's entries, or a part of a header."""
+    """An edit of a list: arguments, entries, parameters, decorators, bases or `with` items."""
 
-    part: Annotated[Part, Meta(description="Which list.")]
+    part: Annotated[Part, Meta(description="The kind of list to edit.")]
     match: Annotated[
         Alternatives | None,
-        Meta(description="What has the list, or assigns or returns it. Default: the scope itself."),
+        Meta(
+            description="A pattern for the call, definition, assignment or `return` that contains "
+            "the list. Default: the class or function that `scope` names."
+        ),
     ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        is_header = self.part in ("parameters", "decorators", "bases")
-        if not patterns_in(self, "match") and not (is_header and self.scope):
-            example = "`scope`" if is_header else '`match`, such as "load($$$)" or "MODELS = $_"'
-            raise SpecError(f"nothing says whose {self.part} to edit", hint=f"Add a {example}.")
+        if patterns_in(self, "match"):
+            return
+        is_in_header = self.part in ("parameters", "decorators", "bases")
+        if is_in_header and self.scope:
+            return
+        needed = "`scope`" if is_in_header else '`match`, such as "load($$$)" or "MODELS = $_"'
+        raise SpecError(f"nothing says whose {self.part} to edit", hint=f"Add a {needed}.")
 
-    def check_items(self, key: str) -> list[Snippet]:
-        """Every reading of a key's text as items of this part; there must be one."""
+    def items_in(self, key: str) -> list[Snippet]:
+        """Parse a key as items of this `part`, in every possible way, or raise SpecError."""
+        snippets = []
         with in_key(key):
-            return [
-                one
-                for text in alternatives(getattr(self, key))
-                for one in _readings(text, self.part)
-            ]
+            for text in alternatives(getattr(self, key)):
+                snippets += _parse_as_each_kind(text, self.part)
+        return snippets
 
-    def check_selector(self, key: str) -> None:
+    def check_item_patterns(self, key: str) -> None:
+        """Raise SpecError if the text in a key cannot name an item of this `part`."""
         with in_key(key):
             for text in alternatives(getattr(self, key)):
                 item_patterns(text, self.part)
 
-    def holders(self, workspace: Workspace) -> list[Holder]:
+    def capture_names(self) -> list[frozenset[str]]:
+        """Return the names that each alternative of `match` captures. No `match` captures none."""
+        return [pattern.names for pattern in patterns_in(self, "match")] or [frozenset()]
+
+    def list_owners(self, workspace: Workspace) -> list[ListOwner]:
+        """Return the nodes whose list this edit names, or raise PatchError if there are none."""
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
-        own = [region.as_hit() for region in regions]
-        hits = self.chosen(workspace, search(regions, patterns)) if patterns else own
+        if patterns:
+            hits = self.chosen(workspace, search(regions, patterns))
+        else:
+            hits = [region.as_hit() for region in regions]
         if not hits:
-            raise self.missing(workspace, regions, patterns)
-        holders = []
+            raise self.explain_no_match(workspace, regions, patterns)
+        owners = []
         for hit in hits:
-            if (place := _owner_in(hit.match.place, _PARTS[self.part][0])) is None:
-                raise error_at(
-                    f"this code has no {self.part}",
-                    [hit],
-                    "Check `part` and `match`.",
-                    kind=ErrorKind.NO_MATCH,
-                )
-            owner = Match([place], hit.match.captures)
-            holders.append(Holder(hit.region, owner, hit.pattern, self.part, hit.match))
-        return holders
+            place = _find_owner(hit.match.place, _PARTS[self.part].owners)
+            if place is None:
+                what = f"this code has no {self.part}"
+                raise error_at(what, [hit], "Check `part` and `match`.", kind=ErrorKind.NO_MATCH)
+            match = Match([place], hit.match.captures)
+            owners.append(ListOwner(hit.region, match, hit.pattern, self.part, hit.match))
+        return owners
 
     @property
-    def described(self) -> str:
+    def quoted_target(self) -> str:
+        """What a message calls the code that contains the list."""
         return quoted(alternatives(self.match or self.scope))
 
 
 def item_patterns(text: str, part: str) -> list[Pattern]:
-    """The text as a whole item, and as a key, as far as it can be read as those."""
-    patterns = []
+    """Return the patterns that a text can mean: first a whole item, then an item's key.
+
+    Raise SpecError if it can mean neither.
+    """
+    as_key = []
     with suppress(SpecError):
-        if (key := Pattern.parse(text)).snippet.expression is not None:
-            patterns.append(key)
+        pattern = Pattern.parse(text)
+        if pattern.snippet.expression is not None:
+            as_key.append(pattern)
     try:
-        return [*map(Pattern.of, _readings(text, part)), *patterns]
+        as_item = [Pattern.of(snippet) for snippet in _parse_as_each_kind(text, part)]
     except SpecError:
-        if patterns:
-            return patterns
+        if as_key:
+            return as_key
         raise
+    return as_item + as_key
 
 
 def key_of(item: Any) -> cst.BaseExpression | None:
-    """What names an item: a keyword, a parameter's name, a key, a pair's first half, a callee."""
+    """Return the expression that names an item, or None if it has no name.
+
+    That is an argument's keyword, a parameter's name, a dict key, the first half of a pair,
+    or a decorator or `with` item without its arguments.
+    """
     match item:
         case cst.Arg():
             return item.keyword
@@ -186,25 +221,42 @@ def key_of(item: Any) -> cst.BaseExpression | None:
     return None
 
 
-def _readings(text: str, part: str) -> list[Snippet]:
-    readings, errors = [], []
-    for kind in _PARTS[part][1]:
+def _match_item_or_key(pattern: Pattern, item: Any) -> Captures | None:
+    """Return the captures if the pattern matches the whole item or its key."""
+    captures = pattern.captures_in([item])
+    if captures is not None:
+        return captures
+    key = key_of(item)
+    if key is None:
+        return None
+    return pattern.captures_in([cst.SimpleStatementLine([cst.Expr(key)])])
+
+
+def _parse_as_each_kind(text: str, part: str) -> list[Snippet]:
+    """Parse the text as each kind of item that the part can hold. Raise if none fits."""
+    snippets = []
+    errors = []
+    for kind in _PARTS[part].items:
         try:
-            readings.append(parse_items(text, kind))
+            snippets.append(parse_items(text, kind))
         except SpecError as error:
             errors.append(error)
-    if not readings:
+    if not snippets:
         raise errors[0]
-    return readings
+    return snippets
 
 
-def _owner_in(place: Place, kinds: tuple[type, ...]) -> Place | None:
-    """Look through an assignment or a `return`, and for entries through `OrderedDict(...)`."""
+def _find_owner(place: Place, kinds: tuple[type, ...]) -> Place | None:
+    """Return the node of one of these kinds at the place, or None.
+
+    This looks into an assignment, a `return` and an `await`. For entries, it also looks into
+    a call with one argument, such as `OrderedDict([...])`.
+    """
     while not isinstance(place.node, kinds):
         match place.node:
-            case cst.Assign() | cst.AnnAssign() | cst.AugAssign() | cst.Return() | cst.Expr() if (
-                place.node.value
-            ):
+            case cst.Assign() | cst.AnnAssign() | cst.AugAssign() | cst.Return() | cst.Expr():
+                if place.node.value is None:
+                    return None
                 place = place.child("value")
             case cst.Await():
                 place = place.child("expression")

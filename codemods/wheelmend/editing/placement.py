@@ -1,4 +1,7 @@
-"""Where new statements go: `before`, `after`, `between` or `at`."""
+"""Find where new statements go, from the keys `before`, `after`, `between` and `at`.
+
+An anchor is the existing statement that `before`, `after` or `between` names.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,59 +14,80 @@ from wheelmend.editing.code_edit import CodeEdit, patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, Text, one_of
 from wheelmend.editing.search import Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of, depth_in
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, Span, preamble_length, statements_of
 
+ABOVE = -1
+BELOW = +1
+
 _ANCHOR_KEYS = ("before", "after", "between")
 
 
 @dataclass(frozen=True, eq=False)
-class Site(Hit):
-    """An anchor, and the side of it that the code goes to: -1 above, +1 below.
+class InsertionPoint(Hit):
+    """A hit that new code goes next to, or into.
 
-    `inside` a body, it is the side of the body's start or end that the other statements are on.
+    Attributes:
+        side: Whether the code goes ABOVE or BELOW the hit.
+        inside: Whether the code goes into the hit's body instead. Then BELOW means below the
+            start of the body, and ABOVE means above its end.
     """
 
-    side: int = 1
+    side: int = BELOW
     inside: bool = False
 
     @property
     def gap(self) -> Span:
+        """The empty span at which the code goes."""
         if self.inside:
             block = body_of(self.match.place)
             statements = statements_of(block.node)
-            at = preamble_length(statements) if self.side > 0 else len(statements)
+            at = preamble_length(statements) if self.side == BELOW else len(statements)
             return Span(block, at, at)
         span = self.match.statement
-        at = span.stop if self.side > 0 else span.start
+        at = span.stop if self.side == BELOW else span.start
         return Span(span.block, at, at)
 
     @property
     def clings_to_next(self) -> bool:
-        return (self.side > 0) == self.inside
+        """Whether the code belongs with the statement below it, so blank lines stay above both."""
+        if self.inside:
+            return self.side == BELOW
+        return self.side == ABOVE
 
 
 class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
-    """An edit that puts statements at a place."""
+    """An edit that puts statements next to an anchor, or at the start or the end of a body."""
 
-    before: Annotated[Alternatives | None, Meta(description="Directly above this statement.")] = (
-        None
-    )
-    after: Annotated[Alternatives | None, Meta(description="Directly below this statement.")] = None
+    before: Annotated[
+        Alternatives | None, Meta(description="Put the code directly above this statement.")
+    ] = None
+    after: Annotated[
+        Alternatives | None, Meta(description="Put the code directly below this statement.")
+    ] = None
     between: Annotated[
         tuple[Text, Text] | None,
-        Meta(description="Two neighbours. One may be gone; if both are there, they must touch."),
+        Meta(
+            description="Put the code between these two statements. One of them may be missing. "
+            "If both are there, they must be next to each other."
+        ),
     ] = None
     at: Annotated[
         Literal["start", "end"] | None,
-        Meta(description="In the body of the scope, or of `within`. The docstring stays first."),
+        Meta(
+            description="Put the code at the start or the end of the body of `scope`, or of "
+            "`within` if that is given. A docstring stays first."
+        ),
     ] = None
     depth: Annotated[
         Annotated[int, Meta(ge=0)] | None,
-        Meta(description="How many blocks deep in the scope a lone anchor must be; 0 is its body."),
+        Meta(
+            description="How many blocks deep in the scope the anchor must be. 0 is the scope's "
+            "own body. It is not checked when both statements of `between` are found."
+        ),
     ] = None
 
     def check(self, payloads: Payloads) -> None:
@@ -78,86 +102,118 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
             patterns_in(self, key)
 
     def check_statement_anchors(self) -> None:
-        """Refuse the anchors that could be read as two different places."""
-        above = patterns_in(self, "after") + patterns_in(self, "between")[:1]
+        """Raise SpecError if an anchor could mean two places.
+
+        "After `if x:`" could mean inside the `if` statement or below all of it.
+        """
+        upper_anchors = patterns_in(self, "after") + patterns_in(self, "between")[:1]
         for anchor in self.anchors:
-            is_clause = anchor.snippet.form is Form.CLAUSES
-            if is_clause or (anchor.snippet.is_header and anchor in above):
-                whole = (
-                    "" if is_clause else f"For below the whole statement, write `{anchor} $$$`. "
-                )
-                raise SpecError(
-                    f"{quoted([anchor])} is not a whole statement",
-                    hint=f'{whole}For inside it, make it `within`, with `at = "start"`.',
-                )
+            what = f"{quoted([anchor])} is not a whole statement"
+            inside = 'To go inside it, name it in `within` and set `at = "start"`.'
+            if anchor.snippet.form is Form.CLAUSES:
+                raise SpecError(what, hint=inside)
+            if anchor.snippet.is_header and anchor in upper_anchors:
+                below = f"To go below the whole statement, write `{anchor} $$$`."
+                raise SpecError(what, hint=f"{below} {inside}")
 
     @property
     def anchors(self) -> list[Pattern]:
-        return [one for key in _ANCHOR_KEYS for one in patterns_in(self, key)]
+        """The patterns in `before`, `after` or `between`."""
+        return [pattern for key in _ANCHOR_KEYS for pattern in patterns_in(self, key)]
 
     @property
-    def described(self) -> str:
-        return quoted(self.anchors or ([self.within] if self.within else [self.scope or self.file]))
+    def quoted_target(self) -> str:
+        """What a message calls the code that the new statements go next to, or into."""
+        if self.anchors:
+            return quoted(self.anchors)
+        return quoted([self.within or self.scope or self.file])
 
-    def sites(self, workspace: Workspace, regions: Sequence[Region]) -> list[Site]:
-        """Every place that the keys describe, whatever `count` says."""
+    def no_point_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
+        """Return an error that says why no insertion point was found."""
+        patterns = self.anchors or patterns_in(self, "within")
+        return self.explain_no_match(workspace, regions, patterns)
+
+    def insertion_points(
+        self, workspace: Workspace, regions: Sequence[Region]
+    ) -> list[InsertionPoint]:
+        """Return every place that the keys describe. The caller checks `count`."""
         if self.at:
-            return self._ends_of_bodies(regions)
-        if not self.between:
-            side = +1 if self.after else -1
-            return self._at_depth(self._beside(workspace, regions, self.anchors, side))
+            return self._points_in_bodies(regions)
+        if self.between:
+            return self._points_between(workspace, regions)
+        side = BELOW if self.after else ABOVE
+        points = self._points_beside(workspace, regions, self.anchors, side)
+        self._check_depth(points)
+        return points
+
+    def _points_between(
+        self, workspace: Workspace, regions: Sequence[Region]
+    ) -> list[InsertionPoint]:
+        """Return the points between the two anchors, or beside the only one that is found."""
         upper, lower = self.anchors
-        uppers = self._beside(workspace, regions, [upper], +1)
-        lowers = self._beside(workspace, regions, [lower], -1)
-        if not uppers or not lowers:
-            return self._at_depth(uppers or lowers)
-        gaps = [site.gap for site in lowers]
-        agreed = [
-            site
-            for site in uppers
-            for reach in [self.skip_inserted(workspace, site.gap, +1)]
-            if any(gap.block.node is site.gap.block.node and gap.start in reach for gap in gaps)
-        ]
-        if not agreed:
+        below_upper = self._points_beside(workspace, regions, [upper], BELOW)
+        above_lower = self._points_beside(workspace, regions, [lower], ABOVE)
+        if not below_upper or not above_lower:
+            points = below_upper or above_lower
+            self._check_depth(points)
+            return points
+
+        lower_gaps = [point.gap for point in above_lower]
+        points = []
+        for point in below_upper:
+            gap = point.gap
+            positions = self.skip_inserted(workspace, gap, BELOW)
+            in_block = [other for other in lower_gaps if other.block.node is gap.block.node]
+            if any(other.start in positions for other in in_block):
+                points.append(point)
+        if not points:
             raise error_at(
                 f"{quoted([upper])} and {quoted([lower])} are no longer neighbours",
-                [*uppers, *lowers],
+                [*below_upper, *above_lower],
                 "Choose the one that the code belongs to, with `after` or `before`.",
                 kind=ErrorKind.NO_MATCH,
             )
-        return agreed
+        return points
 
-    def _at_depth(self, sites: list[Site]) -> list[Site]:
-        """Two neighbours vouch for each other. One alone may be a lookalike in another block."""
-        for site in sites if self.depth is not None else ():
-            if (found := depth_in(site.region.scope, site.gap.block)) != self.depth:
-                what = f"expected {quoted([site.pattern])} at depth {self.depth}, and not {found}"
-                raise error_at(
-                    what,
-                    [site],
-                    "If this is the right place, change `depth`.",
-                    kind=ErrorKind.NO_MATCH,
-                )
-        return sites
+    def _check_depth(self, points: Sequence[InsertionPoint]) -> None:
+        """Raise if a lone anchor is not at the expected depth.
 
-    def _beside(
+        Without a second anchor to confirm it, it may be similar code in another block.
+        """
+        if self.depth is None:
+            return
+        for point in points:
+            found = depth_in(point.region.scope, point.gap.block)
+            if found != self.depth:
+                what = f"expected {quoted([point.pattern])} at depth {self.depth}, and not {found}"
+                hint = "If this is the right place, change `depth`."
+                raise error_at(what, [point], hint, kind=ErrorKind.NO_MATCH)
+
+    def _points_beside(
         self, workspace: Workspace, regions: Sequence[Region], anchors: Sequence[Pattern], side: int
-    ) -> list[Site]:
+    ) -> list[InsertionPoint]:
+        """Return a point on one side of each statement that matches an anchor."""
+        points = []
+        for hit in self.chosen(workspace, search(regions, anchors, statements=True)):
+            # Code next to the scope's own definition would be outside the scope.
+            if hit.match.place.node is not hit.region.scope.node:
+                points.append(InsertionPoint(hit.region, hit.match, hit.pattern, side))
+        return points
+
+    def _points_in_bodies(self, regions: Sequence[Region]) -> list[InsertionPoint]:
+        """Return a point at the start or the end of each body that `within` or `scope` names."""
+        side = BELOW if self.at == "start" else ABOVE
+        if self.within:
+            hits = search(regions, patterns_in(self, "within"), statements=True)
+        else:
+            hits = [region.as_hit() for region in regions]
         return [
-            Site(hit.region, hit.match, hit.pattern, side)
-            for hit in self.chosen(workspace, search(regions, anchors, statements=True))
-            if hit.match.place.node is not hit.region.scope.node
+            InsertionPoint(hit.region, hit.match, hit.pattern, side, inside=True)
+            for hit in hits
+            if _has_body(hit.match.place.node)
         ]
 
-    def _ends_of_bodies(self, regions: Sequence[Region]) -> list[Site]:
-        side = +1 if self.at == "start" else -1
-        if self.within:
-            owners = search(regions, patterns_in(self, "within"), statements=True)
-        else:
-            owners = [region.as_hit() for region in regions]
-        return [
-            Site(hit.region, hit.match, hit.pattern, side, inside=True)
-            for hit in owners
-            for node in [hit.match.place.node]
-            if isinstance(node, cst.Module) or isinstance(getattr(node, "body", None), Block)
-        ]
+
+def _has_body(node: cst.CSTNode) -> bool:
+    """Return whether the node contains a block of statements."""
+    return isinstance(node, cst.Module) or isinstance(getattr(node, "body", None), Block)

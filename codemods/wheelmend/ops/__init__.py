@@ -1,1 +1,4 @@
-"""The edit operations, one to a file: its fields, its rewrite and its examples."""
+"""The edit operations. Each file holds one operation with its keys and its examples.
+
+The class docstrings, key descriptions and examples become docs/operations.md.
+"""

@@ -1,4 +1,4 @@
-"""Make sure of an import."""
+"""Add an import, unless it is there already."""
 
 from collections.abc import Iterator
 from itertools import takewhile
@@ -36,10 +36,10 @@ from wheelmend.patterns.tree import Place, code_of
 
 
 class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
-    """Makes sure that names are imported, at the top of the module or of `scope`.
+    """Imports names at the top of the module or of `scope`, unless they are imported already.
 
-    A name joins an import from the same module if there is one. A name that is already bound to
-    something else fails. To import at a certain place, use `insert`.
+    If there is an import from the same module, the name is added to it. The edit fails if the
+    name already means something else. To put an import at a certain place, use `insert`.
     """
 
     code: Annotated[str, Meta(description="One or more import statements.")]
@@ -62,22 +62,24 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         return Effect.CHANGED if todo else Effect.SATISFIED
 
     def _add(self, hit: Hit, module: cst.Module) -> cst.Module:
+        """Return the module with the missing names imported in the hit's body."""
         for line in parse_imports(self.code):
             block = body_of(hit.match.place.within(module))
             present = list(_imported_in(block))
-            if missing := [name for name in imported_by(line) if name not in present]:
-                for name in missing:
-                    _check_unbound(name, statements_of(block.node))
-                (statement,) = line.body
-                assert isinstance(statement, ImportStatement)
-                module = _with_import(
-                    block, line.with_changes(body=[without_names(statement, present)])
-                )
+            missing = [name for name in imported_by(line) if name not in present]
+            if not missing:
+                continue
+            for name in missing:
+                _check_name_is_free(name, statements_of(block.node))
+            (statement,) = line.body
+            assert isinstance(statement, ImportStatement)
+            new_line = line.with_changes(body=[without_names(statement, present)])
+            module = _with_import(block, new_line)
         return module
 
     examples = (
         Example(
-            "One name joins its module's import; another gets a line",
+            "Add one name to an existing import, and another on a new line",
             """
             code = '''
             from os.path import join
@@ -100,42 +102,52 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
 
 
 def _imported_in(block: Place) -> set[Imported]:
-    """Only what the block imports for certain: not under `if TYPE_CHECKING` or `try`."""
+    """Return the names that the block always imports. Those under `if` or `try` do not count."""
     return {name for statement in statements_of(block.node) for name in imported_by(statement)}
 
 
-def _check_unbound(name: Imported, statements: list[Statement]) -> None:
-    for statement in statements:
-        defines = isinstance(statement, Definition) and statement.name.value == name.binding
-        rivals = [other for other in imported_by(statement) if other.binding == name.binding != "*"]
-        targets = getattr(core_of(statement), "targets", ())
-        defines = defines or any(code_of(one.target) == name.binding for one in targets)
-        if defines or any(other.target != name.target for other in rivals):
-            raise PatchError(
-                f"`{name.binding}` is already bound to something else here",
-                hint="Redirect it with `replace_import`, or import it under another name.",
-            )
+def _check_name_is_free(name: Imported, statements: list[Statement]) -> None:
+    """Raise if one of the statements gives the name another meaning."""
+    if any(_binds_differently(statement, name) for statement in statements):
+        raise PatchError(
+            f"`{name.binding}` is already bound to something else here",
+            hint="Redirect it with `replace_import`, or import it under another name.",
+        )
+
+
+def _binds_differently(statement: Statement, name: Imported) -> bool:
+    """Return whether the statement defines or assigns the name, or imports it from elsewhere."""
+    if name.binding == "*":
+        return False
+    if isinstance(statement, Definition):
+        return statement.name.value == name.binding
+    node = core_of(statement)
+    if isinstance(node, cst.Assign):
+        return any(code_of(target.target) == name.binding for target in node.targets)
+    same_binding = [other for other in imported_by(statement) if other.binding == name.binding]
+    return any(other.target != name.target for other in same_binding)
 
 
 def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:
+    """Return the module with the line merged into the block's first imports, or put below them."""
     statements = statements_of(block.node)
-    source = imported_by(line)[0].source
-    start = preamble_length(statements)
-    stop = (
-        start
-        if source == "__future__"
-        else start + len(list(takewhile(imported_by, statements[start:])))
-    )
-    for place in Span(block, 0, stop).places:
-        names = imported_by(place.node)
-        has_comments = "#" in code_of(line)
-        if (
-            source
-            and names
-            and names[0].source == source
-            and "*" not in (names[0].name, imported_by(line)[0].name)
-        ) and not has_comments:
+    end = preamble_length(statements)
+    if imported_by(line)[0].source != "__future__":
+        end += len(list(takewhile(imported_by, statements[end:])))
+    for place in Span(block, 0, end).places:
+        if _can_merge(line, place.node):
             items = ItemList.of(place.node)
             new = [Slot(alias) for alias in members_of(core_of(line))]
             return place.replace(items.owner_with([*items.slots, *new]))
-    return splice.insert(Span(block, stop, stop), splice.Passage([line]), cling_to_next=False)
+    return splice.insert(Span(block, end, end), splice.Passage([line]), cling_to_next=False)
+
+
+def _can_merge(line: cst.SimpleStatementLine, existing: cst.CSTNode) -> bool:
+    """Return whether the line's names can be added to an existing statement."""
+    new = imported_by(line)[0]
+    names = imported_by(existing)
+    if not new.source or not names or names[0].source != new.source:
+        return False
+    has_star = "*" in (new.name, names[0].name)
+    has_comment = "#" in code_of(line)  # merging would lose it
+    return not has_star and not has_comment

@@ -6,7 +6,6 @@ from typing import Annotated, Any, Literal
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import (
     Alternatives,
     Effect,
@@ -18,9 +17,10 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.inserted import Location, inserted_near, positions_past
-from wheelmend.editing.items import Holder, ItemEdit, key_of
+from wheelmend.editing.items import ItemEdit, ListOwner, key_of
 from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import located
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
@@ -29,102 +29,116 @@ from wheelmend.patterns.tree import Place, code_of
 
 
 class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
-    """Adds items to a list, laid out like those that are there.
+    """Adds items to a list, in the same layout as the existing items.
 
-    By default they go as far back as Python allows: a positional argument ahead of the keywords,
-    a keyword or a parameter ahead of `**kwargs`. A key that is there with another value fails.
+    By default they go as near to the end as Python allows. A positional argument goes before the
+    keyword arguments, and a keyword argument or a parameter goes before `**kwargs`.
+    The edit fails if the list already has the same key with another value.
     """
 
-    code: Annotated[str, Meta(description="One item, or several with commas between them.")]
-    before: Annotated[Alternatives | None, Meta(description="Directly before this item.")] = None
-    after: Annotated[Alternatives | None, Meta(description="Directly after this item.")] = None
-    at: Annotated[Literal["start", "end"] | None, Meta(description="First or last.")] = None
+    code: Annotated[str, Meta(description="The item to add, or several separated by commas.")]
+    before: Annotated[
+        Alternatives | None, Meta(description="Put the new items directly before this item.")
+    ] = None
+    after: Annotated[
+        Alternatives | None, Meta(description="Put the new items directly after this item.")
+    ] = None
+    at: Annotated[
+        Literal["start", "end"] | None,
+        Meta(description="Put the new items at the start or the end of the list."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         one_of(self, "before", "after", "at", required=False)
-        self.check_selector("before")
-        self.check_selector("after")
-        for code in self.check_items("code"):
-            for names in [match.names for match in patterns_in(self, "match")] or [frozenset()]:
+        self.check_item_patterns("before")
+        self.check_item_patterns("after")
+        for code in self.items_in("code"):
+            for names in self.capture_names():
                 with in_key("code"):
                     check_template(code, names)
 
     def inserted(self) -> Iterator[tuple[Location, Pattern]]:
-        for code in self.check_items("code"):
+        for code in self.items_in("code"):
             yield self.location, Pattern(code, {})
 
     def apply(self, workspace: Workspace) -> Effect:
-        holders = self.holders(workspace)
-        done = [holder for holder in holders if self._is_in(workspace, holder)]
-        todo = [holder for holder in holders if holder not in done]
-        if not self.is_pending(todo, done, self.described):
+        owners = self.list_owners(workspace)
+        done = [owner for owner in owners if self._is_already_added(workspace, owner)]
+        todo = [owner for owner in owners if owner not in done]
+        self.check_progress(todo, done, self.quoted_target)
+        if not todo:
             return Effect.PRESENT
-        positions = {holder: self._position(holder) for holder in todo}
+        positions = {owner: self._position(owner) for owner in todo}
 
-        def add(holder: Holder, module: cst.Module) -> cst.Module:
-            now = holder.within(module)
-            return now.match.place.replace(now.items.spliced(positions[holder], 0, self._new(now)))
+        def add(owner: ListOwner, module: cst.Module) -> cst.Module:
+            current = owner.within(module)
+            changed = current.items.spliced(positions[owner], 0, self._new_items(current))
+            return current.match.place.replace(changed)
 
         rewrite_each(workspace, todo, add)
         return Effect.CHANGED
 
-    def _new(self, holder: Holder) -> list[Slot]:
-        filler = TemplateRenderer(holder.match.captures, [], holder.region.document.module)
-        return holder.items.filled(holder.parse(self.code), filler)
+    def _new_items(self, owner: ListOwner) -> list[Slot]:
+        """Return the items in `code`, with the owner's captures filled in."""
+        renderer = TemplateRenderer(owner.match.captures, [], owner.region.document.module)
+        with located(**owner.region.error_fields):
+            return owner.items.filled(owner.parse(self.code), renderer)
 
-    def _position(self, holder: Holder) -> int:
-        members = holder.items.members
-        if neighbour := alternatives(self.before or self.after):
-            if (found := holder.only(neighbour)) is None:
-                raise holder.lacks(neighbour)
-            return found[0] + bool(self.after)
-        rank = _rank(self._new(holder)[0].item)
-        later = [index for index, member in enumerate(members) if _rank(member) > rank]
-        earlier = [index for index, member in enumerate(members) if _rank(member) < rank]
+    def _position(self, owner: ListOwner) -> int:
+        """Return the index at which the new items belong."""
+        neighbour = alternatives(self.before or self.after)
+        if neighbour:
+            found = owner.find_one(neighbour)
+            if found is None:
+                raise owner.no_item_error(neighbour)
+            index, _captures = found
+            return index + 1 if self.after else index
+        members = owner.items.members
+        rank = _rank(self._new_items(owner)[0].item)
         if self.at == "start":
+            earlier = [index for index, member in enumerate(members) if _rank(member) < rank]
             return earlier[-1] + 1 if earlier else 0
+        later = [index for index, member in enumerate(members) if _rank(member) > rank]
         return later[0] if later else len(members)
 
-    def _is_in(self, workspace: Workspace, holder: Holder) -> bool:
-        """Whether the items are there, at their place. Fails if they are there in another way."""
-        members, new = holder.items.members, [slot.item for slot in self._new(holder)]
+    def _is_already_added(self, workspace: Workspace, owner: ListOwner) -> bool:
+        """Return whether the items are at their place. Raise if they are there in another way."""
+        members = owner.items.members
+        new = [slot.item for slot in self._new_items(owner)]
         starts = [at for at in range(len(members)) if same(members[at : at + len(new)], new)]
-        if all(_is_positional(item, holder) for item in new):
-            # Only its position tells such an argument from a twin.
-            at, step = self._position(holder), +1 if self.after or self.at == "start" else -1
-            inserted = inserted_near(self.location, workspace.inserted)
-            edges = positions_past(inserted, members, at, step)
-            return any(edge - len(new) * (step < 0) in starts for edge in edges)
+        if all(_is_positional_argument(item, owner) for item in new):
+            # An equal argument at another position is a different argument.
+            return any(start in starts for start in self._expected_starts(workspace, owner))
         if not starts:
-            self._check_no_clash(holder, members, new)
+            _check_no_duplicate(owner, new)
             return False
-        at = self._position(holder)
-        if (self.after and starts[-1] < at) or (self.before and starts[0] >= at):
-            raise error_at(
-                f"{quoted([self.code])} is already there, but at another place", [holder]
-            )
-        if (self.at == "start" and at not in starts) or (
-            self.at == "end" and at - len(new) not in starts
-        ):
+
+        at = self._position(owner)
+        is_too_early = self.after and starts[-1] < at
+        is_too_late = self.before and starts[0] >= at
+        if is_too_early or is_too_late:
+            what = f"{quoted([self.code])} is already there, but at another place"
+            raise error_at(what, [owner])
+        expected_start = at if self.at == "start" else at - len(new)
+        if self.at and expected_start not in starts:
             what = f"{quoted([self.code])} is already there, but not at the {self.at}"
-            raise UnprovenError.like(error_at(what, [holder]))
+            raise UnprovenError.like(error_at(what, [owner]))
         return True
 
-    def _check_no_clash(self, holder: Holder, members: Sequence[Any], new: Sequence[Any]) -> None:
-        for item in new:
-            key = key_of(item) if _keys_are_unique(item, holder.match.place) else None
-            for member in members:
-                if same(member, item) or (key is not None and same(key_of(member), key)):
-                    raise error_at(
-                        f"`{code_of(key or item).strip(', ')}` is already among the {holder.noun}",
-                        [holder],
-                        "Use `change_item` to change it, or `[[fixed_when]]` if upstream added it.",
-                    )
+    def _expected_starts(self, workspace: Workspace, owner: ListOwner) -> list[int]:
+        """Return the indexes at which the new items can start if they were added earlier."""
+        members = owner.items.members
+        at = self._position(owner)
+        inserted = inserted_near(self.location, workspace.inserted)
+        if self.after or self.at == "start":
+            return positions_past(inserted, members, at, +1)
+        length = len(self._new_items(owner))
+        return [end - length for end in positions_past(inserted, members, at, -1)]
 
     examples = (
         Example(
-            "A keyword argument",
+            "Add a keyword argument",
             """
             part = "arguments"
             match = "torch.load($$$)"
@@ -134,7 +148,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
             "state = torch.load(path, weights_only=False, **options)\n",
         ),
         Example(
-            "An entry inside `OrderedDict([...])`, at a chosen place",
+            "Add an entry to an `OrderedDict([...])`, after another entry",
             """
             part = "entries"
             match = "MODELS = $_"
@@ -160,7 +174,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
             """,
         ),
         Example(
-            "A parameter of the scope's own function",
+            "Add a parameter to the function that `scope` names",
             """
             scope = "apply"
             part = "parameters"
@@ -173,26 +187,45 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
 
 
 def _rank(item: Any) -> int:
-    """Items of a lower rank must come first."""
+    """Return the item's group in Python's required order. A lower group must come first."""
     match item:
         case cst.Arg(star="**") | cst.Param(star="**"):
-            return 3
+            return 2
         case cst.ParamStar() | cst.Param(star="*"):
-            return 2
-        case cst.Arg(keyword=cst.Name()):
-            return 2
-        case cst.Param(default=cst.BaseExpression()):
-            return 2
+            return 1
+        case cst.Arg(keyword=cst.Name()) | cst.Param(default=cst.BaseExpression()):
+            return 1
     return 0
 
 
-def _is_positional(item: Any, holder: Holder) -> bool:
-    return holder.part == "arguments" and item.keyword is None and not item.star
+def _is_positional_argument(item: Any, owner: ListOwner) -> bool:
+    return owner.part == "arguments" and item.keyword is None and not item.star
 
 
-def _keys_are_unique(item: Any, owner: Place) -> bool:
-    """A pair has a key only in what becomes a dict; one decorator can be used twice."""
-    if isinstance(item, cst.Element):
-        call = owner.up.up.node if isinstance(owner.up.node, cst.Arg) else None
-        return isinstance(call, cst.Call) and "dict" in code_of(call.func).lower()
-    return isinstance(item, (cst.Arg, cst.Param, cst.DictElement))
+def _check_no_duplicate(owner: ListOwner, new: Sequence[Any]) -> None:
+    """Raise if the list already has one of the new items, or an item with the same key."""
+    members = owner.items.members
+    for item in new:
+        key = key_of(item) if _key_must_be_unique(item, owner.match.place) else None
+        for member in members:
+            has_same_key = key is not None and same(key_of(member), key)
+            if has_same_key or same(member, item):
+                name = code_of(key or item).strip(", ")
+                raise error_at(
+                    f"`{name}` is already among the {owner.noun}",
+                    [owner],
+                    "Use `change_item` to change it, or `[[fixed_when]]` if upstream added it.",
+                )
+
+
+def _key_must_be_unique(item: Any, owner: Place) -> bool:
+    """Return whether two items with this item's key would conflict.
+
+    Pairs conflict only in a list that becomes a dict. A decorator may be used twice.
+    """
+    if not isinstance(item, cst.Element):
+        return isinstance(item, (cst.Arg, cst.Param, cst.DictElement))
+    if not isinstance(owner.up.node, cst.Arg):
+        return False
+    call = owner.up.up.node
+    return isinstance(call, cst.Call) and "dict" in code_of(call.func).lower()

@@ -1,6 +1,5 @@
-"""Take code from another release of the package."""
+"""Copy code from another release of the package."""
 
-from collections.abc import Mapping
 from typing import Annotated
 
 from msgspec import Meta
@@ -9,57 +8,62 @@ from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
 from wheelmend.editing.globs import is_glob
 from wheelmend.editing.overwrite import write_whole_file
-from wheelmend.editing.search import Hit, Region, error_at, find_regions
+from wheelmend.editing.search import Region, error_at, find_regions
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.formats.versions import parse_version
 from wheelmend.patterns import splice
-from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.scope import Scope, body_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Span, statements_of
+from wheelmend.patterns.tree import Place
 
-_OVERWRITE = "Set `overwrite = true` if the backport should take its place."
+_OVERWRITE_HINT = "Set `overwrite = true` if the backport should replace it."
 
 
 class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
-    """Takes a file, or one class or function, from another release, which must be pinned.
+    """Copies a file, or one class or function, from another release. That release must be pinned.
 
-    Upstream's code is read at build time and never stands in the spec. A new definition goes to
-    the end of its class or module; use `move` for another place.
+    The code is read at build time, so the spec contains none of it. A new definition goes to
+    the end of its class or module. Use `move` to put it somewhere else.
     """
 
-    from_version: Annotated[Text, Meta(description="The release to take it from.")]
+    from_version: Annotated[Text, Meta(description="The release to copy from.")]
     file: Annotated[Text, Meta(description="The path inside the wheel.")]
-    from_file: Annotated[Text | None, Meta(description="Its path in that release, if another.")] = (
-        None
-    )
+    from_file: Annotated[
+        Text | None, Meta(description="The file's path in the other release. Default: `file`.")
+    ] = None
     definition: Annotated[
-        Text | None, Meta(description="A dotted class or function. Default: the whole file.")
+        Text | None,
+        Meta(
+            description="The class or function to copy, such as `Pool.drain`. "
+            "Default: the whole file."
+        ),
     ] = None
     overwrite: Annotated[
-        bool, Meta(description="Take the place of the file or definition that this release has.")
+        bool,
+        Meta(description="Replace the file or definition in this release. It must then exist."),
     ] = False
 
     def check(self, payloads: Payloads) -> None:
         with in_key("from_version"):
             parse_version(self.from_version)
-        check_location(self.file, None)
+        check_location(self.file)
         with in_key("from_file"):
             for path in alternatives(self.from_file):
                 check_spec_path(path)
         with in_key("definition"):
             Scope.parse(self.definition or "")
-        if any(map(is_glob, [self.file, self.from_file or "", self.definition or ""])):
+        if any(is_glob(text) for text in (self.file, self.from_file, self.definition) if text):
             raise SpecError("`backport` takes no globs", hint="Write an edit for each.")
 
     def apply(self, workspace: Workspace) -> Effect:
-        donor = Workspace(self._release(workspace))
+        release = self._other_release(workspace)
         path = self.from_file or self.file
         try:
-            content = donor.read(path)
-            regions = find_regions(donor, [path], [self.definition]) if self.definition else []
+            content = release.read(path)
+            regions = find_regions(release, [path], [self.definition]) if self.definition else []
         except PatchError as error:
             raise PatchError(
                 error.what,
@@ -68,61 +72,64 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
                 details=error.details,
                 hint=error.hint,
                 **error.place,
-            ).locate(path=path) from None
-        if regions:
-            return self._graft(workspace, regions[0])
-        if self.overwrite:
-            workspace.select([self.file])
-        elif self.file in workspace and workspace.read(self.file) != content:
-            raise PatchError(
-                "this release has its own version of the file", path=self.file, hint=_OVERWRITE
-            )
-        changed = write_whole_file(
-            workspace,
-            self.file,
-            content,
-            replaces=["any"],
-            executable=donor.is_executable(path) or None,
-        )
-        return Effect.CHANGED if changed else Effect.PRESENT
+            ) from None
+        with located(path=self.file):
+            if regions:
+                return self._copy_definition(workspace, regions[0].scope)
+            return self._copy_file(workspace, content, executable=release.is_executable(path))
 
-    def _release(self, workspace: Workspace) -> Mapping[str, bytes]:
+    def _other_release(self, workspace: Workspace) -> Workspace:
+        """Return the files of the release that `from_version` names."""
         if workspace.releases is None:
             raise PatchError(
-                f"the files of {self.from_version} are not at hand",
+                f"the files of {self.from_version} are not available",
                 path=self.file,
                 hint="Pass `releases` to `plan`.",
             )
-        return workspace.releases(self.from_version)
+        return Workspace(workspace.releases(self.from_version))
 
-    def _graft(self, workspace: Workspace, donor: Region) -> Effect:
+    def _copy_file(self, workspace: Workspace, content: bytes, *, executable: bool) -> Effect:
+        """Write the other release's file. An execute bit is copied, but never cleared."""
+        if self.file not in workspace:
+            if self.overwrite:
+                raise workspace.no_such_file([self.file])
+        elif not self.overwrite and workspace.read(self.file) != content:
+            raise PatchError("this release has its own version of the file", hint=_OVERWRITE_HINT)
+        changed = write_whole_file(
+            workspace, self.file, content, replaces=["any"], executable=executable or None
+        )
+        return Effect.CHANGED if changed else Effect.PRESENT
+
+    def _copy_definition(self, workspace: Workspace, new: Place) -> Effect:
+        """Replace this release's definition with the new one, or append the new one."""
         scope = Scope.parse(self.definition or "")
-        passage = splice.Passage(splice.movable(Span.around(donor.scope).statements, comments=True))
+        statements = splice.movable(Span.around(new).statements, comments=True)
         document = workspace.document(self.file)
-        if existing := scope.resolve(document.module):
+        existing = scope.resolve(document.module)
+        if existing:
             (old,) = existing
-            if same(old.node, donor.scope.node):
+            if same(old.node, new.node):
                 return Effect.PRESENT
             if not self.overwrite:
-                hit = Hit(Region(self.file, document, old), Match([old], {}))
-                raise error_at(
-                    "this release has its own version of the definition", [hit], _OVERWRITE
-                )
-            bare = splice.Passage(splice.movable(passage.statements, comments=False))
-            workspace.write(self.file, splice.replace(Span.around(old), bare))
-            return Effect.CHANGED
-        wanted = scope if self.overwrite else scope.parent  # what is to be overwritten must exist
-        (region,) = find_regions(workspace, [self.file], [wanted.text])
-        block = body_of(region.scope)
-        end = len(statements_of(block.node))
-        workspace.write(
-            self.file, splice.insert(Span(block, end, end), passage, cling_to_next=False)
-        )
+                what = "this release has its own version of the definition"
+                raise error_at(what, [Region(self.file, document, old).as_hit()], _OVERWRITE_HINT)
+            # The comments above the old definition stay.
+            replacement = splice.Passage(splice.movable(statements, comments=False))
+            module = splice.replace(Span.around(old), replacement)
+        else:
+            # With `overwrite`, this raises, because the definition to replace is missing.
+            required = scope if self.overwrite else scope.parent
+            (region,) = find_regions(workspace, [self.file], [required.text])
+            block = body_of(region.scope)
+            end = len(statements_of(block.node))
+            gap = Span(block, end, end)
+            module = splice.insert(gap, splice.Passage(statements), cling_to_next=False)
+        workspace.write(self.file, module)
         return Effect.CHANGED
 
     examples = (
         Example(
-            "One method of the next release",
+            "Copy one method from the next release",
             """
             from_version = "2.0"
             definition = "Pool.drain"

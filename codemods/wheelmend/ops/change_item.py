@@ -5,9 +5,8 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
-from wheelmend.editing.items import Holder, Item, ItemEdit, item_patterns
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, item_patterns
 from wheelmend.editing.search import rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
@@ -16,69 +15,87 @@ from wheelmend.patterns.template import TemplateRenderer, check_template
 
 
 class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
-    """Puts other items in the place of one, which hands them its line and its comments."""
+    """Replaces one item of a list with one or more new items.
 
-    item: Item
-    code: Annotated[str, Meta(description="The whole new item. It can use the captures.")]
+    The new items take over the line and the comments of the old one.
+    """
+
+    item: ItemPatterns
+    code: Annotated[
+        str, Meta(description="The whole new item. It can use the captures of `item` and `match`.")
+    ]
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        self.check_selector("item")
-        outer = [match.names for match in patterns_in(self, "match")] or [frozenset()]
-        for code in self.check_items("code"):
+        self.check_item_patterns("item")
+        from_match = frozenset.intersection(*self.capture_names())
+        for code in self.items_in("code"):
             for text in alternatives(self.item):
+                from_item = item_patterns(text, self.part)[0].names
                 with in_key("code"):
-                    check_template(
-                        code,
-                        frozenset.intersection(*outer) | item_patterns(text, self.part)[0].names,
-                    )
+                    check_template(code, from_match | from_item)
 
     def apply(self, workspace: Workspace) -> Effect:
-        holders = self.holders(workspace)
-        done = [holder for holder in holders if self._is_changed(holder)]
-        todo = [holder for holder in holders if holder not in done]
-        for holder in todo:
-            if holder.only(alternatives(self.item)) is None:
-                self.check_count(holders, self.described)
-                raise holder.lacks(alternatives(self.item))
-        if not self.is_pending(todo, done, self.described):
-            if self._could_be_the_original(done[0], Pattern(done[0].parse(self.code), {})):
-                raise UnprovenError.like(done[0].lacks(alternatives(self.item)))
-            return Effect.PRESENT
-        rewrite_each(workspace, todo, self._change)
-        return Effect.CHANGED
+        owners = self.list_owners(workspace)
+        item = alternatives(self.item)
+        done = [owner for owner in owners if self._is_already_changed(owner)]
+        todo = [owner for owner in owners if owner not in done]
+        for owner in todo:
+            if owner.find_one(item) is None:
+                self.check_count(owners, self.quoted_target)
+                raise owner.no_item_error(item)
+        self.check_progress(todo, done, self.quoted_target)
+        if todo:
+            rewrite_each(workspace, todo, self._change)
+            return Effect.CHANGED
+        if self._result_matches_original(self._result(done[0])):
+            raise UnprovenError.like(done[0].no_item_error(item))
+        return Effect.PRESENT
 
-    def _is_changed(self, holder: Holder) -> bool:
-        """Whether the new items are there, and the old one is gone or is one of them."""
-        result, members = Pattern(holder.parse(self.code), {}), holder.items.members
-        length = len(result.nodes)
-        old = set(holder.select(alternatives(self.item)))
-        return any(
-            result.captures_in(members[at : at + length]) is not None
-            and old <= set(range(at, at + length))
-            and not (old and self._could_be_the_original(holder, result))
-            for at in range(len(members))
-        )
+    def _result(self, owner: ListOwner) -> Pattern:
+        """Return a pattern that finds the new items in this list."""
+        return Pattern(owner.parse(self.code), {})
 
-    def _could_be_the_original(self, holder: Holder, result: Pattern) -> bool:
-        """`size=$N` also fits `size=int($N)`, so finding it does not show that `int` is gone."""
-        originals = [
-            one for text in alternatives(self.item) for one in item_patterns(text, holder.part)
-        ]
-        return any(result.captures_in(one.nodes) is not None for one in originals)
+    def _is_already_changed(self, owner: ListOwner) -> bool:
+        """Return whether the new items are there, and the old one is gone or is one of them."""
+        result = self._result(owner)
+        members = owner.items.members
+        old_positions = set(owner.find_all(alternatives(self.item)))
+        if old_positions and self._result_matches_original(result):
+            return False
+        for start in range(len(members)):
+            stop = start + len(result.nodes)
+            has_result = result.captures_in(members[start:stop]) is not None
+            if has_result and old_positions <= set(range(start, stop)):
+                return True
+        return False
 
-    def _change(self, holder: Holder, module: cst.Module) -> cst.Module:
-        holder = holder.within(module)
-        if (found := holder.only(alternatives(self.item))) is None:
+    def _result_matches_original(self, result: Pattern) -> bool:
+        """Return whether the result also matches the old item, so finding it proves nothing.
+
+        For example, `size=$N` matches `size=int($N)`.
+        """
+        for text in alternatives(self.item):
+            for original in item_patterns(text, self.part):
+                if result.captures_in(original.nodes) is not None:
+                    return True
+        return False
+
+    def _change(self, owner: ListOwner, module: cst.Module) -> cst.Module:
+        """Return the module with the item replaced in one list."""
+        current = owner.within(module)
+        found = current.find_one(alternatives(self.item))
+        if found is None:  # the change of another list has altered this item
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
-        (index, captures), items = found, holder.items
-        filler = TemplateRenderer({**holder.match.captures, **captures}, [], module)
-        new = items.filled(holder.parse(self.code), filler)
-        return holder.match.place.replace(items.spliced(index, 1, new))
+        index, captures = found
+        renderer = TemplateRenderer({**current.match.captures, **captures}, [], module)
+        items = current.items
+        new = items.filled(current.parse(self.code), renderer)
+        return current.match.place.replace(items.spliced(index, 1, new))
 
     examples = (
         Example(
-            "A default, whatever its annotation",
+            "Change a parameter's default, and keep its annotation",
             """
             scope = "Norm.__init__"
             part = "parameters"
@@ -95,7 +112,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
             """,
         ),
         Example(
-            "A dict's value, by its key",
+            "Change a value in a dict, found by its key",
             """
             part = "entries"
             match = "LIMITS = $_"
@@ -106,7 +123,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
             'LIMITS = {"batch": 64, "tokens": 8192}\n',
         ),
         Example(
-            "An item of a `with`",
+            "Change one item of a `with` statement",
             """
             part = "with_items"
             match = "with $$$, cuda.stream($_), $$$:"

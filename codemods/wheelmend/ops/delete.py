@@ -7,7 +7,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.editing.code_edit import CodeEdit, MatchPatterns, patterns_in
 from wheelmend.editing.edit import (
     Effect,
     Example,
@@ -34,15 +34,19 @@ _ITEMS = (cst.Arg, cst.Element, cst.Decorator, cst.WithItem)
 class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
-    An emptied block gets `pass`, and comments above a statement stay. Name the statement's
-    neighbours, and a later run can tell that it was deleted rather than changed: `between` only
-    proves that, while `follows` and `precedes` also choose the match.
+    A block that becomes empty gets `pass`. Comments above a deleted statement stay.
+
+    Name the statement's neighbours, so that a later run can tell that it was deleted and not just
+    changed. `between` is used only for that. `follows` and `precedes` also choose the match.
     """
 
-    match: Match
+    match: MatchPatterns
     between: Annotated[
         tuple[str, str] | None,
-        Meta(description='Its neighbours, as proof alone. `""` is the start or end of the block.'),
+        Meta(
+            description="The statements above and below the deleted one. They are used only to "
+            'recognise an earlier deletion. `""` means the start or the end of the block.'
+        ),
     ] = None
     keep_comments: KeepComments = True
     missing_ok: MissingOk = False
@@ -54,20 +58,24 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
 
     def apply(self, workspace: Workspace) -> Effect:
         patterns = patterns_in(self, "match")
-        neighbours = [pattern for side in self._neighbours() for pattern in side]
-        regions = self.regions(workspace, patterns + neighbours)
-        if hits := self.chosen(workspace, search(regions, patterns)):
+        above, below = self._neighbours()
+        regions = self.regions(workspace, patterns + above + below)
+        hits = self.chosen(workspace, search(regions, patterns))
+        if hits:
             self.check_count(hits, quoted(patterns))
             rewrite_each(workspace, hits, self._delete)
-            self._warn_if_a_twin_moved_up(workspace, patterns)
+            self._warn_if_it_matches_again(workspace, patterns)
             return Effect.CHANGED
-        if neighbours and self._neighbours_touch(workspace, regions):
+        if (above or below) and self._is_already_deleted(workspace, regions):
             return Effect.PRESENT
-        return absence(self.missing(workspace, regions, patterns), missing_ok=self.missing_ok)
+        error = self.explain_no_match(workspace, regions, patterns)
+        return absence(error, missing_ok=self.missing_ok)
 
     def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
+        """Return the module without the code of one hit."""
         place = hit.match.place
-        if hit.match.span or isinstance(place.up.node, cst.Expr):
+        is_whole_statement = hit.match.span or isinstance(place.up.node, cst.Expr)
+        if is_whole_statement:
             is_header = hit.pattern is not None and hit.pattern.snippet.is_header
             if is_header and getattr(place.node, "orelse", None):
                 raise PatchError(
@@ -78,50 +86,60 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
             return splice.remove(span, take_comments=not self.keep_comments)
         if is_later_clause(place):
             return splice_clauses(place.within(module), [], offset=0, drop=1)
-        # Deleting one operand moves the others, so their routes do not last.
-        for now in Place(module).walk():
-            if now.node is place.node:
-                return _delete_part(now)
+        # Deleting one operand moves the others in the tree, so look for the node itself.
+        for current in Place(module).walk():
+            if current.node is place.node:
+                return _delete_expression(current)
         raise PatchError("two matches overlap", hint="Make the pattern more specific.")
 
-    def _warn_if_a_twin_moved_up(self, workspace: Workspace, patterns: list[Pattern]) -> None:
+    def _warn_if_it_matches_again(self, workspace: Workspace, patterns: list[Pattern]) -> None:
+        """Warn if an equal statement now has the surroundings of the deleted one."""
         if not self.has_surroundings:
             return
         with suppress(PatchError):  # the scope itself was deleted
-            if self.chosen(workspace, search(self.regions(workspace, patterns), patterns)):
+            regions = self.regions(workspace, patterns)
+            if self.chosen(workspace, search(regions, patterns)):
                 workspace.warnings.append(
                     f"another {quoted(patterns)} now has the same surroundings, so a second run "
-                    "would delete it too. Say more of them in `follows` and `precedes`."
+                    "would delete it too. Write more statements in `follows` and `precedes`."
                 )
 
-    def _neighbours(self) -> list[list[Pattern]]:
-        """The patterns of the statement above, and those of the one below."""
+    def _neighbours(self) -> tuple[list[Pattern], list[Pattern]]:
+        """Return the patterns for the statement above, and those for the statement below."""
         if self.between is None:
-            return [patterns_in(self, "follows"), patterns_in(self, "precedes")]
+            return patterns_in(self, "follows"), patterns_in(self, "precedes")
+        upper, lower = self.between
         with in_key("between"):
-            return [[Pattern.parse(text)] if text else [] for text in self.between]
+            above = [Pattern.parse(upper)] if upper else []
+            below = [Pattern.parse(lower)] if lower else []
+        return above, below
 
-    def _neighbours_touch(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
-        """Whether nothing is left between the neighbours, or between one and the block's edge."""
+    def _is_already_deleted(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
+        """Return whether the neighbours are next to each other.
+
+        The start or the end of the block takes the place of a neighbour that is not given.
+        """
         above, below = self._neighbours()
         if search(regions, patterns_in(self, "match")) and not (above and below):
             return False
-        uppers, lowers = (
-            [hit.match.statement for hit in search(regions, side, statements=True)]
-            for side in (above, below)
-        )
+        uppers = [hit.match.statement for hit in search(regions, above, statements=True)]
+        lowers = [hit.match.statement for hit in search(regions, below, statements=True)]
         if not above:
-            return any(span.start == 0 for span in lowers)
+            return any(lower.start == 0 for lower in lowers)
         for upper in uppers:
-            reach = self.skip_inserted(workspace, Span(upper.block, upper.stop, upper.stop), +1)
-            edges = [lower.start for lower in lowers if lower.block.node is upper.block.node]
-            if set(reach) & set(edges if below else [len(statements_of(upper.block.node))]):
+            block = upper.block
+            if below:
+                ends = {lower.start for lower in lowers if lower.block.node is block.node}
+            else:
+                ends = {len(statements_of(block.node))}
+            gap = Span(block, upper.stop, upper.stop)
+            if ends.intersection(self.skip_inserted(workspace, gap, +1)):
                 return True
         return False
 
     examples = (
         Example(
-            "A statement, with its neighbours as proof",
+            "Delete a statement, and name its neighbours",
             """
             match = "assert version == $_"
             follows = "version = probe()"
@@ -140,7 +158,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
             """,
         ),
         Example(
-            "A class's only method",
+            "Delete the only method of a class",
             """
             scope = "Platform"
             match = "def check_driver($$$): $$$"
@@ -157,7 +175,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
             provable=False,
         ),
         Example(
-            "One operand of a condition",
+            "Delete one operand of a condition",
             'match = "is_cuda()"',
             """
             if enabled and is_cuda() and size > 1:
@@ -172,34 +190,42 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
     )
 
 
-def _delete_part(place: Place) -> cst.Module:
+def _delete_expression(place: Place) -> cst.Module:
+    """Return the module without an operand or a list item. Raise for any other expression."""
     parent = place.up
     if isinstance(parent.node, cst.BooleanOperation):
-        return _keep_other_operand(parent, "right" if place.field == "left" else "left")
+        other_side = "right" if place.field == "left" else "left"
+        return _keep_one_operand(parent, other_side)
     if isinstance(parent.node, _ITEMS) and place.field != "asname":
         items = editable_list(parent.up.node, decorators=isinstance(parent.node, cst.Decorator))
-        return parent.up.replace(items.spliced(items.members.index(parent.node), 1, []))
+        index = items.members.index(parent.node)
+        return parent.up.replace(items.spliced(index, 1, []))
     raise PatchError(
         "the code around this expression cannot do without it",
         hint="Match the whole statement, or use `replace`.",
     )
 
 
-def _keep_other_operand(operation: Place, side: str) -> cst.Module:
+def _keep_one_operand(operation: Place, side: str) -> cst.Module:
+    """Return the module with an `and` or `or` replaced by its "left" or "right" operand."""
     whole = cst.ensure_type(operation.node, cst.BooleanOperation)
     kept: cst.BaseExpression = getattr(whole, side)
     if whole.lpar and not kept.lpar:
         kept = kept.with_changes(lpar=whole.lpar, rpar=whole.rpar)
     module = operation.replace(fit(kept, operation))
-    outer, gap = operation.up, whole.operator.whitespace_before
-    if (
-        side == "left"
-        and operation.field == "left"
-        and isinstance(outer.node, cst.BooleanOperation)
-    ):
-        # The end of the kept operand's line, and any comment on it, belongs to the operator after.
-        operator = outer.within(module).child("operator")
-        if type(gap) is type(outer.node.operator.whitespace_before) is cst.ParenthesizedWhitespace:
-            ending = outer.node.operator.whitespace_before.with_changes(first_line=gap.first_line)
-            return operator.replace(operator.node.with_changes(whitespace_before=ending))
-    return module
+
+    # LibCST stores the comment after an operand in the next operator. When `b` is deleted from
+    # `a and b and c`, the comment after `a` must move to the operator that is left.
+    outer = operation.up
+    was_in_the_middle = side == "left" and operation.field == "left"
+    if not was_in_the_middle or not isinstance(outer.node, cst.BooleanOperation):
+        return module
+    after_kept = whole.operator.whitespace_before
+    after_deleted = outer.node.operator.whitespace_before
+    if not isinstance(after_kept, cst.ParenthesizedWhitespace):
+        return module
+    if not isinstance(after_deleted, cst.ParenthesizedWhitespace):
+        return module
+    whitespace = after_deleted.with_changes(first_line=after_kept.first_line)
+    operator = outer.within(module).child("operator")
+    return operator.replace(operator.node.with_changes(whitespace_before=whitespace))

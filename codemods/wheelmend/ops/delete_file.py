@@ -15,17 +15,18 @@ from wheelmend.editing.workspace import Workspace
 
 
 class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
-    """Deletes a file, a folder, or the files that a glob names."""
+    """Deletes a file, a folder, or the files that match a glob."""
 
     file: Files
     missing_ok: MissingOk = False
 
     def check(self, payloads: Payloads) -> None:
-        check_location(self.file, None)
+        check_location(self.file)
 
     def apply(self, workspace: Workspace) -> Effect:
         globs = alternatives(self.file)
-        paths = workspace.existing([*globs, *(f"{glob.removesuffix('/')}/**" for glob in globs)])
+        as_folders = [glob.removesuffix("/") + "/**" for glob in globs]
+        paths = workspace.existing([*globs, *as_folders])
         if not paths:
             return absence(workspace.no_such_file(globs), missing_ok=self.missing_ok)
         for path in paths:
@@ -34,7 +35,7 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
 
     examples = (
         Example(
-            "A test folder that was packaged by mistake",
+            "Delete a test folder that was packaged by mistake",
             """
             file = "tests"
             missing_ok = true

@@ -7,10 +7,9 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import Location
-from wheelmend.editing.placement import PlacingEdit, Site
+from wheelmend.editing.placement import ABOVE, BELOW, InsertionPoint, PlacingEdit
 from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -21,19 +20,27 @@ from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
 from wheelmend.patterns.snippet import Form, parse_snippet
 from wheelmend.patterns.statements import Definition, Span, statements_of
 from wheelmend.patterns.template import TemplateRenderer, check_template
+from wheelmend.patterns.tree import Place
+
+# Existing code that may be the inserted code: its places, and the nodes to compare.
+_Candidate = tuple[list[Place], Sequence[cst.CSTNode]]
 
 
 class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
     """Adds statements, a function, a class or a branch such as `elif` or `except`.
 
-    The anchor's comments stay with the anchor. A definition gets the usual blank lines, unless
-    `code` starts or ends with its own.
+    The anchor is the statement that `before`, `after` or `between` names. Its comments stay with
+    it. A new function or class gets the usual blank lines around it, unless `code` starts or ends
+    with blank lines.
     """
 
-    code: Annotated[str, Meta(description="What to add. It can use the anchor's captures.")]
+    code: Annotated[str, Meta(description="The code to add. It can use the anchor's captures.")]
     below: Annotated[
         splice.Below | None,
-        Meta(description="Go below the blank lines at that place, or below its comments too."),
+        Meta(
+            description="Put the code below the blank lines at that place, or below the comments "
+            "there too."
+        ),
     ] = None
 
     def check(self, payloads: Payloads) -> None:
@@ -45,7 +52,8 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
                     "there is no whole statement to insert",
                     hint="Give a header its body. For a comment alone, use `replace_text`.",
                 )
-            for names in [anchor.names for anchor in self.anchors] or [frozenset()]:
+            capture_names = [anchor.names for anchor in self.anchors] or [frozenset()]
+            for names in capture_names:
                 check_template(code, names)
         if code.form is Form.STATEMENTS:
             self.check_statement_anchors()
@@ -60,70 +68,100 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
 
     def apply(self, workspace: Workspace) -> Effect:
         regions = self.regions(workspace, self.anchors)
-        sites = self.sites(workspace, regions)
-        made = {site: found for site in sites if (found := self._already_at(workspace, site))}
-        # The new code may itself hold something that looks like the anchor.
-        if not (sites := hits_outside(sites, list(made.values()))):
-            error = self.missing(workspace, regions, self.anchors or patterns_in(self, "within"))
-            raise UnprovenError.like(error) if search(regions, [self._result]) else error
-        todo = [site for site in sites if site not in made]
-        if not self.is_pending(todo, [site for site in sites if site in made], self.described):
+        points = self.insertion_points(workspace, regions)
+        already_inserted = {}
+        for point in points:
+            found = self._find_result_at(workspace, point)
+            if found:
+                already_inserted[point] = found
+        # The inserted code may itself contain something that looks like the anchor.
+        points = hits_outside(points, list(already_inserted.values()))
+        if not points:
+            error = self.no_point_error(workspace, regions)
+            if search(regions, [self._result]):
+                raise UnprovenError.like(error)
+            raise error
+
+        todo = [point for point in points if point not in already_inserted]
+        done = [point for point in points if point in already_inserted]
+        self.check_progress(todo, done, self.quoted_target)
+        if not todo:
             return Effect.PRESENT
         rewrite_each(workspace, todo, self._insert)
         if self._result.snippet.form is Form.STATEMENTS and any(map(_is_unreachable, todo)):
             workspace.warnings.append(
-                f"{quoted([self.code])} stands after a statement that leaves the block, "
+                f"{quoted([self.code])} comes after a statement that leaves the block, "
                 "so it never runs. Put it `before` that statement."
             )
         return Effect.CHANGED
 
     @cached_property
     def _result(self) -> Pattern:
+        """A pattern that finds the inserted code."""
         code = parse_snippet(self.code)
-        return Pattern(code, unsaid_in(code) if code.form is Form.CLAUSES else {})
+        ignored_fields = unsaid_in(code) if code.form is Form.CLAUSES else {}
+        return Pattern(code, ignored_fields)
 
-    def _already_at(self, workspace: Workspace, site: Site) -> Hit | None:
-        """The code, if it stands at the site, with nothing but this spec's own code between."""
-        result = self._result
-        length = len(result.nodes)
-        if result.snippet.form is Form.CLAUSES:
-            owner = next(up for up in site.match.place.lineage() if not is_later_clause(up))
-            places = clause_places(owner)
-            nodes = [place.node for place in places]
-            edges = range(nodes.index(site.match.place.node) + (site.side > 0), len(nodes) + 1)
-            starts = edges if site.side > 0 else range(edges.start - length + 1)
-            runs = [(places[at : at + length], nodes[at : at + length]) for at in starts]
+    def _find_result_at(self, workspace: Workspace, point: InsertionPoint) -> Hit | None:
+        """Return the code as a hit if it is already at the insertion point."""
+        if self._result.snippet.form is Form.CLAUSES:
+            candidates = self._branches_beside(point)
         else:
-            gap = site.gap
-            edges_beyond = self.skip_inserted(workspace, gap, site.side)
-            firsts = [edge - length * (site.side < 0) for edge in edges_beyond]
-            spans = [Span(gap.block, at, at + length) for at in firsts if at >= 0]
-            runs = [(span.places, list(span.statements)) for span in spans]
-        for run_places, run_nodes in runs:
-            if result.captures_in(run_nodes, site.match.captures) is not None:
-                return Hit(site.region, Match(run_places, {}))
+            candidates = self._statements_beside(workspace, point)
+        for places, nodes in candidates:
+            if self._result.captures_in(nodes, point.match.captures) is not None:
+                return Hit(point.region, Match(places, {}))
         return None
 
-    def _insert(self, site: Site, module: cst.Module) -> cst.Module:
+    def _branches_beside(self, point: InsertionPoint) -> Iterator[_Candidate]:
+        """Yield each run of branches, as long as `code`, on the point's side of the anchor."""
+        length = len(self._result.nodes)
+        anchor = point.match.place
+        statement = next(place for place in anchor.lineage() if not is_later_clause(place))
+        places = clause_places(statement)
+        nodes = [place.node for place in places]
+        index = nodes.index(anchor.node)
+        starts = range(index + 1, len(nodes)) if point.side == BELOW else range(index - length + 1)
+        for start in starts:
+            yield places[start : start + length], nodes[start : start + length]
+
+    def _statements_beside(
+        self, workspace: Workspace, point: InsertionPoint
+    ) -> Iterator[_Candidate]:
+        """Yield each run of statements, as long as `code`, that is next to the point.
+
+        Other code that the same spec inserts may be in between.
+        """
+        length = len(self._result.nodes)
+        gap = point.gap
+        for position in self.skip_inserted(workspace, gap, point.side):
+            start = position if point.side == BELOW else position - length
+            if start >= 0:
+                span = Span(gap.block, start, start + length)
+                yield span.places, span.statements
+
+    def _insert(self, point: InsertionPoint, module: cst.Module) -> cst.Module:
+        """Return the module with the code inserted at one point."""
         code = parse_snippet(self.code)
-        filler = TemplateRenderer(site.match.captures, [], module)
+        renderer = TemplateRenderer(point.match.captures, [], module)
         if code.form is Form.CLAUSES:
-            anchor = site.match.place.within(module)
-            if site.side < 0 and not is_later_clause(anchor):
+            anchor = point.match.place.within(module)
+            if point.side == ABOVE and not is_later_clause(anchor):
                 raise PatchError(
                     "no branch can come before a statement's first", hint="Use `after`."
                 )
-            clauses = [filler.node(clause) for clause in code.nodes]
-            return splice_clauses(anchor, clauses, offset=int(site.side > 0), drop=0)
-        gap = site.gap.within(module)
-        check_names_are_free(code.nodes, gap)
+            clauses = [renderer.node(clause) for clause in code.nodes]
+            offset = 1 if point.side == BELOW else 0
+            return splice_clauses(anchor, clauses, offset=offset, drop=0)
+        gap = point.gap.within(module)
+        _check_names_are_free(code.nodes, gap)
         if self.below:
-            return splice.insert_below(gap, filler.passage(code), self.below)
-        return splice.insert(gap, filler.passage(code), cling_to_next=site.clings_to_next)
+            return splice.insert_below(gap, renderer.passage(code), self.below)
+        return splice.insert(gap, renderer.passage(code), cling_to_next=point.clings_to_next)
 
     examples = (
         Example(
-            "Above a statement, and above its comment",
+            "Insert above a statement and its comment",
             """
             scope = "fetch"
             before = "reply = send($$$)"
@@ -142,7 +180,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             """,
         ),
         Example(
-            "A method, at the end of its class",
+            "Add a method at the end of a class",
             """
             scope = "Client"
             at = "end"
@@ -164,7 +202,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             """,
         ),
         Example(
-            "Between two neighbours, of which a release may lose one",
+            "Insert between two statements, when one of them is missing",
             """
             between = ["weights = load($$$)", "model.start()"]
             code = "weights.pin()"
@@ -180,7 +218,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             """,
         ),
         Example(
-            "A branch",
+            "Add an `elif` branch",
             """
             after = 'if kind == "softmax":'
             code = '''
@@ -206,31 +244,45 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
     )
 
 
-def check_names_are_free(new: Sequence[cst.CSTNode], gap: Span) -> None:
-    """Of two plain definitions with one name, the first would be dead code."""
-    if taken := _plain_names(new) & _plain_names(statements_of(gap.block.node)):
+def _check_names_are_free(new: Sequence[cst.CSTNode], gap: Span) -> None:
+    """Raise if the block already defines a new class or function. One would hide the other."""
+    taken = _defined_names(new) & _defined_names(statements_of(gap.block.node))
+    if taken:
         raise PatchError(
             f"`{min(taken)}` is already defined in that block",
             hint="Use `replace` to change it, or a `[[fixed_when]]` if upstream added it.",
         )
 
 
-def _plain_names(statements: Sequence[cst.CSTNode]) -> set[str]:
-    plain = [one for one in statements if isinstance(one, Definition) and not _is_variant(one)]
-    return {one.name.value for one in plain} - {"_"}
+def _defined_names(statements: Sequence[cst.CSTNode]) -> set[str]:
+    """Return the names of the classes and functions that should be defined only once."""
+    names = set()
+    for statement in statements:
+        if isinstance(statement, Definition) and not _shares_its_name(statement):
+            names.add(statement.name.value)
+    return names - {"_"}
 
 
-def _is_unreachable(site: Site) -> bool:
-    above = statements_of(site.gap.block.node)[: site.gap.start][-1:]
-    exits = (cst.Return, cst.Raise, cst.Continue, cst.Break)
-    return any(isinstance(core_of(statement), exits) for statement in above)
+def _shares_its_name(definition: Definition) -> bool:
+    """Return whether this is an overload, or the setter or deleter of a property."""
+    for decorator in definition.decorators:
+        name = decorator.decorator
+        if isinstance(name, cst.Attribute):
+            name = name.attr
+        if isinstance(name, cst.Name) and name.value in ("overload", "setter", "deleter"):
+            return True
+    return False
 
 
-def _is_variant(node: Definition) -> bool:
-    """An overload, or a property's setter or deleter, shares its name by design."""
-    names = [getattr(one.decorator, "attr", one.decorator) for one in node.decorators]
-    return any(getattr(name, "value", "") in ("overload", "setter", "deleter") for name in names)
+def _is_unreachable(point: InsertionPoint) -> bool:
+    """Return whether the statement above the point always leaves the block."""
+    gap = point.gap
+    if gap.start == 0:
+        return False
+    above = statements_of(gap.block.node)[gap.start - 1]
+    return isinstance(core_of(above), (cst.Return, cst.Raise, cst.Continue, cst.Break))
 
 
 def _is_clause_anchor(anchor: Pattern) -> bool:
+    """Return whether the anchor names a branch, such as `if x:` or `else:`."""
     return anchor.snippet.is_header or anchor.snippet.form is Form.CLAUSES

@@ -4,32 +4,31 @@ from collections.abc import Iterator
 
 import libcst as cst
 
-from wheelmend.editing.code_edit import Match, patterns_in
+from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads
 from wheelmend.editing.inserted import Location
-from wheelmend.editing.placement import PlacingEdit
-from wheelmend.editing.search import error_at, hits_outside, no_match_error, quoted, search
+from wheelmend.editing.placement import BELOW, InsertionPoint, PlacingEdit
+from wheelmend.editing.search import Hit, error_at, hits_outside, no_match_error, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import SpecError
+from wheelmend.errors import SpecError, located
 from wheelmend.patterns import splice
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 
 
 class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
-    """Moves statements within their scope, with the comments directly above them.
+    """Moves statements within their scope. The comments directly above them move too.
 
-    `within`, `follows`, `precedes` and `first` describe the destination's anchor.
+    `within`, `follows`, `precedes` and `first` apply to the destination, not to `match`.
     """
 
-    match: Match
+    match: MatchPatterns
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         self.check_statement_anchors()
-        if self.count != 1 or any(
-            p.snippet.form is Form.CLAUSES for p in patterns_in(self, "match")
-        ):
+        forms = [pattern.snippet.form for pattern in patterns_in(self, "match")]
+        if self.count != 1 or Form.CLAUSES in forms:
             raise SpecError(
                 "`move` takes one run of statements to one place", hint="Write an edit for each."
             )
@@ -41,40 +40,32 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
     def apply(self, workspace: Workspace) -> Effect:
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
-        if not (hits := search(regions, patterns, statements=True)):
+        hits = search(regions, patterns, statements=True)
+        if not hits:
             raise no_match_error(patterns, regions)
         self.check_count(hits, quoted(patterns))
         (hit,) = hits
-        sites = hits_outside(self.sites(workspace, [hit.region]), hits)
-        if not sites:
-            raise self.missing(workspace, regions, self.anchors or patterns_in(self, "within"))
-        self.check_count(sites, self.described)
-        (site,) = sites
-        span, gap = hit.match.statement, site.gap
+        points = hits_outside(self.insertion_points(workspace, [hit.region]), hits)
+        if not points:
+            raise self.no_point_error(workspace, regions)
+        self.check_count(points, self.quoted_target)
+        (point,) = points
+
+        span = hit.match.statement
+        gap = point.gap
         if gap.block.node is span.block.node:
-            edge = span.start if site.side > 0 else span.stop
-            if edge in self.skip_inserted(workspace, gap, site.side):
+            near_edge = span.start if point.side == BELOW else span.stop
+            if near_edge in self.skip_inserted(workspace, gap, point.side):
                 return Effect.PRESENT
             if span.start < gap.start < span.stop:
                 raise error_at("the destination lies inside the statements to move", hits)
-        moved = splice.movable(span.statements, comments=True, spacing=gap.start > 0)
-        passage = splice.Passage(moved)
-
-        def take(module: cst.Module) -> cst.Module:
-            return splice.remove(span.within(module), take_comments=True)
-
-        def put(module: cst.Module) -> cst.Module:
-            return splice.insert(gap.within(module), passage, cling_to_next=site.clings_to_next)
-
-        # Work at the later place first, so that the earlier one stays where it was.
-        module = hit.region.document.module
-        moves_up = gap.position <= span.position
-        workspace.write(hit.region.path, put(take(module)) if moves_up else take(put(module)))
+        with located(**hit.region.error_fields):
+            workspace.write(hit.region.path, _move(hit, point))
         return Effect.CHANGED
 
     examples = (
         Example(
-            "Behind the guard that it needs",
+            "Move a statement below the check that it needs",
             """
             scope = "refresh"
             match = "size = config.block_size"
@@ -98,3 +89,22 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
             """,
         ),
     )
+
+
+def _move(hit: Hit, point: InsertionPoint) -> cst.Module:
+    """Return the module with the hit's statements moved to the point."""
+    span = hit.match.statement
+    gap = point.gap
+    moved = splice.Passage(splice.movable(span.statements, comments=True, spacing=gap.start > 0))
+
+    def remove(module: cst.Module) -> cst.Module:
+        return splice.remove(span.within(module), take_comments=True)
+
+    def insert(module: cst.Module) -> cst.Module:
+        return splice.insert(gap.within(module), moved, cling_to_next=point.clings_to_next)
+
+    # Change the later place first, so that the earlier one stays where it was.
+    original = hit.region.document.module
+    if gap.position <= span.position:
+        return insert(remove(original))
+    return remove(insert(original))

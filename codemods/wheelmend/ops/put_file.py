@@ -1,5 +1,6 @@
 """Add or overwrite files."""
 
+import posixpath
 from hashlib import sha256
 from typing import Annotated
 
@@ -24,23 +25,27 @@ from wheelmend.formats.paths import check_spec_path
 
 Replaces = Annotated[
     Alternatives | None,
-    Meta(description='The SHA-256 of each file that it may overwrite, or `"any"`. Default: none.'),
+    Meta(
+        description='The SHA-256 of each file that may be overwritten, or `"any"`. '
+        "Default: overwrite nothing."
+    ),
 ]
 
 
 class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     """Adds a file or a folder of files, text or binary.
 
-    It overwrites only what `replaces` names, so that it cannot bury a newer upstream file.
+    It overwrites a file only if `replaces` allows it, so a newer upstream file is never lost.
     """
 
     file: Annotated[Text, Meta(description="The path inside the wheel.")]
     source: Annotated[
-        Text | None, Meta(description="A file or a folder, by its path in the vendor folder.")
+        Text | None, Meta(description="The file or folder to copy, relative to the vendor folder.")
     ] = None
     content: Annotated[str | None, Meta(description="The file's text, instead of `source`.")] = None
     executable: Annotated[
-        bool | None, Meta(description="The execute bit. Default: set if the source's is.")
+        bool | None,
+        Meta(description="Whether the file is executable. Default: yes, if `source` is."),
     ] = None
     replaces: Replaces = None
 
@@ -59,36 +64,37 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     def apply(self, workspace: Workspace) -> Effect:
         effect = Effect.PRESENT
         sources = self._sources(workspace.payloads)
-        if self.replaces:  # if upstream moved the file, a copy at the old path would fix nothing
+        replaces = alternatives(self.replaces)
+        if replaces:  # if upstream moved the file, a copy at the old path would fix nothing
             workspace.select(list(sources))
         for path, source in sources.items():
-            content = workspace.payloads[source] if source else (self.content or "").encode()
+            content = workspace.payloads[source] if self.content is None else self.content.encode()
             executable = self.executable
             if executable is None and source in workspace.executable_payloads:
                 executable = True
-            if write_whole_file(
-                workspace,
-                path,
-                content,
-                replaces=alternatives(self.replaces),
-                executable=executable,
-            ):
+            changed = write_whole_file(
+                workspace, path, content, replaces=replaces, executable=executable
+            )
+            if changed:
                 effect = Effect.CHANGED
         return effect
 
     def _sources(self, payloads: Payloads) -> dict[str, str]:
-        """For each path in the wheel, the payload that goes there."""
-        target, source = self.file.removesuffix("/"), (self.source or "").removesuffix("/")
-        inside = [path for path in payloads if source and path.startswith(f"{source}/")]
-        if inside:
-            return {target + path.removeprefix(source): path for path in sorted(inside)}
-        if self.file.endswith("/") and source:
-            return {self.file + source.rpartition("/")[2]: source}
+        """Map each path in the wheel to its path in the vendor folder, or to "" for `content`."""
+        target = self.file.removesuffix("/")
+        if not self.source:
+            return {target: ""}
+        source = self.source.removesuffix("/")
+        in_folder = sorted(path for path in payloads if path.startswith(f"{source}/"))
+        if in_folder:
+            return {target + path.removeprefix(source): path for path in in_folder}
+        if self.file.endswith("/"):
+            return {self.file + posixpath.basename(source): source}
         return {target: source}
 
     examples = (
         Example(
-            "A folder of tuned settings",
+            "Add a folder of tuned settings",
             """
             file = "acme/configs"
             source = "files/configs"
@@ -98,7 +104,7 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
             payloads={"files/configs/p800.json": '{"block": 64}\n'},
         ),
         Example(
-            "Overwrite a file, but only the one that you read",
+            "Overwrite a file, but only if it has the expected content",
             """
             file = "acme/chat.jinja"
             content = "{{ message }}\\n"

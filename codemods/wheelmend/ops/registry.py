@@ -1,4 +1,4 @@
-"""Every operation, in the order of the reference."""
+"""The list of all operations, grouped and ordered as in docs/operations.md."""
 
 from wheelmend.editing.edit import Edit
 from wheelmend.ops.add_import import AddImport
@@ -39,4 +39,5 @@ FAMILIES: dict[str, tuple[type[Edit], ...]] = {
         RemoveEntryPoint,
     ),
 }
+# Each operation by the name that a spec gives in `op`.
 OPERATIONS = {str(op.__struct_config__.tag): op for family in FAMILIES.values() for op in family}

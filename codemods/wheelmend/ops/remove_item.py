@@ -14,65 +14,65 @@ from wheelmend.editing.edit import (
     absence,
     alternatives,
 )
-from wheelmend.editing.items import Holder, Item, ItemEdit
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner
 from wheelmend.editing.search import quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.tree import code_of
 
-_A_TYPO_APART = 0.8
+_SIMILAR_NAME = 0.8  # the difflib ratio from which a name may be a typo of another
 
 
 class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
-    """Removes one item from each list that has it; `count` counts those lists.
+    """Removes one item from each list that has it. `count` is the number of those lists.
 
-    It counts as already removed when the list is there and no longer mentions the item's name.
+    The item counts as already removed if the list is there and no longer mentions its name.
     """
 
-    item: Item
+    item: ItemPatterns
     keep_comments: KeepComments = True
     missing_ok: MissingOk = False
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        self.check_selector("item")
+        self.check_item_patterns("item")
 
     def apply(self, workspace: Workspace) -> Effect:
-        holders, texts = self.holders(workspace), alternatives(self.item)
-        if todo := [holder for holder in holders if holder.only(texts)]:
-            self.check_count(todo, f"{self.described} with {quoted(texts)}")
+        owners = self.list_owners(workspace)
+        item = alternatives(self.item)
+        todo = [owner for owner in owners if owner.find_one(item)]
+        if todo:
+            self.check_count(todo, f"{self.quoted_target} with {quoted(item)}")
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
-        suspects = [holder for holder in holders if self._has_a_trace(holder)]
-        if suspects or self.count not in ("all", len(holders)) or self.missing_ok:
-            return absence((suspects or holders)[0].lacks(texts), missing_ok=self.missing_ok)
+        doubtful = [owner for owner in owners if self._may_still_have_item(owner)]
+        if doubtful or self.count not in ("all", len(owners)) or self.missing_ok:
+            owner = doubtful[0] if doubtful else owners[0]
+            return absence(owner.no_item_error(item), missing_ok=self.missing_ok)
         return Effect.PRESENT
 
-    def _has_a_trace(self, holder: Holder) -> bool:
-        """Whether the item may only have changed its form, or be misspelled in the spec."""
-        words = {
-            word.lower()
-            for item in holder.items.members
-            for word in re.findall(r"\w+", code_of(item))
-        }
+    def _may_still_have_item(self, owner: ListOwner) -> bool:
+        """Return whether the item may be there in another form, or be misspelled in the spec."""
+        words: set[str] = set()
+        for member in owner.items.members:
+            words.update(re.findall(r"\w+", code_of(member).lower()))
         for text in alternatives(self.item):
-            # The last name ahead of any value or arguments: `jit` in `numba.jit(cache=True)`.
-            head = re.split(r"[(=:,]", re.sub(r"\$+\w*", "", text).lstrip("( "))[0]
-            names = re.findall(r"\w+", head.lower())
-            if not names or get_close_matches(names[-1], words, cutoff=_A_TYPO_APART):
+            name = _item_name(text)
+            if name is None or get_close_matches(name, words, cutoff=_SIMILAR_NAME):
                 return True
         return False
 
-    def _remove(self, holder: Holder, module: cst.Module) -> cst.Module:
-        (index,) = holder.select(alternatives(self.item))
-        now = holder.within(module)
-        items = now.items
+    def _remove(self, owner: ListOwner, module: cst.Module) -> cst.Module:
+        """Return the module with the item removed from one list."""
+        (index,) = owner.find_all(alternatives(self.item))
+        current = owner.within(module)
+        items = current.items
         if not self.keep_comments:
             items = items.without_comments_above(index)
-        return now.match.place.replace(items.spliced(index, 1, []))
+        return current.match.place.replace(items.spliced(index, 1, []))
 
     examples = (
         Example(
-            "A keyword argument",
+            "Remove a keyword argument",
             """
             part = "arguments"
             match = "ones($$$)"
@@ -93,7 +93,7 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             """,
         ),
         Example(
-            "A decorator, from every function that has it",
+            "Remove a decorator from every function that has it",
             """
             scope = "*"
             part = "decorators"
@@ -116,3 +116,11 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             """,
         ),
     )
+
+
+def _item_name(text: str) -> str | None:
+    """Return the last name before any value or arguments: `jit` in `numba.jit(cache=True)`."""
+    without_placeholders = re.sub(r"\$+\w*", "", text).lstrip("( ")
+    head = re.split(r"[(=:,]", without_placeholders)[0]
+    names: list[str] = re.findall(r"\w+", head.lower())
+    return names[-1] if names else None

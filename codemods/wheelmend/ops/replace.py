@@ -1,16 +1,16 @@
 """Replace an expression, statements, a header or a branch."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cached_property
 from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, Match, patterns_in
+from wheelmend.editing.code_edit import CodeEdit, MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import Location
-from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, Region, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.holes import run_hole
 from wheelmend.patterns.pattern import Pattern
@@ -21,12 +21,13 @@ from wheelmend.patterns.snippet import Form, parse_snippet
 class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
     """Replaces an expression, statements, a definition, a branch, or just a header.
 
-    `$MATCH` in `code` is the matched code itself. Parentheses are added where precedence needs
-    them. Decorators and a return type that `match` leaves out stay as they are.
+    A header is the first line of a block, such as `def f(x):` or `if x:`. In `code`, `$MATCH`
+    stands for the matched code. Parentheses are added where precedence needs them.
+    If `match` leaves out the decorators or the return type, they stay as they are.
     """
 
-    match: Match
-    code: Annotated[str, Meta(description="What takes its place, with the captures and `$MATCH`.")]
+    match: MatchPatterns
+    code: Annotated[str, Meta(description="The new code. It can use the captures and `$MATCH`.")]
     keep_comments: KeepComments = True
 
     def check(self, payloads: Payloads) -> None:
@@ -37,61 +38,79 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
 
     def inserted(self) -> Iterator[tuple[Location, Pattern]]:
         for rewrite in self._rewrites.values():
-            if (
-                not all(map(run_hole, rewrite.code.nodes))  # a lone `$$$BODY` would fit anything
-                and not rewrite.is_of_expressions
-                and rewrite.code.form is Form.STATEMENTS
-            ):
+            is_statements = rewrite.code.form is Form.STATEMENTS and not rewrite.is_of_expressions
+            matches_anything = all(map(run_hole, rewrite.code.nodes))  # such as a lone `$$$BODY`
+            if is_statements and not matches_anything:
                 yield self.location, rewrite.result
 
     def apply(self, workspace: Workspace) -> Effect:
-        rewrites = list(self._rewrites.values())
         patterns = list(self._rewrites)
+        rewrites = list(self._rewrites.values())
         regions = self.regions(workspace, patterns + [rewrite.result for rewrite in rewrites])
 
-        def find(wanted: list[Pattern]) -> list[Hit]:
-            statements = not all(rewrite.is_of_expressions for rewrite in rewrites)
-            return self.chosen(workspace, search(regions, wanted, statements=statements))
-
-        todo, done = find(patterns), []
-        if wrapping := [
-            r.result for r in rewrites if r.pattern_matches_result and not r.result_matches_original
-        ]:
-            done = find(wrapping)
-            todo = hits_outside(todo, done)
-        if todo:
-            self.is_pending(todo, done, quoted(patterns))
-            rewrite_each(workspace, todo, self._replace)
-            self._warn_if_blind(workspace)
-            return Effect.CHANGED
-        results = find([rewrite.result for rewrite in rewrites if rewrite.code.nodes])
-        is_enough = len(results) >= (1 if self.count == "all" else self.count)
-        is_weak = any(
-            rewrite.result_matches_original
-            or (rewrite.result_is_commonplace and not self.has_surroundings)
+        # If the new code contains the old code, a match inside the new code is done already.
+        wrappers = [
+            rewrite.result
             for rewrite in rewrites
-        )
-        if is_enough and not is_weak:
+            if rewrite.pattern_matches_result and not rewrite.result_matches_original
+        ]
+        done = self._find(workspace, regions, wrappers)
+        todo = hits_outside(self._find(workspace, regions, patterns), done)
+        if not todo:
+            self._check_already_replaced(workspace, regions)
             return Effect.PRESENT
-        error = self.missing(workspace, regions, patterns)
-        raise UnprovenError.like(error) if is_enough or not rewrites[0].code.nodes else error
+        self.check_progress(todo, done, quoted(patterns))
+        rewrite_each(workspace, todo, self._replace)
+        self._warn_if_result_looks_unfixed(workspace)
+        return Effect.CHANGED
 
     @cached_property
     def _rewrites(self) -> dict[Pattern, Rewrite]:
-        patterns, code = patterns_in(self, "match"), parse_snippet(self.code)
+        """The rewrite for each alternative of `match`."""
+        patterns = patterns_in(self, "match")
+        code = parse_snippet(self.code)
         return {pattern: Rewrite(pattern, code, self.keep_comments) for pattern in patterns}
 
+    def _find(
+        self, workspace: Workspace, regions: Sequence[Region], patterns: Sequence[Pattern]
+    ) -> list[Hit]:
+        """Return the matches of the patterns that have the right surroundings."""
+        statements = not all(rewrite.is_of_expressions for rewrite in self._rewrites.values())
+        return self.chosen(workspace, search(regions, patterns, statements=statements))
+
+    def _check_already_replaced(self, workspace: Workspace, regions: Sequence[Region]) -> None:
+        """Raise unless the new code is there, and its presence shows that the edit was made."""
+        rewrites = list(self._rewrites.values())
+        results = [rewrite.result for rewrite in rewrites if rewrite.code.nodes]
+        needed = 1 if self.count == "all" else self.count
+        has_result = len(self._find(workspace, regions, results)) >= needed
+        if has_result and all(map(self._result_is_proof, rewrites)):
+            return
+        error = self.explain_no_match(workspace, regions, list(self._rewrites))
+        code_is_empty = not results
+        if has_result or code_is_empty:
+            raise UnprovenError.like(error)
+        raise error
+
+    def _result_is_proof(self, rewrite: Rewrite) -> bool:
+        """Return whether the new code is distinctive enough to show that the edit was made."""
+        if rewrite.result_matches_original:
+            return False
+        return self.has_surroundings or not rewrite.result_is_commonplace
+
     def _replace(self, hit: Hit, module: cst.Module) -> cst.Module:
+        """Return the module with one hit replaced."""
         assert hit.pattern is not None
         match = hit.match
-        if module is not hit.region.document.module:
+        if module is not hit.region.document.module:  # a replacement may have changed the captures
             match = hit.pattern.again(match, module)
         return self._rewrites[hit.pattern].apply(match, module)
 
-    def _warn_if_blind(self, workspace: Workspace) -> None:
+    def _warn_if_result_looks_unfixed(self, workspace: Workspace) -> None:
+        """Warn if `match` and `code` match each other, so that a second run would apply again."""
         if any(
-            one.pattern_matches_result and one.result_matches_original
-            for one in self._rewrites.values()
+            rewrite.pattern_matches_result and rewrite.result_matches_original
+            for rewrite in self._rewrites.values()
         ):
             workspace.warnings.append(
                 f"{quoted(list(self._rewrites))} also matches its own replacement, so this edit "
@@ -100,7 +119,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
 
     examples = (
         Example(
-            "An expression, reusing what was captured",
+            "Replace an expression, and reuse a captured part",
             """
             match = "send($REQUEST)"
             code = "send($REQUEST, attempts=3)"
@@ -109,7 +128,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             "reply = send(request.copy(), attempts=3)  # may block\n",
         ),
         Example(
-            "One operand of a condition",
+            "Replace one operand of a condition",
             """
             match = "is_cuda()"
             code = "$MATCH or is_xpu()"
@@ -169,7 +188,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             provable=False,
         ),
         Example(
-            "A header alone: rename a function",
+            "Rename a function by replacing only its header",
             """
             match = "def forward_cuda($$$PARAMETERS):"
             code = "def forward_native($$$PARAMETERS):"
@@ -186,7 +205,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             """,
         ),
         Example(
-            "A whole method, told from its getter",
+            "Replace a property's setter, but not its getter",
             """
             scope = "Config.dtype[@dtype.setter]"
             match = "def dtype($$$): $$$"
@@ -217,7 +236,7 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             """,
         ),
         Example(
-            "One match of several, by its surroundings",
+            "Choose one of several matches with `within`",
             """
             within = "except ImportError:"
             match = "backend = None"

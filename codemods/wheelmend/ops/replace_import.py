@@ -1,4 +1,4 @@
-"""Redirect or guard an import."""
+"""Import names from another module, or wrap their import in other code."""
 
 from typing import Annotated
 
@@ -17,12 +17,14 @@ from wheelmend.patterns.template import TemplateRenderer, check_template
 
 
 class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import"):
-    """Takes names out of the statement that imports them, and binds them in another way.
+    """Removes names from the statement that imports them, and adds code that defines them.
 
-    `code` goes directly below that statement, or in its place if no other name is left.
+    `code` goes directly below that statement. If no other name is left, it replaces the statement.
     """
 
-    code: Annotated[Text, Meta(description="Another import, or any statements, such as a `try`.")]
+    code: Annotated[
+        Text, Meta(description="The new import, or other statements such as a `try` block.")
+    ]
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -33,39 +35,46 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
                 raise SpecError("these are not whole statements", hint="Write them out in full.")
 
     def apply(self, workspace: Workspace) -> Effect:
+        patterns = patterns_in(self, "match")
         result = Pattern.parse(self.code)
-        regions = self.regions(workspace, [*patterns_in(self, "match"), result])
+        regions = self.regions(workspace, [*patterns, result])
         imports = self.chosen(workspace, import_hits(regions))
         done = search(regions, [result], statements=True)
 
         def replace(hit: Hit, module: cst.Module) -> cst.Module:
-            return self.take_names(
-                hit, module, TemplateRenderer({}, [], module).passage(result.snippet)
-            )
+            new = TemplateRenderer({}, [], module).passage(result.snippet)
+            return self.replace_names(hit, module, new)
 
-        if todo := hits_outside(self.having_names(imports), done):
+        todo = hits_outside(self.importing_names(imports), done)
+        if todo:
             self.check_count(todo, quoted([self.match]))
             rewrite_each(workspace, todo, replace)
             return Effect.CHANGED
-        wanted = [set(imported_by(line)) for line in result.nodes]
-        there = imported_at(imports)
-        is_there = bool(done) or all(names and names <= there for names in wanted)
-        if is_there and not self._lingers(hits_outside(imports, done), wanted):
-            return Effect.PRESENT
-        error = self.missing(workspace, regions, patterns_in(self, "match"))
-        raise UnprovenError.like(error) if is_there else error
 
-    def _lingers(self, imports: list[Hit], wanted: list[set[Imported]]) -> bool:
-        """Whether a name is still imported in some third way, which may be as broken."""
-        return any(
-            other.name == name.name and bool(other.source) == bool(name.source)
-            for other in imported_at(imports).difference(*wanted, self.names)
-            for name in self.names
-        )
+        # The new names also count as imported if they share a statement with other names.
+        new_imports = [set(imported_by(line)) for line in result.nodes]
+        imported = imported_at(imports)
+        has_result = bool(done) or all(names and names <= imported for names in new_imports)
+        unexpected = imported_at(hits_outside(imports, done)).difference(*new_imports, self.names)
+        if has_result and not self._is_imported_another_way(unexpected):
+            return Effect.PRESENT
+        error = self.explain_no_match(workspace, regions, patterns)
+        if has_result:
+            raise UnprovenError.like(error)
+        raise error
+
+    def _is_imported_another_way(self, others: set[Imported]) -> bool:
+        """Return whether a name of `match` is among the others. That import may be broken too."""
+        for name in self.names:
+            for other in others:
+                is_same_form = bool(other.source) == bool(name.source)  # `from` or plain `import`
+                if other.name == name.name and is_same_form:
+                    return True
+        return False
 
     examples = (
         Example(
-            "Redirect one name",
+            "Import one name from another module",
             """
             match = "from vision.tensor import to_gray"
             code = "from vision.functional import to_gray"
@@ -77,7 +86,7 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
             """,
         ),
         Example(
-            "Guard an import",
+            "Make an import optional",
             """
             match = "import triton"
             code = '''

@@ -18,75 +18,96 @@ from wheelmend.editing.edit import (
     UnprovenError,
     alternatives,
 )
-from wheelmend.editing.search import UPSTREAM_CHANGED, quoted
+from wheelmend.editing.search import MOST_LISTED, UPSTREAM_CHANGED, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered
 
+_ANY_LINE_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never just one half of a CRLF
+
 
 class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
-    """Replaces literal text, for what has no syntax tree: JSON, C++, templates, comments.
+    """Replaces literal text. Use it for JSON, C++, templates, and comments in Python code.
 
-    A line break matches the file's own, whatever that is. Nothing else is special.
+    A line break in `match` matches any line ending. No other character has a special meaning.
     """
 
     file: Files
-    match: Annotated[Text, Meta(description="The exact text.")]
-    code: Annotated[str, Meta(description="The text that takes its place.")]
-    count: Annotated[Number, Meta(description='How often it must occur; `"all"` is once or more.')]
+    match: Annotated[Text, Meta(description="The exact text to find.")]
+    code: Annotated[str, Meta(description="The new text.")]
+    count: Annotated[
+        Number, Meta(description='How many times `match` must occur. `"all"` means once or more.')
+    ]
 
     def check(self, payloads: Payloads) -> None:
-        check_location(self.file, None)
+        check_location(self.file)
         if self.match == self.code:
             raise SpecError("`code` is the same as `match`", hint="Write the new text in `code`.")
 
     def apply(self, workspace: Workspace) -> Effect:
-        files = [
-            self._scan(path, workspace.read(path))
-            for path in workspace.select(alternatives(self.file))
-        ]
-        todo = [(file, found) for file in files for found in file.todo]
-        results = sum(len(file.results) for file in files)
-        if not todo:
-            return self._judge_results(files[0], results)
-        done = results if self.match in self.code else 0
-        if self.count != "all" and (done or len(todo) != self.count):
-            made = f", and {done} already replaced" if done else ""
-            raise PatchError(
-                f"expected {self.count} of {quoted([self.match])}, and found {len(todo)}{made}",
-                kind=ErrorKind.HALF_APPLIED if done else ErrorKind.WRONG_COUNT,
-                path=todo[0][0].path,
-                details="\n".join(file.line_of(found) for file, found in todo[:8]),
-                hint="Add text around it until it is unique, or set `count`.",
-            )
-        for file in files:
-            if file.todo:
-                workspace.write(file.path, file.replaced())
+        paths = workspace.select(alternatives(self.file))
+        scans = [self._scan(path, workspace.read(path)) for path in paths]
+        to_change = [scan for scan in scans if scan.todo]
+        if not to_change:
+            self._check_already_replaced(scans)
+            return Effect.PRESENT
+        self._check_count(scans)
+        for scan in to_change:
+            workspace.write(scan.path, scan.replaced())
         return Effect.CHANGED
 
-    def _judge_results(self, first: "_Scan", results: int) -> Effect:
-        is_enough = results >= (1 if self.count == "all" else self.count)
-        if is_enough and self.code not in self.match:
-            return Effect.PRESENT
+    def _check_count(self, scans: list["_Scan"]) -> None:
+        """Raise if `match` does not occur `count` times, or is already replaced in some places."""
+        todo = [(scan, found) for scan in scans for found in scan.todo]
+        done = 0
+        if self.match in self.code:  # otherwise, the new text may be there for another reason
+            done = sum(len(scan.results) for scan in scans)
+        if self.count == "all" or (len(todo) == self.count and not done):
+            return
+        what = f"expected {self.count} of {quoted([self.match])}, and found {len(todo)}"
+        if done:
+            what += f", and {done} already replaced"
+        first_scan, first_found = todo[0]
+        raise PatchError(
+            what,
+            kind=ErrorKind.HALF_APPLIED if done else ErrorKind.WRONG_COUNT,
+            path=first_scan.path,
+            line=first_scan.line_number(first_found),
+            details="\n".join(scan.excerpt(found) for scan, found in todo[:MOST_LISTED]),
+            hint="Add text around it until it is unique, or set `count`.",
+        )
+
+    def _check_already_replaced(self, scans: list["_Scan"]) -> None:
+        """Raise unless the new text is there, and its presence shows that the edit was made."""
+        needed = 1 if self.count == "all" else self.count
+        has_result = sum(len(scan.results) for scan in scans) >= needed
+        if has_result and self.code not in self.match:
+            return
         error = PatchError(
             f"expected {quoted([self.match])}, and found no match",
             kind=ErrorKind.NO_MATCH,
-            path=first.path,
-            details=nearest_text(self.match.encode().splitlines(), first.source.splitlines()),
+            path=scans[0].path,
+            details=nearest_text(self.match.encode().splitlines(), scans[0].source.splitlines()),
             hint=UPSTREAM_CHANGED,
         )
-        raise UnprovenError.like(error) if is_enough or not self.code else error
+        if has_result or not self.code:
+            raise UnprovenError.like(error)
+        raise error
 
     def _scan(self, path: str, source: bytes) -> "_Scan":
-        old, new = (_encoded(text, path, source) for text in (self.match, self.code))
-        todo, results = _occurrences(old, source), _occurrences(new, source) if new else []
-        if self.match in self.code:
-            todo = [one for one in todo if not any(one.start in done for done in results)]
-        return _Scan(path, source, re.sub(rb"\r?\n", newline_of(source), new), todo, results)
+        """Find the old and the new text in one file."""
+        old = _encode_for_file(self.match, path, source)
+        new = _encode_for_file(self.code, path, source)
+        todo = _occurrences(old, source)
+        results = _occurrences(new, source) if new else []
+        if self.match in self.code:  # the old text inside the new text is not replaced again
+            todo = [found for found in todo if not any(found.start in done for done in results)]
+        new = re.sub(rb"\r?\n", newline_of(source), new)
+        return _Scan(path, source, new, todo, results)
 
     examples = (
         Example(
-            "A value in a JSON file",
+            "Change a value in a JSON file",
             """
             file = "acme/tuning.json"
             match = '"warps": 8'
@@ -101,7 +122,15 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
 
 @dataclass(frozen=True)
 class _Scan:
-    """Where one file has the old text, and where the new."""
+    """The occurrences of the old and the new text in one file.
+
+    Attributes:
+        path: The path inside the wheel.
+        source: The file's content.
+        new: The new text, in the file's encoding and with its line endings.
+        todo: The byte ranges to replace.
+        results: The byte ranges that already hold the new text.
+    """
 
     path: str
     source: bytes
@@ -110,23 +139,33 @@ class _Scan:
     results: list[range]
 
     def replaced(self) -> bytes:
-        starts = [0, *(found.stop for found in self.todo)]
-        stops = [*(found.start for found in self.todo), len(self.source)]
-        return self.new.join(
-            self.source[start:stop] for start, stop in zip(starts, stops, strict=True)
-        )
+        """Return the content with each range in `todo` replaced."""
+        pieces = []
+        position = 0
+        for found in self.todo:
+            pieces += [self.source[position : found.start], self.new]
+            position = found.stop
+        pieces.append(self.source[position:])
+        return b"".join(pieces)
 
-    def line_of(self, found: range) -> str:
-        row = len(self.source[: found.start + 1].splitlines()) - 1
-        return numbered(self.source.splitlines(), row, 1)
+    def line_number(self, found: range) -> int:
+        """Return the number of the line on which a range starts, from 1."""
+        return len(self.source[: found.start + 1].splitlines())
+
+    def excerpt(self, found: range) -> str:
+        """Return the line on which a range starts, with its number."""
+        return numbered(self.source.splitlines(), self.line_number(found) - 1, 1)
 
 
 def _occurrences(text: bytes, source: bytes) -> list[range]:
-    pattern = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)".join(map(re.escape, re.split(rb"\r?\n", text)))
-    return [range(*found.span()) for found in re.finditer(pattern, source)]
+    """Return the byte ranges that hold the text. A line break matches any line ending."""
+    lines = [re.escape(line) for line in re.split(rb"\r?\n", text)]
+    pattern = _ANY_LINE_ENDING.join(lines)
+    return [range(found.start(), found.end()) for found in re.finditer(pattern, source)]
 
 
-def _encoded(text: str, path: str, source: bytes) -> bytes:
+def _encode_for_file(text: str, path: str, source: bytes) -> bytes:
+    """Return the text in the file's encoding, or raise PatchError."""
     encoding = encoding_of(path, source)
     try:
         return text.encode(encoding)

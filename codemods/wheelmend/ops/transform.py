@@ -24,22 +24,26 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.globs import check_payload
 from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError, located
 from wheelmend.patterns.tree import code_of
 
 
 class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
-    """Runs a LibCST transformer or codemod of your own, for what no other operation says.
+    """Runs a LibCST transformer or codemod of your own. Use it when no other operation fits.
 
-    It must change something: `count` counts the files, or the scopes, that it changes.
+    It must change something. `count` is the number of files, or of scopes, that it changes.
     """
 
     transformer: Annotated[
-        Text, Meta(description="`FILE:CLASS`, with a file in the vendor folder.")
+        Text,
+        Meta(description="The class to run, as `FILE:CLASS`. The file is in the vendor folder."),
     ]
     result: Annotated[
         Alternatives | None,
-        Meta(description="A pattern of code that it writes, by which its work is recognised."),
+        Meta(
+            description="A pattern for code that the transformer writes. "
+            "A later run uses it to see that the edit is already applied."
+        ),
     ] = None
 
     def check(self, payloads: Payloads) -> None:
@@ -58,7 +62,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         transformer = self._load(workspace.payloads)
         changed: dict[Hit, Any] = {}
         for region in regions:
-            with self._blamed(region.path):
+            with located(**region.error_fields), self._reporting_crashes():
                 new = _run(transformer, region.scope.node, region.document.module)
                 if code_of(new) != code_of(region.scope.node):
                     changed[region.as_hit()] = new
@@ -71,20 +75,23 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
                 hint=UPSTREAM_CHANGED,
                 **regions[0].error_fields,
             )
-            raise error if self.result else UnprovenError.like(error)
+            if self.result:
+                raise error
+            raise UnprovenError.like(error)
         self.check_count(list(changed), "the places that the transformer changes")
-        rewrite_each(
-            workspace,
-            list(changed),
-            lambda hit, module: hit.match.place.within(module).replace(changed[hit]),
-        )
+
+        def replace(hit: Hit, module: cst.Module) -> cst.Module:
+            return hit.match.place.within(module).replace(changed[hit])
+
+        rewrite_each(workspace, list(changed), replace)
         return Effect.CHANGED
 
     def _load(self, payloads: Payloads) -> type[cst.CSTTransformer]:
+        """Run the transformer's file, and return the class."""
         path, _, name = self.transformer.rpartition(":")
         module = ModuleType(f"wheelmend_transformer_{sha256(payloads[path]).hexdigest()[:12]}")
         sys.modules[module.__name__] = module  # dataclasses look their module up
-        with self._blamed(path):
+        with self._reporting_crashes(where=path):
             exec(compile(payloads[path], path, "exec"), module.__dict__)
         found = getattr(module, name, None)
         if not isinstance(found, type) or not issubclass(found, cst.CSTTransformer):
@@ -96,23 +103,21 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         return found
 
     @contextmanager
-    def _blamed(self, where: str) -> Iterator[None]:
+    def _reporting_crashes(self, where: str = "") -> Iterator[None]:
+        """Turn any exception into a PatchError that names the line in the transformer's file."""
         try:
             yield
         except (Exception, SystemExit) as error:  # the spec's own code can raise anything
             path = self.transformer.rpartition(":")[0]
-            frames = [
-                frame
-                for frame in traceback.extract_tb(error.__traceback__)
-                if frame.filename == path
-            ]
+            stack = traceback.extract_tb(error.__traceback__)
+            frames = [frame for frame in stack if frame.filename == path]
             at = f" at line {frames[-1].lineno} of {path}" if frames else ""
             what = f"the transformer raised {type(error).__name__}{at}: {error}"
-            raise PatchError(what, where=where, hint="Mend the transformer.") from error
+            raise PatchError(what, where=where, hint="Fix the transformer.") from error
 
     examples = (
         Example(
-            "Rename every attribute with a prefix",
+            "Rename every attribute that starts with `cuda_`",
             """
             transformer = "files/npu.py:CudaToNpu"
             result = "$_.npu_graph"
@@ -134,6 +139,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
 
 
 def _run(transformer: type[cst.CSTTransformer], scope: Any, module: cst.Module) -> Any:
+    """Run the transformer on a module, a class or a function, and return the new node."""
     from libcst.codemod import Codemod, CodemodContext
 
     is_module = scope is module
@@ -143,6 +149,8 @@ def _run(transformer: type[cst.CSTTransformer], scope: Any, module: cst.Module) 
         result = transformer(CodemodContext()).transform_module(tree)
     else:
         result = cst.MetadataWrapper(tree).visit(transformer())
-    if not is_module and len(result.body) != 1:
-        raise ValueError("with a `scope`, it must leave one definition in that one's place")
-    return result if is_module else result.body[0]
+    if is_module:
+        return result
+    if len(result.body) != 1:
+        raise ValueError("with a `scope`, it must leave one definition in place of the old one")
+    return result.body[0]
