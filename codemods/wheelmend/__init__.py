@@ -6,102 +6,64 @@
 Each name is imported when it is first used, since start-up time is most of a build.
 """
 
+from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
+# The public API. To export a name, add a line here: type checkers and `__getattr__` both read it.
 if TYPE_CHECKING:
-    from wheelmend.errors import (
-        CheckError,
-        InputError,
-        NothingToFixError,
-        PatchError,
-        SpecError,
-        VerificationError,
-        WheelmendError,
-    )
-    from wheelmend.planner.planning import plan
-    from wheelmend.planner.result import Outcome, PatchResult, Plan
-    from wheelmend.progress import Reporter
-    from wheelmend.sources.request import Source
-    from wheelmend.spec.schema import json_schema
-    from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.build import Build, build
-    from wheelmend.workflows.capture.run import capture
-    from wheelmend.workflows.capture.unpack import unpack
-    from wheelmend.workflows.checks.run import check
-    from wheelmend.workflows.diff import diff
-    from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
-    from wheelmend.workflows.survey.run import survey
-    from wheelmend.workflows.vendors.load import load_vendor, load_vendors
-    from wheelmend.workflows.vendors.pin import pin
-    from wheelmend.workflows.verify.run import verify
-
-_HOMES = {
-    "errors": (
-        "CheckError",
-        "InputError",
-        "NothingToFixError",
-        "PatchError",
-        "SpecError",
-        "VerificationError",
-        "WheelmendError",
-    ),
-    "planner.planning": ("plan",),
-    "planner.result": ("Outcome", "PatchResult", "Plan"),
-    "progress": ("Reporter",),
-    "sources.request": ("Source",),
-    "spec.schema": ("json_schema",),
-    "spec.vendor": ("Vendor",),
-    "workflows.build": ("Build", "build"),
-    "workflows.capture.run": ("capture",),
-    "workflows.checks.run": ("check",),
-    "workflows.diff": ("diff",),
-    "workflows.hotfix.run": ("hotfix", "undo_hotfix"),
-    "workflows.vendors.pin": ("pin",),
-    "workflows.survey.run": ("survey",),
-    "workflows.capture.unpack": ("unpack",),
-    "workflows.vendors.load": ("load_vendor", "load_vendors"),
-    "workflows.verify.run": ("verify",),
-}
-_HOME_OF = {name: home for home, names in _HOMES.items() for name in names}
-
-__all__ = [
-    "Build",
-    "CheckError",
-    "InputError",
-    "NothingToFixError",
-    "Outcome",
-    "PatchError",
-    "PatchResult",
-    "Plan",
-    "Reporter",
-    "Source",
-    "SpecError",
-    "Vendor",
-    "VerificationError",
-    "WheelmendError",
-    "build",
-    "capture",
-    "check",
-    "diff",
-    "hotfix",
-    "json_schema",
-    "load_vendor",
-    "load_vendors",
-    "pin",
-    "plan",
-    "survey",
-    "undo_hotfix",
-    "unpack",
-    "verify",
-]
+    from wheelmend.errors import CheckError as CheckError
+    from wheelmend.errors import InputError as InputError
+    from wheelmend.errors import NothingToFixError as NothingToFixError
+    from wheelmend.errors import PatchError as PatchError
+    from wheelmend.errors import SpecError as SpecError
+    from wheelmend.errors import VerificationError as VerificationError
+    from wheelmend.errors import WheelmendError as WheelmendError
+    from wheelmend.planner.planning import plan as plan
+    from wheelmend.planner.result import Outcome as Outcome
+    from wheelmend.planner.result import PatchResult as PatchResult
+    from wheelmend.planner.result import Plan as Plan
+    from wheelmend.progress import Reporter as Reporter
+    from wheelmend.sources.request import Source as Source
+    from wheelmend.spec.schema import json_schema as json_schema
+    from wheelmend.spec.vendor import Vendor as Vendor
+    from wheelmend.workflows.build import Build as Build
+    from wheelmend.workflows.build import build as build
+    from wheelmend.workflows.capture.run import capture as capture
+    from wheelmend.workflows.capture.unpack import unpack as unpack
+    from wheelmend.workflows.checks.run import check as check
+    from wheelmend.workflows.diff import diff as diff
+    from wheelmend.workflows.hotfix.run import hotfix as hotfix
+    from wheelmend.workflows.hotfix.run import undo_hotfix as undo_hotfix
+    from wheelmend.workflows.survey.run import survey as survey
+    from wheelmend.workflows.vendors.load import load_vendor as load_vendor
+    from wheelmend.workflows.vendors.load import load_vendors as load_vendors
+    from wheelmend.workflows.vendors.pin import pin as pin
+    from wheelmend.workflows.verify.run import verify as verify
 
 
-def __getattr__(name: str) -> object:
-    if name not in _HOME_OF:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)
+@cache
+def _exports() -> dict[str, str]:
+    """Return the module of each exported name, read from the imports above."""
+    import ast
+    from pathlib import Path
+
+    source = Path(__file__).read_bytes()
+    modules = {}
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.ImportFrom) and node.module and node.names[0].asname:
+            modules[node.names[0].asname] = node.module
+    return modules
 
 
-def __dir__() -> list[str]:
-    return list(__all__)
+if not TYPE_CHECKING:  # A type checker would accept any misspelled name if it saw `__getattr__`.
+
+    def __getattr__(name: str) -> object:
+        if name == "__all__":
+            return sorted(_exports())
+        if name not in _exports():
+            raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return getattr(import_module(_exports()[name]), name)
+
+    def __dir__() -> list[str]:
+        return sorted(_exports())

@@ -17,7 +17,7 @@ def matrix(project):
 def test_people_see_each_patch_with_its_range_as_plain_text(project):
     project.vendor("default_version = '1.0'", limit=replacement("<2", summary="Too\n\x1b[2Jsmall."))
     assert project.run("list").stdout.splitlines() == [
-        "acme fixes acme, by default 1.0",
+        "acme: package acme, default version 1.0",
         "  limit  <2  Too \\x1b[2Jsmall.",
     ]
 

@@ -1,33 +1,23 @@
-"""The entry point: finds the command, and turns errors into messages and exit statuses."""
+"""The entry point: finds the command and runs it."""
 
 import gc
+import pkgutil
 import signal
-import sys
 from importlib import import_module
 from typing import NoReturn
 
 import click
 
-from wheelmend.cli.output import say, say_error
-from wheelmend.errors import InputError, WheelmendError, did_you_mean
+from wheelmend.cli import commands
+from wheelmend.cli.failures import Terminated, reporting_failures
+from wheelmend.cli.printer import Printer
+from wheelmend.errors import did_you_mean
 
-COMMANDS = (
-    "build",
-    "diff",
-    "test",
-    "verify",
-    "hotfix",
-    "unpack",
-    "capture",
-    "survey",
-    "list",
-    "pin",
-    "schema",
-)
+COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
 
 
-class _Commands(click.Group):
-    """Imports a command's module only when it is needed."""
+class _CommandGroup(click.Group):
+    """Imports a command only when it is needed, and reports every failure in the chosen format."""
 
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
@@ -35,30 +25,23 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
         if cmd_name not in COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS)}".strip())
-        command: click.Command = import_module(f"wheelmend.cli.{cmd_name}").command
+        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
 
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        ctx.obj = Printer.for_arguments(args)
+        with reporting_failures(ctx.obj):
+            return super().parse_args(ctx, args)
+
     def invoke(self, ctx: click.Context) -> None:
-        try:
+        printer = ctx.ensure_object(Printer)
+        with reporting_failures(printer):
             super().invoke(ctx)
-        except WheelmendError as error:
-            _exit_with(error)
-        except BrokenPipeError:
-            raise  # click ends quietly
-        except OSError as error:
-            hint = "Check the path, its permissions and the free space."
-            _exit_with(
-                InputError(error.strerror or str(error), where=str(error.filename or ""), hint=hint)
-            )
-        except MemoryError:
-            _exit_with(InputError("out of memory", hint="Give wheelmend more, or smaller input."))
-        except KeyboardInterrupt:
-            say("Interrupted.", err=True)
-            sys.exit(128 + signal.SIGINT)
+        printer.finish()
 
 
 @click.group(
-    cls=_Commands,
+    cls=_CommandGroup,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="wheelmend", message="%(package)s %(version)s")
@@ -72,26 +55,16 @@ def cli() -> None:
 
 
 def main() -> None:
+    """Run the command line as a program, and exit."""
     # Syntax trees are many small objects without cycles: frequent collections only cost time.
     gc.set_threshold(200_000, 50, 100)
-    signal.signal(signal.SIGTERM, lambda number, _frame: sys.exit(128 + number))
+    signal.signal(signal.SIGTERM, _terminate)
     try:
         cli(prog_name="wheelmend")
     finally:
-        gc.freeze()  # spares the last collection at exit
+        gc.freeze()  # skips the last collection at exit
 
 
-def _exit_with(error: WheelmendError) -> NoReturn:
-    from wheelmend.cli.report import say_outcomes
-    from wheelmend.planner.verdict import Refusal
-
-    if isinstance(error, Refusal):
-        for patch in error.plan.patches:
-            for problem in patch.problems:
-                say_error(problem)
-                say(err=True)
-        say(f"{error.package} {error.version}", err=True)
-        say_outcomes(error.plan, err=True)
-        say(err=True)
-    say_error(error, label="nothing to apply" if error.exit_status == 3 else "error")
-    sys.exit(error.exit_status)
+def _terminate(signal_number: int, _frame: object) -> NoReturn:
+    """Turn SIGTERM into an exception, so that temporary files are removed."""
+    raise Terminated(128 + signal_number)

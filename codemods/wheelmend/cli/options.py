@@ -8,7 +8,6 @@ from typing import Any
 
 import click
 
-from wheelmend.cli.report import refusals_as_json
 from wheelmend.sources.request import Source
 
 Command = Callable[..., None]
@@ -19,7 +18,11 @@ specs_option = click.option(
     metavar="DIR",
     help="The folder of vendor folders.  [default: ./vendor_specs, else the packaged ones]",
 )
-json_option = click.option("--json", "as_json", is_flag=True, help="Print the result as JSON.")
+package_option = click.option(
+    "--package",
+    metavar="NAME",
+    help="The package of a new vendor.  [default: the source's, or VENDOR]",
+)
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
 
 _SOURCE_OPTIONS = (
@@ -58,7 +61,7 @@ _SOURCE_OPTIONS = (
 
 
 def vendor_options(command: Command) -> Command:
-    """Adds VENDOR and `--specs`, and passes the loaded `vendor`."""
+    """Add VENDOR and `--specs` to a command, and pass it the loaded `vendor`."""
 
     @click.argument("vendor")
     @specs_option
@@ -66,15 +69,13 @@ def vendor_options(command: Command) -> Command:
     def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
         from wheelmend.workflows.vendors.load import load_vendor
 
-        with refusals_as_json(others.get("as_json", False)):
-            loaded = load_vendor(vendor, specs)
-        command(vendor=loaded, **others)
+        command(vendor=load_vendor(vendor, specs), **others)
 
     return with_vendor
 
 
 def source_options(command: Command) -> Command:
-    """Adds the options that choose upstream, and passes them as one `source`."""
+    """Add the options that choose upstream to a command, and pass them as one `source`."""
 
     @wraps(command)
     def with_source(**options: Any) -> None:
@@ -84,3 +85,8 @@ def source_options(command: Command) -> Command:
     for option in reversed(_SOURCE_OPTIONS):
         with_source = option(with_source)
     return with_source
+
+
+def specs_arguments(specs: Path | None) -> list[str]:
+    """Return the arguments that repeat the user's `--specs` in a suggested command line."""
+    return ["--specs", str(specs)] if specs else []

@@ -1,28 +1,50 @@
-"""A plan's outcomes, for people and as JSON."""
+"""Reports the outcome of each patch in a plan, for people and as JSON."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
-from wheelmend.cli.output import say_json, say_table
-from wheelmend.errors import WheelmendError
+from wheelmend.cli.messages import error_json, say_error
+from wheelmend.cli.output import say, say_table
+from wheelmend.errors import NothingToFixError, PatchError, WheelmendError
 
 if TYPE_CHECKING:
     from wheelmend.planner.result import PatchResult, Plan
+    from wheelmend.planner.verdict import Refusal
     from wheelmend.workflows.checks.run import CheckResult
+
+# CI jobs read these keys when `build`, `test`, `hotfix` or `survey` fails without a result.
+NO_WHEEL: Mapping[str, object] = {"wheel": None, "version": None, "patches": []}
 
 
 def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: bool = False) -> None:
-    notes = {check.patch_id: check.summary for check in checks}
-    rows = [(patch.outcome, patch.id, notes.get(patch.id, "")) for patch in plan.patches]
+    """Print a table of each patch's outcome and the result of its check."""
+    summaries = {check.patch_id: check.summary for check in checks}
+    rows = [(patch.outcome, patch.id, summaries.get(patch.id, "")) for patch in plan.patches]
     say_table(rows, indent="  ", err=err)
 
 
-def error_json(error: WheelmendError) -> dict[str, str]:
-    return {"where": error.where, "what": error.what, "details": error.details, "hint": error.hint}
+def refusal_of(error: WheelmendError) -> "Refusal | None":
+    """Return the error if it carries a whole plan, else None."""
+    if not isinstance(error, (PatchError, NothingToFixError)):
+        return None  # without importing the planner
+    from wheelmend.planner.verdict import Refusal
+
+    return error if isinstance(error, Refusal) else None
+
+
+def say_refusal(refusal: "Refusal") -> None:
+    """Print the problems and the outcomes of a refused plan on standard error."""
+    for patch in refusal.plan.patches:
+        for problem in patch.problems:
+            say_error(problem)
+            say(err=True)
+    say(f"{refusal.package} {refusal.version}", err=True)
+    say_outcomes(refusal.plan, err=True)
+    say(err=True)
 
 
 def patch_json(patch: "PatchResult") -> dict[str, object]:
+    """Return one patch's outcome as JSON."""
     return {
         "id": patch.id,
         "outcome": str(patch.outcome),
@@ -33,22 +55,6 @@ def patch_json(patch: "PatchResult") -> dict[str, object]:
 
 
 def checked_patches_json(plan: "Plan", checks: Sequence["CheckResult"]) -> list[dict[str, object]]:
+    """Return each patch's outcome as JSON, with the result of its check."""
     results = {check.patch_id: check.as_json() for check in checks}
     return [patch_json(patch) | {"check": results.get(patch.id)} for patch in plan.patches]
-
-
-@contextmanager
-def refusals_as_json(enabled: bool) -> Iterator[None]:
-    """A job that asked for JSON gets it also when there is no wheel."""
-    try:
-        yield
-    except WheelmendError as error:
-        if enabled:
-            from wheelmend.planner.verdict import Refusal
-
-            patches = error.plan.patches if isinstance(error, Refusal) else ()
-            outcomes = [patch_json(patch) for patch in patches]
-            say_json(
-                {"wheel": None, "version": None, "patches": outcomes, "error": error_json(error)}
-            )
-        raise

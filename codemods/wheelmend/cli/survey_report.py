@@ -1,4 +1,4 @@
-"""A survey for a terminal, as Markdown and as JSON."""
+"""Reports a survey as text, as Markdown and as JSON."""
 
 import shutil
 from collections.abc import Iterator, Sequence
@@ -8,8 +8,8 @@ from textwrap import indent
 from packaging.version import Version
 
 from wheelmend.cli import markdown
+from wheelmend.cli.messages import error_json, error_text
 from wheelmend.cli.output import one_line, say, say_table
-from wheelmend.cli.report import error_json
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
 from wheelmend.workflows.survey.result import Entry, Finding, Release, Survey
@@ -27,25 +27,31 @@ _MOST_PROBLEMS_SHOWN = 3
 
 
 def say_survey(survey: Survey) -> None:
+    """Print the table of releases, and then what was found for each patch.
+
+    If the table is too wide for the terminal, numbers replace the patches' ids.
+    """
     ids = [finding.patch.id for finding in survey.findings]
-    rows = _rows(survey)
-    width = sum(max(map(len, column)) + 2 for column in zip(["release", *ids], *rows, strict=True))
-    numbered = width > shutil.get_terminal_size((_WIDTH_OF_A_LOG, 0)).columns and len(ids) > 1
     numbers = [f"[{number}]" for number in range(1, len(ids) + 1)]
-    say_table([["release", *(numbers if numbered else ids)], *rows])
+    rows = _rows(survey)
+    numbered = len(ids) > 1 and not _fits_terminal([["release", *ids], *rows])
+    column_titles = numbers if numbered else ids
+    say_table([["release", *column_titles], *rows])
     if _needs_legend(survey):
         say(f"\n{_LEGEND}")
     for number, finding in zip(numbers, survey.findings, strict=True):
-        say("\n" + one_line(f"{number if numbered else ''} {_title(finding)}"))
+        title = f"{number} {_title(finding)}" if numbered else _title(finding)
+        say(f"\n{one_line(title)}")
         for sentence in _sentences(finding, survey):
             say(f"  {one_line(sentence)}")
         for problem in _reasons(finding):
-            say(indent(str(problem), "    "))
+            say(indent(problem, "    "))
     for versions, error in _unread(survey):
-        say(f"\nCould not read {versions}\n{indent(str(error), '  ')}")
+        say(f"\nCould not read {versions}\n{indent(error_text(error), '  ')}")
 
 
 def as_markdown(survey: Survey) -> Iterator[str]:
+    """Yield the blocks of a survey's Markdown summary."""
     yield markdown.heading(f"Survey of {survey.package}", 2)
     for finding in survey.findings:
         yield markdown.heading(_title(finding), 3)
@@ -53,7 +59,7 @@ def as_markdown(survey: Survey) -> Iterator[str]:
         yield from map(markdown.code_block, _reasons(finding))
     for versions, error in _unread(survey):
         yield markdown.heading(f"Could not read {versions}", 3)
-        yield markdown.code_block(error)
+        yield markdown.code_block(error_text(error))
     yield markdown.heading("Releases", 3)
     yield markdown.table(["release", *(each.patch.id for each in survey.findings)], _rows(survey))
     if _needs_legend(survey):
@@ -61,6 +67,7 @@ def as_markdown(survey: Survey) -> Iterator[str]:
 
 
 def as_json(survey: Survey) -> dict[str, object]:
+    """Return a survey's JSON document."""
     return {
         "package": survey.package,
         "releases": list(map(_release_json, survey.releases)),
@@ -69,30 +76,56 @@ def as_json(survey: Survey) -> dict[str, object]:
 
 
 def name_releases(versions: Sequence[Version], survey: Survey) -> str:
-    """Three or more neighbours are named by the first and the last."""
+    """Return the versions as text. Three or more in a row become "first to last"."""
+    surveyed = [release.version for release in survey.releases]
     names = []
-    for named, group in groupby((each.version for each in survey.releases), versions.__contains__):
-        if named:
-            run = list(map(str, group))
-            names += [f"{run[0]} to {run[-1]}"] if len(run) > 2 else run
+    for is_named, group in groupby(surveyed, key=lambda version: version in versions):
+        if not is_named:
+            continue
+        neighbours = [str(version) for version in group]
+        if len(neighbours) > 2:
+            names.append(f"{neighbours[0]} to {neighbours[-1]}")
+        else:
+            names += neighbours
     return ", ".join(names)
 
 
+def _fits_terminal(rows: Sequence[Sequence[str]]) -> bool:
+    width = sum(max(map(len, column)) + 2 for column in zip(*rows, strict=True))
+    return width <= shutil.get_terminal_size((_WIDTH_OF_A_LOG, 0)).columns
+
+
 def _rows(survey: Survey) -> list[list[str]]:
-    return [[_label(each), *map(_cell, each.entries.values())] for each in survey.releases]
+    """Return a table row for each release, with a cell for each patch."""
+    rows = []
+    for release in survey.releases:
+        cells = [_cell(entry) for entry in release.entries.values()]
+        rows.append([_label(release), *cells])
+    return rows
 
 
 def _label(release: Release) -> str:
-    marks = {"yanked": release.yanked, "sdist": release.from_sdist, "unread": release.error}
-    notes = ", ".join(mark for mark, holds in marks.items() if holds)
-    return f"{release.version} ({notes})" if notes else str(release.version)
+    """Return a release's version, with notes such as "(yanked)"."""
+    notes = []
+    if release.yanked:
+        notes.append("yanked")
+    if release.from_sdist:
+        notes.append("sdist")
+    if release.error:
+        notes.append("unread")
+    if not notes:
+        return str(release.version)
+    return f"{release.version} ({', '.join(notes)})"
 
 
 def _cell(entry: Entry) -> str:
-    return str(entry.fit or "unknown") if entry.in_range else _OUT_OF_RANGE[entry.fit]
+    if not entry.in_range:
+        return _OUT_OF_RANGE[entry.fit]
+    return str(entry.fit or "unknown")
 
 
 def _needs_legend(survey: Survey) -> bool:
+    """Return whether any cell of the table is in brackets."""
     entries = (entry for release in survey.releases for entry in release.entries.values())
     return any(entry.fit and not entry.in_range for entry in entries)
 
@@ -102,7 +135,7 @@ def _title(finding: Finding) -> str:
 
 
 def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
-    """The last one introduces `_reasons`."""
+    """Yield what was found for a patch. The last sentence introduces `_reasons`."""
     if finding.applies:
         yield f"Applies to {name_releases(finding.applies, survey)}."
     elif not finding.covered:
@@ -115,7 +148,8 @@ def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
         yield f'If the defect is there too, widen it: versions = "{finding.widened}"'
     if finding.retire_from:
         yield f"Can be retired from {finding.retire_from} on: upstream has the fix."
-    if release := finding.first_break:
+    release = finding.first_break
+    if release:
         if finding.fails:
             yield f"Fails inside its range on {name_releases(finding.fails, survey)}."
         beyond = "" if finding.fails else ", outside its range"
@@ -123,16 +157,23 @@ def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
         yield f"First breaks on {release.version}{beyond}{unbuilt}:"
 
 
-def _reasons(finding: Finding) -> list[WheelmendError | str]:
+def _reasons(finding: Finding) -> list[str]:
+    """Return the problems on the first release that breaks a patch.
+
+    If that release is outside the patch's range, only the first few are returned.
+    """
     release = finding.first_break
-    problems = release.entries[finding.patch.id].problems if release else ()
-    shown = problems if finding.fails else problems[:_MOST_PROBLEMS_SHOWN]
-    hidden = len(problems) - len(shown)
-    return [*shown, f"and {hidden} more, which --json lists"] if hidden else [*shown]
+    if release is None:
+        return []
+    problems = [error_text(problem) for problem in release.entries[finding.patch.id].problems]
+    hidden = len(problems) - _MOST_PROBLEMS_SHOWN
+    if finding.fails or hidden <= 0:
+        return problems
+    return [*problems[:_MOST_PROBLEMS_SHOWN], f"and {hidden} more, which --json lists"]
 
 
 def _unread(survey: Survey) -> list[tuple[str, WheelmendError]]:
-    """Releases that share one cause, such as a backport's donor, are named together."""
+    """Return the releases that could not be read, grouped by the error that they share."""
     causes: dict[WheelmendError, list[Version]] = {}
     for release in survey.releases:
         if release.error:
@@ -147,7 +188,7 @@ def _release_json(release: Release) -> dict[str, object]:
             {
                 "id": patch_id,
                 "outcome": str(entry.outcome),
-                "fit": entry.fit and str(entry.fit),
+                "fit": str(entry.fit) if entry.fit else None,
                 "problems": list(map(error_json, entry.problems)),
             }
             for patch_id, entry in release.entries.items()
@@ -155,7 +196,7 @@ def _release_json(release: Release) -> dict[str, object]:
         ],
         "yanked": release.yanked,
         "from_sdist": release.from_sdist,
-        "error": release.error and error_json(release.error),
+        "error": error_json(release.error) if release.error else None,
     }
 
 
@@ -168,6 +209,6 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "fails": list(map(str, finding.fails)),
         "also_applies": list(map(str, finding.also_applies)),
         "widened": finding.widened,
-        "first_break": finding.first_break and str(finding.first_break.version),
-        "retire_from": finding.retire_from and str(finding.retire_from),
+        "first_break": str(finding.first_break.version) if finding.first_break else None,
+        "retire_from": str(finding.retire_from) if finding.retire_from else None,
     }

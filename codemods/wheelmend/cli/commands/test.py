@@ -1,12 +1,14 @@
-"""`wheelmend test`."""
+"""`wheelmend test`: runs the patches' checks."""
 
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.options import json_option, source_options, vendor_options
-from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
+from wheelmend.cli.options import source_options, vendor_options
+from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
+from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -14,26 +16,25 @@ if TYPE_CHECKING:
     from wheelmend.workflows.checks.run import Trial
 
 
-@click.command("test")
+@subcommand("test", failure_keys=NO_WHEEL)
 @vendor_options
 @source_options
 @click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
-@json_option
-def command(vendor: "Vendor", source: Source, python: str | None, as_json: bool) -> None:
+def command(vendor: "Vendor", source: Source, python: str | None, printer: Printer) -> None:
     """Prove each patch by its check.
 
     A check must fail on upstream and pass on the fixed wheel. No wheel is kept.
     """
     from wheelmend.workflows.checks.run import check, require_proof
 
-    with refusals_as_json(as_json):
-        trial = check(vendor, source, python=python, reporter=Terminal())
-    if as_json:
-        say_json(_as_json(trial))
-    else:
-        say(f"{trial.package} {trial.upstream_version}")
-        say_outcomes(trial.plan, trial.checks)
+    trial = check(vendor, source, python=python, reporter=Terminal())
+    printer.show(trial, say_text=_say_text, as_json=_as_json)
     require_proof(vendor, trial.checks)
+
+
+def _say_text(trial: "Trial") -> None:
+    say(f"{trial.package} {trial.upstream_version}")
+    say_outcomes(trial.plan, trial.checks)
 
 
 def _as_json(trial: "Trial") -> dict[str, object]:

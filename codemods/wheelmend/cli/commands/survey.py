@@ -1,19 +1,21 @@
-"""`wheelmend survey`."""
+"""`wheelmend survey`: tries every patch on every release."""
 
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli import markdown
-from wheelmend.cli.options import json_option, offline_option, vendor_options
-from wheelmend.cli.output import Terminal, say_json
+from wheelmend.cli.options import offline_option, vendor_options
+from wheelmend.cli.output import Terminal
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.report import NO_WHEEL
+from wheelmend.cli.subcommand import subcommand
 from wheelmend.errors import InputError, PatchError
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
 
 
-@click.command("survey")
+@subcommand("survey", has_markdown=True, failure_keys=NO_WHEEL)
 @vendor_options
 @click.option(
     "--versions",
@@ -24,40 +26,34 @@ if TYPE_CHECKING:
 @click.option("--python-version", metavar="X.Y", help="Prefer the wheels for this Python.")
 @click.option("--platform", metavar="TAG", help="Prefer the wheels for this platform.")
 @offline_option
-@json_option
-@markdown.option
 def command(
     vendor: "Vendor",
     versions: str,
     python_version: str | None,
     platform: str | None,
     offline: bool,
-    as_json: bool,
-    as_markdown: bool,
+    printer: Printer,
 ) -> None:
     """Try every patch on every release.
 
-    Exits 1 if a patch fails inside its range, and else 2 if a release there cannot be read.
+    Exit status: 1 if a patch fails inside its range; otherwise 2 if a release in a patch's range
+    cannot be read.
     """
     from wheelmend.cli import survey_report as report
     from wheelmend.workflows.survey.run import survey
 
-    markdown.refuse_both_formats(as_json, as_markdown)
-    with markdown.summarising_errors(as_markdown, f"No survey of {vendor.name}"):
-        result = survey(
-            vendor,
-            versions,
-            python_version=python_version,
-            platform=platform,
-            offline=offline,
-            reporter=Terminal(),
-        )
-    if as_json:
-        say_json(report.as_json(result))
-    elif as_markdown:
-        markdown.say(report.as_markdown(result))
-    else:
-        report.say_survey(result)
+    printer.failure_title = f"The survey of {vendor.name} failed"
+    result = survey(
+        vendor,
+        versions,
+        python_version=python_version,
+        platform=platform,
+        offline=offline,
+        reporter=Terminal(),
+    )
+    printer.show(
+        result, say_text=report.say_survey, as_json=report.as_json, as_markdown=report.as_markdown
+    )
     if result.failed:
         raise PatchError(
             f"a patch fails inside its range on {report.name_releases(result.failed, result)}",

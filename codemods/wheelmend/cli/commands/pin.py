@@ -1,14 +1,20 @@
-"""`wheelmend pin`."""
+"""`wheelmend pin`: records the hashes of upstream's files."""
 
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.options import json_option, offline_option, specs_option
-from wheelmend.cli.output import Terminal, say, say_json, say_table
+from wheelmend.cli.options import offline_option, specs_option
+from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.vendors.pin import Pinning
 
 
-@click.command("pin")
+@subcommand("pin")
 @click.argument("vendor")
 @specs_option
 @click.option(
@@ -23,24 +29,27 @@ from wheelmend.cli.output import Terminal, say, say_json, say_table
     help="Pin this wheel or sdist instead.",
 )
 @offline_option
-@json_option
 def command(
     vendor: str,
     specs: Path | None,
     version: str | None,
     file: Path | None,
     offline: bool,
-    as_json: bool,
+    printer: Printer,
 ) -> None:
     """Record the SHA-256 of upstream's files in vendor.toml."""
     from wheelmend.workflows.vendors.pin import pin
 
     pinning = pin(vendor, specs, version=version, file=file, offline=offline, reporter=Terminal())
-    if as_json:
-        say_json({"file": str(pinning.path), "added": pinning.added, "kept": pinning.confirmed})
-        return
-    say_table(
-        [("pinned", name) for name in pinning.added]
-        + [("already pinned", name) for name in pinning.confirmed]
-    )
+    printer.show(pinning, say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(pinning: "Pinning") -> None:
+    rows = [("pinned", name) for name in pinning.added]
+    rows += [("already pinned", name) for name in pinning.confirmed]
+    say_table(rows)
     say(f"Wrote {pinning.path}" if pinning.added else f"{pinning.path} is up to date")
+
+
+def _as_json(pinning: "Pinning") -> dict[str, object]:
+    return {"file": str(pinning.path), "added": pinning.added, "kept": pinning.confirmed}

@@ -1,13 +1,16 @@
-"""`wheelmend hotfix`."""
+"""`wheelmend hotfix`: copies the fixed files into a container."""
 
 from dataclasses import asdict
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.options import json_option, vendor_options
-from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
+from wheelmend.cli.options import vendor_options
+from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
+from wheelmend.cli.subcommand import subcommand
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
@@ -16,7 +19,7 @@ if TYPE_CHECKING:
 _RESTART = "Restart the service: a running process keeps the code that it has loaded."
 
 
-@click.command("hotfix")
+@subcommand("hotfix", failure_keys=NO_WHEEL)
 @vendor_options
 @click.option("--container", required=True, metavar="NAME", help="Running, paused or stopped.")
 @click.option("--undo", is_flag=True, help="Restore the files that the hotfix replaced.")
@@ -24,7 +27,6 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @click.option("--skip", metavar="PATCH", multiple=True, help="Leave this patch out.")
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
 @click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
-@json_option
 def command(
     vendor: "Vendor",
     container: str,
@@ -33,31 +35,35 @@ def command(
     skip: tuple[str, ...],
     no_test: bool,
     python: str | None,
-    as_json: bool,
+    printer: Printer,
 ) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
     from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
 
     if undo:
-        _report_undone(undo_hotfix(vendor, container, reporter=Terminal()), container, as_json)
-        return
-    with refusals_as_json(as_json):
-        result = hotfix(
-            vendor,
-            container,
-            site_dir=site_dir,
-            skip=skip,
-            test=not no_test,
-            python=python,
-            reporter=Terminal(),
+        printer.show(
+            undo_hotfix(vendor, container, reporter=Terminal()),
+            say_text=partial(_say_undone, container=container),
+            as_json=partial(_undone_json, container=container),
         )
-    if as_json:
-        say_json(_as_json(result, container))
-    else:
-        _report(result, container)
+        return
+    result = hotfix(
+        vendor,
+        container,
+        site_dir=site_dir,
+        skip=skip,
+        test=not no_test,
+        python=python,
+        reporter=Terminal(),
+    )
+    printer.show(
+        result,
+        say_text=partial(_say_applied, container=container),
+        as_json=partial(_applied_json, container=container),
+    )
 
 
-def _report(result: "Hotfix", container: str) -> None:
+def _say_applied(result: "Hotfix", container: str) -> None:
     say(f"{result.package} {result.version} in {container}")
     say_outcomes(result.plan, result.checks)
     if result.left_out:
@@ -73,17 +79,14 @@ def _report(result: "Hotfix", container: str) -> None:
     say(f"\n{_RESTART}\nA new container from the same image will not have the fix.")
 
 
-def _report_undone(result: "UndoneHotfix", container: str, as_json: bool) -> None:
-    if as_json:
-        say_json({"container": container, **asdict(result), "restart_needed": True})
-        return
+def _say_undone(result: "UndoneHotfix", container: str) -> None:
     say(f"Undid {', '.join(result.patches)} in {container}. Restored, and read back:")
     for path in result.restored:
         say(f"  {path}")
     say(f"\n{_RESTART}")
 
 
-def _as_json(result: "Hotfix", container: str) -> dict[str, object]:
+def _applied_json(result: "Hotfix", container: str) -> dict[str, object]:
     return {
         "container": container,
         "package": result.package,
@@ -94,3 +97,7 @@ def _as_json(result: "Hotfix", container: str) -> dict[str, object]:
         "backup": result.backup,
         "restart_needed": bool(result.files),
     }
+
+
+def _undone_json(result: "UndoneHotfix", container: str) -> dict[str, object]:
+    return {"container": container, **asdict(result), "restart_needed": True}

@@ -1,4 +1,4 @@
-"""`wheelmend build`."""
+"""`wheelmend build`: builds the fixed wheel."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -7,9 +7,11 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelmend.cli import markdown
-from wheelmend.cli.options import json_option, source_options, vendor_options
-from wheelmend.cli.output import Terminal, say, say_json
-from wheelmend.cli.report import checked_patches_json, refusals_as_json, say_outcomes
+from wheelmend.cli.options import source_options, vendor_options
+from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
+from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -17,7 +19,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.build import Build
 
 
-@click.command("build")
+@subcommand("build", has_markdown=True, failure_keys=NO_WHEEL)
 @vendor_options
 @source_options
 @click.option(
@@ -31,8 +33,6 @@ if TYPE_CHECKING:
 @click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
 @click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
-@json_option
-@markdown.option
 def command(
     vendor: "Vendor",
     source: Source,
@@ -40,32 +40,27 @@ def command(
     keep_version: bool,
     no_test: bool,
     python: str | None,
-    as_json: bool,
-    as_markdown: bool,
+    printer: Printer,
 ) -> None:
     """Build the fixed wheel."""
     from wheelmend.workflows.build import build
 
-    markdown.refuse_both_formats(as_json, as_markdown)
-    failure = f"No wheel for {vendor.name} {source.version or ''}"
-    with refusals_as_json(as_json), markdown.summarising_errors(as_markdown, failure):
-        result = build(
-            vendor,
-            source,
-            out=out,
-            keep_version=keep_version,
-            test=not no_test,
-            python=python,
-            reporter=Terminal(),
-        )
-    for old in result.removed:
-        say(f"Removed the older {old}", err=True)
-    if as_json:
-        say_json(_as_json(result))
-        return
-    if as_markdown:
-        markdown.say(_as_markdown(result))
-        return
+    printer.failure_title = f"No wheel for {vendor.name} {source.version or ''}"
+    result = build(
+        vendor,
+        source,
+        out=out,
+        keep_version=keep_version,
+        test=not no_test,
+        python=python,
+        reporter=Terminal(),
+    )
+    for old_wheel in result.removed:
+        say(f"Removed the older {old_wheel}", err=True)
+    printer.show(result, say_text=_say_text, as_json=_as_json, as_markdown=_as_markdown)
+
+
+def _say_text(result: "Build") -> None:
     say(f"{result.package} {result.upstream_version}")
     say_outcomes(result.plan, result.checks)
     say(f"\nBuilt {result.wheel}\nInstall it with:\n  {result.install_command}")

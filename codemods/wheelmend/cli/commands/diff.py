@@ -1,4 +1,4 @@
-"""`wheelmend diff`."""
+"""`wheelmend diff`: prints the changes as a unified diff."""
 
 import sys
 from typing import TYPE_CHECKING
@@ -7,6 +7,8 @@ import click
 
 from wheelmend.cli.options import source_options, vendor_options
 from wheelmend.cli.output import Terminal, as_text
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -15,16 +17,24 @@ if TYPE_CHECKING:
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@click.command("diff")
+@subcommand("diff")
 @vendor_options
 @source_options
-def command(vendor: "Vendor", source: Source) -> None:
+def command(vendor: "Vendor", source: Source, printer: Printer) -> None:
     """Print the changes as a unified diff."""
     from wheelmend.workflows.diff import diff
 
     changes = diff(vendor, source, reporter=Terminal())
+    printer.show(changes, say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(changes: bytes) -> None:
     if not sys.stdout.isatty():
-        click.echo(changes, nl=False)  # the very bytes, for `patch` and `git apply`
+        click.echo(changes, nl=False)  # the exact bytes, for `patch` and `git apply`
         return
     for line in changes.decode(errors="replace").splitlines():
         click.secho(as_text(line), fg=_COLOURS.get(line[:1]))
+
+
+def _as_json(changes: bytes) -> dict[str, object]:
+    return {"diff": changes.decode(errors="surrogateescape")}  # keeps bytes that are not UTF-8

@@ -1,0 +1,97 @@
+"""`wheelmend capture`: writes a patch from edited files."""
+
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
+from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+from wheelmend.sources.request import Source
+from wheelmend.sources.urls import redact
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.capture.run import Capture
+
+_PATH = click.Path(path_type=Path)
+
+
+@subcommand("capture")
+@click.argument("vendor")
+@click.argument("patch_id")
+@click.option("--edited", type=_PATH, metavar="DIR", help="A folder from `unpack` that you edited.")
+@click.option("--diff", type=_PATH, metavar="FILE", help="A .patch file.")
+@click.option("--drift", is_flag=True, help="What differs between --from and the pristine release.")
+@click.option("--pristine", metavar="SOURCE", help="For --drift, if no index has the release.")
+@package_option
+@click.option(
+    "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
+)
+@click.option("--summary", metavar="TEXT", help="The defect, in one sentence.")
+@click.option("--force", is_flag=True, help="Overwrite the patch if it exists.")
+@specs_option
+@source_options
+def command(
+    vendor: str, patch_id: str, source: Source, specs: Path | None, printer: Printer, **options: Any
+) -> None:
+    """Write a patch from an edited folder, a diff, or an image's drift."""
+    from wheelmend.workflows.capture.run import capture
+
+    result = capture(vendor, patch_id, source, specs=specs, reporter=Terminal(), **options)
+    printer.show(
+        result, say_text=partial(_say_text, specs=specs), as_json=partial(_as_json, specs=specs)
+    )
+
+
+def _say_text(result: "Capture", specs: Path | None) -> None:
+    patch = result.patch
+    if result.new_folder:
+        say(f"Created {result.path.parent}")
+    noun = "edits" if len(patch.edits) > 1 else "edit"
+    say(f"Wrote {result.path}: {len(patch.edits)} {noun}, {patch.structural} structural")
+    if patch.fallbacks:
+        say("Not structural:")
+        say_table(list(patch.fallbacks.items()), indent="  ")
+    say(f"Replayed on {result.version}, it gives your files again.")
+    for path in patch.reworded:
+        say(f"  {path} keeps upstream's order, spelling, name and version.")
+    say("\nBuild the wheel with:")
+    say(f"  {_build_command(result, specs)}")
+    say("See which other releases it fits, and widen its `versions`, with:")
+    say(f"  {_survey_command(result, specs)}")
+
+
+def _as_json(result: "Capture", specs: Path | None) -> dict[str, object]:
+    return {
+        "patch": str(result.path),
+        "version": str(result.version),
+        "edits": len(result.patch.edits),
+        "structural": result.patch.structural,
+        "fallbacks": dict(result.patch.fallbacks),
+        "undefined": result.patch.undefined,
+        "build": _build_command(result, specs),
+        "survey": _survey_command(result, specs),
+    }
+
+
+def _build_command(result: "Capture", specs: Path | None) -> str:
+    """Return the command line that builds the release from which the patch was captured."""
+    source = result.source
+    words = ["wheelmend", "build", result.vendor, *specs_arguments(specs)]
+    if source.origin:
+        words += ["--from", redact(source.origin)]
+    else:
+        words += ["--version", str(result.version)]
+    if source.python_version:
+        words += ["--python-version", source.python_version]
+    if source.platform:
+        words += ["--platform", source.platform]
+    return shlex.join(words)
+
+
+def _survey_command(result: "Capture", specs: Path | None) -> str:
+    return shlex.join(["wheelmend", "survey", result.vendor, *specs_arguments(specs)])

@@ -1,0 +1,67 @@
+"""`wheelmend unpack`: writes upstream's files into a folder."""
+
+import shlex
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
+from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.capture.unpack import Unpacked
+
+
+@subcommand("unpack")
+@click.argument("vendor")
+@click.option(
+    "--out",
+    type=click.Path(path_type=Path),
+    metavar="DIR",
+    required=True,
+    help="A new or empty folder.",
+)
+@package_option
+@specs_option
+@source_options
+def command(
+    vendor: str,
+    out: Path,
+    package: str | None,
+    specs: Path | None,
+    source: Source,
+    printer: Printer,
+) -> None:
+    """Write upstream's files into a folder, to edit by hand."""
+    from wheelmend.workflows.capture.unpack import unpack
+
+    result = unpack(vendor, source, out, specs=specs, package=package, reporter=Terminal())
+    words = ["wheelmend", "capture", result.vendor, "PATCH_ID", "--edited", str(out)]
+    capture_command = shlex.join([*words, *specs_arguments(specs)])
+    printer.show(
+        result,
+        say_text=partial(_say_text, capture_command=capture_command),
+        as_json=partial(_as_json, capture_command=capture_command),
+    )
+
+
+def _say_text(result: "Unpacked", capture_command: str) -> None:
+    release = f"{result.package} {result.version}"
+    say(f"Unpacked {result.files:,} files of {release} into {result.folder}")
+    say(f"Edit them, and then write the patch with:\n  {capture_command}")
+
+
+def _as_json(result: "Unpacked", capture_command: str) -> dict[str, object]:
+    return {
+        "folder": str(result.folder),
+        "vendor": result.vendor,
+        "package": result.package,
+        "version": str(result.version),
+        "files": result.files,
+        "capture": capture_command,
+    }

@@ -1,0 +1,73 @@
+"""Turns whatever stops a command into a message, a JSON or Markdown error, and an exit status."""
+
+import signal
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NoReturn
+
+import click
+
+from wheelmend.cli.messages import say_error
+from wheelmend.cli.output import say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.report import refusal_of, say_refusal
+from wheelmend.errors import ErrorKind, InputError, NothingToFixError, WheelmendError
+
+
+class Terminated(SystemExit):
+    """The process received SIGTERM."""
+
+
+@contextmanager
+def reporting_failures(printer: Printer) -> Iterator[None]:
+    """Report any failure inside the block, and exit with its status."""
+    try:
+        yield
+    except (BrokenPipeError, click.exceptions.Exit):
+        raise  # The reader is gone, or `--help` is done. click exits quietly.
+    except WheelmendError as error:
+        _exit_with(error, printer)
+    except OSError as error:
+        _exit_with(_file_error(error), printer)
+    except MemoryError:
+        hint = "Give wheelmend more memory, or smaller input."
+        _exit_with(InputError("out of memory", hint=hint), printer)
+    except click.UsageError as error:
+        printer.fail(_usage_error(error))
+        raise  # click prints the usage
+    except KeyboardInterrupt:
+        printer.fail(WheelmendError("interrupted", kind=ErrorKind.INTERRUPTED))
+        say("Interrupted.", err=True)
+        sys.exit(128 + signal.SIGINT)
+    except Terminated:
+        printer.fail(WheelmendError("terminated", kind=ErrorKind.INTERRUPTED))
+        raise
+    except Exception as error:
+        hint = "This is a bug in wheelmend. Report it with the traceback on standard error."
+        what = f"{type(error).__name__}: {error}"
+        printer.fail(WheelmendError(what, hint=hint, kind=ErrorKind.INTERNAL_ERROR))
+        raise
+
+
+def _exit_with(error: WheelmendError, printer: Printer) -> NoReturn:
+    printer.fail(error)
+    refusal = refusal_of(error)
+    if refusal:
+        say_refusal(refusal)
+    label = "nothing to apply" if isinstance(error, NothingToFixError) else "error"
+    say_error(error, label=label)
+    sys.exit(error.exit_status)
+
+
+def _file_error(error: OSError) -> InputError:
+    return InputError(
+        error.strerror or str(error),
+        where=str(error.filename or ""),
+        hint="Check the path, its permissions and the free space.",
+    )
+
+
+def _usage_error(error: click.UsageError) -> InputError:
+    command = error.ctx.command_path if error.ctx else "wheelmend"
+    return InputError(error.format_message(), hint=f"See `{command} --help`.", kind=ErrorKind.USAGE)

@@ -1,0 +1,60 @@
+"""The decorator that defines a command. It adds `--json`, and `--markdown` on request."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import click
+
+from wheelmend.cli.printer import Printer
+
+
+class _Subcommand(click.Command):
+    """A command whose function gets a `printer` for the format that the user chose."""
+
+    def __init__(
+        self, name: str, *, has_markdown: bool, failure_keys: Mapping[str, object], **settings: Any
+    ) -> None:
+        super().__init__(name, **settings)
+        self._has_markdown = has_markdown
+        self._failure_keys = failure_keys
+        self.params.append(_format_option("json", "Print the result, or the error, as JSON."))
+        if has_markdown:
+            self.params.append(_format_option("markdown", "Print the result as Markdown."))
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        printer = ctx.ensure_object(Printer)
+        printer.document = dict(self._failure_keys)
+        printer.failure_title = f"wheelmend {self.name} failed"
+        if not self._has_markdown:
+            printer.wants_markdown = False
+        return super().parse_args(ctx, args)
+
+    def invoke(self, ctx: click.Context) -> None:
+        printer = ctx.ensure_object(Printer)
+        printer.wants_json = ctx.params.pop("json")
+        printer.wants_markdown = ctx.params.pop("markdown", False)
+        if printer.wants_json and printer.wants_markdown:
+            ctx.fail("--json and --markdown exclude each other.")
+        ctx.params["printer"] = printer
+        super().invoke(ctx)
+
+
+def subcommand(
+    name: str, *, has_markdown: bool = False, failure_keys: Mapping[str, object] | None = None
+) -> Callable[[Callable[..., None]], click.Command]:
+    """Return a decorator that makes a function a command.
+
+    The function takes a `printer`, and passes its result to `printer.show`. To fail, it raises.
+
+    Args:
+        name: The command's name, which is also the name of its module.
+        has_markdown: Whether the command takes `--markdown`.
+        failure_keys: What the JSON document holds beside `error` if there is no result.
+    """
+    return click.command(
+        name, cls=_Subcommand, has_markdown=has_markdown, failure_keys=failure_keys or {}
+    )
+
+
+def _format_option(name: str, help_text: str) -> click.Option:
+    return click.Option([f"--{name}"], is_flag=True, help=help_text)
