@@ -1,8 +1,8 @@
-"""`--from container:` and `--from image:`: a package that is installed in either."""
+"""`--from container:` and `--from image:`: reads a package that is installed in either."""
 
 import posixpath
 import re
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -11,11 +11,11 @@ from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.engine import (
     Container,
-    Kind,
+    ObjectKind,
     container_of_image,
     existing_container,
 )
-from wheelmend.sources.containers.files import ContainerFileSystem, Keep
+from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter
 from wheelmend.sources.containers.sites import candidate_folders
 from wheelmend.sources.installed.hazards import shadowing_copies
 from wheelmend.sources.installed.reversal import LocatedInstall, find_installation
@@ -23,7 +23,7 @@ from wheelmend.sources.installed.search import SearchPath
 
 
 def wheel_from_container(
-    kind: Kind,
+    kind: ObjectKind,
     name: str,
     package: str,
     scratch: Path,
@@ -31,11 +31,13 @@ def wheel_from_container(
     site_dir: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Path:
-    """Turn the package that a container or an image holds back into a wheel in `scratch`."""
-    is_image = kind == "image"
-    with (
-        container_of_image(name, reporter) if is_image else nullcontext(existing_container(name))
-    ) as container:
+    """Pack a container's or an image's package as a wheel in `scratch`, and return its path."""
+    opened: AbstractContextManager[Container]
+    if kind == "image":
+        opened = container_of_image(name, reporter)
+    else:
+        opened = nullcontext(existing_container(name))
+    with opened as container:
         found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
         return found.to_wheel(scratch, reporter)
 
@@ -43,7 +45,10 @@ def wheel_from_container(
 def find_in_container(
     container: Container, package: str, scratch: Path, *, site_dir: str | None, reporter: Reporter
 ) -> LocatedInstall:
-    """The package's one installation in a container."""
+    """Return the package's installation in a container. Raise unless there is exactly one.
+
+    With `site_dir`, only that folder is searched.
+    """
     package = canonicalize_name(package)
     scratch.mkdir(parents=True, exist_ok=True)
     fs = ContainerFileSystem(container, scratch, _likely_needed(package), reporter)
@@ -57,10 +62,11 @@ def find_in_container(
         path = SearchPath(fs, [posixpath.normpath(site_dir)])
     else:
         hint = "Give `--site-dir` the absolute path of the folder that holds the package."
-        raise InputError(f"{site_dir} is no site folder there", where=container.label, hint=hint)
+        raise InputError(f"{site_dir} is not a site folder there", where=container.label, hint=hint)
     found = find_installation(fs, path, package, scratch)
     reporter.note(f"Found {found.installation.marker.path}")
-    for copy in shadowing_copies(fs, found.installation, [container.settings.working_dir or "/"]):
+    working_dir = container.settings.working_dir or "/"
+    for copy in shadowing_copies(fs, found.installation, [working_dir]):
         reporter.warn(
             f"{container.label}: {copy} lies in the working directory, where `python -m` would "
             "import it instead of the installed package."
@@ -68,8 +74,12 @@ def find_in_container(
     return found
 
 
-def _likely_needed(package: str) -> Keep:
-    """What to store while passing over a folder. Anything else that is needed takes a new copy."""
+def _likely_needed(package: str) -> PathFilter:
+    """Return a filter for the files that are worth storing while a folder is listed.
+
+    These are the package's own files, and the metadata of all packages.
+    Any other file that is needed later costs another copy.
+    """
     name = "[-_.]".join(map(re.escape, package.split("-")))
     pattern = re.compile(
         rf"-packages/(_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)|[^/]+\.pth$)|\.egg-link$"

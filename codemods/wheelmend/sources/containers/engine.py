@@ -1,4 +1,4 @@
-"""The docker or podman command, used for `create`, `inspect`, `cp` and `rm` and nothing else."""
+"""Runs docker or podman. Only `create`, `inspect`, `cp` and `rm` are used."""
 
 import io
 import json
@@ -20,7 +20,7 @@ import msgspec
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 
-Kind = Literal["container", "image"]
+ObjectKind = Literal["container", "image"]
 
 ENGINE_VARIABLE = "WHEELMEND_ENGINE"
 _ENGINES = ("docker", "podman")
@@ -38,8 +38,8 @@ class EngineError(InputError):
     """The engine refused a command, or did not answer."""
 
 
-class Settings(msgspec.Struct, frozen=True, rename="pascal"):
-    """How the container's process is started."""
+class ProcessConfig(msgspec.Struct, frozen=True, rename="pascal"):
+    """How the container's process is started: the `Config` that `inspect` prints."""
 
     env: list[str] | None = None
     user: str | None = None
@@ -49,13 +49,20 @@ class Settings(msgspec.Struct, frozen=True, rename="pascal"):
 
     @property
     def variables(self) -> dict[str, str]:
-        return {name: value for name, _, value in (e.partition("=") for e in self.env or ())}
+        """The environment variables, by name."""
+        variables = {}
+        for assignment in self.env or ():
+            name, _, value = assignment.partition("=")
+            variables[name] = value
+        return variables
 
 
 class _Description(msgspec.Struct, frozen=True, rename="pascal"):
+    """The parts that we use of what `inspect` prints."""
+
     id: str = ""
-    config: Settings | None = None
-    conmon_pid_file: str | None = None  # podman's alone, even if it is called as `docker`
+    config: ProcessConfig | None = None
+    conmon_pid_file: str | None = None  # Only podman has it, even if it is called as `docker`.
 
 
 class Payload(NamedTuple):
@@ -69,7 +76,10 @@ class Payload(NamedTuple):
 
 
 class TarStream:
-    """The output of `cp`. An archive marks its own end, so running dry is an error."""
+    """The output of `cp`, as a stream for `tarfile`.
+
+    An archive marks its own end, so a stream that ends before that mark is an error.
+    """
 
     def __init__(
         self, process: subprocess.Popen[bytes], log: IO[bytes], path: str, label: str
@@ -79,6 +89,7 @@ class TarStream:
         self._path, self._label = path, label
 
     def path_exists(self) -> bool:
+        """Return whether the engine found the path. Raise if it failed for another reason."""
         if self._output.peek(1):
             return True
         error = self._failure(f"cannot copy {self._path}")
@@ -87,19 +98,23 @@ class TarStream:
         return False
 
     def read(self, size: int) -> bytes:
-        if piece := self._output.read(size):
-            return piece
-        raise self._failure(f"the copy of {self._path} broke off")
+        """Return up to `size` bytes. Raise if the stream has ended."""
+        piece = self._output.read(size)
+        if not piece:
+            raise self._failure(f"the copy of {self._path} broke off")
+        return piece
 
     def check_exit_status(self) -> None:
-        """Raise if the engine has come to the end, and says that it failed."""
-        if len(self._output.read(_MAX_PADDING)) < _MAX_PADDING and self._process.wait():
+        """Raise if the engine has sent everything and exited with an error."""
+        has_ended = len(self._output.read(_MAX_PADDING)) < _MAX_PADDING
+        if has_ended and self._process.wait() != 0:
             raise self._failure(f"the copy of {self._path} broke off")
 
     def _failure(self, what: str) -> EngineError:
+        """Wait for the engine to exit, and return an error that quotes its message."""
         self._process.wait()
         self._log.seek(0)
-        return _refusal(what, self._label, self._log.read(4096).decode(errors="replace"))
+        return _engine_error(what, self._label, self._log.read(4096).decode(errors="replace"))
 
 
 @dataclass(frozen=True)
@@ -109,15 +124,18 @@ class Container:
     engine: str
     id: str
     label: str
-    settings: Settings
+    settings: ProcessConfig
     is_podman: bool = False
 
     @contextmanager
     def archive_of(self, path: str) -> Iterator[TarStream | None]:
-        """A path as a tar stream, or None if there is no such path. Leaving ends the copy."""
+        """Yield a path as a tar stream, or None if there is no such path.
+
+        Leaving the `with` block stops the copy.
+        """
         with tempfile.TemporaryFile() as log:
             command = [self.engine, "cp", f"{self.id}:{path}", "-"]
-            with _starting(self.engine, self.label):
+            with _reporting_failure(self.engine, self.label):
                 process = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
                 )
@@ -131,7 +149,10 @@ class Container:
                     yield None
 
     def write(self, folder: str, payloads: Iterable[Payload]) -> None:
-        """Copy files in, below an existing folder. The old files' hard links keep their bytes."""
+        """Copy files into the container, below a folder that exists.
+
+        Each file is replaced, so other hard links to the old file keep their contents.
+        """
         stream = io.BytesIO()
         with tarfile.open(fileobj=stream, mode="w") as archive:
             for payload in payloads:
@@ -146,23 +167,31 @@ class Container:
 
 
 def existing_container(name: str) -> Container:
-    """The container of this name, from the first engine that has one."""
-    engine, found = _inspect_anywhere("container", name)
-    settings, is_podman = found.config or Settings(), found.conmon_pid_file is not None
-    return Container(engine, found.id or name, f"container:{name}", settings, is_podman)
+    """Return the container of this name, from the first engine that has one."""
+    engine, description = _inspect_anywhere("container", name)
+    return Container(
+        engine=engine,
+        id=description.id or name,
+        label=f"container:{name}",
+        settings=description.config or ProcessConfig(),
+        is_podman=description.conmon_pid_file is not None,
+    )
 
 
 @contextmanager
 def container_of_image(name: str, reporter: Reporter) -> Iterator[Container]:
-    """A container that is never started, and is removed afterwards with its volumes."""
+    """Create a container from an image, and remove it and its volumes afterwards.
+
+    The container is never started.
+    """
     label = f"image:{name}"
     engine, image = _inspect_anywhere("image", name)
-    # Named beforehand, it can be removed even if `create` is interrupted.
+    # We choose the name, so that we can remove the container even if `create` is interrupted.
     own_name = f"wheelmend-{uuid.uuid4().hex[:12]}"
     try:
         create = ["create", "--name", own_name, image.id or name, "never-started"]
         _run(engine, create, "cannot create a container", label)
-        yield Container(engine, own_name, label, image.config or Settings())
+        yield Container(engine, own_name, label, image.config or ProcessConfig())
     finally:
         try:
             _run(engine, ["rm", "-v", own_name], "cannot remove it", own_name)
@@ -172,22 +201,28 @@ def container_of_image(name: str, reporter: Reporter) -> Iterator[Container]:
 
 
 def _engines(label: str) -> list[str]:
-    forced = os.environ.get(ENGINE_VARIABLE)
-    engines = [engine for engine in ([forced] if forced else _ENGINES) if shutil.which(engine)]
-    if engines:
-        return engines
-    if forced:
-        hint = f"Set {ENGINE_VARIABLE} to docker or podman, or unset it."
-        raise InputError(f"{ENGINE_VARIABLE} names `{forced}`, which is not found", hint=hint)
-    raise InputError(
-        "neither docker nor podman is on PATH",
-        where=label,
-        hint="Install one, or run wheelmend inside the image with `--from env:python3`.",
-    )
+    """Return the engines to try, in order. Raise if none is installed."""
+    chosen = os.environ.get(ENGINE_VARIABLE)
+    if chosen:
+        if not shutil.which(chosen):
+            hint = f"Set {ENGINE_VARIABLE} to docker or podman, or unset it."
+            raise InputError(f"{ENGINE_VARIABLE} names `{chosen}`, which is not found", hint=hint)
+        return [chosen]
+    installed = [engine for engine in _ENGINES if shutil.which(engine)]
+    if not installed:
+        raise InputError(
+            "neither docker nor podman is on PATH",
+            where=label,
+            hint="Install one, or run wheelmend inside the image with `--from env:python3`.",
+        )
+    return installed
 
 
-def _inspect_anywhere(kind: Kind, name: str) -> tuple[str, _Description]:
-    """A client can be installed without its engine, so each is asked in turn."""
+def _inspect_anywhere(kind: ObjectKind, name: str) -> tuple[str, _Description]:
+    """Return the first engine that has this container or image, and its description of it.
+
+    A client can be installed while its engine is not running, so each is asked in turn.
+    """
     label = f"{kind}:{name}"
     if not re.fullmatch(r"\w[\w.:/@+-]*", name, re.ASCII):
         raise InputError(f"this cannot be the name of any {kind}", where=label)
@@ -201,15 +236,21 @@ def _inspect_anywhere(kind: Kind, name: str) -> tuple[str, _Description]:
             answers[engine] = error.details or error.what
         except (ValueError, LookupError, TypeError, msgspec.ValidationError) as error:
             answers[engine] = f"its answer is not understood: {error}"
+    raise _not_found_error(kind, name, answers)
+
+
+def _not_found_error(kind: ObjectKind, name: str, answers: dict[str, str]) -> InputError:
+    """Return the error for a name that no engine could inspect, given what each one said."""
+    label = f"{kind}:{name}"
     details = "\n".join(f"{engine}: {answer}" for engine, answer in answers.items())
     working = [engine for engine, answer in answers.items() if _NO_SUCH_OBJECT.search(answer)]
     if not working:
         hint = f"Start the engine, check your access to it, or set {ENGINE_VARIABLE} to another."
-        raise EngineError("no container engine answers", where=label, details=details, hint=hint)
+        return EngineError("no container engine answers", where=label, details=details, hint=hint)
     hint = f"`{working[0]} ps --all` lists the containers."
     if kind == "image":
         hint = f"wheelmend pulls nothing. Check the name, or run `{working[0]} pull {name}`."
-    raise InputError(f"there is no such {kind}", where=label, details=details, hint=hint)
+    return InputError(f"there is no such {kind}", where=label, details=details, hint=hint)
 
 
 def _run(
@@ -221,25 +262,28 @@ def _run(
     *,
     timeout: int | None = None,
 ) -> str:
-    with _starting(engine, label):
+    """Run an engine's command and return its output. If it fails, raise `failure`."""
+    with _reporting_failure(engine, label):
         done = subprocess.run(
             [engine, *arguments], input=stdin, capture_output=True, timeout=timeout, check=False
         )
     if done.returncode:
-        raise _refusal(failure, label, done.stderr.decode(errors="replace"))
+        raise _engine_error(failure, label, done.stderr.decode(errors="replace"))
     return done.stdout.decode(errors="replace")
 
 
 @contextmanager
-def _starting(engine: str, label: str) -> Iterator[None]:
+def _reporting_failure(engine: str, label: str) -> Iterator[None]:
+    """Raise EngineError if the engine cannot be started inside the block, or times out."""
     try:
         yield
     except subprocess.TimeoutExpired:
-        raise _refusal(f"{engine} does not answer", label, "") from None
+        raise _engine_error(f"{engine} does not answer", label, "") from None
     except OSError as error:
-        raise _refusal(f"cannot run {engine}: {error.strerror}", label, "") from error
+        raise _engine_error(f"cannot run {engine}: {error.strerror}", label, "") from error
 
 
-def _refusal(what: str, label: str, complaint: str) -> EngineError:
-    details = "\n".join(complaint.strip().splitlines()[-5:])
+def _engine_error(what: str, label: str, stderr: str) -> EngineError:
+    """Return an error that quotes the last lines of what the engine printed."""
+    details = "\n".join(stderr.strip().splitlines()[-5:])
     return EngineError(what, where=label, details=details, hint="Check the engine, and try again.")

@@ -1,7 +1,7 @@
-"""A container's files, read through `cp`.
+"""Reads a container's files through the engine's `cp` command.
 
-The tar streams are untrusted. Nothing is extracted: contents are stored under numbers, and names
-and links exist only in an index, where they can lead nowhere but into the container.
+The tar streams are untrusted, so nothing is extracted under its own name. Contents are stored
+under random names. Paths and links exist only in an index, and cannot lead to this machine's files.
 """
 
 import os
@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from shutil import copyfileobj
-from typing import IO, NamedTuple, cast
+from typing import IO, Literal, NamedTuple, cast
 
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
@@ -22,7 +22,8 @@ from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.tar_header import StrictHeader
 from wheelmend.wheels import limits
 
-Keep = Callable[[str], bool]
+PathFilter = Callable[[str], bool]
+_EntryKind = Literal["file", "folder", "link", "other"]
 
 _MAX_ENTRIES = 5_000_000
 _MAX_LINKS = 40
@@ -30,20 +31,28 @@ _MAX_DEPTH = 200
 _BUFFER = 64 * 1024
 
 
-class _Entry(NamedTuple):
-    """A name in the container. `file` is None until its contents have been copied."""
+class _IndexEntry(NamedTuple):
+    """What the index knows of one path. `file` is None until the contents have been copied."""
 
-    kind: str  # "file", "folder", "link" or "other"
+    kind: _EntryKind
     mtime: int
     link: str = ""
     file: File | None = None
 
 
-class ContainerFileSystem(FileSystem):
-    """Copies each path once, when it is first asked for.
+def _keep_nothing(_path: str) -> bool:
+    return False
 
-    `cp` cannot list a folder but by sending all of it. On such a pass, only the files whose paths
-    `keep` accepts are stored.
+
+def _keep_everything(_path: str) -> bool:
+    return True
+
+
+class ContainerFileSystem(FileSystem):
+    """A container's files. Each path is copied once, when it is first asked for.
+
+    `cp` can list a folder only by sending all of it. While a folder is listed, only the files
+    whose paths `keep` accepts are stored.
     """
 
     site_option = "`--site-dir`"
@@ -52,7 +61,7 @@ class ContainerFileSystem(FileSystem):
         self,
         container: Container,
         scratch: Path,
-        keep: Keep = lambda _path: False,
+        keep: PathFilter = _keep_nothing,
         reporter: Reporter = SILENT,
     ) -> None:
         self.label = container.label
@@ -60,28 +69,32 @@ class ContainerFileSystem(FileSystem):
         self._store = Path(tempfile.mkdtemp(dir=scratch))
         self._keep = keep
         self._reporter = reporter
-        self._entries: dict[str, _Entry] = {}
+        self._entries: dict[str, _IndexEntry] = {}
         self._children: dict[str, set[str]] = defaultdict(set)
-        self._known: set[str] = set()  # paths of which the index holds all that lies below
+        self._known: set[str] = set()  # paths that are indexed with everything below them
         self._followed: set[str] = set()  # links that podman resolved for us
         self._stored_bytes = 0
 
     def file(self, path: str) -> File | None:
         real, entry = self._look_up(path)
         if entry and entry.kind == "file" and not entry.file:
-            self._copy(real, None)
+            self._copy(real, keep=None)
             entry = self._entries.get(real)
-        return replace(entry.file, location=path) if entry and entry.file else None
+        if entry is None or entry.file is None:
+            return None
+        return replace(entry.file, location=path)
 
     def is_folder(self, path: str) -> bool:
-        entry = self._look_up(path)[1]
+        """Return whether the path is a folder, without copying what it holds."""
+        _, entry = self._look_up(path)
         return entry is not None and entry.kind == "folder"
 
     def is_link(self, path: str) -> bool:
-        """Whether the last part of the path is a link, as far as `cp` lets on."""
+        """Return whether the last part of the path is a link, as far as `cp` shows that."""
         folder, name = posixpath.split(path)
-        plain = posixpath.join(self._resolve(folder), name)
-        return self._look_up(path)[0] != plain or plain in self._followed
+        unfollowed = posixpath.join(self._resolve(folder), name)
+        real, _ = self._look_up(path)
+        return real != unfollowed or unfollowed in self._followed
 
     def tree(self, folder: str) -> dict[str, File]:
         return dict(self._walk(folder, "", frozenset()))
@@ -95,25 +108,34 @@ class ContainerFileSystem(FileSystem):
         return sorted(self._children[real])
 
     def same(self, folder: str, other: str) -> bool:
-        # `cp` follows links in a path without saying so: two look-alikes may be one folder.
         if self._resolve(folder) == self._resolve(other):
             return True
-        steps = (*_lineage(folder), *_lineage(other))
+        # `cp` follows links without saying where they lead. So two folders count as one
+        # if they list the same files, and a link is on the way to either.
+        steps = (*_path_and_parents(folder), *_path_and_parents(other))
         return self._listing(folder) == self._listing(other) and any(map(self.is_link, steps))
 
     def _listing(self, folder: str) -> list[tuple[str, int]]:
+        """Return the name and the modification time of each entry in a folder."""
         names, real = self.names(folder), self._resolve(folder)
         return [(name, self._entries[posixpath.join(real, name)].mtime) for name in names]
 
     def _walk(
         self, folder: str, prefix: str, ancestors: frozenset[str]
     ) -> Iterator[tuple[str, File]]:
-        if not self.is_folder(folder) or (real := self._resolve(folder)) in ancestors:
+        """Yield each file below a folder, with `prefix` before its relative path.
+
+        `ancestors` are the folders above this one. A link back to one of them is not followed.
+        """
+        if not self.is_folder(folder):
+            return
+        real = self._resolve(folder)
+        if real in ancestors:
             return
         if len(ancestors) > _MAX_DEPTH:
             raise InputError(f"{folder[:200]} is nested too deeply", where=self.label)
         if not self._is_known(real) or (not prefix and self._lacks_contents(real)):
-            self._copy(real, lambda _path: True)
+            self._copy(real, _keep_everything)
         for name in sorted(self._children[real]):
             path = posixpath.join(folder, name)
             if file := self.file(path):
@@ -122,6 +144,7 @@ class ContainerFileSystem(FileSystem):
                 yield from self._walk(path, f"{prefix}{name}/", ancestors | {real})
 
     def _lacks_contents(self, folder: str) -> bool:
+        """Return whether a file below the folder is indexed but not stored."""
         pending = [folder]
         while pending:
             path = pending.pop()
@@ -131,40 +154,48 @@ class ContainerFileSystem(FileSystem):
             pending += (posixpath.join(path, name) for name in self._children.get(path, ()))
         return False
 
-    def _look_up(self, path: str) -> tuple[str, _Entry | None]:
-        """Where a path leads, and what is there."""
+    def _look_up(self, path: str) -> tuple[str, _IndexEntry | None]:
+        """Return where a path leads and what is there. Ask the engine if the index does not know."""
         for _ in range(_MAX_LINKS):
             path = self._resolve(path)
             entry = self._entries.get(path)
             if entry or self._is_known(path) or "\0" in path:
                 return path, entry
-            self._copy(path, None)
+            self._copy(path, keep=None)
         return path, None
 
     def _resolve(self, path: str) -> str:
-        """The path with the links that the index knows followed, as far as they lead anywhere."""
-        real, pending, links = "/", path.split("/")[::-1], 0
+        """Return the path after following the links that are in the index."""
+        real = "/"
+        pending = path.split("/")[::-1]  # a stack, with the next part on top
+        links_followed = 0
         while pending:
             step = posixpath.normpath(posixpath.join(real, pending.pop()))
             entry = self._entries.get(step)
-            if entry and entry.kind == "link" and (links := links + 1) <= _MAX_LINKS:
-                real = "/" if entry.link.startswith("/") else real
+            if entry and entry.kind == "link" and links_followed < _MAX_LINKS:
+                links_followed += 1
+                if entry.link.startswith("/"):
+                    real = "/"
                 pending += entry.link.split("/")[::-1]
             else:
                 real = step
         return real
 
     def _is_known(self, path: str) -> bool:
-        return any(step in self._known for step in _lineage(path))
+        """Return whether the path and everything below it are indexed."""
+        return any(step in self._known for step in _path_and_parents(path))
 
-    def _copy(self, path: str, keep: Keep | None) -> None:
-        """Index a path and store what `keep` accepts. With None, a folder is not entered."""
+    def _copy(self, path: str, keep: PathFilter | None) -> None:
+        """Index a path, and store the files that `keep` accepts.
+
+        If `keep` is None, only the path itself is read: a file is stored, a folder is not entered.
+        """
         with self._container.archive_of(path) as stream:
             try:
                 if stream is None:
                     self._known.add(path)
                 elif keep is None:
-                    self._read(stream, path, None, lambda _size: None)
+                    self._read(stream, path, keep=None, advance=lambda _size: None)
                 else:
                     with self._reporter.transfer(f"Reading {path}", None) as advance:
                         self._read(stream, path, keep, advance)
@@ -179,24 +210,26 @@ class ContainerFileSystem(FileSystem):
                 ) from None
 
     def _read(
-        self, stream: TarStream, root: str, keep: Keep | None, advance: Callable[[int], None]
+        self, stream: TarStream, root: str, keep: PathFilter | None, advance: Callable[[int], None]
     ) -> None:
+        """Index the archive of `root`, and call `advance` with the size of each entry."""
         with tarfile.open(
             fileobj=cast("IO[bytes]", stream), mode="r|", bufsize=_BUFFER, tarinfo=StrictHeader
         ) as archive:
             top = None
             while header := archive.next():
                 archive.members.clear()  # type: ignore[attr-defined]  # else it keeps every header
-                top = header.name.rstrip("/") if top is None else top
+                if top is None:
+                    top = header.name.rstrip("/")
                 path = _path_of(header.name, top, root)
                 if path == root and top != posixpath.basename(root):
                     self._followed.add(root)
-                entry = _Entry(_kind_of(header), int(header.mtime), header.linkname)
+                entry = _IndexEntry(_kind_of(header), int(header.mtime), header.linkname)
                 if header.islnk():
                     original = self._entries.get(_path_of(header.linkname, top, root))
                     entry = entry._replace(file=original.file if original else None)
                 elif header.isreg() and (keep is None or keep(path)):
-                    entry = entry._replace(file=self._stored(archive, header, path))
+                    entry = entry._replace(file=self._store_file(archive, header, path))
                 self._index(path, entry, root)
                 advance(header.size)
                 if keep is None and header.isdir():
@@ -204,7 +237,8 @@ class ContainerFileSystem(FileSystem):
             if top is None:
                 raise tarfile.ReadError("it is empty")
 
-    def _index(self, path: str, entry: _Entry, root: str) -> None:
+    def _index(self, path: str, entry: _IndexEntry, root: str) -> None:
+        """Add an entry to the index. Raise unless the archive had its folder before it."""
         limits.enforce(len(self._entries), _MAX_ENTRIES, "the number of files", where=self.label)
         if path != root:
             folder, name = posixpath.split(path)
@@ -214,7 +248,8 @@ class ContainerFileSystem(FileSystem):
             self._children[folder].add(name)
         self._entries[path] = entry
 
-    def _stored(self, archive: tarfile.TarFile, header: tarfile.TarInfo, path: str) -> File:
+    def _store_file(self, archive: tarfile.TarFile, header: tarfile.TarInfo, path: str) -> File:
+        """Copy one file of the archive into the scratch folder, and return it."""
         self._stored_bytes += header.size
         limit = limits.MAX_UNPACKED_BYTES
         limits.enforce(self._stored_bytes, limit, "the size of the files to copy", where=self.label)
@@ -226,14 +261,21 @@ class ContainerFileSystem(FileSystem):
         return File(path, Path(local), header.mode & 0o7777, owner, int(header.mtime))
 
 
-def _kind_of(header: tarfile.TarInfo) -> str:
+def _kind_of(header: tarfile.TarInfo) -> _EntryKind:
     if header.isreg() or header.islnk():
         return "file"
-    return "folder" if header.isdir() else "link" if header.issym() else "other"
+    if header.isdir():
+        return "folder"
+    if header.issym():
+        return "link"
+    return "other"
 
 
 def _path_of(name: str, top: str, root: str) -> str:
-    """The path in the container of a name in the archive of `root`, whose first name is `top`."""
+    """Return the container's path for a name in the archive of `root`.
+
+    `top` is the archive's first name, which stands for `root`. Raise if the name lies outside it.
+    """
     name = name.rstrip("/")
     if name == top:
         return root
@@ -243,8 +285,8 @@ def _path_of(name: str, top: str, root: str) -> str:
     return posixpath.join(root, rest)
 
 
-def _lineage(path: str) -> Iterator[str]:
-    """The path and its ancestors, but for the root."""
+def _path_and_parents(path: str) -> Iterator[str]:
+    """Yield the path and each folder above it, except the root."""
     while path.strip("/"):
         yield path
         path = posixpath.dirname(path)

@@ -1,4 +1,8 @@
-"""What a hotfix replaced. It is kept in the container, so anyone can undo it from anywhere."""
+"""The backup of the files that a hotfix replaced.
+
+It is kept in the container, so that the hotfix can be undone from any machine.
+The field names of these structs are the keys of the stored JSON, and must not change.
+"""
 
 import hashlib
 from typing import Annotated, Literal
@@ -19,7 +23,7 @@ _Id = Annotated[int, msgspec.Meta(ge=0, lt=1 << 32)]
 
 
 class Original(msgspec.Struct, frozen=True):
-    """A file as it was."""
+    """A file as it was before the hotfix."""
 
     content: bytes
     sha256: Sha256
@@ -29,15 +33,23 @@ class Original(msgspec.Struct, frozen=True):
 
     @classmethod
     def of(cls, file: File) -> "Original":
+        """Read a file's contents, mode, owner and time."""
         content = file.read()
         return cls(content, sha256_of(content), file.mode, file.owner, file.mtime)
 
     def at(self, path: str) -> Payload:
+        """Return the payload that restores this file at a path."""
         return Payload(path, self.content, self.mode, self.owner, self.mtime)
 
 
 class Replacement(msgspec.Struct, frozen=True):
-    """A path, the SHA-256 of what was written there, and what was there before, if anything."""
+    """One file that a hotfix wrote.
+
+    Attributes:
+        path: The file's path in the container.
+        sha256: The hash of what the hotfix wrote.
+        original: The file that was there before, or None if the hotfix added it.
+    """
 
     path: _Path
     sha256: Sha256
@@ -45,7 +57,10 @@ class Replacement(msgspec.Struct, frozen=True):
 
 
 class Backup(msgspec.Struct, frozen=True):
-    """All of one package's hotfixes since its last undo."""
+    """All hotfixes of one package since its last undo.
+
+    The state is "writing" while files are being copied, so an interrupted run can be recognised.
+    """
 
     format: int
     package: str
@@ -55,41 +70,57 @@ class Backup(msgspec.Struct, frozen=True):
 
     @property
     def added(self) -> tuple[Replacement, ...]:
-        """The files that were not there before. Copying cannot take them away again."""
+        """The files that the hotfixes added. An undo can only copy, so it cannot remove them."""
         return tuple(file for file in self.files if file.original is None)
 
     def as_payload(self) -> Payload:
+        """Return the backup as a JSON file that only root can read."""
         content = msgspec.json.format(msgspec.json.encode(self)) + b"\n"
-        return Payload(backup_path(self.package), content, 0o600, (0, 0), 0)
+        return Payload(backup_path(self.package), content, mode=0o600, owner=(0, 0), mtime=0)
 
 
-class _AnyFormat(msgspec.Struct):
+class _BackupFormat(msgspec.Struct):
+    """The one key that a backup of any format has."""
+
     format: int
 
 
 def backup_path(package: str) -> str:
+    """Return the path of a package's backup in the container."""
     return f"{FOLDER}/{package}.json"
 
 
 def read_backup(fs: FileSystem, package: str) -> Backup:
-    """The package's backup, or an empty one if it has never had a hotfix."""
+    """Return the package's backup, or an empty one if it has never had a hotfix."""
     file = fs.file(backup_path(package))
     if file is None:
-        return Backup(FORMAT, package, "undone")
-    where, content = f"{fs.label}:{file.location}", file.read()
+        return Backup(FORMAT, package, state="undone")
+    where = f"{fs.label}:{file.location}"
+    content = file.read()
     try:
-        if (found := msgspec.json.decode(content, type=_AnyFormat).format) != FORMAT:
-            what = f"the backup has format {found}, and this wheelmend reads format {FORMAT}"
+        stored_format = msgspec.json.decode(content, type=_BackupFormat).format
+        if stored_format != FORMAT:
+            what = (
+                f"the backup has format {stored_format}, and this wheelmend reads format {FORMAT}"
+            )
             raise InputError(what, where=where, hint="Upgrade wheelmend.")
         backup = msgspec.json.decode(content, type=Backup)
-        originals = filter(None, (entry.original for entry in backup.files))
-        if backup.package != package or any(sha256_of(o.content) != o.sha256 for o in originals):
-            raise ValueError("it does not hold what it says")
+        _check_contents(backup, package)
     except (ValueError, msgspec.DecodeError, RecursionError) as error:
         hint = "Recreate the container from its image, or delete the backup to go on without it."
         raise InputError(f"the backup is damaged: {error}", where=where, hint=hint) from None
     return backup
 
 
+def _check_contents(backup: Backup, package: str) -> None:
+    """Raise ValueError if the backup is for another package, or a file does not match its hash."""
+    if backup.package != package:
+        raise ValueError(f"it is for the package {backup.package}")
+    for entry in backup.files:
+        if entry.original and sha256_of(entry.original.content) != entry.original.sha256:
+            raise ValueError(f"its copy of {entry.path} does not match its hash")
+
+
 def sha256_of(content: bytes) -> str:
+    """Return the SHA-256 of some bytes, in hex."""
     return hashlib.sha256(content).hexdigest()

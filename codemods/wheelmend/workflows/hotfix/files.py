@@ -1,4 +1,4 @@
-"""Which changes copying can make, and the files that make them."""
+"""Decides whether copying files can carry out a plan, and lists the files to copy."""
 
 import hashlib
 import posixpath
@@ -17,70 +17,101 @@ _UNCHECKED_HASH = b"\x01\0\0\0"  # PEP 552's flags for bytecode that ignores its
 
 
 def needless_patches(plan: Plan, installation: Installation) -> list[str]:
-    """The patches that only drop requirements or commands, which no running code can notice."""
+    """Return the ids of the patches that only remove requirements or commands.
 
-    def only_drops(path: str) -> bool:
-        member = installation.members.get(path)
-        old, new = member.read() if member else b"", plan.changes.get(path) or b""
-        if path == f"{installation.dist_info}/METADATA":
-            return set(new.splitlines()) <= set(old.splitlines())
-        if path == f"{installation.dist_info}/entry_points.txt":
-            before, after = entry_points_in(old), entry_points_in(new)
-            return after <= before and before - after <= scripts_among(before)
+    Running code cannot notice such a change, so a hotfix can leave these patches out.
+    """
+    needless = []
+    for patch in plan.having(Outcome.APPLIED):
+        if all(_only_removes_metadata(path, plan, installation) for path in patch.paths):
+            needless.append(patch.id)
+    return needless
+
+
+def _only_removes_metadata(path: str, plan: Plan, installation: Installation) -> bool:
+    """Return whether the change to a file only removes lines of METADATA, or commands."""
+    if not path.startswith(f"{installation.dist_info}/"):
         return False
-
-    applied = plan.having(Outcome.APPLIED)
-    return [patch.id for patch in applied if all(map(only_drops, patch.paths))]
+    member = installation.members.get(path)
+    old = member.read() if member else b""
+    new = plan.changes.get(path) or b""
+    if path == f"{installation.dist_info}/METADATA":
+        return set(new.splitlines()) <= set(old.splitlines())
+    if path == f"{installation.dist_info}/entry_points.txt":
+        before, after = entry_points_in(old), entry_points_in(new)
+        added, removed = after - before, before - after
+        return not added and removed == scripts_among(removed)
+    return False
 
 
 def require_copyable(plan: Plan, fs: FileSystem, installation: Installation, vendor: str) -> None:
-    """Refuse a plan that copying files cannot carry out in full."""
-    obstacles = [
-        (patch.id, f"{path}: {why}")
-        for patch in plan.having(Outcome.APPLIED)
-        for path in patch.paths
-        if path in plan.changes and (why := _obstacle(path, plan.changes[path], fs, installation))
-    ]
+    """Raise InputError if the plan has a change that copying files cannot make."""
+    obstacles = []
+    patch_ids = []
+    for patch in plan.having(Outcome.APPLIED):
+        for path in patch.paths:
+            if path not in plan.changes:
+                continue
+            reason = _why_not_copyable(path, plan.changes[path], fs, installation)
+            if reason:
+                obstacles.append(f"{patch.id}, {path}: {reason}")
+                patch_ids.append(patch.id)
     if obstacles:
-        skips = " ".join(dict.fromkeys(f"--skip {patch}" for patch, _ in obstacles))
+        skips = " ".join(f"--skip {patch_id}" for patch_id in dict.fromkeys(patch_ids))
         raise InputError(
             "copying cannot make these changes, so nothing was changed",
             where=fs.label,
-            details="\n".join(f"{patch}, {what}" for patch, what in obstacles),
+            details="\n".join(obstacles),
             hint=f"Install the wheel from `wheelmend build {vendor} --from {fs.label}`, "
             f"or hotfix the other patches alone with `{skips}`.",
         )
 
 
 def payloads_for(plan: Plan, fs: FileSystem, installation: Installation) -> list[Payload]:
-    """The changed files, what disarms their stale bytecode, and last the RECORD that lists them."""
+    """Return the files to write: the changed ones, their emptied bytecode, and last RECORD."""
     payloads = []
     for path, content in plan.changes.items():
-        location, model = _location(path, installation)
-        mode = model.mode if location == model.location else 0o644
+        location, nearest = _locate(path, installation)
+        mode = nearest.mode if location == nearest.location else 0o644
         if path in plan.executable:
-            mode = mode | (mode & 0o444) >> 2 if plan.executable[path] else mode & ~0o111
+            mode = _set_execute_bits(mode, executable=plan.executable[path])
         # Bytecode is trusted if it has its source's size and time, so the time must differ.
-        mtime = max(int(time.time()), model.mtime + 1)
-        payloads.append(Payload(location, content or b"", mode, model.owner, mtime))
-    payloads += disarmed_bytecode(fs, [payload.path for payload in payloads])
-    return payloads + _record(installation, payloads)
+        mtime = max(int(time.time()), nearest.mtime + 1)
+        payloads.append(Payload(location, content or b"", mode, nearest.owner, mtime))
+    payloads += emptied_bytecode(fs, [payload.path for payload in payloads])
+    record = _updated_record(installation, payloads)
+    if record:
+        payloads.append(record)
+    return payloads
 
 
-def disarmed_bytecode(fs: FileSystem, sources: Iterable[str]) -> Iterator[Payload]:
-    """An empty file for each `.pyc` that would run whatever its source says. Python recompiles."""
+def emptied_bytecode(fs: FileSystem, sources: Iterable[str]) -> Iterator[Payload]:
+    """Yield an empty file for each `.pyc` of these sources that Python would use unchecked.
+
+    Such bytecode would go on running the old code. If it is empty, Python compiles the source.
+    """
     for source in sources:
         folder, name = posixpath.split(source)
-        if name.endswith(".py"):
-            for cached, file in fs.tree(f"{folder}/__pycache__").items():
-                if (
-                    cached.startswith(name.removesuffix("py"))
-                    and file.head(8)[4:] == _UNCHECKED_HASH
-                ):
-                    yield Payload(file.location, b"", file.mode, file.owner, file.mtime)
+        if not name.endswith(".py"):
+            continue
+        stem = name.removesuffix(".py")
+        for cached, file in fs.tree(f"{folder}/__pycache__").items():
+            if cached.startswith(f"{stem}.") and file.head(8)[4:] == _UNCHECKED_HASH:
+                yield Payload(file.location, b"", file.mode, file.owner, file.mtime)
 
 
-def _obstacle(path: str, new: bytes | None, fs: FileSystem, installation: Installation) -> str:
+def _set_execute_bits(mode: int, *, executable: bool) -> int:
+    """Return the mode with an execute bit for everyone who may read, or with none at all."""
+    if executable:
+        read_bits = mode & 0o444
+        return mode | (read_bits >> 2)
+    return mode & ~0o111
+
+
+def _why_not_copyable(
+    path: str, new: bytes | None, fs: FileSystem, installation: Installation
+) -> str:
+    """Return why copying cannot give a path its new contents, or "" if it can."""
     member = installation.members.get(path)
     top, _, name = path.partition("/")
     if new is None:
@@ -92,13 +123,17 @@ def _obstacle(path: str, new: bytes | None, fs: FileSystem, installation: Instal
             return "commands are generated by an installer"
     if top == installation.data_folder and (member is None or member.content is not None):
         return "only an installer can place this file"
-    if not fs.file(_location(path, installation)[1].location):
+    _, nearest = _locate(path, installation)
+    if not fs.file(nearest.location):
         return "the package is a zipped egg"
     return ""
 
 
-def _location(path: str, installation: Installation) -> tuple[str, File]:
-    """Where a path of the wheel is installed, and the file there, or else its nearest neighbour."""
+def _locate(path: str, installation: Installation) -> tuple[str, File]:
+    """Return where a path of the wheel is installed, and the file that is there.
+
+    For a new path, the file is the nearest installed one, whose owner the new file gets.
+    """
     files = {name: member.file for name, member in installation.members.items() if member.file}
     if path in files:
         return files[path].location, files[path]
@@ -107,23 +142,27 @@ def _location(path: str, installation: Installation) -> tuple[str, File]:
         is_code = not name.startswith((installation.dist_info, installation.data_folder))
         return len(posixpath.commonpath([name, path])), is_code
 
-    nearest = max(files, key=nearness)
-    model, shared = files[nearest], posixpath.commonpath([nearest, path])
-    if not shared and not installation.marker.name.endswith(".egg"):
-        return f"{installation.marker.site}/{path}", model
-    way = posixpath.relpath(path, posixpath.dirname(nearest) or ".")
-    return posixpath.normpath(posixpath.join(posixpath.dirname(model.location), way)), model
+    nearest_path = max(files, key=nearness)
+    nearest = files[nearest_path]
+    shares_a_folder = bool(posixpath.commonpath([nearest_path, path]))
+    if not shares_a_folder and not installation.marker.name.endswith(".egg"):
+        return f"{installation.marker.site}/{path}", nearest
+    relative = posixpath.relpath(path, posixpath.dirname(nearest_path) or ".")
+    folder = posixpath.dirname(nearest.location)
+    return posixpath.normpath(posixpath.join(folder, relative)), nearest
 
 
-def _record(installation: Installation, payloads: Iterable[Payload]) -> list[Payload]:
+def _updated_record(installation: Installation, payloads: Iterable[Payload]) -> Payload | None:
+    """Return RECORD with the payloads' hashes, or None if there is none or it would not change."""
     record, site = installation.record, installation.marker.site
     if record is None:
-        return []
+        return None
     rows = parse_manifest(record.read(), where=record.location)
-    scheme = Scheme(site, installation.data_folder, "")
-    recorded_as = {
-        location: name for name in rows if (at := scheme.place(name)) for location in at.locations
-    }
+    scheme = Scheme(site, installation.data_folder, installer="")
+    recorded_as = {}
+    for name in rows:
+        if place := scheme.place(name):
+            recorded_as.update(dict.fromkeys(place.locations, name))
     updated = dict(rows)
     for payload in payloads:
         name = recorded_as.get(payload.path) or posixpath.relpath(payload.path, site)
@@ -135,8 +174,8 @@ def _record(installation: Installation, payloads: Iterable[Payload]) -> list[Pay
             digest = format_hash(hashlib.sha256(payload.content).digest())
             updated[name] = Row(name, digest, str(len(payload.content)))
     if updated == rows:
-        return []
+        return None
     own_path = posixpath.relpath(record.location, site)
     updated.pop(own_path, None)
     content = render_manifest(updated.values(), own_path)
-    return [Payload(record.location, content, record.mode, record.owner, int(time.time()))]
+    return Payload(record.location, content, record.mode, record.owner, int(time.time()))

@@ -1,4 +1,4 @@
-"""Changes a container's files so that every change is verified, and can be taken back."""
+"""Writes a hotfix into a container, checks every file, and rolls back on failure."""
 
 import posixpath
 from collections import defaultdict
@@ -15,31 +15,44 @@ from wheelmend.sources.containers.engine import Container, Payload
 from wheelmend.sources.containers.files import ContainerFileSystem
 from wheelmend.sources.installed.filesystem import File
 from wheelmend.workflows.hotfix.backup import Backup, Original, Replacement, sha256_of
-from wheelmend.workflows.hotfix.files import disarmed_bytecode
+from wheelmend.workflows.hotfix.files import emptied_bytecode
 
 
 @dataclass(frozen=True)
 class HotfixWriter:
-    """Applies and undoes hotfixes. The backup always says enough for `undo` to succeed."""
+    """Applies and undoes hotfixes. The backup is written first, so `undo` is always possible."""
 
     container: Container
     scratch: Path
     reporter: Reporter
 
     def files(self) -> ContainerFileSystem:
-        """The container's files as they are now."""
+        """Return a new view of the container's files, with nothing cached."""
         return ContainerFileSystem(self.container, self.scratch)
 
     def apply(self, payloads: Sequence[Payload], patches: Iterable[str], earlier: Backup) -> None:
+        """Back up the files that will change, then write them. On failure, restore them.
+
+        Args:
+            payloads: The files to write.
+            patches: The ids of the patches that they carry out.
+            earlier: The backup that the container has now.
+        """
         fs = self.files()
-        replaced = [
-            Replacement(new.path, sha256_of(new.content), _original(fs.file(new.path)))
-            for new in payloads
-        ]
-        # Where an earlier hotfix still stands, its original is the one to go back to.
-        entries = {old.path: old for old in earlier.files if _hash(fs.file(old.path)) == old.sha256}
+        replaced = []
+        for payload in payloads:
+            file = fs.file(payload.path)
+            original = Original.of(file) if file else None
+            replaced.append(Replacement(payload.path, sha256_of(payload.content), original))
+
+        # If a file still holds an earlier hotfix, keep the original from before that hotfix.
+        entries = {}
+        for old in earlier.files:
+            if _hash(fs.file(old.path)) == old.sha256:
+                entries[old.path] = old
         for new in replaced:
-            entries[new.path] = replace(entries.get(new.path, new), sha256=new.sha256)
+            entry = entries.get(new.path, new)
+            entries[new.path] = replace(entry, sha256=new.sha256)
         ids = tuple(dict.fromkeys([*earlier.patches, *patches]))
         backup = replace(earlier, state="writing", patches=ids, files=tuple(entries.values()))
 
@@ -54,13 +67,7 @@ class HotfixWriter:
         """Restore the originals, and return their paths."""
         fs = self.files()
         originals = {entry.path: entry.original for entry in backup.files if entry.original}
-        changed_since = [
-            entry.path
-            for entry in backup.files
-            if entry.original
-            and not entry.path.endswith(".pyc")  # Python rewrites these
-            and _hash(fs.file(entry.path)) not in (entry.sha256, entry.original.sha256)
-        ]
+        changed_since = [entry.path for entry in backup.files if _has_changed_since(entry, fs)]
         if changed_since and backup.state == "applied":
             raise InputError(
                 "these files have changed since the hotfix, so nothing was restored",
@@ -68,7 +75,7 @@ class HotfixWriter:
                 details="\n".join(changed_since),
                 hint="Undoing would discard those changes. Recreate the container from its image.",
             )
-        payloads = {stale.path: stale for stale in disarmed_bytecode(fs, originals)}
+        payloads = {stale.path: stale for stale in emptied_bytecode(fs, originals)}
         payloads |= {path: original.at(path) for path, original in originals.items()}
         self._write([replace(backup, state="writing").as_payload()])
         self._write(list(payloads.values()))
@@ -76,6 +83,7 @@ class HotfixWriter:
         return list(originals)
 
     def _roll_back(self, replaced: Sequence[Replacement], earlier: Backup) -> None:
+        """Restore the files and the backup after a failed hotfix, and say whether that worked."""
         try:
             fs = self.files()
             originals = (entry.original.at(entry.path) for entry in replaced if entry.original)
@@ -95,10 +103,12 @@ class HotfixWriter:
             warn_of_leftovers(added, self.container, self.reporter)
 
     def _write(self, payloads: Sequence[Payload]) -> None:
-        """Copy files in, then read them back."""
-        fs, by_folder = self.files(), defaultdict(list)
+        """Copy files in, then read them back. Raise if any differs from what was written."""
+        fs = self.files()
+        by_folder = defaultdict(list)
         for payload in payloads:
-            # Aimed at the root instead, podman would write beneath a volume and not into it.
+            # Copy into the nearest folder that exists. Given the root, podman would write
+            # beneath a mounted volume and not into it.
             folder = posixpath.dirname(payload.path)
             while folder != "/" and not fs.is_folder(folder):
                 folder = posixpath.dirname(folder)
@@ -115,6 +125,7 @@ class HotfixWriter:
                 )
 
     def _difference(self, file: File | None, wanted: Payload) -> str:
+        """Return how a file differs from a payload, in words, or "" if it does not."""
         if file is None or _hash(file) != sha256_of(wanted.content):
             return "another SHA-256"
         if file.mode != wanted.mode:
@@ -124,14 +135,20 @@ class HotfixWriter:
         return ""
 
 
-def warn_of_leftovers(added: Sequence[Replacement], where: Container, reporter: Reporter) -> None:
+def warn_of_leftovers(
+    added: Sequence[Replacement], container: Container, reporter: Reporter
+) -> None:
+    """Warn of the files that a hotfix added, which the user has to delete."""
     if added:
         paths = ", ".join(entry.path for entry in added)
-        reporter.warn(f"{where.label}: copying cannot remove the added files. Delete {paths}")
+        reporter.warn(f"{container.label}: copying cannot remove the added files. Delete {paths}")
 
 
-def _original(file: File | None) -> Original | None:
-    return Original.of(file) if file else None
+def _has_changed_since(entry: Replacement, fs: ContainerFileSystem) -> bool:
+    """Return whether a replaced file now holds neither the hotfix nor its original."""
+    if entry.original is None or entry.path.endswith(".pyc"):  # Python rewrites bytecode.
+        return False
+    return _hash(fs.file(entry.path)) not in (entry.sha256, entry.original.sha256)
 
 
 def _hash(file: File | None) -> str | None:

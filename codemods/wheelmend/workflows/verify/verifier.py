@@ -1,4 +1,4 @@
-"""Puts the check that needs only the standard library beside the wheels."""
+"""Writes the standalone verifier, wheelmend_verify.py, into a folder."""
 
 from contextlib import suppress
 from pathlib import Path
@@ -9,8 +9,9 @@ VERIFIER = "wheelmend_verify.py"
 
 
 def write_verifier(out: Path) -> Path:
-    """Write the script into `out`, whole or not at all, and return its path."""
-    script, target = Path(__file__).with_name(VERIFIER).read_bytes(), out / VERIFIER
+    """Write the script into `out` atomically, and return its path."""
+    script = Path(__file__).with_name(VERIFIER).read_bytes()
+    target = out / VERIFIER
     with suppress(OSError):
         if target.read_bytes() == script:
             return target
