@@ -44,7 +44,7 @@ def test_the_site_folder_is_found(site, config, engine, read):
 def test_an_image_leaves_no_container_even_on_failure(engine, read):
     unzip_into(engine.add("image", "app") / SITE)
     assert read("image") == FILES
-    with pytest.raises(InputError, match="/opt is no site folder"):
+    with pytest.raises(InputError, match="/opt is not a site folder"):
         read("image", site_dir="/opt")
     assert engine.containers == []
     assert {call.split()[0] for call in engine.calls} == {"inspect", "create", "cp", "rm"}

@@ -161,6 +161,23 @@ def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, r
     assert [expected in w and "--keep-version" in w for w in reporter.warnings] == [True] * breaks
 
 
+@pytest.mark.parametrize(
+    ("header", "requires_txt", "pin"),
+    [
+        ("", "acme==1.0+cu118\n", "acme==1.0+cu118"),
+        ("", "[gpu]\nacme==1.0+cu118\n", 'acme==1.0+cu118; extra == "gpu"'),
+        ("Requires-Dist: acme==1.0+cu118\n", "", "acme==1.0+cu118"),
+    ],
+)
+def test_pins_in_an_egg_info(header, requires_txt, pin, site, reverse, reporter):
+    unzip_into(site, version="1.0+cu118")
+    pkg_info = f"Metadata-Version: 2.1\nName: app\nVersion: 2.0\n{header}"
+    write_files(site / "app-2.0.egg-info", {"PKG-INFO": pkg_info, "requires.txt": requires_txt})
+    reverse(site)
+    (warning,) = reporter.warnings
+    assert f"app requires {pin}. " in warning
+
+
 def test_an_egg_info_becomes_metadata(site, reverse):
     info = "acme-1.0-py3.10.egg-info"
     metadata = {

@@ -18,7 +18,7 @@ from wheelmend.sources.containers.engine import (
 from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter
 from wheelmend.sources.containers.sites import candidate_folders
 from wheelmend.sources.installed.hazards import shadowing_copies
-from wheelmend.sources.installed.reversal import LocatedInstall, find_installation
+from wheelmend.sources.installed.locate import LocatedInstall, find_installation
 from wheelmend.sources.installed.search import SearchPath
 
 
@@ -83,7 +83,7 @@ def _likely_needed(package: str) -> PathFilter:
     name = "[-_.]".join(map(re.escape, package.split("-")))
     pattern = re.compile(
         rf"-packages/(_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)|[^/]+\.pth$)|\.egg-link$"
-        r"|(-info|/EGG-INFO)/(METADATA|RECORD|requires\.txt|installed-files\.txt)$",
+        r"|(-info|/EGG-INFO)/(METADATA|PKG-INFO|RECORD|requires\.txt|installed-files\.txt)$",
         re.IGNORECASE,
     )
     return lambda path: pattern.search(path) is not None

@@ -18,6 +18,7 @@ from typing import IO, Literal, NamedTuple
 import msgspec
 
 from wheelmend.errors import InputError
+from wheelmend.formats.text import to_text
 from wheelmend.progress import Reporter
 
 ObjectKind = Literal["container", "image"]
@@ -114,7 +115,7 @@ class TarStream:
         """Wait for the engine to exit, and return an error that quotes its message."""
         self._process.wait()
         self._log.seek(0)
-        return _engine_error(what, self._label, self._log.read(4096).decode(errors="replace"))
+        return _engine_error(what, self._label, to_text(self._log.read(4096)))
 
 
 @dataclass(frozen=True)
@@ -268,8 +269,8 @@ def _run(
             [engine, *arguments], input=stdin, capture_output=True, timeout=timeout, check=False
         )
     if done.returncode:
-        raise _engine_error(failure, label, done.stderr.decode(errors="replace"))
-    return done.stdout.decode(errors="replace")
+        raise _engine_error(failure, label, to_text(done.stderr))
+    return to_text(done.stdout)
 
 
 @contextmanager

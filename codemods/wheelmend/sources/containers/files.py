@@ -155,7 +155,7 @@ class ContainerFileSystem(FileSystem):
         return False
 
     def _look_up(self, path: str) -> tuple[str, _IndexEntry | None]:
-        """Return where a path leads and what is there. Ask the engine if the index does not know."""
+        """Return where a path leads and what is there. Copy the path if it is not indexed yet."""
         for _ in range(_MAX_LINKS):
             path = self._resolve(path)
             entry = self._entries.get(path)

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.filesystem import LocalFileSystem
-from wheelmend.sources.installed.reversal import find_installation
+from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import SearchPath
 from wheelmend.sources.interpreter import look_for_interpreter
 
@@ -68,8 +68,8 @@ def _search_path_of(python: str, label: str) -> list[str]:
             check=False,
         )
     except (OSError, subprocess.TimeoutExpired) as error:
-        why = error.strerror if isinstance(error, OSError) else "it did not answer"
-        raise InputError(f"cannot run it: {why}", where=label, hint=_HINT) from error
+        reason = error.strerror if isinstance(error, OSError) else "it did not answer"
+        raise InputError(f"cannot run it: {reason}", where=label, hint=_HINT) from error
     try:
         return [str(folder) for folder in ast.literal_eval(answer.stdout.splitlines()[-1])]
     except (IndexError, SyntaxError, TypeError, ValueError):

@@ -1,4 +1,4 @@
-"""The little that reversing an install asks of a file system, and this machine's answer."""
+"""A read-only interface to installed files, and its implementation for this machine."""
 
 import os
 import stat
@@ -9,13 +9,22 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelmend.errors import InputError
+from wheelmend.formats.text import to_text
 from wheelmend.wheels import limits
 from wheelmend.wheels.zip.reader import unreadable_file
 
 
 @dataclass(frozen=True)
 class File:
-    """A regular file: its path where it is installed, and a file here with its contents."""
+    """A regular file of an installation.
+
+    Attributes:
+        location: The path where it is installed, which may be in a container.
+        local: A file on this machine that has its contents.
+        mode: The permission bits.
+        owner: The user id and the group id.
+        mtime: The modification time, in seconds since the epoch.
+    """
 
     location: str
     local: Path
@@ -25,18 +34,22 @@ class File:
 
     @property
     def executable(self) -> bool:
+        """Whether the owner may execute the file."""
         return bool(self.mode & stat.S_IXUSR)
 
     def pieces(self) -> Iterator[bytes]:
+        """Yield the contents in pieces, so that a large file need not fit in memory."""
         with _reading(self.location), self.local.open("rb") as stream:
             while piece := stream.read(limits.MIB):
                 yield piece
 
     def head(self, size: int) -> bytes:
+        """Return the first `size` bytes."""
         with _reading(self.location), self.local.open("rb") as stream:
             return stream.read(size)
 
     def read(self) -> bytes:
+        """Return the contents. Raise if the file is too large to hold in memory."""
         with _reading(self.location):
             size = self.local.stat().st_size
         limits.enforce(size, limits.MAX_BYTES_IN_MEMORY, "its size", where=self.location)
@@ -46,7 +59,9 @@ class File:
 class FileSystem(ABC):
     """Read-only files under absolute POSIX paths. Symbolic links are followed.
 
-    `label` names it in messages, and `site_option` is how a user picks one of its folders.
+    Attributes:
+        label: The name of the file system in messages.
+        site_option: The option with which a user picks one of its site folders.
     """
 
     label: str
@@ -54,24 +69,28 @@ class FileSystem(ABC):
 
     @abstractmethod
     def file(self, path: str) -> File | None:
-        """The regular file at this path, if there is one."""
+        """Return the regular file at this path, or None if there is none."""
 
     @abstractmethod
     def tree(self, folder: str) -> dict[str, File]:
-        """Every regular file below a folder, by relative path. Empty if it is no folder."""
+        """Return every regular file below a folder, by relative path. Empty for a non-folder."""
 
     @abstractmethod
     def names(self, folder: str) -> list[str]:
-        """What a folder holds, sorted. In a container this costs a pass over all that is below."""
+        """Return the sorted names in a folder. In a container, this reads all that is below it."""
 
     @abstractmethod
     def same(self, folder: str, other: str) -> bool:
-        """Whether two paths lead to one folder."""
+        """Return whether two paths lead to the same folder."""
+
+    def read(self, path: str) -> bytes:
+        """Return a file's contents, or no bytes if there is no such file."""
+        file = self.file(path)
+        return file.read() if file else b""
 
     def text(self, path: str) -> str:
-        """A file's text, or "" if there is no such file."""
-        file = self.file(path)
-        return file.read().decode(errors="replace") if file else ""
+        """Return a file's text, or "" if there is no such file."""
+        return to_text(self.read(path))
 
 
 class LocalFileSystem(FileSystem):
@@ -95,9 +114,8 @@ class LocalFileSystem(FileSystem):
         return File(path, Path(path), stat.S_IMODE(status.st_mode), owner, int(status.st_mtime))
 
     def tree(self, folder: str) -> dict[str, File]:
-        return {
-            file.location.removeprefix(f"{folder}/"): file for file in self._walk(folder, set())
-        }
+        files = self._walk(folder, ancestors=set())
+        return {file.location.removeprefix(f"{folder}/"): file for file in files}
 
     def names(self, folder: str) -> list[str]:
         with _reading(folder):
@@ -109,8 +127,12 @@ class LocalFileSystem(FileSystem):
         return os.path.realpath(folder) == os.path.realpath(other)
 
     def _walk(self, folder: str, ancestors: set[str]) -> Iterator[File]:
+        """Yield each file below a folder. A link back to one of `ancestors` is not followed."""
         names = self.names(folder)
-        if not names or (real := os.path.realpath(folder)) in ancestors:
+        if not names:
+            return
+        real = os.path.realpath(folder)
+        if real in ancestors:
             return
         for name in names:
             if file := self.file(f"{folder}/{name}"):
@@ -121,6 +143,7 @@ class LocalFileSystem(FileSystem):
 
 @contextmanager
 def _reading(location: str) -> Iterator[None]:
+    """Turn an OSError inside the block into an error that names the file."""
     try:
         yield
     except OSError as error:
@@ -128,4 +151,5 @@ def _reading(location: str) -> Iterator[None]:
 
 
 def broken_install(what: str, *, where: str) -> InputError:
+    """Return the error for an installation that is too damaged to read."""
     return InputError(what, where=where, hint="Install the package again, or use another source.")

@@ -1,5 +1,6 @@
-"""What in an environment would defeat a mended wheel: exact pins, and copies that shadow it."""
+"""Finds what would keep a mended wheel from taking effect: exact pins, and shadowing copies."""
 
+import re
 from collections.abc import Iterable, Iterator
 from posixpath import dirname, join
 
@@ -8,49 +9,56 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.formats import headers
+from wheelmend.formats.requires_txt import with_requires_txt
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
-from wheelmend.sources.installed.search import Marker, project_of
+from wheelmend.sources.installed.search import InstallMarker
 from wheelmend.wheels.versions import lengthened, unmended
+
+_TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 
 
 def breaking_pins(
-    fs: FileSystem, markers: Iterable[Marker], package: str, version: Version
+    fs: FileSystem, markers: Iterable[InstallMarker], package: str, version: Version
 ) -> Iterator[str]:
-    """The dependants that accept this version, and would reject it with a longer local part."""
+    """Describe each requirement that accepts this version, but would reject a mended one."""
     version = unmended(version)
-    longer = lengthened(version, "mend")
+    mended = lengthened(version, "mend")
     for marker in markers:
-        for line in _requirements(fs, marker) if project_of(marker.name) != package else ():
-            if not canonicalize_name(line).startswith(package):
+        if marker.project == package:
+            continue
+        for line in _requirements(fs, marker):
+            if not canonicalize_name(line).startswith(package):  # quicker than parsing each line
                 continue
             try:
                 requirement = Requirement(line)
             except InvalidRequirement:
                 continue
-            accepted = list(requirement.specifier.filter([version, longer], prereleases=True))
+            accepted = list(requirement.specifier.filter([version, mended], prereleases=True))
             if canonicalize_name(requirement.name) == package and accepted == [version]:
-                yield f"{project_of(marker.name)} requires {line}"
+                yield f"{marker.project} requires {line}"
 
 
 def shadowing_copies(
     fs: FileSystem, installation: Installation, folders: Iterable[str]
 ) -> Iterator[str]:
-    """Other copies of the installation's top-level modules in these folders."""
-    entrances = {
-        path: member.file
-        for path, member in installation.members.items()
-        if path.endswith(".py") and path.partition("/")[2] in ("", "__init__.py") and member.file
-    }
+    """Yield the path of each other copy, in these folders, of a top-level module or package."""
+    top_level = {}
+    for path, member in installation.members.items():
+        if member.file and _TOP_LEVEL_MODULE.fullmatch(path):
+            top_level[path] = member.file
     for folder in folders:
-        for path, ours in entrances.items():
+        for path, ours in top_level.items():
             other = fs.file(join(folder, path))
             if other and not fs.same(dirname(other.location), dirname(ours.location)):
                 yield other.location.removesuffix("/__init__.py")
 
 
-def _requirements(fs: FileSystem, marker: Marker) -> list[str]:
+def _requirements(fs: FileSystem, marker: InstallMarker) -> list[str]:
+    """Return the requirements of an installed distribution."""
     if marker.name.endswith(".dist-info"):
-        return headers.get_all(fs.text(f"{marker.path}/METADATA").encode(), "Requires-Dist")
-    info = f"{marker.path}/EGG-INFO" if marker.name.endswith(".egg") else marker.path
-    return fs.text(f"{info}/requires.txt").splitlines()
+        metadata = fs.read(f"{marker.path}/METADATA")
+    else:
+        info = f"{marker.path}/EGG-INFO" if marker.name.endswith(".egg") else marker.path
+        metadata = with_requires_txt(fs.read(f"{info}/PKG-INFO"), fs.read(f"{info}/requires.txt"))
+    return headers.get_all(metadata, "Requires-Dist")

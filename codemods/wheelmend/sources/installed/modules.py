@@ -1,4 +1,4 @@
-"""Gathers a package's files by import name, where no installer has listed them."""
+"""Finds a package's files by import name, for installs that have no list of files."""
 
 import posixpath
 import re
@@ -13,27 +13,41 @@ _PROJECT_FILES = ("pyproject.toml", "setup.py")
 
 
 def module_files(fs: FileSystem, name: str, location: str) -> dict[str, File]:
-    """The files of the package or module `name`, by path in the wheel.
+    """Return the files of the package or module `name`, by their paths in the wheel.
 
     `location` is the package's folder, or the module's file with or without its suffix.
     """
     path = name.replace(".", "/")
-    if tree := without_litter(fs.tree(location)):
-        if any(project_file in tree for project_file in _PROJECT_FILES):  # the checkout itself
-            tree = {p: file for p, file in tree.items() if not p.startswith(("build/", "dist/"))}
-        return prefixed(path, tree)
-    folder, base = posixpath.split(location)
-    if file := fs.file(location) or fs.file(f"{location}.py"):
-        found = [file]
-    else:
-        compiled = filter(None, map(EXTENSION.fullmatch, fs.names(folder)))
-        locations = [f"{folder}/{match[0]}" for match in compiled if match["stem"] == base]
-        found = list(filter(None, map(fs.file, locations)))
-    return {path + _suffixes(file.location): file for file in found}
+    tree = without_litter(fs.tree(location))
+    if tree:
+        return prefixed(path, _without_build_output(tree))
+    source = fs.file(location) or fs.file(f"{location}.py")
+    files = [source] if source else _extension_modules(fs, location)
+    return {path + _suffixes(file.location): file for file in files}
+
+
+def _without_build_output(tree: dict[str, File]) -> dict[str, File]:
+    """Return a package's files without `build/` and `dist/`, if its folder is a project's root."""
+    if not any(name in tree for name in _PROJECT_FILES):
+        return tree
+    return {path: file for path, file in tree.items() if not path.startswith(("build/", "dist/"))}
+
+
+def _extension_modules(fs: FileSystem, location: str) -> list[File]:
+    """Return the compiled modules whose path without its suffixes is `location`."""
+    folder, stem = posixpath.split(location)
+    files = []
+    for name in fs.names(folder):
+        match = EXTENSION.fullmatch(name)
+        if match and match["stem"] == stem:
+            file = fs.file(f"{folder}/{name}")
+            if file:
+                files.append(file)
+    return files
 
 
 def modules_in(fs: FileSystem, folder: str, names: Iterable[str]) -> dict[str, File]:
-    """The files of those of these top-level modules that are in the folder."""
+    """Return the files that a folder has for these import names."""
     files: dict[str, File] = {}
     for name in names:
         files |= module_files(fs, name, f"{folder}/{name.replace('.', '/')}")
@@ -41,22 +55,28 @@ def modules_in(fs: FileSystem, folder: str, names: Iterable[str]) -> dict[str, F
 
 
 def declared_names(fs: FileSystem, metadata_folder: str) -> list[str]:
-    """The top-level import names that setuptools noted. Of a namespace, only our own parts."""
-    names = fs.text(f"{metadata_folder}/top_level.txt").split()
+    """Return the top-level import names that setuptools recorded.
+
+    A namespace package is shared with other projects, so this project's parts of it replace it.
+    """
+    names = set(fs.text(f"{metadata_folder}/top_level.txt").split())
     namespaces = fs.text(f"{metadata_folder}/namespace_packages.txt").split()
-    for source in fs.text(f"{metadata_folder}/SOURCES.txt").splitlines() if namespaces else ():
-        parts = source.removesuffix(".py").split("/")
-        for namespace, child in pairwise(parts):
-            if namespace in namespaces and child != "__init__":
-                names = [name for name in names if name != namespace] + [f"{namespace}.{child}"]
-    return sorted({name for name in names if re.fullmatch(r"\w[\w.-]*", name)})
+    if namespaces:
+        for source in fs.text(f"{metadata_folder}/SOURCES.txt").splitlines():
+            parts = source.removesuffix(".py").split("/")
+            for parent, child in pairwise(parts):
+                if parent in namespaces and child != "__init__":
+                    names.discard(parent)
+                    names.add(f"{parent}.{child}")
+    return sorted(name for name in names if re.fullmatch(r"\w[\w.-]*", name))
 
 
 def guessed_names(package: str) -> list[str]:
-    """The import names that build backends derive from a project's name."""
+    """Return the import names that build backends derive from a project's name."""
     return sorted({package.replace("-", "_"), package.replace("-", ".")})
 
 
 def _suffixes(location: str) -> str:
+    """Return a file's name from its first dot on, such as `.abi3.so`."""
     _, dot, rest = posixpath.basename(location).partition(".")
     return dot + rest

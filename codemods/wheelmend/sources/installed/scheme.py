@@ -5,7 +5,7 @@ import re
 from dataclasses import dataclass
 
 from wheelmend.sources.installed.filesystem import File
-from wheelmend.sources.installed.installation import Member
+from wheelmend.sources.installed.installation import WheelEntry
 from wheelmend.sources.installed.search import SITE_NAMES
 
 _HEADER = re.compile(r"include/(?:site/)?(?:python|pypy)[^/]*/[^/]+/(.+)")
@@ -19,8 +19,8 @@ _SHEBANG = re.compile(
 
 
 @dataclass(frozen=True)
-class Place:
-    """A recorded file's path in the wheel, and where it may be on disk."""
+class RecordedPath:
+    """A recorded file's path in the wheel, and the paths on disk where it may be."""
 
     path: str
     locations: tuple[str, ...]
@@ -28,32 +28,40 @@ class Place:
 
 @dataclass(frozen=True)
 class Scheme:
-    """Where an installer put a wheel's parts, judging by the site folder."""
+    """The folders into which an installer put a wheel's files, inferred from the site folder.
+
+    Attributes:
+        site: The site folder, or the folder that was given to `--target`.
+        data_folder: The name of the wheel's `.data` folder.
+        installer: The contents of INSTALLER, such as "pip" or "uv".
+    """
 
     site: str
     data_folder: str
     installer: str
 
-    def place(self, recorded: str) -> Place | None:
-        """None for a path outside the environment, which no wheel can have installed."""
+    def place(self, recorded: str) -> RecordedPath | None:
+        """Map a path in RECORD to the wheel. Return None if it is outside the environment."""
         location = posixpath.normpath(posixpath.join(self.site, recorded))
         inside = posixpath.relpath(location, self.site)
         is_target = not self.site.endswith(SITE_NAMES)
         if not inside.startswith("../"):
-            is_script = is_target and self.installer == "uv" and inside.startswith("bin/")
-            return Place(self._in_wheel(inside) if is_script else inside, (location,))
+            if is_target and self.installer == "uv" and inside.startswith("bin/"):
+                return RecordedPath(self._in_wheel(inside), (location,))
+            return RecordedPath(inside, (location,))
         if recorded.startswith("../../") and not recorded.startswith("../../../"):
             # `pip --target` installs into HOME/lib/python, then moves everything into one folder.
             moved = posixpath.normpath(recorded.removeprefix("../../"))
             if (is_target or moved.startswith("bin/")) and not moved.startswith(".."):
-                return Place(self._in_wheel(moved), (f"{self.site}/{moved}", location))
+                return RecordedPath(self._in_wheel(moved), (f"{self.site}/{moved}", location))
         prefix = posixpath.normpath(f"{self.site}/../../..")
         from_prefix = posixpath.relpath(location, prefix)
         if is_target or from_prefix.startswith(".."):
             return None
-        return Place(self._in_wheel(from_prefix), (location,))
+        return RecordedPath(self._in_wheel(from_prefix), (location,))
 
     def _in_wheel(self, from_prefix: str) -> str:
+        """Return the path in the wheel for a path that is relative to the install prefix."""
         if from_prefix.startswith("bin/"):
             return f"{self.data_folder}/scripts/{from_prefix.removeprefix('bin/')}"
         if header := _HEADER.fullmatch(from_prefix):
@@ -63,9 +71,11 @@ class Scheme:
         return f"{self.data_folder}/data/{from_prefix}"
 
 
-def portable_script(file: File) -> Member:
-    """A script with `#!python` in place of the path of one environment's interpreter."""
+def portable_script(file: File) -> WheelEntry:
+    """Return a script with `#!python` in place of the interpreter's path, as a wheel has it."""
     match = _SHEBANG.match(file.head(8192))
     if not match:
-        return Member(file)
-    return Member(file, b"#!python" + (match["options"] or b"") + file.read()[match.end() :])
+        return WheelEntry(file)
+    options = match["options"] or b""
+    rest = file.read()[match.end() :]
+    return WheelEntry(file, content=b"#!python" + options + rest)

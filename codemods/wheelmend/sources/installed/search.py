@@ -8,7 +8,9 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError, did_you_mean
+from wheelmend.formats.text import to_text
 from wheelmend.sources.installed.filesystem import FileSystem
+from wheelmend.wheels import limits
 
 SITE_NAMES = ("site-packages", "dist-packages")
 _METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
@@ -20,36 +22,49 @@ class NotInstalledError(InputError):
 
 
 @dataclass(frozen=True)
-class Marker:
-    """The entry of a folder that says that a package is installed there."""
+class InstallMarker:
+    """A `.dist-info`, `.egg-info`, `.egg-link` or `.egg`, which shows that a package is installed.
+
+    Attributes:
+        site: The folder that holds it.
+        name: Its name in that folder.
+    """
 
     site: str
     name: str
 
     @property
     def path(self) -> str:
+        """The absolute path."""
         return posixpath.join(self.site, self.name)
 
+    @property
+    def project(self) -> str | None:
+        """The normalised name of the project, or None if the name is not a marker's."""
+        return _project_of(self.name)
 
-def project_of(name: str) -> str | None:
-    """The project that a `.dist-info`, `.egg-info`, `.egg-link` or `.egg` is named for."""
+
+def _project_of(name: str) -> str | None:
+    """Return the project in a marker's name, or None if the name is not a marker's."""
     stem, suffix = posixpath.splitext(name)
     if suffix not in _METADATA_SUFFIXES:
         return None
-    # Old installers leave dashes in the name. A version starts with a digit and has none.
-    project = re.sub(r"-v?\d[^-]*(-py\d.*)?$", "", stem) if suffix != ".egg-link" else stem
-    return canonicalize_name(project)
+    if suffix != ".egg-link":
+        # Remove the version. Old installers leave dashes in the name, but a version has none.
+        stem = re.sub(r"-v?\d[^-]*(-py\d.*)?$", "", stem)
+    return canonicalize_name(stem)
 
 
-def markers_in(fs: FileSystem, site: str) -> list[Marker]:
-    """Every distribution's marker in one folder."""
-    return [Marker(site, name) for name in fs.names(site) if project_of(name)]
+def markers_in(fs: FileSystem, site: str) -> list[InstallMarker]:
+    """Return the marker of each distribution in one folder."""
+    return [InstallMarker(site, name) for name in fs.names(site) if _project_of(name)]
 
 
 def folders_added_by(pth: str, site: str) -> list[str]:
-    """The folders that the text of a `.pth` file puts on the search path."""
+    """Return the folders that the text of a `.pth` file puts on the search path."""
     folders = []
-    for line in map(str.strip, pth.removeprefix("\ufeff").splitlines()):
+    for raw_line in pth.splitlines():
+        line = raw_line.strip()
         if line.startswith(("import ", "import\t")):
             folders += _ADD_SITE_DIR.findall(line)
         elif line and not line.startswith("#"):
@@ -67,27 +82,30 @@ class SearchPath:
         for folder in folders:
             self._add_site(folder)
 
-    def markers(self) -> Iterator[Marker]:
+    def markers(self) -> Iterator[InstallMarker]:
+        """Yield the marker of each distribution in the site folders."""
         for site in self.sites:
             yield from markers_in(self._fs, site)
 
-    def find(self, package: str) -> list[Marker]:
-        """Each install of the package, the one that an import would find first."""
-        found = [marker for marker in self.markers() if project_of(marker.name) == package]
-        # An upgrade leaves the old egg lying, and only takes it out of easy-install.pth.
-        active = [m for m in found if not m.name.endswith(".egg") or m.path in self._added]
-        found = active or found
+    def find(self, package: str) -> list[InstallMarker]:
+        """Return each install of the package, in the order in which an import would find them."""
+        found = [marker for marker in self.markers() if marker.project == package]
+        active = [marker for marker in found if not self._is_inactive_egg(marker)]
+        if active:
+            found = active
         for folder in self._added:
-            if project_of(posixpath.basename(folder)) == package:
-                egg = Marker(*posixpath.split(folder))
-                found += [egg] if egg not in found and egg.name in self._fs.names(egg.site) else []
+            egg = InstallMarker(*posixpath.split(folder))
+            if egg.project == package:
+                if egg not in found and egg.name in self._fs.names(egg.site):
+                    found.append(egg)
             elif not found and not folder.endswith(".egg"):
-                found = [m for m in markers_in(self._fs, folder) if project_of(m.name) == package]
-        # A failed uninstall can leave an empty folder, which no installer counts.
+                in_checkout = markers_in(self._fs, folder)
+                found = [marker for marker in in_checkout if marker.project == package]
         return [marker for marker in found if self._holds_metadata(marker)]
 
     def not_installed(self, package: str) -> NotInstalledError:
-        projects = {project_of(marker.name) or "" for marker in self.markers()}
+        """Return the error for a package that was not found, with the folders searched."""
+        projects = {marker.project or "" for marker in self.markers()}
         choose = f"If it is installed elsewhere, name its folder with {self._fs.site_option}."
         return NotInstalledError(
             f"{package} is not installed",
@@ -97,23 +115,31 @@ class SearchPath:
         )
 
     def _add_site(self, folder: str) -> None:
+        """Add a site folder unless it is empty or known, and then what its `.pth` files add."""
         names = self._fs.names(folder)
         if not names or any(self._fs.same(folder, site) for site in self.sites):
             return
         self.sites.append(folder)
         for name in names:
-            if name.endswith(".pth"):
-                for added in folders_added_by(self._text_of_pth(f"{folder}/{name}"), folder):
-                    if added.endswith(SITE_NAMES):
-                        self._add_site(added)
-                    else:
-                        self._added.append(added)
+            if not name.endswith(".pth"):
+                continue
+            for added in folders_added_by(self._text_of_pth(f"{folder}/{name}"), folder):
+                if added.endswith(SITE_NAMES):
+                    self._add_site(added)
+                else:
+                    self._added.append(added)
 
     def _text_of_pth(self, path: str) -> str:
+        """Return the text of a `.pth` file, or "" if it is binary, as torch's checkpoints are."""
         file = self._fs.file(path)
-        head = file.head(1 << 20) if file else b""
-        return "" if b"\0" in head else head.decode(errors="replace")  # torch's checkpoints
+        head = file.head(limits.MIB) if file else b""
+        return "" if b"\0" in head else to_text(head)
 
-    def _holds_metadata(self, marker: Marker) -> bool:
+    def _is_inactive_egg(self, marker: InstallMarker) -> bool:
+        """Return whether this is an egg that no `.pth` file names. An upgrade leaves such eggs."""
+        return marker.name.endswith(".egg") and marker.path not in self._added
+
+    def _holds_metadata(self, marker: InstallMarker) -> bool:
+        """Return False for a `.dist-info` without METADATA, which a failed uninstall can leave."""
         is_dist_info = marker.name.endswith(".dist-info")
         return not is_dist_info or self._fs.file(f"{marker.path}/METADATA") is not None

@@ -1,13 +1,13 @@
-"""`hotfix`: the fixed files, copied into a container that cannot wait for a rebuild."""
+"""`hotfix`: copies the fixed files into a container, without rebuilding its image."""
 
 import stat
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from packaging.version import Version
 
 from wheelmend.errors import InputError, NothingToFixError, did_you_mean
+from wheelmend.formats.protected import is_reserved
 from wheelmend.planner.planning import plan as plan_patches
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
@@ -16,11 +16,10 @@ from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, Payload, existing_container
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.installed.installation import Installation
-from wheelmend.sources.installed.reversal import LocatedInstall
+from wheelmend.sources.installed.locate import LocatedInstall
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.provenance import is_reserved
-from wheelmend.wheels.reader import Wheel, open_wheel
+from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.checks.run import CheckResult, run_checks
@@ -31,9 +30,16 @@ from wheelmend.workflows.hotfix.writer import HotfixWriter, warn_of_leftovers
 
 @dataclass(frozen=True)
 class Hotfix:
-    """What a hotfix did. `files` is empty if it was already applied.
+    """The result of `hotfix`.
 
-    `left_out` names the patches that only drop a requirement or a command: `plan` is without them.
+    Attributes:
+        package: The name of the package.
+        version: The version that is installed in the container.
+        plan: What each patch did. It does not have the patches in `left_out`.
+        left_out: The ids of the patches that only remove a requirement or a command.
+        checks: The results of the patches' checks.
+        files: The paths that were written in the container. Empty if the fixes were there already.
+        backup: The path of the backup in the container, or None if nothing was written.
     """
 
     package: str
@@ -47,7 +53,13 @@ class Hotfix:
 
 @dataclass(frozen=True)
 class UndoneHotfix:
-    """The patches that were taken back, the restored files, and the added ones, which stay."""
+    """The result of `undo_hotfix`.
+
+    Attributes:
+        patches: The ids of the patches that were undone.
+        restored: The paths of the files that have their original contents again.
+        left_behind: The paths of the files that the hotfix added. Copying cannot remove them.
+    """
 
     patches: tuple[str, ...]
     restored: tuple[str, ...]
@@ -64,7 +76,30 @@ def hotfix(
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Hotfix:
-    """Copy the fixed files into a container, or raise and leave it its originals."""
+    """Apply a vendor's patches to the package in a container, by copying the fixed files in.
+
+    The originals are backed up in the container. If writing fails, they are restored.
+    The service must be restarted to load the new files.
+
+    Args:
+        vendor: The vendor whose patches to apply.
+        container: The name or id of a docker or podman container, running or not.
+        site_dir: The folder in the container that holds the package. By default it is searched for.
+        skip: The ids of patches to leave out.
+        test: Whether to run the patches' checks first, on this machine.
+        python: The interpreter for the checks. By default it is the one that runs wheelmend.
+        reporter: Receives progress notes and warnings.
+
+    Returns:
+        What was planned, checked and written.
+
+    Raises:
+        InputError: The container or the package cannot be used, or copying cannot make a change.
+        PatchError: A patch does not fit the installed code.
+        CheckError: A check failed.
+        VerificationError: A file differs when it is read back from the container.
+        NothingToFixError: No patch is meant for the installed version.
+    """
     vendor = _without(vendor, skip)
     target = existing_container(container)
     with (
@@ -81,28 +116,49 @@ def hotfix(
             target, vendor.package, scratch, site_dir=site_dir, reporter=reporter
         )
         _require_unshadowed(found)
-        installation = _as_it_runs(found.installation, backup)
+        installation = _without_own_files(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
             plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
-            if left_out := needless_patches(plan, installation):
+            left_out = needless_patches(plan, installation)
+            if left_out:
                 vendor = _without(vendor, left_out)
                 plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
             result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out))
             if not _has_work(result, vendor, target):
                 return result
             require_copyable(plan, found.fs, installation, vendor.name)
-            checks = _check(vendor, plan, wheel, scratch, python, reporter) if test else ()
+            if test:
+                mended = write_mended(wheel, plan, scratch / "mended")
+                checks = run_checks(
+                    vendor, plan, wheel, mended.path, python=python, reporter=reporter
+                )
+                result = replace(result, checks=checks)
 
         payloads = payloads_for(plan, found.fs, installation)
         _warn(plan, payloads, target, reporter)
-        writer.apply(payloads, [patch.id for patch in plan.having(Outcome.APPLIED)], backup)
+        patch_ids = [patch.id for patch in plan.having(Outcome.APPLIED)]
+        writer.apply(payloads, patch_ids, backup)
     files = tuple(payload.path for payload in payloads)
-    return replace(result, checks=checks, files=files, backup=backup_path(vendor.package))
+    return replace(result, files=files, backup=backup_path(vendor.package))
 
 
 def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) -> UndoneHotfix:
-    """Give a container back the files that it had before the package's first hotfix."""
+    """Restore the files that a container had before the package's first hotfix.
+
+    Args:
+        vendor: The vendor whose package to restore.
+        container: The name or id of a docker or podman container.
+        reporter: Receives warnings.
+
+    Returns:
+        The patches that were undone, and their files.
+
+    Raises:
+        InputError: The container or its backup cannot be used, or a file has changed since.
+        VerificationError: A file differs when it is read back from the container.
+        NothingToFixError: The package has no hotfix in this container.
+    """
     target = existing_container(container)
     with scratch_folder() as scratch:
         writer = HotfixWriter(target, scratch, reporter)
@@ -111,18 +167,22 @@ def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) 
             raise NothingToFixError(f"{vendor.package} has no hotfix to undo", where=target.label)
         restored = writer.undo(backup)
     warn_of_leftovers(backup.added, target, reporter)
-    return UndoneHotfix(backup.patches, tuple(restored), tuple(new.path for new in backup.added))
+    left_behind = tuple(entry.path for entry in backup.added)
+    return UndoneHotfix(backup.patches, tuple(restored), left_behind)
 
 
 def _without(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
+    """Return the vendor without these patches. Raise if it does not have one of them."""
     known = [patch.id for patch in vendor.patches]
-    for unknown in sorted(set(patch_ids).difference(known)):
-        hint = did_you_mean(unknown, known) or f"Its patches are {', '.join(known)}."
-        raise InputError(f"there is no patch `{unknown}`", where=vendor.name, hint=hint)
+    for patch_id in sorted(patch_ids):
+        if patch_id not in known:
+            hint = did_you_mean(patch_id, known) or f"Its patches are {', '.join(known)}."
+            raise InputError(f"there is no patch `{patch_id}`", where=vendor.name, hint=hint)
     return vendor.without(patch_ids)
 
 
 def _require_unshadowed(found: LocatedInstall) -> None:
+    """Raise if an import would find another copy of the package first."""
     if shadows := found.shadows():
         raise InputError(
             f"a hotfix would have no effect: another copy of {found.package} is imported first",
@@ -133,23 +193,26 @@ def _require_unshadowed(found: LocatedInstall) -> None:
         )
 
 
-def _as_it_runs(installation: Installation, backup: Backup) -> Installation:
-    """Without a mended wheel's account of itself, or the files that an undone hotfix left."""
-    leftovers = {entry.path for entry in backup.added if backup.state == "undone"}
-    return installation.without(
-        {
-            path
-            for path, member in installation.members.items()
-            if is_reserved(path, installation.dist_info)
-            or (member.file and member.file.location in leftovers)
-        }
-    )
+def _without_own_files(installation: Installation, backup: Backup) -> Installation:
+    """Return the installation without the files that wheelmend itself left in it.
+
+    These are a mended wheel's records, and the files that an undone hotfix had added.
+    """
+    leftovers = set()
+    if backup.state == "undone":
+        leftovers = {entry.path for entry in backup.added}
+    own_files = set()
+    for path, member in installation.members.items():
+        is_leftover = member.file is not None and member.file.location in leftovers
+        if is_leftover or is_reserved(path, installation.dist_info):
+            own_files.add(path)
+    return installation.without(own_files)
 
 
 def _has_work(result: Hotfix, vendor: Vendor, target: Container) -> bool:
-    """False if the fixes are all there. Raises if a patch failed, or if none is for this code."""
+    """Return False if all fixes are there already. Raise if a patch failed, or none applies."""
     outcomes = {patch.outcome for patch in result.plan.patches}
-    if not outcomes & {Outcome.APPLIED, Outcome.FAILED}:
+    if Outcome.APPLIED not in outcomes and Outcome.FAILED not in outcomes:
         if Outcome.ALREADY_APPLIED in outcomes:
             return False
         if result.left_out:
@@ -160,19 +223,13 @@ def _has_work(result: Hotfix, vendor: Vendor, target: Container) -> bool:
     return True
 
 
-def _check(
-    vendor: Vendor, plan: Plan, wheel: Wheel, scratch: Path, python: str | None, reporter: Reporter
-) -> tuple[CheckResult, ...]:
-    mended = write_mended(wheel, plan, scratch / "mended")
-    return run_checks(vendor, plan, wheel, mended.path, python=python, reporter=reporter)
-
-
 def _warn(plan: Plan, payloads: Iterable[Payload], target: Container, reporter: Reporter) -> None:
+    """Report the plan's warnings, and each file whose new owner may make it unreadable."""
     for warning in plan.warnings:
         reporter.warn(warning)
     for payload in payloads:
         if target.is_podman and not payload.mode & stat.S_IROTH:
             reporter.warn(
-                f"{payload.path} is not readable by all, and podman does not tell its owner. "
+                f"{payload.path} is not readable by all, and podman does not report its owner. "
                 "It now belongs to the container's user."
             )

@@ -1,4 +1,4 @@
-"""From a search path to the one installation of a package, whoever installed it."""
+"""Finds a package's installation on a search path, and reads it in any installer's format."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -10,14 +10,14 @@ from wheelmend.sources.installed import editable, eggs, modules, recorded
 from wheelmend.sources.installed.filesystem import FileSystem, broken_install
 from wheelmend.sources.installed.hazards import breaking_pins, shadowing_copies
 from wheelmend.sources.installed.installation import Installation, dist_info_for
-from wheelmend.sources.installed.search import Marker, SearchPath
+from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.installed.tags import ensure_wheel_file
 from wheelmend.wheels.verification import name_some
 
 
 @dataclass(frozen=True)
 class LocatedInstall:
-    """An installation, with the environment around it."""
+    """An installation, with the file system and the search path in which it was found."""
 
     fs: FileSystem
     path: SearchPath
@@ -25,12 +25,13 @@ class LocatedInstall:
     installation: Installation
 
     def shadows(self) -> list[str]:
-        """The copies of the package that an import would find before the installed one."""
+        """Return the copies of the package that an import would find before the installed one."""
         sites, site = self.path.sites, self.installation.marker.site
         earlier = sites[: sites.index(site)] if site in sites else sites
         return list(shadowing_copies(self.fs, self.installation, earlier))
 
     def report_drift(self, reporter: Reporter) -> None:
+        """Warn of the files that differ from the installer's list."""
         drift = self.installation.drift
         for paths, what in [
             (drift.modified, "modified since the install, and taken as found"),
@@ -42,10 +43,11 @@ class LocatedInstall:
                 reporter.warn(f"{self.fs.label}: {what}: {name_some(paths)}")
 
     def to_wheel(self, scratch: Path, reporter: Reporter) -> Path:
-        """Pack the wheel, and warn of all that its user should know."""
+        """Pack the wheel and return its path. Warn of drift, exact pins and shadowing copies."""
         label, version = self.fs.label, self.installation.version
         self.report_drift(reporter)
-        if pins := list(breaking_pins(self.fs, self.path.markers(), self.package, version)):
+        pins = list(breaking_pins(self.fs, self.path.markers(), self.package, version))
+        if pins:
             reporter.warn(
                 f"{label}: {'; '.join(pins)}. Such a pin rejects a mended wheel's longer version, "
                 "and a later install would bring the broken one back. Build with `--keep-version`."
@@ -61,7 +63,7 @@ class LocatedInstall:
 def find_installation(
     fs: FileSystem, path: SearchPath, package: str, scratch: Path
 ) -> LocatedInstall:
-    """The package's installation. It is an error if there is none, or more than one."""
+    """Return the package's installation. Raise InputError if there is none, or more than one."""
     markers = path.find(package)
     if not markers:
         raise path.not_installed(package)
@@ -73,14 +75,18 @@ def find_installation(
         if len(markers) == 1:
             raise
         raise _installed_twice(fs, package, markers) from None
-    checkouts = installation.checkouts
-    if others := [m for m in markers[1:] if not any(fs.same(m.site, c) for c in checkouts)]:
+    others = []
+    for marker in markers[1:]:
+        if not any(fs.same(marker.site, checkout) for checkout in installation.checkouts):
+            others.append(marker)
+    if others:
         raise _installed_twice(fs, package, [markers[0], *others])
     ensure_wheel_file(installation)
     return LocatedInstall(fs, path, package, installation)
 
 
-def _read(fs: FileSystem, marker: Marker, package: str, scratch: Path) -> Installation:
+def _read(fs: FileSystem, marker: InstallMarker, package: str, scratch: Path) -> Installation:
+    """Read the installation that a marker stands for."""
     if marker.name.endswith(".egg"):
         return eggs.read_egg(fs, marker, scratch)
     if marker.name.endswith(".egg-link"):
@@ -104,20 +110,24 @@ def _read(fs: FileSystem, marker: Marker, package: str, scratch: Path) -> Instal
     return installation
 
 
-def _dist_info_metadata(fs: FileSystem, marker: Marker, package: str) -> Installation:
-    standard_name = dist_info_for(fs.text(f"{marker.path}/METADATA").encode(), marker)
+def _dist_info_metadata(fs: FileSystem, marker: InstallMarker, package: str) -> Installation:
+    """Return an installation with only the files of its `.dist-info` folder."""
+    standard_name = dist_info_for(fs.read(f"{marker.path}/METADATA"), marker)
     dist_info = marker.name if belongs_to(marker.name, package) else standard_name
-    installation = Installation(marker, dist_info, {}, fs.file(f"{marker.path}/RECORD"))
+    record = fs.file(f"{marker.path}/RECORD")
+    installation = Installation(marker, dist_info, members={}, record=record)
     recorded.add_metadata_folder(fs, installation)
     return installation
 
 
-def _installed_twice(fs: FileSystem, package: str, markers: list[Marker]) -> InputError:
+def _installed_twice(fs: FileSystem, package: str, markers: list[InstallMarker]) -> InputError:
+    """Return the error for a package that has several installations."""
     hint = "Remove the stale one."
     if len({marker.site for marker in markers}) > 1:
         hint = f"Uninstall one, or choose its folder with {fs.site_option}."
+    how_often = "twice" if len(markers) == 2 else f"{len(markers)} times"
     return InputError(
-        f"{package} is installed {'twice' if len(markers) == 2 else f'{len(markers)} times'}",
+        f"{package} is installed {how_often}",
         where=fs.label,
         details="\n".join(marker.path for marker in markers),
         hint=hint,
