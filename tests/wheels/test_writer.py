@@ -181,7 +181,7 @@ def test_the_wheel_says_what_was_done_to_it(upstream, out):
         (Plan((PatchResult("fix", "", Outcome.FAILED),), FIX), PatchError),
         (plan_of({"../x": b""}), InputError),
         (plan_of({"acme": b""}), InputError),
-        (plan_of({METADATA: None}), InputError),
+        (plan_of({METADATA: None}), PatchError),
         (plan_of({"acme-1.0.dist-info/RECORD": b""}), PatchError),
         (plan_of({"acme-1.0.dist-info/wheelmend/record.json": b""}), PatchError),
         (plan_of({"acme-2.0.dist-info/x": b""}), PatchError),
