@@ -1,8 +1,9 @@
-"""A wheel or an sdist of a release, and which of a release's files to take."""
+"""Describes the files of a release, and picks the one that suits a target."""
 
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from operator import attrgetter
 
 from packaging.tags import Tag
 from packaging.utils import BuildTag, canonicalize_name, parse_wheel_filename
@@ -17,6 +18,8 @@ _MOST_WHEELS_SHOWN = 24
 
 @dataclass(frozen=True)
 class Artifact:
+    """A wheel or an sdist of a release, as an index or a pin lists it."""
+
     filename: str
     version: Version
     tags: frozenset[Tag] = frozenset()
@@ -34,7 +37,7 @@ class Artifact:
 
 
 def parse_artifact(package: str, filename: str) -> Artifact | None:
-    """What a file's name tells, or None if it is no wheel or sdist of this package."""
+    """Parse a file's name. Return None if it is not a wheel or an sdist of this package."""
     if not re.fullmatch(r"[\w.+!-]+", filename, re.ASCII):
         return None
     try:
@@ -52,16 +55,23 @@ def parse_artifact(package: str, filename: str) -> Artifact | None:
 
 
 def as_sha256(text: object) -> str | None:
-    """The digest in lower case, or None if this is no SHA-256 digest."""
-    return text.lower() if isinstance(text, str) and re.fullmatch("[0-9a-fA-F]{64}", text) else None
+    """Return the digest in lower case, or None if this is not a SHA-256 digest."""
+    if isinstance(text, str) and re.fullmatch("[0-9a-fA-F]{64}", text):
+        return text.lower()
+    return None
 
 
 def of_version(package: str, version: Version, artifacts: Sequence[Artifact]) -> list[Artifact]:
-    """The files of this version; failing that, those of its only local variant, such as +cpu."""
-    if exact := [artifact for artifact in artifacts if artifact.version == version]:
+    """Return the files of this version, or else those of its local variant, such as +cpu.
+
+    Raise if there is no exact match and there are several local variants.
+    """
+    exact = [artifact for artifact in artifacts if artifact.version == version]
+    if exact:
         return exact
     variants = [artifact for artifact in artifacts if Version(artifact.version.public) == version]
-    if len(versions := sorted({artifact.version for artifact in variants})) > 1:
+    versions = sorted({artifact.version for artifact in variants})
+    if len(versions) > 1:
         raise InputError(
             f"there are several builds of this version: {', '.join(map(str, versions))}",
             where=f"{package} {version}",
@@ -71,22 +81,27 @@ def of_version(package: str, version: Version, artifacts: Sequence[Artifact]) ->
 
 
 def best_for(target: Target, artifacts: Iterable[Artifact]) -> Artifact | None:
-    """The wheel that suits the target best, or the sdist of a release that has no wheels."""
-    # Of equals `min` takes the first: the highest build, then the earliest location.
-    ordered = sorted(artifacts, key=lambda artifact: artifact.build, reverse=True)
+    """Return the wheel that suits the target best, or the sdist if the release has no wheels."""
+    # In a tie `min` takes the first: the highest build number, then the earliest location.
+    ordered = sorted(artifacts, key=attrgetter("build"), reverse=True)
     if not any(artifact.is_wheel for artifact in ordered):
-        return min(
-            ordered, key=lambda a: (a.yanked, not a.filename.endswith(".tar.gz")), default=None
-        )
-    fitting = [artifact for artifact in ordered if target.rank(artifact.tags) is not None]
-    return min(fitting, key=lambda a: (a.yanked, target.rank(a.tags)), default=None)
+        return min(ordered, key=_sdist_rank, default=None)
+    fitting = [wheel for wheel in ordered if target.rank(wheel.tags) is not None]
+    return min(fitting, key=lambda wheel: (wheel.yanked, target.rank(wheel.tags)), default=None)
+
+
+def _sdist_rank(sdist: Artifact) -> tuple[bool, bool]:
+    """Return a sort key that puts yanked files last, and .tar.gz before other formats."""
+    return sdist.yanked, not sdist.filename.endswith(".tar.gz")
 
 
 def no_wheel_fits(package: str, target: Target, artifacts: Sequence[Artifact]) -> InputError:
+    """Return an error that lists a release's wheels, each with the options that would pick it."""
     wheels = {artifact.filename: artifact for artifact in artifacts if artifact.is_wheel}
     width = max(map(len, wheels))
     rows = [f"{name:{width}}  {options_for(wheels[name].tags)}".rstrip() for name in sorted(wheels)]
-    if hidden := len(rows[_MOST_WHEELS_SHOWN:]):
+    hidden = len(rows) - _MOST_WHEELS_SHOWN
+    if hidden > 0:
         rows[_MOST_WHEELS_SHOWN:] = [f"and {hidden} more"]
     return InputError(
         f"no wheel of this release suits {target}. These exist:",

@@ -1,10 +1,10 @@
 """The cache on disk, which any number of processes may share.
 
     files/SHA256/FILENAME   whole downloads
-    records/AB/KEY          listings and pieces of remote wheels, each behind its own checksum
+    records/AB/KEY          listings and pieces of remote wheels, each with its own checksum
     partial/RANDOM          what is being written, locked by its writer
 
-Everything is written under partial/ and renamed into place, so no reader sees half of anything.
+Everything is written under partial/ and renamed into place, so readers see only whole files.
 """
 
 import errno
@@ -23,20 +23,22 @@ from wheelmend.sources.urls import expand_home
 
 CHUNK_SIZE = 1 << 20
 
-# A verified file gets this modification time. Whatever writes to it later gives itself away.
+# A verified file gets this modification time. A later write changes the time, so we notice it.
 _VERIFIED_MTIME = 946_684_800
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
 class Cache:
+    """The cache folder: WHEELMEND_CACHE_DIR, or else the user's cache folder for wheelmend."""
+
     def __init__(self) -> None:
         folder = os.environ.get("WHEELMEND_CACHE_DIR") or platformdirs.user_cache_dir("wheelmend")
         self.root = expand_home(folder).absolute()
 
     def find(self, sha256: str, filename: str, *, verify: bool) -> Path | None:
-        """The cached file, if any. A corrupt one is removed.
+        """Return the cached file, or None if it is missing or corrupt. A corrupt one is removed.
 
-        Without `verify` the file is hashed only if it was touched since it was last verified.
+        Without `verify`, the file is hashed only if it was modified since it was last verified.
         """
         path = self.path(sha256, filename)
         with suppress(OSError):
@@ -49,10 +51,11 @@ class Cache:
         return None
 
     def path(self, sha256: str, filename: str) -> Path:
+        """Return where the file with this hash and name belongs. It may not exist."""
         return self.root / "files" / sha256 / filename
 
     def keep(self, partial: BinaryIO, sha256: str, filename: str) -> Path:
-        """Move a finished `partial_file` with this hash into its place."""
+        """Move a finished `partial_file` with this hash into the cache, and return its path."""
         path = self.path(sha256, filename)
         partial.flush()
         os.fsync(partial.fileno())
@@ -61,7 +64,7 @@ class Cache:
         return path
 
     def recall(self, key: str) -> bytes | None:
-        """What was remembered under this key, unless it is missing or corrupt."""
+        """Return what `remember` stored under this key, or None if it is missing or corrupt."""
         try:
             record = self._record_path(key).read_bytes()
         except OSError:
@@ -70,6 +73,7 @@ class Cache:
         return content if hashlib.sha256(content).digest() == checksum else None
 
     def remember(self, key: str, content: bytes) -> None:
+        """Store a small record under this key, with a checksum."""
         if self.recall(key) != content:
             with self.partial_file() as partial:
                 partial.write(hashlib.sha256(content).digest() + content)
@@ -78,7 +82,7 @@ class Cache:
 
     @contextmanager
     def partial_file(self) -> Iterator[BinaryIO]:
-        """A new file, which is removed afterwards unless it was moved into place."""
+        """Yield a new file to write. It is removed afterwards, unless it was moved into place."""
         try:
             with self._new_locked_file() as partial:
                 try:
@@ -95,7 +99,7 @@ class Cache:
             ) from None
 
     def clear_leftovers(self) -> None:
-        """Remove what killed runs were writing. A live writer holds a lock on its file."""
+        """Remove the partial files of killed runs. A running writer holds a lock on its file."""
         with suppress(OSError):
             for path in (self.root / "partial").iterdir():
                 with suppress(OSError), path.open("r+b") as file:
@@ -103,14 +107,14 @@ class Cache:
                     path.unlink()
 
     def _new_locked_file(self) -> BinaryIO:
+        """Create and lock a file under partial/."""
         folder = self.root / "partial"
         folder.mkdir(parents=True, exist_ok=True)
         while True:
             path = folder / os.urandom(12).hex()
             file = path.open("xb")
-            with suppress(
-                OSError
-            ):  # Where locks are unsupported, nobody can clear the file either.
+            # Where locks are unsupported, no other run can lock and remove the file either.
+            with suppress(OSError):
                 fcntl.flock(file, fcntl.LOCK_EX)
             if path.exists():
                 return file
@@ -122,6 +126,7 @@ class Cache:
 
 
 def sha256_of(path: Path) -> str:
+    """Return a file's SHA-256 in hexadecimal."""
     digest = hashlib.sha256()
     with path.open("rb") as file:
         while chunk := file.read(CHUNK_SIZE):

@@ -1,4 +1,4 @@
-"""Tar headers from an archive that nobody vouches for."""
+"""Reads the headers of a tar archive that may be damaged or hostile."""
 
 import tarfile
 
@@ -9,10 +9,14 @@ _BAD_HEADER = (tarfile.InvalidHeaderError, tarfile.TruncatedHeaderError)  # type
 
 
 class StrictHeader(tarfile.TarInfo):
-    """For `tarinfo=`. It leaves `frombuf` alone, since recent Pythons no longer call that."""
+    """A TarInfo that raises on a damaged or oversized header. Pass it as `tarinfo=`.
+
+    It does not override `frombuf`, because recent Pythons no longer call that.
+    """
 
     @classmethod
     def fromtarfile(cls, archive: tarfile.TarFile) -> "StrictHeader":
+        """Read the next header. Raise ReadError if it is invalid or cut short."""
         try:
             return super().fromtarfile(archive)
         except _BAD_HEADER as error:

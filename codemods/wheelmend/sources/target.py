@@ -24,7 +24,7 @@ _GLIBC_MINORS = range(5, 100)
 
 @dataclass(frozen=True)
 class Target:
-    """Where the wheel will be installed. Whatever is None is taken from this host."""
+    """The Python and the platform on which the wheel will be installed. None means this host's."""
 
     python_version: str | None = None
     platform: str | None = None
@@ -52,18 +52,21 @@ class Target:
         return f"{python} on this host" if self.python_version else "this host"
 
     def rank(self, wheel_tags: Iterable[tags.Tag]) -> int | None:
-        """How well a wheel suits this target, 0 being best; None if it would not install."""
-        return min((self._ranks[tag] for tag in wheel_tags if tag in self._ranks), default=None)
+        """Return how well a wheel suits this target, where 0 is best. None if it won't install."""
+        ranks = [self._ranks[tag] for tag in wheel_tags if tag in self._ranks]
+        return min(ranks, default=None)
 
     @cached_property
     def _ranks(self) -> dict[tags.Tag, int]:
         return {tag: rank for rank, tag in enumerate(dict.fromkeys(self._supported_tags()))}
 
     def _supported_tags(self) -> Iterator[tags.Tag]:
+        """Yield every wheel tag that this target can install, best first."""
         platforms = _installable_platforms(self.platform) if self.platform else None
         if python := _PYTHON_VERSION.fullmatch(self.python_version or ""):
             minor = int(python["minor"])
-            abi = f"cp3{minor}{'m' if minor < 8 else python['threading']}"
+            abi_flags = "m" if minor < 8 else python["threading"]
+            abi = f"cp3{minor}{abi_flags}"
             yield from tags.cpython_tags((3, minor), [abi], platforms)
             yield from tags.compatible_tags((3, minor), f"cp3{minor}", platforms)
         elif platforms:
@@ -77,20 +80,21 @@ THIS_HOST = Target()
 
 
 def options_for(wheel_tags: Iterable[tags.Tag]) -> str:
-    """The command-line options that pick a wheel with these tags."""
+    """Return the command-line options that pick a wheel with these tags."""
     tag = min(wheel_tags, key=str)
     options = [] if tag.platform == "any" else [f"--platform {tag.platform}"]
     if python := re.fullmatch(r"(cp|py)3(\d+)", tag.interpreter):
-        options.append(f"--python-version 3.{python[2]}{'t' if tag.abi.endswith('t') else ''}")
+        free_threaded = "t" if tag.abi.endswith("t") else ""
+        options.append(f"--python-version 3.{python[2]}{free_threaded}")
         if python[1] == "py" or tag.abi == "abi3":
             options.append("(or later)")
     return " ".join(options)
 
 
 def _installable_platforms(platform: str) -> list[str]:
-    """Every platform tag that a system of this kind installs, best first."""
+    """Return every platform tag that such a system installs, best first. Empty if it is unknown."""
     if found := _LINUX.fullmatch(platform):
-        # The image's glibc is unknown, so the wheel that asks least of it is the safest.
+        # The image's glibc is unknown, so prefer the wheel that needs the oldest one.
         return [platform, *_manylinux_tags(_GLIBC_MINORS, found["machine"])]
     if found := _MANYLINUX.fullmatch(platform):
         glibc = _GLIBC_OF_OLD_NAME.get(found["name"]) or int(found["minor"])
@@ -107,6 +111,7 @@ def _installable_platforms(platform: str) -> list[str]:
 
 
 def _manylinux_tags(glibc_minors: Iterable[int], machine: str) -> Iterator[str]:
+    """Yield the manylinux tags for these versions of glibc 2, with their older aliases."""
     for minor in glibc_minors:
         yield f"manylinux_2_{minor}_{machine}"
         if minor in _OLD_MANYLINUX_NAMES:

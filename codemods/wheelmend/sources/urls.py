@@ -1,4 +1,4 @@
-"""URLs as users write them: with secrets inside, and with local paths among them."""
+"""Handles the URLs that users give, which may hold passwords or be local paths."""
 
 import hashlib
 import os
@@ -10,14 +10,14 @@ from wheelmend.errors import InputError
 
 
 def as_url(location: str, *, where: str, base: Path | None = None) -> str:
-    """A valid http, https or file URL for a URL or a path, which is relative to `base`."""
+    """Return a URL or a path as an http, https or file URL. A relative path starts at `base`."""
     if not re.match(r"file:|[a-z][a-z0-9+]*://", location, re.IGNORECASE):
         if re.match(r"[^/]*:[^/]*@", location):
             raise InputError("the URL has no scheme", where=where, hint="Start it with https://.")
         return ((base or Path.cwd()) / expand_home(location)).as_uri()
     try:
         parts = urlsplit(location)
-        remote = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
+        remote = parts.scheme in ("http", "https") and bool(parts.hostname) and parts.port != 0
     except ValueError:
         remote = False
     if not remote and not is_local(location):
@@ -30,35 +30,41 @@ def as_url(location: str, *, where: str, base: Path | None = None) -> str:
 
 
 def expand_home(path: str) -> Path:
+    """Return the path with a leading `~` expanded."""
     # Path.expanduser raises for a user without a home, as containers often have.
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def is_local(url: str) -> bool:
+    """Return whether this is a `file:` URL."""
     return url.lower().startswith("file:")
 
 
 def local_path(url: str) -> Path:
+    """Return the path that a `file:` URL names."""
     return Path(unquote(urlsplit(url).path))
 
 
 def file_name(url: str) -> str:
+    """Return the last part of the URL's path, decoded."""
     return unquote(urlsplit(url).path).rpartition("/")[2]
 
 
 def without_userinfo(url: str) -> str:
+    """Return the URL without its user, password and fragment."""
     parts = urlsplit(url)
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
 
 
 def redact(url: str) -> str:
-    """The URL as it may be shown: without its user, password, query and fragment."""
+    """Return the URL as it may be shown: without its user, password, query and fragment."""
     if is_local(url):
         return str(local_path(url))
     # An unescaped password can hold a slash, so after `user:` everything up to the last @ goes.
-    return re.split("[?#]", re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1))[0]
+    without_login = re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1)
+    return re.split("[?#]", without_login)[0]
 
 
 def fingerprint(url: str) -> str:
-    """A name for the URL that is safe to store, even when its path or query holds a token."""
+    """Return a hash of the URL, which is safe to store even if the URL holds a token."""
     return hashlib.sha256(without_userinfo(url).encode()).hexdigest()

@@ -21,7 +21,7 @@ import httpx2
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.http.credentials import Credentials
-from wheelmend.sources.settings.model import Settings
+from wheelmend.sources.settings.model import IndexSettings
 from wheelmend.sources.urls import redact, without_userinfo
 
 _T = TypeVar("_T")
@@ -43,7 +43,7 @@ _STATUS_HINTS = {401: _LOGIN_HINT, 403: _LOGIN_HINT, 407: _PROXY_HINT}
 
 
 class TransientError(Exception):
-    """A failure that another attempt may not meet. It never leaves `Client.retry`."""
+    """A failure that may go away on another attempt. `Client.retry` catches it."""
 
     def __init__(self, what: str, *, retry_after: float = 0) -> None:
         super().__init__(what)
@@ -51,9 +51,9 @@ class TransientError(Exception):
 
 
 class Client:
-    """Safe to share between threads."""
+    """Sends GET requests with the user's network settings. Safe to share between threads."""
 
-    def __init__(self, settings: Settings, reporter: Reporter) -> None:
+    def __init__(self, settings: IndexSettings, reporter: Reporter) -> None:
         self._network = settings.network
         self._timeout = self._network.timeout or _DEFAULT_TIMEOUT
         self._reporter = reporter
@@ -62,11 +62,15 @@ class Client:
         self._lock = threading.Lock()
 
     def close(self) -> None:
+        """Close all connections."""
         for session in self._sessions.values():
             session.close()
 
     def retry(self, url: str, attempt: Callable[[], _T]) -> _T:
-        """Call `attempt` until it meets no transient failure, or the retries are used up."""
+        """Call `attempt` and return its result. After a TransientError, wait and call it again.
+
+        Raise InputError when the retries are used up.
+        """
         retries = _DEFAULT_RETRIES if self._network.retries is None else self._network.retries
         failures = 0
         while True:
@@ -90,11 +94,14 @@ class Client:
     def get(
         self, url: str, headers: Mapping[str, str], *, allow: Collection[int] = ()
     ) -> Iterator[httpx2.Response]:
-        """One attempt, for `retry`: the unread response, whose status is 2xx or in `allow`."""
+        """Send one GET request, and yield the response with its body unread.
+
+        Raise unless the status is 2xx or in `allow`. Call this inside `retry`.
+        """
         try:
             with closing(self._follow_redirects(url, headers)) as response:
                 if not response.is_success and response.status_code not in allow:
-                    raise refusal(url, response)
+                    raise status_error(url, response)
                 yield response
         except httpx2.TimeoutException:
             raise TransientError(f"the server was silent for {self._timeout:g} s") from None
@@ -114,17 +121,20 @@ class Client:
             raise TransientError(f"the transfer broke off: {error}") from None
 
     def is_trusted(self, url: str) -> bool:
-        """Whether the user has waived certificate checks for this host."""
+        """Return whether the user has turned off certificate checks for this host."""
         parts = urlsplit(without_userinfo(url))
         port = parts.port or (443 if parts.scheme == "https" else 80)
-        host = f"[{parts.hostname}]" if ":" in (parts.hostname or "") else parts.hostname
-        return any(
-            trusted.lower().split("://")[-1].rstrip("/") in (host, f"{host}:{port}", "*")
-            for trusted in self._network.trusted_hosts
-        )
+        host = parts.hostname or ""
+        if ":" in host:  # IPv6
+            host = f"[{host}]"
+        for entry in self._network.trusted_hosts:
+            trusted = entry.lower().split("://")[-1].rstrip("/")
+            if trusted in (host, f"{host}:{port}", "*"):
+                return True
+        return False
 
     def _follow_redirects(self, url: str, headers: Mapping[str, str]) -> httpx2.Response:
-        """Each hop gets its own login and its own certificate policy."""
+        """Return the final response. The login and the certificate check are chosen per hop."""
         hop = url
         for _ in range(_MOST_REDIRECTS):
             try:
@@ -132,20 +142,22 @@ class Client:
                 if not response.has_redirect_location:
                     return response
                 response.close()
-                hop = urljoin(hop, response.headers["Location"])
+                hop = urljoin(hop, response.headers["IndexLocation"])
             except (ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol):
                 what = "this leads to no valid http or https address"
                 raise InputError(what, where=redact(url), hint="Check the URL.") from None
         raise InputError("the redirects never end", where=redact(url), hint="Check the URL.")
 
     def _send(self, url: str, headers: Mapping[str, str], *, asked_for: str) -> httpx2.Response:
-        session = self._session(verify=urlsplit(url).scheme == "https" and not self.is_trusted(url))
+        verify = urlsplit(url).scheme == "https" and not self.is_trusted(url)
+        session = self._session(verify=verify)
         request = session.build_request("GET", without_userinfo(url), headers=headers)
         if authorization := self._credentials.authorization(url, asked_for=asked_for):
             request.headers["Authorization"] = authorization
         return session.send(request, stream=True)
 
     def _session(self, *, verify: bool) -> httpx2.Client:
+        """Return the shared session that checks certificates, or the one that does not."""
         with self._lock:
             if verify not in self._sessions:
                 self._sessions[verify] = self._new_session(self._tls_context(verify=verify))
@@ -153,10 +165,12 @@ class Client:
 
     def _new_session(self, tls: ssl.SSLContext) -> httpx2.Client:
         proxy = self._network.proxy
+        if proxy and "://" not in proxy:
+            proxy = f"http://{proxy}"
         try:
             return httpx2.Client(
                 verify=tls,
-                proxy=f"http://{proxy}" if proxy and "://" not in proxy else proxy,
+                proxy=proxy,
                 timeout=self._timeout,
                 headers={"User-Agent": "wheelmend"},
             )
@@ -166,6 +180,7 @@ class Client:
             raise InputError("the proxy's address is invalid", hint=_PROXY_HINT) from None
 
     def _tls_context(self, *, verify: bool) -> ssl.SSLContext:
+        """Return a TLS context with the user's certificate authorities and client certificate."""
         bundles = map(os.environ.get, ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE"))
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if verify:
@@ -185,26 +200,30 @@ class Client:
         return context
 
 
-def refusal(url: str, response: httpx2.Response) -> TransientError | InputError:
-    """The error for a response with an unwelcome status."""
+def status_error(url: str, response: httpx2.Response) -> TransientError | InputError:
+    """Return the error for a response whose status the caller did not expect."""
     status = response.status_code
     what = f"the server answered {status} {_PHRASES.get(status, '')}".rstrip()
     if status in _TRANSIENT_STATUSES:
-        return TransientError(what, retry_after=_seconds(response.headers.get("Retry-After", "")))
+        return TransientError(
+            what, retry_after=_retry_delay(response.headers.get("Retry-After", ""))
+        )
     return InputError(what, where=redact(url), hint=_STATUS_HINTS.get(status, "Check the URL."))
 
 
-def _seconds(retry_after: str) -> float:
+def _retry_delay(retry_after: str) -> float:
+    """Return the seconds that a Retry-After header asks to wait, or 0 if it is invalid."""
     try:
         if retry_after.isdecimal():
             return float(retry_after)
-        return (parsedate_to_datetime(retry_after) - datetime.now(timezone.utc)).total_seconds()
+        return (parsedate_to_datetime(retry_after) - datetime.now(timezone.utc)).total_retry_delay()
     except (TypeError, ValueError):
         return 0
 
 
 @contextmanager
 def _loading_certificate(path: str) -> Iterator[None]:
+    """Turn a failure to load this certificate file into an InputError."""
     try:
         yield
     except OSError as error:

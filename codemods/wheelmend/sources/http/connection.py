@@ -1,4 +1,4 @@
-"""What finding and downloading share: the settings, the cache and the way to the network."""
+"""Holds what finding and downloading share: the settings, the cache and the HTTP client."""
 
 import os
 import threading
@@ -8,14 +8,17 @@ from typing import TYPE_CHECKING
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import Cache
-from wheelmend.sources.settings.model import Settings, combine
+from wheelmend.sources.settings.model import IndexSettings, combine
 
 if TYPE_CHECKING:
     from wheelmend.sources.http.client import Client
 
 
 class Connection:
-    """Reads no settings and imports no HTTP library until one is needed."""
+    """The index settings, the cache and the HTTP client of one run.
+
+    The settings are read, and the HTTP library is imported, only when they are first needed.
+    """
 
     def __init__(self, *, offline: bool, reporter: Reporter) -> None:
         self.offline = offline
@@ -25,11 +28,12 @@ class Connection:
         self._lock = threading.Lock()
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> IndexSettings:
+        """The user's index settings."""
         return read_settings()
 
     def client(self, wanted: str) -> "Client":
-        """The way to the network, to get `wanted`, which the cache lacks."""
+        """Return the HTTP client. When offline, raise an error that names `wanted` as missing."""
         if self.offline:
             raise InputError(
                 "this is not in the cache, and --offline forbids fetching it",
@@ -39,18 +43,20 @@ class Connection:
         from wheelmend.sources.http.client import Client
 
         with self._lock:
-            self._client = self._client or Client(self.settings, self.reporter)
+            if self._client is None:
+                self._client = Client(self.settings, self.reporter)
             return self._client
 
     def close(self) -> None:
+        """Close the HTTP client, if one was made."""
         with self._lock:
             if self._client:
                 self._client.close()
             self._client = None
 
 
-def read_settings() -> Settings:
-    """pip's and uv's settings, or those of the one that WHEELMEND_INDEX_SETTINGS names."""
+def read_settings() -> IndexSettings:
+    """Read the settings of pip and uv, or of the one that WHEELMEND_INDEX_SETTINGS names."""
     from wheelmend.sources.settings.pip import read_pip_settings
     from wheelmend.sources.settings.uv import read_uv_settings
 

@@ -1,11 +1,10 @@
-"""Which login, if any, goes with a request."""
+"""Chooses the login to send with a request."""
 
 import netrc
 import os
 from base64 import b64encode
 from collections.abc import Iterable
 from functools import cached_property
-from itertools import takewhile
 from urllib.parse import SplitResult, unquote, urlsplit
 
 from wheelmend.progress import Reporter
@@ -20,15 +19,12 @@ class Credentials:
         self._reporter = reporter
 
     def authorization(self, url: str, *, asked_for: str) -> str | None:
-        """The Authorization header for `url`, reached from `asked_for` by any redirects."""
+        """Return the Authorization header for `url`, or None if there is no login for it.
+
+        `asked_for` is the URL that was requested first, before any redirects.
+        """
         wanted = urlsplit(url)
-        known = [
-            candidate
-            for candidate in (wanted, urlsplit(asked_for), *self._urls)
-            if candidate.username is not None and _may_share_login(candidate, wanted)
-        ]
-        # One server can host several indexes, each with a login of its own.
-        closest = max(known, key=lambda each: _shared_depth(each, wanted), default=None)
+        closest = self._closest_with_login(wanted, urlsplit(asked_for))
         stored = self._netrc.authenticators(wanted.hostname or "") if self._netrc else None
         if closest:
             user, password = unquote(closest.username or ""), unquote(closest.password or "")
@@ -40,8 +36,22 @@ class Credentials:
             return None
         return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
 
+    def _closest_with_login(
+        self, wanted: SplitResult, asked_for: SplitResult
+    ) -> SplitResult | None:
+        """Return the known URL whose login fits `wanted` best, if any.
+
+        One server can host several indexes, each with its own login. The longest shared path wins.
+        """
+        with_login = [url for url in (wanted, asked_for, *self._urls) if url.username is not None]
+        usable = [url for url in with_login if _may_share_login(url, wanted)]
+        return max(usable, key=lambda url: _shared_depth(url, wanted), default=None)
+
     def _netrc_applies(self, wanted: SplitResult, asked_for: SplitResult) -> bool:
-        """A `default` entry names no host, so it must not follow a redirect to another one."""
+        """Return whether the login from .netrc may be sent to `wanted`.
+
+        A `default` entry names no host, so it must not follow a redirect to another host.
+        """
         named = self._netrc is not None and wanted.hostname in self._netrc.hosts
         downgraded = (asked_for.scheme, wanted.scheme) == ("https", "http")
         return (named and not downgraded) or _may_share_login(asked_for, wanted)
@@ -60,7 +70,7 @@ class Credentials:
 
 
 def _may_share_login(owner: SplitResult, other: SplitResult) -> bool:
-    """The same origin, or the same host's step up from http to https."""
+    """Return whether the URLs have the same origin, or `other` is `owner` upgraded to https."""
     ours, theirs = _scheme_and_port(owner), _scheme_and_port(other)
     upgraded = (ours, theirs) == (("http", 80), ("https", 443))
     return owner.hostname == other.hostname and (ours == theirs or upgraded)
@@ -71,5 +81,10 @@ def _scheme_and_port(url: SplitResult) -> tuple[str, int]:
 
 
 def _shared_depth(one: SplitResult, other: SplitResult) -> int:
-    pairs = zip(one.path.split("/"), other.path.split("/"), strict=False)
-    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
+    """Return how many leading path segments the two URLs have in common."""
+    depth = 0
+    for ours, theirs in zip(one.path.split("/"), other.path.split("/"), strict=False):
+        if ours != theirs:
+            break
+        depth += 1
+    return depth

@@ -1,4 +1,4 @@
-"""Bringing a whole file into the cache."""
+"""Downloads whole files into the cache."""
 
 import hashlib
 import json
@@ -22,10 +22,12 @@ UNENCODED = {"Accept-Encoding": "identity"}
 
 @dataclass(frozen=True)
 class Download:
+    """A file on disk, and the hash that it should have."""
+
     path: Path
     """The file, under its real name. Read it only: it belongs to the cache or to the user."""
     sha256: str | None
-    """The hash that a pin or the index vouches for, if any does."""
+    """The hash that a pin or the index gives for it, if any."""
 
 
 @dataclass(frozen=True)
@@ -39,6 +41,7 @@ class DownloadRequest:
     pinned: bool = False
 
     def mismatch(self, actual: str) -> HashMismatchError:
+        """Return the error for a file that has the hash `actual` instead of the expected one."""
         if self.pinned:
             what, label = "this is not the file that was pinned", "pinned"
             hint = (
@@ -49,26 +52,33 @@ class DownloadRequest:
             what, label = "the file does not have the SHA-256 that its link gives", "expected"
             hint = "Try again. If it stays so, the server's copy is damaged or was tampered with."
         details = [f"{label:8} {self.sha256}", f"{'found':8} {actual}"]
-        details += [f"{'at':8} {redact(self.url)}"] if self.url else []
+        if self.url:
+            details.append(f"{'at':8} {redact(self.url)}")
         return HashMismatchError(what, where=self.filename, details="\n".join(details), hint=hint)
 
 
 def find_cached(connection: Connection, filename: str, sha256: str) -> Download | None:
-    """A wheel is not hashed here: its reader does that while the build gets under way."""
+    """Return the cached file with this hash, if there is one.
+
+    A wheel is not hashed here. Its reader does that in the background.
+    """
     path = connection.cache.find(sha256, filename, verify=not filename.endswith(".whl"))
     return Download(path, sha256) if path else None
 
 
 def download(connection: Connection, wanted: DownloadRequest) -> Download:
-    if wanted.sha256 and (cached := find_cached(connection, wanted.filename, wanted.sha256)):
-        return cached
+    """Return the requested file from the cache, or else fetch it and check its hash."""
+    if wanted.sha256:
+        cached = find_cached(connection, wanted.filename, wanted.sha256)
+        if cached:
+            return cached
     if is_local(wanted.url):
         return Download(_from_disk(connection, wanted), wanted.sha256)
     return Download(_from_network(connection, wanted), wanted.sha256)
 
 
 def last_download(connection: Connection, origin: str, filename: str) -> tuple[Path | None, str]:
-    """The cached file that last came from a URL, and the ETag that it had."""
+    """Return the cached file that last came from a URL and its ETag, or (None, "")."""
     if record := connection.cache.recall(f"download {origin}"):
         sha256, etag = json.loads(record)
         return connection.cache.find(sha256, filename, verify=True), etag
@@ -76,7 +86,7 @@ def last_download(connection: Connection, origin: str, filename: str) -> tuple[P
 
 
 def _from_disk(connection: Connection, wanted: DownloadRequest) -> Path:
-    """A file that is vouched for is copied, so that it cannot change once it is verified."""
+    """Return a local file. One with a hash is copied, so that it cannot change once checked."""
     path = local_path(wanted.url)
     try:
         source = path.open("rb")
@@ -87,13 +97,14 @@ def _from_disk(connection: Connection, wanted: DownloadRequest) -> Path:
         if not wanted.sha256:
             return path
         with connection.cache.partial_file() as partial:
-            receiver = _Receiver(wanted, partial)
+            writer = _HashingWriter(wanted, partial)
             while chunk := source.read(CHUNK_SIZE):
-                receiver.write(chunk)
-            return connection.cache.keep(partial, receiver.verified_sha256(), wanted.filename)
+                writer.write(chunk)
+            return connection.cache.keep(partial, writer.verified_sha256(), wanted.filename)
 
 
 def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
+    """Download a file into the cache, and return its path there."""
     # With no hash to go by, only the server can tell whether an earlier download is still good.
     earlier, etag = None, ""
     if not wanted.sha256:
@@ -102,22 +113,22 @@ def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
         return earlier
     client = connection.client(wanted.filename)
     with connection.cache.partial_file() as partial:
-        receiver = _Receiver(wanted, partial)
+        writer = _HashingWriter(wanted, partial)
         unless = etag if earlier else ""
         received = client.retry(
-            wanted.url, lambda: receiver.receive(client, connection.reporter, unless_etag=unless)
+            wanted.url, lambda: writer.receive(client, connection.reporter, unless_etag=unless)
         )
         if earlier and not received:
             return earlier
-        sha256 = receiver.verified_sha256()
+        sha256 = writer.verified_sha256()
         path = connection.cache.keep(partial, sha256, wanted.filename)
-    record = json.dumps([sha256, receiver.etag]).encode()
+    record = json.dumps([sha256, writer.etag]).encode()
     connection.cache.remember(f"download {wanted.origin}", record)
     return path
 
 
-class _Receiver:
-    """Writes and hashes one file, over as many attempts as that takes."""
+class _HashingWriter:
+    """Writes and hashes one download, and resumes it after a failed attempt."""
 
     def __init__(self, wanted: DownloadRequest, file: BinaryIO) -> None:
         self.etag = ""
@@ -130,21 +141,23 @@ class _Receiver:
         self._digest.update(chunk)
 
     def verified_sha256(self) -> str:
+        """Return the hash of what was written. Raise if another was expected."""
         actual = self._digest.hexdigest()
         if self._wanted.sha256 not in (None, actual):
             raise self._wanted.mismatch(actual)
         return actual
 
     def receive(self, client: "Client", reporter: Reporter, *, unless_etag: str) -> bool:
-        """Get the rest of the file. False if the server still has the one with that ETag."""
+        """Download the rest of the file. Return False if it still has the ETag `unless_etag`."""
         from wheelmend.sources.http.client import TransientError
 
         headers, allow = dict(UNENCODED), set()
-        # Two parts are joined only if a hash or the server will notice that the file changed.
-        if (offset := self._file.tell()) and (self._wanted.sha256 or self.etag):
-            headers |= {"Range": f"bytes={offset}-"} | (
-                {"If-Range": self.etag} if self.etag else {}
-            )
+        # Resume only if the hash or the ETag would show that the file has changed meanwhile.
+        offset = self._file.tell()
+        if offset and (self._wanted.sha256 or self.etag):
+            headers["Range"] = f"bytes={offset}-"
+            if self.etag:
+                headers["If-Range"] = self.etag
             allow = {416}
         elif unless_etag:
             headers["If-None-Match"] = unless_etag
@@ -173,5 +186,5 @@ class _Receiver:
 
 
 def strong_etag(header: str) -> str:
-    """The ETag if it stands for exact bytes, else ""."""
+    """Return the ETag if it is strong, which means that it identifies exact bytes. Else ""."""
     return header if header.isascii() and not header.startswith("W/") else ""

@@ -4,7 +4,6 @@ import io
 import json
 import os
 import re
-from itertools import groupby
 from typing import TYPE_CHECKING
 
 from wheelmend.errors import InputError
@@ -21,7 +20,7 @@ _NO_RANGES = (400, 405, 416, 501)
 
 
 class RemoteFile(io.RawIOBase):
-    """Seekable and read-only. Like any file object, it serves one thread at a time."""
+    """A seekable, read-only file on a server. Only one thread may use it at a time."""
 
     def __init__(self, connection: Connection, artifact: Artifact, size: int, etag: str) -> None:
         self._connection = connection
@@ -37,7 +36,11 @@ class RemoteFile(io.RawIOBase):
         return True
 
     def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        position = offset + {os.SEEK_CUR: self._position, os.SEEK_END: self._size}.get(whence, 0)
+        position = offset
+        if whence == os.SEEK_CUR:
+            position += self._position
+        elif whence == os.SEEK_END:
+            position += self._size
         if position < 0:
             raise OSError("cannot seek to before the start of the file")
         self._position = position
@@ -58,12 +61,10 @@ class RemoteFile(io.RawIOBase):
         return end - start
 
     def _blocks(self, numbers: range) -> bytes:
-        """These blocks joined, with one request for each run of them that the cache lacks."""
+        """Return these blocks joined. Missing blocks that are neighbours share one request."""
         cache = self._connection.cache
         blocks = {number: cache.recall(self._key(number)) or b"" for number in numbers}
-        runs = [
-            list(run) for cached, run in groupby(numbers, lambda n: bool(blocks[n])) if not cached
-        ]
+        runs = _consecutive_runs([number for number in numbers if not blocks[number]])
         for run in runs:
             end = min((run[-1] + 1) * _BLOCK_SIZE, self._size)
             content = io.BytesIO(self._request(run[0] * _BLOCK_SIZE, end))
@@ -76,6 +77,7 @@ class RemoteFile(io.RawIOBase):
         return f"block {number} of {_identity(self._artifact)} {self._etag}"
 
     def _request(self, start: int, end: int) -> bytes:
+        """Fetch the bytes from `start` up to `end`. Raise if the file changed on the server."""
         client, url = self._connection.client(self._artifact.filename), self._artifact.url
         span = f"{start}-{end - 1}"
 
@@ -100,18 +102,21 @@ class RemoteFile(io.RawIOBase):
 
 
 def open_remote(connection: Connection, artifact: Artifact) -> RemoteFile | None:
-    """The file, or None if it can only be had whole."""
+    """Open a file for range requests. Return None if it can only be downloaded whole."""
     key = f"shape of {_identity(artifact)}"
     if connection.offline:
-        shape = json.loads(connection.cache.recall(key) or "null")
+        size_and_etag = json.loads(connection.cache.recall(key) or "null")
     else:
-        shape = _probe(connection, artifact)
-        connection.cache.remember(key, json.dumps(shape).encode())
-    return RemoteFile(connection, artifact, *shape) if shape else None
+        size_and_etag = _probe(connection, artifact)
+        connection.cache.remember(key, json.dumps(size_and_etag).encode())
+    return RemoteFile(connection, artifact, *size_and_etag) if size_and_etag else None
 
 
 def _probe(connection: Connection, artifact: Artifact) -> tuple[int, str] | None:
-    """The file's size and, where no hash tells its contents apart, its ETag."""
+    """Return the file's size and ETag, or None if it cannot safely be read in parts.
+
+    The ETag is needed only if the index lists no hash. Otherwise it is "".
+    """
     client = connection.client(artifact.filename)
 
     def attempt() -> tuple[int, str] | None:
@@ -129,6 +134,20 @@ def _probe(connection: Connection, artifact: Artifact) -> tuple[int, str] | None
     return client.retry(artifact.url, attempt)
 
 
+def _consecutive_runs(numbers: list[int]) -> list[list[int]]:
+    """Split ascending numbers at each gap: [1, 2, 5] gives [[1, 2], [5]]."""
+    runs: list[list[int]] = []
+    for number in numbers:
+        if runs and runs[-1][-1] == number - 1:
+            runs[-1].append(number)
+        else:
+            runs.append([number])
+    return runs
+
+
 def _identity(artifact: Artifact) -> str:
-    # The URL is part of it: pieces cannot be held to the hash, so servers must not share them.
+    """Return the name under which a file's blocks are cached.
+
+    It includes the URL. A block cannot be checked against the hash, so servers must not share any.
+    """
     return f"{artifact.origin} {artifact.sha256}"

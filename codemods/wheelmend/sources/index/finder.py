@@ -1,4 +1,4 @@
-"""Every file of a project that the configured locations offer."""
+"""Lists the files of a project on the configured indexes and find-links locations."""
 
 import json
 import threading
@@ -13,7 +13,7 @@ from packaging.utils import canonicalize_name
 from wheelmend.errors import InputError
 from wheelmend.sources.artifact import Artifact, as_sha256, parse_artifact
 from wheelmend.sources.http.connection import Connection
-from wheelmend.sources.settings.model import Location
+from wheelmend.sources.settings.model import IndexLocation
 from wheelmend.sources.urls import file_name, fingerprint, is_local, local_path, redact
 
 if TYPE_CHECKING:
@@ -25,14 +25,16 @@ _LOOPBACK = ("localhost", "127.0.0.1", "::1")
 
 @dataclass
 class Listing:
+    """The files that were found for one project, and the places that were searched."""
+
     artifacts: list[Artifact] = field(default_factory=list)
     """In the order of their locations. A file that several offer is there several times."""
     searched: list[str] = field(default_factory=list)
-    """The locations that were asked, fit for showing."""
+    """The locations that were searched, without their passwords."""
 
 
-class _Entry(NamedTuple):
-    """A file that a location lists. Its URL comes last, as that is never stored."""
+class _ListedFile(NamedTuple):
+    """A file that a location lists. `url` must stay last: it is cut off before caching."""
 
     filename: str
     sha256: str | None
@@ -42,7 +44,7 @@ class _Entry(NamedTuple):
 
 
 class Finder:
-    """Asks each location once per project. Safe to share between threads."""
+    """Lists a project's files, and asks each location only once. Safe to share between threads."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
@@ -50,6 +52,7 @@ class Finder:
         self._lock = threading.Lock()
 
     def listing(self, package: str) -> Listing:
+        """Return every wheel and sdist of this package that the configured locations offer."""
         name = canonicalize_name(package)
         with self._lock:
             if name not in self._listings:
@@ -57,10 +60,12 @@ class Finder:
             return self._listings[name]
 
     def _search(self, package: str) -> Listing:
+        """Search the locations in the order that pip and uv would."""
         settings = self._connection.settings
         listing = Listing()
 
-        def ask(locations: Iterable[Location]) -> bool:
+        def ask(locations: Iterable[IndexLocation]) -> bool:
+            """Add these locations' files to the listing, and return whether they had any."""
             known = len(listing.artifacts)
             for location in dict.fromkeys(locations):
                 listing.searched.append(redact(location.url))
@@ -72,11 +77,15 @@ class Finder:
             return listing
         if package in settings.package_indexes:
             ask([settings.package_indexes[package]])
-        elif not any(ask([index]) for index in settings.priority_indexes):
-            ask([*self._main_index(), *settings.extra_indexes])
+            return listing
+        for index in settings.priority_indexes:
+            if ask([index]):
+                return listing
+        ask([*self._main_index(), *settings.extra_indexes])
         return listing
 
-    def _main_index(self) -> Iterator[Location]:
+    def _main_index(self) -> Iterator[IndexLocation]:
+        """Yield the configured main index, or the default one unless that is turned off."""
         if main := self._connection.settings.main_index:
             yield main
         elif not self._connection.settings.no_default_index:
@@ -84,25 +93,30 @@ class Finder:
 
             yield default_index()
 
-    def _artifacts(self, location: Location, package: str) -> Iterator[Artifact]:
+    def _artifacts(self, location: IndexLocation, package: str) -> Iterator[Artifact]:
         read = self._local_entries if is_local(location.url) else self._remote_entries
         for entry in read(location, package):
             if artifact := parse_artifact(package, entry.filename):
                 yield replace(artifact, **entry._asdict())
 
-    def _local_entries(self, location: Location, package: str) -> list[_Entry]:
+    def _local_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
+        """List the files in a local index or find-links folder."""
         root = local_path(location.url)
+        page = root / package / "index.html"
         try:
             if not root.exists():
                 self._connection.reporter.warn(f"{root} is in your index settings, but is missing.")
                 return []
             if location.flat:
                 paths = sorted(root.iterdir()) if root.is_dir() else [root]
-            elif (page := root / package / "index.html").exists():
+            elif page.exists():
                 paths = [page]
             else:
                 paths = sorted((root / package).glob("*"))
-            return [entry for path in paths for entry in _entries_of_file(path.absolute())]
+            entries = []
+            for path in paths:
+                entries += _entries_of_file(path.absolute())
+            return entries
         except OSError as error:
             raise InputError(
                 f"this cannot be read: {error.strerror}",
@@ -110,12 +124,13 @@ class Finder:
                 hint="Make it readable, or take it out of your index settings.",
             ) from None
 
-    def _remote_entries(self, location: Location, package: str) -> list[_Entry]:
+    def _remote_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
+        """List the files on a server, and cache the list. When offline, return the cached list."""
         cache, reporter = self._connection.cache, self._connection.reporter
         url = location.url if location.flat else _project_page(location.url, package)
         key = f"listing {fingerprint(url)} {package}"
         if self._connection.offline:
-            return [_Entry(*row) for row in json.loads(cache.recall(key) or "[]")]
+            return [_ListedFile(*row) for row in json.loads(cache.recall(key) or "[]")]
 
         from unearth import Link
 
@@ -145,16 +160,20 @@ def _project_page(index_url: str, package: str) -> str:
     return parts._replace(path=f"{parts.path.rstrip('/')}/{package}/").geturl()
 
 
-def _entries_of_file(path: Path) -> list[_Entry]:
+def _entries_of_file(path: Path) -> list[_ListedFile]:
+    """Return the links in a local HTML page. For any other file, return that file."""
     if path.suffix not in (".html", ".htm"):
-        return [_Entry(path.name, None, False, fingerprint(path.as_uri()), path.as_uri())]
+        url = path.as_uri()
+        return [_ListedFile(path.name, sha256=None, yanked=False, origin=fingerprint(url), url=url)]
     from wheelmend.sources.index.pages import local_links
 
     return [_entry(link) for link in local_links(path)]
 
 
-def _entry(link: "Link") -> _Entry:
+def _entry(link: "Link") -> _ListedFile:
     listed = link.hashes.get("sha256") if isinstance(link.hashes, dict) else None
-    sha256 = as_sha256(listed) or as_sha256(link.hash if link.hash_name == "sha256" else None)
+    sha256 = as_sha256(listed)
+    if not sha256 and link.hash_name == "sha256":
+        sha256 = as_sha256(link.hash)
     url = link.url_without_fragment
-    return _Entry(file_name(url), sha256, link.is_yanked, fingerprint(url), url)
+    return _ListedFile(file_name(url), sha256, link.is_yanked, fingerprint(url), url)

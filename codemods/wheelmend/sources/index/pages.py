@@ -1,7 +1,7 @@
-"""The links on an index page or a find-links page, remote or local.
+"""Reads the links on an index page or a find-links page, remote or local.
 
-unearth parses the pages, but does not fetch them: its finder takes a failing index for an empty
-one. This module is slow to import.
+unearth parses the pages but does not fetch them, because it treats a failing index as empty.
+This module is slow to import.
 """
 
 from pathlib import Path
@@ -11,8 +11,8 @@ from unearth.collector import IndexPage, parse_html_page, parse_json_response
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.http.client import Client, refusal
-from wheelmend.sources.settings.model import Location
+from wheelmend.sources.http.client import Client, status_error
+from wheelmend.sources.settings.model import IndexLocation
 from wheelmend.sources.urls import is_local, redact
 
 _JSON = "application/vnd.pypi.simple.v1+json"
@@ -21,17 +21,24 @@ _ACCEPT = f"{_JSON}, {_HTML[0]}; q=0.1, {_HTML[1]}; q=0.01"
 _LARGEST_PAGE = 128 << 20
 
 
-def default_index() -> Location:
-    return Location(PackageFinder().sources[0]["url"])
+def default_index() -> IndexLocation:
+    """Return the index that is used when none is configured."""
+    return IndexLocation(PackageFinder().sources[0]["url"])
 
 
 def local_links(path: Path) -> list[Link]:
-    return _parse(path.as_uri(), IndexPage(Link.from_path(path), path.read_bytes(), None, _HTML[1]))
+    """Return the links in a local HTML file."""
+    page = IndexPage(Link.from_path(path), path.read_bytes(), None, "text/html")
+    return _parse(path.as_uri(), page)
 
 
-def remote_links(client: Client, url: str, location: Location, reporter: Reporter) -> list[Link]:
-    """The links at `url`, a page of `location`; none if the index lacks the project."""
-    absent = location.absent_statuses | (set() if location.flat else {404})
+def remote_links(
+    client: Client, url: str, location: IndexLocation, reporter: Reporter
+) -> list[Link]:
+    """Return the links at `url`, a page of `location`. Empty if the index lacks the project."""
+    absent = set(location.absent_statuses)
+    if not location.flat:
+        absent.add(404)
 
     def attempt() -> list[Link]:
         with client.get(url, {"Accept": _ACCEPT}, allow={403, *absent}) as response:
@@ -40,9 +47,11 @@ def remote_links(client: Client, url: str, location: Location, reporter: Reporte
             if response.status_code == 403:
                 anonymous = "Authorization" not in response.request.headers
                 if location.flat or not anonymous or response.headers.get("Server") != "AmazonS3":
-                    raise refusal(url, response)
-                # A public bucket answers so for whatever it does not hold.
-                reporter.warn(f"{redact(url)} answered 403; taking it to lack this project.")
+                    raise status_error(url, response)
+                # A public S3 bucket answers 403 for any file that it does not have.
+                reporter.warn(
+                    f"{redact(url)} answered 403; assuming that it does not have this project."
+                )
                 return []
             content = bytearray()
             for chunk in response.iter_bytes():
@@ -53,13 +62,14 @@ def remote_links(client: Client, url: str, location: Location, reporter: Reporte
             page = IndexPage(
                 Link(str(response.url)), bytes(content), response.encoding, content_type
             )
-        # A remote page has no business pointing at this machine's files.
+        # A remote page must not point at this machine's files.
         return [link for link in _parse(url, page) if not is_local(link.url)]
 
     return client.retry(url, attempt)
 
 
 def _parse(url: str, page: IndexPage) -> list[Link]:
+    """Return the links in an HTML or JSON page. Raise if it is not an index page."""
     if not page.content_type.startswith((_JSON, *_HTML)):
         raise _not_an_index(url, f"its content type is {page.content_type}")
     parse = parse_json_response if page.content_type.startswith(_JSON) else parse_html_page

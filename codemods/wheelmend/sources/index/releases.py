@@ -1,9 +1,10 @@
-"""Releases from the package indexes that the user's pip and uv are set up for."""
+"""Finds and downloads releases on the indexes that the user's pip and uv are set up for."""
 
 import re
 from bisect import bisect
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 from types import MappingProxyType
 from urllib.parse import parse_qs, urlsplit
 
@@ -51,14 +52,14 @@ class Index:
         self.connection.close()
 
     def versions(self, package: str) -> list[Version]:
-        """Every version, oldest first, with pre-releases and yanked ones."""
+        """Return every version, oldest first, including pre-releases and yanked releases."""
         listing = self._finder.listing(package)
         if not listing.artifacts:
             raise self._not_found("no release of this package was found", package, listing)
         return sorted({artifact.version for artifact in listing.artifacts})
 
     def release(self, package: str, version: Version | str) -> list[Artifact]:
-        """A version's files as they are listed, each from the first location that has it."""
+        """Return a version's files. Each comes from the first location that has it."""
         first: dict[str, Artifact] = {}
         for artifact in self._offers(package, asked_version(version)):
             kept = first.setdefault(artifact.filename, artifact)
@@ -70,14 +71,15 @@ class Index:
         return list(first.values())
 
     def artifacts(self, package: str, version: Version | str) -> list[Artifact]:
-        """A version's files by name, all with hashes. One listed without a hash is downloaded."""
-        return [
-            each if each.sha256 else replace(each, sha256=sha256_of(self.download(each).path))
-            for each in sorted(self.release(package, version), key=lambda each: each.filename)
-        ]
+        """Return a version's files with their hashes. One listed without a hash is downloaded."""
+        hashed = []
+        for file in sorted(self.release(package, version), key=attrgetter("filename")):
+            sha256 = file.sha256 or sha256_of(self.download(file).path)
+            hashed.append(replace(file, sha256=sha256))
+        return hashed
 
     def choose(self, package: str, version: Version | str, target: Target) -> Artifact:
-        """The wheel that suits the target best, or the sdist of a release without wheels."""
+        """Return the best wheel for the target, or the sdist if there are no wheels; or raise."""
         release = self.release(package, version)
         if chosen := best_for(target, release):
             return chosen
@@ -86,9 +88,9 @@ class Index:
     def fetch(
         self, package: str, version: Version | str, target: Target, pins: Pins = NO_PINS
     ) -> Download:
-        """The file for this target. Of a version that has pins, only a pinned file is taken.
+        """Download the file for this target. If the version has pins, it must be a pinned file.
 
-        The pins alone then decide which, so a cached file needs no word with any index.
+        The pins alone then decide which file that is, so no index is asked if it is in the cache.
         """
         version = asked_version(version)
         pinned = of_version(package, version, _pinned_artifacts(package, pins))
@@ -98,7 +100,8 @@ class Index:
             return self.download(chosen)
         if best := best_for(target, pinned):
             return self._fetch_pinned(package, best, _valid_pin(best.filename, pins))
-        if not (unpinned := self.choose(package, pinned[0].version, target)).is_wheel:
+        unpinned = self.choose(package, pinned[0].version, target)
+        if not unpinned.is_wheel:
             raise no_wheel_fits(package, target, pinned)
         raise InputError(
             f"this file suits {target} but is not pinned, while others of its release are",
@@ -109,13 +112,13 @@ class Index:
     def fetch_any_pinned(
         self, package: str, version: Version | str, target: Target, pins: Pins
     ) -> Download:
-        """A pinned file of a version that has one: the target's if there is one, else any."""
+        """Download a file of a pinned version: the target's if it is pinned, else any other."""
         pinned = of_version(package, asked_version(version), _pinned_artifacts(package, pins))
-        file = best_for(target, pinned) or max(pinned, key=lambda each: each.is_wheel)
+        file = best_for(target, pinned) or max(pinned, key=attrgetter("is_wheel"))
         return self._fetch_pinned(package, file, _valid_pin(file.filename, pins))
 
     def fetch_url(self, url: str, pins: Pins = NO_PINS) -> Download:
-        """The file at a URL, held to its pin and to a `#sha256=` at the URL's end."""
+        """Download the file at a URL. It must match its pin and the URL's `#sha256=`, if any."""
         url = as_url(url, where="--from")
         filename = file_name(url)
         if not re.fullmatch(r"\w[\w.+! -]{0,254}", filename):
@@ -133,11 +136,12 @@ class Index:
         return self._download(wanted)
 
     def download(self, artifact: Artifact) -> Download:
+        """Download a listed file, and check it against the hash that the index gives."""
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
         return self._download(wanted)
 
     def evict(self, suspect: Download) -> bool:
-        """Drop a download from the cache if it is corrupt. If so, fetching again is worth it."""
+        """Remove a download from the cache if it is corrupt, and return whether it was."""
         cache, filename = self.connection.cache, suspect.path.name
         if not suspect.sha256 or suspect.path != cache.path(suspect.sha256, filename):
             return False
@@ -154,6 +158,7 @@ class Index:
         return file
 
     def _fetch_pinned(self, package: str, pinned: Artifact, sha256: str) -> Download:
+        """Return a pinned file from the cache, or else from a location that lists it."""
         if cached := find_cached(self.connection, pinned.filename, sha256):
             self._downloads.append(cached)
             return cached
@@ -161,7 +166,7 @@ class Index:
         offers = [each for each in listing.artifacts if each.filename == pinned.filename]
         if not offers:
             raise self._not_found("this pinned file was not found", pinned.filename, listing)
-        # Offline, only a local offer has a URL.
+        # Prefer an offer whose hash fits, then one with a URL. Offline, only local ones have a URL.
         offer = min(offers, key=lambda each: (each.sha256 not in (sha256, None), not each.url))
         wanted = DownloadRequest(offer.filename, offer.url, offer.origin, sha256, pinned=True)
         if offer.sha256 and offer.sha256 != sha256:
@@ -170,6 +175,7 @@ class Index:
         return self._download(wanted)
 
     def _offers(self, package: str, version: Version) -> list[Artifact]:
+        """Return every location's files of this version. Raise if there are none."""
         listing = self._finder.listing(package)
         if offers := of_version(package, version, listing.artifacts):
             return offers
@@ -202,15 +208,19 @@ def pins_of(package: str, version: Version, pins: Pins) -> dict[str, str]:
 
 
 def _neighbours(version: Version, known: Sequence[Version]) -> Sequence[Version]:
+    """Return the known versions just before and just after this one."""
     position = bisect(known, version)
     return known[max(position - _NEIGHBOURS_SHOWN, 0) : position + _NEIGHBOURS_SHOWN]
 
 
 def _pinned_artifacts(package: str, pins: Pins) -> list[Artifact]:
-    return [artifact for name in sorted(pins) if (artifact := parse_artifact(package, name))]
+    """Return the package's files that the pins name."""
+    parsed = [parse_artifact(package, name) for name in sorted(pins)]
+    return [artifact for artifact in parsed if artifact]
 
 
 def _valid_pin(filename: str, pins: Pins) -> str:
+    """Return a file's pin. Raise if it is not a SHA-256 digest."""
     if sha256 := as_sha256(pins[filename]):
         return sha256
     raise InputError(
@@ -221,6 +231,7 @@ def _valid_pin(filename: str, pins: Pins) -> str:
 
 
 def _hash_in_fragment(url: str) -> str | None:
+    """Return the hash after `#sha256=` in a URL, if any. Raise if it is malformed."""
     given = parse_qs(urlsplit(url).fragment, keep_blank_values=True).get("sha256")
     if given and not as_sha256(given[0]):
         raise InputError(

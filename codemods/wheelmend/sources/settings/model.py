@@ -1,4 +1,4 @@
-"""Where releases are looked for and how to get there, as one tool or both are configured."""
+"""The index settings that pip and uv have in common, and how the two are combined."""
 
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -9,7 +9,7 @@ _Number = TypeVar("_Number", int, float)
 
 
 @dataclass(frozen=True)
-class Location:
+class IndexLocation:
     """An index, or a flat list of files such as a find-links folder."""
 
     url: str = field(repr=False)
@@ -19,7 +19,7 @@ class Location:
 
 
 @dataclass(frozen=True)
-class Network:
+class NetworkSettings:
     """How to reach a server. None means that nothing is configured."""
 
     proxy: str | None = field(default=None, repr=False)
@@ -31,22 +31,24 @@ class Network:
 
 
 @dataclass(frozen=True)
-class Settings:
-    main_index: Location | None = None
+class IndexSettings:
+    """Where to look for releases, and how to reach those places."""
+
+    main_index: IndexLocation | None = None
     main_index_from_environment: bool = False
     no_default_index: bool = False
-    priority_indexes: tuple[Location, ...] = ()
+    priority_indexes: tuple[IndexLocation, ...] = ()
     """Asked in order before all others. The first that has the project is its only index."""
-    extra_indexes: tuple[Location, ...] = ()
-    """Pooled with the main index."""
-    package_indexes: dict[str, Location] = field(default_factory=dict)
+    extra_indexes: tuple[IndexLocation, ...] = ()
+    """Searched together with the main index."""
+    package_indexes: dict[str, IndexLocation] = field(default_factory=dict)
     """The only index of each of these packages, by normalised name."""
-    find_links: tuple[Location, ...] = ()
+    find_links: tuple[IndexLocation, ...] = ()
     no_index: bool = False
-    network: Network = Network()
+    network: NetworkSettings = NetworkSettings()
 
     @property
-    def locations(self) -> list[Location]:
+    def locations(self) -> list[IndexLocation]:
         """Every location that is configured, whether or not it is searched."""
         return [
             *self.package_indexes.values(),
@@ -57,14 +59,14 @@ class Settings:
         ]
 
 
-def combine(pip: Settings, uv: Settings) -> Settings:
-    """Both tools' settings as one. Lists are joined; for a single value uv's wins.
+def combine(pip: IndexSettings, uv: IndexSettings) -> IndexSettings:
+    """Merge the settings of pip and uv. Lists are joined; for a single value, uv's wins.
 
-    The exception is the main index, where pip's variable outranks uv's files.
+    The exception is the main index, where pip's environment variable wins over uv's files.
     """
     pip_leads = pip.main_index_from_environment and not uv.main_index_from_environment
     first, second = (pip, uv) if pip_leads else (uv, pip)
-    return Settings(
+    return IndexSettings(
         main_index=first.main_index or second.main_index,
         no_default_index=uv.no_default_index,
         priority_indexes=uv.priority_indexes,
@@ -72,7 +74,7 @@ def combine(pip: Settings, uv: Settings) -> Settings:
         package_indexes=uv.package_indexes,
         find_links=uv.find_links + pip.find_links,
         no_index=uv.no_index or pip.no_index,
-        network=Network(
+        network=NetworkSettings(
             proxy=uv.network.proxy or pip.network.proxy,
             cert=pip.network.cert,
             client_cert=uv.network.client_cert or pip.network.client_cert,
@@ -84,6 +86,7 @@ def combine(pip: Settings, uv: Settings) -> Settings:
 
 
 def parse_switch(text: str | None, *, where: str) -> bool:
+    """Parse a yes-or-no setting. One that is not set is False."""
     if not text or text.lower() in ("0", "n", "no", "f", "false", "off"):
         return False
     if text.lower() in ("1", "y", "yes", "t", "true", "on"):
@@ -92,10 +95,12 @@ def parse_switch(text: str | None, *, where: str) -> bool:
 
 
 def parse_number(text: str | None, kind: type[_Number], *, where: str) -> _Number | None:
+    """Parse a setting that is a number from 0 to a million. One that is not set is None."""
     if not text:
         return None
     try:
-        if 0 <= (number := kind(text)) < 10**6:
+        number = kind(text)
+        if 0 <= number < 10**6:
             return number
     except ValueError:
         pass
