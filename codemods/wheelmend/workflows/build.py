@@ -1,4 +1,4 @@
-"""`build`: the fixed wheel."""
+"""`build`: writes the fixed wheel."""
 
 import os
 import shlex
@@ -21,7 +21,19 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class Build:
-    """A published wheel, and how it came about."""
+    """The result of `build`.
+
+    Attributes:
+        wheel: The path of the fixed wheel.
+        version: Its version.
+        package: The normalised name of the package.
+        upstream_version: The version of the wheel that was patched.
+        plan: The outcome of each patch, and the changed files.
+        checks: The results of the behaviour checks that ran.
+        removed: The earlier wheels that this build removed from the output folder.
+        constraints: The path of the pip constraints file that selects the fixed wheel.
+        verifier: The path of the standalone script that verifies an installation.
+    """
 
     wheel: Path
     version: Version
@@ -35,7 +47,10 @@ class Build:
 
     @property
     def install_command(self) -> str:
-        """Without `--no-deps`, pip may replace a vendor's build of a dependency."""
+        """The pip command that installs the wheel.
+
+        It has `--no-deps`, because pip might otherwise replace a vendor's build of a dependency.
+        """
         force = ["--force-reinstall"] if self.version == self.upstream_version else []
         return shlex.join(["pip", "install", *force, "--no-deps", _as_argument(self.wheel)])
 
@@ -50,9 +65,26 @@ def build(
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Build:
-    """Write the fixed wheel into `out`, or raise and write nothing.
+    """Apply the vendor's patches and write the fixed wheel. On any error, no wheel is written.
 
-    With `test`, the applied patches' checks run first, under `python` if that is given.
+    Args:
+        vendor: The patches, from `load_vendor`.
+        source: Where to get the package. The default is the vendor's default release.
+        out: The folder to write into.
+        keep_version: Give the wheel upstream's version, without wheelmend's local part.
+        test: Run the behaviour checks of the applied patches before the wheel is published.
+        python: The interpreter that runs the checks. The default is the current one.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The paths of the written files, and what each patch did.
+
+    Raises:
+        PatchError: A patch does not fit.
+        CheckError: A behaviour check failed.
+        NothingToFixError: No patch applies to this release.
+        InputError: The source or the output folder cannot be used.
+        SpecError: The vendor's files are invalid.
     """
 
     def mend(job: PatchJob) -> Build:
@@ -92,4 +124,5 @@ def build(
 
 
 def _as_argument(path: Path) -> str:
+    """Return the path in a form that a command cannot mistake for an option."""
     return f"./{path}" if str(path).startswith("-") else str(path)

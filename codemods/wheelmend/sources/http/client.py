@@ -142,7 +142,7 @@ class Client:
                 if not response.has_redirect_location:
                     return response
                 response.close()
-                hop = urljoin(hop, response.headers["IndexLocation"])
+                hop = urljoin(hop, response.headers["Location"])
             except (ValueError, httpx2.InvalidURL, httpx2.UnsupportedProtocol):
                 what = "this leads to no valid http or https address"
                 raise InputError(what, where=redact(url), hint="Check the URL.") from None
@@ -216,7 +216,7 @@ def _retry_delay(retry_after: str) -> float:
     try:
         if retry_after.isdecimal():
             return float(retry_after)
-        return (parsedate_to_datetime(retry_after) - datetime.now(timezone.utc)).total_retry_delay()
+        return (parsedate_to_datetime(retry_after) - datetime.now(timezone.utc)).total_seconds()
     except (TypeError, ValueError):
         return 0
 

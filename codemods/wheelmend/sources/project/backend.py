@@ -19,7 +19,7 @@ from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.project import git
-from wheelmend.sources.project.build_hooks import NO_REQUIREMENTS, Job
+from wheelmend.sources.project.build_hooks import NO_REQUIREMENTS, BuildRequest
 from wheelmend.sources.project.copy import ProjectCopy
 from wheelmend.sources.project.redaction import Redactor
 from wheelmend.sources.request import Source
@@ -31,8 +31,8 @@ PYTHON_VARIABLE = "WHEELMEND_BUILD_PYTHON"
 
 _LINES_SHOWN, _WIDTH_SHOWN = 30, 400
 _EARLIEST_ZIP_DATE = "315532800"
-# The working directory stays off sys.path, since a project's build.py would pass for pypa/build.
-_START = (
+# The working directory stays off sys.path, since a project's build.py would hide pypa/build.
+_CHILD_CODE = (
     "import sys; sys.path = list(filter(None, sys.path)); "
     "from wheelmend.sources.project.build_hooks import main; main()"
 )
@@ -43,7 +43,7 @@ class BuildFailedError(InputError):
 
 
 class Backend:
-    """Builds as the source options say, with all its temporary files in `scratch`."""
+    """Runs build backends with a Source's options. All temporary files go into `scratch`."""
 
     def __init__(self, source: Source, scratch: Path, reporter: Reporter) -> None:
         self._source, self._scratch, self._reporter = source, scratch, reporter
@@ -52,36 +52,41 @@ class Backend:
         self._pip, self._uv = read_pip_settings(), read_uv_settings()
 
     def run(self, copy: ProjectCopy, goal: Literal["wheel", "metadata"]) -> Path:
-        """Returns the folder that holds the result. Some backends give a wheel for "metadata"."""
+        """Build the project's wheel or its metadata, and return the folder that holds it.
+
+        Some backends give a wheel when they are asked for "metadata".
+        """
         out, log = self._scratch / goal, self._scratch / f"{goal}.log"
         uses_uv = self._uv.locations and shutil.which("uv")
-        job = Job(
-            str(copy.folder),
-            str(out),
-            goal,
-            self._settings,
-            self._python,
-            "uv" if uses_uv else "pip",
+        request = BuildRequest(
+            folder=str(copy.folder),
+            out=str(out),
+            goal=goal,
+            settings=self._settings,
+            python=self._python,
+            installer="uv" if uses_uv else "pip",
         )
         doing = "Building" if goal == "wheel" else "Finding the version of"
         self._reporter.note(f"{doing} {copy.label} (log: {log})")
-        if status := self._run_logged(job, self._variables(copy), log):
+        status = self._run_logged(request, self._variables(copy), log)
+        if status != 0:
             raise self._failure(copy, status, log)
         return out
 
-    def _run_logged(self, job: Job, variables: dict[str, str], log: Path) -> int:
+    def _run_logged(self, request: BuildRequest, variables: dict[str, str], log: Path) -> int:
+        """Run the build in a child process, log its output without secrets, return its status."""
         urls = [place.url for place in (*self._pip.locations, *self._uv.locations)]
         redactor = Redactor([*urls, self._source.origin or "", *self._source.config_settings])
         with (
             log.open("w", encoding="utf-8", buffering=1) as file,
-            tempfile.TemporaryFile(dir=self._scratch) as request,
+            tempfile.TemporaryFile(dir=self._scratch) as stdin,
         ):
-            request.write(msgspec.json.encode(job))
-            request.seek(0)
+            stdin.write(msgspec.json.encode(request))
+            stdin.seek(0)
             with subprocess.Popen(
-                [sys.executable, "-c", _START],
+                [sys.executable, "-c", _CHILD_CODE],
                 env=variables,
-                stdin=request,
+                stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
                 errors="replace",
@@ -92,14 +97,15 @@ class Backend:
                     file.writelines(map(redactor.clean, child.stdout or ()))
                     return child.wait()
                 finally:
-                    if child.returncode is None:  # We are interrupted: so are its compilers.
+                    if child.returncode is None:  # We were interrupted, so stop its compilers too.
                         with suppress(OSError):
                             os.killpg(child.pid, signal.SIGKILL)
 
     def _variables(self, copy: ProjectCopy) -> dict[str, str]:
+        """Return the build's environment variables, set so that the build is reproducible."""
         temporary = self._scratch / "tmp"
         temporary.mkdir(exist_ok=True)
-        committed = git.ask(copy.folder, "log", "-1", "--format=%ct", ceiling=copy.home)
+        committed = git.output_of(copy.folder, "log", "-1", "--format=%ct", ceiling=copy.home)
         reproducible = {
             "SOURCE_DATE_EPOCH": committed.rpartition("\n")[2] or _EARLIEST_ZIP_DATE,
             "PYTHONHASHSEED": "0",
@@ -125,26 +131,32 @@ class Backend:
         return variables
 
     def _failure(self, copy: ProjectCopy, status: int, log: Path) -> BuildFailedError:
+        """Return the error for a failed build, with the end of its log."""
         with log.open(encoding="utf-8") as file:
             end = "\n".join(line.rstrip()[:_WIDTH_SHOWN] for line in deque(file, _LINES_SHOWN))
-            kept = _keep(file)
+            kept = _save_log(file)
         what, advice = "the build failed", ""
         if status == NO_REQUIREMENTS:
             what = "the packages that its build requires cannot be installed"
-            what += " offline" if self._source.offline else ""
+            if self._source.offline:
+                what += " offline"
             advice = "Put them in a folder named by PIP_FIND_LINKS, or pass --no-isolation."
         elif "No module named" in end or "is not available" in end:
-            advice = (
-                f"Install what is missing for {self._python}, or name another in {PYTHON_VARIABLE}."
-                if self._python
-                else "If it builds against installed packages, such as torch, pass --no-isolation."
-            )
+            if self._python:
+                advice = (
+                    f"Install what is missing for {self._python}, "
+                    f"or name another in {PYTHON_VARIABLE}."
+                )
+            else:
+                advice = (
+                    "If it builds against installed packages, such as torch, pass --no-isolation."
+                )
         hint = f"{advice} The whole log is in {kept}".strip()
         return BuildFailedError(what, where=copy.label, details=end, hint=hint)
 
 
-def _keep(log: IO[str]) -> str:
-    """Copy the log to where it outlives the scratch folder."""
+def _save_log(log: IO[str]) -> str:
+    """Copy the log out of the scratch folder, which will be removed, and return the new path."""
     descriptor, path = tempfile.mkstemp(prefix="wheelmend-build-", suffix=".log")
     with os.fdopen(descriptor, "w", encoding="utf-8") as file:
         log.seek(0)
@@ -153,7 +165,7 @@ def _keep(log: IO[str]) -> str:
 
 
 def _parse_settings(texts: Iterable[str]) -> dict[str, str | list[str]]:
-    """As pip and pypa/build do: a key that is given several times has a list of values."""
+    """Parse KEY=VALUE texts. As in pip, a key that is given several times gets a list."""
     values: dict[str, list[str]] = {}
     for text in texts:
         key, _, value = text.partition("=")

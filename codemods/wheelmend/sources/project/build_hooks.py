@@ -1,4 +1,4 @@
-"""Drives pypa/build, in a child process that has the build's variables and writes to its log."""
+"""Calls pypa/build. This module runs in the child process that `backend.py` starts."""
 
 import logging
 import os
@@ -13,8 +13,17 @@ NO_REQUIREMENTS = 3
 """The exit status when the packages that the build requires cannot be installed."""
 
 
-class Job(msgspec.Struct):
-    """`python` runs the backend as it is. Without it, `installer` fills a fresh environment."""
+class BuildRequest(msgspec.Struct):
+    """What the child process is to build.
+
+    Attributes:
+        folder: The project's folder.
+        out: The folder for the result.
+        goal: Whether to build the wheel or only its metadata.
+        settings: The backend's config settings.
+        python: The interpreter that runs the backend. None means a new, isolated environment.
+        installer: The tool that installs the build's requirements into that environment.
+    """
 
     folder: str
     out: str
@@ -25,12 +34,13 @@ class Job(msgspec.Struct):
 
 
 def main() -> None:
+    """Read a BuildRequest as JSON from standard input, and run it."""
     from build import BuildBackendException, BuildException, FailedProcessError
 
     logging.basicConfig(level=logging.INFO, format="* %(message)s")
     try:
-        _run(msgspec.json.decode(sys.stdin.buffer.read(), type=Job))
-    except BuildBackendException as error:  # What matters, the backend has printed by now.
+        _run(msgspec.json.decode(sys.stdin.buffer.read(), type=BuildRequest))
+    except BuildBackendException as error:  # The backend has already printed the cause.
         unavailable = getattr(error.exception, "traceback", "")
         sys.exit(f"{unavailable}\n{error}".strip())
     except (BuildException, FailedProcessError, OSError) as error:
@@ -39,21 +49,20 @@ def main() -> None:
         sys.exit(NO_REQUIREMENTS)
 
 
-def _run(job: Job) -> None:
+def _run(request: BuildRequest) -> None:
     from build import ProjectBuilder
     from build.env import DefaultIsolatedEnv
 
     with ExitStack() as stack:
-        if job.python:
-            # As under pip, `requires` is not checked: a vendor's torch is seldom the one named.
-            os.environ["PATH"] = os.pathsep.join(
-                [job.python.rpartition("/")[0], *os.get_exec_path()]
-            )
-            builder = ProjectBuilder(job.folder, job.python)
+        if request.python:
+            # As under pip, `requires` is not checked: a vendor's torch rarely satisfies it.
+            bin_folder = request.python.rpartition("/")[0]
+            os.environ["PATH"] = os.pathsep.join([bin_folder, *os.get_exec_path()])
+            builder = ProjectBuilder(request.folder, request.python)
         else:
-            environment = stack.enter_context(DefaultIsolatedEnv(installer=job.installer))
-            builder = ProjectBuilder.from_isolated_env(environment, job.folder)
+            environment = stack.enter_context(DefaultIsolatedEnv(installer=request.installer))
+            builder = ProjectBuilder.from_isolated_env(environment, request.folder)
             environment.install(builder.build_system_requires)
-            environment.install(builder.get_requires_for_build("wheel", job.settings))
-        if job.goal == "wheel" or not builder.prepare("wheel", job.out, job.settings):
-            builder.build("wheel", job.out, job.settings)
+            environment.install(builder.get_requires_for_build("wheel", request.settings))
+        if request.goal == "wheel" or not builder.prepare("wheel", request.out, request.settings):
+            builder.build("wheel", request.out, request.settings)

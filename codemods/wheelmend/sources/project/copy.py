@@ -1,4 +1,4 @@
-"""A private copy of an sdist, a folder or a repository, which a build may do anything to."""
+"""Makes a private copy of an sdist, a folder or a repository, which a build is free to change."""
 
 import os
 import re
@@ -24,7 +24,13 @@ _SETUPTOOLS_OUTPUT = re.compile(r"lib|(lib|temp|bdist)\..+|scripts-.+")
 
 @dataclass(frozen=True, eq=False)
 class ProjectCopy(Mapping[str, bytes]):
-    """The project's files by their paths in `folder`. All that was copied lies in `home`."""
+    """The files of a copied project, by their paths relative to `folder`.
+
+    Attributes:
+        label: How messages name the original.
+        home: The folder that holds everything that was copied.
+        folder: The folder inside `home` that has pyproject.toml or setup.py.
+    """
 
     label: str
     home: Path
@@ -45,14 +51,20 @@ class ProjectCopy(Mapping[str, bytes]):
         return len(self._files)
 
     def is_executable(self, path: str) -> bool:
+        """Return whether the file's owner may execute it."""
         return bool(self._files[path].stat().st_mode & 0o100)
 
     def duplicate(self, home: Path) -> "ProjectCopy":
+        """Copy this copy into the new folder `home`."""
         shutil.copytree(self.home, home, symlinks=True)
         return ProjectCopy(self.label, home, home / self.folder.relative_to(self.home))
 
     def apply(self, changes: Mapping[str, bytes | None], executables: Mapping[str, bool]) -> None:
-        """Make the plan's changes, unseen by git, so that the version stays."""
+        """Write these files, and delete those whose content is None.
+
+        A file keeps its mode unless `executables` names it. The changes are hidden from git,
+        so that a version that is taken from git stays the same.
+        """
         for path, content in changes.items():
             file = self.folder / path
             file = file.parent.resolve() / file.name
@@ -62,8 +74,9 @@ class ProjectCopy(Mapping[str, bytes]):
                     where=self.label,
                     hint="Put a copy of that folder in place of the link.",
                 )
-            executable = executables.get(path, file.is_file() and os.access(file, os.X_OK))
-            git.overlook([file], ceiling=self.home)
+            was_executable = file.is_file() and os.access(file, os.X_OK)
+            executable = executables.get(path, was_executable)
+            git.hide_changes([file], ceiling=self.home)
             file.unlink(missing_ok=True)
             if content is not None:
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -75,7 +88,8 @@ class ProjectCopy(Mapping[str, bytes]):
         files = {}
         for folder, subfolders, names in os.walk(self.folder):
             subfolders[:] = sorted(set(subfolders) - {".git"})
-            for file in (Path(folder, name) for name in sorted(set(names) - {".git"})):
+            for name in sorted(set(names) - {".git"}):
+                file = Path(folder, name)
                 if file.is_file():
                     files[file.relative_to(self.folder).as_posix()] = file
         return files
@@ -84,7 +98,10 @@ class ProjectCopy(Mapping[str, bytes]):
 def copy_project(
     location: Path | str, home: Path, *, offline: bool, reporter: Reporter
 ) -> ProjectCopy:
-    """Copy into the new folder `home`, under the original name: versioneer may read it."""
+    """Copy an sdist, a folder or `git+URL@REV` into the new folder `home`.
+
+    The project keeps its folder's name, because versioneer may read the version from it.
+    """
     home = home.resolve()
     if isinstance(location, str):
         repository = git.GitLocation.parse(location)
@@ -108,16 +125,21 @@ def copy_project(
     # setuptools would ship whatever it finds there, even if it was committed or packed.
     for stale in filter(_is_setuptools_output, folder.glob("build/*")):
         if stale.resolve() == stale:
-            git.overlook([stale], ceiling=home)
+            git.hide_changes([stale], ceiling=home)
             shutil.rmtree(stale)
     return ProjectCopy(label, home, folder)
 
 
 def _require_project(folder: Path, label: str, advice: str) -> None:
+    """Raise if the folder has nothing to build. `advice` is the hint if a subfolder has."""
     if any((folder / name).is_file() for name in _PROJECT_FILES):
         return
-    if inner := sorted(file.parent for name in _PROJECT_FILES for file in folder.glob(f"*/{name}")):
-        hint = advice.format(" or ".join(dict.fromkeys(project.name for project in inner[:5])))
+    inner: list[Path] = []
+    for name in _PROJECT_FILES:
+        inner += [file.parent for file in folder.glob(f"*/{name}")]
+    if inner:
+        names = dict.fromkeys(project.name for project in sorted(inner)[:5])
+        hint = advice.format(" or ".join(names))
     elif any(folder.glob("*-info")):
         hint = f"For what is installed in a folder, write --from env:{label}."
     else:
@@ -130,25 +152,30 @@ def _is_setuptools_output(path: Path) -> bool:
 
 
 class _FolderCopier:
-    """Copies a folder without what tools left in it.
+    """Copies a project folder, without the files that tools left in it.
 
-    If it is part of a repository, so are the other tracked files: a build may read ../README.md,
-    or take its version from the tags.
+    If the folder is inside a repository, the other tracked files are copied too. A build may read
+    ../README.md, or take its version from the tags.
     """
 
     def __init__(self, project: Path, home: Path) -> None:
-        self._project, self._home, self._top = project, home, project
+        self._project = project
+        self._home = home
+        self._top = project
         self._tracked: set[Path] = set()
-        if git.ask(project, "ls-files", "--", *_PROJECT_FILES):
-            self._top = Path(git.ask(project, "rev-parse", "--show-toplevel"))
-            for name in git.ask(self._top, "ls-files", "-z").split("\0"):
+        if git.output_of(project, "ls-files", "--", *_PROJECT_FILES):
+            self._top = Path(git.output_of(project, "rev-parse", "--show-toplevel"))
+            for name in git.output_of(self._top, "ls-files", "-z").split("\0"):
                 self._tracked.update([self._top / name, *(self._top / name).parents])
         self._links: list[Path] = []
 
     def copy(self) -> Path:
+        """Make the copy, and return the project's folder in it."""
         self._copy_folder(self._top)
         # Every file's timestamps are new to git, and some version tools take that for a change.
-        git.ask(self._copy_of(self._top), "update-index", "-q", "--refresh", ceiling=self._home)
+        git.output_of(
+            self._copy_of(self._top), "update-index", "-q", "--refresh", ceiling=self._home
+        )
         for link in self._links:
             self._redirect(link)
         return self._copy_of(self._project)
@@ -162,7 +189,7 @@ class _FolderCopier:
             target = self._copy_of(path)
             if path.name == ".git":
                 git.copy_repository(path, target)
-            elif not self._is_wanted(path):
+            elif not self._should_copy(path):
                 continue
             elif path.is_symlink():
                 target.symlink_to(path.readlink())
@@ -173,33 +200,43 @@ class _FolderCopier:
                 shutil.copy2(path, target)
                 target.chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
 
-    def _is_wanted(self, path: Path) -> bool:
+    def _should_copy(self, path: Path) -> bool:
+        """Return whether a path is source code, and not an environment, cache or build output."""
         if path in self._tracked:
             return True
         project = self._project
-        if not path.is_relative_to(project):  # Only a submodule's files are not listed.
-            return any((up / ".git").exists() for up in path.parents if self._top in up.parents)
+        if not path.is_relative_to(project):
+            # Outside the project, the only untracked files to copy are those of submodules.
+            below_top = [folder for folder in path.parents if self._top in folder.parents]
+            return any((folder / ".git").exists() for folder in below_top)
         if not path.is_dir():
-            return not (path.parent == project / "dist" and path.name.endswith((".whl", ".tar.gz")))
+            is_archive = path.name.endswith((".whl", ".tar.gz"))
+            return not (is_archive and path.parent == project / "dist")
         if path == project / "build":
             return not self._tracked and not any(map(_is_output, path.iterdir()))
         if path.suffix == ".egg-info" and len(path.relative_to(project).parts) <= 2:
             # Its list of files is stale, except in an unpacked sdist, which has no other.
             return (project / "PKG-INFO").exists() or path.with_name("__init__.py").exists()
-        is_tools = path.name in _TOOL_FOLDERS or any((path / mark).exists() for mark in _TOOL_MARKS)
-        return not is_tools and path != self._home.parent
+        if path.name in _TOOL_FOLDERS or _has_tool_mark(path):
+            return False
+        return path != self._home.parent  # Our scratch folder may lie inside the project.
 
     def _redirect(self, link: Path) -> None:
-        """A link must lead where it did, or to the copy of that."""
-        copy, meant = self._copy_of(link), Path(os.path.realpath(link))
-        meant = self._copy_of(meant) if meant.is_relative_to(self._top) else meant
-        if os.path.realpath(copy) != str(meant):
-            git.overlook([copy], ceiling=self._home)
+        """Point a copied link at its original target, or at the copy of that target."""
+        copy, destination = self._copy_of(link), Path(os.path.realpath(link))
+        if destination.is_relative_to(self._top):
+            destination = self._copy_of(destination)
+        if os.path.realpath(copy) != str(destination):
+            git.hide_changes([copy], ceiling=self._home)
             copy.unlink()
-            inside = meant.is_relative_to(self._home)
-            copy.symlink_to(os.path.relpath(meant, copy.parent) if inside else meant)
+            inside = destination.is_relative_to(self._home)
+            copy.symlink_to(os.path.relpath(destination, copy.parent) if inside else destination)
 
 
 def _is_output(path: Path) -> bool:
-    marked = path.name in _TOOL_MARKS or any((path / mark).exists() for mark in _TOOL_MARKS)
-    return marked or _is_setuptools_output(path)
+    """Return whether this entry of a `build` folder was written by a build tool."""
+    return path.name in _TOOL_MARKS or _has_tool_mark(path) or _is_setuptools_output(path)
+
+
+def _has_tool_mark(folder: Path) -> bool:
+    return any((folder / mark).exists() for mark in _TOOL_MARKS)

@@ -1,4 +1,4 @@
-"""Checks out `git+URL@REV`, and asks git about a copy of a checkout."""
+"""Checks out `git+URL@REV`, and runs git on the private copy of a project."""
 
 import os
 import re
@@ -14,7 +14,7 @@ from wheelmend.progress import Reporter
 from wheelmend.sources.project.redaction import Redactor
 from wheelmend.sources.urls import expand_home, redact
 
-# Git sets these for its hooks. Left in place, they would aim our commands at that repository.
+# Git sets these for its hooks. Left in place, they would make our commands use that repository.
 _REPOSITORY_VARIABLES = (
     *("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX"),
     *("GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES"),
@@ -37,11 +37,13 @@ class GitLocation:
 
     @classmethod
     def parse(cls, text: str) -> "GitLocation":
+        """Parse `git+URL@REV#subdirectory=FOLDER`. Raise InputError if it is malformed."""
         where = "--from"  # Until the URL is understood, it is not known what to redact.
-        if not (match := _LOCATION.fullmatch(text)):
+        match = _LOCATION.fullmatch(text)
+        if not match:
             raise InputError("this names no repository", where=where, hint=_FORM)
         host, path, revision = match.group("host", "path", "revision")
-        if re.fullmatch(r"\w+://[^@\[]*:(?!\d+$)[^@]*", host):  # A password, cut at its slash.
+        if re.fullmatch(r"\w+://[^@\[]*:(?!\d+$)[^@]*", host):  # A password that contains a slash.
             hint = "Characters such as / # ? in a password must be percent-encoded."
             raise InputError("this is not a valid URL", where=where, hint=hint)
         if revision is not None and not re.fullmatch(r"[^-+\s:][^\s:]*", unquote(revision)):
@@ -49,20 +51,27 @@ class GitLocation:
         subdirectory = parse_qs(match["options"] or "").get("subdirectory", [""])[0]
         url = host + path if host else str(expand_home(path).absolute())
         is_local = not host or host.startswith("file:")
-        return cls(url, revision and unquote(revision), subdirectory, is_local)
+        if revision:
+            revision = unquote(revision)
+        return cls(url, revision, subdirectory, is_local)
 
     def __str__(self) -> str:
-        return f"git+{_shown(self.url)}" + (f"@{self.revision}" if self.revision else "")
+        return f"git+{_without_login(self.url)}" + (f"@{self.revision}" if self.revision else "")
 
     @property
     def name(self) -> str:
-        """The folder that `git clone` would make."""
-        name = PurePosixPath(_shown(self.url).removesuffix("/.git")).name.removesuffix(".git")
+        """The name of the folder that `git clone` would make."""
+        name = PurePosixPath(_without_login(self.url).removesuffix("/.git")).name.removesuffix(
+            ".git"
+        )
         return name if name.strip(".") else "checkout"
 
 
 def check_out(location: GitLocation, target: Path, *, offline: bool, reporter: Reporter) -> None:
-    """Clone with every tag and submodule, since builds take their version from the history."""
+    """Clone a repository into `target`, and check out its revision and its submodules.
+
+    All tags are fetched, because many builds take their version from the history.
+    """
     where = str(location)
     if offline and not location.is_local:
         hint = "Leave out --offline, or give --from a clone on this machine."
@@ -88,8 +97,7 @@ def check_out(location: GitLocation, target: Path, *, offline: bool, reporter: R
         hint="Check the URL, and that `git ls-remote` can read it.",
     )
     revision = location.revision or "HEAD"
-    names = [f"{name}^{{commit}}" for name in (revision, f"origin/{revision}")]
-    commit = next((name for name in names if ask(target, "rev-parse", "--verify", name)), None)
+    commit = _find_commit(target, revision)
     if commit is None:  # Such as refs/pull/1/head, which a clone leaves out.
         git(
             *("fetch", "--quiet", "origin", revision),
@@ -109,52 +117,70 @@ def check_out(location: GitLocation, target: Path, *, offline: bool, reporter: R
             hint="Check them out yourself, and give --from the folder.",
         )
     # A build may write the remote's URL into the wheel.
-    ask(target, "remote", "set-url", "origin", _shown(location.url))
+    output_of(target, "remote", "set-url", "origin", _without_login(location.url))
 
 
-def ask(folder: Path, *arguments: str, ceiling: Path | None = None) -> str:
-    """What a git command prints, or "" without git or a repository. None above `ceiling` counts."""
+def _find_commit(clone: Path, revision: str) -> str | None:
+    """Return a name for the commit that a tag, a hash or a remote branch means, if it is there."""
+    for name in (revision, f"origin/{revision}"):
+        commit = f"{name}^{{commit}}"
+        if output_of(clone, "rev-parse", "--verify", commit):
+            return commit
+    return None
+
+
+def output_of(folder: Path, *arguments: str, ceiling: Path | None = None) -> str:
+    """Run git in `folder` and return its output, or "" if it fails or is not installed.
+
+    Git does not look for a repository above `ceiling`.
+    """
     if not shutil.which("git"):
         return ""
-    result = _run(folder, arguments, {"GIT_CEILING_DIRECTORIES": str(ceiling)} if ceiling else {})
-    return "" if result.returncode else os.fsdecode(result.stdout).removesuffix("\n")
+    variables = {"GIT_CEILING_DIRECTORIES": str(ceiling)} if ceiling else {}
+    result = _run(folder, arguments, variables)
+    if result.returncode != 0:
+        return ""
+    return os.fsdecode(result.stdout).removesuffix("\n")
 
 
-def overlook(paths: Iterable[Path], *, ceiling: Path) -> None:
-    """Have git overlook the changes about to be made, lest they turn 1.0 into `1.1.dev0+dirty`.
+def hide_changes(paths: Iterable[Path], *, ceiling: Path) -> None:
+    """Make git ignore the changes that are about to be made to these paths.
 
-    A file that is modified already stays so, since the untouched source is dirty too.
+    Otherwise they would turn version 1.0 into `1.1.dev0+dirty`. A file that is already modified
+    is not hidden, because the unedited source counts as dirty too.
     """
     for path in paths:
         folder = next(parent for parent in path.parents if parent.is_dir())
         name = f":(literal){path.relative_to(folder)}"
-        if ask(folder, "status", "--porcelain", "--", name, ceiling=ceiling):
+        if output_of(folder, "status", "--porcelain", "--", name, ceiling=ceiling):
             continue
-        if tracked := ask(folder, "ls-files", "-z", "--", name, ceiling=ceiling):
+        if tracked := output_of(folder, "ls-files", "-z", "--", name, ceiling=ceiling):
             files = tracked.split("\0")[:-1]
-            ask(folder, "update-index", "--skip-worktree", "--", *files, ceiling=ceiling)
-        elif top := ask(folder, "rev-parse", "--show-toplevel", ceiling=ceiling):
-            exclude = folder / ask(folder, "rev-parse", "--git-path", "info/exclude")
+            output_of(folder, "update-index", "--skip-worktree", "--", *files, ceiling=ceiling)
+        elif top := output_of(folder, "rev-parse", "--show-toplevel", ceiling=ceiling):
+            exclude = folder / output_of(folder, "rev-parse", "--git-path", "info/exclude")
             exclude.parent.mkdir(exist_ok=True)
             with exclude.open("ab") as file:
                 file.write(os.fsencode(f"\n/{path.relative_to(top)}\n"))
 
 
 def copy_repository(dot_git: Path, target: Path) -> None:
-    """Make `target` a `.git` of its own, which shares nothing but the objects, to read.
+    """Copy a `.git` to `target`. The copy shares only the objects, which it just reads.
 
-    The `.git` of a worktree or a submodule is a pointer: a plain copy would lead to the original.
+    In a worktree or a submodule, `.git` is a pointer. A plain copy would lead to the original.
     """
     own = dot_git
     if dot_git.is_file():
         own = dot_git.parent / _first_line(dot_git).removeprefix("gitdir: ")
-    common = own / _first_line(own / "commondir") if (own / "commondir").is_file() else own
+    common = own
+    if (own / "commondir").is_file():
+        common = own / _first_line(own / "commondir")
     if not (common / "objects").is_dir():
         return
     unneeded = {"objects", "worktrees", "modules", "hooks", "lfs", "logs", "commondir", "gitdir"}
     target.mkdir()
-    entries = {entry.name: entry for folder in (common, own) for entry in folder.iterdir()}
-    for name in entries.keys() - unneeded - {"config.worktree", "index.lock"}:
+    names = {entry.name for entry in (*common.iterdir(), *own.iterdir())}
+    for name in names - unneeded - {"config.worktree", "index.lock"}:
         for entry in dict.fromkeys([common / name, own / name]):
             if entry.is_dir():
                 shutil.copytree(
@@ -164,13 +190,14 @@ def copy_repository(dot_git: Path, target: Path) -> None:
                 shutil.copyfile(entry, target / name)
     (target / "objects/info").mkdir(parents=True)
     (target / "objects/info/alternates").write_bytes(bytes(common.resolve() / "objects") + b"\n")
-    if (config := target / "config").exists():
+    config = target / "config"
+    if config.exists():
         elsewhere = rb"(?im)^\s*(worktree|bare|fsmonitor)\s*=.*$"
         config.write_bytes(re.sub(elsewhere, b"", config.read_bytes()))
 
 
 def environment() -> dict[str, str]:
-    """Our variables, without those that name a repository."""
+    """Return the environment variables, without those that point git at a repository."""
     return {name: value for name, value in os.environ.items() if name not in _REPOSITORY_VARIABLES}
 
 
@@ -189,5 +216,5 @@ def _first_line(path: Path) -> str:
     return os.fsdecode(path.read_bytes()).partition("\n")[0].strip()
 
 
-def _shown(url: str) -> str:
+def _without_login(url: str) -> str:
     return url if url.startswith("file:") else redact(url)

@@ -1,4 +1,4 @@
-"""Takes credentials out of what other programs print."""
+"""Removes credentials from the output of other programs."""
 
 import os
 import re
@@ -9,12 +9,12 @@ _MASK = "****"
 _LOGIN = re.compile(r"(?<=://)[^\s/]+(?=@)")
 _QUERY = re.compile(r"(https?://[^\s?]{1,2000}\?)[^\s'\"]+")
 _SECRET_NAME = re.compile(r"TOKEN|PASSW|SECRET|CREDENTIAL|_KEY\b", re.IGNORECASE)
-# Masking every `git` or `1` would leave nothing to read. Inside a URL, these go all the same.
+# Masking short values such as `git` or `1` would ruin the log. Inside URLs they are still masked.
 _SHORTEST_SECRET = 6
 
 
 class Redactor:
-    """Knows the logins in these URLs and in the environment, and variables named like secrets."""
+    """Masks logins from the given URLs and the environment, and variables named like secrets."""
 
     def __init__(self, urls: Iterable[str] = ()) -> None:
         secrets = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
@@ -27,6 +27,7 @@ class Redactor:
         self._secrets = sorted(long_enough, key=len, reverse=True)
 
     def clean(self, text: str) -> str:
+        """Return the text with known secrets, and each URL's login and query, masked."""
         for secret in self._secrets:
             text = text.replace(secret, _MASK)
         return _QUERY.sub(rf"\1{_MASK}", _LOGIN.sub(_MASK, text))

@@ -1,4 +1,4 @@
-"""The files in an sdist, which nobody vouches for."""
+"""Reads the files in an sdist, which may be damaged or hostile."""
 
 import bz2
 import gzip
@@ -36,7 +36,9 @@ _DECOMPRESSORS: dict[bytes, Callable[[IO[bytes]], Any]] = {
 _DAMAGE = (tarfile.TarError, zipfile.BadZipFile, zlib.error, lzma.LZMAError, EOFError, ValueError)
 
 
-class _Member(NamedTuple):
+class _SdistEntry(NamedTuple):
+    """A file or a link in a zip or tar archive."""
+
     name: str
     size: int
     mode: int
@@ -45,7 +47,7 @@ class _Member(NamedTuple):
 
 
 class SdistArchive(Mapping[str, bytes]):
-    """Each file's bytes by its path under the top folder. Links count as what they lead to."""
+    """An sdist's files, by their paths below its top folder. A link reads as its target."""
 
     def __init__(self, path: Path) -> None:
         self.filename = path.name
@@ -63,14 +65,15 @@ class SdistArchive(Mapping[str, bytes]):
             else:
                 archive = tarfile.TarFile(fileobj=file, tarinfo=StrictHeader)
                 members = _tar_members(resources.enter_context(archive))
-            resolved = self._checked(_resolve_links(self._checked(members)))
+            listed = self._checked(members)
+            resolved = self._checked(_resolve_links(listed))
             self._members = _without_top_folder(resolved)
             self._resources = resources.pop_all()
 
     def __getitem__(self, path: str) -> bytes:
         member = self._members[path]
         if member.size > limits.MAX_BYTES_IN_MEMORY:
-            raise self.refusal(f"{path} is too large to read: {member.size:,} bytes")
+            raise self.error_for(f"{path} is too large to read: {member.size:,} bytes")
         with self._lock, self._reading():
             file = member.open()
             return file.read(member.size) if file else b""
@@ -85,12 +88,13 @@ class SdistArchive(Mapping[str, bytes]):
         return len(self._members)
 
     def is_executable(self, path: str) -> bool:
+        """Return whether the file's owner may execute it."""
         return bool(self._members[path].mode & stat.S_IXUSR)
 
     def unpack(self, folder: Path) -> None:
-        """Write plain files only, so that no link can lead out of `folder`."""
+        """Write the files into the new `folder`. Links become copies, so none can lead out."""
         folder.mkdir(parents=True)
-        now = folder.stat().st_mtime  # One time for all, lest make regenerate what is shipped.
+        now = folder.stat().st_mtime  # With equal times, `make` does not regenerate shipped files.
         for path, member in self._members.items():
             target = folder / path
             with self._lock, self._reading():
@@ -102,15 +106,17 @@ class SdistArchive(Mapping[str, bytes]):
             os.utime(target, (now, now))
 
     def close(self) -> None:
+        """Close the archive, and remove its temporary file."""
         self._resources.close()
 
-    def refusal(self, what: str) -> InputError:
+    def error_for(self, what: str) -> InputError:
+        """Return the error that says that this sdist cannot be used."""
         hint = "Get the sdist again, or give a wheel or a project folder with --from."
         return InputError(what, where=self.filename, hint=hint)
 
     @contextmanager
     def _decompressed(self, source: IO[bytes]) -> Iterator[IO[bytes]]:
-        """Seeking in a compressed tar would decompress it anew for every member."""
+        """Decompress into a temporary file, where each member can be reached by a quick seek."""
         with source, tempfile.TemporaryFile() as plain:
             while chunk := source.read(CHUNK_SIZE):
                 plain.write(chunk)
@@ -118,13 +124,14 @@ class SdistArchive(Mapping[str, bytes]):
             plain.seek(0)
             yield plain
 
-    def _checked(self, members: Iterator[_Member]) -> dict[str, _Member]:
+    def _checked(self, members: Iterator[_SdistEntry]) -> dict[str, _SdistEntry]:
+        """Return the members by path. Raise if a path leads out, or a size limit is passed."""
         by_name, size = {}, 0
         for count, member in enumerate(members, 1):
             if count > limits.MAX_MEMBERS:
-                raise self.refusal(f"the sdist holds more than {limits.MAX_MEMBERS:,} files")
+                raise self.error_for(f"the sdist holds more than {limits.MAX_MEMBERS:,} files")
             if member.name.startswith("/") or ".." in member.name.split("/"):
-                raise self.refusal(f"the path {member.name!r} leads out of the sdist")
+                raise self.error_for(f"the path {member.name!r} leads out of the sdist")
             size += member.size
             self._check_size(size)
             by_name[posixpath.normpath(member.name)] = member  # As on unpacking, the last wins.
@@ -132,27 +139,28 @@ class SdistArchive(Mapping[str, bytes]):
 
     def _check_size(self, size: int) -> None:
         if size > self._size_limit:
-            raise self.refusal(f"the sdist unpacks to more than {self._size_limit >> 20:,} MiB")
+            raise self.error_for(f"the sdist unpacks to more than {self._size_limit >> 20:,} MiB")
 
     @contextmanager
     def _reading(self) -> Iterator[None]:
+        """Turn the errors of the archive libraries into an InputError."""
         try:
             yield
         # zipfile raises RuntimeError for encrypted members and unknown compression methods.
         except (*_DAMAGE, OSError, RuntimeError, OverflowError) as error:
-            raise self.refusal(f"the sdist cannot be read: {error}") from None
+            raise self.error_for(f"the sdist cannot be read: {error}") from None
 
 
-def _zip_members(archive: zipfile.ZipFile) -> Iterator[_Member]:
+def _zip_members(archive: zipfile.ZipFile) -> Iterator[_SdistEntry]:
     for info in archive.infolist():
         if not info.filename.endswith("/"):
             mode = info.external_attr >> 16
-            yield _Member(info.filename, info.file_size, mode, partial(archive.open, info))
+            yield _SdistEntry(info.filename, info.file_size, mode, partial(archive.open, info))
 
 
-def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
+def _tar_members(archive: tarfile.TarFile) -> Iterator[_SdistEntry]:
     for info in archive:
-        member = _Member(info.name, info.size, info.mode, partial(archive.extractfile, info))
+        member = _SdistEntry(info.name, info.size, info.mode, partial(archive.extractfile, info))
         if info.isreg():
             yield member
         elif info.issym() or info.islnk():
@@ -161,20 +169,25 @@ def _tar_members(archive: tarfile.TarFile) -> Iterator[_Member]:
             yield member._replace(link_target=target)
 
 
-def _resolve_links(members: dict[str, _Member]) -> Iterator[_Member]:
-    """Links that lead to anything but a file or a folder of the archive are left out."""
+def _resolve_links(members: dict[str, _SdistEntry]) -> Iterator[_SdistEntry]:
+    """Yield the files, with each link replaced by the file or the files that it leads to.
+
+    A link is left out unless it leads to a file or a folder in the archive.
+    """
     files = sorted(name for name, member in members.items() if member.link_target is None)
     for name, member in members.items():
         target = member.link_target or name
         if target in members and members[target].link_target is None:
             yield members[target]._replace(name=name)
             continue
-        # "0" follows "/" in the sort order.
-        for inner in files[bisect_left(files, f"{target}/") : bisect_left(files, f"{target}0")]:
+        # Take all files under the folder `target`. In the sort order, "0" comes right after "/".
+        start, end = bisect_left(files, f"{target}/"), bisect_left(files, f"{target}0")
+        for inner in files[start:end]:
             yield members[inner]._replace(name=name + inner.removeprefix(target))
 
 
-def _without_top_folder(members: dict[str, _Member]) -> dict[str, _Member]:
+def _without_top_folder(members: dict[str, _SdistEntry]) -> dict[str, _SdistEntry]:
+    """Return the members sorted by path, without the top folder if they all share one."""
     tops = {"".join(name.partition("/")[:2]) for name in members}
     top = tops.pop() if len(tops) == 1 else ""
     prefix = top if top.endswith("/") else ""

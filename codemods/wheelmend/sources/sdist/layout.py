@@ -1,4 +1,4 @@
-"""Where an sdist's files would lie in its wheel, judged without running its build."""
+"""Works out where an sdist's files would be in its wheel, without running its build."""
 
 import posixpath
 from collections.abc import Collection, Iterable
@@ -14,24 +14,35 @@ _NEVER_SHIPPED = {
 def wheel_paths(
     paths: Collection[str], *, import_name: str, top_level: Iterable[str], egg_info: str | None
 ) -> dict[str, str]:
-    """Each path in the wheel, with the path in the sdist that it comes from.
+    """Return the path in the sdist for each path in the wheel.
 
-    `top_level` holds the importable names, if the sdist tells them. setuptools leaves its
-    `egg_info` folder beside them.
+    Args:
+        paths: All paths in the sdist.
+        import_name: The project's name, spelled as a module.
+        top_level: The importable names, if the sdist lists them.
+        egg_info: The project's .egg-info folder, if any. setuptools puts it beside the packages.
     """
-    roots = list(dict.fromkeys([*([_folder(egg_info)] if egg_info else []), *_USUAL_ROOTS]))
-    homes = dict(filter(None, (_home(name, paths, roots) for name in top_level)))
-    homes = homes or _guess_homes(import_name, paths, roots)
-    return {
-        name + path.removeprefix(home): path
-        for name, home in homes.items()
-        for path in paths
-        if path == home or path.startswith(f"{home}/")
-    }
+    roots = list(_USUAL_ROOTS)
+    if egg_info:
+        roots = list(dict.fromkeys([_folder(egg_info), *roots]))
+    places = {}
+    for name in top_level:
+        if found := _locate(name, paths, roots):
+            wheel_name, place = found
+            places[wheel_name] = place
+    if not places:
+        places = _guess_places(import_name, paths, roots)
+
+    sources = {}
+    for wheel_name, place in places.items():
+        for path in paths:
+            if path == place or path.startswith(f"{place}/"):
+                sources[wheel_name + path.removeprefix(place)] = path
+    return sources
 
 
-def _home(name: str, paths: Collection[str], roots: list[str]) -> tuple[str, str] | None:
-    """A package's or a module's name in the wheel, and its place in the sdist."""
+def _locate(name: str, paths: Collection[str], roots: list[str]) -> tuple[str, str] | None:
+    """Return a package's or module's name in the wheel and its path in the sdist, if found."""
     for root in roots:
         if f"{root}{name}/__init__.py" in paths:
             return name, root + name
@@ -40,27 +51,44 @@ def _home(name: str, paths: Collection[str], roots: list[str]) -> tuple[str, str
     for root in roots:
         if any(path.startswith(f"{root}{name}/") and path.endswith(".py") for path in paths):
             return name, root + name  # A namespace package.
-    if deeper := [path for path in paths if path.endswith(f"/{name}/__init__.py")]:
+    deeper = [path for path in paths if path.endswith(f"/{name}/__init__.py")]
+    if deeper:
         return name, posixpath.dirname(min(deeper, key=lambda path: path.count("/")))
-    # As after package_dir={"name": "src"}.
-    renamed = [root for root in roots if root and f"{root}__init__.py" in paths]
-    return (name, renamed[0].rstrip("/")) if renamed else None
+    # The root itself may be the package, as with package_dir={"name": "src"}.
+    for root in roots:
+        if root and f"{root}__init__.py" in paths:
+            return name, root.rstrip("/")
+    return None
 
 
-def _guess_homes(import_name: str, paths: Collection[str], roots: list[str]) -> dict[str, str]:
-    """The package named after the project and those beside it, else all that looks importable."""
-    if own := _home(import_name, paths, roots):
-        beside = _importable(_folder(own[1]), paths)
-        packages = {name: home for name, home in beside.items() if f"{home}/__init__.py" in paths}
-        return {name: home for name, home in packages.items() if home != own[1]} | dict([own])
-    return next(filter(None, (_importable(root, paths) for root in roots)), {})
+def _guess_places(import_name: str, paths: Collection[str], roots: list[str]) -> dict[str, str]:
+    """Guess the top-level names and their places, for an sdist that does not list them.
+
+    Take the package that is named after the project, and the packages beside it.
+    If there is none, take everything that looks importable in the first root that has any.
+    """
+    own = _locate(import_name, paths, roots)
+    if own is None:
+        for root in roots:
+            if importable := _importable(root, paths):
+                return importable
+        return {}
+    own_name, own_place = own
+    places = {}
+    for name, place in _importable(_folder(own_place), paths).items():
+        if place != own_place and f"{place}/__init__.py" in paths:
+            places[name] = place
+    places[own_name] = own_place
+    return places
 
 
 def _importable(root: str, paths: Collection[str]) -> dict[str, str]:
+    """Return the modules and packages directly in `root` by name, without tests and the like."""
     modules = (path for path in paths if path.startswith(root) and path.endswith(".py"))
     names = {module.removeprefix(root).partition("/")[0] for module in modules} - _NEVER_SHIPPED
     return {name: root + name for name in sorted(names) if name.removesuffix(".py").isidentifier()}
 
 
 def _folder(path: str) -> str:
+    """Return the path's folder with a trailing slash, or "" for a path at the top."""
     return "".join(path.rpartition("/")[:2])

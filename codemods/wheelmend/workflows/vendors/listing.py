@@ -1,4 +1,4 @@
-"""`list`: the vendors, their patches, and the wheels that can be built from an index."""
+"""`list`: describes the vendors, their patches, and the wheels that can be built from an index."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -9,7 +9,7 @@ from packaging.version import Version
 
 from wheelmend.errors import InputError
 from wheelmend.sources.artifact import Artifact, best_for, of_version, parse_artifact
-from wheelmend.sources.target import Target
+from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.ranges import backport_versions, is_on_an_index
@@ -18,8 +18,8 @@ _OLDEST_HOST = 10  # wheelmend itself needs Python 3.10
 
 
 @dataclass(frozen=True)
-class Job:
-    """The options of one `build`. One that is not needed is empty."""
+class MatrixEntry:
+    """The options of one `build` in a CI matrix. An option that is not needed is empty."""
 
     vendor: str
     version: str
@@ -28,31 +28,42 @@ class Job:
 
     @property
     def name(self) -> str:
-        """Fit for a file or an artifact."""
-        python = self.python_version and f"py{self.python_version}"
+        """A name for this build that is safe to use for a file or a CI artifact."""
+        python = f"py{self.python_version}" if self.python_version else ""
         name = "-".join(filter(None, [self.vendor, self.version, python, self.platform]))
         return re.sub(r"[^\w.+-]", "_", name)
 
 
-def jobs(vendor: Vendor) -> list[Job]:
-    """A build for the default version, and for each pinned wheel that some patch covers.
+def jobs(vendor: Vendor) -> list[MatrixEntry]:
+    """Return a build for the default version, and one for each pinned wheel that a patch covers.
 
-    No index is asked. A release that is pinned for a backport's sake is not built.
+    No index is asked. A release that is pinned only for a backport is not built.
     """
     if not is_on_an_index(vendor):
         return []
     named = (parse_artifact(vendor.package, name) for name in sorted(vendor.pins))
     pinned = list(filter(None, named))
-    return [
-        Job(vendor.name, str(version), target.platform or "", target.python_version or "")
-        for version in _versions_to_build(vendor, pinned)
-        for target in _targets([file for file in pinned if file.version == version]) or [Target()]
-    ]
+    entries = []
+    for version in _versions_to_build(vendor, pinned):
+        release = [file for file in pinned if file.version == version]
+        for target in _targets(release) or [THIS_HOST]:
+            entry = MatrixEntry(
+                vendor=vendor.name,
+                version=str(version),
+                platform=target.platform or "",
+                python_version=target.python_version or "",
+            )
+            entries.append(entry)
+    return entries
 
 
 def _versions_to_build(vendor: Vendor, pinned: Sequence[Artifact]) -> list[Version]:
-    versions = {file.version for file in pinned if file.is_wheel} - set(backport_versions(vendor))
-    versions = {each for each in versions if any(patch.covers(each) for patch in vendor.patches)}
+    """Return the default version, and each version with a pinned wheel that a patch covers."""
+    with_wheels = {file.version for file in pinned if file.is_wheel}
+    versions = set()
+    for version in with_wheels - set(backport_versions(vendor)):
+        if any(patch.covers(version) for patch in vendor.patches):
+            versions.add(version)
     if vendor.settings.default_version:
         default = Version(vendor.settings.default_version)
         files = of_version(vendor.package, default, pinned)  # They may have a local part.
@@ -61,22 +72,28 @@ def _versions_to_build(vendor: Vendor, pinned: Sequence[Artifact]) -> list[Versi
 
 
 def _targets(release: Sequence[Artifact]) -> list[Target]:
-    """For each wheel that some options pick, those options."""
-    has_rivals = len({tag.interpreter for file in release for tag in file.tags}) > 1
+    """Return one target for each wheel of the release that some target would pick."""
+    several_pythons = len({tag.interpreter for file in release for tag in file.tags}) > 1
     targets = []
     for wheel in release:
-        picking = [t for t in _suited_to(wheel, has_rivals) if best_for(t, release) is wheel]
-        targets += picking[:1]
+        for target in _targets_for(wheel, several_pythons=several_pythons):
+            if best_for(target, release) is wheel:
+                targets.append(target)
+                break
     return targets
 
 
-def _suited_to(wheel: Artifact, has_rivals: bool) -> Iterator[Target]:
-    """A Python is named only if the host's might not do, or might prefer another wheel."""
+def _targets_for(wheel: Artifact, *, several_pythons: bool) -> Iterator[Target]:
+    """Yield a target for each of the wheel's tags.
+
+    It names a Python only if the host's might not install the wheel, or might prefer another.
+    """
     for tag in sorted(wheel.tags, key=str):
         minor = re.fullmatch(r"(?:cp|py)3(\d+)", tag.interpreter)
         python = None
-        if minor and (has_rivals or tag.abi != "abi3" or int(minor[1]) > _OLDEST_HOST):
-            python = f"3.{minor[1]}{'t' * tag.abi.endswith('t')}"
+        if minor and (several_pythons or tag.abi != "abi3" or int(minor[1]) > _OLDEST_HOST):
+            free_threaded = "t" if tag.abi.endswith("t") else ""
+            python = f"3.{minor[1]}{free_threaded}"
         try:
             yield Target(python, None if tag.platform == "any" else tag.platform)
         except InputError:  # a platform that --platform cannot name
@@ -84,7 +101,10 @@ def _suited_to(wheel: Artifact, has_rivals: bool) -> Iterator[Target]:
 
 
 def as_json(vendors: Sequence[Vendor]) -> dict[str, Any]:
-    """`matrix` is in the form that GitHub Actions takes; `on_index` is what `survey` can reach."""
+    """Return the output of `list --json`.
+
+    `matrix` is for GitHub Actions. `on_index` names the vendors that `survey` can reach.
+    """
     every_job = [job for vendor in vendors for job in jobs(vendor)]
     return {
         "vendors": [_vendor_as_json(vendor) for vendor in vendors],

@@ -1,21 +1,22 @@
-"""Finding and reading vendor folders."""
+"""Finds and reads vendor folders."""
 
 import os
-from collections.abc import Iterator, Mapping
+import stat
+from collections.abc import Collection, Iterator, Mapping
 from importlib import import_module
 from pathlib import Path
 
 from wheelmend.errors import InputError, SpecError, did_you_mean
+from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 LOCAL_SPECS = Path("vendor_specs")
 PACKAGED_SPECS = Path(import_module("wheelmend.vendor_specs").__path__[0])
 _INSTALLED_PACKAGE = Path(__file__).resolve().parents[2]
-_LITTER = frozenset({"__pycache__", ".git", ".DS_Store", ".pytest_cache"})
 
 
 def specs_folder(specs: str | os.PathLike[str] | None = None) -> Path:
-    """The folder of vendor folders: the given one, else ./vendor_specs, else the packaged one."""
+    """Return the folder of vendor folders: `specs`, else ./vendor_specs, else the packaged one."""
     if specs is None:
         return LOCAL_SPECS if LOCAL_SPECS.is_dir() else PACKAGED_SPECS
     if not Path(specs).is_dir():
@@ -24,28 +25,36 @@ def specs_folder(specs: str | os.PathLike[str] | None = None) -> Path:
 
 
 def vendor_names(specs: str | os.PathLike[str] | None = None) -> list[str]:
+    """Return the names of the vendors in the specs folder, sorted."""
     folders = [path for path in specs_folder(specs).iterdir() if not path.name.startswith(".")]
     return sorted(folder.name for folder in folders if any(folder.glob("*.toml")))
 
 
-def vendor_folder(name: str, specs: str | os.PathLike[str] | None = None) -> Path:
-    root, known = specs_folder(specs), vendor_names(specs)
+def match_vendor_name(name: str, known: Collection[str]) -> str | None:
+    """Return the known vendor that a typed name means: `Acme-Chip/` also finds `acme_chip`."""
     for spelling in (name, name.rstrip("/").lower().replace("-", "_")):
         if spelling in known:
-            return root / spelling
+            return spelling
+    return None
+
+
+def vendor_folder(name: str, specs: str | os.PathLike[str] | None = None) -> Path:
+    """Return the named vendor's folder. Raise InputError if there is no such vendor."""
+    root, known = specs_folder(specs), vendor_names(specs)
+    if matched := match_vendor_name(name, known):
+        return root / matched
     if (root / VENDOR_FILE).exists():
         hint = "That is one vendor's folder: give --specs the folder above it."
+    elif known:
+        hint = f"{did_you_mean(name, known)} The vendors there are {', '.join(known)}.".strip()
     else:
-        listed = (
-            f"The vendors there are {', '.join(known)}." if known else "It holds no vendor folder."
-        )
-        hint = f"{did_you_mean(name, known)} {listed}".strip()
+        hint = "It holds no vendor folder."
     where = "the packaged specs" if root == PACKAGED_SPECS else str(root)
     raise InputError(f"there is no vendor `{name}`", where=where, hint=hint)
 
 
 def require_own_folder(folder: Path, *, is_packaged: bool = False) -> None:
-    """Refuse to write where an upgrade of wheelmend would take the work away."""
+    """Raise if the folder is part of the installed wheelmend, which an upgrade would replace."""
     if is_packaged or folder.resolve().is_relative_to(_INSTALLED_PACKAGE):
         raise InputError(
             "this folder belongs to the installed wheelmend, and an upgrade would replace it",
@@ -55,25 +64,46 @@ def require_own_folder(folder: Path, *, is_packaged: bool = False) -> None:
 
 
 def load_vendor(name: str, specs: str | os.PathLike[str] | None = None) -> Vendor:
-    """The fixes in one vendor folder. Its files are read, and validated, as they are used."""
+    """Return the vendor in one folder. Its files are read and validated when they are first used.
+
+    Args:
+        name: The name of the vendor's folder.
+        specs: The folder that holds the vendor folders. The default is ./vendor_specs if that
+            exists, and otherwise the specs that come with wheelmend.
+
+    Raises:
+        InputError: There is no such vendor, or no such specs folder.
+    """
     folder = vendor_folder(name, specs)
     files = _FolderFiles(folder)
     return Vendor(folder.name, files, files.executables(), folder=str(folder))
 
 
 def load_vendors(specs: str | os.PathLike[str] | None = None) -> list[Vendor]:
+    """Return every vendor in a specs folder, sorted by name.
+
+    Args:
+        specs: The folder that holds the vendor folders. The default is as for `load_vendor`.
+
+    Raises:
+        InputError: There is no such folder.
+    """
     return [load_vendor(name, specs) for name in vendor_names(specs)]
 
 
 class _FolderFiles(Mapping[str, bytes]):
-    """A vendor folder's files by path. No link may lead out of it."""
+    """A vendor folder's files by path. Reading a link that leads out of the folder raises."""
 
     def __init__(self, root: Path) -> None:
         self._root = root
         self._paths: dict[str, Path] = {}
         for folder, subfolders, names in os.walk(root):
-            subfolders[:] = sorted(set(subfolders) - _LITTER)
-            for path in (Path(folder, name) for name in sorted(set(names) - _LITTER)):
+            subfolders[:] = sorted(name for name in subfolders if not in_tool_folder(name))
+            for name in sorted(names):
+                path = Path(folder, name)
+                # Skip editors' lock links. A regular file stays: a patch may name files/a.orig.
+                if is_litter(name) and not path.is_file():
+                    continue
                 self._paths[path.relative_to(root).as_posix()] = path
 
     def __getitem__(self, name: str) -> bytes:
@@ -101,8 +131,9 @@ class _FolderFiles(Mapping[str, bytes]):
         return len(self._paths)
 
     def executables(self) -> frozenset[str]:
-        return frozenset(
-            name
-            for name, path in self._paths.items()
-            if path.is_file() and path.stat().st_mode & 0o100
-        )
+        """Return the paths of the files that their owner may execute."""
+        names = set()
+        for name, path in self._paths.items():
+            if path.is_file() and path.stat().st_mode & stat.S_IXUSR:
+                names.add(name)
+        return frozenset(names)

@@ -1,4 +1,4 @@
-"""The vendor that `unpack` and `capture` work for, which need not exist yet."""
+"""Finds the vendor for `unpack` and `capture`, or makes up a new one if it does not exist yet."""
 
 import os
 import re
@@ -10,7 +10,13 @@ from packaging.utils import canonicalize_name
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import FORMAT, VENDOR_FILE, Vendor
-from wheelmend.workflows.vendors.load import LOCAL_SPECS, load_vendor, vendor_folder, vendor_names
+from wheelmend.workflows.vendors.load import (
+    LOCAL_SPECS,
+    load_vendor,
+    match_vendor_name,
+    vendor_folder,
+    vendor_names,
+)
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9_])?", re.ASCII)
 _ARCHIVE_NAME = re.compile(r"([A-Za-z0-9][\w.-]*?)-\d[^/]*\.(whl|tar\.gz|zip)")
@@ -18,7 +24,7 @@ _ARCHIVE_NAME = re.compile(r"([A-Za-z0-9][\w.-]*?)-\d[^/]*\.(whl|tar\.gz|zip)")
 
 @dataclass(frozen=True)
 class VendorFolder:
-    """A vendor, the folder that its new patches go to, and whether that `exists` yet."""
+    """A vendor, the folder that its new patches go into, and whether that folder exists yet."""
 
     vendor: Vendor
     folder: Path
@@ -28,10 +34,13 @@ class VendorFolder:
 def find_home(
     name: str, specs: str | os.PathLike[str] | None, package: str | None, source: Source
 ) -> VendorFolder:
-    """The named vendor; or a new one for `package`, by default the source's or its namesake."""
+    """Return the named vendor and its folder. If there is none, return a new one, not yet written.
+
+    A new vendor is for `package`. The default is the name of the source's file, or else `name`.
+    """
     root = LOCAL_SPECS if specs is None else Path(specs)
     known = vendor_names(specs) if specs is None or root.exists() else []
-    if {name, name.rstrip("/").lower().replace("-", "_")} & set(known):
+    if match_vendor_name(name, known):
         vendor = load_vendor(name, specs)
         if package and canonicalize_name(package) != vendor.package:
             raise InputError(
@@ -39,22 +48,25 @@ def find_home(
                 where=vendor.name,
                 hint="Choose another name for the new vendor.",
             )
-        # A packaged vendor is copied: an upgrade of wheelmend would take a patch written there.
-        return VendorFolder(vendor, root / vendor.name, vendor_folder(name, specs).parent == root)
+        # A packaged vendor counts as new, because an upgrade would delete a patch written there.
+        is_in_root = vendor_folder(name, specs).parent == root
+        return VendorFolder(vendor, root / vendor.name, exists=is_in_root)
     check_name(name, "a vendor")
     if not source.version and not source.origin:
         raise InputError(
             f"there is no vendor `{name}` yet, so nothing says which release you mean",
             hint=f"{did_you_mean(name, known)} For a new one, give --version or --from.".strip(),
         )
-    archive = _ARCHIVE_NAME.fullmatch((source.origin or "").rpartition("/")[2])
-    package = package or (archive[1] if archive else name)
+    if not package:
+        archive = _ARCHIVE_NAME.fullmatch((source.origin or "").rpartition("/")[2])
+        package = archive[1] if archive else name
     check_name(package, "a package")
     settings = f'format = {FORMAT}\npackage = "{canonicalize_name(package)}"\n'
     return VendorFolder(Vendor(name, {VENDOR_FILE: settings.encode()}), root / name, exists=False)
 
 
 def check_name(name: str, what: str) -> None:
+    """Raise unless the name is safe to use as a file name. `what` is, for example, "a vendor"."""
     if not _PLAIN_NAME.fullmatch(name) or len(name) > 200:
         raise InputError(
             f"`{name}` cannot be the name of {what}",

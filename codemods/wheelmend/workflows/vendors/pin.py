@@ -1,4 +1,4 @@
-"""`pin`: record the SHA-256 of upstream's files in vendor.toml."""
+"""`pin`: records the SHA-256 of upstream's files in vendor.toml."""
 
 import os
 import shutil
@@ -28,7 +28,13 @@ from wheelmend.workflows.vendors.ranges import backport_versions
 
 @dataclass(frozen=True)
 class Pinning:
-    """The hashes by file name: those that were written to `path`, and those that it had."""
+    """The result of `pin`.
+
+    Attributes:
+        path: The vendor.toml that holds the pins.
+        added: The new pins: each file's SHA-256, by file name.
+        confirmed: The pins that were already there and still match.
+    """
 
     path: Path
     added: Mapping[str, str]
@@ -44,9 +50,25 @@ def pin(
     offline: bool = False,
     reporter: Reporter = SILENT,
 ) -> Pinning:
-    """Pin a release's files or one local file; by default, every release that the spec names.
+    """Record the hashes of a release's files, or of one local file, in the vendor's vendor.toml.
 
-    A pin that is there is never changed.
+    By default this pins the default version and each release that a backport takes code from.
+    An existing pin is never changed.
+
+    Args:
+        name: The name of the vendor.
+        specs: The folder that holds the vendor folders. The default is ./vendor_specs.
+        version: Pin the files of this release.
+        file: Pin this local wheel or sdist. It cannot be combined with `version`.
+        offline: Use only the cache and local folders.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The pins that were added, and those that were confirmed.
+
+    Raises:
+        InputError: A file differs from its pin, there is nothing to pin, a release is not found,
+            or vendor.toml cannot be written.
     """
     vendor, folder = load_vendor(name, specs), vendor_folder(name, specs)
     path = (folder / VENDOR_FILE).resolve()
@@ -54,20 +76,21 @@ def pin(
     if version and file:
         raise InputError("--version and --from exclude each other", hint="Pin one at a time.")
     if file:
-        return _record(path, {file.name: _hash_of_file(vendor, file, reporter)})
+        return _write_pins(path, {file.name: _hash_of_file(vendor, file, reporter)})
     versions = [version] if version else _named_versions(vendor)
     with Index(offline=offline, reporter=reporter) as index:
-        hashes = {
-            artifact.filename: str(artifact.sha256)
-            for each in versions
-            for artifact in index.artifacts(vendor.package, each)
-        }
-    return _record(path, hashes)
+        hashes = {}
+        for release in versions:
+            for artifact in index.artifacts(vendor.package, release):
+                hashes[artifact.filename] = str(artifact.sha256)
+    return _write_pins(path, hashes)
 
 
 def _named_versions(vendor: Vendor) -> list[str]:
+    """Return the default version and the versions that backports use. Raise if there are none."""
     named = [vendor.settings.default_version, *map(str, backport_versions(vendor))]
-    if versions := list(filter(None, named)):
+    versions = [version for version in named if version]
+    if versions:
         return versions
     raise InputError(
         "there is nothing to pin: it has no `default_version` and no backport",
@@ -78,6 +101,7 @@ def _named_versions(vendor: Vendor) -> list[str]:
 
 
 def _hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
+    """Return a local file's SHA-256. Raise unless it is an upstream file of this package."""
     if not parse_artifact(vendor.package, file.name):
         raise InputError(
             f"this is not named like a wheel or an sdist of {vendor.package}",
@@ -99,7 +123,8 @@ def _hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
         return wheel.verify()
 
 
-def _record(path: Path, hashes: Mapping[str, str]) -> Pinning:
+def _write_pins(path: Path, hashes: Mapping[str, str]) -> Pinning:
+    """Add the hashes that vendor.toml does not have yet."""
     try:
         with locked(path.parent):  # Read again under the lock, so that no other run's pin is lost.
             content = path.read_bytes()
@@ -107,17 +132,19 @@ def _record(path: Path, hashes: Mapping[str, str]) -> Pinning:
             _refuse_changes(path, known, hashes)
             added = {name: digest for name, digest in hashes.items() if name not in known}
             if added:
-                _replace(path, with_pins(content, added))
+                _replace_file(path, with_pins(content, added))
     except OSError as error:
         raise InputError(
             f"this cannot be written: {error.strerror}",
             where=str(path),
             hint="Check the permissions of its folder, and the free space.",
         ) from None
-    return Pinning(path, added, {name: hashes[name] for name in hashes if name in known})
+    confirmed = {name: digest for name, digest in hashes.items() if name in known}
+    return Pinning(path, added, confirmed)
 
 
 def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> None:
+    """Raise if a file that is already pinned now has another hash."""
     changed = [
         f"{name}\n  pinned {known[name]}\n  found  {digest}"
         for name, digest in hashes.items()
@@ -133,7 +160,8 @@ def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, s
         )
 
 
-def _replace(path: Path, content: bytes) -> None:
+def _replace_file(path: Path, content: bytes) -> None:
+    """Replace a file's content in one step, and keep its mode."""
     partial = path.with_name(f".{path.name}.partial")
     partial.unlink(missing_ok=True)
     try:

@@ -7,7 +7,7 @@ from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel
 from wheelmend.errors import InputError
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.reading import peek
+from wheelmend.sources.reading import ReleaseReader, peek
 from wheelmend.sources.target import Target
 
 BLOB = random.Random(0).randbytes(2_000_000)
@@ -138,3 +138,27 @@ def test_a_real_release_without_a_wheel():
     with Index() as index, peek(index, "basicsr", "1.4.2", Target()) as release:
         assert b"functional_tensor" in release["basicsr/data/degradations.py"]
         assert b"\nRequires-Dist: torchvision\n" in release["basicsr-1.4.2.dist-info/METADATA"]
+
+
+def test_two_releases_are_open_at_once_and_each_is_opened_once(index, publish):
+    publish("1.0", "old")
+    publish("2.0", "new")
+    with ReleaseReader(index, "acme") as reader:
+        old, new = reader.files("1.0"), reader.files("2.0")
+        assert (old["acme/a.py"], new["acme/a.py"]) == (b"old", b"new")
+        assert reader.files("1.0") is old
+
+
+def test_only_a_pinned_release_is_checked_against_its_pin(index, publish):
+    publish("1.0")
+    publish("2.0", "new")
+    with ReleaseReader(index, "acme", pins={"acme-1.0-py3-none-any.whl": "0" * 64}) as reader:
+        assert reader.files("2.0")["acme/a.py"] == b"new"
+        with pytest.raises(InputError, match="not the file that was pinned"):
+            reader.files("1.0")
+
+
+def test_a_release_without_an_sdist_has_no_source_tree(index, publish):
+    publish()
+    with ReleaseReader(index, "acme") as reader, reader.open_sdist("1.0") as tree:
+        assert tree is None
