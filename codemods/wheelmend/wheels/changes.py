@@ -85,8 +85,3 @@ def _check_may_change(upstream: Wheel, path: str, *, deleted: bool) -> None:
         check_may_delete(path)
     else:
         check_may_write(path, upstream)
-
-
-def data_folder_of(wheel: Wheel) -> str:
-    """Return the name that the wheel's `.data` folder has, or would have."""
-    return wheel.data_folder or paths.data_folder_for(wheel.dist_info)

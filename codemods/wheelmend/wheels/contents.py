@@ -8,8 +8,8 @@ from wheelmend.formats import paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.wheels import provenance
-from wheelmend.wheels.changes import Change, data_folder_of
-from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.changes import Change
+from wheelmend.wheels.reader import Wheel, data_folder_of
 from wheelmend.wheels.record import Row, format_hash, render_manifest
 from wheelmend.wheels.sbom import render_sbom
 from wheelmend.wheels.zip.format import Member

@@ -122,6 +122,11 @@ class Wheel(Distribution):
         return found[0] if found else None
 
 
+def data_folder_of(wheel: Wheel) -> str:
+    """Return the name that the wheel's `.data` folder has, or would have."""
+    return wheel.data_folder or paths.data_folder_for(wheel.dist_info)
+
+
 def read_wheel(stream: IO[bytes], filename: str) -> Wheel:
     """A wheel over a seekable stream, of which only the directory is read until a file is wanted.
 

@@ -7,9 +7,8 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.formats import paths
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.wheels.changes import data_folder_of
 from wheelmend.wheels.provenance import Upstream, is_reserved, original_path, read_record
-from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.reader import Wheel, data_folder_of
 from wheelmend.wheels.verification import name_some
 from wheelmend.wheels.zip.format import Member
 

@@ -11,8 +11,8 @@ from packaging.version import Version
 
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.paths import installed_path, rename_top
-from wheelmend.wheels.changes import Change, data_folder_of
-from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.changes import Change
+from wheelmend.wheels.reader import Wheel, data_folder_of
 
 _GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")
 _MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")

@@ -163,7 +163,7 @@ def test_a_source_edit_that_does_not_fit_stops_before_any_build(project, tmp_pat
     project.vendor(chip=source_patch("missing()", "pass"))
     setup = f"open({str(tmp_path / 'ran')!r}, 'w')"
     sdist = make_sdist(tmp_path, PROJECT | {"setup.py": setup})
-    assert "chip, edit 1" in refused(project, sdist, "--no-isolation", status=1)
+    assert "chip.toml:" in refused(project, sdist, "--no-isolation", status=1)
     assert not (tmp_path / "ran").exists()
 
 

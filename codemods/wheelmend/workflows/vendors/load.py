@@ -107,18 +107,18 @@ class _FolderFiles(Mapping[str, bytes]):
                 self._paths[path.relative_to(root).as_posix()] = path
 
     def __getitem__(self, name: str) -> bytes:
-        path, where = self._paths[name], f"{self._root.name}/{name}"
+        path = self._paths[name]
         if not path.resolve().is_relative_to(self._root.resolve()) or not path.is_file():
             raise SpecError(
                 "this is not a plain file inside the vendor folder",
-                where=where,
+                spec_file=str(path),
                 hint="Put a copy of the file there instead of a link.",
             )
         try:
             return path.read_bytes()
         except OSError as error:
             raise SpecError(
-                f"cannot be read: {error.strerror}", where=where, hint="Check its mode."
+                f"cannot be read: {error.strerror}", spec_file=str(path), hint="Check its mode."
             ) from None
 
     def __contains__(self, name: object) -> bool:
