@@ -88,7 +88,7 @@ def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | 
     statements = statements_of(block.node)
     run = statements[moving.start : moving.stop]
     locator = Locator(draft, block)
-    match = locator.unique(outlines.run_anchors(run), {})
+    match = locator.first_unique(outlines.run_anchors(run), {})
     if match is None:
         return None
     above = [one for index, one in enumerate(statements[:target]) if index not in moving]
@@ -99,8 +99,8 @@ def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | 
     else:
         key, passed = "after", target - 1
     texts = outlines.anchors(statements[passed], lower=key == "before")
-    anchors = locator.ways(texts, Span(block, passed, passed + 1))
-    start = {**locator.edit("move"), "match": match}
+    anchors = locator.unique_matches(texts, Span(block, passed, passed + 1))
+    start = {**locator.start_edit("move"), "match": match}
     candidates = ({**start, **context, key: text} for text, context in anchors)
     return draft.first_that_gives(with_statements(block, [*above, *run, *below]), candidates)
 
@@ -158,6 +158,7 @@ def _clause_differences(old: list[Place], new: list[Place]) -> Iterator[Differen
 
 
 def _delete_clause(draft: Draft, statement: Place, at: int) -> Draft | None:
+    """Add an edit that deletes the statement's clause at this index."""
     clause = _clause(draft, statement, at)
     try:
         expected = splice_clauses(clause, [], offset=0, drop=1)
@@ -167,12 +168,13 @@ def _delete_clause(draft: Draft, statement: Place, at: int) -> Draft | None:
 
 
 def _insert_clause(draft: Draft, statement: Place, at: int, new: Place) -> Draft | None:
+    """Add an edit that inserts a new clause into the statement at this index."""
     upper, node = _clause(draft, statement, at - 1), _without_branches(new.node)
     try:
         expected = splice_clauses(upper, [node], offset=1, drop=0)
     except (PatchError, cst.CSTValidationError):
         return None
-    keyword = "el" if isinstance(node, cst.If) else ""
+    keyword = "el" if isinstance(node, cst.If) else ""  # by itself, an `elif` is written as `if`
     code = as_code(*node.leading_lines) + keyword + as_code(node.with_changes(leading_lines=()))
     return draft.first_that_gives(
         expected, ({**way, "code": code} for way in _at_clause(draft, upper, "insert", "after"))
@@ -187,10 +189,10 @@ def _at_clause(draft: Draft, clause: Place, op: str, key: str) -> Iterator[Table
     if clause.node is not span.statements[0]:
         owner = as_pattern(outlines.without_bodies(span.statements[0]))
     for within in outlines.distinct(["", owner]):
-        for text, context in locator.ways(outlines.headers(clause), span, within=within):
+        for text, context in locator.unique_matches(outlines.headers(clause), span, within=within):
             if context and owner and not within:
                 continue  # if it needs a context, its own statement is the best one
-            yield {**locator.edit(op), **context, key: text}
+            yield {**locator.start_edit(op), **context, key: text}
             break
 
 
@@ -212,10 +214,10 @@ def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
         if in_parts and same(in_parts.module, expected):
             yield in_parts
         for match, code in _header_templates(old, new):
-            ways = locator.ways([match], span)
+            matches = locator.unique_matches([match], span)
             tables = (
-                {**locator.edit("replace"), **context, "match": text, "code": code}
-                for text, context in ways
+                {**locator.start_edit("replace"), **context, "match": text, "code": code}
+                for text, context in matches
             )
             yield draft.first_that_gives(expected, tables)
 

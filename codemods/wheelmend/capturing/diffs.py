@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from email import message_from_bytes, policy
 
 from wheelmend.capturing.changes import Changes
+from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.diffs.reader import FileDiff, parse_diff
@@ -71,7 +72,7 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
         )
     for name in outside:
         reporter.warn(f"{name} is not part of the wheel: its changes are not captured.")
-    original = Workspace(files)
+    original = Overlay(files)
     modes = {
         path: executable
         for path, executable in workspace.executable.items()

@@ -36,7 +36,7 @@ def _by_neighbours(
     contexts = [{}, *locator.enclosing(gap)]
     found = []
     for context in contexts:
-        upper, lower = locator.unique(uppers, context), locator.unique(lowers, context)
+        upper, lower = locator.first_unique(uppers, context), locator.first_unique(lowers, context)
         found.append((context, upper, lower))
         if upper and lower:
             yield context, "between", [upper, lower]
@@ -50,6 +50,6 @@ def _by_neighbours(
     # The last resort is a neighbour that is unique only together with the code around it.
     for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
         if texts:
-            for text, context in locator.ways(texts, Span(gap.block, at, at + 1)):
+            for text, context in locator.unique_matches(texts, Span(gap.block, at, at + 1)):
                 yield context, key, [text]
                 break

@@ -38,7 +38,7 @@ class Locator:
         *inner, module = self._inside.lineage()
         return next((one for one in inner if _is_nameable(one, self._draft.module)), module)
 
-    def edit(self, op: str) -> Table:
+    def start_edit(self, op: str) -> Table:
         """Return the first keys of an edit in this scope: `op`, and `scope` if there is one."""
         table = {"op": op}
         name = qualified_name(self.scope)
@@ -46,7 +46,7 @@ class Locator:
             table["scope"] = name
         return table
 
-    def unique(self, texts: Sequence[str], context: Table) -> str | None:
+    def first_unique(self, texts: Sequence[str], context: Table) -> str | None:
         """Return the first statement pattern that has exactly one match in this context.
 
         Without a context it must also be distinctive, or another release could match by chance.
@@ -58,7 +58,7 @@ class Locator:
                 return text
         return None
 
-    def ways(
+    def unique_matches(
         self, texts: Sequence[str], span: Span, *, within: str = "", statements: bool = True
     ) -> Iterator[tuple[str, Table]]:
         """Yield each pattern and context that have exactly one match, the simplest first.
@@ -129,6 +129,7 @@ class Locator:
         return [{"within": text} for text in outlines.distinct(texts)]
 
     def _is_unique(self, text: str, context: Table, *, statements: bool) -> bool:
+        """Return whether a pattern has exactly one match in this scope and context."""
         try:
             if (text, statements) not in self._hits:
                 region = Region(

@@ -107,8 +107,8 @@ def _edit_node(draft: Draft, place: Place, new: cst.CSTNode) -> Draft | None:
         if in_parts and is_long(place.node):
             return
         if _stands_alone(place) and isinstance(new, cst.BaseExpression):
-            for ways in _replacements(draft, place, new):
-                yield draft.first_that_gives(place.replace(new), ways)
+            for candidates in _replacements(draft, place, new):
+                yield draft.first_that_gives(place.replace(new), candidates)
 
     return closest(drafts(), lambda one: code_of(place.within(one.module).node), code_of(new))
 
@@ -133,20 +133,20 @@ def _replacements(draft: Draft, place: Place, new: cst.CSTNode) -> Iterator[Iter
         new = without_parentheses(new)
     new = outdented(new, hanging_indent(place))
 
-    def ways(matches: Sequence[cst.CSTNode], code: cst.CSTNode) -> Iterator[Table]:
+    def edits_for(matches: Sequence[cst.CSTNode], code: cst.CSTNode) -> Iterator[Table]:
         texts = outlines.distinct(map(as_pattern, matches))
-        for text, context in locator.ways(
+        for text, context in locator.unique_matches(
             texts, Span.around(place), within=statement_pattern(place), statements=False
         ):
-            yield {**locator.edit("replace"), **context, "match": text, "code": as_code(code)}
+            yield {**locator.start_edit("replace"), **context, "match": text, "code": as_code(code)}
 
     wrapped = templates.around_expression(old, new)
     if wrapped:
-        yield ways([old], wrapped)
+        yield edits_for([old], wrapped)
     (match,), (code,) = templates.sharing_arguments([old], [new])
     if match is not old:
-        yield ways([match], code)
-    yield ways([old], new)
+        yield edits_for([match], code)
+    yield edits_for([old], new)
 
 
 class _ListEditor:
@@ -258,13 +258,13 @@ class _ListEditor:
     ) -> Iterator[Table]:
         """Yield a complete edit for each way to locate the list and each of the `variants`."""
         locator = Locator(draft, owner)
-        start = {**locator.edit(op), "part": _PART_OF_FIELD[self._field]}
+        start = {**locator.start_edit(op), "part": _PART_OF_FIELD[self._field]}
         if isinstance(owner.node, Definition):
             if locator.scope.node is owner.node:
                 yield from ({**start, **variant} for variant in variants)
             return
         texts, within = container_patterns(owner, self._wanted)
-        for text, context in locator.ways(
+        for text, context in locator.unique_matches(
             texts, Span.around(owner), within=within, statements=False
         ):
             yield from ({**start, **context, "match": text, **variant} for variant in variants)

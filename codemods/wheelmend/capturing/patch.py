@@ -19,7 +19,7 @@ from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
-from wheelmend.planner.soundness import problems_in
+from wheelmend.planner.soundness import UndefinedNameError, problems_in
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.vendor import Vendor
 
@@ -94,6 +94,7 @@ class _PatchBuilder:
     expected: dict[str, bytes | None] = field(default_factory=dict)
 
     def run(self, about: Mapping[str, Any], version: Version) -> CapturedPatch:
+        """Capture each changed file, write the patch's text, and check it by a replay."""
         changed = self.changes.files
         self._check_that_the_changes_would_run()
         undefined = self._undefined_names()
@@ -133,10 +134,9 @@ class _PatchBuilder:
             if not new or not path.endswith(PYTHON_SUFFIXES):
                 continue
             for problem in problems_in(path, self.files.get(path), new, ()):
-                found = re.search(r"`(.+)` undefined", problem.what)
-                if found is None:
+                if not isinstance(problem, UndefinedNameError):
                     raise _as_input_error(problem, path, hint="Fix it, and capture again.")
-                names.add(found[1])
+                names.add(problem.name)
         return sorted(names)
 
     def _capture(self, path: str, new: bytes | None) -> None:
@@ -203,11 +203,11 @@ class _PatchBuilder:
         vendor = Vendor("", spec, captured.executables)
         result = plan(vendor, version, self.files, ignore_ranges=True)
         problems = [str(problem) for problem in result.patches[0].problems]
-        wrong = [
-            path
-            for path in sorted({*self.expected, *result.changes})
-            if result.changes.get(path, self.files.get(path)) != self.expected.get(path)
-        ]
+        wrong = []
+        for path in sorted({*self.expected, *result.changes}):
+            replayed = result.changes.get(path, self.files.get(path))
+            if replayed != self.expected.get(path):
+                wrong.append(path)
         if problems or wrong:
             raise PatchError(
                 "the captured patch does not give the edited files again, so it was not written",

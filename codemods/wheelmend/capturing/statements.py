@@ -56,6 +56,7 @@ class StatementChange:
 
     @cached_property
     def _expected(self) -> cst.Module:
+        """The module as it must be after this change."""
         statements = statements_of(self.old.block.node)
         statements[self.old.start : self.old.stop] = self._new
         return with_statements(self.old.block, statements)
@@ -67,8 +68,8 @@ class StatementChange:
             yield in_parts
             if in_parts and is_long(self._old[0]):
                 return
-        for ways in self._ways():
-            yield self.draft.first_that_gives(self._expected, ways)
+        for candidates in self._candidate_groups():
+            yield self.draft.first_that_gives(self._expected, candidates)
 
     def _in_parts(self) -> Draft | None:
         """Try to change one simple statement by a few edits inside it."""
@@ -80,11 +81,11 @@ class StatementChange:
             return draft
         return None
 
-    def _ways(self) -> Iterator[Iterator[Table]]:
+    def _candidate_groups(self) -> Iterator[Iterator[Table]]:
         """For each way to write the edit, yield the candidates that locate it."""
         if not depth_in(self._locator.scope, self.old.block):  # in a `try`, its place matters
             for table in import_edits(self._old, self._new):
-                yield iter([{**self._locator.edit(table["op"]), **table}])
+                yield iter([{**self._locator.start_edit(table["op"]), **table}])
         if not self._old:
             yield from map(self._insertions, self._spacings())
         elif not self._new:
@@ -120,8 +121,9 @@ class StatementChange:
             yield {"below": "comments", "code": code_below(len(existing))}
 
     def _insertions(self, options: Table) -> Iterator[Table]:
+        """Yield an `insert` edit for each way to name the place."""
         for where in placements(self._locator, self.old):
-            yield {**self._locator.edit("insert"), **where, **options}
+            yield {**self._locator.start_edit("insert"), **where, **options}
 
     def _deletions(self, options: Table) -> Iterator[Table]:
         """Yield `delete` edits. `between` lets one recognize that it is already applied."""
@@ -129,13 +131,21 @@ class StatementChange:
         above, below = statements[: self.old.start], statements[self.old.stop :]
         neighbours: list[str | None] = ["", ""]  # "" is the edge of the block; None is not unique
         if above:
-            neighbours[0] = self._locator.unique(outlines.anchors(above[-1]), {})
+            neighbours[0] = self._locator.first_unique(outlines.anchors(above[-1]), {})
         if below:
-            neighbours[1] = self._locator.unique(outlines.anchors(below[0], lower=True), {})
+            neighbours[1] = self._locator.first_unique(outlines.anchors(below[0], lower=True), {})
         has_neighbours = None not in neighbours and any(neighbours)
-        for text, context in self._locator.ways(outlines.patterns_for_removed(self._old), self.old):
+        for text, context in self._locator.unique_matches(
+            outlines.patterns_for_removed(self._old), self.old
+        ):
             between = {"between": neighbours} if has_neighbours and not context else {}
-            yield {**self._locator.edit("delete"), **context, "match": text, **between, **options}
+            yield {
+                **self._locator.start_edit("delete"),
+                **context,
+                "match": text,
+                **between,
+                **options,
+            }
 
     def _commented_out(self) -> Iterator[Iterator[Table]]:
         """Yield the edits that replace the old statements with comments, if any were added."""
@@ -194,9 +204,11 @@ class StatementChange:
             len(side) == 1 and isinstance(core_of(side[0]), cst.BaseExpression)
             for side in (self._old, self._new)
         )
-        ways = self._locator.ways(matches, self.old, statements=not is_of_expressions)
-        for text, context in ways:
-            yield {**self._locator.edit("replace"), **context, "match": text, **options}
+        candidates = self._locator.unique_matches(
+            matches, self.old, statements=not is_of_expressions
+        )
+        for text, context in candidates:
+            yield {**self._locator.start_edit("replace"), **context, "match": text, **options}
 
 
 def with_statements(block: Place, statements: Sequence[Statement]) -> cst.Module:
@@ -206,6 +218,7 @@ def with_statements(block: Place, statements: Sequence[Statement]) -> cst.Module
 
 
 def _text_of(span: Span) -> str:
+    """Return the text of a span, with the comments and blank lines below it."""
     return as_code(*span.statements, *_lines_below(span))
 
 

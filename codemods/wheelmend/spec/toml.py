@@ -8,7 +8,7 @@ from typing import Any, TypeVar
 
 import msgspec
 
-from wheelmend.errors import SpecError, concerning, did_you_mean
+from wheelmend.errors import SpecError, did_you_mean
 from wheelmend.formats.text import decode_saved
 
 if sys.version_info >= (3, 11):
@@ -17,7 +17,6 @@ else:
     import tomli as tomllib
 
 ModelT = TypeVar("ModelT", bound=msgspec.Struct)
-located = concerning
 MAX_SPEC_SIZE = 8 * 2**20
 
 _TOML_TYPES = {

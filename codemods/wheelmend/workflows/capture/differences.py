@@ -92,7 +92,8 @@ def _check_same_originals(paths: Iterable[str], before: Mapping[str, str], upstr
         sha256 = upstream.sha256_of(path) if path in upstream else None
         if before.get(path) != sha256:
             raise InputError(
-                f"{path} in this source is not the one that was unpacked",
+                "this file is not the one that was unpacked",
+                path=path,
                 where=upstream.filename,
                 hint="Name the source that was unpacked, with --version or --from.",
             )

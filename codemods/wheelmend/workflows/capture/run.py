@@ -11,13 +11,12 @@ from packaging.version import Version
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.diffs import changes_in_diff, subject_of
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
-from wheelmend.errors import InputError, SpecError
+from wheelmend.errors import InputError, SpecError, concerning
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.planner.planning import plan
 from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
-from wheelmend.spec.toml import located
 from wheelmend.spec.vendor import VENDOR_FILE
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.capture.destination import Destination
@@ -118,7 +117,7 @@ def capture(
         if edited is not None:
             _check_same_release(manifest, upstream)
             return changes_in_folder(Path(edited), manifest, upstream, home.folder, reporter)
-        with located(str(diff)):
+        with concerning(str(diff)):
             return changes_in_diff(diff_data, upstream, reporter)
 
     return job.run(source, changes_to)
@@ -233,7 +232,7 @@ def _check_patch_id(patch_id: str) -> None:
 
 
 def _check_range(versions: str) -> None:
-    with located("--versions"):
+    with concerning("--versions"):
         if not parse_specifier(versions):
             raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
 
