@@ -4,6 +4,7 @@ import libcst as cst
 import pytest
 
 from wheelmend.errors import PatchError, SpecError
+from wheelmend.patterns.document import Document
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.tree import Place
@@ -181,3 +182,16 @@ def test_scope_that_names_twins_offers_their_qualifiers():
 
 def test_scope_does_not_skip_a_level():
     assert Scope.parse("size").resolve(TWINS) == []
+
+
+def test_a_file_that_does_not_parse_gives_the_kind_and_line_of_the_error():
+    with pytest.raises(PatchError) as raised:
+        Document.parse(b"a = 1\nb = = 2\n")
+    assert (raised.value.kind, raised.value.line) == ("syntax_error", 2)
+
+
+def test_a_scope_that_names_two_definitions_gives_the_kind_and_scope_of_the_error():
+    module = Document.parse(b"def f(a): ...\ndef f(b): ...\n").module
+    with pytest.raises(PatchError) as raised:
+        Scope.parse("f").resolve(module)
+    assert (raised.value.kind, raised.value.scope) == ("wrong_count", "f")

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import libcst as cst
 
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
 from wheelmend.patterns.splice import split_leading
@@ -102,6 +102,8 @@ class Document:
                 "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], reason),
                 hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
                 "Python at all, edit it with `replace_text`.",
+                kind=ErrorKind.SYNTAX_ERROR,
+                line=getattr(error, "lineno", None),
             ) from None
         if source.endswith((b"\r", b"\n")):
             module = module.with_changes(has_trailing_newline=True)
@@ -134,16 +136,18 @@ class Document:
 
     def first_line(self, first: cst.CSTNode, last: cst.CSTNode) -> int:
         """Return the number of the line at which `excerpt` starts for these nodes."""
-        is_original = first in self._parsed.rows and last in self._parsed.rows
-        rows = self._parsed.rows if is_original else self._rows
+        rows = self._parsed.rows if self._are_unedited(first, last) else self._rows
         return rows[first][0]
+
+    def _are_unedited(self, *nodes: cst.CSTNode) -> bool:
+        return all(node in self._parsed.rows for node in nodes)
 
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
         """Return up to `most` numbered lines, from the node `first` to the node `last`.
 
         The lines and numbers are those of the original file, unless an edit changed the nodes.
         """
-        if first in self._parsed.rows and last in self._parsed.rows:
+        if self._are_unedited(first, last):
             rows, source = self._parsed.rows, self._parsed.source
         else:
             rows, source = self._rows, self.source

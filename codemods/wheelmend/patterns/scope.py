@@ -12,7 +12,7 @@ from typing import cast
 
 import libcst as cst
 
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import parse_items
@@ -103,6 +103,8 @@ class Scope:
             raise PatchError(
                 f"the scope `{self.text}` names {len(places)} definitions",
                 hint=f"Say which one with a qualifier: {choices}.",
+                kind=ErrorKind.WRONG_COUNT,
+                scope=self.text,
             )
         return places
 
