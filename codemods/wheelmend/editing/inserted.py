@@ -1,6 +1,10 @@
-"""The code that a spec adds itself. On a second run it stands between an edit and its anchor."""
+"""Tracks the code that a vendor's edits insert.
+
+On a second run, such code can stand between an edit's result and its anchor.
+"""
 
 from collections.abc import Mapping, Sequence
+from itertools import product, starmap
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from wheelmend.editing.globs import glob_regex, is_glob
@@ -16,25 +20,33 @@ class Location(NamedTuple):
     scopes: tuple[tuple[str, ...], ...]
 
     def overlaps(self, other: "Location") -> bool:
-        """Whether the two can hold the same code, however each is spelled."""
-        return any(_nest(one, two) for one in self.scopes for two in other.scopes) and any(
-            _share_a_path(one, two) for one in self.files for two in other.files
-        )
+        """Return whether the two locations can hold the same code, however each is spelled."""
+        if not any(starmap(_scopes_overlap, product(self.scopes, other.scopes))):
+            return False
+        return any(starmap(_globs_overlap, product(self.files, other.files)))
 
 
 InsertedCode = Mapping[Location, Sequence["Pattern"]]
 
 
 def inserted_near(location: Location, inserted: InsertedCode) -> list["Pattern"]:
-    return [one for other, found in inserted.items() if location.overlaps(other) for one in found]
+    """Return the patterns of the code that edits insert at overlapping locations."""
+    nearby: list[Pattern] = []
+    for other, patterns in inserted.items():
+        if location.overlaps(other):
+            nearby += patterns
+    return nearby
 
 
 def positions_past(
     patterns: Sequence["Pattern"], members: Sequence[Any], start: int, step: int
 ) -> list[int]:
-    """`start`, then each position in a list that only matches of the patterns keep from it."""
+    """Return `start`, and each position that is reached by skipping matches of the patterns.
+
+    `members` is a list of statements or items. `step` is 1 to go forward in it, and -1 to go back.
+    """
     positions = [start]
-    for position in positions:
+    for position in positions:  # the list grows while it is walked
         for pattern in patterns:
             beyond = position + step * len(pattern.nodes)
             between = members[max(min(position, beyond), 0) : max(position, beyond)]
@@ -44,11 +56,13 @@ def positions_past(
     return positions
 
 
-def _nest(one: Sequence[str], other: Sequence[str]) -> bool:
+def _scopes_overlap(one: Sequence[str], other: Sequence[str]) -> bool:
+    """Return whether one scope can be, or lie inside, the other. A wildcard can be any name."""
     return all(a == b or "*" in a + b for a, b in zip(one, other, strict=False))
 
 
-def _share_a_path(one: str, other: str) -> bool:
+def _globs_overlap(one: str, other: str) -> bool:
+    """Return whether two paths or globs can name the same file. Two globs are assumed to."""
     if is_glob(one) and is_glob(other):
         return True
     return bool(glob_regex(one).fullmatch(other) or glob_regex(other).fullmatch(one))

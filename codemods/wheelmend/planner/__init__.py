@@ -1,1 +1,1 @@
-"""The pure heart: a vendor, a version and files in; outcomes and new bytes out."""
+"""Applies a vendor's patches to a release's files in memory. It does no I/O."""

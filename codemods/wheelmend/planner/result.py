@@ -1,4 +1,4 @@
-"""What planning yields. Free of LibCST, so that writers can start before it has loaded."""
+"""The result of planning. It must not import LibCST: a wheel writer starts before that loads."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -8,7 +8,15 @@ from wheelmend.errors import WheelmendError
 
 
 class Outcome(str, Enum):
-    """What became of one patch."""
+    """What happened to one patch.
+
+    Attributes:
+        APPLIED: Its edits were made.
+        ALREADY_APPLIED: The files had the result of its edits already.
+        FIXED_UPSTREAM: One of its `fixed_when` conditions matched.
+        OUT_OF_RANGE: Its `versions` or `local` exclude the release.
+        FAILED: It does not fit the files.
+    """
 
     APPLIED = "applied"
     ALREADY_APPLIED = "already_applied"
@@ -22,7 +30,18 @@ class Outcome(str, Enum):
 
 @dataclass(frozen=True)
 class PatchResult:
-    """One patch's outcome, with the paths that it changed or the reasons why it failed."""
+    """The result of one patch.
+
+    Attributes:
+        id: The name of the patch file, without `.toml`.
+        summary: The patch's `summary`.
+        outcome: What happened to the patch.
+        upstream: The patch's link to upstream's report or fix.
+        status: The patch's `status`, such as "submitted".
+        paths: The files that it changed.
+        problems: The reasons why it failed, if it did.
+        warnings: Its warnings, each after the spec file and line that it is about.
+    """
 
     id: str
     summary: str
@@ -36,11 +55,17 @@ class PatchResult:
 
 @dataclass(frozen=True)
 class Plan:
-    """An outcome per patch, and the new bytes of each changed path (None: deleted).
+    """What a vendor's patches would change in a release.
 
-    Paths are upstream's, so METADATA stands under upstream's `.dist-info` folder. `executable`
-    holds the changed paths whose execute bit a patch sets or clears; the others keep theirs.
-    `source_changes` are those made before the build, by their paths in the source tree.
+    Paths are upstream's, so METADATA stands under upstream's `.dist-info` folder.
+
+    Attributes:
+        patches: The result of each patch, in name order.
+        changes: The new bytes of each changed path, or None if the file is deleted.
+            It is empty if any patch failed.
+        executable: The changed paths whose execute bit a patch sets or clears.
+            The other files keep theirs.
+        source_changes: The changes made before the build, by their path in the source tree.
     """
 
     patches: tuple[PatchResult, ...]
@@ -54,5 +79,5 @@ class Plan:
         return [f"{patch.id}: {warning}" for patch in self.patches for warning in patch.warnings]
 
     def having(self, outcome: Outcome) -> tuple[PatchResult, ...]:
-        """The patches with this outcome."""
+        """Return the results of the patches with this outcome."""
         return tuple(patch for patch in self.patches if patch.outcome is outcome)

@@ -1,4 +1,4 @@
-"""Room for deep syntax trees. LibCST recurses once per `elif`, operand or chained call."""
+"""Runs code on a large stack. LibCST recurses once per `elif`, operand or chained call."""
 
 import sys
 import threading

@@ -1,4 +1,4 @@
-"""Whether a plan may become a wheel."""
+"""Decides whether a plan may become a wheel."""
 
 from packaging.version import Version
 
@@ -8,7 +8,7 @@ from wheelmend.spec.vendor import Vendor
 
 
 class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suffix)
-    """Mixed into the errors that have a whole plan to show."""
+    """A base class of the errors that carry the refused plan, so that it can be shown."""
 
     plan: Plan
     package: str
@@ -28,32 +28,44 @@ class EmptyPlanError(NothingToFixError, Refusal):
 
 
 def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
-    """The plan, if nothing in it failed and something applied."""
+    """Return the plan, or raise if a patch failed or no patch applied."""
     release = f"{vendor.package} {version}"
     error: FailedPlanError | EmptyPlanError
-    if failed := plan.having(Outcome.FAILED):
+    failed = plan.having(Outcome.FAILED)
+    if failed:
         count = f"{len(failed)} patches do" if len(failed) > 1 else "1 patch does"
         error = FailedPlanError(f"{count} not fit {release}, so nothing was written")
     elif plan.having(Outcome.APPLIED):
         return plan
-    elif len(plan.having(Outcome.OUT_OF_RANGE)) < len(plan.patches):
-        hint = "Upstream made the fixes: install that release as it is."
-        if plan.having(Outcome.ALREADY_APPLIED):
-            hint = (
-                "If these files were fixed by hand and you want a wheel, build it from the "
-                f"untouched release: --version {version.public}."
-            )
-        error = EmptyPlanError(
-            f"{release} has every fix already, so nothing was written", hint=hint
-        )
+    elif all(patch.outcome is Outcome.OUT_OF_RANGE for patch in plan.patches):
+        error = _no_patch_in_range(vendor, release)
     else:
-        error = EmptyPlanError(
-            f"no patch of {vendor.name} is for {release}, so nothing was written",
-            details="\n".join(f"{patch.id} is for {patch.range}" for patch in vendor.patches),
-            hint=f"It may still have the defects: `wheelmend survey {vendor.name}` shows "
-            "which patches would fit it, with wider `versions`."
-            if vendor.patches
-            else f"Write a patch file, or let `wheelmend capture {vendor.name}` write one.",
-        )
+        error = _already_fixed(plan, release, version)
     error.plan, error.package, error.version = plan, vendor.package, version
     raise error
+
+
+def _no_patch_in_range(vendor: Vendor, release: str) -> EmptyPlanError:
+    if vendor.patches:
+        hint = (
+            f"It may still have the defects: `wheelmend survey {vendor.name}` shows "
+            "which patches would fit it, with wider `versions`."
+        )
+    else:
+        hint = f"Write a patch file, or let `wheelmend capture {vendor.name}` write one."
+    return EmptyPlanError(
+        f"no patch of {vendor.name} is for {release}, so nothing was written",
+        details="\n".join(f"{patch.id} is for {patch.range}" for patch in vendor.patches),
+        hint=hint,
+    )
+
+
+def _already_fixed(plan: Plan, release: str, version: Version) -> EmptyPlanError:
+    if plan.having(Outcome.ALREADY_APPLIED):
+        hint = (
+            "If these files were fixed by hand and you want a wheel, build it from the "
+            f"untouched release: --version {version.public}."
+        )
+    else:
+        hint = "Upstream made the fixes: install that release as it is."
+    return EmptyPlanError(f"{release} has every fix already, so nothing was written", hint=hint)

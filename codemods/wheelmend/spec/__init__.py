@@ -1,1 +1,1 @@
-"""Vendor folders and patch files: their models, their validation and their schema."""
+"""Vendor folders and patch files: how they are read, validated and updated."""

@@ -1,4 +1,4 @@
-"""How a patch knows that upstream has its own fix."""
+"""`[[fixed_when]]`: a condition that shows that upstream has its own fix."""
 
 from collections.abc import Sequence
 from typing import Annotated
@@ -29,16 +29,18 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
 
     def check(self) -> None:
+        """Raise SpecError if the condition is invalid."""
         check_location(self.file, self.scope)
         required, unwanted = self._required(), patterns_in(self, "absent")
         if unwanted and not required:
             raise SpecError(
                 "`absent` needs `match`: that code is gone does not show that it was fixed",
+                key="absent",
                 hint="Add a `match` for the code that upstream has instead.",
             )
 
     def check_can_fail(self, edits: Sequence[Edit]) -> None:
-        """That the very place of the first edit exists says nothing about a fix."""
+        """Raise SpecError if the condition only asks that the first edit's place exists."""
         first = edits[0]
         if self.match or self.all_of or self.text or not isinstance(first, ScopedEdit):
             return
@@ -49,23 +51,30 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
             )
 
     def holds(self, upstream: Workspace) -> bool:
+        """Return whether upstream's files meet the condition."""
         paths = upstream.existing(alternatives(self.file))
-        paths = [path for path in paths if (self.text or "").encode() in upstream.read(path)]
+        if self.text:
+            paths = [path for path in paths if self.text.encode() in upstream.read(path)]
         required, unwanted = self._required(), patterns_in(self, "absent")
-        if not paths or not (self.scope or required):
-            return bool(paths)
+        if not paths:
+            return False
+        if not self.scope and not required:
+            return True
         clues = required[0] if required else []
         try:
             regions = find_regions(upstream, paths, alternatives(self.scope), clues)
         except PatchError:
             return False  # the edits will say what is wrong with the file or the scope
-        return any(
-            all(search([region], wanted) for wanted in required) and not search([region], unwanted)
-            for region in regions
-        )
+        for region in regions:
+            has_required = all(search([region], wanted) for wanted in required)
+            if has_required and not search([region], unwanted):
+                return True
+        return False
 
     def _required(self) -> list[list[Pattern]]:
-        """One pattern of each list must be there."""
+        """Return lists of alternative patterns. One pattern of each list must be there."""
+        groups = [patterns_in(self, "match")]
         with in_key("all_of"):
-            groups = [[Pattern.parse(text) for text in alternatives(one)] for one in self.all_of]
-        return [group for group in [patterns_in(self, "match"), *groups] if group]
+            for entry in self.all_of:
+                groups.append([Pattern.parse(text) for text in alternatives(entry)])
+        return [group for group in groups if group]

@@ -29,7 +29,7 @@ _STRAY = re.compile(
 )
 
 
-class Settings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The content of vendor.toml."""
 
     format: Annotated[int, Meta(ge=1, description="The version of the spec format: 1.")]
@@ -65,7 +65,7 @@ class Vendor:
     folder: str = ""
 
     @cached_property
-    def settings(self) -> Settings:
+    def settings(self) -> VendorSettings:
         """The content of vendor.toml."""
         with located(spec_file=self.spec_path(VENDOR_FILE)):
             if VENDOR_FILE not in self.files:
@@ -140,12 +140,12 @@ class Vendor:
         return path if path in self.files else None
 
 
-def _load_settings(file: SpecFile) -> Settings:
+def _load_settings(file: SpecFile) -> VendorSettings:
     """Read and validate a vendor.toml."""
     table = read_toml(file.data)
     with file.locating():
         _check_format(table.get("format"))
-        settings = to_model(table, Settings)
+        settings = to_model(table, VendorSettings)
         if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", settings.package, re.ASCII):
             raise SpecError(
                 f"`{settings.package}` is not a distribution's name",

@@ -1,28 +1,27 @@
-"""`survey`: every patch against every release on the index."""
+"""`survey`: tries every patch on every release on the index."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
+from copy import copy
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelmend.errors import InputError, NothingToFixError, concerning
+from wheelmend.errors import InputError, NothingToFixError, WheelmendError, concerning
 from wheelmend.formats.versions import parse_specifier
 from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.artifact import best_for
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.reading import peek
-from wheelmend.sources.sdist.view import SdistView, view_sdist
+from wheelmend.sources.reading import ReleaseReader
+from wheelmend.sources.sdist.view import SdistView
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.undo import restore_upstream
 from wheelmend.wheels.versions import unmended
-from wheelmend.workflows.survey.result import Entry, Release, Survey, finding_for
+from wheelmend.workflows.survey.findings import finding_for
+from wheelmend.workflows.survey.result import Entry, Release, Survey
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey.trials import Results, Trials, needs_source
 from wheelmend.workflows.vendors.ranges import backport_versions
@@ -39,9 +38,25 @@ def survey(
     offline: bool = False,
     reporter: Reporter = SILENT,
 ) -> Survey:
-    """Try every patch on each release that the specifier `versions` admits.
+    """Try every patch on the package's releases, also outside its range. Nothing is built.
 
     A patch that fails and a release that cannot be read are part of the result, not errors.
+
+    Args:
+        vendor: The patches to try.
+        versions: A PEP 440 specifier that chooses the releases. By default, all are tried.
+        python_version: Prefer each release's wheel for this Python, such as "3.12".
+        platform: Prefer each release's wheel for this platform tag.
+        offline: Use only the cache.
+        reporter: Receives notes, warnings and progress.
+
+    Returns:
+        The results by release, and a summary for each patch.
+
+    Raises:
+        SpecError: A spec file or `versions` is invalid.
+        InputError: The releases cannot be listed, or none matches `versions`.
+        NothingToFixError: The vendor has no patches.
     """
     with concerning("--versions"):
         specifier = parse_specifier(versions)
@@ -49,12 +64,15 @@ def survey(
     if not vendor.patches:
         hint = f"Write a patch file, or let `wheelmend capture {vendor.name}` write one."
         raise NothingToFixError("it has no patches", where=vendor.name, hint=hint)
-    with Index(offline=offline, reporter=reporter) as index, ExitStack() as stack:
+    with (
+        Index(offline=offline, reporter=reporter) as index,
+        ReleaseReader(index, vendor.package, target) as reader,
+    ):
         known = _upstream_versions(vendor, index)
         chosen = _chosen(vendor.package, known, specifier)
         _warn_of_pins(vendor, index, known, reporter)
         reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
-        surveyor = _Surveyor(vendor, index, target, stack)
+        surveyor = _Surveyor(vendor, index, reader)
         # Unlike an executor's, these threads do not keep an interrupted process alive.
         with ThreadPool(_RELEASES_AT_A_TIME) as pool:
             releases = tuple(pool.imap(surveyor.visit, chosen))
@@ -63,19 +81,21 @@ def survey(
 
 
 def _upstream_versions(vendor: Vendor, index: Index) -> list[Version]:
-    """A private index may hold mended wheels too, which are no releases of upstream's."""
+    """Return upstream's versions, without those of the mended wheels on a private index."""
     try:
         versions = index.versions(vendor.package)
     except InputError as error:
-        if hint := vendor.settings.source_hint:
-            error.details = f"{error.details}\n{hint}".strip()
+        if vendor.settings.source_hint:
+            error.details = f"{error.details}\n{vendor.settings.source_hint}".strip()
         error.hint += " To survey a folder of wheels, name it in PIP_FIND_LINKS."
         raise
     return [version for version in versions if version == unmended(version)]
 
 
 def _chosen(package: str, known: Sequence[Version], specifier: SpecifierSet) -> list[Version]:
-    if chosen := [version for version in known if specifier.contains(version.public)]:
+    """Return the versions that the specifier admits, or raise if there is none."""
+    chosen = [version for version in known if specifier.contains(version.public)]
+    if chosen:
         return chosen
     if not known:
         hint = "Add the index that has upstream's releases to pip's or uv's settings."
@@ -90,30 +110,30 @@ def _chosen(package: str, known: Sequence[Version], specifier: SpecifierSet) -> 
 def _warn_of_pins(
     vendor: Vendor, index: Index, known: Sequence[Version], reporter: Reporter
 ) -> None:
-    """A survey holds nothing to the pins, so it says where a build would stop at them."""
-    pins, donors = vendor.pins, backport_versions(vendor)
+    """Warn where a pin would stop a build. A survey itself ignores the pins."""
+    pins, backported = vendor.pins, backport_versions(vendor)
     for version in known:
         files = index.release(vendor.package, version)
         for file in files:
             if file.sha256 and pins.get(file.filename, file.sha256) != file.sha256:
                 reporter.warn(f"The index lists {file.filename} with another hash than its pin.")
-        if version in donors and not any(file.filename in pins for file in files):
+        if version in backported and not any(file.filename in pins for file in files):
             reporter.warn(f"A backport needs {version} pinned: run `wheelmend pin {vendor.name}`.")
 
 
 class _Surveyor:
-    """Looks at one release per call, from any thread. `stack` closes the donors that it opens."""
+    """Tries the patches on one release per call. Any thread may call `visit`."""
 
-    def __init__(self, vendor: Vendor, index: Index, target: Target, stack: ExitStack) -> None:
+    def __init__(self, vendor: Vendor, index: Index, reader: ReleaseReader) -> None:
         self._vendor = vendor
         self._index = index
-        self._target = target
-        self._stack = stack
+        self._reader = reader
         self._named = {patch: list(named_files(patch, vendor.files)) for patch in vendor.patches}
-        self._donors: dict[str, Mapping[str, bytes] | InputError] = {}
-        self._trials = Trials(vendor, self._donor)
+        self._backport_releases: dict[str, Snapshot] = {}
+        self._trials = Trials(vendor, self._backport_release)
 
     def visit(self, version: Version) -> Release:
+        """Return the result of each patch on this release, or the reason why it is unreadable."""
         vendor = self._vendor
         entries = {patch.id: Entry(patch.covers(version)) for patch in vendor.patches}
         yanked = all(file.yanked for file in self._index.release(vendor.package, version))
@@ -124,48 +144,60 @@ class _Surveyor:
             return release
         try:
             with ExitStack() as stack:
-                upstream = self._open(version, stack)
+                upstream = stack.enter_context(self._reader.open(version))
                 release = replace(release, from_sdist=isinstance(upstream, SdistView))
                 files = Snapshot(upstream)
-                files.fetch(path for patch in candidates for path in self._named[patch])
-                tree = self._sdist(version, stack) if needs_source(candidates, version) else None
-                covering = [patch for patch in candidates if patch.covers(version)]
-                built = self._trials.run(covering, version, files, tree) if covering else ()
-                entries.update({one.id: Entry(True, one.outcome, one.problems) for one in built})
-                for guest in (patch for patch in candidates if patch not in covering):
-                    together = [patch for patch in candidates if patch in (guest, *covering)]
-                    tried = self._trials.run(together, version, files, tree)
-                    entries[guest.id] = _if_widened(guest, built, tried)
+                for patch in candidates:
+                    files.fetch(self._named[patch])
+                tree = None
+                if needs_source(candidates, version):
+                    tree = stack.enter_context(self._reader.open_sdist(version))
+                for patch_id, entry in self._try(candidates, version, files, tree):
+                    entries[patch_id] = entry
         except InputError as error:
             return replace(release, error=error)
         return release
 
-    def _open(self, version: Version | str, stack: ExitStack) -> Mapping[str, bytes]:
-        files = stack.enter_context(peek(self._index, self._vendor.package, version, self._target))
-        return restore_upstream(files) if isinstance(files, Wheel) else files
+    def _try(
+        self,
+        patches: Sequence[Patch],
+        version: Version,
+        files: Snapshot,
+        tree: Mapping[str, bytes] | None,
+    ) -> Iterator[tuple[str, Entry]]:
+        """Yield each patch's id and entry.
 
-    def _sdist(self, version: Version, stack: ExitStack) -> Mapping[str, bytes] | None:
-        files = self._index.release(self._vendor.package, version)
-        if sdist := best_for(self._target, (file for file in files if not file.is_wheel)):
-            return stack.enter_context(view_sdist(self._index.download(sdist).path)).unbuilt
-        return None
+        The patches in range are planned together, as in a build. Then each other patch is
+        planned with them, as if its range alone were widened.
+        """
+        in_range = [patch for patch in patches if patch.covers(version)]
+        as_built = self._trials.run(in_range, version, files, tree)
+        for result in as_built:
+            yield result.id, Entry(in_range=True, fit=result.outcome, problems=result.problems)
+        for patch in patches:
+            if patch not in in_range:
+                widened = self._trials.run([*in_range, patch], version, files, tree)
+                yield patch.id, _entry_if_widened(patch, as_built, widened)
 
-    def _donor(self, version: str) -> Mapping[str, bytes]:
-        """A failure is remembered too, so that each release does not wait for it again."""
-        if version not in self._donors:
+    def _backport_release(self, version: str) -> Mapping[str, bytes]:
+        """Return the files of a release that a backport takes code from."""
+        if version not in self._backport_releases:
             try:
-                self._donors[version] = Snapshot(self._open(version, self._stack))
+                self._backport_releases[version] = Snapshot(self._reader.files(version))
             except InputError as error:
-                error.where = f"the backport from {version}, {error.where}"
-                self._donors[version] = error
-        if isinstance(donor := self._donors[version], InputError):
-            raise donor
-        return donor
+                explained = copy(error)  # the reader raises the same object each time
+                explained.subject = f"the backport from {version}, {error.subject}"
+                raise explained from None
+        return self._backport_releases[version]
 
 
-def _if_widened(guest: Patch, without: Results, tried: Results) -> Entry:
-    """A patch does not fit where it would break one of those that are in range."""
-    own = next(result for result in tried if result.id == guest.id)
-    sound = {result.id for result in without if result.outcome is not Outcome.FAILED}
-    harm = tuple(problem for result in tried if result.id in sound for problem in result.problems)
-    return Entry(False, Outcome.FAILED if harm else own.outcome, own.problems + harm)
+def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> Entry:
+    """Return the entry of a patch outside its range. It fails if it breaks a patch in range."""
+    own = next(result for result in widened if result.id == patch.id)
+    worked_before = {result.id for result in as_built if result.outcome is not Outcome.FAILED}
+    new_problems: list[WheelmendError] = []
+    for result in widened:
+        if result.id in worked_before:
+            new_problems += result.problems
+    fit = Outcome.FAILED if new_problems else own.outcome
+    return Entry(in_range=False, fit=fit, problems=(*own.problems, *new_problems))

@@ -15,7 +15,15 @@ from wheelmend.spec.patch import Patch
 
 @dataclass
 class Observations:
-    """All that a plan learnt of a release. Any release that agrees with them gets the same plan."""
+    """Everything that a plan asked about a release. Equal answers lead to the same plan.
+
+    Attributes:
+        exists: Whether each path was a file.
+        executable: Whether each file had its execute bit set.
+        digests: The SHA-256 of each file that was read.
+        globs: The paths that each glob matched.
+        listing: A digest of all paths, or None if the files were never listed.
+    """
 
     exists: dict[str, bool] = field(default_factory=dict)
     executable: dict[str, bool] = field(default_factory=dict)
@@ -24,6 +32,7 @@ class Observations:
     listing: bytes | None = None
 
     def hold_for(self, files: "Snapshot") -> bool:
+        """Return whether another release gives the same answers."""
         return (
             all((path in files) == seen for path, seen in self.exists.items())
             and all(files.matching(glob) == seen for glob, seen in self.globs.items())
@@ -61,14 +70,16 @@ class Snapshot(Mapping[str, bytes]):
         return iter(self._files)
 
     def __len__(self) -> int:
-        return sum(1 for _ in self)  # observed, as a listing
+        return sum(1 for _ in self)  # iterating records the listing
 
     def matching(self, glob: str) -> set[str]:
+        """Return the paths that match a glob."""
         if glob not in self.observed.globs:
             self.observed.globs[glob] = matching(glob, self._files)
         return self.observed.globs[glob]
 
     def is_executable(self, path: str) -> bool:
+        """Return whether the file has its execute bit set."""
         files = self._files
         mode = path in self and isinstance(files, HasModes) and files.is_executable(path)
         return self.observed.executable.setdefault(path, mode)
@@ -80,7 +91,7 @@ class Snapshot(Mapping[str, bytes]):
 
 
 def named_files(patch: Patch, payloads: Mapping[str, bytes]) -> Iterator[str]:
-    """The paths and globs that a patch is likely to read. One that is missed is read later."""
+    """Yield the paths and globs that a patch is likely to read. Any other is fetched when read."""
     for part in (*patch.fixed_when, *patch.edits):
         if isinstance(part, ApplyDiff):
             diffs = parse_diff(payloads[part.source], strip=part.strip, prefix=part.prefix)
