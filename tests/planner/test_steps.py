@@ -72,9 +72,11 @@ def test_a_syntax_error_that_replaces_another_is_blamed_on_the_later_patch():
 
 
 def test_a_warning_names_the_line_of_its_edit():
-    vendor = vendor_of(patch_toml(change("x = 1", "x = 2"), change("y = $A", "y = $A + 1")))
+    vendor = vendor_of(
+        patch_toml(edit("insert", after="y = 1", code="z = 1"), change("z = 1", "z = 2"))
+    )
     [result] = plan(vendor, "1.0", FILES).patches
-    assert result.warnings[0].startswith("acme/fix_1.toml:10: ")
+    assert result.warnings[0].startswith("acme/fix_1.toml:4: this patch would apply again")
 
 
 def test_a_subset_reads_neither_an_invalid_patch_nor_a_known_one_again():

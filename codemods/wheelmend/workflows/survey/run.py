@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from copy import copy
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
@@ -129,7 +128,7 @@ class _Surveyor:
         self._index = index
         self._reader = reader
         self._named = {patch: list(named_files(patch, vendor.files)) for patch in vendor.patches}
-        self._backport_releases: dict[str, Snapshot] = {}
+        self._backport_releases: dict[str, Snapshot | InputError] = {}
         self._trials = Trials(vendor, self._backport_release)
 
     def visit(self, version: Version) -> Release:
@@ -171,7 +170,7 @@ class _Surveyor:
         planned with them, as if its range alone were widened.
         """
         in_range = [patch for patch in patches if patch.covers(version)]
-        as_built = self._trials.run(in_range, version, files, tree)
+        as_built = self._trials.run(in_range, version, files, tree) if in_range else ()
         for result in as_built:
             yield result.id, Entry(in_range=True, fit=result.outcome, problems=result.problems)
         for patch in patches:
@@ -185,10 +184,12 @@ class _Surveyor:
             try:
                 self._backport_releases[version] = Snapshot(self._reader.files(version))
             except InputError as error:
-                explained = copy(error)  # the reader raises the same object each time
-                explained.subject = f"the backport from {version}, {error.subject}"
-                raise explained from None
-        return self._backport_releases[version]
+                error.subject = f"the backport from {version}, {error.subject}"
+                self._backport_releases[version] = error  # so that it is reworded only once
+        release = self._backport_releases[version]
+        if isinstance(release, InputError):
+            raise release
+        return release
 
 
 def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> Entry:
