@@ -1,3 +1,4 @@
+import sys
 import zipfile
 
 import pytest
@@ -51,3 +52,22 @@ def test_the_reference_reader_has_a_say(tmp_path):
     path = make_wheel(tmp_path, FILES, record=lambda rows: [[*row, "surplus"] for row in rows])
     with pytest.raises(VerificationError, match="pypa/wheel refuses it"):
         audit_wheel(path)
+
+
+def test_there_is_no_note_when_the_wheel_library_was_asked(upstream):
+    assert audit_wheel(upstream).note is None
+
+
+def test_a_note_says_that_the_wheel_library_cannot_unpack_safely(tmp_path):
+    path = make_wheel(tmp_path, FILES, compression=zipfile.ZIP_LZMA)
+    assert "bzip2 or LZMA" in audit_wheel(path).note
+
+
+def test_a_note_says_that_the_wheel_library_cannot_find_the_metadata(upstream):
+    renamed = upstream.rename(upstream.with_name(upstream.name.replace("1.0", "1.0+xpu")))
+    assert "cannot find acme-1.0.dist-info" in audit_wheel(renamed).note
+
+
+def test_a_note_says_that_the_wheel_library_is_missing(upstream, monkeypatch):
+    monkeypatch.setitem(sys.modules, "wheel.wheelfile", None)
+    assert "cannot be imported" in audit_wheel(upstream).note

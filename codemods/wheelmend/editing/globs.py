@@ -1,4 +1,4 @@
-"""Paths in a spec: they stay inside the wheel, or inside the vendor folder."""
+"""Match the paths and globs in a spec against files, and suggest a path when none matches."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -7,10 +7,11 @@ from functools import lru_cache
 from wheelmend.errors import SpecError, did_you_mean
 from wheelmend.formats.paths import check_spec_path
 
-_GLOB_PARTS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def check_payload(path: str, payloads: Mapping[str, bytes]) -> None:
+    """Raise SpecError unless the path names a file in the vendor folder."""
     check_spec_path(path, "the vendor folder")
     if path not in payloads:
         raise SpecError(
@@ -20,24 +21,30 @@ def check_payload(path: str, payloads: Mapping[str, bytes]) -> None:
 
 
 def is_glob(path: str) -> bool:
+    """Return whether the path has a wildcard."""
     return "*" in path or "?" in path
 
 
 @lru_cache(maxsize=256)
 def glob_regex(glob: str) -> re.Pattern[str]:
-    """`*` and `?` stay within one name, and `**` spans folders."""
-    parts = re.findall(r"\*\*/|\*\*|.", re.sub(r"\*{3,}", "**", glob), re.DOTALL)
-    return re.compile("".join(_GLOB_PARTS.get(part) or re.escape(part) for part in parts))
+    """Compile a glob. `*` and `?` stay within one name, and `**` spans folders."""
+    glob = re.sub(r"\*{3,}", "**", glob)
+    tokens = re.findall(r"\*\*/|\*\*|.", glob, re.DOTALL)
+    return re.compile("".join(_WILDCARDS.get(token, re.escape(token)) for token in tokens))
 
 
 def matching(glob: str, paths: Iterable[str]) -> set[str]:
+    """Return the paths that the glob matches."""
     return set(filter(glob_regex(glob).fullmatch, paths))
 
 
 def similar_path(path: str, known: Iterable[str]) -> str:
-    """A hint that names the likeliest path: the same name elsewhere, or a near one beside it."""
+    """Return a hint that names the known path most like this one, or "" if none is close.
+
+    Files with the same name and files in the same folder are preferred.
+    """
     folder, _, name = path.rpartition("/")
     paths = list(known)
-    namesakes = [other for other in paths if other.rpartition("/")[2] == name]
-    neighbours = [other for other in paths if other.rpartition("/")[0] == folder]
-    return did_you_mean(path, namesakes + neighbours) or did_you_mean(path, paths)
+    same_name = [other for other in paths if other.rpartition("/")[2] == name]
+    same_folder = [other for other in paths if other.rpartition("/")[0] == folder]
+    return did_you_mean(path, same_name + same_folder) or did_you_mean(path, paths)

@@ -1,4 +1,4 @@
-"""What the metadata operations share. METADATA is edited as bytes, and only in its headers."""
+"""What the operations on requirements share: the METADATA of a workspace, and a base class."""
 
 import re
 from dataclasses import dataclass
@@ -9,22 +9,23 @@ from packaging.utils import canonicalize_name
 
 from wheelmend.editing.edit import Edit, Payloads, Text
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError, did_you_mean
-from wheelmend.formats.text import newline_of
+from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
+from wheelmend.formats.headers import HeaderFile
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
-_HEADER = re.compile(rb"(?P<name>[!-9;-~]+):[ \t]*(?P<value>.*(?:\n[ \t].*)*)\n?")
 _EXTRA = re.compile(r'extra == "([^"]*)"')
 
 
 def dist_info_file(workspace: Workspace, name: str) -> str:
-    """The path of a file in the top-level `.dist-info`, whether or not it exists yet."""
-    return workspace.select(["*.dist-info/METADATA"])[0].removesuffix("METADATA") + name
+    """Return the path of a file in the top-level `.dist-info`, whether or not it exists yet."""
+    metadata_path = workspace.select(["*.dist-info/METADATA"])[0]
+    return metadata_path.removesuffix("METADATA") + name
 
 
 def parse_requirement(text: str) -> "Requirement":
+    """Parse a PEP 508 requirement, or raise SpecError."""
     from packaging.requirements import InvalidRequirement, Requirement
 
     try:
@@ -39,58 +40,43 @@ def parse_requirement(text: str) -> "Requirement":
 
 
 def extras_of(requirement: "Requirement") -> list[str]:
-    """The extras of the package that ask for this requirement."""
-    return [canonicalize_name(name) for name in _EXTRA.findall(str(requirement.marker or ""))]
+    """Return the extras of the package that ask for this requirement."""
+    marker = str(requirement.marker or "")
+    return [canonicalize_name(name) for name in _EXTRA.findall(marker)]
+
+
+def is_same_project(name: str, other: str) -> bool:
+    """Return whether two names are spellings of the same project."""
+    return canonicalize_name(name) == canonicalize_name(other)
 
 
 @dataclass
-class Metadata:
-    """The headers of METADATA, each as its own bytes, and the description below them."""
+class Metadata(HeaderFile):
+    """The METADATA file of a workspace. Edits take effect with `save`."""
 
     workspace: Workspace
     path: str
-    headers: list[bytes]
-    body: bytes
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Metadata":
+        """Read the workspace's METADATA."""
         path = dist_info_file(workspace, "METADATA")
-        source, headers, position = workspace.read(path), [], 0
-        while found := _HEADER.match(source, position):
-            headers.append(found[0])
-            position = found.end()
-        return cls(workspace, path, headers, source[position:])
-
-    def values(self, name: str) -> dict[int, str]:
-        """By position: the values of the headers with this name."""
-        return {
-            index: " ".join(header.partition(b":")[2].decode(errors="replace").split())
-            for index, header in enumerate(self.headers)
-            if header.lower().startswith(f"{name.lower()}:".encode())
-        }
+        file = HeaderFile.parse(workspace.read(path))
+        return cls(file.headers, file.body, workspace, path)
 
     def requirements(self) -> dict[int, "Requirement"]:
-        found = {}
+        """Return each valid `Requires-Dist`, by the index of its header."""
+        requirements = {}
         for index, value in self.values("Requires-Dist").items():
             try:
-                found[index] = parse_requirement(value)
+                requirements[index] = parse_requirement(value)
             except SpecError:
-                continue  # upstream's own oddity, which no edit can name
-        return found
-
-    def set(self, index: int, name: str, value: str) -> None:
-        self.headers[index] = f"{name}: {value}".encode() + newline_of(self.headers[0])
-
-    def add(self, name: str, value: str) -> None:
-        """Add a header below the others of its name."""
-        index = max(self.values(name), default=len(self.headers) - 1) + 1
-        if not self.headers[index - 1].endswith(b"\n"):
-            self.headers[index - 1] += newline_of(self.headers[0])
-        self.headers.insert(index, b"")
-        self.set(index, name, value)
+                continue  # No edit can name an invalid requirement, so it stays as it is.
+        return requirements
 
     def save(self) -> None:
-        self.workspace.write(self.path, b"".join(self.headers) + self.body)
+        """Write the file back to the workspace."""
+        self.workspace.write(self.path, self.to_bytes())
 
 
 class RequirementEdit(Edit, frozen=True, kw_only=True):
@@ -99,45 +85,53 @@ class RequirementEdit(Edit, frozen=True, kw_only=True):
     name: Annotated[Text, Meta(description="The required project, in any spelling.")]
     extra: Annotated[
         Text | None,
-        Meta(description='The lines of this extra, or all with `"*"`. Default: those of none.'),
+        Meta(
+            description='The extra whose requirements to edit, or `"*"` for all requirements. '
+            "By default, only those that belong to no extra."
+        ),
     ] = None
 
     def check(self, payloads: Payloads) -> None:
         if not re.fullmatch(r"[A-Za-z0-9][\w.-]*", self.name, re.ASCII):
             raise SpecError(
-                f"`{self.name}` is not a project's name",
-                where="`name`",
-                hint="Write the name alone.",
+                f"`{self.name}` is not a project's name", key="name", hint="Write the name alone."
             )
 
-    def lines(self, metadata: Metadata) -> dict[int, "Requirement"]:
-        return {
-            index: requirement
-            for index, requirement in metadata.requirements().items()
-            if canonicalize_name(requirement.name) == canonicalize_name(self.name)
-            and (self.extra == "*" or self._is_of_extra(extras_of(requirement)))
-        }
+    def selected(self, metadata: Metadata) -> dict[int, "Requirement"]:
+        """Return the requirements that `name` and `extra` select, by the index of their header."""
+        selected = {}
+        for index, requirement in metadata.requirements().items():
+            if is_same_project(requirement.name, self.name) and self._has_extra(requirement):
+                selected[index] = requirement
+        return selected
 
-    def missing(self, metadata: Metadata) -> PatchError:
-        known = list(metadata.requirements().values())
-        others = [
-            str(one) for one in known if canonicalize_name(one.name) == canonicalize_name(self.name)
-        ]
-        under = f"the extra `{self.extra}`" if self.extra else "the package itself"
+    def missing_error(self, metadata: Metadata) -> PatchError:
+        """Return the error for when `name` and `extra` select no requirement."""
+        requirements = metadata.requirements().values()
+        in_other_extras = [one for one in requirements if is_same_project(one.name, self.name)]
+        if in_other_extras:
+            hint = "Check `extra`."
+        else:
+            hint = did_you_mean(self.name, [one.name for one in requirements])
+        owner = f"the extra `{self.extra}`" if self.extra else "the package itself"
         return PatchError(
-            f"{under} does not require `{self.name}`",
-            where=metadata.path,
-            details="\n".join(f"Requires-Dist: {line}" for line in others),
-            hint="Check `extra`."
-            if others
-            else did_you_mean(self.name, [one.name for one in known]),
+            f"{owner} does not require `{self.name}`",
+            kind=ErrorKind.NO_MATCH,
+            path=metadata.path,
+            details="\n".join(f"Requires-Dist: {one}" for one in in_other_extras),
+            hint=hint,
         )
 
-    def _is_of_extra(self, extras: list[str]) -> bool:
-        return canonicalize_name(self.extra) in extras if self.extra else not extras
+    def _has_extra(self, requirement: "Requirement") -> bool:
+        if self.extra == "*":
+            return True
+        extras = extras_of(requirement)
+        if self.extra is None:
+            return not extras
+        return canonicalize_name(self.extra) in extras
 
 
 def example_metadata(*headers: str) -> dict[str, str]:
-    return {
-        "acme-1.0.dist-info/METADATA": "".join(f"{line}\n" for line in ("Name: acme", *headers))
-    }
+    """Return the files of an operation's example: a METADATA with these headers."""
+    lines = ["Name: acme", *headers]
+    return {"acme-1.0.dist-info/METADATA": "\n".join(lines) + "\n"}

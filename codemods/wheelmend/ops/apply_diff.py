@@ -4,12 +4,12 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, UnprovenError, in_key
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, UnprovenError
 from wheelmend.editing.globs import check_payload, glob_regex
-from wheelmend.editing.hunks import apply_hunks
 from wheelmend.editing.search import UPSTREAM_CHANGED
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError, located
+from wheelmend.formats.diffs.hunks import apply_hunks
 from wheelmend.formats.diffs.reader import FileDiff, parse_diff
 
 
@@ -26,45 +26,49 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
         str, Meta(description="A folder to put before every path, after `strip`.")
     ] = ""
     exclude: Annotated[
-        tuple[Text, ...], Meta(description="Globs of paths to pass over, such as `tests/**`.")
+        tuple[Text, ...], Meta(description="Globs of paths to skip, such as `tests/**`.")
     ] = ()
 
     def check(self, payloads: Payloads) -> None:
-        with in_key("source"):
+        with located(key="source"):
             check_payload(self.source, payloads)
             if not self._diffs(payloads):
                 raise SpecError("`exclude` leaves nothing of the diff", hint="Narrow `exclude`.")
 
     def apply(self, workspace: Workspace) -> Effect:
         changed: list[str] = []
-        present: list[str] = []
-        gone: list[str] = []
+        already_changed: list[str] = []
+        already_deleted: list[str] = []
         for diff in self._diffs(workspace.payloads):
-            path = diff.new or diff.old or ""
-            try:
-                if diff.new is None and path not in workspace:
-                    gone.append(path)
+            with located(path=diff.path):
+                if diff.new is None and diff.path not in workspace:
+                    already_deleted.append(diff.path)
+                elif apply_file_diff(diff, workspace):
+                    changed.append(diff.path)
                 else:
-                    (changed if apply_file_diff(diff, workspace) else present).append(path)
-            except PatchError as error:
-                error.where = error.where or path
-                raise
-        if changed and (present or gone):
+                    already_changed.append(diff.path)
+        already_done = already_changed + already_deleted
+        if changed and already_done:
             raise PatchError(
                 f"the diff is half applied: this file is done, and `{changed[0]}` is not",
-                where=(present + gone)[0],
+                kind=ErrorKind.HALF_APPLIED,
+                path=already_done[0],
                 hint="Add it to `exclude`, or start from unpatched files.",
             )
-        if not changed and not present:
-            raise UnprovenError.like(workspace.no_such_file(gone))
-        return Effect.CHANGED if changed else Effect.PRESENT
+        if changed:
+            return Effect.CHANGED
+        if already_changed:
+            return Effect.PRESENT
+        # A missing file does not prove that the diff was applied: its path may be wrong.
+        raise UnprovenError.like(workspace.no_such_file(already_deleted))
 
     def _diffs(self, payloads: Payloads) -> list[FileDiff]:
+        """Return the diff of each file that `exclude` does not match."""
         diffs = parse_diff(payloads[self.source], strip=self.strip, prefix=self.prefix)
-        excluded = [glob_regex(glob) for glob in self.exclude]
-        return [
-            d for d in diffs if not any(glob.fullmatch(d.new or d.old or "") for glob in excluded)
-        ]
+        return [diff for diff in diffs if not self._is_excluded(diff.path)]
+
+    def _is_excluded(self, path: str) -> bool:
+        return any(glob_regex(glob).fullmatch(path) for glob in self.exclude)
 
     examples = (
         Example(
@@ -91,51 +95,62 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
 
 
 def apply_file_diff(diff: FileDiff, workspace: Workspace) -> bool:
-    """Returns whether anything changed."""
+    """Apply one file's diff to the workspace, and return whether that changed anything."""
     old, new = diff.old, diff.new
-    if old and new and not diff.moves and not diff.copies:
-        old = new = old if old in workspace and new not in workspace else new
     if new is None:
-        assert old is not None
-        if apply_hunks(workspace.read(old), diff.hunks) != b"":
-            raise PatchError(
-                "the file to delete has other content than the diff says", hint=UPSTREAM_CHANGED
-            )
-        workspace.delete(old)
+        _delete(diff, workspace)
         return True
+    if old and not diff.moves and not diff.copies:
+        # A plain diff renames nothing. It patches whichever of its two paths exists.
+        if old in workspace and new not in workspace:
+            new = old
+        else:
+            old = new
     if old != new and new in workspace:
-        _check_arrived(diff, new, workspace)
+        _check_already_created(diff, workspace)
         return False
     if old and old not in workspace:
         error = workspace.no_such_file([old])
         error.hint += " See `strip`, `prefix` and `exclude`."
         raise error
+
     source = workspace.read(old) if old else b""
     patched = apply_hunks(source, diff.hunks)
-    was_executable = bool(old and workspace.is_executable(old))
-    executable = was_executable if diff.executable is None else diff.executable
-    if old == new and patched in (None, source) and executable == was_executable:
-        return False
-    if old and old != new and diff.moves:
+    if patched is None:
+        patched = source
+    was_executable = old is not None and workspace.is_executable(old)
+    if old == new:
+        if patched == source and diff.executable in (None, was_executable):
+            return False
+        workspace.write(new, patched, executable=diff.executable)
+        return True
+    if old and diff.moves:
         workspace.delete(old)
-    is_plain_edit = old == new and diff.executable is None
-    workspace.write(
-        new,
-        source if patched is None else patched,
-        executable=None if is_plain_edit else executable,
-    )
+    executable = was_executable if diff.executable is None else diff.executable
+    workspace.write(new, patched, executable=executable)
     return True
 
 
-def _check_arrived(diff: FileDiff, path: str, workspace: Workspace) -> None:
-    """A file that the diff creates is there: it must be the one that the diff creates."""
-    there = workspace.read(path)
+def _delete(diff: FileDiff, workspace: Workspace) -> None:
+    """Delete a file. Raise PatchError unless it has the contents that the diff removes."""
+    if apply_hunks(workspace.read(diff.path), diff.hunks) != b"":
+        raise PatchError(
+            "the file to delete has other content than the diff says", hint=UPSTREAM_CHANGED
+        )
+    workspace.delete(diff.path)
+
+
+def _check_already_created(diff: FileDiff, workspace: Workspace) -> None:
+    """Raise PatchError unless the file at the diff's new path is the one that it would create."""
+    existing = workspace.read(diff.path)
     if diff.old is None:
-        arrived = there.splitlines() == (apply_hunks(b"", diff.hunks) or b"").splitlines()
+        created = apply_hunks(b"", diff.hunks) or b""
+        is_same = existing.splitlines() == created.splitlines()
+    elif diff.moves and diff.old in workspace:
+        is_same = False
     else:
-        has_left = diff.copies or diff.old not in workspace
-        arrived = has_left and apply_hunks(there, diff.hunks) in (None, there)
-    if not arrived:
+        is_same = apply_hunks(existing, diff.hunks) in (None, existing)
+    if not is_same:
         raise PatchError(
             "the diff creates this file, but this release has its own", hint=UPSTREAM_CHANGED
         )

@@ -3,17 +3,18 @@
 from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
-from packaging.utils import canonicalize_name
 
-from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key
+from wheelmend.editing.edit import Effect, Example, Payloads, Text
 from wheelmend.editing.metadata import (
     Metadata,
     RequirementEdit,
     example_metadata,
     extras_of,
+    is_same_project,
     parse_requirement,
 )
 from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import located
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -29,32 +30,38 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("to"):
+        with located(key="to"):
             parse_requirement(self.to)
 
     def apply(self, workspace: Workspace) -> Effect:
         metadata = Metadata.of(workspace)
-        lines = self.lines(metadata)
-        if not lines:
+        selected = self.selected(metadata)
+        if not selected:
+            # After a swap for another project, only the new requirement is there.
             if any(self._changed(one) == one for one in metadata.requirements().values()):
                 return Effect.PRESENT
-            raise self.missing(metadata)
-        stale = {index: old for index, old in lines.items() if self._changed(old) != old}
-        for index, old in stale.items():
-            metadata.set(index, "Requires-Dist", str(self._changed(old)))
-        if not stale:
-            return Effect.SATISFIED
-        metadata.save()
-        return Effect.CHANGED
+            raise self.missing_error(metadata)
+        effect = Effect.SATISFIED
+        for index, old in selected.items():
+            new = self._changed(old)
+            if new != old:
+                metadata.set(index, "Requires-Dist", str(new))
+                effect = Effect.CHANGED
+        if effect is Effect.CHANGED:
+            metadata.save()
+        return effect
 
     def _changed(self, old: "Requirement") -> "Requirement":
+        """Return `to`, with the extras and the marker that it keeps from the old requirement."""
         new = parse_requirement(self.to)
-        if not new.extras and canonicalize_name(new.name) == canonicalize_name(old.name):
+        if not new.extras and is_same_project(new.name, old.name):
             new.extras = old.extras
-        if new.marker and extras_of(old) and not extras_of(new):
-            either = " or ".join(f'extra == "{extra}"' for extra in extras_of(old))
-            new.marker = parse_requirement(f"{new.name}; ({new.marker}) and ({either})").marker
-        new.marker = new.marker or old.marker
+        if new.marker is None:
+            new.marker = old.marker
+        elif extras_of(old) and not extras_of(new):
+            # A new marker must not move the requirement out of its extras.
+            in_extras = " or ".join(f'extra == "{extra}"' for extra in extras_of(old))
+            new.marker = parse_requirement(f"{new.name}; ({new.marker}) and ({in_extras})").marker
         return new
 
     examples = (

@@ -1,31 +1,29 @@
 """Remove an entry point."""
 
 from wheelmend.editing.edit import Effect, Example, MissingOk, absence
-from wheelmend.editing.entry_points import EntryPointEdit, EntryPoints, example_entry_points
+from wheelmend.editing.entry_points import EntryPointEdit, example_entry_points, read_entry_points
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, did_you_mean
+from wheelmend.errors import ErrorKind, PatchError, did_you_mean
 
 
 class RemoveEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="remove_entry_point"):
-    """Removes an entry point, and its group with the last one."""
+    """Removes an entry point. If it is the last one in its group, the group is removed too."""
 
     missing_ok: MissingOk = False
 
     def apply(self, workspace: Workspace) -> Effect:
-        file = EntryPoints.of(workspace)
-        rows, section = file.rows(self.group), file.section(self.group)
-        if section is None or self.name not in rows:
+        path, file = read_entry_points(workspace)
+        names = [entry.name for entry in file.entries(self.group).values()]
+        if self.name not in names:
             error = PatchError(
                 f"there is no entry point `{self.name}` in the group `{self.group}`",
-                where=file.path,
-                hint=did_you_mean(self.name, rows),
+                kind=ErrorKind.NO_MATCH,
+                path=path,
+                hint=did_you_mean(self.name, names),
             )
             return absence(error, missing_ok=self.missing_ok)
-        if len(rows) == 1:
-            del file.lines[section.start : section.stop]
-        else:
-            del file.lines[rows[self.name]]
-        file.save()
+        file.remove(self.group, self.name)
+        workspace.write(path, file.to_bytes())
         return Effect.CHANGED
 
     examples = (

@@ -6,15 +6,16 @@ from wheelmend.editing.workspace import Workspace
 
 
 class RemoveRequirement(RequirementEdit, frozen=True, kw_only=True, tag="remove_requirement"):
-    """Removes the `Requires-Dist` lines on a project."""
+    """Removes the `Requires-Dist` lines that name a project."""
 
     missing_ok: MissingOk = False
 
     def apply(self, workspace: Workspace) -> Effect:
         metadata = Metadata.of(workspace)
-        if not (lines := self.lines(metadata)):
-            return absence(self.missing(metadata), missing_ok=self.missing_ok)
-        for index in sorted(lines, reverse=True):
+        selected = self.selected(metadata)
+        if not selected:
+            return absence(self.missing_error(metadata), missing_ok=self.missing_ok)
+        for index in sorted(selected, reverse=True):
             del metadata.headers[index]
         metadata.save()
         return Effect.CHANGED

@@ -6,9 +6,12 @@ from typing import Annotated
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, Text
-from wheelmend.editing.entry_points import EntryPointEdit, EntryPoints, example_entry_points
+from wheelmend.editing.entry_points import EntryPointEdit, example_entry_points, read_entry_points
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
+from wheelmend.formats.entry_points import SCRIPT_GROUPS, EntryPoint
+
+_TARGET = re.compile(r"[\w.]+(?P<object>:[\w.]+)?( *\[[\w, .-]*\])?")
 
 
 class SetEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="set_entry_point"):
@@ -18,27 +21,22 @@ class SetEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="set_entry_po
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        found = re.fullmatch(r"[\w.]+(:[\w.]+)?( *\[[\w, .-]*\])?", self.value)
-        if not found or (self.group in ("console_scripts", "gui_scripts") and not found[1]):
+        target = _TARGET.fullmatch(self.value)
+        if target is None or (self.group in SCRIPT_GROUPS and not target["object"]):
             raise SpecError(
                 f"`{self.value}` is not a reference to an object",
-                where="`value`",
+                key="value",
                 hint="Write it as `acme.cli:main`.",
             )
 
     def apply(self, workspace: Workspace) -> Effect:
-        file = EntryPoints.of(workspace)
-        line, rows = f"{self.name} = {self.value}", file.rows(self.group)
-        if self.name in rows:
-            if file.lines[rows[self.name]].replace(" ", "") == line.replace(" ", ""):
-                return Effect.SATISFIED
-            file.lines[rows[self.name]] = line
-        elif section := file.section(self.group):
-            file.lines.insert(max(rows.values(), default=section.start) + 1, line)
-        else:
-            gap = [""] if file.lines and file.lines[-1].strip() else []
-            file.lines += [*gap, f"[{self.group}]", line]
-        file.save()
+        path, file = read_entry_points(workspace)
+        wanted = EntryPoint(self.group, self.name, self.value)
+        existing = file.find(self.group, self.name).values()
+        if {entry.normalised() for entry in existing} == {wanted.normalised()}:
+            return Effect.SATISFIED
+        file.set(wanted)
+        workspace.write(path, file.to_bytes())
         return Effect.CHANGED
 
     examples = (

@@ -29,7 +29,7 @@ def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
         raise PatchError("the patch failed, so no wheel is built", where=failed[0].id)
     changes = {}
     for path in sorted({*plan.changes, *plan.executable}):
-        before = _state(upstream, path)
+        before = file_state(upstream, path)
         executable = plan.executable.get(path, bool(before and before.executable))
         content, after = plan.changes.get(path), None
         if content is not None:
@@ -52,7 +52,7 @@ def with_consequences(
     """The changes, and what must follow from them: stale bytecode goes, and the version is set."""
     result = dict(changes)
     for path in paths.bytecode_of(changes, upstream):
-        result.setdefault(path, Change("bytecode", _state(upstream, path), None))
+        result.setdefault(path, Change("bytecode", file_state(upstream, path), None))
     for file, header, value in _identity_headers(name):
         path = f"{upstream.dist_info}/{file}"
         planned = changes.get(path)
@@ -61,7 +61,7 @@ def with_consequences(
         if content != current:
             after = _state_of(content, upstream.is_executable(path))
             reason: Reason = "patch" if planned else "version"
-            result[path] = Change(reason, _state(upstream, path), after, content)
+            result[path] = Change(reason, file_state(upstream, path), after, content)
     return dict(sorted(result.items()))
 
 
@@ -70,7 +70,7 @@ def _identity_headers(name: WheelName) -> Iterator[tuple[str, str, str]]:
     yield "WHEEL", "Build", name.build
 
 
-def _state(wheel: Wheel, path: str) -> FileState | None:
+def file_state(wheel: Wheel, path: str) -> FileState | None:
     return FileState(wheel.sha256_of(path), wheel.is_executable(path)) if path in wheel else None
 
 

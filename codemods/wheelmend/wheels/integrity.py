@@ -1,4 +1,4 @@
-"""Rehashes a whole wheel, and holds it against its RECORD and its record of changes."""
+"""Rehash a whole wheel, and compare it with its RECORD and with wheelmend's record of changes."""
 
 import zlib
 from collections.abc import Iterator
@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wheelmend.errors import VerificationError
 from wheelmend.formats.paths import RECORD_FILES
+from wheelmend.wheels.changes import file_state
 from wheelmend.wheels.provenance import MendRecord, original_path, read_record
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.record import format_hash, parse_manifest
@@ -19,44 +20,63 @@ _PROBLEMS_SHOWN = 20
 
 @dataclass(frozen=True)
 class Audit:
-    """A sound wheel. `record` is None unless wheelmend built it."""
+    """The result of checking a wheel that turned out to be sound.
+
+    Attributes:
+        sha256: The hash of the wheel file.
+        file_count: The number of files in the wheel.
+        record: The record of wheelmend's changes, or None if wheelmend did not build the wheel.
+        note: Why the `wheel` library did not check the file too, or None if it did.
+    """
 
     sha256: str
     file_count: int
     record: MendRecord | None
+    note: str | None = None
 
 
 def audit_wheel(path: Path) -> Audit:
-    """Check every byte of a wheel, and raise VerificationError with all that is wrong with it.
+    """Check every byte of a wheel.
 
-    A file that cannot be opened as a wheel at all is an InputError.
+    Raises:
+        VerificationError: The wheel is not sound. The details list what is wrong.
+        InputError: The file cannot be opened as a wheel at all.
     """
     with open_wheel(path) as wheel:
         try:
-            sha256, record = wheel.verify(), read_record(wheel)
+            sha256 = wheel.verify()
+            record = read_record(wheel)
         except fmt.DamagedArchiveError as error:
             raise VerificationError(error.what, where=error.where, hint=error.hint) from error
-        problems = list(_manifest_problems(wheel))
+        problems = list(_record_file_problems(wheel))
         if record:
-            problems += _record_problems(wheel, record)
-        problems = problems or list(_reference_reader_problems(wheel, path))
+            problems += _provenance_problems(wheel, record)
     if problems:
-        more = len(problems) - _PROBLEMS_SHOWN
-        raise VerificationError(
-            "the wheel is not sound",
-            where=str(path),
-            details="\n".join(problems[:_PROBLEMS_SHOWN] + [f"and {more:,} more"] * (more > 0)),
-            hint="Build or download it again.",
-        )
-    return Audit(sha256, len(wheel), record)
+        raise _unsound(path, problems)
+    note = _why_no_second_opinion(wheel) or _ask_wheel_library(path)
+    return Audit(sha256, len(wheel), record, note)
 
 
-def _manifest_problems(wheel: Wheel) -> Iterator[str]:
-    own_path = f"{wheel.dist_info}/RECORD"
-    if own_path not in wheel:
-        yield f"{own_path}: is missing"
+def _unsound(path: Path, problems: list[str]) -> VerificationError:
+    """Return the error for a wheel with these problems."""
+    shown = problems[:_PROBLEMS_SHOWN]
+    if len(problems) > _PROBLEMS_SHOWN:
+        shown.append(f"and {len(problems) - _PROBLEMS_SHOWN:,} more")
+    return VerificationError(
+        "the wheel is not sound",
+        where=str(path),
+        details="\n".join(shown),
+        hint="Build or download it again.",
+    )
+
+
+def _record_file_problems(wheel: Wheel) -> Iterator[str]:
+    """Yield each difference between the wheel's files and its RECORD."""
+    record_path = f"{wheel.dist_info}/RECORD"
+    if record_path not in wheel:
+        yield f"{record_path}: is missing"
         return
-    rows = parse_manifest(wheel[own_path], where=wheel.filename)
+    rows = parse_manifest(wheel[record_path], where=wheel.filename)
     for path, actual in wheel.member_hashes().items():
         if path not in rows:
             yield f"{path}: is not in RECORD"
@@ -71,42 +91,58 @@ def _manifest_problems(wheel: Wheel) -> Iterator[str]:
         if row.hash != actual or row.size not in ("", str(member.size)):
             yield f"{path}: does not match RECORD"
     signatures = {f"{wheel.dist_info}/{name}" for name in RECORD_FILES}
-    for path in sorted(rows.keys() - wheel.members.keys() - signatures - {*wheel.folders}):
+    for path in sorted(rows.keys() - wheel.members.keys() - signatures - set(wheel.folders)):
         yield f"{path!r}: is in RECORD, but not in the wheel"
 
 
-def _record_problems(wheel: Wheel, record: MendRecord) -> Iterator[str]:
+def _provenance_problems(wheel: Wheel, record: MendRecord) -> Iterator[str]:
+    """Yield each difference between the wheel's files and wheelmend's record of its changes."""
     if (record.name, record.version) != (wheel.name, str(wheel.version)):
         yield f"the record of changes is that of {record.name!r} {record.version!r}"
     originals = {sha256: name for name, sha256 in record.upstream.record_files.items()}
     for change in record.files:
-        path, before, after = change.path, change.before, change.after
-        now = (wheel.sha256_of(path), wheel.is_executable(path)) if path in wheel else None
-        if now != (after and (after.sha256, after.executable)):
-            yield f"{path}: is not as wheelmend left it"
-        if before and before.sha256 != (after and after.sha256):
-            originals[before.sha256] = path
+        before, after = change.before, change.after
+        if file_state(wheel, change.path) != after:
+            yield f"{change.path}: is not as wheelmend left it"
+        if before and (after is None or after.sha256 != before.sha256):
+            originals[before.sha256] = change.path
     for sha256, path in originals.items():
         kept = original_path(wheel.dist_info, sha256)
         if kept not in wheel or wheel.sha256_of(kept) != sha256:
             yield f"{path}: the copy of upstream's file is missing or altered"
 
 
-def _reference_reader_problems(wheel: Wheel, path: Path) -> Iterator[str]:
-    """What pypa/wheel makes of the file. Our reader alone could share a mistake with our writer."""
+def _why_no_second_opinion(wheel: Wheel) -> str | None:
+    """Return a note if this is a wheel that the `wheel` library cannot judge."""
+    stem = wheel.dist_info.removesuffix(".dist-info")
+    if not wheel.filename.lower().startswith(f"{stem.lower()}-"):
+        return _note(f"it cannot find {wheel.dist_info}, which is not spelled like the file's name")
+    if any(member.method in (fmt.BZIP2, fmt.LZMA) for member in wheel.members.values()):
+        return _note("it would unpack this wheel's bzip2 or LZMA files with no limit on memory")
+    return None
+
+
+def _ask_wheel_library(path: Path) -> str | None:
+    """Raise if the `wheel` library refuses the file. Return a note if it cannot be asked.
+
+    Our reader alone is not enough, because it could share a mistake with our writer.
+    """
     from zipfile import BadZipFile
 
-    from wheel.wheelfile import WheelError, WheelFile
-
-    # It knows only a `.dist-info` spelled like the file, and unpacks bzip2 and LZMA without bounds.
-    spelled_alike = path.name.lower().startswith(wheel.dist_info.lower().rpartition(".")[0] + "-")
-    if not spelled_alike or any(m.method > fmt.DEFLATED for m in wheel.members.values()):
-        return
+    try:
+        from wheel.wheelfile import WheelError, WheelFile
+    except ImportError as error:
+        return _note(f"it cannot be imported ({error})")
     try:
         with WheelFile(path) as reference:
             for name in reference.namelist():
                 with reference.open(name) as member:
-                    while member.read(PIECE):
+                    while member.read(PIECE):  # The hash is checked at the end of the file.
                         pass
     except (WheelError, BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError) as error:
-        yield f"pypa/wheel refuses it: {error}"
+        raise _unsound(path, [f"pypa/wheel refuses it: {error}"]) from error
+    return None
+
+
+def _note(reason: str) -> str:
+    return f"The `wheel` library gave no second opinion: {reason}."
