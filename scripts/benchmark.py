@@ -41,16 +41,19 @@ code = "abs(x) + {0}"
 
 @dataclass(frozen=True)
 class Cost:
+    """The wall time and the peak memory of a run."""
+
     seconds: float
     megabytes: float
 
     def row(self, name: str, base: "Cost") -> str:
+        """Return a table row, with the time as a ratio to `base`."""
         ratio = self.seconds / base.seconds
         return f"| {name} | {self.seconds:.2f} | {ratio:.2f} | {self.megabytes:.0f} |"
 
 
 def run(commands: Sequence[Command], out: Path) -> Cost:
-    """The wall time of the commands, into an empty folder, and the largest one's peak memory."""
+    """Empty `out`, run the commands, and return their total time and highest peak memory."""
     shutil.rmtree(out, ignore_errors=True)
     out.mkdir()
     os.sync()  # or one contender pays for writing out the other's files
@@ -66,8 +69,12 @@ def run(commands: Sequence[Command], out: Path) -> Cost:
 
 
 def compare(contenders: dict[str, Sequence[Command]], out: Path, rounds: int) -> dict[str, Cost]:
-    """Medians of interleaved rounds, after one that warms the caches."""
-    costs = [{name: run(it, out) for name, it in contenders.items()} for _ in range(rounds + 1)][1:]
+    """Return each contender's median cost. They take turns, after one round to warm the caches."""
+    for commands in contenders.values():
+        run(commands, out)
+    costs = []
+    for _ in range(rounds):
+        costs.append({name: run(commands, out) for name, commands in contenders.items()})
     return {
         name: Cost(
             statistics.median(one[name].seconds for one in costs),
@@ -89,7 +96,10 @@ def build_command(work: Path, wheel: Path, edits: str) -> Command:
 
 
 def vllm_wheel() -> Path:
-    """Fetched by another process: a child's peak memory starts from its parent's."""
+    """Download vLLM's wheel, and return its path.
+
+    Another process downloads it, because a child's peak memory starts from its parent's.
+    """
     code = (
         "from wheelmend.sources.index.releases import Index\n"
         "from wheelmend.sources.target import Target\n"
@@ -99,6 +109,7 @@ def vllm_wheel() -> Path:
 
 
 def against_peers(work: Path, rounds: int) -> bool:
+    """Print how a build of vLLM compares with other tools, and return whether the targets hold."""
     wheel, out = vllm_wheel(), work / "out"
     edit: Command = [
         BIN / "editwheel",
@@ -134,6 +145,7 @@ def against_peers(work: Path, rounds: int) -> bool:
 
 
 def synthetic_wheel(folder: Path, megabytes: int, members: int) -> Path:
+    """Write a wheel with this much binary data and this many modules, and return its path."""
     folder.mkdir()
     files = {f"acme/m{n // 100}/f{n}.py": f"VALUE = {n}\n" for n in range(members)}
     files["acme/core.py"] = "".join(f"def f{n}(x):\n    return x + {n}\n\n\n" for n in range(500))
@@ -151,6 +163,7 @@ def synthetic_wheel(folder: Path, megabytes: int, members: int) -> Path:
 
 
 def at_ten_times(work: Path, rounds: int) -> bool:
+    """Print the cost of ten times the size, files and edits. Return whether the targets hold."""
     jobs = {
         "100 MB, 2,000 members, 50 edits": (100, 2_000, 50),
         "1,000 MB": (1_000, 2_000, 50),

@@ -27,6 +27,7 @@ Every example below is also a test. Those that name no `file` edit one Python fi
 
 
 def pages() -> dict[str, str]:
+    """Return the text of each generated page, by its file name."""
     return {
         "operations.md": "\n".join(_reference()),
         "schema.json": json.dumps(json_schema(), indent=2) + "\n",
@@ -34,6 +35,7 @@ def pages() -> dict[str, str]:
 
 
 def _reference() -> Iterator[str]:
+    """Yield the lines of operations.md."""
     yield INTRODUCTION
     yield "| For | Operations |\n|---|---|"
     for family, operations in FAMILIES.items():
@@ -48,17 +50,20 @@ def _reference() -> Iterator[str]:
 
 
 def _entry(operation: type[Edit]) -> Iterator[str]:
+    """Yield one operation's section: its description, keys and examples."""
     shared = {(field.name, field.type) for field in msgspec.structs.fields(CodeEdit)}
     fields = [f for f in msgspec.structs.fields(operation) if f.name not in Edit.__struct_fields__]
     yield f"### {_name(operation)}\n\n{inspect.getdoc(operation)}\n"
     yield from _table(tuple(field for field in fields if (field.name, field.type) not in shared))
-    if others := [f"`{field.name}`" for field in fields if (field.name, field.type) in shared]:
+    others = [f"`{field.name}`" for field in fields if (field.name, field.type) in shared]
+    if others:
         yield f"Shared keys: {', '.join(others)}.\n"
     for example in operation.examples:
         yield from _example(operation, example)
 
 
 def _table(fields: tuple[msgspec.structs.FieldInfo, ...]) -> Iterator[str]:
+    """Yield a table of keys, the required ones first."""
     yield "| Key | Value | Meaning |\n|---|---|---|"
     for field in sorted(fields, key=lambda field: not field.required):
         meaning = msgspec.json.schema(field.type)["description"]
@@ -68,6 +73,7 @@ def _table(fields: tuple[msgspec.structs.FieldInfo, ...]) -> Iterator[str]:
 
 
 def _example(operation: type[Edit], example: Example) -> Iterator[str]:
+    """Yield an example's edit, and the diff that it makes."""
     yield f'**{example.title}**\n\n```toml\nop = "{_name(operation)}"\n{_text(example.edit)}\n```\n'
     for path, content in example.payloads.items():
         yield f"With `{path}`:\n\n```\n{_text(content)}\n```\n"
@@ -76,7 +82,8 @@ def _example(operation: type[Edit], example: Example) -> Iterator[str]:
     for path in sorted(before.keys() | after.keys()):
         old, new = before.get(path, "").splitlines(), after.get(path, "").splitlines()
         if before.get(path) != after.get(path):
-            yield from [f"# {path}{'' if path in after else ' is deleted'}"] if path else []
+            if path:
+                yield f"# {path}" if path in after else f"# {path} is deleted"
             lines = list(difflib.unified_diff(old, new, n=99))[3:]
             yield from (line.rstrip() for line in lines)
     yield "```\n"
@@ -91,6 +98,7 @@ def _text(block: str) -> str:
 
 
 def _files(files: str | Mapping[str, str]) -> dict[str, str]:
+    """Return an example's files by path. A single unnamed file has an empty path."""
     if isinstance(files, str):
         return {"": _text(files)}
     return {path: _text(content) for path, content in files.items()}

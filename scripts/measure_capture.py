@@ -30,6 +30,7 @@ MARK = "inserted_here = 1"
 
 
 def python_files(package: str, version: str) -> dict[str, bytes]:
+    """Return the Python files of a release, by path."""
     with Index() as index:
         download = index.fetch(package, version, Target("3.11", "manylinux_2_28_x86_64"))
     with ZipFile(download.path) as wheel:
@@ -37,12 +38,13 @@ def python_files(package: str, version: str) -> dict[str, bytes]:
 
 
 def captured(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> CapturedPatch:
-    """Raises unless the patch, replayed, gives every changed file byte for byte."""
+    """Capture the changes as a patch. Raise unless replaying it gives the same bytes."""
     about = {"summary": "Measured.", "versions": ">=0"}
     return capture_patch("measured", about, Version("0"), files, Changes(changes))
 
 
 def measure_release(package: str, first: str, second: str) -> None:
+    """Capture all changes between two releases, and print how many edits are structural."""
     old, new = python_files(package, first), python_files(package, second)
     changes = {path: new.get(path) for path in {*old, *new} if old.get(path) != new.get(path)}
     patch = captured(old, changes)
@@ -59,17 +61,22 @@ def measure_release(package: str, first: str, second: str) -> None:
 
 @dataclass(frozen=True, eq=False)
 class Row:
-    """A statement, or the start of a block, as CPython's parser sees it: the judge is not ours."""
+    """A statement, or the start of a block.
+
+    Rows come from CPython's parser, so that wheelmend does not judge its own results.
+    """
 
     text: str  # a compound statement's header, or all of a simple one
     block: list[ast.stmt]
     index: int  # -1 for the start of the block
 
     def below(self, rows: list["Row"]) -> "Row | None":
+        """Return the next row in the same block, if there is one."""
         return next((r for r in rows if r.block is self.block and r.index == self.index + 1), None)
 
 
 def rows_of(node: ast.AST) -> Iterator[Row]:
+    """Yield the rows inside a node, in source order."""
     for field in ("body", "handlers", "cases", "orelse", "finalbody"):
         block = getattr(node, field, [])
         if field in ("handlers", "cases"):
@@ -82,6 +89,7 @@ def rows_of(node: ast.AST) -> Iterator[Row]:
 
 
 def head_of(node: ast.AST) -> str:
+    """Return the first line of a node, in a standard layout."""
     if isinstance(node, (ast.FunctionDef, ast.AsyncFunctionDef)):
         return f"def {node.name}"
     return ast.unparse(node).strip().partition("\n")[0]
@@ -89,6 +97,7 @@ def head_of(node: ast.AST) -> str:
 
 @lru_cache(maxsize=4)
 def functions_in(source: bytes) -> dict[str, list[Row]]:
+    """Return the rows of each function and method, by name."""
     module = ast.parse(source).body
     bodies = [("", module), *((n.name, n.body) for n in module if isinstance(n, ast.ClassDef))]
     return {
@@ -100,17 +109,19 @@ def functions_in(source: bytes) -> dict[str, list[Row]]:
 
 
 def successors(old: list[Row], new: list[Row]) -> dict[Row, Row]:
-    """What became of each row: itself, or the likest of the rows that took its place."""
+    """Map each old row to the same new row, or to the most similar one that replaced it."""
     found: dict[Row, Row] = {}
     matcher = difflib.SequenceMatcher(None, [r.text for r in old], [r.text for r in new], False)
     for tag, i, i_stop, j, j_stop in matcher.get_opcodes():
         others = {row.text: row for row in new[j:j_stop]}
         if tag == "equal":
             found.update(zip(old[i:i_stop], new[j:j_stop], strict=True))
-        for row in old[i:i_stop] if tag == "replace" else []:
-            if likest := difflib.get_close_matches(row.text, others, n=1):
-                found[row] = others[likest[0]]
-    for row in old:  # a row that has no twin on either side is itself, wherever it has moved
+        elif tag == "replace":
+            for row in old[i:i_stop]:
+                closest = difflib.get_close_matches(row.text, others, n=1)
+                if closest:
+                    found[row] = others[closest[0]]
+    for row in old:  # a row whose text is unique on both sides is the same row, even if it moved
         twins = [[one for one in side if one.text == row.text] for side in (old, new)]
         if len(twins[0]) == len(twins[1]) == 1:
             found[row] = twins[1][0]
@@ -128,17 +139,18 @@ class Insertion:
 
     @property
     def public_name(self) -> str:
-        """A function that gains or loses a leading underscore is still the same one."""
+        """The function's name without a leading underscore, which releases may add or drop."""
         return self.function.replace("._", ".")
 
     def made_in(self, source: bytes) -> bytes:
+        """Return the source with the line inserted."""
         statement, lines = self.upper.block[self.upper.index], source.splitlines(keepends=True)
         at = statement.end_lineno or 0
         lines.insert(at, b" " * statement.col_offset + MARK.encode() + newline_of(source))
         return b"".join(lines)
 
     def neighbours_survive(self, later: bytes) -> bool:
-        """Unchanged but for their layout, and still side by side."""
+        """Return whether both neighbours are unchanged and still adjacent in a later release."""
         rows = functions_in(later).get(self.function, [])
         became, lower = successors(self.rows, rows), self.upper.below(self.rows)
         kept = all(
@@ -147,7 +159,10 @@ class Insertion:
         return kept and became[self.upper].below(rows) is (became[lower] if lower else None)
 
     def verdict(self, patched: bytes | None) -> str:
-        """Right is directly below what became of the upper neighbour, or above the lower."""
+        """Return "right", "wrong" or "refused".
+
+        The line is right directly below its upper neighbour, or directly above its lower one.
+        """
         if patched is None:
             return "refused"
         try:
@@ -168,12 +183,14 @@ class Insertion:
 
 
 def by_wheelmend(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | None:
+    """Apply an edit to a later release with wheelmend. Return None if it refuses."""
     patch = captured({path: old}, {path: edited})
     vendor = Vendor("", {"measured.toml": patch.text.encode(), **patch.payloads})
     return plan(vendor, "1", {path: later}).changes.get(path)
 
 
 def by_gnu_patch(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | None:
+    """Apply an edit to a later release with GNU patch. Return None if it refuses."""
     before, after = old.splitlines(keepends=True), edited.splitlines(keepends=True)
     diff = b"".join(difflib.diff_bytes(difflib.unified_diff, before, after, b"old", b"new"))
     with tempfile.TemporaryDirectory() as folder:
@@ -184,20 +201,27 @@ def by_gnu_patch(path: str, old: bytes, edited: bytes, later: bytes) -> bytes | 
         return None if run.returncode else file.read_bytes()
 
 
+def insertions_in(path: str, source: bytes) -> Iterator[Insertion]:
+    """Yield every place in a file's functions where a line can go below a statement."""
+    lines = source.splitlines()
+    for function, rows in functions_in(source).items():
+        for row in rows:
+            if row.index < 0 or row.text.startswith(("return", "raise", "break", "continue")):
+                continue
+            node = row.block[row.index]
+            line = lines[node.lineno - 1]
+            starts_line = not line[: node.col_offset].strip()  # unlike the `y` of `if x: y`
+            if starts_line and not line.lstrip().startswith(b"elif"):
+                yield Insertion(path, function, rows, row)
+
+
 def measure_carry(package: str, first: str, second: str, samples: int, seed: int) -> None:
+    """Insert lines at random places, and print where each tool puts them in a later release."""
     old, new = python_files(package, first), python_files(package, second)
-    places = [
-        Insertion(path, function, rows, row)
-        for path in sorted(old.keys() & new.keys())
-        if old[path] != new[path]
-        for function, rows in functions_in(old[path]).items()
-        for row in rows
-        if row.index >= 0 and not row.text.startswith(("return", "raise", "break", "continue"))
-        # An `elif`, and the `y` of `if x: y`, are no lines to insert below.
-        for node in [row.block[row.index]]
-        for line in [old[path].splitlines()[node.lineno - 1]]
-        if not line[: node.col_offset].strip() and not line.lstrip().startswith(b"elif")
-    ]
+    places: list[Insertion] = []
+    for path in sorted(old.keys() & new.keys()):
+        if old[path] != new[path]:
+            places += insertions_in(path, old[path])
     tally: dict[tuple[str, bool], Counter[str]] = {}
     for place in random.Random(seed).sample(places, samples):
         source, later = old[place.path], new[place.path]

@@ -13,6 +13,7 @@ from pathlib import Path
 
 
 def cpu_seconds() -> float:
+    """Return the CPU time that finished child processes have used so far."""
     usage = resource.getrusage(resource.RUSAGE_CHILDREN)
     return usage.ru_utime + usage.ru_stime
 
@@ -38,7 +39,8 @@ def measure(vendor: str, versions: str) -> float:
     if run.returncode:
         sys.exit(run.stderr)
     releases = json.loads(run.stdout)["releases"]
-    if unread := [release["version"] for release in releases if release["error"]]:
+    unread = [release["version"] for release in releases if release["error"]]
+    if unread:
         sys.exit(f"could not read {', '.join(unread)}")
     print(f"{len(releases)} releases: {seconds:.1f} s, {cpu:.1f} s of CPU, {stored / 1e6:.1f} MB")
     return seconds

@@ -127,15 +127,20 @@ class WheelmendError(Exception):
     @property
     def where(self) -> str:
         """The place in words: first in the spec, then in the package."""
-        parts = self._place_in_spec()
-        if self.key and f"`{self.key}`" not in self.what:
-            parts.append(f"`{self.key}`")
-        parts += [self.subject, self.path, self.scope]
+        parts = [self.where_in_spec, self.subject, self.path, self.scope]
         return ", ".join(part for part in parts if part)
 
     @where.setter
     def where(self, subject: str) -> None:
         self.subject = subject
+
+    @property
+    def where_in_spec(self) -> str:
+        """The first part of `where`: the place in the spec, or "" if there is none."""
+        parts = self._place_in_spec()
+        if self.key and f"`{self.key}`" not in self.what:
+            parts.append(f"`{self.key}`")
+        return ", ".join(part for part in parts if part)
 
     def _place_in_spec(self) -> list[str | None]:
         """Return the spec's file and line or, if the line is unknown, the patch and the edit."""

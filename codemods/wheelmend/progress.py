@@ -1,21 +1,32 @@
-"""How the library tells its caller what is going on, without printing."""
+"""Passes progress and warnings to the caller, since the library never prints."""
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
 
 class Reporter:
-    """Receives progress and warnings, from any thread. This one ignores them: subclass it."""
+    """Receives progress and warnings.
+
+    This class ignores them: subclass it to show them. Its methods may be called from any thread.
+    """
 
     def note(self, message: str) -> None:
-        """A step has begun or ended."""
+        """Receive a message that a step has begun or ended."""
 
     def warn(self, message: str) -> None:
-        """Something deserves a look, but the work goes on."""
+        """Receive a warning. The work continues."""
 
     @contextmanager
     def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        """A transfer of `total` bytes. Yields a function to call with each chunk's size."""
+        """Follow a transfer, such as a download, for the length of a `with` block.
+
+        Args:
+            label: What is being transferred.
+            total: Its size in bytes, or None if that is unknown.
+
+        Yields:
+            A function that is called with the size of each chunk.
+        """
         yield lambda _size: None
 
 

@@ -112,7 +112,7 @@ def test_a_failure_prints_markdown(acme, command, arguments, message):
 @pytest.mark.parametrize(
     ("fields", "place"),
     [
-        ({"spec_file": "x/y.toml", "spec_line": 412}, "x/y.toml:412 (insert), a.py:7, f"),
+        ({"spec_file": "x/y.toml", "spec_line": 412}, "x/y.toml:412, a.py:7, f"),
         ({"spec_file": "x/y.toml"}, "x/y.toml, edit 94 (insert), a.py:7, f"),
         ({}, "patch y, edit 94 (insert), a.py:7, f"),
     ],

@@ -51,3 +51,11 @@ def test_a_mistyped_interpreter_is_a_wrong_call(wheelmend_test):
     done = wheelmend_test(PROOF, "--python", "pyhton")
     assert done.returncode == 2
     assert "--python pyhton: there is no such program" in done.stderr
+
+
+def test_python_may_be_the_folder_of_a_virtual_environment(wheelmend_test, python):
+    done = wheelmend_test(PROOF, "--python", python.parent.parent, "--json")
+    document = json.loads(done.stdout)
+    assert document["patches"][0]["check"]["missing"] == ["pytest"]  # only that one lacks it
+    assert (done.returncode, document["error"]["kind"]) == (1, "check_failed")
+    assert document["error"]["patch"] == "fix_1"

@@ -38,31 +38,13 @@ def error_json(error: WheelmendError) -> dict[str, object]:
 
 def _headline(error: WheelmendError) -> str:
     """Return the place and the problem."""
-    parts = [*_place_in_spec(error), error.subject, *_place_in_package(error)]
+    parts = [error.where_in_spec, error.subject, *_place_in_package(error)]
     place = ", ".join(filter(None, parts))
     if not place:
         return error.what
     if len(place) > _LONG_PLACE:
         return f"{place}:\n  {error.what}"
     return f"{place}: {error.what}"
-
-
-def _place_in_spec(error: WheelmendError) -> list[str]:
-    """Return `file:line`, which editors can open. If the line is unknown, name the edit."""
-    operation = f" ({error.op})" if error.op else ""
-    parts = []
-    if error.spec_file and error.spec_line:
-        parts.append(f"{error.spec_file}:{error.spec_line}{operation}")
-    else:
-        if error.spec_file:
-            parts.append(error.spec_file)
-        elif error.patch:
-            parts.append(f"patch {error.patch}")
-        if error.edit:
-            parts.append(f"edit {error.edit}{operation}")
-    if error.key:
-        parts.append(f"`{error.key}`")
-    return parts
 
 
 def _place_in_package(error: WheelmendError) -> list[str]:

@@ -23,6 +23,9 @@ package_option = click.option(
     metavar="NAME",
     help="The package of a new vendor.  [default: the source's, or VENDOR]",
 )
+check_python_option = click.option(
+    "--python", metavar="EXE", help="Run the checks with this interpreter or virtual environment."
+)
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
 
 _SOURCE_OPTIONS = (

@@ -1,6 +1,6 @@
-"""The kit for behaviour checks: run a package's real code without its hardware.
+"""Helpers for behaviour checks, which run a package's real code without its hardware.
 
-It is copied to the interpreter that runs a check, so it needs only Python 3.8 and pytest.
+This package is copied to the interpreter that runs a check. It needs only Python 3.8 and pytest.
 """
 
 from wheelmend.testing.loading import load

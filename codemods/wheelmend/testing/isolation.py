@@ -1,4 +1,4 @@
-"""Makes `import` give the files under test, whatever copy the interpreter has installed."""
+"""Makes `import` load the files under test, and never an installed copy of the package."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
+# Audit events that open a file, each with the position of the argument that names it.
 _OPENS_A_FILE = {"open": 0, "ctypes.dlopen": 0, "import": 1, "os.link": 0, "shutil.copyfile": 0}
 _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"}
 
@@ -28,16 +29,20 @@ class OwnModules:
         return any(".".join(parts[: end + 1]) in self._names for end in range(len(parts)))
 
     def install(self) -> None:
+        """Put this finder first, and forget the package's modules that are already imported."""
         for module in [name for name in sys.modules if name in self]:
             del sys.modules[module]  # a .pth file or pytest has imported the installed copy
         sys.meta_path.insert(0, self)
         sys.path.insert(0, str(self._root))
-        for_children = [str(self._root), *filter(None, [os.environ.get("PYTHONPATH")])]
-        os.environ["PYTHONPATH"] = os.pathsep.join(for_children)
+        search_path = [str(self._root)]  # for the processes that the check starts
+        if os.environ.get("PYTHONPATH"):
+            search_path.append(os.environ["PYTHONPATH"])
+        os.environ["PYTHONPATH"] = os.pathsep.join(search_path)
 
     def find_spec(
         self, name: str, path: Sequence[str] | None = None, target: object = None
     ) -> ModuleSpec | None:
+        """Return the spec of one of the package's modules, or None for any other module."""
         if name not in self:
             return None
         if name in self._names:
@@ -48,26 +53,30 @@ class OwnModules:
         return spec
 
     def _is_installed_elsewhere(self, name: str) -> bool:
-        """Whether a later finder, such as an editable install's, would supply another copy."""
+        """Return whether another finder, such as an editable install's, has this module."""
         parent = sys.modules.get(name.rpartition(".")[0])
         path = getattr(parent, "__path__", None)
-        finders = (one for one in sys.meta_path if one is not self and hasattr(one, "find_spec"))
-        specs = (finder.find_spec(name, path) for finder in finders)
-        return any(spec and spec.has_location for spec in specs)
+        for finder in sys.meta_path:
+            if finder is self or not hasattr(finder, "find_spec"):
+                continue
+            spec = finder.find_spec(name, path)
+            if spec and spec.has_location:
+                return True
+        return False
 
 
-def on_native_use(root: Path, react: Callable[[], None]) -> None:
-    """Call `react` before a shared library under `root` is used, or another program might."""
+def on_native_use(root: Path, callback: Callable[[], None]) -> None:
+    """Call `callback` before a shared library under `root` is opened, or a program is started."""
     prefix = f"{root}{os.sep}"
 
     def watch(event: str, arguments: tuple[object, ...]) -> None:
         if event in _STARTS_A_PROGRAM:
-            react()
+            callback()
         elif event in _OPENS_A_FILE:
             file = arguments[_OPENS_A_FILE[event]]
             if isinstance(file, (str, bytes, os.PathLike)):
                 path = Path(os.fsdecode(file))
                 if ".so" in path.suffixes and str(path.resolve()).startswith(prefix):
-                    react()
+                    callback()
 
     sys.addaudithook(watch)

@@ -1,4 +1,7 @@
-"""What a check's process tells wheelmend: one JSON line per event, so that a crash loses none."""
+"""The journal: a file in which a check's process reports events to wheelmend.
+
+Each event is one line of JSON, written at once, so that a crash loses none.
+"""
 
 from __future__ import annotations
 
@@ -23,7 +26,16 @@ class Kind(str, Enum):
 
 
 class Event(NamedTuple):
-    """`package` names what could not be imported, if that is why it happened."""
+    """One thing that happened during a check.
+
+    Attributes:
+        kind: What happened.
+        test: The name of the test, if it happened in one.
+        both_sides: Whether that test is marked `both_sides`.
+        message: The error or the reason, in one line.
+        details: pytest's report of the error.
+        package: What could not be imported, if that is the cause.
+    """
 
     kind: Kind
     test: str = ""
@@ -34,11 +46,16 @@ class Event(NamedTuple):
 
 
 def append(journal: Path, event: Event) -> None:
+    """Add an event to a journal."""
     with journal.open("a", encoding="ascii") as file:
         file.write(json.dumps(event) + "\n")
 
 
 def read(journal: Path) -> list[Event]:
-    """The events, without one that a kill cut short."""
+    """Return a journal's events. A last line that was only partly written is left out."""
     *lines, _unfinished = journal.read_text(encoding="ascii").split("\n")
-    return [Event(Kind(kind), *rest) for kind, *rest in map(json.loads, lines)]
+    events = []
+    for line in lines:
+        kind, *other_fields = json.loads(line)
+        events.append(Event(Kind(kind), *other_fields))
+    return events

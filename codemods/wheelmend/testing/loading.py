@@ -21,22 +21,26 @@ __tracebackhide__ = True  # a failure's report goes from the check straight to t
 
 
 class AbsentModuleError(ModuleNotFoundError):
-    """A module that installing would not bring: the package lacks it, or the check withholds it."""
+    """A module is missing that cannot be installed: the package lacks it, or the check hides it."""
 
 
 def load(
     module: str, *, real: Iterable[str] = (), stand_ins: Mapping[str, object] | None = None
 ) -> Any:
-    """Run a module of the package afresh, and return it.
+    """Run a fresh copy of one of the package's modules, and return it.
 
-    Whatever it imports, now or in a later call, is a `StandIn`, except:
+    Whatever it imports, now or in a later call, is a `StandIn`, except for the standard library
+    and what the arguments name. Only the loaded modules see the stand-ins, so there is nothing
+    to undo.
 
-    - the standard library;
-    - the modules and packages named in `real`, the package's own or installed ones;
-    - the keys of `stand_ins`: each dotted name, of a module or of anything in one, gives its value.
-      A module whose value is None cannot be imported.
+    Args:
+        module: The module's dotted name.
+        real: Modules and packages to import for real: the package's own, or installed ones.
+        stand_ins: Values to use, by the dotted name of a module or of anything in one.
+            A module whose value is None cannot be imported.
 
-    Nothing outside the loaded modules sees the stand-ins, so there is nothing to undo.
+    Raises:
+        ModuleNotFoundError: The package under test has no such module.
     """
     if _source_of(module) is None:
         what = f"the package under test has no module {module!r}"
@@ -72,34 +76,40 @@ class _Importer:
         return module if fromlist else self.module(name.partition(".")[0])
 
     def module(self, name: str) -> Any:
+        """Return a module, creating it and its parents on first use."""
         parent_name, _, attribute = name.rpartition(".")
         parent = self.module(parent_name) if parent_name else None
         if name not in self._modules:
-            self._modules[name] = module = self._make(name, parent)
+            module = self._create_module(name, parent)
+            self._modules[name] = module
             if parent is not None and getattr(parent, attribute, None) is not module:
                 setattr(parent, attribute, module)
         if self._modules[name] is None:
             raise AbsentModuleError(f"No module named {name!r}", name=name)
         return self._modules[name]
 
-    def _make(self, name: str, parent: Any) -> Any:
+    def _create_module(self, name: str, parent: Any) -> Any:
+        """Return the given value, the real module or a stand-in, in that order of preference."""
         if name in self._given:
-            return self._furnished(name, self._given[name])
+            return self._with_given_values(name, self._given[name])
         source = _source_of(name)
         if source and self._is_real(name):
-            return self._furnished(name, self._run(name, source))
+            return self._with_given_values(name, self._run(name, source))
         if self._is_installed(name):
             module = needs(name)
-            return _Overlay(module, name, self._given) if _below(name, self._given) else module
+            if _given_inside(name, self._given):
+                return _Overlay(module, name, self._given)
+            return module
         if parent is None:
-            return self._furnished(name, StandIn(name=name))
+            return self._with_given_values(name, StandIn(name=name))
         attribute = name.rpartition(".")[2]
         found = getattr(parent, attribute) if hasattr(parent, attribute) else StandIn(name=name)
-        return self._furnished(name, found)
+        return self._with_given_values(name, found)
 
     def _import_if_module(self, package: str, item: str) -> None:
-        """`from package import item` may name a submodule, which nothing has imported yet."""
-        name, module = f"{package}.{item}", self._modules[package]
+        """Import the `item` of `from package import item`, if it is a submodule."""
+        name = f"{package}.{item}"
+        module = self._modules[package]
         if item == "*":
             return
         if self._is_installed(package):
@@ -108,17 +118,18 @@ class _Importer:
             self.module(name)
 
     def _is_real(self, name: str) -> bool:
+        """Return whether the check asked for this module's real code."""
         return name == self._target or any(f"{name}.".startswith(f"{top}.") for top in self._real)
 
     def _is_installed(self, name: str) -> bool:
-        """Whether the interpreter's own import system is to supply this module."""
+        """Return whether the interpreter's own import system should supply this module."""
         top = name.partition(".")[0]
         is_own = _source_of(top) or _source_of(name) or self._target.startswith(f"{name}.")
         return not is_own and (_is_standard(top) or self._is_real(name))
 
-    def _furnished(self, name: str, module: Any) -> Any:
-        """The module, with the given values in their places."""
-        for path, value in _below(name, self._given).items():
+    def _with_given_values(self, name: str, module: Any) -> Any:
+        """Set the values from `stand_ins` that belong inside a module, and return it."""
+        for path, value in _given_inside(name, self._given).items():
             *owners, attribute = path.split(".")
             owner = module
             for step in owners:
@@ -129,10 +140,12 @@ class _Importer:
         return module
 
     def _run(self, name: str, source: Path) -> ModuleType:
+        """Run a source file as a module whose imports go through this importer."""
         spec = spec_from_file_location(name, source)
         assert spec is not None
         assert spec.loader is not None
-        module = self._modules[name] = module_from_spec(spec)  # now, for circular imports
+        module = module_from_spec(spec)
+        self._modules[name] = module  # now, for circular imports
         vars(module)["__builtins__"] = {**vars(builtins), "__import__": self}
         hidden = sys.modules.get(name)
         sys.modules[name] = module  # dataclasses and enums look their module up
@@ -147,37 +160,43 @@ class _Importer:
 
 
 class _Overlay:
-    """An installed module, or an object in one, as it looks with the given values laid over it."""
+    """A view of an installed module, or of an object in one, with some attributes replaced."""
 
     def __init__(self, real: object, name: str, given: Mapping[str, object]) -> None:
         self.__real = real
-        for path in _below(name, given):
+        for path in _given_inside(name, given):
             attribute = path.partition(".")[0]
             inner = f"{name}.{attribute}"
             if inner in given:
                 setattr(self, attribute, given[inner])
             else:
-                beneath = getattr(real, attribute, StandIn(name=inner))
-                setattr(self, attribute, _Overlay(beneath, inner, given))
+                real_value = getattr(real, attribute, StandIn(name=inner))
+                setattr(self, attribute, _Overlay(real_value, inner, given))
 
     def __getattr__(self, attribute: str) -> Any:
         return getattr(self.__real, attribute)
 
 
-def _below(name: str, given: Mapping[str, object]) -> dict[str, object]:
-    """The given values inside `name`, by their path from there, outermost first."""
+def _given_inside(name: str, given: Mapping[str, object]) -> dict[str, object]:
+    """Return the given values inside `name`, by their path from there, outermost first."""
     prefix = f"{name}."
     return {key[len(prefix) :]: given[key] for key in sorted(given) if key.startswith(prefix)}
 
 
 def _source_of(module: str) -> Path | None:
+    """Return a module's source file in the package under test, or None if it has none."""
     path = package_root().joinpath(*module.split("."))
-    candidates = (path / "__init__.py", path.with_name(f"{path.name}.py"))
-    return next((candidate for candidate in candidates if candidate.is_file()), None)
+    for candidate in (path / "__init__.py", path.with_name(f"{path.name}.py")):
+        if candidate.is_file():
+            return candidate
+    return None
 
 
 def _is_standard(top: str) -> bool:
-    """As `sys.stdlib_module_names`, which Python 3.8 and 3.9 lack."""
+    """Return whether a top-level module is in the standard library.
+
+    Python 3.8 and 3.9 have no `sys.stdlib_module_names`.
+    """
     library = sysconfig.get_path("stdlib")
     folders = [library, f"{library}/lib-dynload"]
     return top in sys.builtin_module_names or PathFinder.find_spec(top, folders) is not None

@@ -1,4 +1,4 @@
-"""What a check can say about itself."""
+"""Lets a check mark its tests, and name the packages that it needs."""
 
 from __future__ import annotations
 
@@ -15,7 +15,11 @@ class MissingPackageError(ModuleNotFoundError):
 
 
 def both_sides(test: _Test) -> _Test:
-    """Mark a test that must pass on upstream too: it guards what the fix must leave alone."""
+    """Mark a test that must pass on upstream too, because it guards what the fix must not change.
+
+    Args:
+        test: The test function. Use `both_sides` as its decorator.
+    """
     import pytest
 
     marked: _Test = pytest.mark.both_sides(test)
@@ -23,14 +27,22 @@ def both_sides(test: _Test) -> _Test:
 
 
 def needs(module: str, *, install: str | None = None) -> ModuleType:
-    """Import a module without which the check cannot run: `yaml = needs("yaml", install="PyYAML")`.
+    """Import and return a module that the check needs.
 
-    If it is missing, the check is reported as not run, with `install` as what to install.
+    If it is missing, the check is reported as not run.
+    For example: `yaml = needs("yaml", install="PyYAML")`.
+
+    Args:
+        module: The module's dotted name.
+        install: The package that the report says to install. By default, the top-level module.
+
+    Raises:
+        ModuleNotFoundError: The module is not installed.
     """
     try:
         return importlib.import_module(module)
     except ModuleNotFoundError as error:
         if not f"{module}.".startswith(f"{error.name}."):
-            raise  # it is there, and what it imports is not
+            raise  # the module exists, but one of its own imports failed
         name = install or module.partition(".")[0]
         raise MissingPackageError(f"the check needs {name}", name=name) from None

@@ -10,7 +10,11 @@ ROOT_VARIABLE = "WHEELMEND_PACKAGE_ROOT"
 
 
 def package_root() -> Path:
-    """The folder that holds the wheel's files, as site-packages would."""
+    """Return the folder that holds the wheel's files, laid out as in site-packages.
+
+    Raises:
+        RuntimeError: wheelmend did not start the check, and WHEELMEND_PACKAGE_ROOT is not set.
+    """
     if ROOT_VARIABLE not in os.environ:
         raise RuntimeError(
             "There is no package under test. Run this check with `wheelmend test`, "
@@ -20,6 +24,6 @@ def package_root() -> Path:
 
 
 def distribution() -> Distribution:
-    """The wheel's metadata: `.version`, `.requires`, `.entry_points`, `.metadata` and `.files`."""
+    """Return the wheel's metadata, such as `.version`, `.requires` and `.entry_points`."""
     (dist_info,) = package_root().glob("*.dist-info")
     return PathDistribution(dist_info)

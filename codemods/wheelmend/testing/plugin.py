@@ -1,4 +1,4 @@
-"""The pytest plugin that journals how each test ended, and why."""
+"""The pytest plugin that writes to the journal how each test ended, and why."""
 
 from __future__ import annotations
 
@@ -19,7 +19,13 @@ _IMPORT_OR_SKIP = re.compile(r"could not import '(\w+)")
 
 
 class EventRecorder:
-    """`own` holds the modules of the package under test, whose files lie under `root`."""
+    """Writes pytest's reports to the journal as events.
+
+    Args:
+        path: The journal file.
+        root: The folder of the package under test.
+        own: The names of that package's modules.
+    """
 
     def __init__(self, path: Path, root: Path, own: Container[str]) -> None:
         self._path = path
@@ -66,35 +72,41 @@ class EventRecorder:
         journal.append(self._path, event)
 
     def _failure(self, event: Event, error: BaseException, details: str) -> Event:
-        """The event, with what the error says. A package that the check lacks is no failure."""
+        """Return the event for an error. It is MISSING if the check only lacks a package."""
         headline = f"{type(error).__name__}: {error}".strip().splitlines()[0]
         event = event._replace(message=headline, details=details)
         cause = _failed_import(error)
         if cause is None or not cause.name:
             return event
-        lacking = event._replace(kind=Kind.MISSING, package=cause.name)
+        missing = event._replace(kind=Kind.MISSING, package=cause.name)
         if isinstance(cause, MissingPackageError):
-            return lacking
+            return missing
         if isinstance(cause, AbsentModuleError) or cause.name in self._own:
             return event
         files = (Path(frame.filename) for frame in extract_tb(cause.__traceback__))
         if not any(self._root in file.parents for file in files):
-            return lacking
+            return missing
         if "." in cause.name:  # its package is installed, so the import is wrong
             return event
-        # An import that the package makes may be the very defect: the other side will tell.
-        return lacking._replace(kind=Kind.FAILED) if event.kind is Kind.FAILED else lacking
+        if event.kind is Kind.FAILED:
+            # The package's own import may be the defect. The run on the other side will show.
+            return missing._replace(kind=Kind.FAILED)
+        return missing
 
     def _skip(self, event: Event, report: Any) -> Event:
+        """Return the event for a skip. It is MISSING if `pytest.importorskip` caused it."""
         reason = report.longrepr[2] if isinstance(report.longrepr, tuple) else "expected to fail"
-        lacking = _IMPORT_OR_SKIP.search(reason)
-        if lacking and lacking[1] not in self._own:
-            return event._replace(kind=Kind.MISSING, message=reason, package=lacking[1])
+        not_found = _IMPORT_OR_SKIP.search(reason)
+        if not_found and not_found[1] not in self._own:
+            return event._replace(kind=Kind.MISSING, message=reason, package=not_found[1])
         return event._replace(kind=Kind.SKIPPED, message=reason)
 
 
 def _failed_import(error: BaseException | None) -> ModuleNotFoundError | None:
-    """The failed import behind an error, also if a friendlier error was raised in its place."""
+    """Return the failed import that caused an error, or None if there is none."""
     while error is not None and not isinstance(error, ModuleNotFoundError):
-        error = error.__cause__ or (error.__context__ if type(error) is ImportError else None)
+        if error.__cause__ is None and type(error) is ImportError:
+            error = error.__context__
+        else:
+            error = error.__cause__
     return error

@@ -12,8 +12,13 @@ _DECORATED = (type, FunctionType, property, classmethod, staticmethod)
 class StandIn(MagicMock):
     """A `MagicMock` that also works as a base class, as a decorator and in `isinstance`.
 
-    It records its calls (`call_args`, `assert_called_once_with`). To replace a kernel and record
-    it too, pass the replacement as `side_effect`.
+    It records its calls (`call_args`, `assert_called_once_with`), and takes `MagicMock`'s
+    arguments.
+
+    Args:
+        side_effect: A function to run on each call, such as the replacement for a kernel.
+        return_value: What a call returns. By default, another stand-in.
+        name: The name in error messages.
     """
 
     _class: type | None = None
@@ -33,7 +38,10 @@ class StandIn(MagicMock):
         return issubclass(subclass, self._as_class())
 
     def _as_class(self) -> type:
-        """It has no attributes: one that made them up would hide a real `AttributeError`."""
+        """Return the class that is used when this object is a base class.
+
+        It has no attributes. A class that invented them would hide a real `AttributeError`.
+        """
         if self._class is None:
             methods = {
                 "__init__": _ignore,

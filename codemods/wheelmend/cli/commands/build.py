@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelmend.cli import markdown
-from wheelmend.cli.options import source_options, vendor_options
+from wheelmend.cli.options import check_python_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
-@click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
+@check_python_option
 def command(
     vendor: "Vendor",
     source: Source,

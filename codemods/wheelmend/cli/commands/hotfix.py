@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.options import vendor_options
+from wheelmend.cli.options import check_python_option, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
@@ -26,7 +26,7 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @click.option("--site-dir", metavar="DIR", help="The site folder inside the container.")
 @click.option("--skip", metavar="PATCH", multiple=True, help="Leave this patch out.")
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
-@click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
+@check_python_option
 def command(
     vendor: "Vendor",
     container: str,

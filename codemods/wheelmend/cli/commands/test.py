@@ -2,9 +2,7 @@
 
 from typing import TYPE_CHECKING
 
-import click
-
-from wheelmend.cli.options import source_options, vendor_options
+from wheelmend.cli.options import check_python_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
@@ -19,7 +17,7 @@ if TYPE_CHECKING:
 @subcommand("test", failure_keys=NO_WHEEL)
 @vendor_options
 @source_options
-@click.option("--python", metavar="EXE", help="Run the checks under this interpreter.")
+@check_python_option
 def command(vendor: "Vendor", source: Source, python: str | None, printer: Printer) -> None:
     """Prove each patch by its check.
 

@@ -1,10 +1,8 @@
 """Runs a check file against one side, in a process of its own."""
 
 import os
-import shutil
 import signal
 import subprocess
-import sys
 import tempfile
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,19 +10,28 @@ from importlib.resources import files
 from pathlib import Path
 
 from wheelmend.errors import InputError
+from wheelmend.formats.text import to_text
 from wheelmend.spec.vendor import Vendor
 from wheelmend.testing import journal
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.package import ROOT_VARIABLE
 from wheelmend.workflows.checks.sides import Side, Sides
 
-_LOG_TAIL = 4000
-_INTERFERING = ("PYTEST_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT")
+_LOG_TAIL_BYTES = 4000
+# Variables that start like this would change how a check runs.
+_DROPPED_VARIABLES = ("PYTEST_", "PYTHONOPTIMIZE", "PYTHONWARNINGS", "PYTHONINSPECT")
 
 
 @dataclass(frozen=True)
 class Run:
-    """What happened. `cut_short` says why the run did not reach its end, if it did not."""
+    """One run of a check on one side.
+
+    Attributes:
+        side: Whose files the check ran against.
+        events: What the check's process reported, in order.
+        cut_short: Why the run stopped early, or "" if it finished.
+        output: The end of what the process printed.
+    """
 
     side: Side
     events: tuple[Event, ...]
@@ -32,23 +39,15 @@ class Run:
     output: str = ""
 
     def having(self, *kinds: Kind) -> list[Event]:
+        """Return the events of these kinds."""
         return [event for event in self.events if event.kind in kinds]
 
 
-def find_interpreter(python: str | None) -> str:
-    """The absolute path of an interpreter. Links stay, since a virtual environment is one."""
-    found = shutil.which(os.path.expanduser(python)) if python else sys.executable  # noqa: PTH111 (keeps `./`)
-    if not found:
-        raise InputError(
-            "there is no such program",
-            where=f"--python {python}",
-            hint="Give an interpreter's path, such as /opt/venv/bin/python.",
-        )
-    return str(Path(found).absolute())
-
-
 class Runner:
-    """Works on copies, in `folder`, so that no check writes into the vendor folder."""
+    """Runs a vendor's checks.
+
+    It copies them to `folder` first, so that no check writes into the vendor folder.
+    """
 
     def __init__(
         self, vendor: Vendor, sides: Sides, folder: Path, *, python: str, timeout: float
@@ -69,33 +68,41 @@ class Runner:
                 _write(self._kit / "wheelmend/testing" / module.name, module.read_bytes())
 
     def run(self, check: str, side: Side) -> Run:
+        """Run a check file. If it needs the large shared libraries, unpack them and retry."""
         run = self._run_once(check, side)
         if run.having(Kind.WANTS_LIBRARIES):
-            self._sides.fill()
+            self._sides.unpack_libraries()
             return self._run_once(check, side)
         return run
 
     def _run_once(self, check: str, side: Side) -> Run:
-        home = Path(tempfile.mkdtemp(prefix="run-", dir=self._folder))
-        events, log = home.with_suffix(".jsonl"), home.with_suffix(".log")
-        events.touch()
+        working_folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._folder))
+        journal_file = working_folder.with_suffix(".jsonl")
+        log = working_folder.with_suffix(".log")
+        journal_file.touch()
         command = [self._python, "-m", "wheelmend.testing"]
-        command += map(str, [self._checks / check, events, self._modules])
-        command += ["--hollow"] if self._sides.hollow else []
-        status = self._wait_for(command, home, side, log)
-        happened = tuple(map(self._tidied, journal.read(events)))
-        output = self._without_folder(_end_of(log))
-        if not happened and status is not None:
-            raise self._unusable("it did not start the check", output)
-        return Run(side, happened, self._why_cut_short(happened, status), output)
+        command += map(str, [self._checks / check, journal_file, self._modules])
+        if self._sides.has_empty_libraries:
+            command.append("--empty-libraries")
+        status = self._run_process(command, working_folder, side, log)
+        events = tuple(map(self._with_short_paths, journal.read(journal_file)))
+        output = self._shorten_paths(_log_tail(log))
+        if not events and status is not None:
+            raise self._interpreter_error("it did not start the check", output)
+        return Run(side, events, self._why_cut_short(events, status), output)
 
-    def _wait_for(self, command: list[str], home: Path, side: Side, log: Path) -> int | None:
-        """The exit status, or None if time ran out. No process that the check started survives."""
+    def _run_process(
+        self, command: list[str], working_folder: Path, side: Side, log: Path
+    ) -> int | None:
+        """Run a command, and return its exit status, or None if time ran out.
+
+        Every process that it started is killed afterwards.
+        """
         with log.open("wb") as output:
             try:
                 process = subprocess.Popen(
                     command,
-                    cwd=home,
+                    cwd=working_folder,
                     env=self._environment(side),
                     stdin=subprocess.DEVNULL,
                     stdout=output,
@@ -103,7 +110,7 @@ class Runner:
                     start_new_session=True,
                 )
             except OSError as error:
-                raise self._unusable(f"it cannot be run: {error.strerror}") from error
+                raise self._interpreter_error(f"it cannot be run: {error.strerror}") from error
         try:
             return process.wait(self._timeout)
         except subprocess.TimeoutExpired:
@@ -114,15 +121,17 @@ class Runner:
             process.wait()
 
     def _environment(self, side: Side) -> dict[str, str]:
+        """Return the environment variables for a check's process."""
         # PYTHONPATH stays, since some images find their torch only through it.
         inherited = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
         search_path = [self._kit, *(Path(entry).absolute() for entry in inherited)]
+        kept = {
+            name: value
+            for name, value in os.environ.items()
+            if not name.startswith(_DROPPED_VARIABLES)
+        }
         return {
-            **{
-                name: value
-                for name, value in os.environ.items()
-                if not name.startswith(_INTERFERING)
-            },
+            **kept,
             "PYTHONPATH": os.pathsep.join(map(str, search_path)),
             "PYTHONUNBUFFERED": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
@@ -130,6 +139,7 @@ class Runner:
         }
 
     def _why_cut_short(self, events: tuple[Event, ...], status: int | None) -> str:
+        """Return why a run stopped early, or "" if it finished."""
         if events and events[-1].kind is Kind.FINISHED:
             return events[-1].message
         tests = [event.test for event in events if event.kind is Kind.RUNNING]
@@ -140,17 +150,18 @@ class Runner:
             return f"it crashed ({signal.strsignal(-status)}){during}"
         return f"it exited with status {status}{during}"
 
-    def _tidied(self, event: Event) -> Event:
-        message, details = map(self._without_folder, (event.message, event.details))
+    def _with_short_paths(self, event: Event) -> Event:
+        message = self._shorten_paths(event.message)
+        details = self._shorten_paths(event.details)
         return event._replace(message=message, details=details)
 
-    def _without_folder(self, text: str) -> str:
-        """Paths as the reader knows them, without the scratch folder."""
+    def _shorten_paths(self, text: str) -> str:
+        """Remove the temporary folder from the paths in a text."""
         for folder in (self._checks, self._kit, *map(self._sides.root, Side)):
             text = text.replace(f"{folder}/", "").replace(f"../{folder.name}/", "")
         return text
 
-    def _unusable(self, what: str, output: str = "") -> InputError:
+    def _interpreter_error(self, what: str, output: str = "") -> InputError:
         hint = "Checks need Python 3.8 or later, with pytest."
         return InputError(what, where=self._python, details=output, hint=hint)
 
@@ -162,7 +173,7 @@ def _write(path: Path, content: bytes, *, executable: bool = False) -> None:
         path.chmod(0o755)
 
 
-def _end_of(log: Path) -> str:
+def _log_tail(log: Path) -> str:
     with log.open("rb") as file:
-        file.seek(max(0, log.stat().st_size - _LOG_TAIL))
-        return file.read().decode(errors="replace").strip()
+        file.seek(max(0, log.stat().st_size - _LOG_TAIL_BYTES))
+        return to_text(file.read()).strip()

@@ -1,4 +1,4 @@
-"""Unpacks upstream and the fixed wheel side by side, as an installer would, but lazily."""
+"""Unpacks upstream and the fixed wheel side by side, as an installer would."""
 
 import shutil
 from collections.abc import Iterable, Iterator
@@ -8,7 +8,7 @@ from pathlib import Path
 from wheelmend.formats.paths import installed_path
 from wheelmend.wheels.reader import Wheel
 
-_LARGE_LIBRARY = 1 << 20
+_LARGE_LIBRARY_BYTES = 1 << 20
 _MODULE_SUFFIXES = (".py", ".pyc", ".so")
 
 
@@ -20,49 +20,57 @@ class Side(str, Enum):
 
 
 class Sides:
-    """Both sides' files, under `folder`. A file that is the same on both is unpacked once.
+    """The unpacked files of both sides, under `folder`. Unchanged files are unpacked once.
 
     Shared libraries are most of a large wheel, and few checks can load them. So the large ones
-    stand as empty files, and the sides are `hollow`, until `fill` is called.
+    are empty files until `unpack_libraries` is called.
     """
 
     def __init__(self, upstream: Wheel, mended: Wheel, folder: Path) -> None:
         self._wheels = {Side.UPSTREAM: upstream, Side.FIXED: mended}
         self._folder = folder
-        self.hollow = False
+        self.has_empty_libraries = False
         for side, wheel in self._wheels.items():
-            for parent in {self._place(side, path).parent for path in wheel}:
+            for parent in {self._path_on_disk(side, path).parent for path in wheel}:
                 parent.mkdir(parents=True, exist_ok=True)
             for path in wheel:
                 if _is_large_library(wheel, path):
-                    self._place(side, path).touch()
-                    self.hollow = True
+                    self._path_on_disk(side, path).touch()
+                    self.has_empty_libraries = True
                 else:
                     self._unpack(side, path)
 
     def root(self, side: Side) -> Path:
+        """Return the folder that holds a side's files."""
         return self._folder / side.value
 
-    def fill(self) -> None:
+    def unpack_libraries(self) -> None:
+        """Replace the empty files with the real shared libraries."""
         for side, wheel in self._wheels.items():
             for path in wheel:
                 if _is_large_library(wheel, path):
-                    self._place(side, path).unlink()
+                    self._path_on_disk(side, path).unlink()
                     self._unpack(side, path)
-        self.hollow = False
+        self.has_empty_libraries = False
 
     def outermost_modules(self) -> list[str]:
-        """Of either side: a module that only one has must not come from an installed copy."""
-        wheels = self._wheels.values()
-        return sorted({name for wheel in wheels for name in _outermost(map(installed_path, wheel))})
+        """Return the names of the outermost packages and modules of both sides.
 
-    def _place(self, side: Side, path: str) -> Path:
+        A module that only one side has must not be imported from an installed copy on the other.
+        """
+        names: set[str] = set()
+        for wheel in self._wheels.values():
+            names.update(_outermost_modules(map(installed_path, wheel)))
+        return sorted(names)
+
+    def _path_on_disk(self, side: Side, path: str) -> Path:
         return self.root(side) / installed_path(path)
 
     def _unpack(self, side: Side, path: str) -> None:
-        wheel, target = self._wheels[side], self._place(side, path)
+        wheel = self._wheels[side]
+        target = self._path_on_disk(side, path)
         if side is Side.FIXED and self._is_unchanged(path):
-            _link_or_copy(self._place(Side.UPSTREAM, path), target)
+            _link_or_copy(self._path_on_disk(Side.UPSTREAM, path), target)
             return
         with target.open("wb") as file:
             file.writelines(wheel.pieces(path))
@@ -70,14 +78,15 @@ class Sides:
             target.chmod(0o755)
 
     def _is_unchanged(self, path: str) -> bool:
-        old, new = (wheel.members.get(path) for wheel in self._wheels.values())
+        old = self._wheels[Side.UPSTREAM].members.get(path)
+        new = self._wheels[Side.FIXED].members.get(path)
         if old is None or new is None:
             return False
         return (old.crc, old.size, old.executable) == (new.crc, new.size, new.executable)
 
 
 def _is_large_library(wheel: Wheel, path: str) -> bool:
-    return wheel.members[path].size >= _LARGE_LIBRARY and ".so" in Path(path).suffixes
+    return wheel.members[path].size >= _LARGE_LIBRARY_BYTES and ".so" in Path(path).suffixes
 
 
 def _link_or_copy(source: Path, target: Path) -> None:
@@ -87,12 +96,15 @@ def _link_or_copy(source: Path, target: Path) -> None:
         shutil.copy(source, target)
 
 
-def _outermost(paths: Iterable[str]) -> Iterator[str]:
-    """For each module, the first regular package on the way to it, or else the module itself."""
-    modules = [path for path in paths if path.endswith(_MODULE_SUFFIXES)]
-    names = {
-        (*folders, file.partition(".")[0]) for *folders, file in (m.split("/") for m in modules)
-    }
-    for name in names:
-        packages = (name[:end] for end in range(1, len(name)) if (*name[:end], "__init__") in names)
-        yield ".".join(next(packages, name))
+def _outermost_modules(paths: Iterable[str]) -> Iterator[str]:
+    """Yield each module's outermost regular package, or the module itself if it is in none."""
+    modules = set()
+    for path in paths:
+        if path.endswith(_MODULE_SUFFIXES):
+            *folders, filename = path.split("/")
+            modules.add((*folders, filename.partition(".")[0]))
+    for parts in modules:
+        end = 1
+        while end < len(parts) and (*parts[:end], "__init__") not in modules:
+            end += 1
+        yield ".".join(parts[:end])

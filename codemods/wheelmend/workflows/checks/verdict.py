@@ -1,4 +1,4 @@
-"""What a check's two runs prove."""
+"""Decides from a check's two runs whether it proves its patch."""
 
 from dataclasses import dataclass
 from enum import Enum
@@ -9,7 +9,7 @@ from wheelmend.workflows.checks.sides import Side
 
 
 class Verdict(str, Enum):
-    """What became of one patch's check."""
+    """The outcome of one patch's check."""
 
     PROVEN = "proven"
     NO_CHECK = "no_check"
@@ -24,7 +24,18 @@ class Verdict(str, Enum):
 
 @dataclass(frozen=True)
 class CheckResult:
-    """`reproduced` maps each test that failed on upstream to how it failed."""
+    """The result of one patch's check.
+
+    Attributes:
+        patch_id: The patch that was checked.
+        verdict: The outcome, for programs.
+        summary: The outcome, in a few words.
+        hint: The next step, if the patch was not proven.
+        details: The traceback or the output that shows the problem.
+        missing: The packages that the check needs and the interpreter lacks.
+        reproduced: The name and the error message of each test that failed on upstream.
+        warnings: Problems with the check that do not change the verdict.
+    """
 
     patch_id: str
     verdict: Verdict
@@ -41,6 +52,7 @@ class CheckResult:
         return self.verdict in (Verdict.NOT_REPRODUCED, Verdict.NOT_FIXED, Verdict.BROKEN)
 
     def as_json(self) -> dict[str, object]:
+        """Return the result as `--json` prints it."""
         return {
             "id": self.patch_id,
             "verdict": self.verdict.value,
@@ -53,81 +65,100 @@ class CheckResult:
 
 
 def judge(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
-    """A patch is proven when a test fails on upstream, and every test passes once it is fixed."""
-    return (
-        _broken(patch_id, upstream)
-        or _broken(patch_id, fixed)
-        or _not_fixed(patch_id, fixed)
-        or _not_run(patch_id, upstream, fixed)
-        or _compared(patch_id, upstream, fixed)
-    )
+    """Return the result of a check.
+
+    A patch is proven if a test fails on upstream, and every test passes on the fixed wheel.
+    """
+    for run in (upstream, fixed):
+        broken = _broken(patch_id, run)
+        if broken:
+            return broken
+    not_fixed = _not_fixed(patch_id, fixed)
+    if not_fixed:
+        return not_fixed
+    not_run = _not_run(patch_id, upstream, fixed)
+    if not_run:
+        return not_run
+    return _compare_runs(patch_id, upstream, fixed)
 
 
 def _broken(patch_id: str, run: Run) -> CheckResult | None:
-    """The check broke for a reason of its own, which says nothing about the defect."""
-    if errors := run.having(Kind.ERROR):
+    """Return BROKEN if the check itself went wrong, which says nothing about the defect."""
+    errors = run.having(Kind.ERROR)
+    if errors:
         error = errors[0]
         if error.test:
-            why, hint = f"a fixture of {error.test} failed", "Provoke the defect in a test's body."
+            why = f"a fixture of {error.test} failed"
+            hint = "Provoke the defect in a test's body."
         else:
-            why, hint = "it cannot be collected", "If an import is the defect, make it in a test."
-        return _breakage(patch_id, run, f"{why}: {error.message}", hint, error.details)
-    is_explained = run.having(Kind.MISSING) and run.events[-1].kind is Kind.FINISHED
-    if run.cut_short and not is_explained:
+            why = "it cannot be collected"
+            hint = "If an import is the defect, make it in a test."
+        return _broken_result(patch_id, run, f"{why}: {error.message}", hint, error.details)
+    only_lacks_package = run.having(Kind.MISSING) and run.events[-1].kind is Kind.FINISHED
+    if run.cut_short and not only_lacks_package:
         hint = "To prove a crash or a hang, provoke it in a subprocess and assert on that."
-        return _breakage(patch_id, run, run.cut_short, hint, run.output)
+        return _broken_result(patch_id, run, run.cut_short, hint, run.output)
     return None
 
 
-def _breakage(patch_id: str, run: Run, why: str, hint: str, details: str = "") -> CheckResult:
+def _broken_result(patch_id: str, run: Run, why: str, hint: str, details: str = "") -> CheckResult:
     where = "on upstream" if run.side is Side.UPSTREAM else "on the fixed wheel"
     return CheckResult(patch_id, Verdict.BROKEN, f"broken {where}: {why}", hint, details)
 
 
 def _not_fixed(patch_id: str, fixed: Run) -> CheckResult | None:
+    """Return NOT_FIXED if a test failed on the fixed wheel, except for a missing package."""
     failures = [event for event in fixed.having(Kind.FAILED) if not event.package]
     if not failures:
         return None
-    summary = f"not fixed: {_named(failures)} failed on the fixed wheel"
-    hint = "Mend the patch, or the check if it asks for the wrong thing."
+    summary = f"not fixed: {_test_names(failures)} failed on the fixed wheel"
+    hint = "Correct the patch, or the check if it tests for the wrong thing."
     return CheckResult(patch_id, Verdict.NOT_FIXED, summary, hint, failures[0].details)
 
 
 def _not_run(patch_id: str, upstream: Run, fixed: Run) -> CheckResult | None:
-    lacking = [*upstream.having(Kind.MISSING), *fixed.having(Kind.MISSING, Kind.FAILED)]
-    if not lacking:
+    """Return NOT_RUN if the check needs packages that are not installed."""
+    events = [*upstream.having(Kind.MISSING), *fixed.having(Kind.MISSING, Kind.FAILED)]
+    if not events:
         return None
-    missing = tuple(sorted({event.package for event in lacking}))
+    missing = tuple(sorted({event.package for event in events}))
     summary = f"not run: install {', '.join(missing)}"
     hint = "Install what it needs, or name an interpreter that has it with `--python`."
     return CheckResult(patch_id, Verdict.NOT_RUN, summary, hint, missing=missing)
 
 
-def _compared(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
-    failures, passes = upstream.having(Kind.FAILED), upstream.having(Kind.PASSED)
+def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
+    """Return the result of a check that ran to its end and had no failure on the fixed wheel."""
+    failures = upstream.having(Kind.FAILED)
+    passes = upstream.having(Kind.PASSED)
     if not failures and not passes:
         skips = upstream.having(Kind.SKIPPED)
         why = f"every test was skipped ({skips[0].message})" if skips else "it has no tests"
-        return _breakage(patch_id, upstream, why, "It needs a `test_` function that runs.")
-    if guards := [event for event in failures if event.both_sides]:
-        why = f"{_named(guards)} failed, though marked `both_sides`"
+        return _broken_result(patch_id, upstream, why, "It needs a `test_` function that runs.")
+    guards = [event for event in failures if event.both_sides]
+    if guards:
+        why = f"{_test_names(guards)} failed, though marked `both_sides`"
         hint = "Remove the mark from a test that shows the defect."
-        return _breakage(patch_id, upstream, why, hint, guards[0].details)
+        return _broken_result(patch_id, upstream, why, hint, guards[0].details)
     if not failures:
         summary = "not reproduced: it passes on upstream"
         hint = "Either the check proves nothing, or the fix is obsolete for this release."
         return CheckResult(patch_id, Verdict.NOT_REPRODUCED, summary, hint)
     passed_fixed = {event.test for event in fixed.having(Kind.PASSED)}
-    owed = failures + [event for event in passes if event.both_sides]
-    if unproven := [event for event in owed if event.test not in passed_fixed]:
+    must_pass = failures + [event for event in passes if event.both_sides]
+    unproven = [event for event in must_pass if event.test not in passed_fixed]
+    if unproven:
         hint = "A test must run on both sides, under the same name."
-        return _breakage(patch_id, fixed, f"{_named(unproven)} did not run", hint)
+        return _broken_result(patch_id, fixed, f"{_test_names(unproven)} did not run", hint)
 
     reproduced = {event.test: event.message for event in failures}
-    idle = [event for event in passes if not event.both_sides and event.test not in reproduced]
-    warnings = [f"{_named(idle)} passed on upstream too: mark that `both_sides`."] if idle else []
-    if skips := fixed.having(Kind.SKIPPED):
-        warnings.append(f"{_named(skips)} did not run ({skips[0].message}).")
+    unmarked = [event for event in passes if not event.both_sides and event.test not in reproduced]
+    warnings = []
+    if unmarked:
+        warnings.append(f"{_test_names(unmarked)} passed on upstream too: mark that `both_sides`.")
+    skips = fixed.having(Kind.SKIPPED)
+    if skips:
+        warnings.append(f"{_test_names(skips)} did not run ({skips[0].message}).")
     return CheckResult(
         patch_id,
         Verdict.PROVEN,
@@ -137,6 +168,7 @@ def _compared(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     )
 
 
-def _named(events: list[Event]) -> str:
+def _test_names(events: list[Event]) -> str:
+    """Return the first test's name, and how many others there are."""
     first, *others = dict.fromkeys(event.test for event in events)
     return f"{first} and {len(others)} more" if others else first
