@@ -27,12 +27,14 @@ class Printer:
         wants_markdown: Whether `--markdown` was given.
         document: The JSON document so far. A failure adds `error` to it.
         failure_title: The heading of a failure in Markdown.
+        has_summary: Whether a Markdown result was printed. It already describes any failure.
     """
 
     wants_json: bool = False
     wants_markdown: bool = False
     document: dict[str, object] = field(default_factory=dict)
     failure_title: str = "wheelmend failed"
+    has_summary: bool = False
 
     @classmethod
     def for_arguments(cls, arguments: Sequence[str]) -> "Printer":
@@ -54,6 +56,7 @@ class Printer:
             self.document = dict(as_json(result))
         elif self.wants_markdown and as_markdown:
             markdown.say(as_markdown(result))
+            self.has_summary = True
         else:
             say_text(result)
 
@@ -70,7 +73,7 @@ class Printer:
             if refusal:
                 self.document["patches"] = [patch_json(patch) for patch in patches]
             say_json({**self.document, "error": error_json(error)})
-        elif self.wants_markdown:
+        elif self.wants_markdown and not self.has_summary:
             problems = [problem for patch in patches for problem in patch.problems]
             text = "\n\n".join(map(error_text, [*problems, error]))
             markdown.say([markdown.heading(self.failure_title, 2), markdown.code_block(text)])

@@ -42,7 +42,7 @@ def command(
     from wheelmend.cli import survey_report as report
     from wheelmend.workflows.survey.run import survey
 
-    printer.failure_title = f"The survey of {vendor.name} failed"
+    printer.failure_title = f"No survey of {vendor.name}"
     result = survey(
         vendor,
         versions,
