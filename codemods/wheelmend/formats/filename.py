@@ -1,4 +1,4 @@
-"""A wheel's file name, and the folder names that go with it."""
+"""Parse and write the file name of a wheel."""
 
 from dataclasses import dataclass
 
@@ -20,6 +20,7 @@ class WheelName:
 
     @classmethod
     def parse(cls, filename: str) -> "WheelName":
+        """Split a wheel's file name into its parts, or raise InputError."""
         try:
             if "/" in filename or not filename.isprintable():
                 raise ValueError(filename)

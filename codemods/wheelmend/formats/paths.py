@@ -1,4 +1,4 @@
-"""What the paths inside a wheel mean."""
+"""Check and interpret the paths inside a wheel."""
 
 import re
 from bisect import bisect_left
@@ -19,7 +19,7 @@ _LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 
 
 def check_path(path: str, *, where: str) -> None:
-    """Refuse a path that could leave the folder it is installed in, or alias another path."""
+    """Raise InputError if the path could leave its install folder, or is not normalised."""
     if len(path) > _MAX_PATH_LENGTH or _UNSAFE.search(f"/{path}/"):
         raise InputError(
             f"the path {path[:200]!r} is not safe in a wheel",
@@ -41,13 +41,13 @@ def check_spec_path(path: str, inside: str = "the wheel") -> None:
 
 
 def holds_files(folder: str, sorted_paths: Sequence[str]) -> bool:
-    """Whether any of the paths lies in the folder, whose name ends in a slash."""
+    """Return whether any of the paths lies in the folder, whose name ends in a slash."""
     index = bisect_left(sorted_paths, folder)
     return index < len(sorted_paths) and sorted_paths[index].startswith(folder)
 
 
 def check_no_clash(files: Iterable[str], *, where: str) -> None:
-    """Refuse a path that is both a file and a folder."""
+    """Raise InputError if a path is both a file and a folder."""
     ordered = sorted(files)
     for path, following in pairwise(ordered):
         if following.startswith(path) and holds_files(f"{path}/", ordered):
@@ -59,13 +59,13 @@ def check_no_clash(files: Iterable[str], *, where: str) -> None:
 
 
 def top_folders(paths: Iterable[str], suffix: str) -> list[str]:
-    """The top-level folders with this suffix. Vendored ones lie deeper, and are not among them."""
+    """Return the top-level folders with this suffix. Those of vendored packages lie deeper."""
     tops = {path.partition("/")[0] for path in paths if f"{suffix}/" in path}
     return sorted(top for top in tops if top.endswith(suffix))
 
 
 def belongs_to(folder: str, project: str) -> bool:
-    """Whether a `.dist-info` or `.data` folder is named for the project, however it is spelled."""
+    """Return whether a `.dist-info` or `.data` folder is named for the project."""
     return canonicalize_name(folder).startswith(f"{canonicalize_name(project)}-")
 
 
@@ -75,18 +75,18 @@ def data_folder_for(dist_info: str) -> str:
 
 
 def rename_top(path: str, names: Mapping[str, str]) -> str:
-    """The path with its top-level folder renamed, if `names` holds it."""
+    """Return the path with its top-level folder renamed, if `names` holds it."""
     top, slash, rest = path.partition("/")
     return names[top] + slash + rest if top in names else path
 
 
 def installed_path(path: str) -> str:
-    """The path without its `.data/purelib` or `.data/platlib` prefix, which installers drop."""
+    """Return the path as it is installed, without `.data/purelib` or `.data/platlib`."""
     return _LIBRARY_FOLDER.sub("", path)
 
 
 def bytecode_of(modules: Collection[str], paths: Iterable[str]) -> Iterator[str]:
-    """The paths that are compiled forms of these `.py` files."""
+    """Yield the paths that are compiled forms of these `.py` files."""
     for path in paths:
         if path.endswith((".pyc", ".pyo")) and (match := _BYTECODE.fullmatch(path)):
             stem = "".join(filter(None, match.groups()))

@@ -9,6 +9,7 @@ from wheelmend.errors import InputError, SpecError
 
 
 def parse_version(text: str) -> Version:
+    """Parse a version from a spec, or raise SpecError."""
     try:
         return Version(text)
     except InvalidVersion:
@@ -18,7 +19,7 @@ def parse_version(text: str) -> Version:
 
 
 def asked_version(version: Version | str) -> Version:
-    """A version that comes from the caller rather than from a spec."""
+    """Parse a version that the caller gave, or raise InputError."""
     try:
         return Version(str(version))
     except InvalidVersion:
@@ -27,6 +28,7 @@ def asked_version(version: Version | str) -> Version:
 
 
 def parse_specifier(text: str) -> SpecifierSet:
+    """Parse a version range from a spec, or raise SpecError."""
     try:
         specifier = SpecifierSet(text, prereleases=True)
     except InvalidSpecifier:
@@ -40,11 +42,12 @@ def parse_specifier(text: str) -> SpecifierSet:
 
 
 def covers(specifier: str, version: Version) -> bool:
-    """Pre-releases and dev builds count, and the local part is ignored."""
+    """Return whether the version is in the range. Pre-releases count; the local part does not."""
     return parse_specifier(specifier).contains(version.public, prereleases=True)
 
 
 def _likely_fix(text: str) -> str:
+    """Return a hint with the valid specifier that the user probably meant."""
     clauses = re.findall(r"([<>=!~^]*)\s*v?(\d[\w.*]*)", text)
     operators = {"": "==", "=": "==", "=>": ">=", "=<": "<=", "^": "~=", "~": "~="}
     guess = ",".join(

@@ -1,4 +1,4 @@
-"""What a plan really changes in a distribution, file by file."""
+"""Work out what a plan changes in a wheel, file by file."""
 
 import hashlib
 from collections.abc import Iterator, Mapping
@@ -24,9 +24,9 @@ class Change:
 
 
 def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
-    """The plan's changes by upstream's path, without those that change nothing."""
+    """Return the plan's changes by upstream's path, without those that change nothing."""
     if failed := plan.having(Outcome.FAILED):
-        raise PatchError("the patch failed, so no wheel is built", where=failed[0].id)
+        raise PatchError("the patch failed, so no wheel is built", patch=failed[0].id)
     changes = {}
     for path in sorted({*plan.changes, *plan.executable}):
         before = file_state(upstream, path)
@@ -49,7 +49,7 @@ def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
 def with_consequences(
     upstream: Wheel, changes: Mapping[str, Change], name: WheelName
 ) -> dict[str, Change]:
-    """The changes, and what must follow from them: stale bytecode goes, and the version is set."""
+    """Return the changes plus two that follow: stale bytecode goes, and the version is set."""
     result = dict(changes)
     for path in paths.bytecode_of(changes, upstream):
         result.setdefault(path, Change("bytecode", file_state(upstream, path), None))
@@ -71,6 +71,7 @@ def _identity_headers(name: WheelName) -> Iterator[tuple[str, str, str]]:
 
 
 def file_state(wheel: Wheel, path: str) -> FileState | None:
+    """Return the hash and execute bit of a file, or None if the wheel lacks it."""
     return FileState(wheel.sha256_of(path), wheel.is_executable(path)) if path in wheel else None
 
 

@@ -1,4 +1,4 @@
-"""What a mended wheel holds, and in which order."""
+"""Decide which members a mended wheel has, and write them in order."""
 
 import hashlib
 import re
@@ -6,6 +6,7 @@ from collections.abc import Mapping
 
 from wheelmend.formats import paths
 from wheelmend.formats.filename import WheelName
+from wheelmend.formats.protected import SBOM_PATH
 from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.wheels import provenance
 from wheelmend.wheels.changes import Change
@@ -19,7 +20,7 @@ _URL_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 
 
 def leading_paths(upstream: Wheel) -> list[str]:
-    """The large files. Those that stay as they are come first, so copying them can start early."""
+    """Return the large files. They come first in the archive, so copying can start early."""
     renamed = (f"{upstream.dist_info}/", f"{data_folder_of(upstream)}/")
     return sorted(
         path
@@ -58,7 +59,7 @@ class Contents:
         self._add_folders()
 
     def write(self, writer: ZipWriter, plan: Plan) -> None:
-        """Write every member that the writer does not yet hold, once upstream proves sound."""
+        """Write every member that the writer does not hold yet. Raise if upstream is not sound."""
         order = self._payload_order()
         written = [member.name for member in writer.members]
         reusable = 0
@@ -72,7 +73,7 @@ class Contents:
 
         mend_record = self._record(plan, self._upstream.verify())
         self._add(f"{self._dist_info}/{provenance.RECORD_PATH}", mend_record.to_json())
-        self._add(f"{self._dist_info}/{provenance.SBOM_PATH}", render_sbom(mend_record))
+        self._add(f"{self._dist_info}/{SBOM_PATH}", render_sbom(mend_record))
         for path in sorted(self._sources.keys() - order):
             self._write_member(writer, path)
         own_path = f"{self._dist_info}/RECORD"
@@ -82,6 +83,7 @@ class Contents:
         return paths.rename_top(path, self._new_names)
 
     def _apply(self, path: str, change: Change) -> None:
+        """Apply one change to the list of members."""
         if change.before and (change.after is None or change.content is not None):
             self._set_aside(path, change.before.sha256)
         if change.content is not None:
@@ -101,7 +103,7 @@ class Contents:
         self._executable[kept] = False
 
     def _add_folders(self) -> None:
-        """Keep the directory entries, but for emptied ones: uv would create them, importable."""
+        """Keep upstream's folder entries, except emptied ones, which uv would make importable."""
         if not self._upstream.folders:
             return
         before, after = sorted(self._upstream), sorted(self._sources)
@@ -112,7 +114,7 @@ class Contents:
                 self._sources[folder] = b""
 
     def _payload_order(self) -> list[str]:
-        """All but `.dist-info`, which by convention ends the archive."""
+        """Return the paths outside `.dist-info` in order. By convention, `.dist-info` is last."""
         leading, metadata = set(self._leading), f"{self._dist_info}/"
         rest = (path for path in self._sources if path not in leading)
         return self._leading + sorted(path for path in rest if not path.startswith(metadata))
@@ -126,6 +128,7 @@ class Contents:
             writer.copy(path, self._upstream.archive, source, executable)
 
     def _rows(self, written: list[Member]) -> list[Row]:
+        """Return the rows of RECORD for the members that were written."""
         upstream_hashes = self._upstream.member_hashes()
         rows = []
         for member in written:
@@ -137,6 +140,7 @@ class Contents:
         return rows
 
     def _record(self, plan: Plan, upstream_sha256: str) -> provenance.MendRecord:
+        """Return wheelmend's record of the changes."""
         upstream = self._upstream
         return provenance.MendRecord(
             format=provenance.FORMAT,

@@ -1,4 +1,4 @@
-"""The one thing that every source ends as."""
+"""The interface to a package's files, whichever source they come from."""
 
 from abc import abstractmethod
 from collections.abc import Mapping
@@ -17,4 +17,4 @@ class Distribution(Mapping[str, bytes]):
 
     @abstractmethod
     def is_executable(self, path: str) -> bool:
-        """Whether the file at this path has its execute bit set."""
+        """Return whether the file at this path has its execute bit set."""

@@ -1,4 +1,4 @@
-"""What a wheel may hold. Each limit lies well above torch's and vLLM's wheels."""
+"""Limits on the size of a wheel. Each is well above what torch's and vLLM's wheels need."""
 
 from wheelmend.errors import InputError
 
@@ -17,7 +17,7 @@ EXPANSION_ALLOWANCE = 1 * GIB
 
 
 def enforce(amount: int, limit: int, what: str, *, where: str) -> None:
-    """Refuse an amount past its limit."""
+    """Raise InputError if the amount is above the limit."""
     if amount > limit:
         raise InputError(
             f"{what} is {amount:,}, past the limit of {limit:,}",

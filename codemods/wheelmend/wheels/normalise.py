@@ -1,4 +1,4 @@
-"""Takes out of a freshly built wheel what differs from one build to the next."""
+"""Rewrite a freshly built wheel so that every build of it gives the same bytes."""
 
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from wheelmend.wheels.zip.writer import ZipWriter
 
 
 def write_normalised(wheel: Wheel, folder: Path) -> Path:
-    """The same files in sorted order, with fixed dates and modes, and a RECORD in that order."""
+    """Copy the wheel into a folder with sorted files and fixed dates and modes."""
     hashes = wheel.member_hashes()
     records = [f"{wheel.dist_info}/{name}" for name in RECORD_FILES]
     paths = sorted(

@@ -57,6 +57,7 @@ def pack_wheel(files: Iterable[LooseFile], folder: Path) -> Path:
 
 
 def _store(writer: ZipWriter, path: str, source: Path | bytes, executable: bool) -> Row:
+    """Add one file to the archive, and return its row for RECORD."""
     hasher = hashlib.sha256()
 
     def hashed(pieces: Iterable[bytes]) -> Iterator[bytes]:
@@ -80,6 +81,7 @@ def _size_of(source: Path) -> int:
 
 
 def _read(source: Path, size: int) -> Iterator[bytes]:
+    """Yield a file's contents in pieces. Raise InputError if its size has changed."""
     try:
         with source.open("rb") as file:
             while size >= 0 and (piece := file.read(PIECE)):
@@ -92,6 +94,7 @@ def _read(source: Path, size: int) -> Iterator[bytes]:
 
 
 def _name(metadata: bytes, wheel: bytes, *, where: str) -> WheelName:
+    """Return the file name that METADATA and WHEEL describe."""
     try:
         version = Version(headers.get(metadata, "Version"))
         tags = [tag for line in headers.get_all(wheel, "Tag") for tag in parse_tag(line)]

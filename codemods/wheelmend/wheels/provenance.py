@@ -1,4 +1,4 @@
-"""The record of what was done to a wheel: `wheelmend/record.json` in its `.dist-info`."""
+"""Read and write wheelmend's record of its changes: `wheelmend/record.json` in `.dist-info`."""
 
 import json
 from collections.abc import Mapping
@@ -7,14 +7,14 @@ from typing import Annotated, Literal
 import msgspec
 
 from wheelmend.errors import InputError
+from wheelmend.formats.protected import PROVENANCE_FOLDER
 from wheelmend.wheels.distribution import Distribution
 
 FORMAT = 1
 
 # Paths inside `.dist-info`.
-RECORD_PATH = "wheelmend/record.json"
-ORIGINALS_PATH = "wheelmend/originals"
-SBOM_PATH = "sboms/wheelmend.cdx.json"
+RECORD_PATH = f"{PROVENANCE_FOLDER}/record.json"
+ORIGINALS_PATH = f"{PROVENANCE_FOLDER}/originals"
 
 Sha256 = Annotated[str, msgspec.Meta(pattern=r"^[0-9a-f]{64}\Z")]
 RecordFile = Annotated[str, msgspec.Meta(pattern=r"^RECORD(\.jws|\.p7s)?\Z")]
@@ -70,23 +70,24 @@ class MendRecord(msgspec.Struct, frozen=True):
     files: tuple[FileChange, ...]
 
     def to_json(self) -> bytes:
+        """Return the contents of record.json."""
         return render_json(msgspec.to_builtins(self))
 
 
-class _AnyFormat(msgspec.Struct):
+class _RecordFormat(msgspec.Struct):
     format: int
 
 
 def read_record(distribution: Distribution) -> MendRecord | None:
-    """The record of a distribution that wheelmend built, or None for any other."""
+    """Return the record of a distribution that wheelmend built, or None for any other."""
     path = f"{distribution.dist_info}/{RECORD_PATH}"
     return parse_record(distribution[path], where=path) if path in distribution else None
 
 
 def parse_record(content: bytes, *, where: str) -> MendRecord:
-    """A record, from the bytes of its file."""
+    """Parse record.json. Raise InputError if it is damaged or has an unknown format."""
     try:
-        found = msgspec.json.decode(content, type=_AnyFormat).format
+        found = msgspec.json.decode(content, type=_RecordFormat).format
         if found != FORMAT:
             what = f"the record has format {found}, and this wheelmend reads format {FORMAT}"
             raise InputError(what, where=where, hint="Upgrade wheelmend.")
@@ -100,14 +101,10 @@ def parse_record(content: bytes, *, where: str) -> MendRecord:
 
 
 def original_path(dist_info: str, sha256: str) -> str:
-    """Where a mended wheel keeps upstream's file. Under this name, nothing imports or runs it."""
+    """Return where a mended wheel keeps an original file. Nothing imports that name."""
     return f"{dist_info}/{ORIGINALS_PATH}/{sha256}"
 
 
-def is_reserved(path: str, dist_info: str) -> bool:
-    """Whether the path is one of those in which a mended wheel describes itself."""
-    return path.startswith(f"{dist_info}/wheelmend/") or path == f"{dist_info}/{SBOM_PATH}"
-
-
 def render_json(document: Mapping[str, object]) -> bytes:
+    """Return the document as indented JSON with a final newline."""
     return f"{json.dumps(document, indent=2)}\n".encode()

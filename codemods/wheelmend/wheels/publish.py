@@ -39,7 +39,7 @@ def publish(staged: Path, out: Path, reporter: Reporter) -> tuple[Path, ...]:
 
 
 def _with_pin(constraints: bytes, name: WheelName, reporter: Reporter) -> bytes:
-    """The constraints with our line for this project set. Every other line stays as it is."""
+    """Return the constraints with our pin for this project. Other lines stay as they are."""
     pin = f"{name.project}=={name.version}"
     ours = f"{pin}  {_OUR_MARK}\n"
     lines = []
@@ -58,6 +58,7 @@ def _with_pin(constraints: bytes, name: WheelName, reporter: Reporter) -> bytes:
 
 
 def _older_wheels(out: Path, new: WheelName, reporter: Reporter) -> tuple[Path, ...]:
+    """Return the mended wheels that the new one replaces. Warn about those that stay."""
     older = []
     for path in sorted(out.glob("*.whl")):
         try:
@@ -79,6 +80,7 @@ def _older_wheels(out: Path, new: WheelName, reporter: Reporter) -> tuple[Path, 
 
 
 def _is_mended(path: Path) -> bool:
+    """Return whether wheelmend built the wheel at this path."""
     try:
         with path.open("rb") as file:
             wheel = read_wheel(file, path.name)

@@ -73,11 +73,11 @@ class Wheel(Distribution):
         return self.members[path].executable
 
     def pieces(self, path: str) -> Iterator[bytes]:
-        """A file's contents, in pieces: for files that may be too large to read whole."""
+        """Return a file's contents, in pieces: for files that may be too large to read whole."""
         return self.archive.pieces(self.members[path])
 
     def sha256_of(self, path: str) -> str:
-        """The SHA-256 of a file's contents, computed now."""
+        """Return the SHA-256 of a file's contents, computed now."""
         return self.archive.digest(self.members[path]).hex()
 
     def verify(self) -> str:
@@ -87,10 +87,11 @@ class Wheel(Distribution):
         return sha256
 
     def member_hashes(self) -> Mapping[str, str]:
-        """Each file's hash as RECORD should spell it, by `Member.name`."""
+        """Return each file's hash as RECORD should spell it, by `Member.name`."""
         return self._started_verification().member_hashes
 
     def close(self) -> None:
+        """Stop the verification, and close the file."""
         if self.verification:
             self.verification.cancel()
         self.archive.close()
@@ -101,6 +102,7 @@ class Wheel(Distribution):
         return self.verification
 
     def _find_dist_info(self) -> str:
+        """Return the `.dist-info` folder. Raise unless there is exactly one, and it is valid."""
         where = self.archive.where
         found = paths.top_folders(self.members, ".dist-info")
         if len(found) != 1:
@@ -128,7 +130,7 @@ def data_folder_of(wheel: Wheel) -> str:
 
 
 def read_wheel(stream: IO[bytes], filename: str) -> Wheel:
-    """A wheel over a seekable stream, of which only the directory is read until a file is wanted.
+    """Open a wheel in a seekable stream. Only its directory is read until a file is needed.
 
     The name, version and tags are the file name's. Closing the wheel closes the stream.
     """
@@ -141,7 +143,7 @@ def open_wheel(
 ) -> Wheel:
     """Open a wheel, and start to verify it in the background: `Wheel.verify` waits for that.
 
-    A file that `sha256` vouches for is only hashed. Otherwise every member is checked too.
+    If `sha256` is given, only the file's hash is checked. Otherwise every member is checked too.
     """
     path, where = Path(path), os.fspath(path)
     with ExitStack() as on_failure:
@@ -163,7 +165,7 @@ def open_wheel(
 
 
 def _declared_version(wheel: Wheel) -> Version:
-    """METADATA's version, once the metadata is found to agree with the file name."""
+    """Return the version in METADATA. Raise if the metadata disagrees with the file name."""
     where = wheel.archive.where
     layout = headers.get(wheel[f"{wheel.dist_info}/WHEEL"], "Wheel-Version")
     if layout.partition(".")[0] != "1":

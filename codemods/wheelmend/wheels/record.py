@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from wheelmend.errors import InputError
+from wheelmend.formats.text import to_text
 from wheelmend.wheels import limits
 
 
@@ -19,15 +20,15 @@ class Row(NamedTuple):
 
 
 def format_hash(digest: bytes, algorithm: str = "sha256") -> str:
-    """A digest as RECORD spells it."""
+    """Return a digest in RECORD's notation."""
     return f"{algorithm}={base64.urlsafe_b64encode(digest).rstrip(b'=').decode()}"
 
 
 def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
-    """RECORD's rows, by path."""
+    """Return the rows of a RECORD file, by path."""
     line_count = max(content.count(b"\n"), content.count(b"\r"))
     limits.enforce(line_count, limits.MAX_RECORD_LINES, "the length of RECORD", where=where)
-    lines = io.StringIO(content.decode(errors="replace"), newline="")
+    lines = io.StringIO(to_text(content), newline="")
     try:
         return {cells[0]: Row(*cells[:3]) for cells in csv.reader(lines) if cells}
     except csv.Error as error:
@@ -37,7 +38,7 @@ def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
 
 
 def render_manifest(rows: Iterable[Row], own_path: str) -> bytes:
-    """A RECORD of these rows, and of itself."""
+    """Return a RECORD file with these rows, and a last row for itself."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([*rows, Row(own_path)])
     return text.getvalue().encode()

@@ -7,7 +7,7 @@ from wheelmend.wheels.provenance import MendRecord, PatchEntry, render_json
 
 
 def render_sbom(record: MendRecord) -> bytes:
-    """The SBOM. It has no timestamp or serial number, which would differ between builds."""
+    """Return the SBOM. It has no timestamp or serial number, so that builds are identical."""
     ancestor = {
         **_component(record.name, record.upstream.version),
         "hashes": [{"alg": "SHA-256", "content": record.upstream.sha256}],

@@ -1,4 +1,4 @@
-"""A private place inside the output folder, from which finished files are renamed into it."""
+"""Stage files in a hidden folder, so that only finished ones appear in the output folder."""
 
 import errno
 import fcntl
@@ -16,7 +16,7 @@ _NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 @contextmanager
 def writing_to(folder: Path) -> Iterator[None]:
-    """Turn the system's refusal to write into an error that says what to do."""
+    """Turn an OSError inside the block into an InputError that says what to do."""
     try:
         yield
     except OSError as error:
@@ -49,7 +49,7 @@ def locked(folder: Path, *, wait: bool = True) -> Iterator[bool]:
 
 @contextmanager
 def staging_folder(out: Path) -> Iterator[Path]:
-    """A hidden folder in `out`, removed afterwards. Those of killed builds are removed first."""
+    """Yield a temporary folder inside `out`. First remove those that killed builds left."""
     folder = out / f"{_PREFIX}{os.urandom(8).hex()}"
     with ExitStack() as stack:
         with writing_to(out):
@@ -63,6 +63,7 @@ def staging_folder(out: Path) -> Iterator[Path]:
 
 
 def _clear_leftovers(out: Path) -> None:
+    """Remove the staging folders that no running build has locked."""
     for folder in out.glob(f"{_PREFIX}*"):
         try:
             with locked(folder, wait=False) as abandoned:

@@ -1,4 +1,4 @@
-"""Sees a mended wheel as the upstream wheel that it was made from."""
+"""Read a mended wheel as the upstream wheel that it was made from."""
 
 from collections.abc import Mapping
 
@@ -6,8 +6,9 @@ from packaging.version import Version
 
 from wheelmend.errors import InputError
 from wheelmend.formats import paths
+from wheelmend.formats.protected import is_reserved
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.wheels.provenance import Upstream, is_reserved, original_path, read_record
+from wheelmend.wheels.provenance import Upstream, original_path, read_record
 from wheelmend.wheels.reader import Wheel, data_folder_of
 from wheelmend.wheels.verification import name_some
 from wheelmend.wheels.zip.format import Member
@@ -32,7 +33,7 @@ class RestoredWheel(Wheel):
 
 
 def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
-    """The wheel with wheelmend's changes undone, or the wheel itself if it has none.
+    """Return the wheel with wheelmend's changes undone, or the wheel itself if it has none.
 
     A patched file that was edited or deleted afterwards stays as it is, with a warning: restoring
     it would silently discard somebody's work.
@@ -52,7 +53,8 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
         if change.after and path not in wheel:  # this wheel may have been made from an install
             path = paths.installed_path(path)
         now = wheel.sha256_of(path) if path in wheel else None
-        before, after = (state and state.sha256 for state in (change.before, change.after))
+        before = change.before.sha256 if change.before else None
+        after = change.after.sha256 if change.after else None
         if now not in (before, after):
             edited.append(path)
         elif change.before is None:
@@ -84,6 +86,7 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
 
 
 def _original(wheel: Wheel, sha256: str, path: str) -> Member:
+    """Return the member that holds upstream's version of a file."""
     kept = original_path(wheel.dist_info, sha256)
     if kept not in wheel or wheel.sha256_of(kept) != sha256:
         raise _cannot_undo(wheel, f"its copy of upstream's {path!r} is missing or altered")

@@ -24,21 +24,21 @@ _NAMES_SHOWN = 5
 
 
 class HashMismatchError(InputError):
-    """The file is not the one that a pin or the index vouched for."""
+    """The file does not have the hash that a pin or the index gives for it."""
 
 
 class Verification:
-    """Hashes the file and, unless a hash vouches for it, every member. Starts at once."""
+    """Hashes a wheel in the background, and each member too if no hash is expected."""
 
     def __init__(
-        self, archive: Archive, dist_info: str, vouched: str | None, reporter: Reporter
+        self, archive: Archive, dist_info: str, expected: str | None, reporter: Reporter
     ) -> None:
         self._archive = archive
         self._dist_info = dist_info
-        self._vouched = vouched
+        self._expected = expected
         self._reporter = reporter
         self._stop = threading.Event()
-        threads = 0 if vouched else min(_MAX_MEMBER_THREADS, os.cpu_count() or 1)
+        threads = 0 if expected else min(_MAX_MEMBER_THREADS, os.cpu_count() or 1)
         by_size = sorted(archive.members.values(), key=lambda m: -m.size) if threads else []
         self._pool = ThreadPoolExecutor(threads + 1, "wheelmend-verify")
         self._file = self._pool.submit(self._hash_file)
@@ -48,15 +48,15 @@ class Verification:
         ]
 
     def cancel(self) -> None:
-        """Stop the threads, and wait until they have let go of the file."""
+        """Stop the threads, and wait until they no longer read the file."""
         self._stop.set()
         self._pool.shutdown()
 
     def sha256(self) -> str:
-        """The file's hash, if it is the right one."""
+        """Return the file's hash. Raise HashMismatchError if another one was expected."""
         actual = self._file.result()
-        if self._vouched:
-            check_hash(actual, self._vouched, where=self._archive.where)
+        if self._expected:
+            check_hash(actual, self._expected, where=self._archive.where)
         return actual
 
     @cached_property
@@ -102,7 +102,7 @@ class Verification:
 
 
 def hash_file(descriptor: int | None, where: str, stop: threading.Event | None = None) -> str:
-    """The SHA-256 of an open file, whose position stays as it is."""
+    """Return the SHA-256 of an open file, whose position stays as it is."""
     assert descriptor is not None, "only files are verified"
     hasher, offset = hashlib.sha256(), 0
     try:
@@ -117,7 +117,7 @@ def hash_file(descriptor: int | None, where: str, stop: threading.Event | None =
 
 
 def check_hash(actual: str, expected: str, *, where: str) -> None:
-    """Refuse a file whose hash is not the one that vouches for it."""
+    """Raise HashMismatchError unless the two hashes are the same."""
     if actual != expected.lower():
         raise HashMismatchError(
             "the file does not have the expected SHA-256",
@@ -128,7 +128,7 @@ def check_hash(actual: str, expected: str, *, where: str) -> None:
 
 
 def name_some(names: Sequence[str]) -> str:
-    """The first few names, and how many more there are."""
+    """Return the first few names for a message, and how many more there are."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 

@@ -19,7 +19,7 @@ _MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")
 
 
 def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bool) -> WheelName:
-    """The name under which a mended wheel sorts above upstream's."""
+    """Return the mended wheel's name, which installers sort above upstream's."""
     if keep_version:
         number = int(re.split(r"\D", name.build, maxsplit=1)[0] or 0)
         return replace(name, build=f"{number + revision}mend.h{digest}")
@@ -28,19 +28,19 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
 
 
 def lengthened(version: Version, suffix: str) -> Version:
-    """The version with more in its local part."""
+    """Return the version with the suffix added to its local part."""
     return Version(f"{version}{'.' if version.local else '+'}{suffix}")
 
 
 def unmended(version: Version) -> Version:
-    """Upstream's version, if this is a mended wheel's; else the version itself."""
+    """Return the version without the suffix that wheelmend adds, if it has one."""
     return Version(_MEND_SUFFIX.sub("", str(version)))
 
 
 def digest_of(
     upstream: Wheel, changes: Mapping[str, Change], source_changes: Mapping[str, bytes | None]
 ) -> str:
-    """Eight hex digits over the changes alone, wherever and however upstream was built."""
+    """Return eight hex digits that depend on the changes, and not on how upstream was built."""
     unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
     # No path in a wheel starts with `..`.
     facts: dict[str, object] = {
@@ -62,7 +62,7 @@ def digest_of(
 
 
 def _lines(document: bytes) -> Counter[str]:
-    """The lines without their white space, each prefixed with its `[section]`, if it has one."""
+    """Count the lines, each without white space and prefixed with its `[section]`, if any."""
     lines: Counter[str] = Counter()
     section = ""
     for raw in document.splitlines():

@@ -10,12 +10,12 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelmend.errors import InputError
+from wheelmend.formats.protected import is_reserved
 from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.changes import planned_changes, with_consequences
 from wheelmend.wheels.contents import Contents, leading_paths
 from wheelmend.wheels.limits import MIB
-from wheelmend.wheels.provenance import is_reserved
 from wheelmend.wheels.publish import CONSTRAINTS, publish
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import staging_folder, writing_to
@@ -79,7 +79,7 @@ class MendedWriter:
         keep_version: bool = False,
         approve: Approve | None = None,
     ) -> MendedWheel:
-        """Complete the wheel, let `approve` refuse it by raising, and publish it."""
+        """Complete the wheel and publish it. `approve` can prevent that by raising an error."""
         upstream = self._upstream
         try:
             changes = planned_changes(upstream, plan)

@@ -21,7 +21,7 @@ class BadStreamError(Exception):
 
 
 def decompress(method: int, packed: Iterator[bytes]) -> Iterator[bytes]:
-    """The unpacked pieces of a member, from its packed ones."""
+    """Return a member's unpacked pieces, given its packed pieces."""
     if method == fmt.STORED:
         return packed
     return {fmt.DEFLATED: _inflate, fmt.BZIP2: _bunzip, fmt.LZMA: _unlzma}[method](packed)
@@ -64,6 +64,7 @@ def _drain(
     packed: Iterator[bytes],
     failure: type[Exception],
 ) -> Iterator[bytes]:
+    """Yield all that a bzip2 or LZMA decompressor makes of the packed pieces."""
     for data in packed:
         try:
             yield decompressor.decompress(data, PIECE)

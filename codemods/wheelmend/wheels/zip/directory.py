@@ -16,7 +16,7 @@ _END_RECORDS = fmt.END64.size + fmt.LOCATOR.size + fmt.END.size
 
 
 def read_directory(read_at: ReadAt, size: int, *, where: str) -> dict[str, Member]:
-    """The members of an archive of `size` bytes, by name. Folders' names end in a slash."""
+    """Return the members of an archive of `size` bytes, by name. Folders' names end in a slash."""
     members: dict[str, Member] = {}
     try:
         count, start, length = _locate(read_at, size, where)
@@ -43,7 +43,7 @@ def read_directory(read_at: ReadAt, size: int, *, where: str) -> dict[str, Membe
 
 
 def decode_name(raw: bytes) -> str:
-    """A member's name. Many tools write UTF-8 without its flag, so the flag is not consulted."""
+    """Decode a member's name. The UTF-8 flag is ignored, because many tools do not set it."""
     try:
         return raw.decode()
     except UnicodeDecodeError:
@@ -51,7 +51,7 @@ def decode_name(raw: bytes) -> str:
 
 
 def _locate(read_at: ReadAt, size: int, where: str) -> tuple[int, int, int]:
-    """The directory's number of entries, offset and length."""
+    """Return the directory's number of entries, offset and length."""
     for longest_comment in (0, fmt.FULL_16):
         base = max(0, size - _END_RECORDS - longest_comment)
         tail = read_at(base, size - base)
@@ -73,6 +73,7 @@ def _locate(read_at: ReadAt, size: int, where: str) -> tuple[int, int, int]:
 
 
 def _entries(directory: bytes, count: int, where: str) -> Iterator[Member]:
+    """Yield the member that each entry of the central directory describes."""
     position = 0
     for _ in range(count):
         (

@@ -27,11 +27,12 @@ class Archive:
         self.members = read_directory(self.read_at, self.size, where=where)
 
     def close(self) -> None:
+        """Close the stream."""
         self.descriptor = None  # its number may soon name another file
         self._stream.close()
 
     def read_at(self, offset: int, size: int) -> bytes:
-        """Exactly `size` bytes of the archive."""
+        """Return exactly `size` bytes of the archive."""
         data = b""
         while len(data) < size:
             try:
@@ -51,7 +52,7 @@ class Archive:
             return self._stream.read(size)
 
     def data_offset(self, member: Member) -> int:
-        """Where the member's packed bytes start."""
+        """Return where the member's packed bytes start."""
         fixed = fmt.LOCAL_HEADER.size
         # No encoding makes a name longer than UTF-8 does, and the directory always follows.
         header = self.read_at(member.offset, fixed + len(member.name.encode()))
@@ -62,12 +63,12 @@ class Archive:
         return int(member.offset + fixed + name_length + extra_length)
 
     def span(self, start: int, size: int) -> Iterator[bytes]:
-        """A run of the archive's bytes, in pieces."""
+        """Yield `size` bytes of the archive from `start`, in pieces."""
         for offset in range(start, start + size, PIECE):
             yield self.read_at(offset, min(PIECE, start + size - offset))
 
     def pieces(self, member: Member) -> Iterator[bytes]:
-        """The member's contents, in pieces. The end is reached only if its size and CRC hold."""
+        """Yield the member's contents in pieces. Raise at the end if its size or CRC is wrong."""
         packed = self.span(self.data_offset(member), member.packed_size)
         size = crc = 0
         try:
@@ -83,13 +84,13 @@ class Archive:
             raise DamagedArchiveError(f"{member.name} fails its CRC check", where=self.where)
 
     def read(self, member: Member) -> bytes:
-        """The member's contents, whole."""
+        """Return the member's contents, whole."""
         what = f"the size in bytes of {member.name}"
         limits.enforce(member.size, limits.MAX_BYTES_IN_MEMORY, what, where=self.where)
         return b"".join(self.pieces(member))
 
     def digest(self, member: Member, algorithm: str = "sha256") -> bytes:
-        """The hash of the member's contents."""
+        """Return the hash of the member's contents."""
         hasher = hashlib.new(algorithm)
         for piece in self.pieces(member):
             hasher.update(piece)
@@ -97,7 +98,7 @@ class Archive:
 
 
 def unreadable_file(where: str, error: OSError) -> InputError:
-    """The error for a file that the system would not let us read."""
+    """Return the error for a file that the system would not let us read."""
     return InputError(
         f"cannot be read: {error.strerror or error}",
         where=where,

@@ -69,7 +69,7 @@ class ZipWriter:
                 self._file.writelines(source.span(start + done, size - done))
 
     def keep_first(self, count: int) -> None:
-        """Take back every member after the first `count`."""
+        """Remove every member after the first `count`."""
         if count < len(self.members):
             self._position = self.members[count].offset
             del self.members[count:]
@@ -92,6 +92,7 @@ class ZipWriter:
     def _begin(
         self, name: str, method: int, crc: int, packed_size: int, size: int, executable: bool
     ) -> Member:
+        """Write a member's local header. The caller must write its packed bytes next."""
         member = Member(name, method, crc, packed_size, size, self._position, executable)
         self.members.append(member)
         self._position += self._file.write(self._local_header(member)) + packed_size
@@ -118,6 +119,7 @@ class ZipWriter:
         return fmt.LOCAL_HEADER.pack(fmt.LOCAL_SIGNATURE, *fields) + name + extra
 
     def _entry(self, member: Member) -> bytes:
+        """Return a member's entry in the central directory."""
         wide = [member.offset] if member.offset >= fmt.FULL_32 else []
         fields, name, extra = self._describe(member, wide)
         is_folder = member.name.endswith("/")
@@ -127,7 +129,7 @@ class ZipWriter:
         return entry + name + extra
 
     def _describe(self, member: Member, wide: list[int]) -> tuple[tuple[int, ...], bytes, bytes]:
-        """What both kinds of header share: their fields, the name and the ZIP64 extra."""
+        """Return the fields, the name and the ZIP64 extra, which both kinds of header share."""
         name, method, crc, packed_size, size, offset, _ = member
         if size >= fmt.FULL_32 or packed_size >= fmt.FULL_32:
             wide = [size, packed_size, *wide]
@@ -143,6 +145,7 @@ class ZipWriter:
 
 
 def _dos_timestamp() -> int:
+    """Return SOURCE_DATE_EPOCH, or else the earliest date, in ZIP's format."""
     setting = os.environ.get("SOURCE_DATE_EPOCH") or "0"
     try:
         seconds = int(setting)
