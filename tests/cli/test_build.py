@@ -200,7 +200,7 @@ def already_fixed():
         (lambda: ["acme", "--from", sys.executable], 2, f"--from env:{sys.executable}"),
         (damaged, 2, "acme-1.1-py3-none-any.whl"),
         (wrongly_pinned, 2, "0" * 64),
-        (invalid_spec, 2, "vendor_specs/acme/fix_1.toml:9: unknown key `cuont`"),
+        (invalid_spec, 2, "vendor_specs/acme/fix_1.toml:10: unknown key `cuont`"),
         (lambda: ["acme", "--version", "0.9"], 3, "fix_1 is for >=1"),
         (already_fixed, 3, "from the untouched release: --version 1.1"),
     ],
