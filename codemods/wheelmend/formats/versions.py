@@ -7,6 +7,8 @@ from packaging.version import InvalidVersion, Version
 
 from wheelmend.errors import InputError, SpecError
 
+_MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")
+
 
 def parse_version(text: str) -> Version:
     """Parse a version from a spec, or raise SpecError."""
@@ -58,3 +60,13 @@ def _likely_fix(text: str) -> str:
     except InvalidSpecifier:
         guess = ""
     return f'Did you mean "{guess}"?' if guess else 'Write one such as ">=2.1,<3".'
+
+
+def lengthened(version: Version, suffix: str) -> Version:
+    """Return the version with this suffix added to its local part."""
+    return Version(f"{version}{'.' if version.local else '+'}{suffix}")
+
+
+def unmended(version: Version) -> Version:
+    """Return upstream's version if this is a mended wheel's, and otherwise the version itself."""
+    return Version(_MEND_SUFFIX.sub("", str(version)))

@@ -7,15 +7,13 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import replace
 
-from packaging.version import Version
-
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.paths import installed_path, rename_top
+from wheelmend.formats.versions import lengthened
 from wheelmend.wheels.changes import Change
 from wheelmend.wheels.reader import Wheel, data_folder_of
 
 _GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")
-_MEND_SUFFIX = re.compile(r"[+.]mend\.\d+\.h[0-9a-f]{8}$")
 
 
 def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bool) -> WheelName:
@@ -25,16 +23,6 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
         return replace(name, build=f"{number + revision}mend.h{digest}")
     # Without the `h`, a digest of digits alone would lose its leading zeros.
     return replace(name, version=lengthened(name.version, f"mend.{revision}.h{digest}"))
-
-
-def lengthened(version: Version, suffix: str) -> Version:
-    """Return the version with the suffix added to its local part."""
-    return Version(f"{version}{'.' if version.local else '+'}{suffix}")
-
-
-def unmended(version: Version) -> Version:
-    """Return the version without the suffix that wheelmend adds, if it has one."""
-    return Version(_MEND_SUFFIX.sub("", str(version)))
 
 
 def digest_of(

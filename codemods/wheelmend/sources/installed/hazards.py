@@ -10,10 +10,10 @@ from packaging.version import Version
 
 from wheelmend.formats import headers
 from wheelmend.formats.requires_txt import with_requires_txt
+from wheelmend.formats.versions import lengthened, unmended
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.search import InstallMarker
-from wheelmend.wheels.versions import lengthened, unmended
 
 _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 

@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
 from wheelmend.errors import InputError, NothingToFixError, WheelmendError, concerning
-from wheelmend.formats.versions import parse_specifier
+from wheelmend.formats.versions import parse_specifier, unmended
 from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import Index
@@ -18,7 +18,6 @@ from wheelmend.sources.sdist.view import SdistView
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.versions import unmended
 from wheelmend.workflows.survey.findings import finding_for
 from wheelmend.workflows.survey.result import Entry, Release, Survey
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
