@@ -63,12 +63,19 @@ def test_a_failure_prints_one_json_document(acme, monkeypatch, command, failure,
 
 
 @pytest.mark.parametrize(
-    "line", ["biuld --json", "--json build acme", "build --json", "build acme --json --markdown"]
+    ("line", "message"),
+    [
+        ("biuld --json", "Did you mean `build`?"),
+        ("--json build acme", "No such option"),
+        ("build --json", "Missing argument"),
+        ("survey acme --json --markdown", "exclude each other"),
+    ],
 )
-def test_a_wrong_call_prints_json_and_the_usage(project, line):
+def test_a_wrong_call_prints_json_and_the_usage(project, line, message):
     result = project.run(*line.split())
     assert (result.exit_code, json.loads(result.stdout)["error"]["kind"]) == (2, "usage")
     assert "Usage:" in result.stderr
+    assert message in result.stderr
 
 
 @pytest.mark.parametrize("line", ["build acme --version --json", "build -- --json"])

@@ -265,7 +265,6 @@ def test_a_package_that_no_index_has(project):
     [
         (["--versions", "1"], 'Did you mean "==1"?'),
         (["--versions", ">5"], "go from 1 to 2"),
-        (["--json", "--markdown"], "exclude each other"),
     ],
 )
 def test_a_wrong_call_says_what_is_wrong(project, arguments, message):

@@ -41,6 +41,8 @@ def _say_text(result: "Verified") -> None:
         say_table([(patch.outcome, patch.id) for patch in record.patches], indent="  ")
     else:
         say("wheelmend did not build it, so it records no fixes.")
+    if result.audit.note:
+        say(f"Note: {result.audit.note}")
     if result.python:
         say(f"It is what {result.python} would import.")
 
@@ -57,4 +59,5 @@ def _as_json(result: "Verified") -> dict[str, object]:
         "mended": record is not None,
         "patches": [{"id": patch.id, "outcome": patch.outcome} for patch in patches],
         "python": result.python,
+        "note": result.audit.note,
     }
