@@ -2,8 +2,6 @@
 
 from dataclasses import dataclass
 
-from packaging.utils import canonicalize_name
-
 from wheelmend.errors import InputError
 
 
@@ -46,6 +44,8 @@ class WrongPackageError(InputError):
 
 def require_package(package: str, *, found: str, where: str) -> None:
     """Raise WrongPackageError unless `found` is a spelling of the name `package`."""
+    from packaging.utils import canonicalize_name  # slow to import, and `--help` needs `Source`
+
     if canonicalize_name(found) != canonicalize_name(package):
         error = WrongPackageError(
             f"this is {found}, and not {package}", where=where, hint="Check --from."
