@@ -126,7 +126,7 @@ def test_the_same_inputs_give_the_same_bytes(tmp_path, monkeypatch, changes):
     validate(first)
     vouched = mend(upstream, tmp_path / "b", changes, sha256=sha256_of(upstream), approve=validate)
     monkeypatch.setattr(os, "copy_file_range", unsupported, raising=False)
-    monkeypatch.setattr("wheelmend.wheels.writer.leading_paths", lambda _: ["acme/a.so"])
+    monkeypatch.setattr("wheelmend.wheels.writer.large_paths", lambda _: ["acme/a.so"])
     plain = mend(upstream, tmp_path / "c", changes)
     assert first.read_bytes() == vouched.path.read_bytes() == plain.path.read_bytes()
 

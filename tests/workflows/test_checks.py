@@ -114,7 +114,7 @@ def test_a_bad_time_limit_is_refused(tmp_path, monkeypatch, seconds):
 def test_a_failure_stops_a_build_and_shows_the_assertion(tmp_path):
     with pytest.raises(CheckError) as caught:
         result_of(tmp_path, PROOF, BROKEN, BROKEN, run=run_checks)
-    assert caught.value.where == "acme/fix_check.py"
+    assert caught.value.where == "patch fix, acme/fix_check.py"
     assert caught.value.details.startswith("fix_check.py:5: in test_answer")
     assert "assert 41 == 42" in caught.value.details
 

@@ -139,7 +139,14 @@ class Locator:
                     [region], [Pattern.parse(text)], statements=statements
                 )
             chooser = CodeEdit(file=self._draft.path, **context)
-            return len(chooser.chosen(self._draft.workspace, self._hits[text, statements])) == 1
+            return (
+                len(
+                    chooser.filter_by_surroundings(
+                        self._draft.workspace, self._hits[text, statements]
+                    )
+                )
+                == 1
+            )
         except (SpecError, PatchError):  # too deep, too long or too ambiguous to be a pattern
             return False
 

@@ -200,12 +200,12 @@ class StatementChange:
 
     def _replacements(self, matches: Sequence[str], options: Table) -> Iterator[Table]:
         """Yield a `replace` edit for each way to locate the old statements."""
-        is_of_expressions = all(
+        replaces_expression = all(
             len(side) == 1 and isinstance(core_of(side[0]), cst.BaseExpression)
             for side in (self._old, self._new)
         )
         candidates = self._locator.unique_matches(
-            matches, self.old, statements=not is_of_expressions
+            matches, self.old, statements=not replaces_expression
         )
         for text, context in candidates:
             yield {**self._locator.start_edit("replace"), **context, "match": text, **options}

@@ -15,7 +15,7 @@ from wheelmend.editing.edit import (
     alternatives,
     in_key,
 )
-from wheelmend.editing.inserted import Location, inserted_near, positions_past
+from wheelmend.editing.inserted import EditLocation, inserted_near, positions_past
 from wheelmend.editing.search import (
     Hit,
     Region,
@@ -75,13 +75,13 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
         check_location(self.file, self.scope)
 
     @property
-    def location(self) -> Location:
+    def location(self) -> EditLocation:
         """The files and scopes of this edit, in a form that can be compared with another's."""
         scopes = []
         for text in alternatives(self.scope) or [""]:
             steps = Scope.parse(text).steps
             scopes.append(tuple(name for name, _qualifier in steps))
-        return Location(alternatives(self.file), tuple(scopes))
+        return EditLocation(alternatives(self.file), tuple(scopes))
 
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
         """Return the regions to search. `find_regions` explains `clues`."""
@@ -149,7 +149,7 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         """Whether any of `within`, `follows`, `precedes` and `first` is set."""
         return bool(self.within or self.follows or self.precedes or self.first)
 
-    def chosen(self, workspace: Workspace, hits: Sequence[Hit]) -> list[Hit]:
+    def filter_by_surroundings(self, workspace: Workspace, hits: Sequence[Hit]) -> list[Hit]:
         """Return the hits that satisfy `within`, `follows`, `precedes` and `first`."""
         return [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from wheelmend.editing.inserted import InsertedCode, Location
+from wheelmend.editing.inserted import EditLocation, InsertedCode
 from wheelmend.errors import PatchError, SpecError
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ class Edit(
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
-    def inserted(self) -> Iterator[tuple[Location, "Pattern"]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, "Pattern"]]:
         """Yield the code that the edit adds, and where. Other edits must look past that code."""
         return iter(())
 
@@ -115,7 +115,7 @@ class Edit(
 
 def inserted_by(edits: Iterable[Edit]) -> InsertedCode:
     """Return the code that these edits add, by location."""
-    inserted: dict[Location, list[Pattern]] = {}
+    inserted: dict[EditLocation, list[Pattern]] = {}
     for edit in edits:
         for location, pattern in edit.inserted():
             inserted.setdefault(location, []).append(pattern)

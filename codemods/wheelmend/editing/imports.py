@@ -134,4 +134,4 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
         if not new.statements:
             return module
         below = Span(span.block, span.stop, span.stop).within(module)
-        return splice.insert(below, new, cling_to_next=False)
+        return splice.insert(below, new, attach_to_next=False)

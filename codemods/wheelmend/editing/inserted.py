@@ -13,23 +13,23 @@ if TYPE_CHECKING:
     from wheelmend.patterns.pattern import Pattern
 
 
-class Location(NamedTuple):
+class EditLocation(NamedTuple):
     """Where an edit looks: its paths or globs, and the names along each of its scopes."""
 
     files: tuple[str, ...]
     scopes: tuple[tuple[str, ...], ...]
 
-    def overlaps(self, other: "Location") -> bool:
+    def overlaps(self, other: "EditLocation") -> bool:
         """Return whether the two locations can hold the same code, however each is spelled."""
         if not any(starmap(_scopes_overlap, product(self.scopes, other.scopes))):
             return False
         return any(starmap(_globs_overlap, product(self.files, other.files)))
 
 
-InsertedCode = Mapping[Location, Sequence["Pattern"]]
+InsertedCode = Mapping[EditLocation, Sequence["Pattern"]]
 
 
-def inserted_near(location: Location, inserted: InsertedCode) -> list["Pattern"]:
+def inserted_near(location: EditLocation, inserted: InsertedCode) -> list["Pattern"]:
     """Return the patterns of the code that edits insert at overlapping locations."""
     nearby: list[Pattern] = []
     for other, patterns in inserted.items():

@@ -161,7 +161,7 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
         if patterns:
-            hits = self.chosen(workspace, search(regions, patterns))
+            hits = self.filter_by_surroundings(workspace, search(regions, patterns))
         else:
             hits = [region.as_hit() for region in regions]
         if not hits:

@@ -194,7 +194,9 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
     ) -> list[InsertionPoint]:
         """Return a point on one side of each statement that matches an anchor."""
         points = []
-        for hit in self.chosen(workspace, search(regions, anchors, statements=True)):
+        for hit in self.filter_by_surroundings(
+            workspace, search(regions, anchors, statements=True)
+        ):
             # Code next to the scope's own definition would be outside the scope.
             if hit.match.place.node is not hit.region.scope.node:
                 points.append(InsertionPoint(hit.region, hit.match, hit.pattern, side))

@@ -62,7 +62,7 @@ def _likely_fix(text: str) -> str:
     return f'Did you mean "{guess}"?' if guess else 'Write one such as ">=2.1,<3".'
 
 
-def lengthened(version: Version, suffix: str) -> Version:
+def with_local_suffix(version: Version, suffix: str) -> Version:
     """Return the version with this suffix added to its local part."""
     return Version(f"{version}{'.' if version.local else '+'}{suffix}")
 

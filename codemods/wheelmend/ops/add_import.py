@@ -16,7 +16,7 @@ from wheelmend.editing.imports import (
     parse_imports,
     without_names,
 )
-from wheelmend.editing.inserted import Location
+from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.search import Hit, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
@@ -49,7 +49,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         with in_key("code"):
             parse_imports(self.code)
 
-    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
         for line in parse_imports(self.code):
             yield self.location, Pattern.parse(code_of(line))
 
@@ -139,7 +139,7 @@ def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:
             items = ItemList.of(place.node)
             new = [Slot(alias) for alias in members_of(core_of(line))]
             return place.replace(items.owner_with([*items.slots, *new]))
-    return splice.insert(Span(block, end, end), splice.Passage([line]), cling_to_next=False)
+    return splice.insert(Span(block, end, end), splice.Passage([line]), attach_to_next=False)
 
 
 def _can_merge(line: cst.SimpleStatementLine, existing: cst.CSTNode) -> bool:

@@ -16,7 +16,7 @@ from wheelmend.editing.edit import (
     in_key,
     one_of,
 )
-from wheelmend.editing.inserted import Location, inserted_near, positions_past
+from wheelmend.editing.inserted import EditLocation, inserted_near, positions_past
 from wheelmend.editing.items import ItemEdit, ListOwner, key_of
 from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
@@ -58,7 +58,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
                 with in_key("code"):
                     check_template(code, names)
 
-    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
         for code in self.items_in("code"):
             yield self.location, Pattern(code, {})
 

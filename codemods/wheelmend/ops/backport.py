@@ -123,7 +123,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
             block = body_of(region.scope)
             end = len(statements_of(block.node))
             gap = Span(block, end, end)
-            module = splice.insert(gap, splice.Passage(statements), cling_to_next=False)
+            module = splice.insert(gap, splice.Passage(statements), attach_to_next=False)
         workspace.write(self.file, module)
         return Effect.CHANGED
 

@@ -60,7 +60,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
         patterns = patterns_in(self, "match")
         above, below = self._neighbours()
         regions = self.regions(workspace, patterns + above + below)
-        hits = self.chosen(workspace, search(regions, patterns))
+        hits = self.filter_by_surroundings(workspace, search(regions, patterns))
         if hits:
             self.check_count(hits, quoted(patterns))
             rewrite_each(workspace, hits, self._delete)
@@ -98,7 +98,7 @@ class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
             return
         with suppress(PatchError):  # the scope itself was deleted
             regions = self.regions(workspace, patterns)
-            if self.chosen(workspace, search(regions, patterns)):
+            if self.filter_by_surroundings(workspace, search(regions, patterns)):
                 workspace.warnings.append(
                     f"another {quoted(patterns)} now has the same surroundings, so a second run "
                     "would delete it too. Write more statements in `follows` and `precedes`."

@@ -8,7 +8,7 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
-from wheelmend.editing.inserted import Location
+from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.placement import ABOVE, BELOW, InsertionPoint, PlacingEdit
 from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
@@ -16,7 +16,7 @@ from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_clauses
 from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
+from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.snippet import Form, parse_snippet
 from wheelmend.patterns.statements import Definition, Span, statements_of
 from wheelmend.patterns.template import TemplateRenderer, check_template
@@ -63,7 +63,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
                 hint='Name that one by its header, as in `after = "if x:"` or `before = "else:"`.',
             )
 
-    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
         yield self.location, self._result
 
     def apply(self, workspace: Workspace) -> Effect:
@@ -99,7 +99,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
     def _result(self) -> Pattern:
         """A pattern that finds the inserted code."""
         code = parse_snippet(self.code)
-        ignored_fields = unsaid_in(code) if code.form is Form.CLAUSES else {}
+        ignored_fields = ignored_fields_in(code) if code.form is Form.CLAUSES else {}
         return Pattern(code, ignored_fields)
 
     def _find_result_at(self, workspace: Workspace, point: InsertionPoint) -> Hit | None:
@@ -157,7 +157,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         _check_names_are_free(code.nodes, gap)
         if self.below:
             return splice.insert_below(gap, renderer.passage(code), self.below)
-        return splice.insert(gap, renderer.passage(code), cling_to_next=point.clings_to_next)
+        return splice.insert(gap, renderer.passage(code), attach_to_next=point.clings_to_next)
 
     examples = (
         Example(

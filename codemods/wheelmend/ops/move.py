@@ -6,7 +6,7 @@ import libcst as cst
 
 from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads
-from wheelmend.editing.inserted import Location
+from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.placement import BELOW, InsertionPoint, PlacingEdit
 from wheelmend.editing.search import Hit, error_at, hits_outside, no_match_error, quoted, search
 from wheelmend.editing.workspace import Workspace
@@ -33,7 +33,7 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
                 "`move` takes one run of statements to one place", hint="Write an edit for each."
             )
 
-    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
         for pattern in patterns_in(self, "match"):
             yield self.location, pattern
 
@@ -101,7 +101,7 @@ def _move(hit: Hit, point: InsertionPoint) -> cst.Module:
         return splice.remove(span.within(module), take_comments=True)
 
     def insert(module: cst.Module) -> cst.Module:
-        return splice.insert(gap.within(module), moved, cling_to_next=point.clings_to_next)
+        return splice.insert(gap.within(module), moved, attach_to_next=point.clings_to_next)
 
     # Change the later place first, so that the earlier one stays where it was.
     original = hit.region.document.module

@@ -27,7 +27,7 @@ class RemoveImport(ImportEdit, frozen=True, kw_only=True, tag="remove_import"):
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
         imports = import_hits(regions)
-        todo = self.importing_names(self.chosen(workspace, imports))
+        todo = self.importing_names(self.filter_by_surroundings(workspace, imports))
         if todo:
             self.check_count(todo, quoted([self.match]))
             rewrite_each(workspace, todo, self._remove)

@@ -9,7 +9,7 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import CodeEdit, MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
-from wheelmend.editing.inserted import Location
+from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.search import Hit, Region, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.holes import run_hole
@@ -36,9 +36,9 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
             for rewrite in self._rewrites.values():
                 rewrite.check()
 
-    def inserted(self) -> Iterator[tuple[Location, Pattern]]:
+    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
         for rewrite in self._rewrites.values():
-            is_statements = rewrite.code.form is Form.STATEMENTS and not rewrite.is_of_expressions
+            is_statements = rewrite.code.form is Form.STATEMENTS and not rewrite.replaces_expression
             matches_anything = all(map(run_hole, rewrite.code.nodes))  # such as a lone `$$$BODY`
             if is_statements and not matches_anything:
                 yield self.location, rewrite.result
@@ -75,8 +75,10 @@ class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
         self, workspace: Workspace, regions: Sequence[Region], patterns: Sequence[Pattern]
     ) -> list[Hit]:
         """Return the matches of the patterns that have the right surroundings."""
-        statements = not all(rewrite.is_of_expressions for rewrite in self._rewrites.values())
-        return self.chosen(workspace, search(regions, patterns, statements=statements))
+        statements = not all(rewrite.replaces_expression for rewrite in self._rewrites.values())
+        return self.filter_by_surroundings(
+            workspace, search(regions, patterns, statements=statements)
+        )
 
     def _check_already_replaced(self, workspace: Workspace, regions: Sequence[Region]) -> None:
         """Raise unless the new code is there, and its presence shows that the edit was made."""

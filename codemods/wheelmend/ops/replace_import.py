@@ -38,7 +38,7 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
         patterns = patterns_in(self, "match")
         result = Pattern.parse(self.code)
         regions = self.regions(workspace, [*patterns, result])
-        imports = self.chosen(workspace, import_hits(regions))
+        imports = self.filter_by_surroundings(workspace, import_hits(regions))
         done = search(regions, [result], statements=True)
 
         def replace(hit: Hit, module: cst.Module) -> cst.Module:

@@ -78,7 +78,7 @@ class Pattern:
     def of(snippet: Snippet) -> "Pattern":
         """Make a pattern from parsed code. Raise SpecError if it misuses a placeholder."""
         _check_holes(snippet)
-        return Pattern(snippet, unsaid_in(snippet))
+        return Pattern(snippet, ignored_fields_in(snippet))
 
     def __str__(self) -> str:
         return self.snippet.text.strip()
@@ -195,7 +195,7 @@ class Pattern:
         return False
 
 
-def unsaid_in(snippet: Snippet) -> IgnoredFields:
+def ignored_fields_in(snippet: Snippet) -> IgnoredFields:
     """Return the fields that are not compared when this snippet is a pattern.
 
     A header ignores the body and later clauses.

@@ -12,7 +12,7 @@ from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.holes import WHOLE_MATCH, Hole, core_of, statement_hole
 from wheelmend.patterns.indentation import hanging_indent, indented
-from wheelmend.patterns.pattern import Match, Pattern, unsaid_in
+from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.scope import definitions_in
 from wheelmend.patterns.shape import same
@@ -61,7 +61,7 @@ class Rewrite:
             )
 
     @property
-    def is_of_expressions(self) -> bool:
+    def replaces_expression(self) -> bool:
         """Whether both the pattern and the code are single expressions."""
         return None not in (self.pattern.snippet.expression, self.code.expression)
 
@@ -72,7 +72,7 @@ class Rewrite:
         snippet = replace(self.code, nodes=nodes)
         # The result may ignore a field only if the pattern ignores it too.
         ignorable = self._ignored_field_names
-        ignored = {node: fields & ignorable for node, fields in unsaid_in(snippet).items()}
+        ignored = {node: fields & ignorable for node, fields in ignored_fields_in(snippet).items()}
         for definition in definitions_in(Place(cst.Module(nodes))):
             node = definition.node
             for field in _INHERITED & ignorable:
@@ -111,7 +111,7 @@ class Rewrite:
                 f"the placeholders of `{self.pattern}` can divide this code in several ways",
                 hint="Spell out more of the code between the `$$$`.",
             )
-        if self.is_of_expressions:
+        if self.replaces_expression:
             return self._replace_expression(match, module)
         captures = {**match.captures, WHOLE_MATCH: match.span.statements if match.span else None}
         renderer = TemplateRenderer(captures, match.places, module)
@@ -146,7 +146,7 @@ class Rewrite:
         """Return whether a pattern matches anywhere in a snippet."""
         if snippet.form is Form.CLAUSES:
             return any(pattern.captures_in([node]) is not None for node in snippet.nodes)
-        search = pattern.find if self.is_of_expressions else pattern.find_statements
+        search = pattern.find if self.replaces_expression else pattern.find_statements
         return bool(snippet.nodes and search(Place(cst.Module(snippet.nodes))))
 
     def _replace_expression(self, match: Match, module: cst.Module) -> cst.Module:

@@ -31,7 +31,7 @@ class Passage:
         return bool(self.below or _leading_blanks(self.statements[0].leading_lines))
 
 
-def insert(gap: Span, passage: Passage, *, cling_to_next: bool) -> cst.Module:
+def insert(gap: Span, passage: Passage, *, attach_to_next: bool) -> cst.Module:
     """Return the module with statements inserted at an empty span.
 
     They go directly after the previous statement or, with `cling_to_next`, directly before the
@@ -40,7 +40,7 @@ def insert(gap: Span, passage: Passage, *, cling_to_next: bool) -> cst.Module:
     above, _, below = _split_block(gap)
     new = list(passage.statements)
     spaced = not passage.sets_own_spacing
-    if cling_to_next and below and spaced and not isinstance(below[0], Definition):
+    if attach_to_next and below and spaced and not isinstance(below[0], Definition):
         heading, attached = split_leading(below[0].leading_lines)
         new[0] = _with_leading_lines(new[0], [*heading, *new[0].leading_lines])
         below[0] = _with_leading_lines(below[0], attached)

@@ -11,7 +11,7 @@ from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.wheels import provenance
 from wheelmend.wheels.changes import Change
 from wheelmend.wheels.reader import Wheel, data_folder_of
-from wheelmend.wheels.record import Row, format_hash, render_manifest
+from wheelmend.wheels.record import Row, format_hash, render_record_file
 from wheelmend.wheels.sbom import render_sbom
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.writer import LARGE, ZipWriter
@@ -19,7 +19,7 @@ from wheelmend.wheels.zip.writer import LARGE, ZipWriter
 _URL_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 
 
-def leading_paths(upstream: Wheel) -> list[str]:
+def large_paths(upstream: Wheel) -> list[str]:
     """Return the large files. They come first in the archive, so copying can start early."""
     renamed = (f"{upstream.dist_info}/", f"{data_folder_of(upstream)}/")
     return sorted(
@@ -41,7 +41,7 @@ class Contents:
             upstream.dist_info: self._dist_info,
             data_folder_of(upstream): f"{name.stem}.data",
         }
-        self._leading = [path for path in leading_paths(upstream) if path not in changes]
+        self._leading = [path for path in large_paths(upstream) if path not in changes]
         self._sources: dict[str, Member | bytes] = {
             self._renamed(path): member for path, member in upstream.members.items()
         }
@@ -77,7 +77,7 @@ class Contents:
         for path in sorted(self._sources.keys() - order):
             self._write_member(writer, path)
         own_path = f"{self._dist_info}/RECORD"
-        writer.add(own_path, render_manifest(self._rows(writer.members), own_path))
+        writer.add(own_path, render_record_file(self._rows(writer.members), own_path))
 
     def _renamed(self, path: str) -> str:
         return paths.rename_top(path, self._new_names)

@@ -10,7 +10,7 @@ from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.changes import file_state
 from wheelmend.wheels.provenance import MendRecord, original_path, read_record
 from wheelmend.wheels.reader import Wheel, open_wheel
-from wheelmend.wheels.record import format_hash, parse_manifest
+from wheelmend.wheels.record import format_hash, parse_record_file
 from wheelmend.wheels.zip import format as fmt
 from wheelmend.wheels.zip.decompress import PIECE
 
@@ -76,7 +76,7 @@ def _record_file_problems(wheel: Wheel) -> Iterator[str]:
     if record_path not in wheel:
         yield f"{record_path}: is missing"
         return
-    rows = parse_manifest(wheel[record_path], where=wheel.filename)
+    rows = parse_record_file(wheel[record_path], where=wheel.filename)
     for path, actual in wheel.member_hashes().items():
         if path not in rows:
             yield f"{path}: is not in RECORD"

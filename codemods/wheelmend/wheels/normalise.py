@@ -4,7 +4,7 @@ from pathlib import Path
 
 from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.record import Row, render_manifest
+from wheelmend.wheels.record import Row, render_record_file
 from wheelmend.wheels.staging import writing_to
 from wheelmend.wheels.zip.writer import ZipWriter
 
@@ -22,6 +22,6 @@ def write_normalised(wheel: Wheel, folder: Path) -> Path:
         for path in paths:
             writer.copy(path, wheel.archive, wheel.members[path], wheel.is_executable(path))
         rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in paths)
-        writer.add(records[0], render_manifest(rows, records[0]))
+        writer.add(records[0], render_record_file(rows, records[0]))
         writer.finish()
     return target

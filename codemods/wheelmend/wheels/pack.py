@@ -10,7 +10,7 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
-from wheelmend.wheels.record import Row, format_hash, render_manifest
+from wheelmend.wheels.record import Row, format_hash, render_record_file
 from wheelmend.wheels.staging import staging_folder, writing_to
 from wheelmend.wheels.zip.decompress import PIECE
 from wheelmend.wheels.zip.reader import unreadable_file
@@ -50,7 +50,7 @@ def pack_wheel(files: Iterable[LooseFile], folder: Path) -> Path:
                 what = "a wheel needs exactly one .dist-info folder, with METADATA and WHEEL"
                 raise InputError(what, where=_WHERE)
             own_path = f"{dist_infos[0]}/RECORD"
-            writer.add(own_path, render_manifest(rows.values(), own_path))
+            writer.add(own_path, render_record_file(rows.values(), own_path))
             writer.finish()
         name = _name(metadata["METADATA"], metadata["WHEEL"], where=dist_infos[0])
         return partial.replace(folder / str(name))

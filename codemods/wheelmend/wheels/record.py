@@ -24,7 +24,7 @@ def format_hash(digest: bytes, algorithm: str = "sha256") -> str:
     return f"{algorithm}={base64.urlsafe_b64encode(digest).rstrip(b'=').decode()}"
 
 
-def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
+def parse_record_file(content: bytes, *, where: str) -> dict[str, Row]:
     """Return the rows of a RECORD file, by path."""
     line_count = max(content.count(b"\n"), content.count(b"\r"))
     limits.enforce(line_count, limits.MAX_RECORD_LINES, "the length of RECORD", where=where)
@@ -37,7 +37,7 @@ def parse_manifest(content: bytes, *, where: str) -> dict[str, Row]:
         ) from None
 
 
-def render_manifest(rows: Iterable[Row], own_path: str) -> bytes:
+def render_record_file(rows: Iterable[Row], own_path: str) -> bytes:
     """Return a RECORD file with these rows, and a last row for itself."""
     text = io.StringIO()
     csv.writer(text, lineterminator="\n").writerows([*rows, Row(own_path)])

@@ -10,7 +10,7 @@ from wheelmend.formats.protected import is_reserved
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.provenance import Upstream, original_path, read_record
 from wheelmend.wheels.reader import Wheel, data_folder_of
-from wheelmend.wheels.verification import name_some
+from wheelmend.wheels.verification import list_some
 from wheelmend.wheels.zip.format import Member
 
 
@@ -67,7 +67,7 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
         files[f"{wheel.dist_info}/{name}"] = _original(wheel, sha256, name)
     if edited:
         reporter.warn(
-            f"{wheel.filename}: changed since wheelmend patched it: {name_some(edited)}. "
+            f"{wheel.filename}: changed since wheelmend patched it: {list_some(edited)}. "
             "The later changes are kept, so the earlier patches are not undone there."
         )
 

@@ -12,7 +12,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.progress import Reporter
 from wheelmend.wheels.limits import MIB
-from wheelmend.wheels.record import Row, format_hash, parse_manifest
+from wheelmend.wheels.record import Row, format_hash, parse_record_file
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.reader import Archive, unreadable_file
 
@@ -66,7 +66,7 @@ class Verification:
         own = {f"{self._dist_info}/{name}" for name in RECORD_FILES}
         record = self._archive.members.get(f"{self._dist_info}/RECORD")
         content = self._archive.read(record) if record else b""
-        rows = parse_manifest(content, where=self._archive.where)
+        rows = parse_record_file(content, where=self._archive.where)
         hashes, wrong = {}, []
         for name, member in self._archive.members.items():
             if name.endswith("/") or name in own:
@@ -82,7 +82,7 @@ class Verification:
                 wrong.append(name)
         if wrong:
             self._reporter.warn(
-                f"{self._archive.where}: RECORD has the wrong hash for {name_some(wrong)}. "
+                f"{self._archive.where}: RECORD has the wrong hash for {list_some(wrong)}. "
                 "A mended wheel gets the right one."
             )
         return hashes
@@ -127,7 +127,7 @@ def check_hash(actual: str, expected: str, *, where: str) -> None:
         )
 
 
-def name_some(names: Sequence[str]) -> str:
+def list_some(names: Sequence[str]) -> str:
     """Return the first few names for a message, and how many more there are."""
     more = len(names) - _NAMES_SHOWN
     return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")

@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.paths import installed_path, rename_top
-from wheelmend.formats.versions import lengthened
+from wheelmend.formats.versions import with_local_suffix
 from wheelmend.wheels.changes import Change
 from wheelmend.wheels.reader import Wheel, data_folder_of
 
@@ -22,7 +22,7 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
         number = int(re.split(r"\D", name.build, maxsplit=1)[0] or 0)
         return replace(name, build=f"{number + revision}mend.h{digest}")
     # Without the `h`, a digest of digits alone would lose its leading zeros.
-    return replace(name, version=lengthened(name.version, f"mend.{revision}.h{digest}"))
+    return replace(name, version=with_local_suffix(name.version, f"mend.{revision}.h{digest}"))
 
 
 def digest_of(

@@ -14,7 +14,7 @@ from wheelmend.formats.protected import is_reserved
 from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.changes import planned_changes, with_consequences
-from wheelmend.wheels.contents import Contents, leading_paths
+from wheelmend.wheels.contents import Contents, large_paths
 from wheelmend.wheels.limits import MIB
 from wheelmend.wheels.publish import CONSTRAINTS, publish
 from wheelmend.wheels.reader import Wheel
@@ -103,7 +103,7 @@ class MendedWriter:
         return MendedWheel(self._out / staged.name, name.version, removed, self._out / CONSTRAINTS)
 
     def _copy_leading_files(self) -> None:
-        for path in leading_paths(self._upstream):
+        for path in large_paths(self._upstream):
             if self._stop.is_set():
                 return
             member = self._upstream.members[path]

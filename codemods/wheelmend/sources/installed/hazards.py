@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from wheelmend.formats import headers
 from wheelmend.formats.requires_txt import with_requires_txt
-from wheelmend.formats.versions import lengthened, unmended
+from wheelmend.formats.versions import unmended, with_local_suffix
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.search import InstallMarker
@@ -23,7 +23,7 @@ def breaking_pins(
 ) -> Iterator[str]:
     """Describe each requirement that accepts this version, but would reject a mended one."""
     version = unmended(version)
-    mended = lengthened(version, "mend")
+    mended = with_local_suffix(version, "mend")
     for marker in markers:
         if marker.project == package:
             continue

@@ -12,7 +12,7 @@ from wheelmend.sources.installed.hazards import breaking_pins, shadowing_copies
 from wheelmend.sources.installed.installation import Installation, dist_info_for
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.installed.tags import ensure_wheel_file
-from wheelmend.wheels.verification import name_some
+from wheelmend.wheels.verification import list_some
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class LocatedInstall:
             (drift.outside, "recorded outside the environment, and left out"),
         ]:
             if paths:
-                reporter.warn(f"{self.fs.label}: {what}: {name_some(paths)}")
+                reporter.warn(f"{self.fs.label}: {what}: {list_some(paths)}")
 
     def to_wheel(self, scratch: Path, reporter: Reporter) -> Path:
         """Pack the wheel and return its path. Warn of drift, exact pins and shadowing copies."""
@@ -54,7 +54,7 @@ class LocatedInstall:
             )
         if shadows := self.shadows():
             reporter.warn(
-                f"{label}: {name_some(shadows)} comes first on the search path, and would be "
+                f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
         return self.installation.pack(scratch)

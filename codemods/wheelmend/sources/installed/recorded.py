@@ -16,7 +16,7 @@ from wheelmend.sources.installed.installation import (
 )
 from wheelmend.sources.installed.scheme import RecordedPath, Scheme, portable_script
 from wheelmend.sources.installed.search import InstallMarker, markers_in
-from wheelmend.wheels.record import Row, format_hash, parse_manifest
+from wheelmend.wheels.record import Row, format_hash, parse_record_file
 
 _ALGORITHMS = ("md5", "sha1", "sha224", "sha256", "sha384", "sha512")
 # pip adds a command for its Python version, and so did setuptools.
@@ -30,7 +30,7 @@ _NOT_FROM_THE_WHEEL = re.compile(
 def listed_files(fs: FileSystem, marker: InstallMarker) -> list[Row]:
     """Return the rows of RECORD or installed-files.txt, with paths relative to the site folder."""
     if record := fs.file(f"{marker.path}/RECORD"):
-        return list(parse_manifest(record.read(), where=record.location).values())
+        return list(parse_record_file(record.read(), where=record.location).values())
     lines = fs.text(f"{marker.path}/installed-files.txt").splitlines()
     return [Row(posixpath.normpath(posixpath.join(marker.name, line))) for line in lines if line]
 

@@ -24,7 +24,7 @@ from wheelmend.workflows.capture.differences import changes_in_folder, drift_of
 from wheelmend.workflows.capture.remainder import rest_of
 from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
-from wheelmend.workflows.vendors.new import check_name, find_home
+from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
 
 
 @dataclass(frozen=True)
@@ -106,7 +106,7 @@ def capture(
         if not source.version and not source.origin:
             source = replace(manifest.source, offline=source.offline)
     diff_data = b"" if diff is None else Path(diff).read_bytes()
-    home = find_home(name, specs, package, source)
+    home = find_or_new_vendor(name, specs, package, source)
     destination = Destination(home, patch_id, force=force)
     destination.check_writable()
     job = _CaptureJob(destination, versions, summary or subject_of(diff_data), reporter)

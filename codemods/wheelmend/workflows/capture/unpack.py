@@ -15,7 +15,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.job import PatchJob, with_upstream
-from wheelmend.workflows.vendors.new import find_home
+from wheelmend.workflows.vendors.new import find_or_new_vendor
 
 MANIFEST_FILE = ".wheelmend-unpacked.json"
 
@@ -82,7 +82,7 @@ def unpack(
         SpecError: The vendor folder is invalid.
     """
     folder = Path(out)
-    vendor = find_home(name, specs, package, source).vendor
+    vendor = find_or_new_vendor(name, specs, package, source).vendor
     _check_empty(folder)
 
     def work(job: PatchJob) -> Unpacked:

@@ -12,7 +12,7 @@ from wheelmend.sources.containers.engine import Payload
 from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.scheme import Scheme
-from wheelmend.wheels.record import Row, format_hash, parse_manifest, render_manifest
+from wheelmend.wheels.record import Row, format_hash, parse_record_file, render_record_file
 
 _UNCHECKED_HASH = b"\x01\0\0\0"  # PEP 552's flags for bytecode that ignores its source
 
@@ -164,7 +164,7 @@ def _updated_record(installation: Installation, payloads: Iterable[Payload]) -> 
     record, site = installation.record, installation.marker.site
     if record is None:
         return None
-    rows = parse_manifest(record.read(), where=record.location)
+    rows = parse_record_file(record.read(), where=record.location)
     scheme = Scheme(site, installation.data_folder, installer="")
     recorded_as = {}
     for name in rows:
@@ -184,5 +184,5 @@ def _updated_record(installation: Installation, payloads: Iterable[Payload]) -> 
         return None
     own_path = posixpath.relpath(record.location, site)
     updated.pop(own_path, None)
-    content = render_manifest(updated.values(), own_path)
+    content = render_record_file(updated.values(), own_path)
     return Payload(record.location, content, record.mode, record.owner, int(time.time()))

@@ -31,7 +31,7 @@ class VendorFolder:
     exists: bool
 
 
-def find_home(
+def find_or_new_vendor(
     name: str, specs: str | os.PathLike[str] | None, package: str | None, source: Source
 ) -> VendorFolder:
     """Return the named vendor and its folder. If there is none, return a new one, not yet written.
