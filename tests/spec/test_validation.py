@@ -87,7 +87,7 @@ def test_mistake_in_an_edit(change, expected):
     ("settings", "expected"),
     [
         ('package = "acme"', "the key `format` is missing"),
-        ("format = 2\nnew_key = 1", "Upgrade wheelmend"),
+        ("format = 3\nnew_key = 1", "Upgrade wheelmend"),
         ('format = 1\npackage = "acme==1"', "not a distribution's name"),
         (
             VENDOR_TOML + 'default_version = "latest"',

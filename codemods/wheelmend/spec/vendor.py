@@ -20,7 +20,7 @@ from wheelmend.spec.toml import read_toml, to_model
 if TYPE_CHECKING:
     from wheelmend.spec.patch import Patch
 
-FORMAT = 1
+FORMAT = 2
 VENDOR_FILE = "vendor.toml"
 CHECK_SUFFIX = "_check.py"
 _PATCH_FILE = re.compile(r"[^/.][^/]*\.toml")
@@ -32,7 +32,7 @@ _STRAY = re.compile(
 class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The content of vendor.toml."""
 
-    format: Annotated[int, Meta(ge=1, description="The version of the spec format: 1.")]
+    format: Annotated[int, Meta(ge=1, description="The version of the spec format: 2, or 1.")]
     package: Annotated[Text, Meta(description="The name of the distribution to fix.")]
     default_version: Annotated[
         Text | None, Meta(description="Built when neither `--version` nor `--from` is given.")
@@ -70,7 +70,8 @@ class Vendor:
         with located(spec_file=self.spec_path(VENDOR_FILE)):
             if VENDOR_FILE not in self.files:
                 raise SpecError(
-                    "the file is missing", hint='Create it with `format = 1` and `package = "..."`.'
+                    "the file is missing",
+                    hint=f'Create it with `format = {FORMAT}` and `package = "..."`.',
                 )
             return _load_settings(self._spec_file(VENDOR_FILE))
 
