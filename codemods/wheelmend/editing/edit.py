@@ -36,27 +36,37 @@ class Effect(Enum):
     """What an edit found and did."""
 
     CHANGED = auto()
-    PRESENT = auto()  # its result was there already
+    PRESENT = auto()  # proof: the code that it adds stands at its place already
     SATISFIED = auto()  # the edit only ensures a condition, which held already
 
 
 class UnprovenError(PatchError):
-    """The code is as if the edit had been made, but nothing shows that it was.
+    """The code is as if the edit had been made, but nothing proves that it was.
 
-    This fails a patch unless its other edits prove it applied.
+    Attributes:
+        is_likely: Whether the edit saw a sign of its result, which is enough in format 1.
+        advice: What the author can do, other than giving a proof.
     """
 
+    is_likely = False
+    advice = ""
+
     @classmethod
-    def like(cls, error: PatchError, advice: str = "") -> "UnprovenError":
-        """Return a copy of an error as an UnprovenError, with advice added to its hint."""
-        return cls(
-            error.what,
+    def like(
+        cls, error: PatchError, advice: str = "", *, seen: str = "", is_likely: bool = False
+    ) -> "UnprovenError":
+        """Return a copy of a search's error that also says what was `seen` instead."""
+        doubt = cls(
+            f"{error.what}; {seen}" if seen else error.what,
             where=error.subject,
             details=error.details,
             hint=f"{error.hint} {advice}".strip(),
             kind=error.kind,
             **error.place,
         )
+        doubt.is_likely = is_likely
+        doubt.advice = advice
+        return doubt
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,14 @@
-"""Makes the edits of one patch, and decides the patch's outcome from their results."""
+"""Makes the edits of one patch, and collects their results."""
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import libcst as cst
 
-from wheelmend.editing.edit import Edit, Effect, UnprovenError
+from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.planner.evidence import Evidence, weigh
 from wheelmend.planner.result import Outcome
 from wheelmend.planner.steps import EditStep
 from wheelmend.spec.patch import Patch
@@ -55,38 +56,19 @@ class Attempt:
         self.errors.append(self.patch.locate(error, number))
 
     @property
+    def evidence(self) -> Evidence:
+        """What the edits show, taken together."""
+        return weigh(self.patch, self.effects, self.errors)
+
+    @property
     def problems(self) -> list[PatchError]:
-        """The reasons why the patch fails, if it does."""
-        changed = self.effects.get(Effect.CHANGED)
-        present = self.effects.get(Effect.PRESENT)
-        if present and changed:
-            return [*self.errors, self._half_applied(present, changed)]
-        if present:  # these edits prove that the patch was applied
-            return [error for error in self.errors if not isinstance(error, UnprovenError)]
-        return self.errors
+        """The reasons why the patch fails in either format, if it does."""
+        return list(self.evidence.problems)
 
     @property
     def outcome(self) -> Outcome:
-        """The patch's outcome, going by its edits alone."""
-        if self.problems:
-            return Outcome.FAILED
-        return Outcome.APPLIED if Effect.CHANGED in self.effects else Outcome.ALREADY_APPLIED
-
-    def _half_applied(self, present: list[int], changed: list[int]) -> PatchError:
-        error = PatchError(
-            f"the patch is half applied: the result of {self._name_edits(present)} is there, "
-            f"and that of {self._name_edits(changed)} is not",
-            kind=ErrorKind.HALF_APPLIED,
-            hint="Start from unpatched files. If upstream made part of the fix, limit that edit "
-            "with its own `versions`.",
-        )
-        return self.patch.locate(error, present[0])
-
-    def _name_edits(self, numbers: list[int]) -> str:
-        lines = ", ".join(str(self.patch.line_of(number)) for number in numbers)
-        if len(numbers) == 1:
-            return f"the edit at line {lines}"
-        return f"the edits at lines {lines}"
+        """The patch's outcome in format 1, going by its edits alone."""
+        return self.evidence.outcome
 
 
 def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
