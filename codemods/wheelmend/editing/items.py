@@ -8,8 +8,9 @@ from typing import Annotated, Any, Literal, NamedTuple
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, patterns_in
+from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
+from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
@@ -24,6 +25,11 @@ Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "wit
 ItemPatterns = Annotated[
     Alternatives,
     Meta(description="The item to find: its name or key, or a pattern for the whole item."),
+]
+
+Position = Annotated[
+    Annotated[int, Meta(ge=0)] | None,
+    Meta(description="The index that the item must have, from 0. `item` is then the whole item."),
 ]
 
 
@@ -53,10 +59,12 @@ class ListOwner(Hit):
     Attributes:
         part: Which of the node's lists is meant.
         whole_match: All that the pattern matched, such as the assignment around a dict.
+        position: The only index at which the edit's item is looked for, if any.
     """
 
     part: str = ""
     whole_match: Match | None = None
+    position: int | None = None
 
     @property
     def items(self) -> CommaList | DecoratorList:
@@ -95,7 +103,10 @@ class ListOwner(Hit):
         for text in texts:
             for pattern in item_patterns(text, self.part):
                 for index, item in enumerate(self.items.members):
-                    captures = _match_item_or_key(pattern, item)
+                    if self.position is None:
+                        captures = _match_item_or_key(pattern, item)
+                    else:
+                        captures = pattern.captures_in([item]) if index == self.position else None
                     if captures is not None:
                         found.setdefault(index, captures)
         return found
@@ -111,12 +122,13 @@ class ListOwner(Hit):
     def no_item_error(self, texts: Sequence[str]) -> PatchError:
         """Return the error for an item that is not in the list. It suggests a similar one."""
         known = [code_of(key_of(item) or core_of(item)) for item in self.items.members]
-        what = f"expected {quoted(texts)} among the {self.noun}, and found no match"
+        where = "" if self.position is None else f" at position {self.position}"
+        what = f"expected {quoted(texts)}{where} among the {self.noun}, and found no match"
         hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()
         return error_at(what, [self], hint, kind=ErrorKind.NO_MATCH)
 
 
-class ItemEdit(CodeEdit, frozen=True, kw_only=True):
+class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
     """An edit of a list: arguments, entries, parameters, decorators, bases or `with` items."""
 
     part: Annotated[Part, Meta(description="The kind of list to edit.")]
@@ -127,9 +139,16 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
             "the list. Default: the class or function that `scope` names."
         ),
     ] = None
+    positional: Annotated[
+        Annotated[int, Meta(ge=0)] | None,
+        Meta(description="How many positional arguments the call must have before the edit."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
+        if self.positional is not None and self.part != "arguments":
+            hint = 'It goes with `part = "arguments"`.'
+            raise SpecError(f"{self.part} are not positional", key="positional", hint=hint)
         if patterns_in(self, "match"):
             return
         is_in_header = self.part in ("parameters", "decorators", "bases")
@@ -156,7 +175,7 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
         """Return the names that each alternative of `match` captures. No `match` captures none."""
         return [pattern.names for pattern in patterns_in(self, "match")] or [frozenset()]
 
-    def list_owners(self, workspace: Workspace) -> list[ListOwner]:
+    def list_owners(self, workspace: Workspace, position: int | None = None) -> list[ListOwner]:
         """Return the nodes whose list this edit names, or raise PatchError if there are none."""
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
@@ -173,8 +192,22 @@ class ItemEdit(CodeEdit, frozen=True, kw_only=True):
                 what = f"this code has no {self.part}"
                 raise error_at(what, [hit], "Check `part` and `match`.", kind=ErrorKind.NO_MATCH)
             match = Match([place], hit.match.captures)
-            owners.append(ListOwner(hit.region, match, hit.pattern, self.part, hit.match))
+            owners.append(ListOwner(hit.region, match, hit.pattern, self.part, hit.match, position))
         return owners
+
+    def check_positional(self, owners: Sequence[ListOwner]) -> None:
+        """Raise if a call has another number of positional arguments than `positional`."""
+        if self.positional is None:
+            return
+        for owner in owners:
+            found = count_positional(owner.items.members)
+            if found != self.positional:
+                raise error_at(
+                    f"the number of positional arguments is {found}, and not {self.positional}",
+                    [owner],
+                    "Check what each one means in this release, then change `positional`.",
+                    kind=ErrorKind.NO_MATCH,
+                )
 
     @property
     def quoted_target(self) -> str:
@@ -199,6 +232,11 @@ def item_patterns(text: str, part: str) -> list[Pattern]:
             return as_key
         raise
     return as_item + as_key
+
+
+def count_positional(arguments: Sequence[Any]) -> int:
+    """Return the number of arguments that are passed by position. `*rest` counts as one."""
+    return sum(argument.keyword is None and argument.star != "**" for argument in arguments)
 
 
 def key_of(item: Any) -> cst.BaseExpression | None:

@@ -7,8 +7,8 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import ScopedEdit
-from wheelmend.editing.edit import Effect, Example, Payloads, in_key
+from wheelmend.editing.code_edit import ScopedEdit, patterns_in
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key, one_of
 from wheelmend.editing.imports import (
     Imported,
     ImportStatement,
@@ -17,12 +17,13 @@ from wheelmend.editing.imports import (
     without_names,
 )
 from wheelmend.editing.inserted import EditLocation
-from wheelmend.editing.search import Hit, quoted, rewrite_each
+from wheelmend.editing.search import Hit, no_match_error, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
+from wheelmend.patterns.lists import CommaList
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
@@ -30,6 +31,7 @@ from wheelmend.patterns.statements import (
     Span,
     Statement,
     preamble_length,
+    statement_places,
     statements_of,
 )
 from wheelmend.patterns.tree import Place, code_of
@@ -43,9 +45,25 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     """
 
     code: Annotated[str, Meta(description="One or more import statements.")]
+    after: Annotated[
+        Text | None,
+        Meta(description="Put the names after this one, if it is imported from the same module."),
+    ] = None
+    before: Annotated[
+        Text | None,
+        Meta(description="Put the names before this one, if it is imported from the same module."),
+    ] = None
+    within: Annotated[
+        Text | None,
+        Meta(description="Import in the block under this header, such as `if TYPE_CHECKING:`."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
+        one_of(self, "before", "after", required=False)
+        if not all(pattern.snippet.is_header for pattern in patterns_in(self, "within")):
+            hint = "Write the first line of the block, up to its colon."
+            raise SpecError("this is not a header", key="within", hint=hint)
         with in_key("code"):
             parse_imports(self.code)
 
@@ -54,12 +72,24 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
             yield self.location, Pattern.parse(code_of(line))
 
     def apply(self, workspace: Workspace) -> Effect:
-        hits = [region.as_hit() for region in self.regions(workspace)]
-        self.check_count(hits, quoted([self.scope or self.file]))
+        hits = self._owners(workspace)
+        self.check_count(hits, quoted([self.within or self.scope or self.file]))
         wanted = {name for line in parse_imports(self.code) for name in imported_by(line)}
         todo = [hit for hit in hits if not wanted <= _imported_in(body_of(hit.match.place))]
         rewrite_each(workspace, todo, self._add)
         return Effect.CHANGED if todo else Effect.SATISFIED
+
+    def _owners(self, workspace: Workspace) -> list[Hit]:
+        """Return the modules, definitions or clauses whose bodies get the import."""
+        regions = self.regions(workspace)
+        headers = patterns_in(self, "within")
+        if not headers:
+            return [region.as_hit() for region in regions]
+        hits = search(regions, headers, statements=True)
+        hits = [hit for hit in hits if hasattr(hit.match.place.node, "body")]
+        if not hits:
+            raise no_match_error(headers, regions)
+        return hits
 
     def _add(self, hit: Hit, module: cst.Module) -> cst.Module:
         """Return the module with the missing names imported in the hit's body."""
@@ -74,8 +104,21 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
             (statement,) = line.body
             assert isinstance(statement, ImportStatement)
             new_line = line.with_changes(body=[without_names(statement, present)])
-            module = _with_import(block, new_line)
+            module = self._beside_neighbour(block, new_line) or _with_import(block, new_line)
         return module
+
+    def _beside_neighbour(self, block: Place, line: cst.SimpleStatementLine) -> cst.Module | None:
+        """Return the module with the names next to `after` or `before`, if that is imported."""
+        neighbour = self.after or self.before
+        if neighbour is None:
+            return None
+        for place in statement_places(block):
+            names = [imported.name for imported in imported_by(place.node)]
+            if neighbour in names and _can_merge(line, place.node):
+                at = names.index(neighbour) + (1 if self.after else 0)
+                new = [Slot(alias) for alias in members_of(core_of(line))]
+                return place.replace(CommaList(place.node).spliced(at, 0, new))
+        return None
 
     examples = (
         Example(

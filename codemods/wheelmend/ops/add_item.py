@@ -69,6 +69,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         self.check_progress(todo, done, self.quoted_target)
         if not todo:
             return Effect.PRESENT
+        self.check_positional(todo)
         positions = {owner: self._position(owner) for owner in todo}
 
         def add(owner: ListOwner, module: cst.Module) -> cst.Module:

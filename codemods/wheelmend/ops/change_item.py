@@ -6,7 +6,7 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
-from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, item_patterns
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position, item_patterns
 from wheelmend.editing.search import rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
@@ -24,6 +24,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
     code: Annotated[
         str, Meta(description="The whole new item. It can use the captures of `item` and `match`.")
     ]
+    position: Position = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -36,7 +37,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
                     check_template(code, from_match | from_item)
 
     def apply(self, workspace: Workspace) -> Effect:
-        owners = self.list_owners(workspace)
+        owners = self.list_owners(workspace, self.position)
         item = alternatives(self.item)
         done = [owner for owner in owners if self._is_already_changed(owner)]
         todo = [owner for owner in owners if owner not in done]
@@ -46,6 +47,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
                 raise owner.no_item_error(item)
         self.check_progress(todo, done, self.quoted_target)
         if todo:
+            self.check_positional(todo)
             rewrite_each(workspace, todo, self._change)
             return Effect.CHANGED
         if self._result_matches_original(self._result(done[0])):

@@ -7,7 +7,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, MatchPatterns, patterns_in
+from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import (
     Effect,
     Example,
@@ -17,6 +17,7 @@ from wheelmend.editing.edit import (
     absence,
     in_key,
 )
+from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import Hit, Region, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
@@ -31,7 +32,7 @@ from wheelmend.patterns.tree import Place
 _ITEMS = (cst.Arg, cst.Element, cst.Decorator, cst.WithItem)
 
 
-class Delete(CodeEdit, frozen=True, kw_only=True, tag="delete"):
+class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.

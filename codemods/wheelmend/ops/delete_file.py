@@ -1,7 +1,13 @@
 """Delete files."""
 
+import hashlib
+from typing import Annotated
+
+from msgspec import Meta
+
 from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import (
+    Alternatives,
     Edit,
     Effect,
     Example,
@@ -12,6 +18,7 @@ from wheelmend.editing.edit import (
     alternatives,
 )
 from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError
 
 
 class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
@@ -19,6 +26,10 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
 
     file: Files
     missing_ok: MissingOk = False
+    sha256: Annotated[
+        Alternatives | None,
+        Meta(description="The SHA-256 of each file that may be deleted. Default: any content."),
+    ] = None
 
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
@@ -30,8 +41,21 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
         if not paths:
             return absence(workspace.no_such_file(globs), missing_ok=self.missing_ok)
         for path in paths:
+            self._check_content(workspace, path)
             workspace.delete(path)
         return Effect.CHANGED
+
+    def _check_content(self, workspace: Workspace, path: str) -> None:
+        """Raise if `sha256` is given, and does not list this file's hash."""
+        if self.sha256 is None:
+            return
+        digest = hashlib.sha256(workspace.read(path)).hexdigest()
+        if digest not in alternatives(self.sha256):
+            raise PatchError(
+                "this release has the file, with content that the edit does not expect",
+                path=path,
+                hint=f'Read it. If it should be deleted, add "{digest}" to `sha256`.',
+            )
 
     examples = (
         Example(

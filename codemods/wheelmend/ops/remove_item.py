@@ -14,7 +14,7 @@ from wheelmend.editing.edit import (
     absence,
     alternatives,
 )
-from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
 from wheelmend.editing.search import quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.tree import code_of
@@ -31,17 +31,19 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
     item: ItemPatterns
     keep_comments: KeepComments = True
     missing_ok: MissingOk = False
+    position: Position = None
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         self.check_item_patterns("item")
 
     def apply(self, workspace: Workspace) -> Effect:
-        owners = self.list_owners(workspace)
+        owners = self.list_owners(workspace, self.position)
         item = alternatives(self.item)
         todo = [owner for owner in owners if owner.find_one(item)]
         if todo:
             self.check_count(todo, f"{self.quoted_target} with {quoted(item)}")
+            self.check_positional(todo)
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
         doubtful = [owner for owner in owners if self._may_still_have_item(owner)]

@@ -7,9 +7,10 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, MatchPatterns, patterns_in
+from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import EditLocation
+from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import Hit, Region, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.holes import run_hole
@@ -18,7 +19,7 @@ from wheelmend.patterns.rewrite import Rewrite
 from wheelmend.patterns.snippet import Form, parse_snippet
 
 
-class Replace(CodeEdit, frozen=True, kw_only=True, tag="replace"):
+class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
     """Replaces an expression, statements, a definition, a branch, or just a header.
 
     A header is the first line of a block, such as `def f(x):` or `if x:`. In `code`, `$MATCH`

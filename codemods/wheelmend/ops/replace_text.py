@@ -24,6 +24,8 @@ from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered
 
 _ANY_LINE_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never just one half of a CRLF
+_LINE_START = rb"(?:(?<![^\r\n])|(?<=\A\xef\xbb\xbf))"  # also after a byte order mark
+_LINE_END = rb"(?![^\r\n])"
 
 
 class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
@@ -38,6 +40,10 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
     count: Annotated[
         Number, Meta(description='How many times `match` must occur. `"all"` means once or more.')
     ]
+    whole_lines: Annotated[
+        bool,
+        Meta(description="Match only from the start of a line to the end of a line."),
+    ] = False
 
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
@@ -98,8 +104,8 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         """Find the old and the new text in one file."""
         old = _encode_for_file(self.match, path, source)
         new = _encode_for_file(self.code, path, source)
-        todo = _occurrences(old, source)
-        results = _occurrences(new, source) if new else []
+        todo = _occurrences(old, source, whole_lines=self.whole_lines)
+        results = _occurrences(new, source, whole_lines=self.whole_lines) if new else []
         if self.match in self.code:  # the old text inside the new text is not replaced again
             todo = [found for found in todo if not any(found.start in done for done in results)]
         new = re.sub(rb"\r?\n", newline_of(source), new)
@@ -157,10 +163,12 @@ class _Scan:
         return numbered(self.source.splitlines(), self.line_number(found) - 1, 1)
 
 
-def _occurrences(text: bytes, source: bytes) -> list[range]:
+def _occurrences(text: bytes, source: bytes, *, whole_lines: bool) -> list[range]:
     """Return the byte ranges that hold the text. A line break matches any line ending."""
     lines = [re.escape(line) for line in re.split(rb"\r?\n", text)]
     pattern = _ANY_LINE_ENDING.join(lines)
+    if whole_lines:
+        pattern = _LINE_START + pattern + (b"" if text.endswith(b"\n") else _LINE_END)
     return [range(found.start(), found.end()) for found in re.finditer(pattern, source)]
 
 
