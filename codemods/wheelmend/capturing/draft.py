@@ -8,7 +8,7 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.editing.edit import Effect, inserted_by
+from wheelmend.editing.edit import Effect
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.shape import same
@@ -81,7 +81,7 @@ class Draft:
     def skipping_inserted(self, tables: Iterable[Table]) -> "Draft":
         """Return a draft whose later edits skip the code that these edits insert."""
         workspace = self.workspace.fork()
-        workspace.inserted = inserted_by(load_edit(table, {}) for table in tables)
+        workspace.edits = tuple(load_edit(table, {}) for table in tables)
         return replace(self, workspace=workspace)
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Annotated
 
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from wheelmend.editing.edit import (
     Alternatives,
@@ -15,7 +15,7 @@ from wheelmend.editing.edit import (
     alternatives,
     in_key,
 )
-from wheelmend.editing.inserted import EditLocation, inserted_near, positions_past
+from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import (
     Hit,
     Region,
@@ -75,13 +75,9 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
         check_location(self.file, self.scope)
 
     @property
-    def location(self) -> EditLocation:
-        """The files and scopes of this edit, in a form that can be compared with another's."""
-        scopes = []
-        for text in alternatives(self.scope) or [""]:
-            steps = Scope.parse(text).steps
-            scopes.append(tuple(name for name, _qualifier in steps))
-        return EditLocation(alternatives(self.file), tuple(scopes))
+    def fewest_matches(self) -> int:
+        """The smallest number of places that `count` allows."""
+        return 1 if self.count == "all" else self.count
 
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
         """Return the regions to search. `find_regions` explains `clues`."""
@@ -171,14 +167,15 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
             kind=ErrorKind.NO_MATCH,
         )
 
-    def skip_inserted(self, workspace: Workspace, gap: Span, step: int) -> list[int]:
-        """Return the gap's position, and each one reached by skipping code that the spec inserts.
+    def check_none_is_left(self, hits: Sequence[Hit], error: PatchError) -> None:
+        """Raise the error if code that should be gone is still there, whatever its neighbours."""
+        within = patterns_in(self, "within")
+        for hit in hits:
+            if all(pattern.encloses(hit.match.place) for pattern in within):
+                raise error
 
-        `step` is -1 to go up and +1 to go down. Two statements still count as neighbours when
-        another edit of the same spec has put code between them.
-        """
-        inserted = inserted_near(self.location, workspace.inserted)
-        return positions_past(inserted, statements_of(gap.block.node), gap.start, step)
+    def without_neighbours(self) -> Sequence[Edit]:
+        return [structs.replace(self, follows=None, precedes=None, first=False)]
 
     def _unmet_condition(self, workspace: Workspace, hit: Hit) -> str | None:
         """Return, in words, the first condition on its surroundings that a hit does not meet."""
@@ -189,18 +186,21 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
 
         span = hit.match.statement
         block = span.block
-        above = self.skip_inserted(workspace, Span(block, span.start, span.start), -1)
-        below = self.skip_inserted(workspace, Span(block, span.stop, span.stop), +1)
+
+        def touch(upper_stop: int, lower_start: int) -> bool:
+            between = Span(block, upper_stop, lower_start)
+            return holds_only_inserted(workspace, hit.region.path, between)
+
         if self.first:
             in_body = block.node is body_of(hit.region.scope).node
-            if not in_body or preamble_length(statements_of(block.node)) not in above:
+            if not in_body or not touch(preamble_length(statements_of(block.node)), span.start):
                 return "the scope's first statement"
 
         follows = patterns_in(self, "follows")
-        if follows and not any(other.stop in above for other in _spans_in(block, follows)):
+        if follows and not any(touch(one.stop, span.start) for one in _spans_in(block, follows)):
             return f"directly after {quoted(follows)}"
         precedes = patterns_in(self, "precedes")
-        if precedes and not any(other.start in below for other in _spans_in(block, precedes)):
+        if precedes and not any(touch(span.stop, one.start) for one in _spans_in(block, precedes)):
             return f"directly before {quoted(precedes)}"
         return None
 

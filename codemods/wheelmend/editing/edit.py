@@ -3,17 +3,18 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from difflib import get_close_matches
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from wheelmend.editing.inserted import EditLocation, InsertedCode
 from wheelmend.errors import PatchError, SpecError
 
 if TYPE_CHECKING:
+    import libcst as cst
+
     from wheelmend.editing.workspace import Workspace
-    from wheelmend.patterns.pattern import Pattern
 
 Text = Annotated[str, Meta(min_length=1)]
 Alternatives = Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
@@ -114,22 +115,20 @@ class Edit(
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
-    def inserted(self) -> Iterator[tuple[EditLocation, "Pattern"]]:
-        """Yield the code that the edit adds, and where. Other edits must look past that code."""
-        return iter(())
+    def find_inserted(self, workspace: "Workspace") -> Iterable["cst.CSTNode"]:
+        """Return the code that this edit adds, wherever it stands at its anchor already."""
+        return ()
+
+    def without_neighbours(self) -> Sequence["Edit"]:
+        """Return edits that have this one's anchors, and no condition on the code beside them."""
+        return [self]
 
     def apply(self, workspace: "Workspace") -> Effect:
-        """Make the edit, or raise PatchError."""
+        """Make the edit, or raise PatchError.
+
+        If the edit may have been made before and that cannot be proved, raise UnprovenError.
+        """
         raise NotImplementedError
-
-
-def inserted_by(edits: Iterable[Edit]) -> InsertedCode:
-    """Return the code that these edits add, by location."""
-    inserted: dict[EditLocation, list[Pattern]] = {}
-    for edit in edits:
-        for location, pattern in edit.inserted():
-            inserted.setdefault(location, []).append(pattern)
-    return inserted
 
 
 def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:
@@ -162,8 +161,17 @@ def one_of(edit: Edit, *keys: str, required: bool = True) -> None:
         raise SpecError(f"`{edit.op}` needs one of {choices}", hint="Add the one that you mean.")
 
 
-def absence(error: PatchError, *, missing_ok: bool) -> Effect:
-    """Return SATISFIED if the thing to remove may be missing, and raise the error otherwise."""
+def absence(error: PatchError, *, missing_ok: bool, is_likely: bool = False) -> Effect:
+    """Return SATISFIED if the thing to remove may be missing. Otherwise, raise UnprovenError."""
     if missing_ok:
         return Effect.SATISFIED
-    raise UnprovenError.like(error, "If its absence is all that you want, set `missing_ok = true`.")
+    advice = "If its absence is all that you want, set `missing_ok = true`."
+    raise UnprovenError.like(error, advice, is_likely=is_likely)
+
+
+def may_be_misspelled(name: str, known: Iterable[str]) -> bool:
+    """Return whether a name that was not found is close to one that is there.
+
+    Format 1 takes a missing name for removed, and this keeps it from doing so after a typo.
+    """
+    return bool(get_close_matches(name, list(known), cutoff=0.8))

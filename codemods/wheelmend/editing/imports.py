@@ -120,6 +120,10 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
         """Return the hits that import all of the names in `match`."""
         return [hit for hit in hits if set(self.names) <= imported_at([hit])]
 
+    def importing_any_name(self, hits: Sequence[Hit]) -> list[Hit]:
+        """Return the hits that import at least one of the names in `match`."""
+        return [hit for hit in hits if imported_at([hit]).intersection(self.names)]
+
     def replace_names(self, hit: Hit, module: cst.Module, new: splice.Passage) -> cst.Module:
         """Return the module with the names taken out of the hit, and `new` added below it.
 

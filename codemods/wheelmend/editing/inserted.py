@@ -1,68 +1,64 @@
-"""Tracks the code that a vendor's edits insert.
+"""Tells the code that a vendor's edits inserted from code that only looks like it.
 
-On a second run, such code can stand between an edit's result and its anchor.
+Inserted code does not part two neighbours, nor an edit's result from its anchor. A statement
+is inserted if this run added it, or if it stands at the anchor of the edit that adds it.
 """
 
-from collections.abc import Mapping, Sequence
-from itertools import product, starmap
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from dataclasses import replace
 
-from wheelmend.editing.globs import glob_regex, is_glob
+import libcst as cst
 
-if TYPE_CHECKING:
-    from wheelmend.patterns.pattern import Pattern
-
-
-class EditLocation(NamedTuple):
-    """Where an edit looks: its paths or globs, and the names along each of its scopes."""
-
-    files: tuple[str, ...]
-    scopes: tuple[tuple[str, ...], ...]
-
-    def overlaps(self, other: "EditLocation") -> bool:
-        """Return whether the two locations can hold the same code, however each is spelled."""
-        if not any(starmap(_scopes_overlap, product(self.scopes, other.scopes))):
-            return False
-        return any(starmap(_globs_overlap, product(self.files, other.files)))
+from wheelmend.editing.edit import Edit
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError
+from wheelmend.patterns.statements import Span
 
 
-InsertedCode = Mapping[EditLocation, Sequence["Pattern"]]
+def mark_inserted(workspace: Workspace, span: Span) -> None:
+    """Record that this run added the statements of a span."""
+    workspace.inserted |= {_identity(place.node) for place in span.places}
 
 
-def inserted_near(location: EditLocation, inserted: InsertedCode) -> list["Pattern"]:
-    """Return the patterns of the code that edits insert at overlapping locations."""
-    nearby: list[Pattern] = []
-    for other, patterns in inserted.items():
-        if location.overlaps(other):
-            nearby += patterns
-    return nearby
+def are_inserted(workspace: Workspace, path: str, nodes: Iterable[cst.CSTNode]) -> bool:
+    """Return whether the vendor's edits inserted all of these statements, branches or items."""
+    unknown = set(map(_identity, nodes)) - workspace.inserted
+    return not unknown or (bool(workspace.edits) and unknown <= _recognised(workspace, path))
 
 
-def positions_past(
-    patterns: Sequence["Pattern"], members: Sequence[Any], start: int, step: int
-) -> list[int]:
-    """Return `start`, and each position that is reached by skipping matches of the patterns.
-
-    `members` is a list of statements or items. `step` is 1 to go forward in it, and -1 to go back.
-    """
-    positions = [start]
-    for position in positions:  # the list grows while it is walked
-        for pattern in patterns:
-            beyond = position + step * len(pattern.nodes)
-            between = members[max(min(position, beyond), 0) : max(position, beyond)]
-            is_new = beyond not in positions and 0 <= beyond <= len(members)
-            if is_new and pattern.captures_in(between) is not None:
-                positions.append(beyond)
-    return positions
+def holds_only_inserted(workspace: Workspace, path: str, span: Span) -> bool:
+    """Return whether the two ends of a span are in order, with only inserted code between them."""
+    nodes = [place.node for place in span.places]
+    return span.start <= span.stop and are_inserted(workspace, path, nodes)
 
 
-def _scopes_overlap(one: Sequence[str], other: Sequence[str]) -> bool:
-    """Return whether one scope can be, or lie inside, the other. A wildcard can be any name."""
-    return all(a == b or "*" in a + b for a, b in zip(one, other, strict=False))
+def _identity(node: cst.CSTNode) -> cst.CSTNode:
+    """Return the part of a node that stays the same object when the comments above it change."""
+    body = getattr(node, "body", None)
+    return body if isinstance(body, cst.BaseSuite) else node
 
 
-def _globs_overlap(one: str, other: str) -> bool:
-    """Return whether two paths or globs can name the same file. Two globs are assumed to."""
-    if is_glob(one) and is_glob(other):
-        return True
-    return bool(glob_regex(one).fullmatch(other) or glob_regex(other).fullmatch(one))
+def _recognised(workspace: Workspace, path: str) -> frozenset[cst.CSTNode]:
+    """Return the code in a file that stands at the anchor of the edit that adds it."""
+    document = workspace.document(path)
+    key = (path, document, workspace.edits)
+    if key not in workspace.recognised:
+        one_file = Workspace({}, changes={path: document}, inserted=workspace.inserted)
+        # An edit's own code can part its anchor from the anchor's neighbours.
+        # So find the code by the anchors alone, and check the neighbours afterwards.
+        loose = [variant for edit in workspace.edits for variant in edit.without_neighbours()]
+        # Code that is found may uncover the code of another edit behind it.
+        while not (found := _results(loose, one_file)) <= one_file.inserted:
+            one_file = replace(one_file, inserted=one_file.inserted | found)
+        workspace.recognised[key] = _results(workspace.edits, one_file)
+    return workspace.recognised[key]
+
+
+def _results(edits: Sequence[Edit], workspace: Workspace) -> frozenset[cst.CSTNode]:
+    """Return the code that stands at the anchors of these edits."""
+    found: set[cst.CSTNode] = set()
+    for edit in edits:
+        with suppress(PatchError):  # it is for another file, or will report this in its turn
+            found.update(map(_identity, edit.find_inserted(workspace)))
+    return frozenset(found)

@@ -187,7 +187,7 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
             raise self.explain_no_match(workspace, regions, patterns)
         owners = []
         for hit in hits:
-            place = _find_owner(hit.match.place, _PARTS[self.part].owners)
+            place = _find_owner(hit.match.place, self.owner_kinds)
             if place is None:
                 what = f"this code has no {self.part}"
                 raise error_at(what, [hit], "Check `part` and `match`.", kind=ErrorKind.NO_MATCH)
@@ -208,6 +208,11 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
                     "Check what each one means in this release, then change `positional`.",
                     kind=ErrorKind.NO_MATCH,
                 )
+
+    @property
+    def owner_kinds(self) -> tuple[type, ...]:
+        """The kinds of node that can contain the list."""
+        return _PARTS[self.part].owners
 
     @property
     def quoted_target(self) -> str:

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 from typing import Annotated, Literal
 
 import libcst as cst
-from msgspec import Meta
+from msgspec import Meta, structs
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in
-from wheelmend.editing.edit import Alternatives, Payloads, Text, one_of
+from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, one_of
+from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
@@ -57,6 +58,17 @@ class InsertionPoint(Hit):
         if self.inside:
             return self.side == BELOW
         return self.side == ABOVE
+
+    def has_next_to_it(self, workspace: Workspace, span: Span) -> bool:
+        """Return whether statements are at this point. Only inserted code may be in between."""
+        gap = self.gap
+        if span.block.node is not gap.block.node:
+            return False
+        if self.side == BELOW:
+            between = Span(gap.block, gap.start, span.start)
+        else:
+            between = Span(gap.block, span.stop, gap.start)
+        return holds_only_inserted(workspace, self.region.path, between)
 
 
 class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
@@ -128,6 +140,16 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
             return quoted(self.anchors)
         return quoted([self.within or self.scope or self.file])
 
+    def without_neighbours(self) -> Sequence[Edit]:
+        (loose,) = super().without_neighbours()
+        if self.between is None:
+            return [loose]
+        upper, lower = self.between
+        return [
+            structs.replace(loose, between=None, depth=None, after=upper),
+            structs.replace(loose, between=None, depth=None, before=lower),
+        ]
+
     def no_point_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return an error that says why no insertion point was found."""
         patterns = self.anchors or patterns_in(self, "within")
@@ -161,10 +183,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         lower_gaps = [point.gap for point in above_lower]
         points = []
         for point in below_upper:
-            gap = point.gap
-            positions = self.skip_inserted(workspace, gap, BELOW)
-            in_block = [other for other in lower_gaps if other.block.node is gap.block.node]
-            if any(other.start in positions for other in in_block):
+            if any(point.has_next_to_it(workspace, gap) for gap in lower_gaps):
                 points.append(point)
         if not points:
             raise error_at(

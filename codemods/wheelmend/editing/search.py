@@ -16,7 +16,7 @@ from wheelmend.patterns.nearest import advice_for, nearest
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.statements import Definition
-from wheelmend.patterns.tree import Place
+from wheelmend.patterns.tree import Place, descendants
 
 MOST_LISTED = 8  # how many matches an error shows
 UPSTREAM_CHANGED = (
@@ -122,6 +122,11 @@ def hits_outside(hits: Sequence[HitT], others: Sequence[Hit]) -> list[HitT]:
         if not all(is_covered(hit.region.path, place) for place in hit.match.places):
             kept.append(hit)
     return kept
+
+
+def nodes_in(capture: cst.CSTNode | Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
+    """Yield every node of what one placeholder captured."""
+    return descendants([capture] if isinstance(capture, cst.CSTNode) else capture)
 
 
 def rewrite_each(

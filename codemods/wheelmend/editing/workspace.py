@@ -5,8 +5,8 @@ from dataclasses import dataclass, field, replace
 
 import libcst as cst
 
+from wheelmend.editing.edit import Edit
 from wheelmend.editing.globs import is_glob, similar_path
-from wheelmend.editing.inserted import InsertedCode
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.formats.protected import check_may_delete, check_may_write
@@ -26,7 +26,9 @@ class Workspace(Overlay):
         payloads: The files of the vendor folder, by path.
         executable_payloads: The payloads that have their execute bit set.
         releases: Opens other releases, for backports.
-        inserted: The code that the vendor's edits add.
+        edits: All of the vendor's edits for this release.
+        inserted: The statements that those edits have added in this run.
+        recognised: The code that they had added before, for each version of a file so far.
         warnings: Edits append their warnings here.
     """
 
@@ -35,7 +37,9 @@ class Workspace(Overlay):
     payloads: Mapping[str, bytes] = field(default_factory=dict)
     executable_payloads: frozenset[str] = frozenset()
     releases: Releases | None = None
-    inserted: InsertedCode = field(default_factory=dict)
+    edits: tuple[Edit, ...] = ()
+    inserted: frozenset[cst.CSTNode] = frozenset()
+    recognised: dict[object, frozenset[cst.CSTNode]] = field(default_factory=dict)
     warnings: list[str] = field(default_factory=list)
     _parsed: dict[bytes, Document] = field(default_factory=dict)
 
@@ -44,6 +48,10 @@ class Workspace(Overlay):
         return replace(
             self, changes=dict(self.changes), executable=dict(self.executable), warnings=[]
         )
+
+    def untouched(self) -> "Workspace":
+        """Return a workspace with upstream's files, as they were before any edit."""
+        return replace(self, changes={}, executable={}, inserted=frozenset(), warnings=[])
 
     def existing(self, globs: Sequence[str]) -> list[str]:
         """Return the files that these paths and globs name, each once."""

@@ -16,7 +16,6 @@ from wheelmend.editing.imports import (
     parse_imports,
     without_names,
 )
-from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.search import Hit, no_match_error, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -24,7 +23,6 @@ from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.lists import CommaList
-from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
     Definition,
@@ -67,15 +65,24 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         with in_key("code"):
             parse_imports(self.code)
 
-    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
-        for line in parse_imports(self.code):
-            yield self.location, Pattern.parse(code_of(line))
+    def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:
+        for hit in self._owners(workspace):
+            block = body_of(hit.match.place)
+            for place in Span(block, 0, _end_of_first_imports(block)).places:
+                names = set(imported_by(place.node))
+                if names and names <= self._wanted:
+                    yield place.node
+
+    @property
+    def _wanted(self) -> set[Imported]:
+        """The names that `code` imports."""
+        return {name for line in parse_imports(self.code) for name in imported_by(line)}
 
     def apply(self, workspace: Workspace) -> Effect:
         hits = self._owners(workspace)
         self.check_count(hits, quoted([self.within or self.scope or self.file]))
-        wanted = {name for line in parse_imports(self.code) for name in imported_by(line)}
-        todo = [hit for hit in hits if not wanted <= _imported_in(body_of(hit.match.place))]
+        wanted = self._wanted
+        todo = [hit for hit in hits if wanted != _imported_in(body_of(hit.match.place), wanted)]
         rewrite_each(workspace, todo, self._add)
         return Effect.CHANGED if todo else Effect.SATISFIED
 
@@ -95,7 +102,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         """Return the module with the missing names imported in the hit's body."""
         for line in parse_imports(self.code):
             block = body_of(hit.match.place.within(module))
-            present = list(_imported_in(block))
+            present = list(_imported_in(block, self._wanted))
             missing = [name for name in imported_by(line) if name not in present]
             if not missing:
                 continue
@@ -112,7 +119,10 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         neighbour = self.after or self.before
         if neighbour is None:
             return None
+        binding_names = [name.binding for name in imported_by(line)]
         for place in statement_places(block):
+            if any(_uses_at_once(place.node, binding) for binding in binding_names):
+                break
             names = [imported.name for imported in imported_by(place.node)]
             if neighbour in names and _can_merge(line, place.node):
                 at = names.index(neighbour) + (1 if self.after else 0)
@@ -144,9 +154,39 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     )
 
 
-def _imported_in(block: Place) -> set[Imported]:
-    """Return the names that the block always imports. Those under `if` or `try` do not count."""
-    return {name for statement in statements_of(block.node) for name in imported_by(statement)}
+def _imported_in(block: Place, wanted: set[Imported]) -> set[Imported]:
+    """Return the wanted names that the block always imports, and before it first uses them.
+
+    An import under `if` or `try` does not count.
+    """
+    statements = statements_of(block.node)
+    imported = set()
+    for index, statement in enumerate(statements):
+        for name in wanted.intersection(imported_by(statement)):
+            if not any(_uses_at_once(above, name.binding) for above in statements[:index]):
+                imported.add(name)
+    return imported
+
+
+def _uses_at_once(statement: cst.CSTNode, binding: str) -> bool:
+    """Return whether running the statement reads the name. A function's body runs later."""
+    if imported_by(statement):
+        return False
+
+    def runs_now(place: Place) -> bool:
+        if place.field in ("attr", "keyword", "name", "names", "module"):  # these only label
+            return False
+        return place.field != "body" or not isinstance(place.up.node, (cst.FunctionDef, cst.Lambda))
+
+    nodes = (place.node for place in Place(statement).walk(runs_now))
+    return any(isinstance(node, cst.Name) and node.value == binding for node in nodes)
+
+
+def _end_of_first_imports(block: Place) -> int:
+    """Return the index below the docstring and the imports that open a block."""
+    statements = statements_of(block.node)
+    start = preamble_length(statements)
+    return start + len(list(takewhile(imported_by, statements[start:])))
 
 
 def _check_name_is_free(name: Imported, statements: list[Statement]) -> None:
@@ -173,10 +213,10 @@ def _binds_differently(statement: Statement, name: Imported) -> bool:
 
 def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:
     """Return the module with the line merged into the block's first imports, or put below them."""
-    statements = statements_of(block.node)
-    end = preamble_length(statements)
-    if imported_by(line)[0].source != "__future__":
-        end += len(list(takewhile(imported_by, statements[end:])))
+    if imported_by(line)[0].source == "__future__":
+        end = preamble_length(statements_of(block.node))
+    else:
+        end = _end_of_first_imports(block)
     for place in Span(block, 0, end).places:
         if _can_merge(line, place.node):
             items = ItemList.of(place.node)

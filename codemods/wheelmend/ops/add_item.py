@@ -16,13 +16,12 @@ from wheelmend.editing.edit import (
     in_key,
     one_of,
 )
-from wheelmend.editing.inserted import EditLocation, inserted_near, positions_past
+from wheelmend.editing.inserted import are_inserted
 from wheelmend.editing.items import ItemEdit, ListOwner, key_of
 from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located
 from wheelmend.patterns.items import Slot
-from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place, code_of
@@ -58,9 +57,9 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
                 with in_key("code"):
                     check_template(code, names)
 
-    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
-        for code in self.items_in("code"):
-            yield self.location, Pattern(code, {})
+    def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:
+        for owner in self.list_owners(workspace):
+            yield from self._items_at_their_place(workspace, owner)
 
     def apply(self, workspace: Workspace) -> Effect:
         owners = self.list_owners(workspace)
@@ -105,37 +104,32 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
 
     def _is_already_added(self, workspace: Workspace, owner: ListOwner) -> bool:
         """Return whether the items are at their place. Raise if they are there in another way."""
-        members = owner.items.members
+        if self._items_at_their_place(workspace, owner):
+            return True
         new = [slot.item for slot in self._new_items(owner)]
-        starts = [at for at in range(len(members)) if same(members[at : at + len(new)], new)]
         if all(_is_positional_argument(item, owner) for item in new):
-            # An equal argument at another position is a different argument.
-            return any(start in starts for start in self._expected_starts(workspace, owner))
-        if not starts:
+            return False  # an equal argument at another position is a different argument
+        if not _starts_of(new, owner):
             _check_no_duplicate(owner, new)
             return False
+        if not (self.before or self.after or self.at):
+            return True
+        error = error_at(f"{quoted([self.code])} is already there, but at another place", [owner])
+        if _has_no_order(new, owner):
+            raise UnprovenError.like(error, is_likely=not self.at)
+        raise error
 
-        at = self._position(owner)
-        is_too_early = self.after and starts[-1] < at
-        is_too_late = self.before and starts[0] >= at
-        if is_too_early or is_too_late:
-            what = f"{quoted([self.code])} is already there, but at another place"
-            raise error_at(what, [owner])
-        expected_start = at if self.at == "start" else at - len(new)
-        if self.at and expected_start not in starts:
-            what = f"{quoted([self.code])} is already there, but not at the {self.at}"
-            raise UnprovenError.like(error_at(what, [owner]))
-        return True
-
-    def _expected_starts(self, workspace: Workspace, owner: ListOwner) -> list[int]:
-        """Return the indexes at which the new items can start if they were added earlier."""
+    def _items_at_their_place(self, workspace: Workspace, owner: ListOwner) -> Sequence[Any]:
+        """Return the new items if they are at their place. Only inserted items may be between."""
         members = owner.items.members
-        at = self._position(owner)
-        inserted = inserted_near(self.location, workspace.inserted)
-        if self.after or self.at == "start":
-            return positions_past(inserted, members, at, +1)
-        length = len(self._new_items(owner))
-        return [end - length for end in positions_past(inserted, members, at, -1)]
+        new = [slot.item for slot in self._new_items(owner)]
+        for start in _starts_of(new, owner):
+            stop = start + len(new)
+            at = self._position(owner)
+            first, last = (at, start) if self.after or self.at == "start" else (stop, at)
+            if first <= last and are_inserted(workspace, owner.region.path, members[first:last]):
+                return members[start:stop]
+        return []
 
     examples = (
         Example(
@@ -197,6 +191,19 @@ def _rank(item: Any) -> int:
         case cst.Arg(keyword=cst.Name()) | cst.Param(default=cst.BaseExpression()):
             return 1
     return 0
+
+
+def _starts_of(new: Sequence[Any], owner: ListOwner) -> list[int]:
+    """Return each index at which the list has the new items."""
+    members = owner.items.members
+    return [at for at in range(len(members)) if same(members[at : at + len(new)], new)]
+
+
+def _has_no_order(items: Sequence[Any], owner: ListOwner) -> bool:
+    """Return whether the items are found by their keys, so that their order seldom matters."""
+    if isinstance(owner.match.place.node, (cst.Dict, cst.Set)):
+        return True
+    return all(isinstance(item, cst.Arg) and item.keyword for item in items)
 
 
 def _is_positional_argument(item: Any, owner: ListOwner) -> bool:

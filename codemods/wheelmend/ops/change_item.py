@@ -1,5 +1,6 @@
 """Change an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 import libcst as cst
@@ -7,11 +8,13 @@ from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
 from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position, item_patterns
-from wheelmend.editing.search import rewrite_each
+from wheelmend.editing.search import nodes_in, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
+from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.template import TemplateRenderer, check_template
+from wheelmend.patterns.tree import descendants
 
 
 class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
@@ -50,9 +53,11 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
             self.check_positional(todo)
             rewrite_each(workspace, todo, self._change)
             return Effect.CHANGED
-        if self._result_matches_original(self._result(done[0])):
-            raise UnprovenError.like(done[0].no_item_error(item))
-        return Effect.PRESENT
+        raise UnprovenError.like(
+            done[0].no_item_error(item),
+            seen="its replacement stands there already",
+            is_likely=not self._result_matches_original(self._result(done[0])),
+        )
 
     def _result(self, owner: ListOwner) -> Pattern:
         """Return a pattern that finds the new items in this list."""
@@ -67,7 +72,8 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
             return False
         for start in range(len(members)):
             stop = start + len(result.nodes)
-            has_result = result.captures_in(members[start:stop]) is not None
+            items = members[start:stop]
+            has_result = result.captures_in(items, _captured_outside(items, owner)) is not None
             if has_result and old_positions <= set(range(start, stop)):
                 return True
         return False
@@ -142,3 +148,10 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
             """,
         ),
     )
+
+
+def _captured_outside(items: Sequence[cst.CSTNode], owner: ListOwner) -> Captures:
+    """Return the captures of `match` that hold no part of the items. The edit leaves them alone."""
+    inside = set(descendants(items))
+    captures = owner.match.captures
+    return {name: one for name, one in captures.items() if inside.isdisjoint(nodes_in(one))}

@@ -17,6 +17,7 @@ from wheelmend.editing.edit import (
     absence,
     in_key,
 )
+from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import Hit, Region, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
@@ -37,8 +38,9 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
 
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.
 
-    Name the statement's neighbours, so that a later run can tell that it was deleted and not just
-    changed. `between` is used only for that. `follows` and `precedes` also choose the match.
+    A missing statement never proves that it was deleted. In format 1, it is taken for deleted if
+    its neighbours touch. `between` is used only for that. `follows` and `precedes` also choose
+    the match.
     """
 
     match: MatchPatterns
@@ -67,10 +69,11 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             rewrite_each(workspace, hits, self._delete)
             self._warn_if_it_matches_again(workspace, patterns)
             return Effect.CHANGED
-        if (above or below) and self._is_already_deleted(workspace, regions):
-            return Effect.PRESENT
         error = self.explain_no_match(workspace, regions, patterns)
-        return absence(error, missing_ok=self.missing_ok)
+        if not self.missing_ok:
+            self.check_none_is_left(search(regions, patterns), error)
+        is_likely = bool(above or below) and self._neighbours_touch(workspace, regions)
+        return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
 
     def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
         """Return the module without the code of one hit."""
@@ -115,7 +118,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             below = [Pattern.parse(lower)] if lower else []
         return above, below
 
-    def _is_already_deleted(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
+    def _neighbours_touch(self, workspace: Workspace, regions: Sequence[Region]) -> bool:
         """Return whether the neighbours are next to each other.
 
         The start or the end of the block takes the place of a neighbour that is not given.
@@ -123,18 +126,19 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         above, below = self._neighbours()
         if search(regions, patterns_in(self, "match")) and not (above and below):
             return False
-        uppers = [hit.match.statement for hit in search(regions, above, statements=True)]
+        uppers = search(regions, above, statements=True)
         lowers = [hit.match.statement for hit in search(regions, below, statements=True)]
         if not above:
             return any(lower.start == 0 for lower in lowers)
-        for upper in uppers:
+        for hit in uppers:
+            upper = hit.match.statement
             block = upper.block
             if below:
                 ends = {lower.start for lower in lowers if lower.block.node is block.node}
             else:
                 ends = {len(statements_of(block.node))}
-            gap = Span(block, upper.stop, upper.stop)
-            if ends.intersection(self.skip_inserted(workspace, gap, +1)):
+            spans = [Span(block, upper.stop, end) for end in ends]
+            if any(holds_only_inserted(workspace, hit.region.path, span) for span in spans):
                 return True
         return False
 

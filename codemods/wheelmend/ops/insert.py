@@ -1,16 +1,16 @@
 """Add statements, definitions or a branch."""
 
 from collections.abc import Iterator, Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
-from wheelmend.editing.inserted import EditLocation
+from wheelmend.editing.inserted import are_inserted, mark_inserted
 from wheelmend.editing.placement import ABOVE, BELOW, InsertionPoint, PlacingEdit
-from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, error_at, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
@@ -18,12 +18,9 @@ from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_cl
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.snippet import Form, parse_snippet
-from wheelmend.patterns.statements import Definition, Span, statements_of
+from wheelmend.patterns.statements import Definition, Span, flattened, statements_of
 from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place
-
-# Existing code that may be the inserted code: its places, and the nodes to compare.
-_Candidate = tuple[list[Place], Sequence[cst.CSTNode]]
 
 
 class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
@@ -63,8 +60,11 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
                 hint='Name that one by its header, as in `after = "if x:"` or `before = "else:"`.',
             )
 
-    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
-        yield self.location, self._result
+    def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:
+        for point in self.insertion_points(workspace, self.regions(workspace)):
+            found = self._find_result_at(workspace, point)
+            if found:
+                yield from (place.node for place in found.match.places)
 
     def apply(self, workspace: Workspace) -> Effect:
         regions = self.regions(workspace, self.anchors)
@@ -79,7 +79,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         if not points:
             error = self.no_point_error(workspace, regions)
             if search(regions, [self._result]):
-                raise UnprovenError.like(error)
+                raise UnprovenError.like(error, seen="the code to insert is in the scope already")
             raise error
 
         todo = [point for point in points if point not in already_inserted]
@@ -87,7 +87,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         self.check_progress(todo, done, self.quoted_target)
         if not todo:
             return Effect.PRESENT
-        rewrite_each(workspace, todo, self._insert)
+        rewrite_each(workspace, todo, partial(self._insert, workspace))
         if self._result.snippet.form is Form.STATEMENTS and any(map(_is_unreachable, todo)):
             workspace.warnings.append(
                 f"{quoted([self.code])} comes after a statement that leaves the block, "
@@ -105,16 +105,17 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
     def _find_result_at(self, workspace: Workspace, point: InsertionPoint) -> Hit | None:
         """Return the code as a hit if it is already at the insertion point."""
         if self._result.snippet.form is Form.CLAUSES:
-            candidates = self._branches_beside(point)
+            places = self._branches_at(workspace, point)
         else:
-            candidates = self._statements_beside(workspace, point)
-        for places, nodes in candidates:
-            if self._result.captures_in(nodes, point.match.captures) is not None:
-                return Hit(point.region, Match(places, {}))
-        return None
+            places = self._statements_at(workspace, point)
+        return Hit(point.region, Match(places, {})) if places else None
 
-    def _branches_beside(self, point: InsertionPoint) -> Iterator[_Candidate]:
-        """Yield each run of branches, as long as `code`, on the point's side of the anchor."""
+    def _is_result(self, nodes: Sequence[cst.CSTNode], point: InsertionPoint) -> bool:
+        """Return whether the nodes are `code`, as it is filled in at this point."""
+        return self._result.captures_in(nodes, point.match.captures) is not None
+
+    def _branches_at(self, workspace: Workspace, point: InsertionPoint) -> list[Place]:
+        """Return the new branches if they are at the point. Raise if they are further away."""
         length = len(self._result.nodes)
         anchor = point.match.place
         statement = next(place for place in anchor.lineage() if not is_later_clause(place))
@@ -123,24 +124,35 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         index = nodes.index(anchor.node)
         starts = range(index + 1, len(nodes)) if point.side == BELOW else range(index - length + 1)
         for start in starts:
-            yield places[start : start + length], nodes[start : start + length]
+            stop = start + length
+            if not self._is_result(nodes[start:stop], point):
+                continue
+            between = nodes[index + 1 : start] if point.side == BELOW else nodes[stop:index]
+            if not are_inserted(workspace, point.region.path, between):
+                what = f"{quoted([self.code])} is already there, but at another place"
+                raise error_at(what, [point])
+            return places[start:stop]
+        return []
 
-    def _statements_beside(
-        self, workspace: Workspace, point: InsertionPoint
-    ) -> Iterator[_Candidate]:
-        """Yield each run of statements, as long as `code`, that is next to the point.
-
-        Other code that the same spec inserts may be in between.
-        """
+    def _statements_at(self, workspace: Workspace, point: InsertionPoint) -> list[Place]:
+        """Return the new statements if they are at the point."""
         length = len(self._result.nodes)
         gap = point.gap
-        for position in self.skip_inserted(workspace, gap, point.side):
-            start = position if point.side == BELOW else position - length
-            if start >= 0:
+        statements = statements_of(gap.block.node)
+        if point.side == BELOW:
+            starts = range(gap.start, len(statements))
+        else:
+            starts = range(gap.start - length, -1, -1)
+        for start in starts:
+            if self._is_result(statements[start : start + length], point):
                 span = Span(gap.block, start, start + length)
-                yield span.places, span.statements
+                if point.has_next_to_it(workspace, span):
+                    return span.places
+        return []
 
-    def _insert(self, point: InsertionPoint, module: cst.Module) -> cst.Module:
+    def _insert(
+        self, workspace: Workspace, point: InsertionPoint, module: cst.Module
+    ) -> cst.Module:
         """Return the module with the code inserted at one point."""
         code = parse_snippet(self.code)
         renderer = TemplateRenderer(point.match.captures, [], module)
@@ -155,9 +167,14 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             return splice_clauses(anchor, clauses, offset=offset, drop=0)
         gap = point.gap.within(module)
         _check_names_are_free(code.nodes, gap)
+        passage = renderer.passage(code)
         if self.below:
-            return splice.insert_below(gap, renderer.passage(code), self.below)
-        return splice.insert(gap, renderer.passage(code), attach_to_next=point.clings_to_next)
+            module = splice.insert_below(gap, passage, self.below)
+        else:
+            module = splice.insert(gap, passage, attach_to_next=point.clings_to_next)
+        stop = gap.start + len(flattened(passage.statements))
+        mark_inserted(workspace, Span(gap.block, gap.start, stop).within(module))
+        return module
 
     examples = (
         Example(

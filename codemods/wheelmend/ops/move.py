@@ -6,13 +6,12 @@ import libcst as cst
 
 from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads
-from wheelmend.editing.inserted import EditLocation
-from wheelmend.editing.placement import BELOW, InsertionPoint, PlacingEdit
+from wheelmend.editing.inserted import mark_inserted
+from wheelmend.editing.placement import InsertionPoint, PlacingEdit
 from wheelmend.editing.search import Hit, error_at, hits_outside, no_match_error, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError, located
 from wheelmend.patterns import splice
-from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 
 
@@ -33,11 +32,27 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
                 "`move` takes one run of statements to one place", hint="Write an edit for each."
             )
 
-    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
-        for pattern in patterns_in(self, "match"):
-            yield self.location, pattern
+    def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:
+        hit, point = self._origin_and_destination(workspace)
+        span = hit.match.statement
+        if point.has_next_to_it(workspace, span):
+            yield from (place.node for place in span.places)
 
     def apply(self, workspace: Workspace) -> Effect:
+        hit, point = self._origin_and_destination(workspace)
+        span = hit.match.statement
+        if point.has_next_to_it(workspace, span):
+            return Effect.PRESENT
+        gap = point.gap
+        if gap.block.node is span.block.node and span.start < gap.start < span.stop:
+            raise error_at("the destination lies inside the statements to move", [hit])
+        with located(**hit.region.error_fields):
+            workspace.write(hit.region.path, _move(hit, point))
+        mark_inserted(workspace, span)
+        return Effect.CHANGED
+
+    def _origin_and_destination(self, workspace: Workspace) -> tuple[Hit, InsertionPoint]:
+        """Return the statements to move, and the point that they go to."""
         patterns = patterns_in(self, "match")
         regions = self.regions(workspace, patterns)
         hits = search(regions, patterns, statements=True)
@@ -49,19 +64,7 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
         if not points:
             raise self.no_point_error(workspace, regions)
         self.check_count(points, self.quoted_target)
-        (point,) = points
-
-        span = hit.match.statement
-        gap = point.gap
-        if gap.block.node is span.block.node:
-            near_edge = span.start if point.side == BELOW else span.stop
-            if near_edge in self.skip_inserted(workspace, gap, point.side):
-                return Effect.PRESENT
-            if span.start < gap.start < span.stop:
-                raise error_at("the destination lies inside the statements to move", hits)
-        with located(**hit.region.error_fields):
-            workspace.write(hit.region.path, _move(hit, point))
-        return Effect.CHANGED
+        return hit, points[0]
 
     examples = (
         Example(

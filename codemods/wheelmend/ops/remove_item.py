@@ -1,7 +1,8 @@
 """Remove an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
 import re
-from difflib import get_close_matches
+from collections.abc import Sequence
+from dataclasses import replace
 
 import libcst as cst
 
@@ -13,19 +14,19 @@ from wheelmend.editing.edit import (
     Payloads,
     absence,
     alternatives,
+    may_be_misspelled,
 )
 from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
-from wheelmend.editing.search import quoted, rewrite_each
+from wheelmend.editing.search import Region, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
+from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.tree import code_of
-
-_SIMILAR_NAME = 0.8  # the difflib ratio from which a name may be a typo of another
 
 
 class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
     """Removes one item from each list that has it. `count` is the number of those lists.
 
-    The item counts as already removed if the list is there and no longer mentions its name.
+    With `scope = "*"` and `count = "all"`, that includes methods and nested functions.
     """
 
     item: ItemPatterns
@@ -37,6 +38,19 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
         super().check(payloads)
         self.check_item_patterns("item")
 
+    def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
+        regions = super().regions(workspace, clues)
+        if self.match or self.scope != "*" or self.count != "all":
+            return regions
+        # Every definition is meant. Without `match`, nothing else would look inside a class.
+        kinds = self.owner_kinds
+        return [
+            replace(region, scope=place)
+            for region in regions
+            for place in region.walk_statements()
+            if isinstance(place.node, kinds)
+        ] or regions
+
     def apply(self, workspace: Workspace) -> Effect:
         owners = self.list_owners(workspace, self.position)
         item = alternatives(self.item)
@@ -47,10 +61,9 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
         doubtful = [owner for owner in owners if self._may_still_have_item(owner)]
-        if doubtful or self.count not in ("all", len(owners)) or self.missing_ok:
-            owner = doubtful[0] if doubtful else owners[0]
-            return absence(owner.no_item_error(item), missing_ok=self.missing_ok)
-        return Effect.PRESENT
+        error = (doubtful or owners)[0].no_item_error(item)
+        is_likely = not doubtful and self.count in ("all", len(owners))
+        return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
 
     def _may_still_have_item(self, owner: ListOwner) -> bool:
         """Return whether the item may be there in another form, or be misspelled in the spec."""
@@ -59,7 +72,7 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             words.update(re.findall(r"\w+", code_of(member).lower()))
         for text in alternatives(self.item):
             name = _item_name(text)
-            if name is None or get_close_matches(name, words, cutoff=_SIMILAR_NAME):
+            if name is None or may_be_misspelled(name, words):
                 return True
         return False
 

@@ -1,6 +1,6 @@
 """Replace an expression, statements, a header or a branch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Annotated
 
@@ -9,14 +9,23 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
-from wheelmend.editing.inserted import EditLocation
 from wheelmend.editing.nesting import MatchingEdit
-from wheelmend.editing.search import Hit, Region, hits_outside, quoted, rewrite_each, search
+from wheelmend.editing.search import (
+    Hit,
+    Region,
+    error_at,
+    hits_outside,
+    nodes_in,
+    quoted,
+    rewrite_each,
+    search,
+)
 from wheelmend.editing.workspace import Workspace
-from wheelmend.patterns.holes import run_hole
+from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.rewrite import Rewrite
-from wheelmend.patterns.snippet import Form, parse_snippet
+from wheelmend.patterns.snippet import parse_snippet
+from wheelmend.patterns.tree import Place
 
 
 class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
@@ -37,13 +46,6 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             for rewrite in self._rewrites.values():
                 rewrite.check()
 
-    def inserted(self) -> Iterator[tuple[EditLocation, Pattern]]:
-        for rewrite in self._rewrites.values():
-            is_statements = rewrite.code.form is Form.STATEMENTS and not rewrite.replaces_expression
-            matches_anything = all(map(run_hole, rewrite.code.nodes))  # such as a lone `$$$BODY`
-            if is_statements and not matches_anything:
-                yield self.location, rewrite.result
-
     def apply(self, workspace: Workspace) -> Effect:
         patterns = list(self._rewrites)
         rewrites = list(self._rewrites.values())
@@ -56,10 +58,11 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             if rewrite.pattern_matches_result and not rewrite.result_matches_original
         ]
         done = self._find(workspace, regions, wrappers)
-        todo = hits_outside(self._find(workspace, regions, patterns), done)
+        hits = self._find(workspace, regions, patterns)
+        finished = [hit for result in done for hit in self._written_by_the_edit(hits, result)]
+        todo = [hit for hit in hits if hit not in finished]
         if not todo:
-            self._check_already_replaced(workspace, regions)
-            return Effect.PRESENT
+            raise self._nothing_to_replace(workspace, regions)
         self.check_progress(todo, done, quoted(patterns))
         rewrite_each(workspace, todo, self._replace)
         self._warn_if_result_looks_unfixed(workspace)
@@ -81,22 +84,43 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             workspace, search(regions, patterns, statements=statements)
         )
 
-    def _check_already_replaced(self, workspace: Workspace, regions: Sequence[Region]) -> None:
-        """Raise unless the new code is there, and its presence shows that the edit was made."""
-        rewrites = list(self._rewrites.values())
-        results = [rewrite.result for rewrite in rewrites if rewrite.code.nodes]
-        needed = 1 if self.count == "all" else self.count
-        has_result = len(self._find(workspace, regions, results)) >= needed
-        if has_result and all(map(self._result_is_proof, rewrites)):
-            return
-        error = self.explain_no_match(workspace, regions, list(self._rewrites))
-        code_is_empty = not results
-        if has_result or code_is_empty:
-            raise UnprovenError.like(error)
-        raise error
+    def _written_by_the_edit(self, hits: Sequence[Hit], result: Hit) -> list[Hit]:
+        """Return the hits that are part of a result's own text.
 
-    def _result_is_proof(self, rewrite: Rewrite) -> bool:
-        """Return whether the new code is distinctive enough to show that the edit was made."""
+        A match in a captured part of it, or in the body under a header, is still to be replaced.
+        """
+        outside = hits_outside(hits, [result])
+        captured = {node for value in result.match.captures.values() for node in nodes_in(value)}
+        inside = [hit for hit in hits if hit not in outside]
+        own = [hit for hit in inside if hit.match.place.node not in captured]
+        # `$$$` and `$_` capture nothing. What they matched lies deeper than the text around them.
+        own.sort(key=lambda hit: len(hit.match.routes[0]))
+        rewrite = next(one for one in self._rewrites.values() if one.result is result.pattern)
+        find = (
+            rewrite.pattern.find if rewrite.replaces_expression else rewrite.pattern.find_statements
+        )
+        written = len(find(Place(cst.Module(rewrite.result.snippet.nodes))))
+        return own[: max(written, 1)]
+
+    def _nothing_to_replace(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
+        """Return the error for an edit that has nothing to do. Its result never proves it made."""
+        patterns = list(self._rewrites)
+        rewrites = list(self._rewrites.values())
+        error = self.explain_no_match(workspace, regions, patterns)
+        if not parse_snippet(self.code).nodes:
+            self.check_none_is_left(search(regions, patterns), error)
+            return UnprovenError.like(error)
+        results = self._find(workspace, regions, [rewrite.result for rewrite in rewrites])
+        if len(results) < self.fewest_matches:
+            return error
+        what = f"expected {quoted(patterns)}, but its replacement stands there already"
+        return UnprovenError.like(
+            error_at(what, results, error.hint, kind=ErrorKind.NO_MATCH),
+            is_likely=all(map(self._result_is_distinctive, rewrites)),
+        )
+
+    def _result_is_distinctive(self, rewrite: Rewrite) -> bool:
+        """Return whether format 1 takes the new code for a sign that the edit was made."""
         if rewrite.result_matches_original:
             return False
         return self.has_surroundings or not rewrite.result_is_commonplace

@@ -55,13 +55,18 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
         new_imports = [set(imported_by(line)) for line in result.nodes]
         imported = imported_at(imports)
         has_result = bool(done) or all(names and names <= imported for names in new_imports)
-        unexpected = imported_at(hits_outside(imports, done)).difference(*new_imports, self.names)
-        if has_result and not self._is_imported_another_way(unexpected):
-            return Effect.PRESENT
         error = self.explain_no_match(workspace, regions, patterns)
-        if has_result:
-            raise UnprovenError.like(error)
-        raise error
+        if not has_result:
+            raise error
+        # `code` may import some of the names again, in the same way.
+        left = imported_at(hits_outside(imports, done)).difference(*new_imports)
+        if left.intersection(self.names):
+            raise error
+        raise UnprovenError.like(
+            error,
+            seen="its replacement stands there already",
+            is_likely=not self._is_imported_another_way(left),
+        )
 
     def _is_imported_another_way(self, others: set[Imported]) -> bool:
         """Return whether a name of `match` is among the others. That import may be broken too."""

@@ -55,8 +55,7 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         scans = [self._scan(path, workspace.read(path)) for path in paths]
         to_change = [scan for scan in scans if scan.todo]
         if not to_change:
-            self._check_already_replaced(scans)
-            return Effect.PRESENT
+            raise self._nothing_to_replace(scans)
         self._check_count(scans)
         for scan in to_change:
             workspace.write(scan.path, scan.replaced())
@@ -83,12 +82,10 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             hint="Add text around it until it is unique, or set `count`.",
         )
 
-    def _check_already_replaced(self, scans: list["_Scan"]) -> None:
-        """Raise unless the new text is there, and its presence shows that the edit was made."""
+    def _nothing_to_replace(self, scans: list["_Scan"]) -> PatchError:
+        """Return the error for an edit that has nothing to do. Its result never proves it made."""
         needed = 1 if self.count == "all" else self.count
         has_result = sum(len(scan.results) for scan in scans) >= needed
-        if has_result and self.code not in self.match:
-            return
         error = PatchError(
             f"expected {quoted([self.match])}, and found no match",
             kind=ErrorKind.NO_MATCH,
@@ -96,9 +93,10 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             details=nearest_text(self.match.encode().splitlines(), scans[0].source.splitlines()),
             hint=UPSTREAM_CHANGED,
         )
-        if has_result or not self.code:
-            raise UnprovenError.like(error)
-        raise error
+        if has_result:
+            seen = "its replacement stands there already"
+            return UnprovenError.like(error, seen=seen, is_likely=self.code not in self.match)
+        return error if self.code else UnprovenError.like(error)
 
     def _scan(self, path: str, source: bytes) -> "_Scan":
         """Find the old and the new text in one file."""

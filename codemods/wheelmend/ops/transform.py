@@ -42,7 +42,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         Alternatives | None,
         Meta(
             description="A pattern for code that the transformer writes. "
-            "A later run uses it to see that the edit is already applied."
+            "If nothing changes and this is missing too, the edit fails."
         ),
     ] = None
 
@@ -67,14 +67,14 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
                 if code_of(new) != code_of(region.scope.node):
                     changed[region.as_hit()] = new
         if not changed:
-            if search(regions, patterns_in(self, "result")):
-                return Effect.PRESENT
             error = PatchError(
                 "the transformer changed nothing",
                 kind=ErrorKind.NO_MATCH,
                 hint=UPSTREAM_CHANGED,
                 **regions[0].error_fields,
             )
+            if search(regions, patterns_in(self, "result")):
+                raise UnprovenError.like(error, seen="its `result` is there", is_likely=True)
             if self.result:
                 raise error
             raise UnprovenError.like(error)

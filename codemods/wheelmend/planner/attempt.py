@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import libcst as cst
 
-from wheelmend.editing.edit import Edit, Effect
+from wheelmend.editing.edit import Edit, Effect, UnprovenError
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.evidence import Evidence, weigh
@@ -40,7 +40,7 @@ class Attempt:
             try:
                 effect = _apply(edit, self.workspace)
             except PatchError as raised:
-                error = raised
+                error = _unless_misled(raised, edit, self.workspace)
                 self.fail(error, number)
             else:
                 self.effects.setdefault(effect, []).append(number)
@@ -84,6 +84,19 @@ def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
         if effect is Effect.CHANGED:
             has_changed = True
     return has_changed
+
+
+def _unless_misled(error: PatchError, edit: Edit, workspace: Workspace) -> PatchError:
+    """Return the error, or a plain failure if the edit took another edit's code for its result."""
+    if not isinstance(error, UnprovenError) or not error.is_likely or not workspace.changes:
+        return error
+    try:
+        _apply(edit, workspace.untouched())
+    except PatchError as on_its_own:
+        is_as_likely = isinstance(on_its_own, UnprovenError) and on_its_own.is_likely
+        if on_its_own.kind is ErrorKind.NO_MATCH and not is_as_likely:
+            return on_its_own
+    return error
 
 
 def _apply(edit: Edit, workspace: Workspace) -> Effect:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from wheelmend.editing.edit import Edit, Effect, inserted_by
+from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError
 from wheelmend.formats.versions import asked_version
@@ -152,7 +152,7 @@ class _Planner:
             payloads=self.vendor.files,
             executable_payloads=self.vendor.executables,
             releases=self.releases,
-            inserted=inserted_by(edits),
+            edits=tuple(edits),
         )
 
     def _is_in_range(self, patch: Patch) -> bool:

@@ -20,7 +20,8 @@ class EditStep:
     Attributes:
         number: The position of the `[[edit]]` table in its patch, from 1.
         effect: What the edit did, or None if it raised an error.
-        error: The error that it raised. Errors in the finished files are in the patch's result.
+        error: The error that it raised: an UnprovenError if the edit may have been made before.
+            Errors in the finished files are in the patch's result.
         before: The files that the edit started from.
         after: The files that it left.
     """
