@@ -6,12 +6,18 @@ import py_compile
 import shutil
 import subprocess
 import sys
+import time
+from dataclasses import replace
 
 import pytest
 
 from tests.support.installs import FILES, SITE, files_below, unzip_into, write_files
 from tests.support.projects import replacement
 from tests.support.wheels import make_wheel, record_row, sha256_of
+from wheelmend import InputError, hotfix, load_vendor, undo_hotfix
+from wheelmend.sources.containers.engine import Container
+from wheelmend.sources.containers.files import ContainerFileSystem
+from wheelmend.workflows.hotfix.writer import HotfixWriter
 
 HOTFIX = ("hotfix", "acme", "--container", "app", "--site-dir", f"/{SITE}")
 BACKUP = "var/lib/wheelmend/hotfix/acme.json"
@@ -235,3 +241,144 @@ def test_a_backup_in_format_1_stays_readable(project, root, site):
     write_files(root, {BACKUP: json.dumps(backup)})
     project.json(*HOTFIX, "--undo")
     assert (core.read_text(), core.stat().st_mtime) == ("LIMIT = 0\n", 1700000000)
+
+
+@pytest.mark.parametrize(
+    ("changed", "status"),
+    [
+        (patch("replace", file="acme/core.py", match="LIMIT = 1", code="LIMIT = 3"), 1),
+        (patch("insert", file="acme/core.py", at="end", code="MORE = 1"), 2),
+        (patch("insert", file="acme/core.py", at="end", code="LIMIT = 2"), 2),
+    ],
+    ids=["fails", "would stack", "looks applied"],
+)
+def test_a_changed_patch_says_to_undo_first(changed, status, project, site):
+    project.json(*HOTFIX)
+    project.vendor(limit=changed)
+    assert "`--undo` first" in refusal(project, site, status=status)
+    project.json(*HOTFIX, "--undo")
+    assert project.json(*HOTFIX)["files"]
+
+
+def test_a_new_comment_or_range_is_no_change(project, site):
+    project.json(*HOTFIX)
+    project.vendor(limit="# Why.\n" + replacement(">=1.0"))
+    assert project.json(*HOTFIX)["files"] == []
+
+
+def test_a_reinstalled_package_takes_the_hotfix_again(project, site):
+    before = files_below(site)
+    project.json(*HOTFIX)
+    write_files(site, {path: content.decode() for path, (content, _) in before.items()})
+    assert project.json(*HOTFIX)["files"]
+    project.json(*HOTFIX, "--undo")
+    assert files_below(site) == before
+
+
+def test_an_edited_hotfix_never_becomes_the_original(project, site):
+    project.json(*HOTFIX)
+    (site / "acme/core.py").write_text("LIMIT = 2\nEDITED = 1\n")
+    project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
+    assert "`--undo` will refuse" in project.run(*HOTFIX).stderr
+    assert "changed since the hotfix" in refusal(project, site, "--undo")
+
+
+def map_owners(monkeypatch, mapping):
+    """Change owners on the way in only. Returns the owners by path, as `cp` reports them."""
+    owners = {}
+    write, read = Container.write, ContainerFileSystem.file
+
+    def mapped_write(container, folder, payloads):
+        owners.update({payload.path: mapping(*payload.owner) for payload in payloads})
+        write(container, folder, payloads)
+
+    def mapped_read(fs, path):
+        file = read(fs, path)
+        return file and replace(file, owner=owners.get(path, (101_000, 100_050)))
+
+    monkeypatch.setattr(Container, "write", mapped_write)
+    monkeypatch.setattr(ContainerFileSystem, "file", mapped_read)
+    return owners
+
+
+def test_owners_survive_userns_remap(project, site, monkeypatch):
+    owners = map_owners(monkeypatch, lambda user, group: (user + 100_000, group + 100_000))
+    for arguments in (HOTFIX, (*HOTFIX, "--undo")):
+        result = project.run(*arguments)
+        assert (result.exit_code, "owner" in result.stderr) == (0, False)
+        assert owners[f"/{SITE}/acme/core.py"] == (101_000, 100_050)
+
+
+def test_a_change_of_owner_is_warned_of(project, site, monkeypatch):
+    map_owners(monkeypatch, lambda _user, _group: (0, 0))
+    result = project.run(*HOTFIX)
+    assert (result.exit_code, limit_in(site)) == (0, 2)
+    assert "core.py changed from 101000:100050 to 0:0" in result.stderr
+
+
+def interrupt(monkeypatch, owner, name, action):
+    """Call `action` just before the next call of a method."""
+    method = getattr(owner, name)
+
+    def interrupted(*args, **kwargs):
+        monkeypatch.setattr(owner, name, method)
+        action()
+        return method(*args, **kwargs)
+
+    monkeypatch.setattr(owner, name, interrupted)
+
+
+def run_other(*, undo=False):
+    vendor = load_vendor("acme")
+    if undo:
+        return undo_hotfix(vendor, "app")
+    return hotfix(vendor, "app", site_dir=f"/{SITE}", skip=["limit"])
+
+
+@pytest.fixture
+def two_patches(project, site):
+    project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
+    return files_below(site)
+
+
+def test_a_hotfix_that_was_overtaken_is_refused(project, site, two_patches, monkeypatch):
+    interrupt(monkeypatch, HotfixWriter, "locked", run_other)
+    result = project.run(*HOTFIX, "--skip", "more")
+    assert (result.exit_code, "meanwhile" in result.stderr) == (2, True)
+    project.json(*HOTFIX)
+    assert (site / "acme/core.py").read_text() == "LIMIT = 2\nMORE = 1\n"
+    project.json(*HOTFIX, "--undo")
+    assert files_below(site) == two_patches
+
+
+def test_an_edit_during_the_checks_is_not_overwritten(project, site, monkeypatch):
+    interrupt(monkeypatch, HotfixWriter, "locked", lambda: (site / "acme/core.py").write_text("#"))
+    assert "meanwhile" in project.run(*HOTFIX).stderr
+    assert (site / "acme/core.py").read_text() == "#"
+
+
+@pytest.mark.parametrize(("moment", "undo"), [("apply", False), ("_warn_of_owners", True)])
+def test_others_are_refused_while_one_writes(moment, undo, project, two_patches, monkeypatch):
+    def other_is_refused():
+        with pytest.raises(InputError, match="is at work"):
+            run_other(undo=undo)
+
+    interrupt(monkeypatch, HotfixWriter, moment, other_is_refused)
+    assert project.json(*HOTFIX, "--skip", "more")["files"]
+
+
+def test_a_killed_hotfix_leaves_no_lock(project, engine, site):
+    before = files_below(site)
+    engine.hook("after-write", 'case "$folder" in */acme) rm after-write; kill -9 $PPID;; esac')
+    killed = subprocess.run([sys.executable, "-m", "wheelmend", *HOTFIX], check=False)
+    assert (killed.returncode, (site / "acme/core.py").read_text()) == (-9, "LIMIT = 2\n")
+    project.json(*HOTFIX, "--undo")
+    assert files_below(site) == before
+
+
+@pytest.mark.parametrize(("minutes", "status"), [(1, 2), (11, 0), (-600, 0)])
+def test_another_machines_lock_ends_with_time(minutes, status, project, root, site):
+    since = time.time() - minutes * 60
+    claim = {"time": since, "token": "1", "host": "elsewhere", "pid_namespace": 0, "pid": 1}
+    write_files(root, {"var/lib/wheelmend/hotfix/acme.locks/1": json.dumps(claim)})
+    assert project.run(*HOTFIX).exit_code == status

@@ -55,6 +55,16 @@ class Replacement(msgspec.Struct, frozen=True):
     sha256: Sha256
     original: Original | None
 
+    def is_in_place(self, fs: FileSystem) -> bool:
+        """Return whether the file still holds what the hotfix wrote."""
+        return hash_at(fs, self.path) == self.sha256
+
+    def has_changed_since(self, fs: FileSystem) -> bool:
+        """Return whether a replaced file now holds neither the hotfix nor its original."""
+        if self.original is None or self.path.endswith(".pyc"):  # Python rewrites bytecode.
+            return False
+        return hash_at(fs, self.path) not in (self.sha256, self.original.sha256)
+
 
 class Backup(msgspec.Struct, frozen=True):
     """All hotfixes of one package since its last undo.
@@ -67,6 +77,11 @@ class Backup(msgspec.Struct, frozen=True):
     state: State
     patches: tuple[str, ...] = ()
     files: tuple[Replacement, ...] = ()
+    edit_hashes: dict[str, str] = {}
+
+    def is_in_place(self, fs: FileSystem) -> bool:
+        """Return whether any of the hotfix is there. After a reinstall, none of it is."""
+        return self.state == "applied" and any(file.is_in_place(fs) for file in self.files)
 
     @property
     def added(self) -> tuple[Replacement, ...]:
@@ -119,6 +134,12 @@ def _check_contents(backup: Backup, package: str) -> None:
     for entry in backup.files:
         if entry.original and sha256_of(entry.original.content) != entry.original.sha256:
             raise ValueError(f"its copy of {entry.path} does not match its hash")
+
+
+def hash_at(fs: FileSystem, path: str) -> str | None:
+    """Return the SHA-256 of the file at a path, or None if there is none."""
+    file = fs.file(path)
+    return sha256_of(file.read()) if file else None
 
 
 def sha256_of(content: bytes) -> str:

@@ -1,7 +1,6 @@
 """`hotfix`: copies the fixed files into a container, without rebuilding its image."""
 
-import stat
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
@@ -13,7 +12,7 @@ from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
-from wheelmend.sources.containers.engine import Container, Payload, existing_container
+from wheelmend.sources.containers.engine import Container, existing_container
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.locate import LocatedInstall
@@ -24,7 +23,9 @@ from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.checks.run import CheckResult, run_checks
 from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
+from wheelmend.workflows.hotfix.earlier import edit_hashes, require_same_patches
 from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, require_copyable
+from wheelmend.workflows.hotfix.lock import require_unlocked
 from wheelmend.workflows.hotfix.writer import HotfixWriter, warn_of_leftovers
 
 
@@ -94,7 +95,8 @@ def hotfix(
         What was planned, checked and written.
 
     Raises:
-        InputError: The container or the package cannot be used, or copying cannot make a change.
+        InputError: The container or the package cannot be used, copying cannot make a change,
+            another hotfix is at work, or a patch has changed since it was hotfixed.
         PatchError: A patch does not fit the installed code.
         CheckError: A check failed.
         VerificationError: A file differs when it is read back from the container.
@@ -110,6 +112,7 @@ def hotfix(
         writer = HotfixWriter(target, scratch, reporter)
         backup = read_backup(writer.files(), vendor.package)
         if backup.state == "writing":
+            require_unlocked(vendor.package, writer.files())
             hint = "Run the same command with `--undo` first."
             raise InputError("an earlier hotfix was interrupted", where=target.label, hint=hint)
         found = find_in_container(
@@ -120,12 +123,15 @@ def hotfix(
 
         with open_wheel(installation.pack(scratch)) as wheel:
             plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
+            if backup.is_in_place(found.fs):
+                require_same_patches(backup, plan, vendor, wheel.version, where=target.label)
             left_out = needless_patches(plan, installation)
             if left_out:
                 vendor = _without(vendor, left_out)
                 plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
             result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out))
             if not _has_work(result, vendor, target):
+                require_unlocked(vendor.package, writer.files())  # That run may yet roll back.
                 return result
             require_copyable(plan, found.fs, installation, vendor.name)
             if test:
@@ -136,9 +142,12 @@ def hotfix(
                 result = replace(result, checks=checks)
 
         payloads = payloads_for(plan, found.fs, installation)
-        _warn(plan, payloads, target, reporter)
+        for warning in plan.warnings:
+            reporter.warn(warning)
         patch_ids = [patch.id for patch in plan.having(Outcome.APPLIED)]
-        writer.apply(payloads, patch_ids, backup)
+        hashes = edit_hashes(vendor, patch_ids, result.version)
+        with writer.locked(backup):
+            writer.apply(payloads, hashes, backup, planned_on=found.fs)
     files = tuple(payload.path for payload in payloads)
     return replace(result, files=files, backup=backup_path(vendor.package))
 
@@ -165,7 +174,8 @@ def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) 
         backup = read_backup(writer.files(), vendor.package)
         if backup.state == "undone":
             raise NothingToFixError(f"{vendor.package} has no hotfix to undo", where=target.label)
-        restored = writer.undo(backup)
+        with writer.locked(backup):
+            restored = writer.undo(backup)
     warn_of_leftovers(backup.added, target, reporter)
     left_behind = tuple(entry.path for entry in backup.added)
     return UndoneHotfix(backup.patches, tuple(restored), left_behind)
@@ -221,15 +231,3 @@ def _has_work(result: Hotfix, vendor: Vendor, target: Container) -> bool:
             raise InputError(what, where=target.label, hint=hint)
     require_fixes(result.plan, vendor, result.version)
     return True
-
-
-def _warn(plan: Plan, payloads: Iterable[Payload], target: Container, reporter: Reporter) -> None:
-    """Report the plan's warnings, and each file whose new owner may make it unreadable."""
-    for warning in plan.warnings:
-        reporter.warn(warning)
-    for payload in payloads:
-        if target.is_podman and not payload.mode & stat.S_IROTH:
-            reporter.warn(
-                f"{payload.path} is not readable by all, and podman does not report its owner. "
-                "It now belongs to the container's user."
-            )

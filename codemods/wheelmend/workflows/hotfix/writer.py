@@ -1,10 +1,11 @@
 """Writes a hotfix into a container, checks every file, and rolls back on failure."""
 
 import posixpath
+import stat
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from msgspec.structs import replace
@@ -13,48 +14,76 @@ from wheelmend.errors import InputError, VerificationError, WheelmendError
 from wheelmend.progress import Reporter
 from wheelmend.sources.containers.engine import Container, Payload
 from wheelmend.sources.containers.files import ContainerFileSystem
-from wheelmend.sources.installed.filesystem import File
-from wheelmend.workflows.hotfix.backup import Backup, Original, Replacement, sha256_of
+from wheelmend.sources.installed.filesystem import File, FileSystem
+from wheelmend.workflows.hotfix.backup import (
+    Backup,
+    Original,
+    Replacement,
+    hash_at,
+    read_backup,
+    sha256_of,
+)
 from wheelmend.workflows.hotfix.files import emptied_bytecode
+from wheelmend.workflows.hotfix.lock import write_lock
 
 
-@dataclass(frozen=True)
+@dataclass
 class HotfixWriter:
     """Applies and undoes hotfixes. The backup is written first, so `undo` is always possible."""
 
     container: Container
     scratch: Path
     reporter: Reporter
+    _root: tuple[int, int] = field(default=(0, 0), init=False)  # how `cp` reports root's files
 
     def files(self) -> ContainerFileSystem:
         """Return a new view of the container's files, with nothing cached."""
         return ContainerFileSystem(self.container, self.scratch)
 
-    def apply(self, payloads: Sequence[Payload], patches: Iterable[str], earlier: Backup) -> None:
+    @contextmanager
+    def locked(self, expected: Backup) -> Iterator[None]:
+        """Keep other runs out. Raise if one has changed the backup since `expected` was read."""
+        with write_lock(expected.package, self.files, self._copy_in) as claim_path:
+            fs = self.files()
+            if read_backup(fs, expected.package) != expected:
+                raise self._changed_meanwhile()
+            claim = fs.file(claim_path)
+            if claim and not self.container.is_podman:
+                self._root = claim.owner
+            yield
+
+    def apply(
+        self,
+        payloads: Sequence[Payload],
+        edit_hashes: Mapping[str, str],
+        earlier: Backup,
+        planned_on: FileSystem,
+    ) -> None:
         """Back up the files that will change, then write them. On failure, restore them.
+
+        Call this inside `locked`.
 
         Args:
             payloads: The files to write.
-            patches: The ids of the patches that they carry out.
+            edit_hashes: The hash of each patch that they carry out, by its id.
             earlier: The backup that the container has now.
+            planned_on: The container's files as they were when the payloads were made.
         """
         fs = self.files()
+        for payload in payloads:
+            is_bytecode = payload.path.endswith(".pyc")
+            if not is_bytecode and hash_at(fs, payload.path) != hash_at(planned_on, payload.path):
+                raise self._changed_meanwhile()
         replaced = []
         for payload in payloads:
             file = fs.file(payload.path)
             original = Original.of(file) if file else None
             replaced.append(Replacement(payload.path, sha256_of(payload.content), original))
 
-        # If a file still holds an earlier hotfix, keep the original from before that hotfix.
-        entries = {}
-        for old in earlier.files:
-            if _hash(fs.file(old.path)) == old.sha256:
-                entries[old.path] = old
-        for new in replaced:
-            entry = entries.get(new.path, new)
-            entries[new.path] = replace(entry, sha256=new.sha256)
-        ids = tuple(dict.fromkeys([*earlier.patches, *patches]))
-        backup = replace(earlier, state="writing", patches=ids, files=tuple(entries.values()))
+        hashes = earlier.edit_hashes | dict(edit_hashes)
+        ids = tuple(dict.fromkeys([*earlier.patches, *edit_hashes]))
+        files = self._with_earlier_files(replaced, earlier, fs)
+        backup = replace(earlier, state="writing", patches=ids, files=files, edit_hashes=hashes)
 
         with ExitStack() as on_failure:
             on_failure.callback(self._roll_back, replaced, earlier)
@@ -62,12 +91,13 @@ class HotfixWriter:
             self._write(payloads)
             self._write([replace(backup, state="applied").as_payload()])
             on_failure.pop_all()
+        self._warn_of_owners(payloads)
 
     def undo(self, backup: Backup) -> list[str]:
-        """Restore the originals, and return their paths."""
+        """Restore the originals, and return their paths. Call this inside `locked`."""
         fs = self.files()
         originals = {entry.path: entry.original for entry in backup.files if entry.original}
-        changed_since = [entry.path for entry in backup.files if _has_changed_since(entry, fs)]
+        changed_since = [entry.path for entry in backup.files if entry.has_changed_since(fs)]
         if changed_since and backup.state == "applied":
             raise InputError(
                 "these files have changed since the hotfix, so nothing was restored",
@@ -79,15 +109,42 @@ class HotfixWriter:
         payloads |= {path: original.at(path) for path, original in originals.items()}
         self._write([replace(backup, state="writing").as_payload()])
         self._write(list(payloads.values()))
-        self._write([replace(backup, state="undone", patches=(), files=backup.added).as_payload()])
+        undone = Backup(backup.format, backup.package, state="undone", files=backup.added)
+        self._write([undone.as_payload()])
+        self._warn_of_owners(list(payloads.values()))
         return list(originals)
+
+    def _with_earlier_files(
+        self, replaced: Sequence[Replacement], earlier: Backup, fs: FileSystem
+    ) -> tuple[Replacement, ...]:
+        """Return the new backup's files. Each keeps its original from before the first hotfix."""
+        entries = {old.path: old for old in earlier.files if old.is_in_place(fs)}
+        for new in replaced:
+            entry = entries.get(new.path, new)
+            entries[new.path] = replace(entry, sha256=new.sha256)
+        if earlier.is_in_place(fs):
+            # An edited file may still hold the earlier hotfix, so it cannot become the original.
+            for old in earlier.files:
+                if old.has_changed_since(fs):
+                    entries[old.path] = old
+                    self.reporter.warn(
+                        f"{old.path} was edited after an earlier hotfix, so `--undo` will refuse."
+                    )
+        return tuple(entries.values())
+
+    def _changed_meanwhile(self) -> InputError:
+        return InputError(
+            "another hotfix or program changed the package meanwhile, so nothing was changed",
+            where=self.container.label,
+            hint="Run the same command again.",
+        )
 
     def _roll_back(self, replaced: Sequence[Replacement], earlier: Backup) -> None:
         """Restore the files and the backup after a failed hotfix, and say whether that worked."""
         try:
             fs = self.files()
             originals = (entry.original.at(entry.path) for entry in replaced if entry.original)
-            touched = [old for old in originals if self._difference(fs.file(old.path), old)]
+            touched = [old for old in originals if _difference(fs.file(old.path), old)]
             added = [entry for entry in replaced if not entry.original and fs.file(entry.path)]
             self._write(touched)
             backup = replace(earlier, files=(*earlier.files, *added)).as_payload()
@@ -104,6 +161,17 @@ class HotfixWriter:
 
     def _write(self, payloads: Sequence[Payload]) -> None:
         """Copy files in, then read them back. Raise if any differs from what was written."""
+        self._copy_in(payloads)
+        fs = self.files()
+        for payload in payloads:
+            if difference := _difference(fs.file(payload.path), payload):
+                raise VerificationError(
+                    f"{payload.path} reads back with {difference}",
+                    where=self.container.label,
+                    hint="Check that the container's disk has room, and is not mounted over there.",
+                )
+
+    def _copy_in(self, payloads: Sequence[Payload]) -> None:
         fs = self.files()
         by_folder = defaultdict(list)
         for payload in payloads:
@@ -112,27 +180,35 @@ class HotfixWriter:
             folder = posixpath.dirname(payload.path)
             while folder != "/" and not fs.is_folder(folder):
                 folder = posixpath.dirname(folder)
-            by_folder[folder].append(payload)
+            by_folder[folder].append(payload._replace(owner=self._inner_owner(payload.owner)))
         for folder, group in by_folder.items():
             self.container.write(folder, group)
+
+    def _inner_owner(self, reported: tuple[int, int]) -> tuple[int, int]:
+        """Return the owner to write, so that `cp` reports this one.
+
+        With Docker's userns-remap, `cp` takes the container's ids and reports the host's.
+        """
+        user, group = reported[0] - self._root[0], reported[1] - self._root[1]
+        return (user, group) if min(user, group) >= 0 else reported
+
+    def _warn_of_owners(self, payloads: Sequence[Payload]) -> None:
+        """Warn of each file that has another owner than before, or under podman may have."""
+        if self.container.is_podman:
+            self.reporter.warn(
+                "podman does not report owners, so the copied files now belong to "
+                "the container's user, whoever owned them before."
+            )
+            for payload in payloads:
+                if not payload.mode & stat.S_IROTH:
+                    self.reporter.warn(f"{payload.path} is not readable by other users.")
+            return
         fs = self.files()
         for payload in payloads:
-            if difference := self._difference(fs.file(payload.path), payload):
-                raise VerificationError(
-                    f"{payload.path} reads back with {difference}",
-                    where=self.container.label,
-                    hint="Check that the container's disk has room, and is not mounted over there.",
-                )
-
-    def _difference(self, file: File | None, wanted: Payload) -> str:
-        """Return how a file differs from a payload, in words, or "" if it does not."""
-        if file is None or _hash(file) != sha256_of(wanted.content):
-            return "another SHA-256"
-        if file.mode != wanted.mode:
-            return f"mode {file.mode:o} instead of {wanted.mode:o}"
-        if file.owner != wanted.owner and not self.container.is_podman:  # podman hides owners
-            return f"owner {file.owner} instead of {wanted.owner}"
-        return ""
+            file = fs.file(payload.path)
+            if file and file.owner != payload.owner:
+                now, before = (f"{user}:{group}" for user, group in (file.owner, payload.owner))
+                self.reporter.warn(f"The owner of {payload.path} changed from {before} to {now}.")
 
 
 def warn_of_leftovers(
@@ -144,12 +220,10 @@ def warn_of_leftovers(
         reporter.warn(f"{container.label}: copying cannot remove the added files. Delete {paths}")
 
 
-def _has_changed_since(entry: Replacement, fs: ContainerFileSystem) -> bool:
-    """Return whether a replaced file now holds neither the hotfix nor its original."""
-    if entry.original is None or entry.path.endswith(".pyc"):  # Python rewrites bytecode.
-        return False
-    return _hash(fs.file(entry.path)) not in (entry.sha256, entry.original.sha256)
-
-
-def _hash(file: File | None) -> str | None:
-    return sha256_of(file.read()) if file else None
+def _difference(file: File | None, wanted: Payload) -> str:
+    """Return how a file differs from a payload, in words, or "" if it does not."""
+    if file is None or file.read() != wanted.content:
+        return "another SHA-256"
+    if file.mode != wanted.mode:
+        return f"mode {file.mode:o} instead of {wanted.mode:o}"
+    return ""
