@@ -2,11 +2,12 @@
 
 from textwrap import dedent
 
+from tests.support.specs import VENDOR_TOML
 from tests.support.wheels import make_wheel
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
-from wheelmend.workflows.checks.run import try_checks
+from wheelmend.workflows.checks.trial import try_checks
 
 BROKEN = {"acme/__init__.py": "ANSWER = 41\n"}
 FIXED = {"acme/__init__.py": "ANSWER = 42\n"}
@@ -21,6 +22,7 @@ def test_answer():
 def result_of(folder, check, broken=BROKEN, fixed=FIXED, *, beside=(), run=try_checks, **options):
     """What becomes of one check. `beside` holds the vendor folder's other files."""
     files = {"fix_check.py": dedent(check), **dict(beside)}
+    files["vendor.toml"] = VENDOR_TOML
     vendor = Vendor("acme", {path: text.encode() for path, text in files.items()})
     plan = Plan((PatchResult("fix", "It is wrong.", Outcome.APPLIED),), {})
     mended = make_wheel(folder / "fixed", fixed, version="1.0+mend")

@@ -7,8 +7,15 @@ import pytest
 
 from tests.support.checks import BROKEN, FIXED, PROOF, result_of
 from wheelmend.errors import CheckError, InputError
-from wheelmend.progress import Reporter
-from wheelmend.workflows.checks.run import TIMEOUT_VARIABLE, Verdict, run_checks
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.workflows.checks.approval import CheckPolicy, approve
+from wheelmend.workflows.checks.trial import TIMEOUT_VARIABLE
+from wheelmend.workflows.checks.verdict import Verdict
+
+
+def run_checks(vendor, plan, upstream, mended, python=None, reporter=SILENT):
+    return approve(vendor, plan, upstream, mended, CheckPolicy(python=python), reporter)[1]
+
 
 PYTEST = "import os, pytest, acme\nupstream = acme.ANSWER == 41\n"
 

@@ -48,6 +48,7 @@ def patch_json(patch: "PatchResult") -> dict[str, object]:
     return {
         "id": patch.id,
         "outcome": str(patch.outcome),
+        "proven": patch.proven,
         "summary": patch.summary,
         "files": list(patch.paths),
         "problems": [error_json(problem) for problem in patch.problems],

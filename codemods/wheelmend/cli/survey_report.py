@@ -119,6 +119,8 @@ def _label(release: Release) -> str:
 
 
 def _cell(entry: Entry) -> str:
+    if entry.fit is Outcome.ALREADY_APPLIED and not entry.proven:
+        return "already_applied, unproven" if entry.in_range else "(may have the fix)"
     if not entry.in_range:
         return _OUT_OF_RANGE[entry.fit]
     return str(entry.fit or "unknown")
@@ -146,7 +148,12 @@ def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
         yield f"Would also apply to {name_releases(finding.also_applies, survey)}."
     if finding.widened:
         yield f'If the defect is there too, widen it: versions = "{finding.widened}"'
-    if finding.retire_from:
+    if finding.unproven:
+        yield (
+            f"Nothing proves the fix on {name_releases(finding.unproven, survey)}. A survey runs "
+            "no checks: use `wheelmend test` or `wheelmend rebase` before you retire it."
+        )
+    if finding.retire_from and finding.retire_from not in finding.unproven:
         yield f"Can be retired from {finding.retire_from} on: upstream has the fix."
     release = finding.first_break
     if release:
@@ -189,6 +196,7 @@ def _release_json(release: Release) -> dict[str, object]:
                 "id": patch_id,
                 "outcome": str(entry.outcome),
                 "fit": str(entry.fit) if entry.fit else None,
+                "proven": entry.proven,
                 "problems": list(map(error_json, entry.problems)),
             }
             for patch_id, entry in release.entries.items()
@@ -210,5 +218,6 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "also_applies": list(map(str, finding.also_applies)),
         "widened": finding.widened,
         "first_break": str(finding.first_break.version) if finding.first_break else None,
+        "unproven": list(map(str, finding.unproven)),
         "retire_from": str(finding.retire_from) if finding.retire_from else None,
     }

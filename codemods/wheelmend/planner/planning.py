@@ -1,16 +1,18 @@
 """`plan`: works out what a vendor's patches would change in a release."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
 from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.workspace import Releases, Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import PatchError, WheelmendError
 from wheelmend.formats.versions import asked_version
 from wheelmend.planner.attempt import Attempt, would_apply
 from wheelmend.planner.blame import History, hidden_modules, history_of, unsound_files
+from wheelmend.planner.evidence import Finding
+from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.steps import PatchStep, Trace
@@ -44,6 +46,8 @@ def plan(
 
     Returns:
         The outcome of each patch, and the changes. If any patch failed, there are no changes.
+        No check runs here: a patch that only its check can prove is `already_applied`, with
+        `proven` False.
 
     Raises:
         SpecError: A patch file is invalid.
@@ -79,10 +83,12 @@ def trace(
     built_with: Plan | None = None,
     ignore_ranges: bool = False,
     before_build: bool = False,
+    known_applied: Collection[str] = (),
 ) -> Trace:
     """Plan as `plan` does, and also return what each patch and each edit did.
 
-    With `before_build`, plan as `plan_source` does.
+    With `before_build`, plan as `plan_source` does. `known_applied` has the ids of the patches
+    that need no proof, because the caller has seen the files before they were applied.
     """
     planner = _Planner(
         vendor=vendor,
@@ -92,6 +98,7 @@ def trace(
         built_with=built_with or Plan((), {}),
         ignore_ranges=ignore_ranges,
         before_build=before_build,
+        known_applied=known_applied,
     )
     return on_a_deep_stack(planner.run)
 
@@ -107,6 +114,7 @@ class _Planner:
     built_with: Plan
     ignore_ranges: bool
     before_build: bool
+    known_applied: Collection[str]
 
     def run(self) -> Trace:
         upstream = self._new_workspace()
@@ -180,9 +188,9 @@ class _Planner:
         )
         if not self._is_in_range(patch):
             return PatchStep(result, (), before, before), workspace
-        if self._is_fixed_upstream(patch, upstream):
-            result = replace(result, outcome=Outcome.FIXED_UPSTREAM)
-            return PatchStep(result, (), before, before), workspace
+        fixed = self._if_fixed_upstream(result, patch, upstream)
+        if fixed:
+            return PatchStep(fixed, (), before, before), workspace
 
         attempt = self._attempt(patch, workspace)
         result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
@@ -190,15 +198,36 @@ class _Planner:
             workspace = attempt.workspace
             paths = workspace.written_since(before)
             result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
+        doubts = self._doubts(attempt)
+        if doubts and patch.id not in self.known_applied:
+            result = weigh_doubts(result, doubts, self.vendor, self.version)
+        elif doubts and not result.paths:
+            result = replace(result, outcome=Outcome.ALREADY_APPLIED, problems=())
         return PatchStep(result, tuple(attempt.steps), before, workspace.copy()), workspace
 
-    def _is_fixed_upstream(self, patch: Patch, upstream: Workspace) -> bool:
+    def _if_fixed_upstream(
+        self, result: PatchResult, patch: Patch, upstream: Workspace
+    ) -> PatchResult | None:
+        """Return the patch's result if a `fixed_when` matches, and None if none does."""
         source_result = self._source_result(patch)
         if source_result and source_result.outcome is Outcome.FIXED_UPSTREAM:
-            return True
+            return source_result
         if source_result and source_result.outcome is Outcome.APPLIED:
-            return False  # a fix in the built files may be this patch's own
-        return any(condition.holds(upstream) for condition in patch.fixed_when)
+            return None  # a fix in the built files may be this patch's own
+        matching = [condition for condition in patch.fixed_when if condition.holds(upstream)]
+        if not matching:
+            return None
+        skips_check = not all(condition.check for condition in matching)
+        return replace(result, outcome=Outcome.FIXED_UPSTREAM, skips_check=skips_check)
+
+    def _doubts(self, attempt: Attempt) -> tuple[WheelmendError, ...]:
+        """Return an error for each edit that has no proof, before the build or after it."""
+        evidence = attempt.evidence
+        if evidence.finding is Finding.FAILED:
+            return ()
+        source_result = self._source_result(attempt.patch)
+        source_doubts = source_result.doubts if source_result else ()
+        return (*source_doubts, *evidence.unproven)
 
     def _attempt(self, patch: Patch, workspace: Workspace) -> Attempt:
         """Make the patch's edits on a fork of the workspace."""

@@ -41,6 +41,9 @@ class PatchResult:
         paths: The files that it changed.
         problems: The reasons why it failed, if it did.
         warnings: Its warnings, each after the spec file and line that it is about.
+        doubts: The reasons why nothing proves that the files have the fix. If the patch has not
+            failed, either its check has yet to decide, or the vendor folder has format 1.
+        skips_check: Whether the `fixed_when` that matched says `check = false`.
     """
 
     id: str
@@ -51,6 +54,20 @@ class PatchResult:
     paths: tuple[str, ...] = ()
     problems: tuple[WheelmendError, ...] = ()
     warnings: tuple[str, ...] = ()
+    doubts: tuple[WheelmendError, ...] = ()
+    skips_check: bool = False
+
+    @property
+    def has_fix_already(self) -> bool:
+        """Whether the patch changed nothing, because the files seem to have the fix."""
+        return self.outcome in (Outcome.ALREADY_APPLIED, Outcome.FIXED_UPSTREAM)
+
+    @property
+    def proven(self) -> bool | None:
+        """Whether it is proven that the files had the fix. None if nothing suggests they had."""
+        if self.doubts:
+            return False
+        return True if self.has_fix_already else None
 
 
 @dataclass(frozen=True)

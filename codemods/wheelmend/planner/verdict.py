@@ -29,18 +29,25 @@ class EmptyPlanError(NothingToFixError, Refusal):
 
 def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
     """Return the plan, or raise if a patch failed or no patch applied."""
-    release = f"{vendor.package} {version}"
-    error: FailedPlanError | EmptyPlanError
-    failed = plan.having(Outcome.FAILED)
-    if failed:
-        count = f"{len(failed)} patches do" if len(failed) > 1 else "1 patch does"
-        error = FailedPlanError(f"{count} not fit {release}, so nothing was written")
-    elif plan.having(Outcome.APPLIED):
+    require_no_failure(plan, vendor, version)
+    if plan.having(Outcome.APPLIED):
         return plan
-    elif all(patch.outcome is Outcome.OUT_OF_RANGE for patch in plan.patches):
+    release = f"{vendor.package} {version}"
+    if all(patch.outcome is Outcome.OUT_OF_RANGE for patch in plan.patches):
         error = _no_patch_in_range(vendor, release)
     else:
         error = _already_fixed(plan, release, version)
+    error.plan, error.package, error.version = plan, vendor.package, version
+    raise error
+
+
+def require_no_failure(plan: Plan, vendor: Vendor, version: Version) -> None:
+    """Raise if a patch failed."""
+    failed = plan.having(Outcome.FAILED)
+    if not failed:
+        return
+    count = f"{len(failed)} patches do" if len(failed) > 1 else "1 patch does"
+    error = FailedPlanError(f"{count} not fit {vendor.package} {version}, so nothing was written")
     error.plan, error.package, error.version = plan, vendor.package, version
     raise error
 
@@ -61,6 +68,12 @@ def _no_patch_in_range(vendor: Vendor, release: str) -> EmptyPlanError:
 
 
 def _already_fixed(plan: Plan, release: str, version: Version) -> EmptyPlanError:
+    unproven = [patch.id for patch in plan.patches if patch.doubts]
+    if unproven:
+        return EmptyPlanError(
+            f"no patch changes {release}, so nothing was written",
+            hint=f"It may still have a defect: nothing proves {', '.join(unproven)}.",
+        )
     if plan.having(Outcome.ALREADY_APPLIED):
         hint = (
             "If these files were fixed by hand and you want a wheel, build it from the "

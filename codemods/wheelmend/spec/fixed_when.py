@@ -27,8 +27,12 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     text: Annotated[
         Text | None, Meta(description="Literal text that is in the file, of any type.")
     ] = None
+    check: Annotated[
+        bool,
+        Meta(description="If false, skip the patch's check: upstream's fix has another shape."),
+    ] = True
 
-    def check(self) -> None:
+    def validate(self) -> None:
         """Raise SpecError if the condition is invalid."""
         check_location(self.file, self.scope)
         required, unwanted = self._required(), patterns_in(self, "absent")

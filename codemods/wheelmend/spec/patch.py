@@ -121,7 +121,7 @@ def load_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
         for index, table in enumerate(about.fixed_when):
             with file.locating("fixed_when", index):
                 condition = to_model(table, FixedWhen)
-                condition.check()
+                condition.validate()
             conditions.append(condition)
         edits = []
         for index, table in enumerate(about.edit):

@@ -81,6 +81,11 @@ class Vendor:
         return canonicalize_name(self.settings.package)
 
     @property
+    def requires_proof(self) -> bool:
+        """Whether an unproven patch fails, as in format 2. In format 1 it draws a warning."""
+        return self.settings.format >= 2
+
+    @property
     def pins(self) -> dict[str, str]:
         """The SHA-256 of upstream's files in lower case, by file name."""
         return {name: digest.lower() for name, digest in self.settings.pins.items()}

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 from wheelmend.errors import InputError, PatchError
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.planner.verdict import require_fixes
+from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
 from wheelmend.spec.vendor import Vendor
 
@@ -43,8 +43,7 @@ class SourceEditor:
             return
         version = find_version()
         plan = plan_source(vendor, version, copy, releases=self._releases)
-        if plan.having(Outcome.FAILED):
-            require_fixes(plan, vendor, version)
+        require_no_failure(plan, vendor, version)
         for patch in plan.having(Outcome.APPLIED):
             self._reporter.note(f"{patch.id}: edited {', '.join(patch.paths)} before the build")
         for warning in plan.warnings:

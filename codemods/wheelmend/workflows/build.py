@@ -8,7 +8,9 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from wheelmend.planner.result import Plan
+from wheelmend.errors import InputError
+from wheelmend.planner.result import Outcome, Plan
+from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
@@ -16,7 +18,7 @@ from wheelmend.wheels.writer import MendedWriter
 from wheelmend.workflows.job import PatchJob, with_upstream
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.checks.run import CheckResult
+    from wheelmend.workflows.checks.verdict import CheckResult
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def build(
     out: str | os.PathLike[str] = "dist",
     keep_version: bool = False,
     test: bool = True,
+    require_checks: bool = False,
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Build:
@@ -72,7 +75,8 @@ def build(
         source: Where to get the package. The default is the vendor's default release.
         out: The folder to write into.
         keep_version: Give the wheel upstream's version, without wheelmend's local part.
-        test: Run the behaviour checks of the applied patches before the wheel is published.
+        test: Run the behaviour checks before the wheel is published.
+        require_checks: Fail if a check cannot run. By default that is a warning.
         python: The interpreter that runs the checks. The default is the current one.
         reporter: Receives progress and warnings.
 
@@ -80,31 +84,37 @@ def build(
         The paths of the written files, and what each patch did.
 
     Raises:
-        PatchError: A patch does not fit.
-        CheckError: A behaviour check failed.
+        PatchError: A patch does not fit, or nothing proves one that changed nothing.
+        CheckError: A behaviour check failed, or a required one did not run.
         NothingToFixError: No patch applies to this release.
         InputError: The source or the output folder cannot be used.
         SpecError: The vendor's files are invalid.
     """
+    if require_checks and not test:
+        raise InputError("--require-checks and --no-test exclude each other", hint="Keep one.")
 
     def mend(job: PatchJob) -> Build:
         upstream = job.wheel
-        checks: list[CheckResult] = []
+        plan: Plan
+        checks: tuple[CheckResult, ...] = ()
 
-        def approve(mended: Path) -> None:
-            from wheelmend.workflows.checks.run import run_checks
+        def run_checks(mended: Path | None) -> None:
+            from wheelmend.workflows.checks.approval import CheckPolicy, approve
 
-            checks.extend(
-                run_checks(vendor, plan, upstream, mended, python=python, reporter=reporter)
-            )
+            nonlocal plan, checks
+            policy = CheckPolicy(run=test, required=require_checks, python=python)
+            plan, checks = approve(vendor, plan, upstream, mended, policy, reporter)
 
         with MendedWriter(upstream, Path(out), reporter=reporter) as writer:
             plan = job.plan()
+            if not plan.having(Outcome.APPLIED):
+                run_checks(None)
+            require_fixes(plan, vendor, upstream.version)
             wheel = writer.finish(
                 plan,
                 revision=vendor.settings.revision,
                 keep_version=keep_version,
-                approve=approve if test else None,
+                approve=run_checks,
             )
         from wheelmend.workflows.verify.verifier import write_verifier
 
@@ -114,7 +124,7 @@ def build(
             package=vendor.package,
             upstream_version=upstream.version,
             plan=plan,
-            checks=tuple(checks),
+            checks=checks,
             removed=wheel.removed,
             constraints=wheel.constraints,
             verifier=write_verifier(Path(out)),

@@ -7,7 +7,7 @@ from typing import TypeVar
 
 from wheelmend.errors import InputError, WheelmendError
 from wheelmend.planner.result import Plan
-from wheelmend.planner.verdict import require_fixes
+from wheelmend.planner.verdict import require_fixes, require_no_failure
 from wheelmend.progress import Reporter
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source, WrongPackageError
@@ -40,7 +40,10 @@ class PatchJob:
     reporter: Reporter
 
     def plan(self) -> Plan:
-        """Plan the patches on the wheel. Raise if a patch fails, or if none applies."""
+        """Plan the patches on the wheel. Raise if a patch fails, or if none is in range.
+
+        If the wheel seems to have every fix already, the caller lets the checks decide.
+        """
         from wheelmend.planner.planning import plan
 
         wheel = self.wheel
@@ -52,10 +55,14 @@ class PatchJob:
                 releases=self.releases,
                 built_with=self.built_with,
             )
-            require_fixes(result, self.vendor, wheel.version)
+            require_no_failure(result, self.vendor, wheel.version)
+            if not any(patch.has_fix_already for patch in result.patches):
+                require_fixes(result, self.vendor, wheel.version)
         except WheelmendError:
             wheel.verify()  # If this is the wrong wheel, report that instead.
             raise
+        if not result.changes:
+            wheel.verify()  # No wheel will be written, and writing is what verifies it otherwise.
         for path in self.vendor.stray_files():
             self.reporter.warn(
                 f"{self.vendor.name}/{path} is ignored: a patch is named ID.toml, "

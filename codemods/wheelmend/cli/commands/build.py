@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 )
 @click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
+@click.option("--require-checks", is_flag=True, help="Build no wheel unless every check ran.")
 @check_python_option
 def command(
     vendor: "Vendor",
@@ -39,6 +40,7 @@ def command(
     out: Path,
     keep_version: bool,
     no_test: bool,
+    require_checks: bool,
     python: str | None,
     printer: Printer,
 ) -> None:
@@ -52,6 +54,7 @@ def command(
         out=out,
         keep_version=keep_version,
         test=not no_test,
+        require_checks=require_checks,
         python=python,
         reporter=Terminal(),
     )

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.editing.overlay import Overlay
-from wheelmend.planner.planning import plan, trace
+from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome
 from wheelmend.workflows.job import PatchJob
 
@@ -16,7 +16,11 @@ def rest_of(changes: Changes, job: PatchJob) -> tuple[Mapping[str, bytes], Chang
     """
     vendor, upstream = job.vendor, job.wheel
     edited = Overlay(upstream, changes.files, changes.executable)
-    on_edited = plan(vendor, upstream.version, edited, releases=job.releases)
+    # The edited files come from upstream's, so a patch that seems to be in them needs no proof.
+    ids = [patch.id for patch in vendor.patches]
+    on_edited = trace(
+        vendor, upstream.version, edited, releases=job.releases, known_applied=ids
+    ).plan
     absent = [one.id for one in on_edited.patches if one.outcome is not Outcome.ALREADY_APPLIED]
     earlier = trace(vendor.without(absent), upstream.version, upstream, releases=job.releases)
     if not earlier.changes:

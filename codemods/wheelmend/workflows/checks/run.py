@@ -1,34 +1,25 @@
-"""Runs the check of each applied patch. It must fail on upstream and pass on the fixed wheel."""
+"""`test`: runs the patches' checks, and keeps no wheel."""
 
-import math
-import os
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
-from pathlib import Path
 
 from packaging.version import Version
 
-from wheelmend.errors import CheckError, InputError
 from wheelmend.planner.result import Outcome, Plan
+from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.request import Source
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.reader import Wheel, read_wheel
-from wheelmend.wheels.staging import writing_to
 from wheelmend.wheels.writer import write_mended
-from wheelmend.workflows.checks.runner import Runner
-from wheelmend.workflows.checks.sides import Side, Sides
-from wheelmend.workflows.checks.verdict import CheckResult, Verdict, judge
+from wheelmend.workflows.checks.approval import decide, raise_for
+from wheelmend.workflows.checks.trial import try_checks
+from wheelmend.workflows.checks.verdict import CheckResult, Verdict
 from wheelmend.workflows.job import PatchJob, with_upstream
 
-__all__ = ["CheckResult", "Trial", "Verdict", "check", "require_proof", "run_checks", "try_checks"]
-
-TIMEOUT_VARIABLE = "WHEELMEND_CHECK_TIMEOUT"
-DEFAULT_TIMEOUT = 300.0
+__all__ = ["CheckResult", "Trial", "Verdict", "check", "require_proof"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +30,7 @@ class Trial:
         package: The name of the package.
         upstream_version: The release that was patched.
         plan: The outcome of each patch, and the changed files.
-        checks: A result for each applied patch.
+        checks: A result for each applied patch, and for each other patch whose check was run.
     """
 
     package: str
@@ -55,7 +46,7 @@ def check(
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Trial:
-    """Build the fixed wheel in a temporary folder, and run the applied patches' checks.
+    """Build the fixed wheel in a temporary folder, and run the patches' checks.
 
     A check that fails does not raise: read `checks` in the result.
 
@@ -66,11 +57,11 @@ def check(
         reporter: Receives progress and warnings.
 
     Returns:
-        The plan, and the result of each applied patch's check.
+        The plan, and the results of the checks.
 
     Raises:
         PatchError: A patch does not fit the release.
-        NothingToFixError: No patch is left to apply.
+        NothingToFixError: No patch is left to apply, and no check speaks against that.
         SpecError: A spec is invalid.
         InputError: The source or the interpreter cannot be used.
     """
@@ -78,108 +69,25 @@ def check(
     def build_and_check(job: PatchJob) -> Trial:
         upstream, plan = job.wheel, job.plan()
         with scratch_folder() as out:
-            mended = write_mended(upstream, plan, out, revision=vendor.settings.revision)
-            checks = try_checks(
-                vendor, plan, upstream, mended.path, python=python, reporter=reporter
-            )
+            mended = None
+            if plan.having(Outcome.APPLIED):
+                mended = write_mended(upstream, plan, out, revision=vendor.settings.revision).path
+            checks = try_checks(vendor, plan, upstream, mended, python=python, reporter=reporter)
+        plan = decide(vendor, plan, upstream.version, checks, reporter)
+        if not _unsatisfied(checks):
+            require_fixes(plan, vendor, upstream.version)
         return Trial(vendor.package, upstream.version, plan, checks)
 
     find_interpreter(python or sys.executable)  # report a wrong name before any download
     return with_upstream(vendor, source, reporter, build_and_check)
 
 
-def run_checks(
-    vendor: Vendor,
-    plan: Plan,
-    upstream: Wheel,
-    mended: Path,
-    *,
-    python: str | None = None,
-    reporter: Reporter = SILENT,
-) -> tuple[CheckResult, ...]:
-    """Run the applied patches' checks, and raise CheckError if one fails or proves nothing.
-
-    A check that needs a package which is not installed only causes a warning.
-    """
-    results = try_checks(vendor, plan, upstream, mended, python=python, reporter=reporter)
-    require_proof(vendor, [result for result in results if result.failed])
-    for result in results:
-        if result.verdict is Verdict.NOT_RUN:
-            reporter.warn(f"{result.patch_id}: its check was {result.summary}, or use `--python`.")
-    return results
-
-
-def try_checks(
-    vendor: Vendor,
-    plan: Plan,
-    upstream: Wheel,
-    mended: Path,
-    *,
-    python: str | None = None,
-    reporter: Reporter = SILENT,
-) -> tuple[CheckResult, ...]:
-    """Run the applied patches' checks, and return a result for each applied patch."""
-    interpreter = find_interpreter(python or sys.executable)
-    results = {}
-    check_files = {}
-    for patch in plan.having(Outcome.APPLIED):
-        results[patch.id] = CheckResult(patch.id, Verdict.NO_CHECK, "no check")
-        file = vendor.check_file(patch.id)
-        if file:
-            check_files[patch.id] = file
-    if not check_files:
-        return tuple(results.values())
-
-    with _open_runner(vendor, upstream, mended, interpreter) as runner:
-        for patch_id, file in check_files.items():
-            reporter.note(f"Checking {patch_id}")
-            upstream_run = runner.run(file, Side.UPSTREAM)
-            fixed_run = runner.run(file, Side.FIXED)
-            results[patch_id] = judge(patch_id, upstream_run, fixed_run)
-            for warning in results[patch_id].warnings:
-                reporter.warn(f"{vendor.name}/{file}: {warning}")
-    return tuple(results.values())
-
-
 def require_proof(vendor: Vendor, results: Sequence[CheckResult]) -> None:
     """Raise one CheckError for all the checks that did not prove their patch."""
+    raise_for(vendor, _unsatisfied(results))
+
+
+def _unsatisfied(checks: Sequence[CheckResult]) -> list[CheckResult]:
+    """Return the checks that failed or did not run, except those that only warn."""
     accepted = (Verdict.PROVEN, Verdict.NO_CHECK)
-    errors = [_check_error(vendor, result) for result in results if result.verdict not in accepted]
-    if len(errors) > 1:
-        what = f"{len(errors)} checks did not prove their patches"
-        raise CheckError(what, where=vendor.name, details="\n\n".join(map(str, errors)))
-    if errors:
-        raise errors[0]
-
-
-def _check_error(vendor: Vendor, result: CheckResult) -> CheckError:
-    return CheckError(
-        result.summary,
-        patch=result.patch_id,
-        where=f"{vendor.name}/{vendor.check_file(result.patch_id)}",
-        details=result.details,
-        hint=result.hint,
-    )
-
-
-@contextmanager
-def _open_runner(vendor: Vendor, upstream: Wheel, mended: Path, python: str) -> Iterator[Runner]:
-    """Unpack both wheels into a temporary folder, and yield a runner for them."""
-    timeout = _timeout()
-    with scratch_folder() as scratch, writing_to(scratch), mended.open("rb") as file:
-        folder = scratch.resolve()
-        fixed = read_wheel(file, mended.name)
-        yield Runner(vendor, Sides(upstream, fixed, folder), folder, python=python, timeout=timeout)
-
-
-def _timeout() -> float:
-    """Return the seconds that a check may take on one side."""
-    text = os.environ.get(TIMEOUT_VARIABLE)
-    try:
-        seconds = float(text or DEFAULT_TIMEOUT)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        what = f"{text!r} is not a number of seconds"
-        raise InputError(what, where=TIMEOUT_VARIABLE, hint="Set it to one such as 600.")
-    return seconds
+    return [one for one in checks if one.verdict not in accepted and not one.only_warns]

@@ -1,8 +1,9 @@
-"""Decides from a check's two runs whether it proves its patch."""
+"""Decides from a check's runs whether it proves its patch."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import Enum
 
+from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.workflows.checks.runner import Run
 from wheelmend.workflows.checks.sides import Side
@@ -35,6 +36,7 @@ class CheckResult:
         missing: The packages that the check needs and the interpreter lacks.
         reproduced: The name and the error message of each test that failed on upstream.
         warnings: Problems with the check that do not change the verdict.
+        only_warns: Whether any verdict is at most a warning, as some are in spec format 1.
     """
 
     patch_id: str
@@ -45,10 +47,13 @@ class CheckResult:
     missing: tuple[str, ...] = ()
     reproduced: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
+    only_warns: bool = False
 
     @property
     def failed(self) -> bool:
-        """Whether the check ran, and did not prove its patch."""
+        """Whether the check ran, and its result stops the wheel."""
+        if self.only_warns:
+            return False
         return self.verdict in (Verdict.NOT_REPRODUCED, Verdict.NOT_FIXED, Verdict.BROKEN)
 
     def as_json(self) -> dict[str, object]:
@@ -80,6 +85,31 @@ def judge(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     if not_run:
         return not_run
     return _compare_runs(patch_id, upstream, fixed)
+
+
+def judge_unchanged(patch: PatchResult, final: Run) -> CheckResult:
+    """Return the result of the check of a patch that changed nothing.
+
+    There is no defect to reproduce, so the check only has to pass on the final wheel.
+    """
+    failure = _broken(patch.id, final) or _not_fixed(patch.id, final)
+    if failure and patch.outcome is Outcome.FIXED_UPSTREAM:
+        hint = (
+            "If the defect is still there, narrow the `fixed_when`. If upstream's fix has "
+            "another shape than the check expects, set `check = false` in it."
+        )
+        return replace(failure, hint=hint)
+    if failure:
+        hint = "The edits found nothing to change. Adapt them to this release, or the check."
+        return replace(failure, hint=hint)
+    not_run = _not_run(patch.id, final, final)
+    if not_run:
+        return not_run
+    if all(event.both_sides for event in final.having(Kind.PASSED)):
+        summary = "not run: no test of the defect ran"
+        hint = "It needs a `test_` function that is neither skipped nor marked `both_sides`."
+        return CheckResult(patch.id, Verdict.NOT_RUN, summary, hint)
+    return CheckResult(patch.id, Verdict.PROVEN, "check passes", warnings=_skipped(final))
 
 
 def _broken(patch_id: str, run: Run) -> CheckResult | None:
@@ -156,9 +186,7 @@ def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     warnings = []
     if unmarked:
         warnings.append(f"{_test_names(unmarked)} passed on upstream too: mark that `both_sides`.")
-    skips = fixed.having(Kind.SKIPPED)
-    if skips:
-        warnings.append(f"{_test_names(skips)} did not run ({skips[0].message}).")
+    warnings += _skipped(fixed)
     return CheckResult(
         patch_id,
         Verdict.PROVEN,
@@ -166,6 +194,14 @@ def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
         reproduced=tuple(reproduced.items()),
         warnings=tuple(warnings),
     )
+
+
+def _skipped(run: Run) -> tuple[str, ...]:
+    """Return a warning if the run skipped any test."""
+    skips = run.having(Kind.SKIPPED)
+    if not skips:
+        return ()
+    return (f"{_test_names(skips)} did not run ({skips[0].message}).",)
 
 
 def _test_names(events: list[Event]) -> str:

@@ -7,9 +7,9 @@ from packaging.version import Version
 
 from wheelmend.errors import InputError, NothingToFixError, did_you_mean
 from wheelmend.formats.protected import is_reserved
-from wheelmend.planner.planning import plan as plan_patches
+from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.planner.verdict import require_fixes
+from wheelmend.planner.verdict import require_fixes, require_no_failure
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, existing_container
@@ -21,11 +21,13 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.backports import open_backports
-from wheelmend.workflows.checks.run import CheckResult, run_checks
+from wheelmend.workflows.checks.approval import CheckPolicy, approve
+from wheelmend.workflows.checks.verdict import CheckResult
 from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
 from wheelmend.workflows.hotfix.earlier import edit_hashes, require_same_patches
 from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, require_copyable
 from wheelmend.workflows.hotfix.lock import require_unlocked
+from wheelmend.workflows.hotfix.replay import applied_earlier
 from wheelmend.workflows.hotfix.writer import HotfixWriter, warn_of_leftovers
 
 
@@ -122,28 +124,31 @@ def hotfix(
         installation = _without_own_files(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
-            plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
+            known = applied_earlier(vendor, wheel, found.installation, backup, releases)
+            plan = trace(vendor, wheel.version, wheel, releases=releases, known_applied=known).plan
             if backup.is_in_place(found.fs):
                 require_same_patches(backup, plan, vendor, wheel.version, where=target.label)
             left_out = needless_patches(plan, installation)
             if left_out:
                 vendor = _without(vendor, left_out)
-                plan = plan_patches(vendor, wheel.version, wheel, releases=releases)
-            result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out))
+                plan = trace(
+                    vendor, wheel.version, wheel, releases=releases, known_applied=known
+                ).plan
+            require_no_failure(plan, vendor, wheel.version)
+            require_copyable(plan, found.fs, installation, vendor.name)
+            for warning in plan.warnings:
+                reporter.warn(warning)
+            mended = None
+            if test and plan.changes:
+                mended = write_mended(wheel, plan, scratch / "mended").path
+            policy = CheckPolicy(run=test, python=python)
+            plan, checks = approve(vendor, plan, wheel, mended, policy, reporter)
+            result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out), checks)
             if not _has_work(result, vendor, target):
                 require_unlocked(vendor.package, writer.files())  # That run may yet roll back.
                 return result
-            require_copyable(plan, found.fs, installation, vendor.name)
-            if test:
-                mended = write_mended(wheel, plan, scratch / "mended")
-                checks = run_checks(
-                    vendor, plan, wheel, mended.path, python=python, reporter=reporter
-                )
-                result = replace(result, checks=checks)
 
         payloads = payloads_for(plan, found.fs, installation)
-        for warning in plan.warnings:
-            reporter.warn(warning)
         patch_ids = [patch.id for patch in plan.having(Outcome.APPLIED)]
         hashes = edit_hashes(vendor, patch_ids, result.version)
         with writer.locked(backup):
@@ -220,9 +225,9 @@ def _without_own_files(installation: Installation, backup: Backup) -> Installati
 
 
 def _has_work(result: Hotfix, vendor: Vendor, target: Container) -> bool:
-    """Return False if all fixes are there already. Raise if a patch failed, or none applies."""
+    """Return False if all fixes are there already. Raise if no patch applies."""
     outcomes = {patch.outcome for patch in result.plan.patches}
-    if Outcome.APPLIED not in outcomes and Outcome.FAILED not in outcomes:
+    if Outcome.APPLIED not in outcomes:
         if Outcome.ALREADY_APPLIED in outcomes:
             return False
         if result.left_out:

@@ -42,7 +42,12 @@ def finding_for(patch: Patch, releases: Sequence[Release], known: Sequence[Versi
         widened=_widened(patch, also_applies, known),
         first_break=next((release for release in releases if release.version == broken), None),
         retire_from=retire_from,
+        unproven=tuple(version for version, entry in recent.items() if _is_unproven(entry)),
     )
+
+
+def _is_unproven(entry: Entry) -> bool:
+    return entry.fit in _UPSTREAM_HAS_IT and not entry.proven
 
 
 def _first_fixed(entries: Mapping[Version, Entry], *, after: Version | None) -> Version | None:

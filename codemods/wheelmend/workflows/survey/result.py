@@ -18,11 +18,13 @@ class Entry:
         in_range: Whether the patch's `versions` and `local` admit the release.
         fit: The patch's outcome, whatever its `versions` say. None if it was not tried.
         problems: The reasons why it failed, if it did.
+        proven: Whether the release is proven to have the fix, without running a check.
     """
 
     in_range: bool
     fit: Outcome | None = None
     problems: tuple[WheelmendError, ...] = ()
+    proven: bool | None = None
 
     @property
     def outcome(self) -> Outcome | None:
@@ -64,6 +66,7 @@ class Finding:
         first_break: The first failure in its range. If there is none, the first failure
             between the end of its range and `retire_from`.
         retire_from: The first release with upstream's own fix after the last that needs the patch.
+        unproven: The releases that seem to have the fix, without proof.
     """
 
     patch: Patch
@@ -74,6 +77,7 @@ class Finding:
     widened: str | None
     first_break: Release | None
     retire_from: Version | None
+    unproven: tuple[Version, ...] = ()
 
 
 @dataclass(frozen=True)

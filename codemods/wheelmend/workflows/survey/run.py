@@ -171,7 +171,10 @@ class _Surveyor:
         in_range = [patch for patch in patches if patch.covers(version)]
         as_built = self._trials.run(in_range, version, files, tree) if in_range else ()
         for result in as_built:
-            yield result.id, Entry(in_range=True, fit=result.outcome, problems=result.problems)
+            entry = Entry(
+                in_range=True, fit=result.outcome, problems=result.problems, proven=result.proven
+            )
+            yield result.id, entry
         for patch in patches:
             if patch not in in_range:
                 widened = self._trials.run([*in_range, patch], version, files, tree)
@@ -200,4 +203,6 @@ def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> Entr
         if result.id in worked_before:
             new_problems += result.problems
     fit = Outcome.FAILED if new_problems else own.outcome
-    return Entry(in_range=False, fit=fit, problems=(*own.problems, *new_problems))
+    return Entry(
+        in_range=False, fit=fit, problems=(*own.problems, *new_problems), proven=own.proven
+    )

@@ -48,7 +48,8 @@ class Trials:
                     return results
             watched = Snapshot(files)
             results = self._plan(vendor, version, watched)
-            earlier.append((watched.observed, results))
+            if not any(result.doubts for result in results):  # its message names the version
+                earlier.append((watched.observed, results))
             return results
 
     def _plan_with_source(

@@ -1,0 +1,141 @@
+"""A patch that changes nothing lets a wheel out only with proof."""
+
+import pytest
+
+import wheelmend
+from tests.support.specs import as_files, edit, patch_toml
+from tests.support.wheels import make_wheel
+from wheelmend import CheckError, InputError, NothingToFixError, PatchError, Source
+from wheelmend.cli.report import patch_json
+from wheelmend.progress import Reporter
+
+CODE = "def wait():\n    limit = 60\n    print(limit)\n    return limit\n"
+ADDS = edit("insert", scope="wait", after="limit = 60", code="print(limit)")
+REMOVES = edit("delete", scope="wait", match="sleep($_)")
+OTHER = patch_toml(edit("put_file", file="acme/new.py", content="NEW = 1\n"))
+FIXED_WHEN = '[[fixed_when]]\nfile = "acme/core.py"\nmatch = "limit = 60"\n'
+
+PROVEN = patch_toml(ADDS)
+UNPROVEN = patch_toml(ADDS, REMOVES)
+UPSTREAM = patch_toml(REMOVES, head=FIXED_WHEN)
+OTHER_SHAPE = patch_toml(REMOVES, head=FIXED_WHEN + "check = false\n")
+
+PASSES = "from acme.core import wait\ndef test_it():\n    assert wait() == 60\n"
+FAILS = PASSES.replace("60", "90")
+CANNOT_RUN = "import no_such_package\n" + PASSES
+SKIPS = "import pytest\ndef test_it():\n    pytest.skip('no device')\n"
+
+
+class Warnings(Reporter):
+    def __init__(self):
+        self.text = ""
+
+    def warn(self, message):
+        self.text += message + "\n"
+
+
+def vendor(patch, check=None, *, spec_format=2, other=OTHER):
+    settings = f'format = {spec_format}\npackage = "acme"\n'
+    files = {"vendor.toml": settings, "fix.toml": patch, "fix_check.py": check, "new.toml": other}
+    return wheelmend.Vendor("acme", as_files({name: it for name, it in files.items() if it}))
+
+
+@pytest.fixture
+def source(tmp_path):
+    return Source(origin=str(make_wheel(tmp_path, {"acme/__init__.py": "", "acme/core.py": CODE})))
+
+
+@pytest.fixture
+def build(tmp_path, source):
+    def run(specs, **options):
+        try:
+            return wheelmend.build(specs, source, out=tmp_path / "dist", **options)
+        except wheelmend.WheelmendError:
+            assert not list(tmp_path.glob("dist/*.whl"))
+            raise
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("patch", "check", "spec_format", "outcome", "proven"),
+    [
+        (PROVEN, None, 2, "already_applied", True),
+        (PROVEN, CANNOT_RUN, 2, "already_applied", True),
+        (UNPROVEN, PASSES, 2, "already_applied", True),
+        (UNPROVEN, PASSES, 1, "already_applied", True),
+        (UNPROVEN, None, 1, "already_applied", False),
+        (UNPROVEN, CANNOT_RUN, 1, "already_applied", False),
+        (OTHER_SHAPE, FAILS, 2, "fixed_upstream", True),
+        (UPSTREAM, FAILS, 1, "fixed_upstream", False),
+    ],
+)
+def test_what_lets_a_wheel_out(build, patch, check, spec_format, outcome, proven):
+    warnings = Warnings()
+    built = build(vendor(patch, check, spec_format=spec_format), reporter=warnings)
+    document = patch_json(built.plan.patches[0])
+    assert (document["outcome"], document["proven"]) == (outcome, proven)
+    assert bool(warnings.text) == (not proven or check == CANNOT_RUN)
+    assert not any(result.failed for result in built.checks)
+
+
+@pytest.mark.parametrize(
+    ("patch", "spec_format", "other"),
+    [(PROVEN, 1, OTHER), (UNPROVEN, 2, OTHER), (UPSTREAM, 2, OTHER), (UPSTREAM, 2, None)],
+)
+def test_a_failed_check_overrules_other_proof(build, patch, spec_format, other):
+    with pytest.raises(CheckError, match="not fixed"):
+        build(vendor(patch, FAILS, spec_format=spec_format, other=other))
+
+
+@pytest.mark.parametrize(
+    ("check", "options"), [(None, {}), (PASSES, {"test": False}), (CANNOT_RUN, {}), (SKIPS, {})]
+)
+def test_an_unproven_patch_fails_unless_its_check_ran(build, check, options):
+    with pytest.raises(PatchError, match=r"wheelmend rebase acme --version 1\.0") as caught:
+        build(vendor(UNPROVEN, check), **options)
+    result = caught.value.plan.patches[0]
+    assert (result.outcome, result.proven, result.problems[0].kind) == ("failed", False, "unproven")
+
+
+def test_the_check_sees_the_other_patches(build):
+    built = build(vendor(UNPROVEN, "def test_it():\n    import acme.new\n"))
+    assert built.checks[0].summary == "check passes"
+
+
+def test_nothing_to_fix_is_said_only_after_the_check_passed(build, source):
+    with pytest.raises(NothingToFixError, match="has every fix"):
+        build(vendor(UNPROVEN, PASSES, other=None))
+    with pytest.raises(NothingToFixError, match="nothing proves fix"):
+        build(vendor(UNPROVEN, spec_format=1, other=None))
+    trial = wheelmend.check(vendor(UPSTREAM, FAILS, other=None), source)
+    assert trial.checks[0].failed
+    assert trial.plan.patches[0].outcome == "failed"
+
+
+def test_require_checks_refuses_a_check_that_cannot_run(build):
+    with pytest.raises(CheckError, match="install no_such_package"):
+        build(vendor(PROVEN, CANNOT_RUN), require_checks=True)
+    with pytest.raises(InputError, match="exclude each other"):
+        build(vendor(PROVEN), require_checks=True, test=False)
+
+
+def test_plan_leaves_a_patch_with_a_check_undecided():
+    files = as_files(CODE)
+    without_check = wheelmend.plan(vendor(UNPROVEN), "1.0", files)
+    assert (without_check.patches[0].outcome, without_check.changes) == ("failed", {})
+    result = wheelmend.plan(vendor(UNPROVEN, PASSES), "1.0", files).patches[0]
+    assert (result.outcome, result.proven) == ("already_applied", False)
+
+
+@pytest.mark.parametrize(
+    ("patch", "said"),
+    [
+        (UNPROVEN, "fix is unproven"),
+        (PROVEN.replace(">=1", ">=2"), "fix is left out as out of range: it is for >=2"),
+    ],
+)
+def test_diff_says_what_it_does_not_show(source, patch, said):
+    warnings = Warnings()
+    assert b"+NEW = 1" in wheelmend.diff(vendor(patch, PASSES), source, reporter=warnings)
+    assert said in warnings.text
