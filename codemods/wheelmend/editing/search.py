@@ -11,8 +11,9 @@ import libcst as cst
 
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, ErrorPlace, PatchError, located
+from wheelmend.patterns.advice import advice_for
 from wheelmend.patterns.document import Document
-from wheelmend.patterns.nearest import advice_for, nearest
+from wheelmend.patterns.nearest import nearest
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.statements import Definition
@@ -194,7 +195,7 @@ def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> Pa
         region = next(one for one in regions if one.scope in places[0].lineage())
         similar = Hit(region, Match(places, {}))
         details += ["The nearest code:", similar.excerpt()]
-        advice = advice_for(patterns[0], places[0])
+        advice = advice_for(patterns[0], places, [one.scope for one in regions])
         line = similar.line
     searched = [one.as_hit() for one in regions]
     details += _describe_other_scopes(hits_outside(search([whole_file], patterns), searched))

@@ -3,7 +3,8 @@
 import libcst as cst
 
 from wheelmend.patterns.items import Gap, ItemList, has_items
-from wheelmend.patterns.tree import NodeT, Place, map_tree
+from wheelmend.patterns.nodes import NodeT, map_tree
+from wheelmend.patterns.tree import Place
 
 
 def hanging_indent(place: Place) -> str:

@@ -12,6 +12,8 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.patterns.spacing import with_room_for
+
 Gap = cst.BaseParenthesizableWhitespace
 _NOTHING = cst.SimpleWhitespace("")
 _SPACE = cst.SimpleWhitespace(" ")
@@ -171,7 +173,10 @@ class ItemList:
         else:
             tail, closing = _NOTHING, gaps[-1]
         items[-1] = _followed_by(slots[-1].item, tail, comma=self._ends_in_comma(len(items)))
-        return _with_members(self.owner, items, opening, closing)
+        owner = self.owner
+        if any(slot.starts_line or slot.has_comments for slot in row):
+            owner = _ready_for_line_breaks(owner)
+        return _with_members(owner, items, opening, closing)
 
     def _ends_in_comma(self, length: int) -> bool:
         """Return whether the list needs a trailing comma when it has `length` items."""
@@ -250,6 +255,17 @@ def _inside_brackets(owner: cst.CSTNode) -> tuple[Gap, Gap]:
     return opening, closing
 
 
+def _ready_for_line_breaks(owner: Any) -> Any:
+    """Return the owner with parentheses, if they are optional and its list is on one line."""
+    if isinstance(_brackets(owner)[0], cst.CSTNode) or ItemList.of(owner).spans_lines:
+        return owner
+    if isinstance(owner, cst.Tuple):
+        return owner.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
+    if isinstance(owner, (cst.With, cst.ImportFrom, cst.ClassDef)):
+        return owner.with_changes(lpar=cst.LeftParen(), rpar=cst.RightParen())
+    return owner
+
+
 def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> Any:
     """Return the owner with new items, and new whitespace inside its brackets."""
     field, left_field, right_field = _FIELDS[type(owner)]
@@ -275,6 +291,9 @@ def _with_members(owner: Any, items: list[Any], opening: Gap, closing: Gap) -> A
                 changes["lpar"] = changes["rpar"] = _DEFAULT
         case cst.FunctionDef() | cst.Lambda():
             changes["params"] = _parameters(items)
+            owner = with_room_for(changes["params"], owner, "params", -1)
+        case cst.With() if items:
+            owner = with_room_for(items[0], owner, "items", 0)
     return owner.with_changes(**changes)
 
 

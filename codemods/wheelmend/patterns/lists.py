@@ -6,11 +6,12 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.patterns.conversion import guard_generators
 from wheelmend.patterns.indentation import indented
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.template import TemplateRenderer, guard_generators
+from wheelmend.patterns.template import TemplateRenderer
 
 
 @dataclass(frozen=True)

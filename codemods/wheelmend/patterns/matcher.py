@@ -16,6 +16,7 @@ from wheelmend.patterns.holes import (
     statement_hole,
 )
 from wheelmend.patterns.shape import kind_of, same, shape_of
+from wheelmend.patterns.subscripts import as_value, captured_key, index_hole, key_hole
 
 Captures = Mapping[str, Any]
 """What each placeholder matched, by name: a node for `$NAME`, a list of nodes for `$$$NAME`."""
@@ -110,6 +111,16 @@ class Matcher:
             if isinstance(node, cst.MatchAs) and node.pattern is None and node.name:
                 return _bind(hole, node.name, captures)
             return _bind(hole, node, captures)
+        if isinstance(pattern, cst.Subscript) and isinstance(node, cst.Subscript):
+            hole = key_hole(pattern)
+            key = captured_key(hole, node) if hole else None
+            if hole and key is not None:
+                matches = self.part(pattern.value, node.value, captures)
+                return (bound for found in matches for bound in _bind(hole, key, found))
+        if isinstance(node, cst.SubscriptElement) and isinstance(node.slice, cst.Slice):
+            hole = index_hole(pattern)
+            if hole:
+                return _bind(hole, node.slice, captures)
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
             return iter(())
         ignored_fields = self._ignored_fields.get(pattern, ())
@@ -143,5 +154,5 @@ def _bind(hole: Hole, value: Any, captures: Captures) -> Iterator[Captures]:
         yield captures
     elif hole.value not in captures:
         yield {**captures, hole.value: value}
-    elif same(captures[hole.value], value):
+    elif same(as_value(captures[hole.value]), as_value(value)):
         yield captures

@@ -9,12 +9,10 @@ from typing import NamedTuple
 import libcst as cst
 
 from wheelmend.patterns.clauses import header_of, is_later_clause
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, statement_places
-from wheelmend.patterns.tree import Place, code_of, descendants
+from wheelmend.patterns.tree import Place, code_of
 
 _COMPARED_WORDS = 100
 _SHORTLIST = 20
@@ -45,27 +43,6 @@ def nearest(pattern: Pattern, scopes: Sequence[Place]) -> Sequence[Place]:
     # The diff is slow, so it ranks only the candidates that share the most words.
     shortlist = nlargest(_SHORTLIST, candidates, key=overlap)
     return max(shortlist, key=similarity).places if shortlist else ()
-
-
-def advice_for(pattern: Pattern, near: Place) -> str:
-    """Return a hint if the nearest code differs in a way that is easy to miss, else ""."""
-    wanted, found = pattern.nodes[0], near.node
-    if isinstance(found, type(wanted)):
-        if is_later_clause(near) and pattern.snippet.form is not Form.CLAUSES:
-            return "That is an `elif`: write it as one."
-        if getattr(found, "asynchronous", None) and not wanted.asynchronous:
-            return "That one is `async`: write it so."
-        ignores_branches = pattern.ignored_fields.get(wanted)
-        if getattr(found, "orelse", None) and not wanted.orelse and not ignores_branches:
-            return (
-                "That has other branches: add them, as in `else: $$$`, or match the header alone."
-            )
-    assignment = core_of(wanted)
-    if isinstance(assignment, cst.Assign):
-        keywords = (node.keyword for node in descendants([found]) if isinstance(node, cst.Arg))
-        if any(same(keyword, assignment.targets[0].target) for keyword in keywords):
-            return "For a keyword argument, match the whole call or use `change_item`."
-    return ""
 
 
 def _candidates(pattern: Pattern, scope: Place) -> list[Sequence[Place]]:

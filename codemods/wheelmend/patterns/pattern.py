@@ -11,13 +11,12 @@ from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, LaterClause, is_later_clause
 from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, run_hole
 from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher
+from wheelmend.patterns.roles import is_label
 from wheelmend.patterns.shape import kind_of, same
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
 from wheelmend.patterns.tree import Place, Route, descendants
 
-# Names that label something, and are not expressions.
-_LABELS = frozenset({"attr", "keyword", "name", "names", "module"})
 _HOLD_STATEMENTS = Block | cst.BaseCompoundStatement | LaterClause
 
 
@@ -229,7 +228,7 @@ def _first_match(
 
 
 def _is_not_label(place: Place) -> bool:
-    return place.field not in _LABELS
+    return not is_label(place)
 
 
 def _can_hold_statements(place: Place) -> bool:

@@ -5,7 +5,7 @@ from enum import IntEnum, auto
 
 import libcst as cst
 
-from wheelmend.patterns.tree import Place, code_of, map_tree
+from wheelmend.patterns.tree import Place, code_of
 
 
 class _Precedence(IntEnum):
@@ -58,12 +58,11 @@ _PRECEDENCE: dict[type[cst.CSTNode], _Precedence] = {
     cst.Power: _Precedence.POWER,
     cst.Await: _Precedence.AWAIT,
 }
-_BRACKETED = (cst.Arg, cst.Index, cst.Slice, cst.List, cst.Set, cst.Dict, cst.BaseComp, cst.Param)
+_BRACKETED = (cst.Arg, cst.Index, cst.Slice, cst.List, cst.Set, cst.Dict, cst.BaseComp)
 
 
 def fit(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
     """Return the expression, in parentheses if it would otherwise be misread at `place`."""
-    expression = _requoted(expression, place)
     if expression.lpar or place.parent is None:
         return expression
     too_loose = _precedence_of(expression) < _required_precedence(place)
@@ -79,25 +78,6 @@ def fit(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
 def parenthesized(expression: cst.BaseExpression) -> cst.BaseExpression:
     """Return the expression in one pair of parentheses."""
     return expression.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
-
-
-def _requoted(expression: cst.BaseExpression, place: Place) -> cst.BaseExpression:
-    """Change the quotes of strings that go inside an f-string with the same quotes.
-
-    Python allows the same quotes there only from 3.12 on.
-    """
-    _, *above = (one.node for one in place.lineage())
-    taken = {node.quote for node in above if type(node) is cst.FormattedString}
-
-    def requote(node: cst.CSTNode) -> cst.CSTNode:
-        if not isinstance(node, cst.SimpleString) or node.quote not in taken:
-            return node
-        other = "'" if node.quote == '"' else '"'
-        if other in taken or {"'", '"'} & set(node.raw_value):
-            return node
-        return node.with_changes(value=f"{node.prefix}{other}{node.raw_value}{other}")
-
-    return map_tree(expression, requote) if taken else expression
 
 
 def _precedence_of(node: cst.CSTNode) -> _Precedence:
@@ -152,12 +132,14 @@ def _is_special_case(expression: cst.BaseExpression, place: Place) -> bool:
         return isinstance(parent, cst.Attribute)  # `1.real`
     if isinstance(expression, cst.NamedExpr):
         return not isinstance(parent, (cst.If, cst.While, cst.Arg))
-    return isinstance(parent, cst.FormattedStringExpression) and code_of(expression)[0] == "{"
+    return False
 
 
 def _has_unbracketed_line_break(expression: cst.BaseExpression, place: Place) -> bool:
     """Return whether the expression has a line break that is valid only inside brackets."""
     for above in place.up.lineage():
+        if above.field == "params" and isinstance(above.up.node, cst.FunctionDef):
+            return False
         if isinstance(above.node, (cst.BaseSmallStatement, cst.BaseCompoundStatement)):
             break
         if isinstance(above.node, _BRACKETED) or getattr(above.node, "lpar", None):

@@ -14,6 +14,7 @@ from wheelmend.patterns.holes import WHOLE_MATCH, Hole, core_of, statement_hole
 from wheelmend.patterns.indentation import hanging_indent, indented
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.precedence import fit
+from wheelmend.patterns.roles import case_value, is_case_value
 from wheelmend.patterns.scope import definitions_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form, Snippet
@@ -126,11 +127,31 @@ class Rewrite:
         passage = renderer.passage(self.code)
         statements = list(passage.statements)
         if isinstance(old, Definition) and not self._reuses_match:
-            replacement = _replacement_of(old, statements)
-            if replacement is not None:
+            for replacement in _replacements_of(old, statements):
                 definition = self._with_ignored_parts_of(old, replacement.node)
-                statements = list(replacement.replace(definition).body)
+                current = replacement.within(cst.Module(statements))
+                statements = list(current.replace(definition).body)
         return self._splice(match.span, replace(passage, statements=statements))
+
+    def doubt_about(self, match: Match) -> PatchError | None:
+        """Return an error if the code does not say which definition keeps the old decorators."""
+        old = match.place.node
+        if not isinstance(old, Definition) or not old.decorators:
+            return None
+        if "decorators" not in self._ignored_field_names or self._reuses_match:
+            return None
+        candidates = _definitions_like(old, self.code.nodes)
+        if len(candidates) == 1 or not self.code.nodes:
+            return None
+        for place in candidates:
+            name = place.child("name").node
+            if same(match.captures[name.value] if isinstance(name, Hole) else name, old.name):
+                return None
+        return PatchError(
+            f"`{old.name.value}` has decorators, and `code` does not say where they go",
+            hint="Write `@$$$DECORATORS` above the definition in `match`, and in `code` above the "
+            "one that keeps them.",
+        )
 
     def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
         if self.keep_comments:
@@ -161,7 +182,8 @@ class Rewrite:
         new = renderer.node(indented(core_of(line), hanging_indent(place)))
         if outer_left:
             new = new.with_changes(lpar=[*outer_left, *new.lpar], rpar=[*new.rpar, *outer_right])
-        module = place.replace(fit(new, replace(place, node=new)))
+        new = fit(new, replace(place, node=new))
+        module = place.up.replace(case_value(new)) if is_case_value(place) else place.replace(new)
         if comments:
             return splice.comment_on(Span.around(place).within(module), comments)
         return module
@@ -230,14 +252,22 @@ def _is_match_placeholder(line: cst.CSTNode) -> bool:
     return hole is not None and hole.value == WHOLE_MATCH
 
 
-def _replacement_of(old: Definition, statements: Sequence[Statement]) -> Place | None:
-    """Return the new definition with the old one's name, or else the first of the same type."""
+def _definitions_like(old: Definition, statements: Sequence[Statement]) -> list[Place]:
+    """Return the functions among the statements if `old` is a function, or else the classes."""
     definitions = definitions_in(Place(cst.Module(statements)))
-    same_type = [place for place in definitions if type(place.node) is type(old)]
-    for place in same_type:
-        if same(place.child("name").node, old.name):
-            return place
-    return same_type[0] if same_type else None
+    return [place for place in definitions if type(place.node) is type(old)]
+
+
+def _replacements_of(old: Definition, statements: Sequence[Statement]) -> list[Place]:
+    """Return the new definitions that take the old one's place: those of its name, or the first.
+
+    A later one of that name, such as a setter, is left out if it has decorators of its own.
+    """
+    candidates = _definitions_like(old, statements)
+    named = [place for place in candidates if same(place.child("name").node, old.name)]
+    if not named:
+        return candidates[:1]
+    return [named[0], *(place for place in named[1:] if not place.children("decorators"))]
 
 
 def _split_outer_parentheses(

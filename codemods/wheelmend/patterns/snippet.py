@@ -22,6 +22,7 @@ from wheelmend.patterns.tree import Place, descendants, map_tree
 MAX_LENGTH = 500_000
 MAX_DEPTH = 100
 _MARGIN = "    "
+ELLIPSIS_HINT = "`...` is not a placeholder: write `$$$` for any items or statements, `$_` for one."
 
 
 class Form(Enum):
@@ -245,6 +246,8 @@ def _invalid_python_error(error: SyntaxError, text: str, encoder: PlaceholderEnc
     reason = re.sub(r" (on|\(detected at) line \d+\)?", "", encoder.decode_text(error.msg))
     if re.fullmatch(r"""@.*|(["']).*?\1\s*:.*""", text):
         hint = "For a decorator or a dict's entry, use `add_item`, `change_item` or `remove_item`."
+    elif "..." in lines[row - 1]:
+        hint = ELLIPSIS_HINT
     else:
         hint = "Write whole statements or a whole expression; `$$$` can stand for a body."
     details = f"{row:>5} | {lines[row - 1][:200]}"

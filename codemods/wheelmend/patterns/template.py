@@ -8,15 +8,19 @@ from typing import Any, cast
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError, did_you_mean
+from wheelmend.patterns.conversion import as_item_of, guard_generators
+from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.holes import ANONYMOUS, Hole, case_hole, core_of, run_hole, statement_hole
-from wheelmend.patterns.items import ItemList, Slot, has_items, is_positional, members_of
+from wheelmend.patterns.items import ItemList, Slot, has_items, members_of
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import check_runs
 from wheelmend.patterns.precedence import fit
+from wheelmend.patterns.roles import case_value, is_label
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import Passage, movable
 from wheelmend.patterns.statements import Statement, lines_of, split_line, statements_of
+from wheelmend.patterns.subscripts import TupleKey, as_value, index_hole, key_hole
 from wheelmend.patterns.tree import Place, content_fields, descendants, map_children, map_tree
 
 _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhitespace)
@@ -80,13 +84,22 @@ class TemplateRenderer:
         if isinstance(node, Hole):
             return self._expression(node, place)
         hole = case_hole(node)
-        if hole and isinstance(self._captures[hole.value], cst.MatchPattern):
-            return self._captures[hole.value]
+        if hole:
+            return self._case_pattern(hole, place)
+        hole = key_hole(node)
+        if hole and isinstance(self._captures[hole.value], TupleKey):
+            value = self._fill(place.child("value"))
+            return node.with_changes(value=value, slice=list(self._captures[hole.value]))
+        hole = index_hole(node)
+        if hole and isinstance(self._captures[hole.value], cst.Slice):
+            return node.with_changes(slice=self._captures[hole.value])
         if isinstance(node, cst.BaseSuite) and any(map(statement_hole, statements_of(node))):
             block = node if isinstance(node, cst.IndentedBlock) else cst.IndentedBlock([])
             body = self._statements(lines_of(node))
             return block.with_changes(body=body.statements, footer=[*body.below, *block.footer])
         filled = self._fill_children(place)
+        if isinstance(node, cst.FormattedString) and isinstance(filled, cst.FormattedString):
+            return edited_fstring(node, filled)
         decorators = getattr(filled, "decorators", None)
         if decorators:
             filled = filled.with_changes(decorators=self._decorators(decorators))
@@ -105,11 +118,35 @@ class TemplateRenderer:
 
         return map_children(place.node, fill, fields)
 
+    def _case_pattern(self, hole: Hole, place: Place) -> Any:
+        """Return a capture as the pattern of a `case`. A value must not become a name to assign."""
+        value = self._captures[hole.value]
+        if isinstance(value, cst.MatchPattern):
+            return value
+        if isinstance(value, cst.Name) and not self._was_value(value):
+            return place.node.with_changes(name=value)
+        return case_value(self._expression(hole, place.child("name")))
+
+    def _was_value(self, name: cst.Name) -> bool:
+        """Return whether a captured name is an expression in the matched code, and not a label."""
+        for matched in self._matched:
+            for place in matched.walk():
+                if place.node is name:
+                    return not is_label(place)
+        return False
+
     def _expression(self, hole: Hole, place: Place) -> cst.BaseExpression:
         """Return the expression that a placeholder captured, in parentheses if needed."""
-        value = self._captures[hole.value]
+        value = as_value(self._captures[hole.value])
+        if isinstance(value, (cst.Slice, TupleKey)):
+            raise PatchError(
+                f"`{hole.spelling}` captured a slice, which can stand only between `[` and `]`",
+                hint="Give this place its own edit first, and write `slice(...)` there.",
+            )
         if isinstance(value, list) and len(value) == 1:
             value = core_of(value[0])
+        if isinstance(value, (cst.MatchValue, cst.MatchSingleton)):
+            value = value.value
         if not isinstance(value, cst.BaseExpression):
             raise _misplaced_error(hole, "an expression")
         if hole.lpar and not value.lpar:
@@ -122,7 +159,7 @@ class TemplateRenderer:
         below: Sequence[cst.EmptyLine] = ()
         for line in _with_holes_on_own_lines(lines):
             hole = statement_hole(line)
-            value = self._captures[hole.value] if hole else None
+            value = as_value(self._captures[hole.value]) if hole else None
             if hole is None or isinstance(value, cst.BaseExpression):
                 new = [self._fill(Place(line))]
             else:
@@ -173,6 +210,7 @@ class TemplateRenderer:
 
         A one-line list that takes its items from a multi-line list also takes that list's layout.
         """
+        owner = self._as_set_if_needed(owner)
         model = self._layout_model(owner)
         has_runs = any(map(run_hole, members_of(owner)))
         if not has_runs and (model is None or not _replaces_list(owner, model)):
@@ -186,6 +224,20 @@ class TemplateRenderer:
             own = replace(model, owner=owner)
             slots = [_slot_in(model, slot.item) for slot in slots]
         return guard_generators(own.owner_with(slots))
+
+    def _as_set_if_needed(self, owner: Any) -> Any:
+        """Return `{$$$NAME}`, which parses as a dict, as a set if it gets items without keys."""
+        holes = [hole for hole in map(run_hole, members_of(owner)) if hole]
+        if not isinstance(owner, cst.Dict) or len(holes) < len(owner.elements):
+            return owner
+        items = [item for hole in holes for item in self._captures[hole.value]]
+        if all(isinstance(item, cst.BaseDictElement) for item in items):
+            return owner
+        elements = [
+            cst.Element(hole, comma=element.comma)
+            for hole, element in zip(holes, members_of(owner), strict=True)
+        ]
+        return cst.Set(elements, owner.lbrace, owner.rbrace, owner.lpar, owner.rpar)
 
     def _layout_model(self, owner: Any) -> ItemList | None:
         """Return the first matched multi-line list of the same type that gave the owner an item."""
@@ -207,15 +259,10 @@ class TemplateRenderer:
 
     def _converted(self, hole: Hole, item: Any, kind: type[cst.CSTNode]) -> Any:
         """Convert a captured item for a list of `kind` items. Raise PatchError if impossible."""
-        family = _COMPATIBLE_ITEMS.get(kind, (kind,))
-        if isinstance(item, family):
-            return item
-        if kind is cst.Element and isinstance(item, cst.Arg) and is_positional(item):
-            value = fit(item.value, Place(cst.Element(item.value)).child("value"))
-            return cst.StarredElement(value) if item.star else cst.Element(value)
-        if kind is cst.Arg and isinstance(item, cst.BaseElement):
-            return cst.Arg(item.value, star="*" if isinstance(item, cst.StarredElement) else "")
-        raise _misplaced_error(hole, "items of another kind")
+        converted = as_item_of(kind, item)
+        if converted is None:
+            raise _misplaced_error(hole, "items of another kind")
+        return converted
 
     @cached_property
     def _multiline_lists(self) -> dict[cst.CSTNode, ItemList]:
@@ -229,26 +276,6 @@ class TemplateRenderer:
                 for slot in items.slots:
                     lists[core_of(slot.item)] = items
         return lists
-
-
-_COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
-    cst.Element: (cst.BaseElement,),
-    cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
-    cst.Param: (cst.Param, cst.ParamStar, cst.ParamSlash),
-    cst.StarredDictElement: (cst.BaseDictElement,),
-}
-
-
-def guard_generators(owner: Any) -> Any:
-    """Return a call with parentheses around each generator that is not its only argument."""
-    if not isinstance(owner, cst.Call):
-        return owner
-    arguments = []
-    for argument, place in zip(owner.args, Place(owner).children("args"), strict=True):
-        if isinstance(argument.value, cst.GeneratorExp):
-            argument = argument.with_changes(value=fit(argument.value, place.child("value")))
-        arguments.append(argument)
-    return owner.with_changes(args=arguments)
 
 
 def _with_holes_on_own_lines(lines: Sequence[Statement]) -> list[Statement]:

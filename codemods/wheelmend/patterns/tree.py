@@ -6,35 +6,28 @@ edit rebuilds only the path to the root, and all other nodes stay the same objec
 
 import dataclasses
 from collections.abc import Callable, Iterator, Sequence
-from functools import cache
-from typing import Any, TypeVar, cast
+from typing import cast
 
 import libcst as cst
 
-NodeT = TypeVar("NodeT", bound=cst.CSTNode)
+from wheelmend.patterns.fstrings import edited_fstring
+from wheelmend.patterns.nodes import NodeT, code_of, content_fields, map_children, map_tree
+from wheelmend.patterns.spacing import with_room_for
+
+__all__ = [
+    "NodeT",
+    "Place",
+    "Route",
+    "code_of",
+    "content_fields",
+    "descendants",
+    "map_children",
+    "map_tree",
+]
+
 Route = tuple[tuple[str, int], ...]
 
-_LAYOUT_FIELDS = frozenset(
-    """lpar rpar lbrace rbrace lbracket rbracket comma trailing_comma semicolon colon first_colon
-    second_colon dot equal separator leading_lines lines_after_decorators header footer indent
-    encoding default_indent default_newline has_trailing_newline""".split()  # noqa: SIM905
-)
 _NOT_IN_A_LIST = -1
-
-
-@cache
-def _all_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    return tuple(field.name for field in dataclasses.fields(kind))
-
-
-@cache
-def content_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
-    """Return the names of the fields that hold code rather than layout."""
-    return tuple(
-        name
-        for name in _all_fields(kind)
-        if name not in _LAYOUT_FIELDS and "whitespace" not in name
-    )
 
 
 @dataclasses.dataclass(frozen=True, slots=True, eq=False)
@@ -100,12 +93,18 @@ class Place:
         return place
 
     def parent_with(self, node: cst.CSTNode) -> cst.CSTNode:
-        """Return a copy of the parent with another node in this place."""
+        """Return a copy of the parent with another node in this place.
+
+        Spaces next to a keyword and the quotes of an f-string change as the new node needs.
+        """
+        parent: cst.CSTNode = with_room_for(node, self.up.node, self.field, self.index)
         if self.index == _NOT_IN_A_LIST:
-            return self.up.node.with_changes(**{self.field: node})
-        siblings = list(getattr(self.up.node, self.field))
+            return parent.with_changes(**{self.field: node})
+        siblings = list(getattr(parent, self.field))
         siblings[self.index] = node
-        return self.up.node.with_changes(**{self.field: siblings})
+        if isinstance(parent, cst.FormattedString):
+            return edited_fstring(parent, parent.with_changes(parts=siblings))
+        return parent.with_changes(**{self.field: siblings})
 
     def replace(self, node: cst.CSTNode) -> cst.Module:
         """Return a copy of the module with another node in this place."""
@@ -120,30 +119,3 @@ def descendants(nodes: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
     for node in nodes:
         for place in Place(node).walk():
             yield place.node
-
-
-def map_children(node: NodeT, change: Callable[[Any], Any], fields: Sequence[str]) -> NodeT:
-    """Return the node with `change` applied to each child, or the same node if none changes."""
-    changes: dict[str, object] = {}
-    for field in fields:
-        old = getattr(node, field)
-        if isinstance(old, cst.CSTNode):
-            new = change(old)
-            if new is not old:
-                changes[field] = new
-        elif isinstance(old, (tuple, list)):
-            new = list(map(change, old))
-            if new != list(old):
-                changes[field] = new
-    return node.with_changes(**changes) if changes else node
-
-
-def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
-    """Return the tree with `change` applied to every node, layout included, children first."""
-    rebuilt = map_children(node, lambda child: map_tree(child, change), _all_fields(type(node)))
-    return cast(NodeT, change(rebuilt))
-
-
-def code_of(node: cst.CSTNode) -> str:
-    """Return the node's source text, without indent."""
-    return cst.Module([]).code_for_node(node)

@@ -1,0 +1,58 @@
+"""Read and rebuild a LibCST node without knowing where in a tree it is."""
+
+import dataclasses
+from collections.abc import Callable, Sequence
+from functools import cache
+from typing import Any, TypeVar, cast
+
+import libcst as cst
+
+NodeT = TypeVar("NodeT", bound=cst.CSTNode)
+
+_LAYOUT_FIELDS = frozenset(
+    """lpar rpar lbrace rbrace lbracket rbracket comma trailing_comma semicolon colon first_colon
+    second_colon dot equal separator leading_lines lines_after_decorators header footer indent
+    encoding default_indent default_newline has_trailing_newline""".split()  # noqa: SIM905
+)
+
+
+@cache
+def _all_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
+    return tuple(field.name for field in dataclasses.fields(kind))
+
+
+@cache
+def content_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
+    """Return the names of the fields that hold code rather than layout."""
+    return tuple(
+        name
+        for name in _all_fields(kind)
+        if name not in _LAYOUT_FIELDS and "whitespace" not in name
+    )
+
+
+def map_children(node: NodeT, change: Callable[[Any], Any], fields: Sequence[str]) -> NodeT:
+    """Return the node with `change` applied to each child, or the same node if none changes."""
+    changes: dict[str, object] = {}
+    for field in fields:
+        old = getattr(node, field)
+        if isinstance(old, cst.CSTNode):
+            new = change(old)
+            if new is not old:
+                changes[field] = new
+        elif isinstance(old, (tuple, list)):
+            new = list(map(change, old))
+            if new != list(old):
+                changes[field] = new
+    return node.with_changes(**changes) if changes else node
+
+
+def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
+    """Return the tree with `change` applied to every node, layout included, children first."""
+    rebuilt = map_children(node, lambda child: map_tree(child, change), _all_fields(type(node)))
+    return cast(NodeT, change(rebuilt))
+
+
+def code_of(node: cst.CSTNode) -> str:
+    """Return the node's source text, without indent."""
+    return cst.Module([]).code_for_node(node)
