@@ -11,8 +11,9 @@ from wheelmend.errors import InputError, VerificationError
 from wheelmend.sources.interpreter import INTERPRETER_HINT, find_interpreter
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.wheels.integrity import Audit, audit_wheel
+from wheelmend.workflows.verify.script.expected import Problem
+from wheelmend.workflows.verify.script.report import describe
 from wheelmend.workflows.verify.verifier import write_verifier
-from wheelmend.workflows.verify.wheelmend_verify import Problem, describe
 
 _ERROR_LINES_SHOWN = 10
 
