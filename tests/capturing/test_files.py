@@ -95,7 +95,7 @@ def test_new_deleted_binary_and_text_files():
     }
     patch = captured(old, new, executable={"acme/run.sh": True})
     assert patch.edits == (
-        {"op": "delete_file", "file": "acme/gone.py"},
+        {"op": "delete_file", "file": "acme/gone.py", "sha256": sha256(b"").hexdigest()},
         {
             "op": "put_file",
             "file": "acme/k.bin",
@@ -111,8 +111,9 @@ def test_new_deleted_binary_and_text_files():
         {
             "op": "replace_text",
             "file": "acme/t.json",
-            "match": '"warps": 8888,',
-            "code": '"warps": 4,',
+            "match": '  "warps": 8888,',
+            "code": '  "warps": 4,',
+            "whole_lines": True,
             "count": 1,
         },
     )

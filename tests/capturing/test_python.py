@@ -12,7 +12,8 @@ def method(*lines):
 
 
 def in_fetch(op, **keys):
-    return {"op": op, "scope": "Client.fetch", **keys}
+    own_body = {} if op in ("insert", "move") else {"nested_in": []}
+    return {"op": op, "scope": "Client.fetch", **own_body, **keys}
 
 
 OPEN, SEND, CLOSE = "link = connect(url, 5)", "reply = link.send(url)", "link.close(now)"
@@ -64,7 +65,13 @@ SMALLEST = {
     "a keyword is added": (
         method(OPEN),
         method("link = connect(url, 5, retry=True)"),
-        in_fetch("add_item", part="arguments", match="link = connect($$$)", code="retry=True"),
+        in_fetch(
+            "add_item",
+            part="arguments",
+            match="link = connect($$$)",
+            positional=2,
+            code="retry=True",
+        ),
     ),
     "a callee changes, under a new comment": (
         method(OPEN),
@@ -95,7 +102,7 @@ SMALLEST = {
         method("try:", "    one()", "except KeyError:", "    pass"),
         in_fetch(
             "delete",
-            match="except OSError:",
+            match="except OSError:\n    two()",
         ),
     ),
     "statements are wrapped": (
@@ -118,8 +125,8 @@ SMALLEST = {
         in_fetch("move", match="log($$$)", before="link = connect($$$)"),
     ),
     "twins change alike": (
-        method("if a.b:", "    check(url)", "for _ in url:", "    check(url)"),
-        method("if a.b:", "    verify(url)", "for _ in url:", "    verify(url)"),
+        method("check(url)", OPEN, "check(url)", SEND),
+        method("verify(url)", OPEN, "verify(url)", SEND),
         in_fetch("replace", match="check($$$ARGS)", code="verify($$$ARGS)", count=2),
     ),
     "a default changes": (
@@ -136,7 +143,12 @@ SMALLEST = {
     "a function is renamed": (
         "@cache\ndef fetch(url, tries):\n    return get(url, tries)\n",
         "@cache\ndef load(url, tries):\n    return get(url, tries)\n",
-        {"op": "replace", "match": "def fetch($$$PARAMETERS):", "code": "def load($$$PARAMETERS):"},
+        {
+            "op": "replace",
+            "nested_in": [],
+            "match": "def fetch($$$PARAMETERS):",
+            "code": "def load($$$PARAMETERS):",
+        },
     ),
     "an entry goes with its comment": (
         'SIZES = {\n    "a": 1,\n    # Old.\n    "b": 2,\n    "c": 3,\n}\n',
@@ -145,18 +157,15 @@ SMALLEST = {
             "op": "remove_item",
             "part": "entries",
             "match": "SIZES = $_",
-            "item": '"b"',
+            "nested_in": [],
+            "item": '"b": 2',
             "keep_comments": False,
         },
     ),
     "a name joins an import in its order": (
         "from os import chdir, path, sep\n",
         "from os import chdir, getcwd, path, sep\n",
-        {
-            "op": "replace",
-            "match": "from os import $$$BEFORE, chdir, $$$AFTER",
-            "code": "from os import $$$BEFORE, chdir, getcwd, $$$AFTER",
-        },
+        {"op": "add_import", "after": "chdir", "code": "from os import getcwd"},
     ),
     "an import is guarded": (
         "from a import b, c\n",
@@ -172,8 +181,9 @@ SMALLEST = {
         method(OPEN, "# Blocks for a while.", SEND),
         {
             "op": "replace_text",
-            "match": "# Blocks for ever.",
-            "code": "# Blocks for a while.",
+            "match": "        # Blocks for ever.",
+            "code": "        # Blocks for a while.",
+            "whole_lines": True,
             "count": 1,
         },
     ),

@@ -114,7 +114,16 @@ def _similarity(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> flo
         return shared + 2 + int(same(old.decorators, new.decorators))
     if shared >= _MIN_SIMILARITY and (_contains(old, new) or _contains(new, old)):
         return 0  # wrapped or unwrapped, and not changed
+    if shared < _MIN_SIMILARITY and isinstance(old, Definition) and _may_be_renamed(old, new):
+        return _MIN_SIMILARITY
     return shared
+
+
+def _may_be_renamed(old: Definition, new: Definition) -> bool:
+    """Return whether half of the old definition's statements, or more, are in the new one."""
+    before, after = statements_of(old.body), statements_of(new.body)
+    kept = sum(any(same(statement, other) for other in after) for statement in before)
+    return 2 * kept >= len(before)
 
 
 def _identity(node: Any) -> list[object]:

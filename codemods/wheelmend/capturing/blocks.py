@@ -14,6 +14,7 @@ from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import changed_parts, edit_parts, is_long
 from wheelmend.capturing.render import Placeholder, as_code, as_pattern, header_of
 from wheelmend.capturing.statements import StatementChange, with_statements
+from wheelmend.capturing.text import keeps_most_lines
 from wheelmend.errors import PatchError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.shape import fingerprint, same
@@ -58,6 +59,9 @@ def _capture_differences(draft: Draft, old: Place, new: Place) -> tuple[Draft, b
 
 def _capture_span(draft: Draft, old: Span, new: Span, *, paired: bool) -> Draft | None:
     """Capture one difference. Prefer edits inside a compound statement to replacing it whole."""
+    is_docstring = paired and all(map(outlines.is_docstring, [*old.statements, *new.statements]))
+    if is_docstring and keeps_most_lines(old.places[0].node, new.places[0].node):
+        return draft  # the text edits change its lines, at the end
     inside = None
     if paired and isinstance(new.statements[0], cst.BaseCompoundStatement):
         wanted = new.statements[0]
@@ -99,7 +103,7 @@ def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | 
     else:
         key, passed = "after", target - 1
     texts = outlines.anchors(statements[passed], lower=key == "before")
-    anchors = locator.unique_matches(texts, Span(block, passed, passed + 1))
+    anchors = locator.unique_anchors(texts, Span(block, passed, passed + 1))
     start = {**locator.start_edit("move"), "match": match}
     candidates = ({**start, **context, key: text} for text, context in anchors)
     return draft.first_that_gives(with_statements(block, [*above, *run, *below]), candidates)
@@ -164,7 +168,16 @@ def _delete_clause(draft: Draft, statement: Place, at: int) -> Draft | None:
         expected = splice_clauses(clause, [], offset=0, drop=1)
     except (PatchError, cst.CSTValidationError):
         return None
-    return draft.first_that_gives(expected, _at_clause(draft, clause, "delete", "match"))
+    span = Span.around(clause)
+    locator = Locator(draft, span.block)
+    text = _keyword_for(clause.node) + as_pattern(_without_branches(clause.node))
+    # An `else` or a `finally` does not say which statement it belongs to.
+    owner = _owner_of(clause) if isinstance(clause.node, (cst.Else, cst.Finally)) else ""
+    candidates = (
+        {**locator.start_edit("delete"), **context, "match": match}
+        for match, context in locator.unique_matches([text], span, within=owner)
+    )
+    return draft.first_that_gives(expected, candidates)
 
 
 def _insert_clause(draft: Draft, statement: Place, at: int, new: Place) -> Draft | None:
@@ -174,26 +187,35 @@ def _insert_clause(draft: Draft, statement: Place, at: int, new: Place) -> Draft
         expected = splice_clauses(upper, [node], offset=1, drop=0)
     except (PatchError, cst.CSTValidationError):
         return None
-    keyword = "el" if isinstance(node, cst.If) else ""  # by itself, an `elif` is written as `if`
-    code = as_code(*node.leading_lines) + keyword + as_code(node.with_changes(leading_lines=()))
+    bare = node.with_changes(leading_lines=())
+    code = as_code(*node.leading_lines) + _keyword_for(node) + as_code(bare)
     return draft.first_that_gives(
-        expected, ({**way, "code": code} for way in _at_clause(draft, upper, "insert", "after"))
+        expected, ({**way, "code": code} for way in _after_clause(draft, upper))
     )
 
 
-def _at_clause(draft: Draft, clause: Place, op: str, key: str) -> Iterator[Table]:
-    """Yield edits in which `key` holds a pattern for the header of this clause."""
+def _after_clause(draft: Draft, clause: Place) -> Iterator[Table]:
+    """Yield the keys of an `insert` that goes after this clause."""
     span = Span.around(clause)
     locator = Locator(draft, span.block)
-    owner = ""
-    if clause.node is not span.statements[0]:
-        owner = as_pattern(outlines.without_bodies(span.statements[0]))
+    owner = _owner_of(clause)
     for within in outlines.distinct(["", owner]):
-        for text, context in locator.unique_matches(outlines.headers(clause), span, within=within):
+        for text, context in locator.unique_anchors(outlines.headers(clause), span, within=within):
             if context and owner and not within:
                 continue  # if it needs a context, its own statement is the best one
-            yield {**locator.start_edit(op), **context, key: text}
+            yield {**locator.start_edit("insert"), **context, "after": text}
             break
+
+
+def _owner_of(clause: Place) -> str:
+    """Return a pattern for the statement that a clause belongs to, or "" for a first clause."""
+    (statement,) = Span.around(clause).statements
+    return "" if statement is clause.node else as_pattern(outlines.without_bodies(statement))
+
+
+def _keyword_for(later_clause: cst.CSTNode) -> str:
+    """Return the "el" that an `elif` loses when it is written by itself, or else ""."""
+    return "el" if isinstance(later_clause, cst.If) else ""
 
 
 def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
@@ -213,10 +235,13 @@ def _capture_header(draft: Draft, old: Place, new: Place) -> Draft | None:
         in_parts = edit_parts(draft, old, new.node)
         if in_parts and same(in_parts.module, expected):
             yield in_parts
+        # A header without a return type matches any, which the new one would overwrite.
+        exact = {"exact": True} if _gains_return_type(old.node, new.node) else {}
+        start = locator.start_edit("replace")
         for match, code in _header_templates(old, new):
             matches = locator.unique_matches([match], span)
             tables = (
-                {**locator.start_edit("replace"), **context, "match": text, "code": code}
+                {**start, **context, **exact, "match": text, "code": code}
                 for text, context in matches
             )
             yield draft.first_that_gives(expected, tables)
@@ -233,7 +258,8 @@ def _header_templates(old: Place, new: Place) -> Iterator[tuple[str, str]]:
     before, after = _without_branches(old.node), _without_branches(new.node)
     known = {as_code(line) for line in before.leading_lines}
     added = [line for line in after.leading_lines if line.comment and as_code(line) not in known]
-    if isinstance(before, Definition) and same(before.decorators, after.decorators):
+    keeps_decorators = isinstance(before, Definition) and same(before.decorators, after.decorators)
+    if keeps_decorators and not _gains_return_type(before, after):
         before = before.with_changes(decorators=())
         after = after.with_changes(decorators=(), lines_after_decorators=())
     variants = []
@@ -245,6 +271,10 @@ def _header_templates(old: Place, new: Place) -> Iterator[tuple[str, str]]:
     variants.append((before, after))
     for match, code in variants:
         yield header_of(old, match), as_code(*added) + _header_with_comment(new, code)
+
+
+def _gains_return_type(old: cst.CSTNode, new: cst.CSTNode) -> bool:
+    return bool(getattr(new, "returns", None)) and not getattr(old, "returns", None)
 
 
 def _with_any_parameters(function: cst.CSTNode) -> cst.CSTNode:

@@ -1,11 +1,13 @@
 """Build patterns for what encloses an expression: its item, its list and its statement."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 import libcst as cst
 
 from wheelmend.capturing import outlines
+from wheelmend.capturing.draft import Table
 from wheelmend.capturing.render import (
     ANY,
     ANY_RUN,
@@ -20,6 +22,8 @@ from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place
 
 _MAX_ITEM_LINES = 3
+_MAX_RECORD_LENGTH = 6  # a longer tuple is a collection, in which the order means little
+_Assignment = cst.Assign | cst.AnnAssign | cst.AugAssign
 _Collection = cst.Dict | cst.List | cst.Set | cst.Tuple
 
 
@@ -32,6 +36,30 @@ def selectors_of(item: Any) -> list[str]:
     return outlines.distinct(selectors)
 
 
+def whole_item(item: Any) -> str:
+    """Return a pattern that matches an item only as it is now, with its value."""
+    text = as_pattern(bare_item(item)).strip()
+    # Without the comma, a name would also be the key of a parameter with a default or a type.
+    is_lone_name = isinstance(item, cst.Param) and not item.star and text.isidentifier()
+    return f"{text}," if is_lone_name else text
+
+
+def position_keys(owner: cst.CSTNode, at: int) -> Table:
+    """Return `position` if the item at this index has its meaning from there, else nothing."""
+    items = CommaList(owner).members
+    item = items[at]
+    if isinstance(owner, cst.Call):
+        matters = item.keyword is None and not item.star
+    elif isinstance(owner, (cst.List, cst.Tuple)):
+        is_record = isinstance(owner, cst.Tuple) and not isinstance(item.value, cst.BaseString)
+        is_repeated = sum(same(item, other) for other in items) > 1
+        is_number = isinstance(item.value, (cst.BaseNumber, cst.UnaryOperation))
+        matters = is_number or is_repeated or (is_record and len(items) <= _MAX_RECORD_LENGTH)
+    else:
+        matters = False
+    return {"position": at} if matters else {}
+
+
 def container_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], str]:
     """Return patterns for the call or collection that holds a list, and a `within` or "".
 
@@ -40,12 +68,15 @@ def container_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], 
     node: Any = without_parentheses(owner.node)
     if isinstance(node, _Collection) and _is_assigned(owner):
         return [statement_pattern(owner)], ""
-    kept = [item for item in CommaList(node).members if any(same(item, new) for new in wanted)]
-    one_liners = [item for item in kept[:3] if length_of(item) == 1]
+    kept = (item for item in CommaList(node).members if any(same(item, new) for new in wanted))
+    one_liners = [item for item in islice(kept, 3) if length_of(item) == 1]
     marks = [f"$$$, {as_pattern(bare_item(item))}, $$$" for item in one_liners]
     if isinstance(node, cst.Call):
         callee = as_pattern(outlines.loosened(node.func))
-        texts = [as_pattern(outlines.loosened(node)), *(f"{callee}({mark})" for mark in marks)]
+        loose = as_pattern(outlines.loosened(node))
+        texts = [loose, *(f"{callee}({mark})" for mark in marks)]
+        if isinstance(owner.up.node, cst.Expr) and loose == f"{callee}($$$)":
+            texts.append(texts.pop(0))  # it has no target, so an argument says which call it is
     else:
         opening, closing = _brackets_of(node)
         texts = [f"{opening}{mark}{closing}" for mark in marks]
@@ -70,7 +101,7 @@ def _is_assigned(collection: Place) -> bool:
     place = collection
     while isinstance(place.up.node, cst.Arg) and len(getattr(place.up.up.node, "args", ())) == 1:
         place = place.up.up
-    return isinstance(place.up.node, (cst.Assign, cst.AnnAssign)) and place.field == "value"
+    return isinstance(place.up.node, _Assignment) and place.field == "value"
 
 
 def statement_pattern(place: Place) -> str:

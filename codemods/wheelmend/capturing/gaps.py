@@ -50,6 +50,6 @@ def _by_neighbours(
     # The last resort is a neighbour that is unique only together with the code around it.
     for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
         if texts:
-            for text, context in locator.unique_matches(texts, Span(gap.block, at, at + 1)):
+            for text, context in locator.unique_anchors(texts, Span(gap.block, at, at + 1)):
                 yield context, key, [text]
                 break

@@ -1,16 +1,19 @@
 """Capture changed imports as edits that mention only the added and removed names."""
 
 from collections.abc import Iterator, Sequence
+from itertools import groupby
 
 import libcst as cst
 
 from wheelmend.capturing.alignment import Difference
-from wheelmend.capturing.draft import Table
-from wheelmend.capturing.render import as_code, bare_item
+from wheelmend.capturing.draft import Draft, Table
+from wheelmend.capturing.locating import Locator
+from wheelmend.capturing.render import as_code, bare_item, header_of, length_of
 from wheelmend.editing.imports import Imported, imported_by
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.statements import Statement
+from wheelmend.patterns.scope import depth_in
+from wheelmend.patterns.statements import Span, Statement
 from wheelmend.patterns.tree import code_of, descendants
 
 
@@ -34,6 +37,35 @@ def import_edits(old: Sequence[Statement], new: Sequence[Statement]) -> Iterator
             "match": _import_statement(removed),
             "code": as_code(first, *others[1:]),
         }
+
+
+def edit_names(draft: Draft, old: Span, new: Statement) -> Draft | None:
+    """Add the edits that remove and add names in one `from` import, each at its place."""
+    before, after = imported_by(old.statements[0]), imported_by(new)
+    kept = [name for name in after if name in before]
+    if not kept:
+        return None
+    locator = Locator(draft, old.block)
+    where = {}
+    if depth_in(locator.scope, old.block):
+        where["within"] = header_of(old.block.up)
+
+    def table(op: str, **keys: str) -> Table:
+        return {"op": op, "file": draft.path, **locator.start_edit(op), **where, **keys}
+
+    tables = []
+    removed = [name for name in before if name not in kept]
+    if removed:
+        tables.append(table("remove_import", match=_import_statement(removed)))
+    wraps = length_of(old.statements[0]) == 1 and length_of(new) > 1
+    place = {"before": kept[0].name}
+    for is_kept, group in groupby(after, kept.__contains__):
+        names = list(group)
+        if not is_kept:
+            code = _import_statement(names, wrapped=wraps)
+            tables.append(table("add_import", **place, code=code))
+        place = {"after": names[-1].name}
+    return draft.after(*tables)
 
 
 def with_redirects_joined(
@@ -85,11 +117,21 @@ def sharing_names(old: Statement, new: Statement) -> tuple[str, str] | None:
     return template(old, before), template(new, after)
 
 
-def _import_statement(names: Sequence[Imported], without: Sequence[Imported] = ()) -> str:
-    """Return an import statement for these names, which share a module, or "" for none."""
+def _import_statement(
+    names: Sequence[Imported], without: Sequence[Imported] = (), *, wrapped: bool = False
+) -> str:
+    """Return an import statement for these names, which share a module, or "" for none.
+
+    With `wrapped`, each name has a line of its own.
+    """
     listed = []
     for one in names:
         if one not in without:
             listed.append(f"{one.name} as {one.alias}" if one.alias else one.name)
+    if not listed:
+        return ""
     opening = f"from {names[0].source} import" if names[0].source else "import"
-    return f"{opening} {', '.join(listed)}" if listed else ""
+    if wrapped:
+        lines = "".join(f"    {name},\n" for name in listed)
+        return f"{opening} (\n{lines})"
+    return f"{opening} {', '.join(listed)}"

@@ -1,6 +1,6 @@
 """Find the keys that make an edit match one place only: a scope, a pattern and a context.
 
-A context is a table of keys that narrow a search: `within`, `follows`, `precedes` and `first`.
+A context is a table of keys that narrow a search, such as `nested_in`, `within` and `follows`.
 """
 
 from collections.abc import Iterator, Sequence
@@ -12,7 +12,7 @@ import libcst as cst
 from wheelmend.capturing import outlines
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.render import as_pattern
-from wheelmend.editing.code_edit import CodeEdit
+from wheelmend.editing.nesting import MatchingEdit, clauses_around
 from wheelmend.editing.search import Hit, Region, search
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import is_later_clause
@@ -61,7 +61,9 @@ class Locator:
     def unique_matches(
         self, texts: Sequence[str], span: Span, *, within: str = "", statements: bool = True
     ) -> Iterator[tuple[str, Table]]:
-        """Yield each pattern and context that have exactly one match, the simplest first.
+        """Yield each pattern and context that name the code to change, the simplest first.
+
+        Every context has `nested_in`, so that similar code in another block is never changed.
 
         Args:
             texts: Patterns for the code at `span`, in order of preference.
@@ -69,8 +71,24 @@ class Locator:
             within: A `within` pattern to start every context with.
             statements: Whether to match whole statements only.
         """
-        base = {"within": within} if within else {}
-        distinctive = [text for text in texts if within or _is_distinctive(text)]
+        clauses = clauses_around(self._inside, self.scope)
+        base: Table = {"nested_in": [outlines.headers(clause)[0] for clause in clauses]}
+        if within:
+            base["within"] = within
+        return self._unique(texts, span, base, statements=statements)
+
+    def unique_anchors(
+        self, texts: Sequence[str], span: Span, *, within: str = ""
+    ) -> Iterator[tuple[str, Table]]:
+        """Like `unique_matches`, for statements that only show where other code goes."""
+        return self._unique(texts, span, {"within": within} if within else {}, statements=True)
+
+    def _unique(
+        self, texts: Sequence[str], span: Span, base: Table, *, statements: bool
+    ) -> Iterator[tuple[str, Table]]:
+        """Yield each pattern that has one match, with the keys of `base` and any that it needs."""
+        says_where = "within" in base or any(map(_is_distinctive, base.get("nested_in", ())))
+        distinctive = [text for text in texts if says_where or _is_distinctive(text)]
 
         def candidates() -> Iterator[tuple[str, Table]]:
             for text in distinctive:
@@ -138,15 +156,9 @@ class Locator:
                 self._hits[text, statements] = search(
                     [region], [Pattern.parse(text)], statements=statements
                 )
-            chooser = CodeEdit(file=self._draft.path, **context)
-            return (
-                len(
-                    chooser.filter_by_surroundings(
-                        self._draft.workspace, self._hits[text, statements]
-                    )
-                )
-                == 1
-            )
+            chooser = MatchingEdit(file=self._draft.path, **context)
+            hits = self._hits[text, statements]
+            return len(chooser.filter_by_surroundings(self._draft.workspace, hits)) == 1
         except (SpecError, PatchError):  # too deep, too long or too ambiguous to be a pattern
             return False
 

@@ -1,7 +1,8 @@
 """Build the patterns that can match a statement, from the shortest to its full text.
 
 An outline keeps what says which statement this is (targets, callees, conditions) and leaves out
-what tends to change between releases (arguments, entries, bodies).
+what tends to change between releases (arguments, entries, bodies). It is only for code that stays.
+Code that an edit destroys is quoted in full, so that the edit fails if upstream changes it.
 """
 
 from collections.abc import Iterable, Sequence
@@ -36,6 +37,8 @@ def anchors(statement: Statement, *, lower: bool = False) -> list[str]:
 
     Set `lower` if the statement is below that place. Its header is then enough.
     """
+    if is_docstring(statement) and length_of(statement) > 1:
+        return []  # it would be quoted whole, and any change of its wording would break the edit
     outline = without_bodies(statement)
     variants = [loosened(_by_name(outline)), loosened(outline), outline]
     if lower and isinstance(statement, cst.BaseCompoundStatement):
@@ -55,24 +58,6 @@ def run_anchors(statements: Sequence[Statement]) -> list[str]:
     loose = [as_pattern(loosened(statement)) for statement in outline]
     ends = [f"{loose[0]}\n$$$\n{loose[-1]}"] if len(loose) > 3 else []
     return distinct([*ends, "\n".join(loose), as_pattern(*outline), as_pattern(*statements)])
-
-
-def patterns_for_removed(statements: Sequence[Statement]) -> list[str]:
-    """Return patterns for statements that an edit deletes or replaces.
-
-    They quote more code than anchors do, so that the edit fails if upstream changes that code.
-    """
-
-    def abridged(statement: Statement) -> Any:
-        if isinstance(statement, Definition):
-            outline = without_bodies(statement)
-            return loosened(_by_name(outline) if len(statements) == 1 else outline)
-        return statement if length_of(statement) <= _MAX_QUOTED_LINES else without_bodies(statement)
-
-    outline = map(without_bodies, statements)
-    is_definition = len(statements) == 1 and isinstance(statements[0], Definition)
-    middle = [as_pattern(*outline)] if is_definition else []
-    return distinct([as_pattern(*map(abridged, statements)), *middle, as_pattern(*statements)])
 
 
 def headers(clause: Place) -> list[str]:
@@ -130,6 +115,11 @@ def is_distinctive(nodes: Sequence[cst.CSTNode]) -> bool:
         elif isinstance(node, _SIGNIFICANT_NODES) or word not in _COMMON_WORDS:
             score += 1
     return score >= 2
+
+
+def is_docstring(statement: cst.CSTNode) -> bool:
+    """Return whether a statement is a string and nothing else."""
+    return isinstance(core_of(statement), cst.SimpleString)
 
 
 def distinct(texts: Iterable[str]) -> list[str]:

@@ -11,8 +11,10 @@ from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.enclosing import (
     container_patterns,
     is_statement,
+    position_keys,
     selectors_of,
     statement_pattern,
+    whole_item,
 )
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.render import (
@@ -24,6 +26,8 @@ from wheelmend.capturing.render import (
     outdented,
     without_parentheses,
 )
+from wheelmend.capturing.text import edit_lines
+from wheelmend.editing.items import count_positional
 from wheelmend.patterns.clauses import BRANCH_FIELDS
 from wheelmend.patterns.indentation import hanging_indent
 from wheelmend.patterns.items import ItemList, Slot
@@ -34,7 +38,7 @@ from wheelmend.patterns.statements import Definition, Span
 from wheelmend.patterns.tree import Place, code_of
 
 _LINES_PER_EDIT = 4
-_LONG_CODE = 16  # lines
+_LONG_CODE = 6  # lines
 _PART_OF_FIELD = {
     "args": "arguments",
     "elements": "entries",
@@ -54,8 +58,10 @@ def changed_parts(old: cst.CSTNode, new: cst.CSTNode) -> list[str]:
 def edit_parts(draft: Draft, place: Place, new: Any) -> Draft | None:
     """Add edits inside a node that turn it into the new one. Return None if none can."""
     old = place.node
-    if type(old) is not type(new) or isinstance(old, (cst.BaseString, cst.Lambda)):
+    if type(old) is not type(new) or isinstance(old, cst.Lambda):
         return None
+    if isinstance(old, cst.BaseString):
+        return edit_lines(draft, place, new)
     parts = changed_parts(old, new)
     if len(parts) > 1 and not isinstance(old, Definition):
         return None
@@ -184,6 +190,8 @@ class _ListEditor:
             return None
 
         def try_edit(op: str, variants: Sequence[Table]) -> Draft | None:
+            counted = self._positional(items.members, items.members[at : at + len(step.old)], new)
+            variants = [counted | variant for variant in variants]
             return draft.first_that_gives(expected, self._located(draft, owner, op, variants))
 
         if not step.old:
@@ -192,12 +200,12 @@ class _ListEditor:
                 "add_item", [{**where, "code": code} for where in self._positions(at, step)]
             )
         old = items.members[at]
-        selectors = selectors_of(old)
+        selector: Table = {"item": whole_item(old)}
+        if self._field in ("args", "elements"):
+            selector |= position_keys(owner.node, at)
         if not step.new:
             options = {"keep_comments": False} if self._lost_its_comment(owner.node, at) else {}
-            return try_edit(
-                "remove_item", [{"item": selector, **options} for selector in selectors]
-            )
+            return try_edit("remove_item", [selector | options])
 
         def drafts() -> Iterator[Draft | None]:
             if self._field in ("args", "elements") and len(new) == 1:
@@ -206,15 +214,26 @@ class _ListEditor:
                     yield inner
                     if is_long(old):
                         return
-            yield try_edit(
-                "change_item", [{"item": selectors[-1], "code": self._code_for(step.new)}]
-            )
+            yield try_edit("change_item", [{**selector, "code": self._code_for(step.new)}])
 
         def text(one: Draft) -> str:
             members = self._list(owner.within(one.module).node).members
             return as_code(*map(bare_item, members[at : at + len(new)]))
 
         return closest(drafts(), text, as_code(*map(bare_item, new)))
+
+    def _positional(self, members: Sequence[Any], old: Sequence[Any], new: Sequence[Any]) -> Table:
+        """Return `positional` if one more positional argument could make this step wrong.
+
+        It could be the keyword that the step adds, or be shifted to another parameter.
+        """
+        if self._field != "args":
+            return {}
+        keywords = [[item.keyword for item in side] for side in (old, new)]
+        only_drops_keyword = not new and not count_positional(old)
+        if only_drops_keyword or same(*keywords):
+            return {}
+        return {"positional": count_positional(members)}
 
     def _lost_its_comment(self, owner: cst.CSTNode, at: int) -> bool:
         """Return whether the comment above a removed item was removed with it."""

@@ -179,7 +179,9 @@ class _PatchBuilder:
         """Return a `put_file` or `delete_file` edit, and record why it was needed."""
         if new is None:
             self.fallbacks[path] = "delete_file: it was deleted"
-            return {"op": "delete_file", "file": _VERSIONED_FOLDER.sub("*", path)}
+            glob = _VERSIONED_FOLDER.sub("*", path)
+            digest = sha256(self.files[path]).hexdigest()
+            return {"op": "delete_file", "file": glob, "sha256": digest}
         source = f"files/{self.patch_id}/{path}"
         self.payloads[source] = new
         table: Table = {"op": "put_file", "file": path, "source": source}

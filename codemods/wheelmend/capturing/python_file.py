@@ -10,8 +10,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.patterns.tree import Place
 
-_CONTEXT_KEYS = ("within", "follows", "precedes", "first")
-_CHANGE_KEYS = ("op", "scope", "part", "item", "code")
+_CONTEXT_KEYS = ("follows", "precedes", "first", "between")
 _MAX_ROUNDS = 3
 
 
@@ -50,15 +49,18 @@ def _works_as_a_patch(start: Draft, draft: Draft) -> bool:
 
 
 def _merge_repeated_edits(start: Draft, draft: Draft) -> Draft:
-    """Merge edits that make the same change in several places into one edit with a `count`."""
-    groups: dict[object, list[Table]] = defaultdict(list)
+    """Merge edits that make the same change in one block into one edit with a `count`.
+
+    Edits in different blocks stay apart: a count cannot tell which of the blocks has a match.
+    """
+    groups: dict[str, list[Table]] = defaultdict(list)
     for table in draft.edits:
         if table["op"] != "insert":
-            groups[tuple(table.get(key) for key in _CHANGE_KEYS)].append(table)
+            groups[repr(_without_context(table))].append(table)
     for first, *others in groups.values():
         if not others or not any(key in first for key in _CONTEXT_KEYS):
             continue
-        merged = {key: value for key, value in first.items() if key not in _CONTEXT_KEYS}
+        merged = _without_context(first)
         merged["count"] = 1 + len(others)
         edits = []
         for edit in draft.edits:
@@ -70,3 +72,8 @@ def _merge_repeated_edits(start: Draft, draft: Draft) -> Draft:
         if shorter and shorter.source == draft.source:
             draft = shorter
     return draft
+
+
+def _without_context(table: Table) -> Table:
+    """Return an edit without the keys that name its neighbours."""
+    return {key: value for key, value in table.items() if key not in _CONTEXT_KEYS}

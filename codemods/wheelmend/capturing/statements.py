@@ -9,7 +9,7 @@ import libcst as cst
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.gaps import placements
-from wheelmend.capturing.imports import import_edits, sharing_names
+from wheelmend.capturing.imports import edit_names, import_edits, sharing_names
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
 from wheelmend.capturing.render import as_code, as_pattern, body_of_only
@@ -17,7 +17,7 @@ from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.statements import Span, Statement, statements_of
+from wheelmend.patterns.statements import Definition, Span, Statement, statements_of
 from wheelmend.patterns.tree import Place
 
 _Lines = Sequence[cst.EmptyLine]
@@ -61,6 +61,11 @@ class StatementChange:
         statements[self.old.start : self.old.stop] = self._new
         return with_statements(self.old.block, statements)
 
+    @cached_property
+    def _in_full(self) -> list[str]:
+        """The one pattern that may match destroyed code: all of it, without a wildcard."""
+        return [as_pattern(*self._old)]
+
     def _drafts(self) -> Iterator[Draft | None]:
         """Yield the result of each way to make the change, the preferred way first."""
         if len(self._old) == len(self._new) == 1:
@@ -76,10 +81,13 @@ class StatementChange:
         (old,), (new,) = self._old, self._new
         if type(old) is not type(new) or not isinstance(new, cst.SimpleStatementLine):
             return None
-        draft = edit_parts(self.draft, self.old.places[0], new.body[0])
-        if draft and has_few_edits(self.draft, draft, old) and same(draft.module, self._expected):
-            return draft
-        return None
+        if isinstance(core_of(new), cst.ImportFrom):
+            draft = edit_names(self.draft, self.old, new)
+        else:
+            draft = edit_parts(self.draft, self.old.places[0], new.body[0])
+            if draft and not has_few_edits(self.draft, draft, old):
+                return None
+        return draft if draft and same(draft.module, self._expected) else None
 
     def _candidate_groups(self) -> Iterator[Iterator[Table]]:
         """For each way to write the edit, yield the candidates that locate it."""
@@ -135,26 +143,29 @@ class StatementChange:
         if below:
             neighbours[1] = self._locator.first_unique(outlines.anchors(below[0], lower=True), {})
         has_neighbours = None not in neighbours and any(neighbours)
-        for text, context in self._locator.unique_matches(
-            outlines.patterns_for_removed(self._old), self.old
-        ):
-            between = {"between": neighbours} if has_neighbours and not context else {}
+        for text, context in self._locator.unique_matches(self._in_full, self.old):
+            is_plain = context.keys() == {"nested_in"}
+            between = {"between": neighbours} if has_neighbours and is_plain else {}
             yield {
                 **self._locator.start_edit("delete"),
                 **context,
+                **self._exactness(),
                 "match": text,
                 **between,
                 **options,
             }
+
+    def _exactness(self) -> Table:
+        """Return `exact` for a lone definition, whose pattern would ignore a new decorator."""
+        is_definition = len(self._old) == 1 and isinstance(self._old[0], Definition)
+        return {"exact": True} if is_definition else {}
 
     def _commented_out(self) -> Iterator[Iterator[Table]]:
         """Yield the edits that replace the old statements with comments, if any were added."""
         lines = _without_prefix(_lines_below(self.new), self._old[0].leading_lines)
         comments = _without_suffix(lines, _lines_below(self.old))
         if _comments(comments):
-            yield self._replacements(
-                outlines.patterns_for_removed(self._old), {"code": as_code(*comments)}
-            )
+            yield self._replacements(self._in_full, {"code": as_code(*comments)})
 
     def _templates(self) -> Iterator[tuple[Sequence[str], Sequence[Statement] | str]]:
         """Yield patterns for the old statements, each with the code that replaces them."""
@@ -164,8 +175,7 @@ class StatementChange:
             yield outlines.run_anchors(old), wrapped
         body = getattr(old[0], "body", None) if len(old) == 1 else None
         if isinstance(body, cst.BaseSuite) and same(statements_of(body), new):
-            outline = outlines.without_bodies(old[0]).with_changes(body=body_of_only("$$$BODY"))
-            yield [as_pattern(outline)], "$$$BODY"
+            yield [as_pattern(old[0].with_changes(body=body_of_only("$$$BODY")))], "$$$BODY"
         if len(old) == len(new) == 1:
             imports = sharing_names(old[0], new[0])
             if imports:
@@ -175,7 +185,7 @@ class StatementChange:
             outline, filled = templates.sharing_arguments(old, new)
             if outline != old:
                 yield [as_pattern(*outline)], filled
-        yield outlines.patterns_for_removed(old), new
+        yield self._in_full, new
 
     def _commented(self, code: Sequence[Statement] | str) -> Iterator[Table]:
         """Yield `code` with only the added comments, then `code` that replaces all comments."""
@@ -207,8 +217,10 @@ class StatementChange:
         candidates = self._locator.unique_matches(
             matches, self.old, statements=not replaces_expression
         )
+        start = self._locator.start_edit("replace")
+        exact = {} if "$MATCH" in options["code"] else self._exactness()
         for text, context in candidates:
-            yield {**self._locator.start_edit("replace"), **context, "match": text, **options}
+            yield {**start, **context, **exact, "match": text, **options}
 
 
 def with_statements(block: Place, statements: Sequence[Statement]) -> cst.Module:

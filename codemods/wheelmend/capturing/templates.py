@@ -44,6 +44,8 @@ def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any]
     # Only the `match` may create a placeholder: the `code` can use only what was matched.
     match = [with_placeholders(tree, may_create=True) for tree in old]
     code = [with_placeholders(tree, may_create=False) for tree in new]
+    if _placeholders_in(match) != _placeholders_in(code):  # one would stand for destroyed code
+        return list(old), list(new)
     return match, code
 
 
@@ -67,6 +69,10 @@ def around_statements(old: Sequence[Statement], new: Sequence[Statement]) -> lis
                 wrapped = block.with_changes(body=[*body[:start], whole, *body[start + len(old) :]])
                 return [with_nodes(statement, {block: wrapped}) for statement in new]
     return None
+
+
+def _placeholders_in(trees: Sequence[Any]) -> set[str]:
+    return {node.value for node in descendants(trees) if isinstance(node, Placeholder)}
 
 
 def _argument_fingerprints(trees: Sequence[Any]) -> set[Hashable]:

@@ -1,11 +1,15 @@
 """Capture comments, layout and files that are not Python as `replace_text` edits."""
 
 import io
+from collections import Counter
 from difflib import SequenceMatcher
 from itertools import count
 
+import libcst as cst
+
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.formats.text import encoding_of
+from wheelmend.patterns.tree import Place, code_of
 
 _MIN_MATCH_LENGTH = 12  # characters of context, so that it is not found elsewhere by chance
 _MAX_GAP = 2  # changes with no more lines than this between them make one edit
@@ -30,11 +34,31 @@ def capture_text(draft: Draft, wanted: bytes) -> Draft | None:
         if max(map(len, [*removed, *added])) > _LONGEST_LINE:
             return None
         match, code = _in_context(above, "".join(removed), "".join(added), below)
-        tables.append(
-            {"op": "replace_text", "file": draft.path, "match": match, "code": code, "count": 1}
-        )
+        table = {"op": "replace_text", "file": draft.path, "match": match, "code": code}
+        tables.append({**table, "count": 1, "whole_lines": True})
     result = draft.after(*tables)
     return result if result and result.source == wanted else None
+
+
+def edit_lines(draft: Draft, string: Place, new: cst.CSTNode) -> Draft | None:
+    """Add text edits for the changed lines of a string. Return None if most of them changed."""
+    if not keeps_most_lines(string.node, new):
+        return None
+    edited = draft.workspace.document(draft.path).with_module(string.replace(new))
+    return capture_text(draft, edited.source)
+
+
+def keeps_most_lines(old: cst.CSTNode, new: cst.CSTNode) -> bool:
+    """Return whether at least half of the old lines, not counting blank ones, are still there."""
+    before, after = (_worded_lines(node) for node in (old, new))
+    kept = (before & after).total()
+    return kept > 0 and 2 * kept >= before.total()
+
+
+def _worded_lines(node: cst.CSTNode) -> Counter[str]:
+    """Count the lines of a node that have a letter or a digit."""
+    lines = code_of(node).splitlines()
+    return Counter(line for line in lines if any(map(str.isalnum, line)))
 
 
 def _lines(source: bytes, path: str) -> list[str] | None:
@@ -71,22 +95,15 @@ def _in_context(above: list[str], removed: str, added: str, below: list[str]) ->
         match, code = head + removed + tail, head + added + tail
         if match == whole:
             break
-        if "\n" not in match.strip() + code.strip():
-            match, code = _trimmed(match, code)
-        # A leading line break would fit the end of any line, where a blank one was meant.
-        is_distinctive = len(match.strip()) >= _MIN_MATCH_LENGTH and not match.lstrip(
-            " \t"
-        ).startswith("\n")
+        is_distinctive = len(match.strip()) >= _MIN_MATCH_LENGTH
         is_new = code not in whole or code in match
         if is_distinctive and is_new and whole.find(match) == whole.rfind(match):
             break
+    if _is_one_line(match) and _is_one_line(code):
+        return match[:-1], code[:-1]
     return match, code
 
 
-def _trimmed(match: str, code: str) -> tuple[str, str]:
-    """Strip both texts if they have the same indent and line ending, and neither is blank."""
-    bare_match, bare_code = match.strip(), code.strip()
-    same_margins = match.replace(bare_match, "", 1) == code.replace(bare_code, "", 1)
-    if same_margins and bare_match and bare_code:
-        return bare_match, bare_code
-    return match, code
+def _is_one_line(text: str) -> bool:
+    """Return whether a text is one line that is not empty, with its line break."""
+    return len(text) > 1 and text.find("\n") == len(text) - 1
