@@ -2,16 +2,16 @@
 
 import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import suppress
 from dataclasses import dataclass, replace
-from email import message_from_bytes, policy
 
 from wheelmend.capturing.changes import Changes
+from wheelmend.editing.diffs import apply_diffs
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError
-from wheelmend.formats.diffs.reader import FileDiff, parse_diff
-from wheelmend.ops.apply_diff import apply_file_diff
+from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.formats.diffs.mailbox import split_mailbox
+from wheelmend.formats.diffs.model import FileDiff
+from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.progress import Reporter
 
 _MAX_LISTED_PATHS = 8
@@ -39,9 +39,9 @@ class _Layout:
     def score(self, files: Collection[str], folders: Collection[str]) -> tuple[int, int]:
         """Count the paths that are files of the wheel, and those that are in its folders."""
         known_files = known_folders = 0
-        for name in map(_name, self.diffs):
-            path = self.in_wheel(name)
-            if path and name.startswith(self.root):
+        for diff in self.diffs:
+            path = self.in_wheel(diff.path)
+            if path and diff.path.startswith(self.root):
                 known_files += path in files
                 known_folders += path.rpartition("/")[0] in folders
         return known_files, known_folders
@@ -55,15 +55,15 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
     tops = {path.partition("/")[0] for path in files}
     folders = {path.rpartition("/")[0] for path in files} - {""}
     layout = max(_layouts(data, tops), key=lambda layout: layout.score(files, folders))
-    workspace = Workspace(files)
+    inside = []
     outside = []
     for diff in layout.diffs:
         moved = replace(diff, old=layout.in_wheel(diff.old), new=layout.in_wheel(diff.new))
-        if _name(diff).startswith(layout.root) and _belongs_in_wheel(moved, tops):
-            _apply(moved, workspace, reporter)
+        if diff.path.startswith(layout.root) and _belongs_in_wheel(moved, tops):
+            inside.append(moved)
         else:
-            outside.append(_name(diff))
-    if len(outside) == len(layout.diffs):
+            outside.append(diff.path)
+    if not inside:
         raise PatchError(
             "this release has none of the files that the diff changes",
             kind=ErrorKind.NO_SUCH_FILE,
@@ -72,6 +72,8 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
         )
     for name in outside:
         reporter.warn(f"{name} is not part of the wheel: its changes are not captured.")
+    workspace = Workspace(files)
+    _apply(inside, workspace, reporter)
     original = Overlay(files)
     modes = {
         path: executable
@@ -85,27 +87,20 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
 
 
 def subject_of(data: bytes) -> str:
-    """Return the subject of a diff from `git format-patch`, or "" for any other diff."""
-    if not data.startswith(b"From"):
-        return ""
-    subject = str(message_from_bytes(data, policy=policy.default).get("Subject", ""))
-    return re.sub(r"^\[PATCH[^\]]*\]\s*", "", subject).encode(errors="replace").decode()
+    """Return the subject of a mailbox's first commit, or "" for any other diff."""
+    subjects = (commit.subject for commit in split_mailbox(data) if commit.has_diff)
+    return next(subjects, "")
 
 
 def _layouts(data: bytes, tops: set[str]) -> Iterator[_Layout]:
     """Yield each layout that the diff could have, the most usual first."""
-    readings = []  # with and without the `a/` and `b/` that git adds
-    with suppress(SpecError):
-        readings.append(parse_diff(data, strip=1))
-    try:
-        readings.append(parse_diff(data, strip=0))
-    except SpecError:
-        if not readings:
-            raise
+    # With and without the `a/` and `b/` that git adds.
+    readings = [parse_diff(data, strip=1), parse_diff(data, strip=0)]
+    readings.sort(key=lambda diffs: sum(diff.problem is not None for diff in diffs))
     for diffs in readings:
         roots = {""}
-        for name in map(_name, diffs):
-            roots.update(name[: slash.end()] for slash in re.finditer("/", name))
+        for diff in diffs:
+            roots.update(diff.path[: slash.end()] for slash in re.finditer("/", diff.path))
         for root in sorted(roots):
             yield _Layout(diffs, root=root)
     for diffs in readings:
@@ -115,25 +110,23 @@ def _layouts(data: bytes, tops: set[str]) -> Iterator[_Layout]:
 
 def _belongs_in_wheel(diff: FileDiff, tops: set[str]) -> bool:
     """Return whether a diff is for one of the wheel's top-level names, or adds a module there."""
-    path = _name(diff)
+    path = diff.path
     if diff.old is None and _TOP_LEVEL_MODULE.fullmatch(path):
         return True
     return path.partition("/")[0] in tops or diff.old in tops
 
 
-def _apply(diff: FileDiff, workspace: Workspace, reporter: Reporter) -> None:
-    """Apply the diff of one file, and warn if the file already has its changes."""
+def _apply(diffs: Sequence[FileDiff], workspace: Workspace, reporter: Reporter) -> None:
+    """Apply the diffs, and warn of each file that already has its changes."""
     try:
-        if not apply_file_diff(diff, workspace):
-            reporter.warn(f"{_name(diff)} has the diff's changes already.")
+        for diff, changed in apply_diffs(diffs, workspace):
+            if not changed:
+                reporter.warn(f"{diff.path} has the diff's changes already.")
     except PatchError as error:
-        error.locate(path=_name(diff))
         if error.kind is ErrorKind.PROTECTED_FILE:
             error.hint = "Remove this file from the diff."
         else:
             error.hint = "Give the release that the diff was made for, with --version or --from."
         raise
-
-
-def _name(diff: FileDiff) -> str:
-    return diff.new or diff.old or ""
+    for warning in workspace.warnings:
+        reporter.warn(warning)

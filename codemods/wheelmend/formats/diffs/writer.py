@@ -6,8 +6,8 @@ import string
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from difflib import diff_bytes, unified_diff
-from hashlib import sha1
 
+from wheelmend.formats.diffs.model import blob_id
 from wheelmend.formats.text import lines_with_endings
 
 _NO_FILE = b"/dev/null"
@@ -95,8 +95,7 @@ def _blob_id(content: bytes | None) -> bytes:
     """Return git's id for these contents. Git needs it to apply a binary patch."""
     if content is None:
         return b"0" * 40
-    blob = b"blob %d\0" % len(content) + content
-    return sha1(blob, usedforsecurity=False).hexdigest().encode()
+    return blob_id(content).encode()
 
 
 def _binary_patch(content: bytes) -> Iterator[bytes]:

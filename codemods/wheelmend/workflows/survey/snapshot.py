@@ -8,7 +8,6 @@ from wheelmend.editing.edit import alternatives
 from wheelmend.editing.globs import matching
 from wheelmend.editing.overlay import HasModes
 from wheelmend.editing.workspace import Workspace
-from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.spec.patch import Patch
 
@@ -94,8 +93,7 @@ def named_files(patch: Patch, payloads: Mapping[str, bytes]) -> Iterator[str]:
     """Yield the paths and globs that a patch is likely to read. Any other is fetched when read."""
     for part in (*patch.fixed_when, *patch.edits):
         if isinstance(part, ApplyDiff):
-            diffs = parse_diff(payloads[part.source], strip=part.strip, prefix=part.prefix)
-            yield from (diff.old for diff in diffs if diff.old)
+            yield from (diff.old for diff in part.diffs(payloads) if diff.old)
         else:  # The edits that name no file are those of the metadata.
             yield from alternatives(getattr(part, "file", "*.dist-info/METADATA"))
 

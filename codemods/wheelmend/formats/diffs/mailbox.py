@@ -1,0 +1,84 @@
+"""Split what `git format-patch` writes, or a pull request's .patch file, into commits."""
+
+import re
+from codecs import BOM_UTF8
+from dataclasses import dataclass
+from itertools import pairwise
+
+from wheelmend.formats.diffs.damage import check_encoding
+from wheelmend.formats.text import to_text
+
+_MAIL_START = re.compile(rb"^From \S+ .*\n(?=[\w-]+: )", re.MULTILINE)
+_FIRST_HEADER = re.compile(rb"From \S+ .*\n[\w-]+: |(From|Subject|Date): ")
+_HEADERS = re.compile(rb"(From .*\n)?([\w-]+:.*\n([ \t].*\n)*)*")
+_DIFF_START = re.compile(rb"^(diff --git |diff -.*\n--- |Index: |--- .*\n\+\+\+ )", re.MULTILINE)
+_SEPARATOR = re.compile(r"^---$", re.MULTILINE)
+_SUBJECT_TAG = re.compile(r"^\[[^\]]*\bPATCH[^\]]*\]\s*")
+
+
+@dataclass(frozen=True)
+class Commit:
+    """One mail of a mailbox, or the whole of a diff that is not a mail.
+
+    Attributes:
+        subject: The first line of the commit message, without `[PATCH 1/2]`. It may be empty.
+        message: The rest of the commit message, or the text above a diff that is not a mail.
+        body: Everything below the mail's headers. `parse_diff` reads it.
+        line: The line of the mailbox where the body starts, from 1.
+    """
+
+    subject: str
+    message: str
+    body: bytes
+    line: int
+
+    @property
+    def has_diff(self) -> bool:
+        """Whether the body holds a diff. A cover letter does not."""
+        return _DIFF_START.search(self.body) is not None
+
+
+def split_mailbox(data: bytes) -> list[Commit]:
+    """Return the commits of a mailbox in order. Any other diff is one commit without a subject."""
+    check_encoding(data)
+    data = data.removeprefix(BOM_UTF8)
+    starts = {0, *(found.start() for found in _MAIL_START.finditer(data))}
+    commits = []
+    line = 1
+    for start, end in pairwise([*sorted(starts), len(data)]):
+        commits.append(_read_commit(data[start:end], line))
+        line += data.count(b"\n", start, end)
+    return commits
+
+
+def _read_commit(mail: bytes, line: int) -> Commit:
+    """Return the commit in one mail, which starts at this line of the mailbox."""
+    headers = _HEADERS.match(mail)
+    if headers is None or not _FIRST_HEADER.match(mail):
+        return Commit("", _message_in(mail), mail, line)
+
+    from email import message_from_bytes, policy
+
+    parsed = message_from_bytes(mail, policy=policy.default)
+    subject = _SUBJECT_TAG.sub("", str(parsed.get("Subject", "")))
+    body = mail[headers.end() :]
+    encodings = {str(part.get("Content-Transfer-Encoding")).lower() for part in parsed.walk()}
+    if encodings & {"quoted-printable", "base64"}:
+        payloads = [part.get_payload(decode=True) for part in parsed.walk()]
+        body = b"\n".join(payload for payload in payloads if isinstance(payload, bytes))
+    return Commit(
+        subject=subject.encode(errors="replace").decode(),
+        message=_message_in(body),
+        body=body,
+        line=line + headers[0].count(b"\n"),
+    )
+
+
+def _message_in(body: bytes) -> str:
+    """Return the text above the diff, without the statistics that follow the last `---` line."""
+    diff = _DIFF_START.search(body)
+    text = to_text(body[: diff.start()] if diff else body).replace("\r\n", "\n")
+    separators = list(_SEPARATOR.finditer(text))
+    if separators:
+        text = text[: separators[-1].start()]
+    return text.strip()

@@ -1,0 +1,93 @@
+"""What a diff says about one file."""
+
+from dataclasses import dataclass
+from hashlib import sha1
+
+from wheelmend.errors import SpecError
+
+# The marks that start the lines of a hunk.
+CONTEXT, REMOVED, ADDED = b" ", b"-", b"+"
+
+
+@dataclass(frozen=True)
+class Hunk:
+    """One run of changed lines, with its context.
+
+    Attributes:
+        lines: Each line's mark, and its text with its line ending. A file's last line may lack one.
+        old_row: The index of the hunk's first line in the old file, from 0.
+        new_row: The same in the new file.
+        heading: What follows the second `@@`, usually the enclosing definition.
+        line: The line of the diff where the hunk starts, from 1.
+    """
+
+    lines: tuple[tuple[bytes, bytes], ...]
+    old_row: int
+    new_row: int
+    heading: bytes
+    line: int
+
+    @property
+    def old(self) -> list[bytes]:
+        """The lines before the change."""
+        return [line for mark, line in self.lines if mark != ADDED]
+
+    @property
+    def new(self) -> list[bytes]:
+        """The lines after the change."""
+        return [line for mark, line in self.lines if mark != REMOVED]
+
+
+@dataclass(frozen=True, kw_only=True)
+class FileDiff:
+    """The changes to one file.
+
+    Attributes:
+        old: The path before the change, or None for a new file.
+        new: The path after the change, or None for a deleted file.
+        hunks: The changes to the contents.
+        executable: The new execute bit, or None if it stays as it is.
+        moves: Whether the file is renamed. If it is neither renamed nor copied, and the two paths
+            differ, either of them may be the file to patch.
+        copies: Whether the new file is a copy of the old one, which stays.
+        old_blob: The start of git's id for the old contents, or "" if the diff has none.
+        new_blob: The same for the new contents.
+        commit: The number of the commit in a mailbox, from 0.
+        problem: Why this change cannot be applied. That is an error unless the file is skipped.
+    """
+
+    old: str | None
+    new: str | None
+    hunks: tuple[Hunk, ...] = ()
+    executable: bool | None = None
+    moves: bool = False
+    copies: bool = False
+    old_blob: str = ""
+    new_blob: str = ""
+    commit: int = 0
+    problem: SpecError | None = None
+
+    @property
+    def path(self) -> str:
+        """The path after the change, or the old path of a deleted file."""
+        return self.new or self.old or ""
+
+    @property
+    def removes_something(self) -> bool:
+        """Whether the change removes a line, or a file from its path."""
+        removes_line = any(mark == REMOVED for hunk in self.hunks for mark, _ in hunk.lines)
+        return removes_line or self.moves or self.new is None
+
+
+def blob_id(content: bytes) -> str:
+    """Return git's id for a file's contents."""
+    blob = b"blob %d\0" % len(content) + content
+    return sha1(blob, usedforsecurity=False).hexdigest()
+
+
+def has_blob_id(content: bytes, start: str) -> bool:
+    """Return whether a diff's `index` line names these contents, with CRLF or as git stores it."""
+    if not start:
+        return False
+    stored = content.replace(b"\r\n", b"\n")
+    return blob_id(content).startswith(start) or blob_id(stored).startswith(start)
