@@ -1,6 +1,7 @@
 """Base classes for edits of Python code: where to look, and how many matches to expect."""
 
 from collections.abc import Sequence
+from itertools import product
 from typing import Annotated
 
 from msgspec import Meta, structs
@@ -28,7 +29,8 @@ from wheelmend.editing.search import (
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.paths import check_spec_path
-from wheelmend.patterns.pattern import Pattern
+from wheelmend.patterns.advice import skipped_places
+from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import Scope, body_of
 from wheelmend.patterns.statements import Span, preamble_length, statements_of
 from wheelmend.patterns.tree import Place
@@ -148,6 +150,26 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
     def filter_by_surroundings(self, workspace: Workspace, hits: Sequence[Hit]) -> list[Hit]:
         """Return the hits that satisfy `within`, `follows`, `precedes` and `first`."""
         return [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
+
+    def warn_of_skipped_places(
+        self,
+        workspace: Workspace,
+        regions: Sequence[Region],
+        patterns: Sequence[Pattern],
+        *,
+        statements: bool = False,
+    ) -> None:
+        """Warn if `count = "all"` leaves out code that reads like one of the patterns."""
+        if self.count != "all":
+            return
+        for region, pattern in product(regions, patterns):
+            for place, reason in skipped_places(pattern, region.scope, statements=statements):
+                hit = Hit(region, Match([place], {}))
+                if self.filter_by_surroundings(workspace, [hit]):
+                    workspace.warnings.append(
+                        f"{quoted([pattern])} is left as it is in {region.path}, line {hit.line}. "
+                        f"{reason}"
+                    )
 
     def explain_no_match(
         self, workspace: Workspace, regions: Sequence[Region], patterns: Sequence[Pattern]

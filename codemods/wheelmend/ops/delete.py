@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from itertools import takewhile
 from typing import Annotated
 
 import libcst as cst
@@ -19,15 +20,16 @@ from wheelmend.editing.edit import (
 )
 from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.nesting import MatchingEdit
-from wheelmend.editing.search import Hit, Region, quoted, rewrite_each, search
+from wheelmend.editing.search import Hit, Region, error_at, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import is_later_clause, splice_clauses
 from wheelmend.patterns.lists import editable_list
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.precedence import fit
-from wheelmend.patterns.statements import Span, statements_of
+from wheelmend.patterns.roles import could_be_statement
+from wheelmend.patterns.statements import Block, Span, statements_of
 from wheelmend.patterns.tree import Place
 
 _ITEMS = (cst.Arg, cst.Element, cst.Decorator, cst.WithItem)
@@ -37,17 +39,18 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.
+    To delete a call that is an argument or an element, name the code around it in `within`.
+    With `between`, only a whole statement is deleted.
 
     A missing statement never proves that it was deleted. In format 1, it is taken for deleted if
-    its neighbours touch. `between` is used only for that. `follows` and `precedes` also choose
-    the match.
+    its neighbours touch. `follows` and `precedes` also choose the match, and `between` does not.
     """
 
     match: MatchPatterns
     between: Annotated[
         tuple[str, str] | None,
         Meta(
-            description="The statements above and below the deleted one. They are used only to "
+            description="The statements above and below the deleted one. They help to "
             'recognise an earlier deletion. `""` means the start or the end of the block.'
         ),
     ] = None
@@ -66,6 +69,9 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         hits = self.filter_by_surroundings(workspace, search(regions, patterns))
         if hits:
             self.check_count(hits, quoted(patterns))
+            for hit in hits:
+                self._check_role(workspace, hit)
+            self.warn_of_skipped_places(workspace, regions, patterns)
             rewrite_each(workspace, hits, self._delete)
             self._warn_if_it_matches_again(workspace, patterns)
             return Effect.CHANGED
@@ -74,6 +80,25 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             self.check_none_is_left(search(regions, patterns), error)
         is_likely = bool(above or below) and self._neighbours_touch(workspace, regions)
         return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
+
+    def _check_role(self, workspace: Workspace, hit: Hit) -> None:
+        """Raise or warn if the edit may mean a statement, and the hit is only a part of one."""
+        place = hit.match.place
+        if not isinstance(place.node, cst.BaseExpression) or isinstance(place.up.node, cst.Expr):
+            return
+        what = f"{quoted([hit.pattern])} is there, but is not a statement of its own"
+        if self.between is not None:
+            raise error_at(what, [hit], kind=ErrorKind.NO_MATCH)
+        if not could_be_statement(place.node) or self._is_within_its_statement(place):
+            return
+        if self.has_surroundings or isinstance(place.up.node, (cst.Arg, cst.Element)):
+            hint = "To delete this part, name the code around it in `within`, or use `remove_item`."
+            workspace.doubt(error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH))
+
+    def _is_within_its_statement(self, place: Place) -> bool:
+        """Return whether `within` names the statement or an expression that holds the place."""
+        holders = takewhile(lambda above: not isinstance(above.node, Block), place.up.lineage())
+        return self.within is not None and any(map(Pattern.parse(self.within).at, holders))
 
     def _delete(self, hit: Hit, module: cst.Module) -> cst.Module:
         """Return the module without the code of one hit."""

@@ -64,6 +64,10 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         if not todo:
             raise self._nothing_to_replace(workspace, regions)
         self.check_progress(todo, done, quoted(patterns))
+        for hit in todo:
+            self._check_decorators(workspace, hit)
+        statements = not all(rewrite.replaces_expression for rewrite in rewrites)
+        self.warn_of_skipped_places(workspace, regions, patterns, statements=statements)
         rewrite_each(workspace, todo, self._replace)
         self._warn_if_result_looks_unfixed(workspace)
         return Effect.CHANGED
@@ -124,6 +128,14 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         if rewrite.result_matches_original:
             return False
         return self.has_surroundings or not rewrite.result_is_commonplace
+
+    def _check_decorators(self, workspace: Workspace, hit: Hit) -> None:
+        """Raise or warn if the decorators of a replaced definition may end up on another one."""
+        assert hit.pattern is not None
+        if self._rewrites[hit.pattern].may_misplace_decorators(hit.match):
+            what = "this definition has decorators, and `code` does not say which one keeps them"
+            hint = "Write `@$$$DECORATORS` above it in `match`, and above the right one in `code`."
+            workspace.doubt(error_at(what, [hit], hint))
 
     def _replace(self, hit: Hit, module: cst.Module) -> cst.Module:
         """Return the module with one hit replaced."""

@@ -21,7 +21,8 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.search import MOST_LISTED, UPSTREAM_CHANGED, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
-from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered
+from wheelmend.formats.invisible import invisible_difference
+from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered, to_text
 
 _ANY_LINE_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never just one half of a CRLF
 _LINE_START = rb"(?:(?<![^\r\n])|(?<=\A\xef\xbb\xbf))"  # also after a byte order mark
@@ -86,12 +87,13 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         """Return the error for an edit that has nothing to do. Its result never proves it made."""
         needed = 1 if self.count == "all" else self.count
         has_result = sum(len(scan.results) for scan in scans) >= needed
+        advice = invisible_difference(self.match, to_text(scans[0].source))
         error = PatchError(
             f"expected {quoted([self.match])}, and found no match",
             kind=ErrorKind.NO_MATCH,
             path=scans[0].path,
             details=nearest_text(self.match.encode().splitlines(), scans[0].source.splitlines()),
-            hint=UPSTREAM_CHANGED,
+            hint=f"{advice} {UPSTREAM_CHANGED}".strip(),
         )
         if has_result:
             seen = "its replacement stands there already"

@@ -114,7 +114,7 @@ def _operands_and_operators(node: Any) -> list[Any]:
                 parts += [target.operator, target.comparator]
         case _:
             parts = [node.left, node.operator, node.right]
-    row = []
+    row: list[Any] = []
     for part in parts:
         is_open = isinstance(part, _OPERATIONS) and not part.lpar
         row += _operands_and_operators(part) if is_open else [part]

@@ -19,15 +19,15 @@ def edited_fstring(old: cst.FormattedString, new: cst.FormattedString) -> cst.Fo
     The quotes inside the fields change first, and the f-string's own only if that is not enough.
     Raise PatchError if only Python 3.12 could read `new`, and an older one could read `old`.
     """
-    new = _with_fields_enclosed(new)
+    new = map_children(new, _with_field_enclosed, ["parts"])
     if _is_portable(new) or not _is_portable(old):
         return new
     new = map_tree(new, _on_one_line)
     for quote in (new.quote, '"""', "'''"):
         if quote != new.quote and not _can_have_quotes(new, quote):
             continue
-        candidate = _with_quotes(new, quote)
-        candidate = candidate.with_changes(parts=[_avoiding(quote, part) for part in new.parts])
+        parts = [_avoiding(quote, part) for part in new.parts]
+        candidate: cst.FormattedString = _with_quotes(new.with_changes(parts=parts), quote)
         if _is_portable(candidate):
             return candidate
     raise PatchError(
@@ -70,7 +70,7 @@ def _on_one_line(node: cst.CSTNode) -> cst.CSTNode:
     return node
 
 
-def _avoiding(quote: str, node: Any) -> Any:
+def _avoiding(quote: str, node: cst.CSTNode) -> Any:
     """Return the node with other quotes for each string in it that uses `quote`."""
     if not isinstance(node, (cst.SimpleString, cst.FormattedString)):
         return map_children(node, lambda child: _avoiding(quote, child), content_fields(type(node)))
@@ -99,10 +99,8 @@ def _with_quotes(string: Any, quote: str) -> Any:
     return string.with_changes(value=f"{prefix}{quote}{string.raw_value}{quote}")
 
 
-def _with_fields_enclosed(node: Any) -> Any:
-    """Put parentheses around each field that would be misread, because of a `{` or a `:`."""
-    if isinstance(node, cst.FormattedString):
-        return map_children(node, _with_fields_enclosed, ["parts"])
+def _with_field_enclosed(node: cst.CSTNode) -> cst.CSTNode:
+    """Put a field's code in parentheses if it would be misread, because of a `{` or a `:`."""
     if not isinstance(node, cst.FormattedStringExpression):
         return node
     expression = node.expression
@@ -110,7 +108,7 @@ def _with_fields_enclosed(node: Any) -> Any:
     if doubles_brace or _has_bare_lambda(expression):
         enclosed = expression.with_changes(lpar=[cst.LeftParen()], rpar=[cst.RightParen()])
         node = node.with_changes(expression=enclosed)
-    return map_children(node, _with_fields_enclosed, ["format_spec"])
+    return map_children(node, _with_field_enclosed, ["format_spec"])
 
 
 def _has_bare_lambda(expression: cst.BaseExpression) -> bool:

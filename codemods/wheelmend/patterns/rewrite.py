@@ -133,25 +133,16 @@ class Rewrite:
                 statements = list(current.replace(definition).body)
         return self._splice(match.span, replace(passage, statements=statements))
 
-    def doubt_about(self, match: Match) -> PatchError | None:
-        """Return an error if the code does not say which definition keeps the old decorators."""
+    def may_misplace_decorators(self, match: Match) -> bool:
+        """Return whether the match has decorators to keep, and no clear successor to keep them."""
         old = match.place.node
-        if not isinstance(old, Definition) or not old.decorators:
-            return None
+        if not isinstance(old, Definition) or not old.decorators or not self.code.nodes:
+            return False
         if "decorators" not in self._ignored_field_names or self._reuses_match:
-            return None
-        candidates = _definitions_like(old, self.code.nodes)
-        if len(candidates) == 1 or not self.code.nodes:
-            return None
-        for place in candidates:
-            name = place.child("name").node
-            if same(match.captures[name.value] if isinstance(name, Hole) else name, old.name):
-                return None
-        return PatchError(
-            f"`{old.name.value}` has decorators, and `code` does not say where they go",
-            hint="Write `@$$$DECORATORS` above the definition in `match`, and in `code` above the "
-            "one that keeps them.",
-        )
+            return False
+        names = [place.child("name").node for place in _definitions_like(old, self.code.nodes)]
+        filled = [match.captures[name.value] if isinstance(name, Hole) else name for name in names]
+        return len(names) != 1 and not any(same(name, old.name) for name in filled)
 
     def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
         if self.keep_comments:
