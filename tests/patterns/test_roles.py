@@ -147,6 +147,8 @@ def test_a_slice_stays_between_brackets(key):
         ("sync()\ny = sync()\n", "sync()", "pass", "not a whole statement"),
         ("a and b\nx and a and b\n", "a and b", "c", "groups the operands"),
         ("f(a)\nwith b as a: pass\n", "a", "c", "after `as`"),
+        ("if a: b\nelif a: c\n", "if a:", "if d:", "`elif`"),
+        ("def f(): 1\nasync def g(): 1\n", "def $N():", "def $N(a):", "`async`"),
     ],
 )
 def test_all_names_the_places_that_it_leaves(source, match, code, reason):

@@ -59,6 +59,21 @@ def skipped_places(
                 name = place.child("name")
                 if same(name.node, expression):
                     yield name, "A name after `as`, `global` or `nonlocal` is not an expression."
+    if isinstance(pattern.nodes[0], cst.BaseCompoundStatement) and len(pattern.nodes) == 1:
+        yield from _other_forms(pattern, scope)
+
+
+def _other_forms(pattern: Pattern, scope: Place) -> Iterator[tuple[Place, str]]:
+    """Yield the statements that would match if they were not `async`, an `elif`, or branched."""
+    (wanted,) = pattern.nodes
+    ignored = {*pattern.ignored_fields.get(wanted, ()), "asynchronous", "orelse"}
+    matcher = Matcher({**pattern.ignored_fields, wanted: frozenset(ignored)})
+    for place in scope.walk():
+        would_match = next(matcher.part(wanted, place.node, {}), None) is not None
+        if would_match and not pattern.at(place):
+            reason = _statement_advice(pattern, place)
+            if reason:
+                yield place, reason
 
 
 def _ellipsis_advice(text: str, scopes: Sequence[Place]) -> str:
