@@ -64,8 +64,9 @@ def test_a_part_that_is_clearly_meant_is_deleted(source, keys):
     assert (result.outcome, list(result.warnings)) == ("applied", [])
 
 
-def test_a_deletion_between_statements_is_no_operand():
-    change = edit("delete", match="c.verify()", between=["prepare(c)", "work(c)"])
+@pytest.mark.parametrize("keys", [{"between": ["prepare(c)", "work(c)"]}, {"nested_in": []}])
+def test_a_deletion_among_statements_is_no_operand(keys):
+    change = edit("delete", match="c.verify()", **keys)
     source = "prepare(c)\nif c.trusted or c.verify():\n    work(c)\n"
     assert "not a statement of its own" in refusal(source, change)
 

@@ -40,6 +40,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
 
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.
     To delete a call that is an argument or an element, name the code around it in `within`.
+    Do the same for any part of a statement if the edit has `nested_in`.
     With `between`, only a whole statement is deleted.
 
     A missing statement never proves that it was deleted. In format 1, it is taken for deleted if
@@ -89,10 +90,13 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         what = f"{quoted([hit.pattern])} is there, but is not a statement of its own"
         if self.between is not None:
             raise error_at(what, [hit], kind=ErrorKind.NO_MATCH)
-        if not could_be_statement(place.node) or self._is_within_its_statement(place):
+        if self._is_within_its_statement(place):
             return
-        if self.has_surroundings or isinstance(place.up.node, (cst.Arg, cst.Element)):
-            hint = "To delete this part, name the code around it in `within`, or use `remove_item`."
+        hint = "To delete this part, name the code around it in `within`, or use `remove_item`."
+        if self.nested_in is not None:
+            raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
+        is_item = isinstance(place.up.node, (cst.Arg, cst.Element))
+        if could_be_statement(place.node) and (is_item or self.has_surroundings):
             workspace.doubt(error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH))
 
     def _is_within_its_statement(self, place: Place) -> bool:
