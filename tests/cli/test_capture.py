@@ -16,7 +16,9 @@ ADD_MODE = {
     "file": "acme/core.py",
     "scope": "fetch",
     "part": "arguments",
+    "nested_in": [],
     "match": "link = open($$$)",
+    "positional": 1,
     "code": 'mode="rb"',
 }
 
@@ -64,6 +66,7 @@ def test_from_a_hand_edit_to_a_wheel(project, edited):
         "core.py.orig",
         "__pycache__/core.cpython-311.pyc",
         "../.git/HEAD",
+        "../.history/core_2024.py",
     ):
         (edited / "acme" / litter).parent.mkdir(exist_ok=True)
         (edited / "acme" / litter).write_text("litter")
@@ -76,6 +79,35 @@ def test_from_a_hand_edit_to_a_wheel(project, edited):
     assert "1 edit, 1 structural" in result.stdout
     assert result.stdout.endswith("  wheelmend survey acme\n")
     assert wheel_files(project.json("build", "acme")["wheel"])["acme/core.py"] == FIXED.encode()
+
+
+def test_changes_of_whitespace_alone_are_named_and_can_be_left_out(project, edited):
+    (edited / "acme/run.sh").write_text("true  \n")
+    result = succeed(project, "capture", "acme", "fix", "--edited", edited)
+    assert "Only whitespace changed in acme/run.sh, line 1." in result.stderr
+    assert len(written()["edit"]) == 2
+    options = ("--edited", edited, "--force", "--ignore-whitespace")
+    assert project.json("capture", "acme", "fix", *options)["whitespace"] == {"acme/run.sh": [1]}
+    assert written()["edit"] == [ADD_MODE]
+
+
+def test_an_edit_to_a_file_that_upstream_ships_is_captured_or_named(project):
+    shipped = ["acme/.vscode/settings.json", "acme/notes.bak", "acme/fast.pyc"]
+    project.release("1.0", CORE, dict.fromkeys(shipped, "old\n"))
+    succeed(project, "unpack", "acme", "--version", "1.0", "--out", "work")
+    for path in [*shipped, "acme/.vscode/mine.json"]:
+        Path("work", path).write_text("new\n")
+    result = succeed(project, "capture", "acme", "fix", "--edited", "work")
+    assert [edit["file"] for edit in written()["edit"]] == shipped[:2]
+    assert "acme/fast.pyc differs from upstream's" in result.stderr
+
+
+def test_litter_in_a_diff_is_left_out(project, edited):
+    litter = "--- /dev/null\n+++ b/acme/core.py.orig\n@@ -0,0 +1 @@\n+old\n"
+    Path("fix.patch").write_text(diff_of("acme/core.py") + litter)
+    result = succeed(project, "capture", "acme", "fix", "--diff", "fix.patch", "--version", "1.0")
+    assert written()["edit"] == [ADD_MODE]
+    assert "Skipping acme/core.py.orig" in result.stderr
 
 
 def test_files_come_and_go_and_the_report_says_so(project, edited):

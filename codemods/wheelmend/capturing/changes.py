@@ -4,7 +4,6 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from wheelmend.formats.litter import in_tool_folder
 from wheelmend.formats.protected import is_written_by_wheelmend
 
 _WRITTEN_BY_INSTALLERS = re.compile(r"[^/]+\.dist-info/(INSTALLER|REQUESTED|direct_url\.json)")
@@ -24,10 +23,9 @@ class Changes:
 
 
 def is_generated(path: str) -> bool:
-    """Return whether a program wrote this file, so that it is never part of a fix."""
+    """Return whether Python, an installer or wheelmend writes this file, so no fix can hold it."""
     return (
         path.endswith((".pyc", ".pyo"))
-        or in_tool_folder(path)
         or is_written_by_wheelmend(path)
         or bool(_WRITTEN_BY_INSTALLERS.fullmatch(path))
     )

@@ -80,7 +80,10 @@ def container_patterns(owner: Place, wanted: Sequence[Any]) -> tuple[list[str], 
     else:
         opening, closing = _brackets_of(node)
         texts = [f"{opening}{mark}{closing}" for mark in marks]
-    texts.append(as_pattern(node))
+        if not marks and length_of(node) > _MAX_ITEM_LINES:
+            texts.append(f"{opening}$$$,{closing}" if opening == "(" else f"{opening}$$${closing}")
+    if length_of(node) <= _MAX_ITEM_LINES:
+        texts.append(as_pattern(node))
     frame = statement_pattern(owner)
     ends_statement = is_statement(owner.up) and frame.endswith(" $_")
     if ends_statement and not frame.startswith(("assert", "raise")):

@@ -13,6 +13,7 @@ from wheelmend.capturing.imports import edit_names, import_edits, sharing_names
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
 from wheelmend.capturing.render import as_code, as_pattern, body_of_only
+from wheelmend.capturing.text import differs_in_one_line
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import same
@@ -185,7 +186,15 @@ class StatementChange:
             outline, filled = templates.sharing_arguments(old, new)
             if outline != old:
                 yield [as_pattern(*outline)], filled
-        yield self._in_full, new
+        if not self._is_one_line_of_many():
+            yield self._in_full, new
+
+    def _is_one_line_of_many(self) -> bool:
+        """Return whether one line of a long statement changed, which a text edit says best."""
+        if len(self._old) != 1 or len(self._new) != 1 or not is_long(self._old[0]):
+            return False
+        is_simple = isinstance(self._old[0], cst.SimpleStatementLine)
+        return is_simple and differs_in_one_line(self._old[0], self._new[0])
 
     def _commented(self, code: Sequence[Statement] | str) -> Iterator[Table]:
         """Yield `code` with only the added comments, then `code` that replaces all comments."""

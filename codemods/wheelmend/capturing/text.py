@@ -55,6 +55,12 @@ def keeps_most_lines(old: cst.CSTNode, new: cst.CSTNode) -> bool:
     return kept > 0 and 2 * kept >= before.total()
 
 
+def differs_in_one_line(old: cst.CSTNode, new: cst.CSTNode) -> bool:
+    """Return whether at most one line was removed, and at most one added."""
+    before, after = (_worded_lines(node) for node in (old, new))
+    return (before - after).total() <= 1 and (after - before).total() <= 1
+
+
 def _worded_lines(node: cst.CSTNode) -> Counter[str]:
     """Count the lines of a node that have a letter or a digit."""
     lines = code_of(node).splitlines()

@@ -33,6 +33,7 @@ _PATH = click.Path(path_type=Path)
 )
 @click.option("--summary", metavar="TEXT", help="The defect, in one sentence.")
 @click.option("--force", is_flag=True, help="Overwrite the patch if it exists.")
+@click.option("--ignore-whitespace", is_flag=True, help="Leave out changes of whitespace alone.")
 @specs_option
 @source_options
 def command(
@@ -73,6 +74,7 @@ def _as_json(result: "Capture", specs: Path | None) -> dict[str, object]:
         "structural": result.patch.structural,
         "fallbacks": dict(result.patch.fallbacks),
         "undefined": result.patch.undefined,
+        "whitespace": dict(result.whitespace),
         "build": _build_command(result, specs),
         "survey": _survey_command(result, specs),
     }

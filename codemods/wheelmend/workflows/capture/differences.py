@@ -9,7 +9,7 @@ from pathlib import Path
 from wheelmend.capturing.changes import Changes, is_generated
 from wheelmend.capturing.metadata import with_requirements_of
 from wheelmend.errors import InputError
-from wheelmend.formats.litter import is_likely_litter
+from wheelmend.formats.litter import in_tool_folder, is_likely_litter
 from wheelmend.formats.paths import check_path, data_folder_for, installed_path, rename_top
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import sha256_of
@@ -34,16 +34,22 @@ def changes_in_folder(
     before = manifest.files if manifest else {path: upstream.sha256_of(path) for path in upstream}
     root, specs = folder.resolve(), vendor_folder.resolve()
     paths = []
-    for path in _files_in(folder):
+    for path in _files_in(folder, before):
         if path in before or specs not in (root / path).parents:
             paths.append(path)
     present = _without_litter(paths, before, reporter)
+    for path in filter(is_generated, paths):
+        if path in before and before[path] != sha256_of(folder / path):
+            _warn_of_generated(path, reporter)
     if not any(path.startswith(f"{upstream.dist_info}/") for path in present):
         # A folder without any metadata is a copy of the code alone, not a deletion.
         before = {
             path: sha for path, sha in before.items() if not path.startswith(upstream.dist_info)
         }
-    deleted = [path for path in before if path not in present and not is_generated(path)]
+    missing = before.keys() - set(paths)
+    deleted = sorted(path for path in missing if not is_generated(path))
+    for path in sorted(missing.difference(deleted)):
+        _warn_of_generated(path, reporter)
     if not manifest and len(deleted) > len(before) / 2:
         raise InputError(
             f"this lacks most files of {upstream.name} {upstream.version}, such as {deleted[0]}",
@@ -67,7 +73,10 @@ def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
     for path in _without_litter(paths, pristine, reporter):
         if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(paths[path]):
             changed.append(path)
-    changed += [path for path in pristine if path not in paths and not is_generated(path)]
+    for path in pristine:
+        # An installed copy is read without its tools' folders, so those are not missing.
+        if path not in paths and not is_generated(path) and not in_tool_folder(path):
+            changed.append(path)
     compiled = {path for path in changed if _COMPILED.search(path)}
     if compiled and installed.tags != pristine.tags:
         reporter.warn(
@@ -81,9 +90,27 @@ def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
             files[path] = with_requirements_of(pristine[path], installed[paths[path]])
         elif not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt"):
             files[path] = installed[paths[path]] if path in paths else None
+        else:
+            reporter.note(f"Skipping {path}, which differs, but is metadata")
     added = [path for path in files if path not in pristine]
     modes = {path: True for path in added if installed.is_executable(paths[path])}
     return Changes(files, modes)
+
+
+def without_new_litter(changes: Changes, upstream: Collection[str], reporter: Reporter) -> Changes:
+    """Return the changes without the litter that they add, and without generated files."""
+    kept = _without_litter(changes.files, upstream, reporter)
+    for path in changes.files:
+        if path in upstream and path not in kept:
+            _warn_of_generated(path, reporter)
+    return Changes(
+        {path: new for path, new in changes.files.items() if path in kept},
+        {path: bit for path, bit in changes.executable.items() if path in kept},
+    )
+
+
+def _warn_of_generated(path: str, reporter: Reporter) -> None:
+    reporter.warn(f"{path} differs from upstream's, but is a generated file: it is not captured.")
 
 
 def _check_same_originals(paths: Iterable[str], before: Mapping[str, str], upstream: Wheel) -> None:
@@ -136,7 +163,7 @@ def _without_litter(
     """Return the paths without generated files and litter. Report the litter that is skipped."""
     kept = set()
     for path in sorted(paths):
-        if is_generated(path):
+        if is_generated(path) or (path not in upstream and in_tool_folder(path)):
             continue
         if path not in upstream and is_likely_litter(path):
             reporter.note(f"Skipping {path}, which looks like a leftover")
@@ -145,14 +172,23 @@ def _without_litter(
     return kept
 
 
-def _files_in(root: Path) -> Iterator[str]:
-    """Yield the relative path of each file in a folder. Raise for links and special files."""
+def _files_in(root: Path, upstream: Collection[str]) -> Iterator[str]:
+    """Yield the relative path of each file in a folder. Raise for links and special files.
+
+    A tool's folder, such as `.git`, is entered only if upstream has files in it.
+    """
+
+    def is_entered(folder: Path) -> bool:
+        if not in_tool_folder(folder.name):
+            return True
+        prefix = f"{folder.relative_to(root).as_posix()}/"
+        return any(path.startswith(prefix) for path in upstream)
 
     def refuse(error: OSError) -> None:
         raise error  # an unreadable folder would look like a deleted one
 
     for folder, subfolders, names in os.walk(root, onerror=refuse):
-        subfolders[:] = sorted(name for name in subfolders if not is_generated(name))
+        subfolders[:] = sorted(name for name in subfolders if is_entered(Path(folder, name)))
         links = [name for name in subfolders if Path(folder, name).is_symlink()]
         for path in (Path(folder, name) for name in sorted([*names, *links])):
             name = path.relative_to(root).as_posix()

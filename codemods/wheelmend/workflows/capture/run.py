@@ -1,8 +1,8 @@
 """`capture`: write a patch that makes the changes that a user already made by hand."""
 
 import os
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -11,6 +11,7 @@ from packaging.version import Version
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.diffs import changes_in_diff, subject_of
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
+from wheelmend.capturing.whitespace import split_whitespace
 from wheelmend.errors import InputError, SpecError, concerning
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.planner.planning import plan
@@ -20,11 +21,13 @@ from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import VENDOR_FILE
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.capture.destination import Destination
-from wheelmend.workflows.capture.differences import changes_in_folder, drift_of
+from wheelmend.workflows.capture.differences import changes_in_folder, drift_of, without_new_litter
 from wheelmend.workflows.capture.remainder import rest_of
 from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
+
+_MAX_LISTED_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,7 @@ class Capture:
         source: Where that release came from.
         patch: The patch's text and edits, and the reason for each edit that is not structural.
         new_folder: Whether the vendor folder was created for this patch.
+        whitespace: For each path, the edited lines in which only whitespace changed.
     """
 
     path: Path
@@ -46,6 +50,7 @@ class Capture:
     source: Source
     patch: CapturedPatch
     new_folder: bool
+    whitespace: Mapping[str, Sequence[int]] = field(default_factory=dict)
 
 
 def capture(
@@ -62,6 +67,7 @@ def capture(
     versions: str | None = None,
     summary: str | None = None,
     force: bool = False,
+    ignore_whitespace: bool = False,
     reporter: Reporter = SILENT,
 ) -> Capture:
     """Write a patch file from an edited folder, a diff, or the changes in an installed copy.
@@ -84,6 +90,7 @@ def capture(
         versions: The releases that the patch covers, such as `>=2.1,<3`. By default, only this one.
         summary: The defect, in one sentence. By default, the diff's subject or the changed path.
         force: Whether to overwrite a patch with the same id.
+        ignore_whitespace: Whether to leave out the changes that touch only whitespace.
         reporter: Receives progress and warnings.
 
     Returns:
@@ -109,7 +116,13 @@ def capture(
     home = find_or_new_vendor(name, specs, package, source)
     destination = Destination(home, patch_id, force=force)
     destination.check_writable()
-    job = _CaptureJob(destination, versions, summary or subject_of(diff_data), reporter)
+    job = _CaptureJob(
+        destination,
+        versions,
+        summary or subject_of(diff_data),
+        reporter,
+        ignore_whitespace=ignore_whitespace,
+    )
     if drift:
         return job.run_on_drift(source, pristine)
 
@@ -118,7 +131,8 @@ def capture(
             _check_same_release(manifest, upstream)
             return changes_in_folder(Path(edited), manifest, upstream, home.folder, reporter)
         with concerning(str(diff)):
-            return changes_in_diff(diff_data, upstream, reporter)
+            changes = changes_in_diff(diff_data, upstream, reporter)
+        return without_new_litter(changes, upstream, reporter)
 
     return job.run(source, changes_to)
 
@@ -131,6 +145,7 @@ class _CaptureJob:
     versions: str | None
     summary: str
     reporter: Reporter
+    ignore_whitespace: bool
 
     def run_on_drift(self, source: Source, pristine: str | None) -> Capture:
         """Capture what differs between the installed copy at `source` and its release."""
@@ -155,6 +170,10 @@ class _CaptureJob:
             upstream.verify()
             range_keys = self._range_keys(version)
             base, changes = rest_of(changes_to(upstream), job)
+            essential, whitespace = split_whitespace(changes, base)
+            self._report_whitespace(whitespace)
+            if self.ignore_whitespace:
+                changes = essential
             about = {"summary": self.summary or _summary_of(changes), **range_keys}
             patch = capture_patch(destination.patch_id, about, version, base, changes)
             self._warn_of_undefined_names(patch)
@@ -167,6 +186,7 @@ class _CaptureJob:
                 source=source,
                 patch=patch,
                 new_folder=not destination.home.exists,
+                whitespace=whitespace,
             )
 
         return with_upstream(destination.others, source, self.reporter, work)
@@ -185,6 +205,20 @@ class _CaptureJob:
                 hint="Give a range that includes it.",
             )
         return {"versions": self.versions}
+
+    def _report_whitespace(self, lines_by_path: Mapping[str, Sequence[int]]) -> None:
+        """Say where only whitespace changed, and what becomes of those changes."""
+        for path, lines in lines_by_path.items():
+            listed = ", ".join(map(str, lines[:_MAX_LISTED_LINES]))
+            if len(lines) > _MAX_LISTED_LINES:
+                listed += f" and {len(lines) - _MAX_LISTED_LINES} more"
+            where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
+            if self.ignore_whitespace:
+                self.reporter.note(f"Leaving out changes of whitespace alone in {where}")
+            else:
+                self.reporter.warn(
+                    f"Only whitespace changed in {where}. --ignore-whitespace leaves that out."
+                )
 
     def _warn_of_undefined_names(self, patch: CapturedPatch) -> None:
         for name in patch.undefined:

@@ -1,0 +1,87 @@
+"""Find the changes that touch only whitespace, as an editor's "format on save" makes them."""
+
+import ast
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from difflib import SequenceMatcher
+
+from wheelmend.capturing.changes import Changes
+from wheelmend.formats.text import PYTHON_SUFFIXES, newline_of
+from wheelmend.patterns.document import parse_with_ast
+
+_LINE_BREAKS = (b"\n", b"\r")
+
+
+def split_whitespace(
+    changes: Changes, files: Mapping[str, bytes]
+) -> tuple[Changes, dict[str, list[int]]]:
+    """Return the changes without those of whitespace alone, and the lines that had such a change.
+
+    The line numbers are those of the edited files, by path.
+    """
+    rest = dict(changes.files)
+    lines_by_path = {}
+    for path, new in sorted(changes.files.items()):
+        if new is None or path not in files or b"\0" in new or ".dist-info/" in path:
+            continue
+        restored, lines = _with_old_whitespace(path, files[path], new)
+        if not lines:
+            continue
+        lines_by_path[path] = lines
+        rest[path] = restored
+        if restored == files[path] and path not in changes.executable:
+            del rest[path]
+    return replace(changes, files=rest), lines_by_path
+
+
+def _with_old_whitespace(path: str, old: bytes, new: bytes) -> tuple[bytes, list[int]]:
+    """Return the new content with its whitespace changes undone, and the numbers of those lines."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    newline = newline_of(old)
+    result: list[bytes] = []
+    numbers = []
+    matcher = SequenceMatcher(None, _stripped(before), _stripped(after))
+    for tag, i, i_stop, j, j_stop in matcher.get_opcodes():
+        removed, added = before[i:i_stop], after[j:j_stop]
+        if removed and not removed[-1].endswith(_LINE_BREAKS) and j_stop < len(after):
+            removed[-1] += newline  # it is no longer the last line
+        if tag == "equal":
+            pairs = enumerate(zip(removed, added, strict=True), j + 1)
+            numbers += [number for number, (one, other) in pairs if one != other]
+            result += removed
+        elif _is_layout(path, removed, after, range(j, j_stop)):
+            numbers.append(j + 1)
+            result += removed
+        elif newline != newline_of(new):
+            result += [re.sub(rb"\r?\n", newline, line) for line in added]
+        else:
+            result += added
+    return b"".join(result), numbers
+
+
+def _is_layout(path: str, removed: list[bytes], after: list[bytes], added: range) -> bool:
+    """Return whether some lines of `after` differ from the removed ones only in their layout."""
+    words = _words(removed)
+    if words != _words(after[added.start : added.stop]):
+        return False
+    if not words or not path.endswith(PYTHON_SUFFIXES):
+        return True
+    # An indent, or a space in a string, is part of what the code means.
+    undone = [*after[: added.start], *removed, *after[added.stop :]]
+    try:
+        return _syntax_of(undone) == _syntax_of(after)
+    except SyntaxError:
+        return False
+
+
+def _stripped(lines: Sequence[bytes]) -> list[bytes]:
+    return [line.rstrip() for line in lines]
+
+
+def _words(lines: Sequence[bytes]) -> list[bytes]:
+    return re.findall(rb"\w+|\S", b"".join(lines))
+
+
+def _syntax_of(lines: Sequence[bytes]) -> str:
+    return ast.dump(parse_with_ast(b"".join(lines)))
