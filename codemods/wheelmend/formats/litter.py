@@ -9,7 +9,8 @@ _TOOL_FOLDER = re.compile(
     r"""(^|/) (
         __pycache__
       | \.git | \.hg | \.svn                      # version control
-      | \.idea | \.vscode | \.ipynb_checkpoints   # editors
+      | \.idea | \.vscode | \.history             # editors
+      | \.ipynb_checkpoints
       | \.venv | \.tox | \.nox | \.eggs           # environments
       | \.(mypy|pytest|ruff)_cache
     ) (/|$)""",
