@@ -26,6 +26,7 @@ class ErrorKind(str, Enum):
     UNPROVEN = "unproven"  # a patch changed nothing, and nothing proves that the fix is there
     SYNTAX_ERROR = "syntax_error"
     UNDEFINED_NAME = "undefined_name"
+    REDEFINED_NAME = "redefined_name"
     HIDDEN_MODULE = "hidden_module"
     CHECK_FAILED = "check_failed"
     NOT_VERIFIED = "not_verified"

@@ -19,7 +19,12 @@ from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
-from wheelmend.planner.soundness import UndefinedNameError, problems_in
+from wheelmend.planner.soundness import (
+    CompileError,
+    RedefinedNameError,
+    UndefinedNameError,
+    problems_in,
+)
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.vendor import Vendor
 
@@ -39,6 +44,7 @@ class CapturedPatch:
         executables: The paths of the payloads that are executable.
         fallbacks: For each path in the wheel with an edit that is not structural, the reason.
         undefined: The names that the changes leave undefined, listed in `allow_undefined`.
+        redefined: The names that they shadow or define again, listed in `allow_redefined`.
         reworded: The metadata files that the patch gives the same meaning but other bytes.
     """
 
@@ -48,6 +54,7 @@ class CapturedPatch:
     executables: frozenset[str]
     fallbacks: Mapping[str, str]
     undefined: tuple[str, ...]
+    redefined: tuple[str, ...]
     reworded: tuple[str, ...]
 
     @property
@@ -97,7 +104,7 @@ class _PatchBuilder:
         """Capture each changed file, write the patch's text, and check it by a replay."""
         changed = self.changes.files
         self._check_that_the_changes_would_run()
-        undefined = self._undefined_names()
+        undefined, redefined = self._names_to_allow()
         # Deletions go first: a new file may take the name of a folder that was there.
         deleted = sorted(path for path in changed if changed[path] is None)
         written = sorted(path for path in changed if changed[path] is not None)
@@ -108,6 +115,8 @@ class _PatchBuilder:
         keys = dict(about)
         if undefined:
             keys["allow_undefined"] = undefined
+        if redefined:
+            keys["allow_redefined"] = redefined
         captured = CapturedPatch(
             text=patch_text(keys, self.edits),
             edits=tuple(self.edits),
@@ -115,6 +124,7 @@ class _PatchBuilder:
             executables=frozenset(self.executables),
             fallbacks=self.fallbacks,
             undefined=tuple(undefined),
+            redefined=tuple(redefined),
             reworded=tuple(path for path, new in changed.items() if self.expected.get(path) != new),
         )
         self._replay(captured, version)
@@ -127,17 +137,23 @@ class _PatchBuilder:
             hint = "Delete that file too, with any extension linked to it, or make the edit there."
             raise _as_input_error(problem, path, hint=hint)
 
-    def _undefined_names(self) -> list[str]:
-        """Return the names that the changes leave undefined. Raise if a file does not compile."""
-        names = set()
+    def _names_to_allow(self) -> tuple[list[str], list[str]]:
+        """Return the names that the changes leave undefined, and those that they redefine.
+
+        Raise if a file no longer compiles.
+        """
+        undefined, redefined = set(), set()
         for path, new in self.changes.files.items():
             if not new or not path.endswith(PYTHON_SUFFIXES):
                 continue
-            for problem in problems_in(path, self.files.get(path), new, ()):
-                if not isinstance(problem, UndefinedNameError):
+            for problem in problems_in(path, self.files.get(path), new):
+                if isinstance(problem, UndefinedNameError):
+                    undefined.add(problem.name)
+                elif isinstance(problem, RedefinedNameError):
+                    redefined.add(problem.name)
+                elif isinstance(problem, CompileError):
                     raise _as_input_error(problem, path, hint="Fix it, and capture again.")
-                names.add(problem.name)
-        return sorted(names)
+        return sorted(undefined), sorted(redefined)
 
     def _capture(self, path: str, new: bytes | None) -> None:
         """Add the edits of one file. `new` is None if the file was deleted."""

@@ -1,7 +1,7 @@
 """Finds problems in the finished files, and the edit that caused each."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelmend.editing.overlay import Overlay
@@ -9,9 +9,16 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
-from wheelmend.planner.soundness import CompileError, UndefinedNameError, problems_in
+from wheelmend.planner.soundness import (
+    CompileError,
+    RedefinedNameError,
+    UncheckedFileError,
+    UndefinedNameError,
+    problems_in,
+)
 from wheelmend.planner.steps import EditStep, PatchStep
 from wheelmend.spec.patch import Patch
+from wheelmend.spec.vendor import Vendor
 
 
 class FileEdit(NamedTuple):
@@ -40,14 +47,14 @@ def history_of(steps: Mapping[Patch, PatchStep]) -> History:
 def unsound_files(history: History) -> Iterator[tuple[Patch, PatchError]]:
     """Yield each problem of a finished file, blamed on the edit since which the file has it."""
     for path, edits in history.items():
-        allowed = {name for edit in edits for name in edit.patch.about.allow_undefined}
-        problems = _problems(path, edits[-1].step.after, allowed)
+        patches = [edit.patch for edit in edits]
+        problems = _problems(path, edits[-1].step.after, patches)
         lasting = {_identity(problem) for problem in problems}
         culprits = dict.fromkeys(lasting, edits[-1])
         for edit in reversed(edits[:-1]):
             if not lasting:
                 break
-            lasting &= {_identity(one) for one in _problems(path, edit.step.after, allowed)}
+            lasting &= {_identity(one) for one in _problems(path, edit.step.after, patches)}
             culprits.update(dict.fromkeys(lasting, edit))
         for problem in problems:
             patch, step = culprits[_identity(problem)]
@@ -61,20 +68,34 @@ def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Pat
         yield patch, patch.locate(problem, step.number)
 
 
-def _problems(path: str, files: Overlay, allowed: Collection[str]) -> list[PatchError]:
-    """Return what is wrong with a file that was not wrong with upstream's."""
+def is_only_a_warning(problem: PatchError, vendor: Vendor) -> bool:
+    """Return whether a problem of a finished file leaves its patch applied."""
+    if isinstance(problem, RedefinedNameError):
+        # A patch in format 1 may override on purpose without saying so.
+        return not vendor.requires_proof and not problem.undoes_edit
+    return isinstance(problem, UncheckedFileError)
+
+
+def _problems(path: str, files: Overlay, patches: Sequence[Patch]) -> list[PatchError]:
+    """Return what is wrong with a file that was not wrong with upstream's, and no patch allows."""
     try:
         new = files.get(path)
     except PatchError as error:  # the tree cannot be written as bytes
         return [error.locate(path=path)]
     if not new or not path.endswith(PYTHON_SUFFIXES):
         return []
-    return problems_in(path, files.upstream.get(path), new, allowed)
+    undefined = {name for patch in patches for name in patch.about.allow_undefined}
+    redefined = {name for patch in patches for name in patch.about.allow_redefined}
+    return [
+        problem
+        for problem in problems_in(path, files.upstream.get(path), new, undefined)
+        if not (isinstance(problem, RedefinedNameError) and problem.name in redefined)
+    ]
 
 
 def _identity(problem: PatchError) -> tuple[str, object]:
     """Return what makes a problem the same one in two versions of a file, where lines move."""
-    if isinstance(problem, UndefinedNameError):
+    if isinstance(problem, UndefinedNameError | RedefinedNameError):
         return problem.kind, problem.name
     if isinstance(problem, CompileError):
         return problem.kind, problem.code

@@ -10,7 +10,13 @@ from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError, WheelmendError
 from wheelmend.formats.versions import asked_version
 from wheelmend.planner.attempt import Attempt, would_apply
-from wheelmend.planner.blame import History, hidden_modules, history_of, unsound_files
+from wheelmend.planner.blame import (
+    History,
+    hidden_modules,
+    history_of,
+    is_only_a_warning,
+    unsound_files,
+)
 from wheelmend.planner.evidence import Finding
 from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.result import Outcome, PatchResult, Plan
@@ -130,7 +136,11 @@ class _Planner:
         if not self.before_build:  # otherwise the build compiles the edited source
             problems += hidden_modules(history, workspace)
         for patch, problem in problems:
-            steps[patch] = _with_problem(steps[patch], problem)
+            if is_only_a_warning(problem, self.vendor):
+                warning = f"{problem.where}: {problem.what}. {problem.hint}"
+                steps[patch] = _with_warning(steps[patch], warning)
+            else:
+                steps[patch] = _with_problem(steps[patch], problem)
 
         changes = _changes(workspace, steps.values())
         has_failed = any(step.result.problems for step in steps.values())

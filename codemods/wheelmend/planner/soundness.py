@@ -1,14 +1,19 @@
-"""Checks that an edited Python file compiles, and uses no name that the edits left undefined."""
+"""Checks that an edited Python file compiles, and that no name in it lost its meaning."""
 
 import ast
+import platform
 import warnings
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
+
+import libcst as cst
 
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.text import numbered
 from wheelmend.patterns.document import parse_with_ast
+from wheelmend.planner.bindings import Clash, SourceFile
+from wheelmend.planner.rebinding import new_clashes
 
 _MOST_USES_SHOWN = 5
 
@@ -35,6 +40,23 @@ class UndefinedNameError(PatchError):
     name = ""
 
 
+class RedefinedNameError(PatchError):
+    """An edit shadows a name, defines it again, or repeats a key.
+
+    Attributes:
+        name: That name or key.
+        undoes_edit: Whether the new code loses. If it wins, the author may have meant that.
+    """
+
+    kind = ErrorKind.REDEFINED_NAME
+    name = ""
+    undoes_edit = False
+
+
+class UncheckedFileError(PatchError):
+    """This Python could not compile the file before the edit either. It is only a warning."""
+
+
 class _Use(NamedTuple):
     """A use of a name that the module does not bind. Under `import *` that is not certain."""
 
@@ -51,27 +73,82 @@ class _Names(NamedTuple):
 
 
 def problems_in(
-    path: str, old: bytes | None, new: bytes, allowed: Collection[str]
+    path: str, old: bytes | None, new: bytes, allowed: Collection[str] = ()
 ) -> list[PatchError]:
-    """Return a CompileError, or an UndefinedNameError for each name that is newly undefined.
+    """Return what is wrong with a Python file and was not wrong before it was edited.
 
     `old` is None for a new file. The names in `allowed` may be undefined.
     """
     try:
         tree = _compile(new, path)
     except SyntaxError as error:
+        if old and _is_beyond_this_python(path, old, new):
+            return [_unchecked_file_error(path, error)]
         return [_compile_error(path, new, error)]
-    uses = [use for use in _names_in(tree, path).unknown if use.name not in allowed]
-    if not uses:
-        return []
     try:
-        before = _names_in(parse_with_ast(old or b""), path)
+        old_tree = parse_with_ast(old or b"")
     except SyntaxError:
         return []  # the patch mends a file that did not parse: there is nothing to compare with
+    before = SourceFile(old_tree, (old or b"").splitlines())
+    after = SourceFile(tree, new.splitlines())
+    problems: list[PatchError] = [*_undefined_names(path, before, after, allowed)]
+    if old:
+        for clash in new_clashes(before, after):
+            problems.append(_redefined_name_error(path, after.lines, clash))
+    return problems
+
+
+def _is_beyond_this_python(path: str, old: bytes, new: bytes) -> bool:
+    """Return whether a file did not compile before the edit, and nothing shows new damage."""
+    try:
+        _compile(old, path)
+    except SyntaxError as error:
+        if not error.lineno:
+            return True  # it is nested too deeply, also for LibCST
+        # LibCST reads newer syntax than this Python may.
+        return _parses_with_libcst(new) or not _parses_with_libcst(old)
+    return False
+
+
+def _parses_with_libcst(source: bytes) -> bool:
+    try:
+        cst.parse_module(source)
+    except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError):
+        return False
+    return True
+
+
+def _undefined_names(
+    path: str, old: SourceFile, new: SourceFile, allowed: Collection[str]
+) -> list[UndefinedNameError]:
+    """Return an error for each name that is newly undefined."""
+    uses = [use for use in _names_in(new.tree, path).unknown if use.name not in allowed]
+    if not uses:
+        return []
+    before = _names_in(old.tree, path)
     # Under `import *` any name may exist, so only one that lost its definition is known to be gone.
     uses = [use for use in uses if use.is_certain or use.name in before.defined]
     more_uses = Counter(use.name for use in uses) - Counter(use.name for use in before.unknown)
-    return [_undefined_name_error(path, new, name, uses) for name in more_uses]
+    # One more use beside upstream's own changes nothing: that block fails either way.
+    failing = {(use.name, _block_at(old.lines, use.line)) for use in before.unknown}
+    uses = [use for use in uses if (use.name, _block_at(new.lines, use.line)) not in failing]
+    names = dict.fromkeys(use.name for use in uses if use.name in more_uses)
+    return [_undefined_name_error(path, new.lines, name, uses) for name in names]
+
+
+def _block_at(lines: Sequence[bytes], number: int) -> tuple[bytes, ...]:
+    """Return the less indented lines that lead to a line. They stay the same when it moves."""
+    headers = []
+    margin = _margin(lines[number - 1])
+    for line in reversed(lines[: number - 1]):
+        if line.strip() and _margin(line) < margin:
+            margin = _margin(line)
+            headers.append(line)
+    return tuple(headers)
+
+
+def _margin(line: bytes) -> int:
+    return len(line) - len(line.lstrip())
 
 
 def _compile(source: bytes, path: str) -> ast.Module:
@@ -115,9 +192,8 @@ def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError
 
 
 def _undefined_name_error(
-    path: str, source: bytes, name: str, uses: list[_Use]
+    path: str, lines: Sequence[bytes], name: str, uses: list[_Use]
 ) -> UndefinedNameError:
-    lines = source.splitlines()
     numbers = [use.line for use in uses if use.name == name][:_MOST_USES_SHOWN]
     error = UndefinedNameError(
         f"the edit leaves `{name}` undefined",
@@ -129,3 +205,25 @@ def _undefined_name_error(
     )
     error.name = name
     return error
+
+
+def _redefined_name_error(path: str, lines: Sequence[bytes], clash: Clash) -> RedefinedNameError:
+    error = RedefinedNameError(
+        f"the edit {clash.what}",
+        path=path,
+        line=clash.lines[-1],
+        details="\n".join(numbered(lines, number - 1, 1) for number in dict.fromkeys(clash.lines)),
+        hint="Use another name, or change the one that is there. If that is as it should be, "
+        f'set `allow_redefined = ["{clash.name}"]` in the patch.',
+    )
+    error.name, error.undoes_edit = clash.name, clash.undoes_edit
+    return error
+
+
+def _unchecked_file_error(path: str, cause: SyntaxError) -> UncheckedFileError:
+    return UncheckedFileError(
+        f"the edited file could not be checked: Python {platform.python_version()} did not "
+        f"compile it before the edit either ({cause.msg}, line {cause.lineno})",
+        path=path,
+        hint="To have it checked, run wheelmend with the Python that the package is for.",
+    )

@@ -1,12 +1,11 @@
 """`[[fixed_when]]`: a condition that shows that upstream has its own fix."""
 
-from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta, Struct
 
-from wheelmend.editing.code_edit import ScopedEdit, Scopes, check_location, patterns_in
-from wheelmend.editing.edit import Alternatives, Edit, Files, Text, alternatives, in_key
+from wheelmend.editing.code_edit import Scopes, check_location, patterns_in
+from wheelmend.editing.edit import Alternatives, Files, Text, alternatives, in_key
 from wheelmend.editing.search import find_regions, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -35,7 +34,7 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def validate(self) -> None:
         """Raise SpecError if the condition is invalid."""
         check_location(self.file, self.scope)
-        required, unwanted = self._required(), patterns_in(self, "absent")
+        required, unwanted = self.required_patterns(), patterns_in(self, "absent")
         if unwanted and not required:
             raise SpecError(
                 "`absent` needs `match`: that code is gone does not show that it was fixed",
@@ -43,23 +42,12 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 hint="Add a `match` for the code that upstream has instead.",
             )
 
-    def check_can_fail(self, edits: Sequence[Edit]) -> None:
-        """Raise SpecError if the condition only asks that the first edit's place exists."""
-        first = edits[0]
-        if self.match or self.all_of or self.text or not isinstance(first, ScopedEdit):
-            return
-        if first.file == self.file and self.scope in (None, first.scope) and not first.versions:
-            raise SpecError(
-                "it names only the place that the patch edits, so it matches the broken code too",
-                hint="Add a `match` for the code of upstream's fix.",
-            )
-
     def holds(self, upstream: Workspace) -> bool:
         """Return whether upstream's files meet the condition."""
         paths = upstream.existing(alternatives(self.file))
         if self.text:
             paths = [path for path in paths if self.text.encode() in upstream.read(path)]
-        required, unwanted = self._required(), patterns_in(self, "absent")
+        required, unwanted = self.required_patterns(), patterns_in(self, "absent")
         if not paths:
             return False
         if not self.scope and not required:
@@ -75,7 +63,7 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
                 return True
         return False
 
-    def _required(self) -> list[list[Pattern]]:
+    def required_patterns(self) -> list[list[Pattern]]:
         """Return lists of alternative patterns. One pattern of each list must be there."""
         groups = [patterns_in(self, "match")]
         with in_key("all_of"):

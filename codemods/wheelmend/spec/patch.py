@@ -14,6 +14,7 @@ from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.ops.registry import OPERATIONS
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen
+from wheelmend.spec.needs import check_can_fail
 from wheelmend.spec.toml import read_toml, to_model
 
 ErrorT = TypeVar("ErrorT", bound=WheelmendError)
@@ -37,6 +38,10 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = None
     allow_undefined: Annotated[
         tuple[Text, ...], Meta(description="Names that the edits may leave undefined.")
+    ] = ()
+    allow_redefined: Annotated[
+        tuple[Text, ...],
+        Meta(description="Names and keys that the edits may shadow, define again or repeat."),
     ] = ()
     fixed_when: Annotated[
         _Tables, Meta(description="Upstream has its own fix when any of these matches.")
@@ -129,7 +134,7 @@ def load_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
                 edits.append(load_edit(table, payloads))
         for index, condition in enumerate(conditions):
             with file.locating("fixed_when", index):
-                condition.check_can_fail(edits)
+                check_can_fail(condition, edits, payloads)
     return Patch(patch_id, about, tuple(conditions), tuple(edits), file)
 
 
