@@ -130,6 +130,10 @@ class Edit(
         """
         raise NotImplementedError
 
+    def is_needed_after_all(self, workspace: "Workspace") -> bool:
+        """Return whether later edits of its patch gave work to this edit, which had none."""
+        return False
+
 
 def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:
     """Return the values of a key that takes one string or a list of them."""

@@ -15,8 +15,14 @@ from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, members_of
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.snippet import parse_snippet
-from wheelmend.patterns.statements import Span, flattened
-from wheelmend.patterns.tree import code_of
+from wheelmend.patterns.statements import (
+    Span,
+    flattened,
+    preamble_length,
+    statement_places,
+    statements_of,
+)
+from wheelmend.patterns.tree import Place, code_of
 
 ImportStatement = cst.Import | cst.ImportFrom
 
@@ -37,6 +43,9 @@ class Imported(NamedTuple):
     def target(self) -> tuple[str | None, str]:
         """What the binding refers to: `import a.b` and `import a.c` both bind `a` itself."""
         return self.source, self.name if self.alias else self.binding
+
+
+_LAZY_ANNOTATIONS = Imported("__future__", "annotations", None)
 
 
 def imported_by(statement: cst.CSTNode) -> list[Imported]:
@@ -82,6 +91,32 @@ def without_names(statement: ImportStatement, names: Sequence[Imported]) -> Impo
             items = items.without(index)
     result: ImportStatement = items.owner_with()
     return result
+
+
+def first_use(block: Place, binding: str) -> int:
+    """Return the index of the first statement that reads a name as it runs, or the block's length.
+
+    A function's body runs only later, so it does not count.
+    """
+    *_, module = block.lineage()
+    not_run = {"attr", "keyword", "name", "names", "module"}  # these only label something
+    statements = statements_of(module.node)
+    preamble = statements[: preamble_length(statements)]
+    if any(_LAZY_ANNOTATIONS in imported_by(line) for line in preamble):
+        not_run |= {"annotation", "returns"}
+
+    def runs_now(place: Place) -> bool:
+        if place.field == "target" and isinstance(place.node, cst.Name):  # assigned, not read
+            return False
+        is_in_function = isinstance(place.up.node, (cst.FunctionDef, cst.Lambda))
+        return place.field not in not_run and not (is_in_function and place.field == "body")
+
+    places = statement_places(block)
+    for index, statement in enumerate(places):
+        nodes = (place.node for place in statement.walk(runs_now))
+        if any(isinstance(node, cst.Name) and node.value == binding for node in nodes):
+            return index
+    return len(places)
 
 
 def import_hits(regions: Sequence[Region]) -> list[Hit]:

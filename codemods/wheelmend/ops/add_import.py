@@ -12,6 +12,7 @@ from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key, one_
 from wheelmend.editing.imports import (
     Imported,
     ImportStatement,
+    first_use,
     imported_by,
     parse_imports,
     without_names,
@@ -38,6 +39,7 @@ from wheelmend.patterns.tree import Place, code_of
 class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     """Imports names at the top of the module or of `scope`, unless they are imported already.
 
+    An import below the first use of its name is not enough.
     If there is an import from the same module, the name is added to it. The edit fails if the
     name already means something else. To put an import at a certain place, use `insert`.
     """
@@ -86,6 +88,15 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         rewrite_each(workspace, todo, self._add)
         return Effect.CHANGED if todo else Effect.SATISFIED
 
+    def is_needed_after_all(self, workspace: Workspace) -> bool:
+        # A later edit may use a name above the import that seemed to be enough.
+        for hit in self._owners(workspace):
+            block = body_of(hit.match.place)
+            imported = {name for one in statements_of(block.node) for name in imported_by(one)}
+            if self._wanted <= imported and self._wanted != _imported_in(block, self._wanted):
+                return True
+        return False
+
     def _owners(self, workspace: Workspace) -> list[Hit]:
         """Return the modules, definitions or clauses whose bodies get the import."""
         regions = self.regions(workspace)
@@ -119,10 +130,8 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         neighbour = self.after or self.before
         if neighbour is None:
             return None
-        binding_names = [name.binding for name in imported_by(line)]
-        for place in statement_places(block):
-            if any(_uses_at_once(place.node, binding) for binding in binding_names):
-                break
+        used_at = min(first_use(block, name.binding) for name in imported_by(line))
+        for place in statement_places(block)[:used_at]:
             names = [imported.name for imported in imported_by(place.node)]
             if neighbour in names and _can_merge(line, place.node):
                 at = names.index(neighbour) + (1 if self.after else 0)
@@ -159,27 +168,12 @@ def _imported_in(block: Place, wanted: set[Imported]) -> set[Imported]:
 
     An import under `if` or `try` does not count.
     """
-    statements = statements_of(block.node)
     imported = set()
-    for index, statement in enumerate(statements):
-        for name in wanted.intersection(imported_by(statement)):
-            if not any(_uses_at_once(above, name.binding) for above in statements[:index]):
+    for index, place in enumerate(statement_places(block)):
+        for name in wanted.intersection(imported_by(place.node)):
+            if index < first_use(block, name.binding):
                 imported.add(name)
     return imported
-
-
-def _uses_at_once(statement: cst.CSTNode, binding: str) -> bool:
-    """Return whether running the statement reads the name. A function's body runs later."""
-    if imported_by(statement):
-        return False
-
-    def runs_now(place: Place) -> bool:
-        if place.field in ("attr", "keyword", "name", "names", "module"):  # these only label
-            return False
-        return place.field != "body" or not isinstance(place.up.node, (cst.FunctionDef, cst.Lambda))
-
-    nodes = (place.node for place in Place(statement).walk(runs_now))
-    return any(isinstance(node, cst.Name) and node.value == binding for node in nodes)
 
 
 def _end_of_first_imports(block: Place) -> int:

@@ -153,8 +153,6 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         The start or the end of the block takes the place of a neighbour that is not given.
         """
         above, below = self._neighbours()
-        if search(regions, patterns_in(self, "match")) and not (above and below):
-            return False
         uppers = search(regions, above, statements=True)
         lowers = [hit.match.statement for hit in search(regions, below, statements=True)]
         if not above:

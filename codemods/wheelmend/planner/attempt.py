@@ -34,22 +34,32 @@ class Attempt:
 
     def run(self, edits: Mapping[int, Edit]) -> None:
         """Make these edits, given by number. All are tried, so one run reports all failures."""
-        before = self.workspace.copy()
         for number, edit in edits.items():
-            effect, error = None, None
-            try:
-                effect = _apply(edit, self.workspace)
-            except PatchError as raised:
-                error = _unless_misled(raised, edit, self.workspace)
-                self.fail(error, number)
-            else:
-                self.effects.setdefault(effect, []).append(number)
-            for warning in self.workspace.warnings:
-                self.warnings.append(f"{self.patch.place_of(number)}: {warning}")
-            self.workspace.warnings.clear()
-            after = self.workspace.copy()
-            self.steps.append(EditStep(number, effect, error, before, after))
-            before = after
+            self._make(number, edit)
+        if Effect.CHANGED not in self.effects:
+            return
+        for step in list(self.steps):
+            edit = edits[step.number]
+            if step.effect is Effect.SATISFIED and _is_needed_after_all(edit, self.workspace):
+                self.steps.remove(step)
+                self.effects[Effect.SATISFIED].remove(step.number)
+                self._make(step.number, edit)
+
+    def _make(self, number: int, edit: Edit) -> None:
+        """Make one edit, and record its step."""
+        before = self.steps[-1].after if self.steps else self.workspace.copy()
+        effect, error = None, None
+        try:
+            effect = _apply(edit, self.workspace)
+        except PatchError as raised:
+            error = _unless_misled(raised, edit, self.workspace)
+            self.fail(error, number)
+        else:
+            self.effects.setdefault(effect, []).append(number)
+        for warning in self.workspace.warnings:
+            self.warnings.append(f"{self.patch.place_of(number)}: {warning}")
+        self.workspace.warnings.clear()
+        self.steps.append(EditStep(number, effect, error, before, self.workspace.copy()))
 
     def fail(self, error: PatchError, number: int | None = None) -> None:
         """Record an error of the edit with this number, or of the whole patch."""
@@ -84,6 +94,13 @@ def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
         if effect is Effect.CHANGED:
             has_changed = True
     return has_changed
+
+
+def _is_needed_after_all(edit: Edit, workspace: Workspace) -> bool:
+    try:
+        return edit.is_needed_after_all(workspace)
+    except PatchError:  # a later edit renamed or deleted its file or scope
+        return False
 
 
 def _unless_misled(error: PatchError, edit: Edit, workspace: Workspace) -> PatchError:
