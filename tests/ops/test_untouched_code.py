@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.evidence import FAILED, PROVEN, planned, verdict
+from tests.support.evidence import FAILED, LIKELY, PROVEN, planned, verdict
 from tests.support.specs import FILE, edit, mended, outcome
 from wheelmend.errors import ErrorKind
 
@@ -92,6 +92,11 @@ def test_inserted_code_is_still_known_when_its_anchor_has_changed():
     rename = edit("replace", match="a()", code="z()")
     delete = edit("delete", match="b()", follows="z()")
     assert mended(lines("a b"), insert("x", after="a()"), rename, delete) == lines("z x")
+
+
+def test_a_patch_that_replaces_its_own_anchor_is_unproven_on_its_fixed_files():
+    edits = [insert("x", before="b()"), edit("replace", match="b()", follows="a()", code="y()")]
+    assert verdict(mended(lines("a b"), *edits), *edits) == LIKELY
 
 
 def test_inserted_code_is_still_known_after_a_text_edit():

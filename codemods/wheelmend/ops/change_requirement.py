@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from msgspec import Meta
 
-from wheelmend.editing.edit import Effect, Example, Payloads, Text
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError
 from wheelmend.editing.metadata import (
     Metadata,
     RequirementEdit,
@@ -39,7 +39,8 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
         if not selected:
             # After a swap for another project, only the new requirement is there.
             if any(self._changed(one) == one for one in metadata.requirements().values()):
-                return Effect.PRESENT
+                seen = f"`{self.to}` is required already"
+                raise UnprovenError.like(self.missing_error(metadata), seen=seen, is_likely=True)
             raise self.missing_error(metadata)
         effect = Effect.SATISFIED
         for index, old in selected.items():

@@ -10,7 +10,15 @@ from msgspec import Meta
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
 from wheelmend.editing.inserted import are_inserted, mark_inserted
 from wheelmend.editing.placement import ABOVE, BELOW, InsertionPoint, PlacingEdit
-from wheelmend.editing.search import Hit, error_at, hits_outside, quoted, rewrite_each, search
+from wheelmend.editing.search import (
+    Hit,
+    Region,
+    error_at,
+    hits_outside,
+    quoted,
+    rewrite_each,
+    search,
+)
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
@@ -77,10 +85,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         # The inserted code may itself contain something that looks like the anchor.
         points = hits_outside(points, list(already_inserted.values()))
         if not points:
-            error = self.no_point_error(workspace, regions)
-            if search(regions, [self._result]):
-                raise UnprovenError.like(error, seen="the code to insert is in the scope already")
-            raise error
+            raise self._no_anchor_error(workspace, regions)
 
         todo = [point for point in points if point not in already_inserted]
         done = [point for point in points if point in already_inserted]
@@ -101,6 +106,17 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         code = parse_snippet(self.code)
         ignored_fields = ignored_fields_in(code) if code.form is Form.CLAUSES else {}
         return Pattern(code, ignored_fields)
+
+    def _no_anchor_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
+        """Return the error for a missing anchor. A later edit may have removed it."""
+        error = self.no_point_error(workspace, regions)
+        results = search(regions, [self._result])
+        if not results:
+            return error
+        # Let that later edit look past the code. This patch is unproven now, whatever it finds.
+        for result in results:
+            mark_inserted(workspace, result.match.statement)
+        return UnprovenError.like(error, seen="the code to insert is in the scope already")
 
     def _find_result_at(self, workspace: Workspace, point: InsertionPoint) -> Hit | None:
         """Return the code as a hit if it is already at the insertion point."""
