@@ -169,6 +169,7 @@ class _Planner:
             self.files,
             payloads=self.vendor.files,
             executable_payloads=self.vendor.executables,
+            refuses_doubts=self.vendor.requires_proof,
             releases=self.releases,
             edits=tuple(edits),
         )
