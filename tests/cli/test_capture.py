@@ -142,7 +142,7 @@ def test_the_folder_remembers_a_wheel_from_anywhere(project, monkeypatch):
     Path("acme/core.py").write_text(FIXED)
     succeed(project, "capture", "sdk", "fix", "--edited", ".", "--specs", "../specs")
     assert read_toml(Path("../specs/sdk/vendor.toml").read_bytes()) == {
-        "format": 1,
+        "format": 2,
         "package": "acme-sdk",
     }
     patch = read_toml(Path("../specs/sdk/fix.toml").read_bytes())
