@@ -248,6 +248,11 @@ def test_one_changed_line_does_not_repeat_the_others(code):
             ["add_import"],
         ),
         ("from m import a, c", "from m import (\n    a,\n    b,\n    c,\n)", ["add_import"]),
+        (
+            "if 1:\n    from m import a",
+            "if 1:\n    from m import (\n        a,\n        b,\n    )",
+            ["add_import"],
+        ),
         ("y = 1\nfrom m import a", "y = 1\nfrom m import a, b", ["add_import"]),
         ("if 1:\n    from m import a, c", "if 1:\n    from m import a, b, c", ["add_import"]),
     ],

@@ -39,6 +39,7 @@ from wheelmend.patterns.tree import Place, code_of
 class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     """Imports names at the top of the module or of `scope`, unless they are imported already.
 
+    With `after` or `before`, a `code` that has a line for each name wraps that import likewise.
     An import below the first use of its name is not enough.
     If there is an import from the same module, the name is added to it. The edit fails if the
     name already means something else. To put an import at a certain place, use `insert`.
@@ -136,7 +137,8 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
             if neighbour in names and _can_merge(line, place.node):
                 at = names.index(neighbour) + (1 if self.after else 0)
                 new = [Slot(alias) for alias in members_of(core_of(line))]
-                return place.replace(CommaList(place.node).spliced(at, 0, new))
+                merged = CommaList(place.node).spliced(at, 0, new)
+                return place.replace(_wrapped_like(core_of(line), merged))
         return None
 
     examples = (
@@ -217,6 +219,19 @@ def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:
             new = [Slot(alias) for alias in members_of(core_of(line))]
             return place.replace(items.owner_with([*items.slots, *new]))
     return splice.insert(Span(block, end, end), splice.Passage([line]), attach_to_next=False)
+
+
+def _wrapped_like(model: cst.CSTNode, statement: cst.ImportFrom) -> cst.ImportFrom:
+    """Return a one-line import with a line for each name, if `model` is written in that way."""
+    assert isinstance(model, cst.ImportFrom)
+    line_break = model.lpar.whitespace_after if model.lpar else None
+    if not isinstance(line_break, cst.ParenthesizedWhitespace) or "\n" in code_of(statement):
+        return statement
+    *others, last = members_of(statement)
+    comma = cst.Comma(whitespace_after=line_break)
+    names = [alias.with_changes(comma=comma) for alias in others]
+    names.append(last.with_changes(comma=members_of(model)[-1].comma))
+    return statement.with_changes(names=names, lpar=model.lpar, rpar=model.rpar)
 
 
 def _can_merge(line: cst.SimpleStatementLine, existing: cst.CSTNode) -> bool:
