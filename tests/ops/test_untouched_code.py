@@ -147,6 +147,12 @@ def test_removing_an_item_everywhere_includes_methods(top):
     assert mended(source, remove) == expected
 
 
+def test_adding_an_item_everywhere_warns_of_the_methods_that_it_leaves():
+    add = edit("add_item", scope="*", part="decorators", code="jit", count="all")
+    assert "only top-level" in planned("class Net:\n    def g(self): ...\n", [add]).warnings[0]
+    assert not planned("def f(): ...\n", [add]).warnings
+
+
 IMPORT = edit("add_import", code="import os")
 USE = edit("replace", match="'a'", code="os.sep")
 

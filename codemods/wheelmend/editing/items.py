@@ -11,7 +11,7 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
 from wheelmend.editing.nesting import MatchingEdit
-from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, error_at, quoted, search
+from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.patterns.holes import core_of
@@ -183,17 +183,40 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
             hits = self.filter_by_surroundings(workspace, search(regions, patterns))
         else:
             hits = [region.as_hit() for region in regions]
+            self._warn_of_skipped_definitions(workspace, regions)
         if not hits:
             raise self.explain_no_match(workspace, regions, patterns)
         owners = []
         for hit in hits:
-            place = _find_owner(hit.match.place, self.owner_kinds)
+            place = _find_owner(hit.match.place, _PARTS[self.part].owners)
             if place is None:
                 what = f"this code has no {self.part}"
                 raise error_at(what, [hit], "Check `part` and `match`.", kind=ErrorKind.NO_MATCH)
             match = Match([place], hit.match.captures)
             owners.append(ListOwner(hit.region, match, hit.pattern, self.part, hit.match, position))
         return owners
+
+    @property
+    def means_every_definition(self) -> bool:
+        """Whether the edit is for all of `scope = "*"`, with no `match`."""
+        return not self.match and self.scope == "*" and self.count == "all"
+
+    def owners_inside(self, regions: Sequence[Region]) -> list[Region]:
+        """Return the definitions at any depth of the regions that can have this `part`."""
+        found = {}
+        for region in regions:
+            for place in region.walk_statements():
+                if isinstance(place.node, _PARTS[self.part].owners):
+                    found[region.path, place.node] = replace(region, scope=place)
+        return list(found.values())
+
+    def _warn_of_skipped_definitions(self, workspace: Workspace, regions: Sequence[Region]) -> None:
+        """Warn if `scope = "*"` leaves out methods or nested definitions."""
+        if self.means_every_definition and len(self.owners_inside(regions)) > len(regions):
+            workspace.warnings.append(
+                '`scope = "*"` names only top-level definitions, so those inside them were left '
+                'as they are. Write `["*", "*.*"]` to edit them too, or `["*"]` if this is right.'
+            )
 
     def check_positional(self, owners: Sequence[ListOwner]) -> None:
         """Raise if a call has another number of positional arguments than `positional`."""
@@ -208,11 +231,6 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
                     "Check what each one means in this release, then change `positional`.",
                     kind=ErrorKind.NO_MATCH,
                 )
-
-    @property
-    def owner_kinds(self) -> tuple[type, ...]:
-        """The kinds of node that can contain the list."""
-        return _PARTS[self.part].owners
 
     @property
     def quoted_target(self) -> str:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 
 import libcst as cst
 
@@ -40,16 +39,9 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
 
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
         regions = super().regions(workspace, clues)
-        if self.match or self.scope != "*" or self.count != "all":
-            return regions
-        # Every definition is meant. Without `match`, nothing else would look inside a class.
-        kinds = self.owner_kinds
-        return [
-            replace(region, scope=place)
-            for region in regions
-            for place in region.walk_statements()
-            if isinstance(place.node, kinds)
-        ] or regions
+        if self.means_every_definition:
+            return self.owners_inside(regions) or regions
+        return regions
 
     def apply(self, workspace: Workspace) -> Effect:
         owners = self.list_owners(workspace, self.position)
