@@ -217,6 +217,12 @@ class _Handler(BaseHTTPRequestHandler):
         with suppress(OSError):  # Clients hang up, and some are killed.
             super().handle()
 
+    def do_HEAD(self):
+        """Refuse, so that uv downloads the whole file."""
+        self.send_response_only(405)
+        self.send_header("Content-Length", "0")
+        self.end_headers()
+
     def do_GET(self):
         index = self.server.index
         asked = {name.lower(): value for name, value in self.headers.items()}

@@ -1,7 +1,7 @@
 """Describes the files of a release, and picks the one that suits a target."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from operator import attrgetter
 
@@ -14,6 +14,10 @@ from wheelmend.sources.target import Target, options_for
 
 _SDIST_SUFFIXES = (".tar.gz", ".tgz", ".zip", ".tar.bz2", ".tar.xz", ".tar")
 _MOST_WHEELS_SHOWN = 24
+_HASHES = (  # strongest first
+    *("sha512", "sha3_512", "blake2b", "sha384", "sha3_384", "sha256", "sha3_256", "blake2s"),
+    *("sha224", "sha3_224", "sha1", "md5"),
+)
 
 
 @dataclass(frozen=True)
@@ -25,6 +29,8 @@ class Artifact:
     tags: frozenset[Tag] = frozenset()
     build: BuildTag = ()
     sha256: str | None = None
+    other_hash: str = ""
+    """`ALGORITHM=DIGEST`, if the index gives another hash instead of a valid SHA-256."""
     yanked: bool = False
     url: str = field(default="", repr=False)
     """May hold credentials. Empty when the file is known only from a pin or an old listing."""
@@ -59,6 +65,15 @@ def as_sha256(text: object) -> str | None:
     if isinstance(text, str) and re.fullmatch("[0-9a-fA-F]{64}", text):
         return text.lower()
     return None
+
+
+def other_hash_in(hashes: Mapping[str, str]) -> str:
+    """Return the strongest hash as `ALGORITHM=DIGEST`, or "" if there is none or a SHA-256."""
+    if not as_sha256(hashes.get("sha256")):
+        for algorithm in _HASHES:
+            if hashes.get(algorithm):
+                return f"{algorithm}={hashes[algorithm].lower()}"
+    return ""
 
 
 def of_version(package: str, version: Version, artifacts: Sequence[Artifact]) -> list[Artifact]:

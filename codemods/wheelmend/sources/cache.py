@@ -127,7 +127,12 @@ class Cache:
 
 def sha256_of(path: Path) -> str:
     """Return a file's SHA-256 in hexadecimal."""
-    digest = hashlib.sha256()
+    return digest_of(path, "sha256")
+
+
+def digest_of(path: Path, algorithm: str) -> str:
+    """Return a file's hash in hexadecimal."""
+    digest = hashlib.new(algorithm, usedforsecurity=algorithm != "md5")  # FIPS forbids MD5
     with path.open("rb") as file:
         while chunk := file.read(CHUNK_SIZE):
             digest.update(chunk)

@@ -81,7 +81,7 @@ class ReleaseReader:
 
         The sdist is checked against the hash on the index, and not against the pins.
         """
-        release = self._index.release(self._package, version)
+        release = self._index.release(self._package, version, self._target)
         sdist = best_for(self._target, [file for file in release if not file.is_wheel])
         if sdist is None:
             yield None
@@ -113,7 +113,7 @@ def peek(
     Files that are fetched this way are checked only by their CRC. Code that goes into a built
     wheel must come from `Index.fetch`.
     """
-    release = index.release(package, version)
+    release = index.release(package, version, target)
     artifact = best_for(target, release) or max(release, key=_fallback_preference)
     if artifact.is_wheel:
         with _open_stream(index, artifact) as stream:

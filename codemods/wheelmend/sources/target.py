@@ -9,7 +9,7 @@ from packaging import tags
 
 from wheelmend.errors import InputError
 
-_PYTHON_VERSION = re.compile(r"3\.?(?P<minor>\d{1,2})(\.\d+)?(?P<threading>t?)")
+_PYTHON_VERSION = re.compile(r"3\.?(?P<minor>\d{1,2})(?P<micro>\.\d+)?(?P<threading>t?)")
 _MACHINE = r"(?P<machine>x86_64|aarch64|i686|armv[67]l|ppc64(le)?|s390x|riscv64|loongarch64|sw_64)"
 _LINUX = re.compile(rf"linux_{_MACHINE}")
 _MANYLINUX = re.compile(rf"(?P<name>manylinux(1|2010|2014|_2_(?P<minor>\d{{1,2}})))_{_MACHINE}")
@@ -56,6 +56,22 @@ class Target:
         ranks = [self._ranks[tag] for tag in wheel_tags if tag in self._ranks]
         return min(ranks, default=None)
 
+    def marker_variables(self) -> dict[str, str]:
+        """Return the variables of environment markers that this target sets."""
+        variables = {}
+        if python := _PYTHON_VERSION.fullmatch(self.python_version or ""):
+            short = f"3.{python['minor']}"
+            full = short + (python["micro"] or ".0")
+            variables = {
+                "python_version": short,
+                "python_full_version": full,
+                "implementation_version": full,
+            }
+        if self.platform and self.platform != "any":
+            names = ("os_name", "sys_platform", "platform_system", "platform_machine")
+            variables.update(zip(names, _system_of(self.platform), strict=True))
+        return variables
+
     @cached_property
     def _ranks(self) -> dict[tags.Tag, int]:
         return {tag: rank for rank, tag in enumerate(dict.fromkeys(self._supported_tags()))}
@@ -89,6 +105,20 @@ def options_for(wheel_tags: Iterable[tags.Tag]) -> str:
         if python[1] == "py" or tag.abi == "abi3":
             options.append("(or later)")
     return " ".join(options)
+
+
+def _system_of(platform: str) -> tuple[str, str, str, str]:
+    """Return `os.name`, `sys.platform`, the system and the machine for a platform tag."""
+    if macos := _MACOS.fullmatch(platform):
+        return "posix", "darwin", "Darwin", macos["machine"]
+    if machine := re.search(f"{_MACHINE}$", platform):
+        return "posix", "linux", "Linux", machine["machine"]
+    return (
+        "nt",
+        "win32",
+        "Windows",
+        {"win_amd64": "AMD64", "win_arm64": "ARM64"}.get(platform, "x86"),
+    )
 
 
 def _installable_platforms(platform: str) -> list[str]:

@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 from pathlib import Path
-from urllib.parse import unquote, urlsplit
+from urllib.parse import parse_qsl, unquote, urlsplit
 
 from wheelmend.errors import InputError
 
@@ -48,6 +48,11 @@ def local_path(url: str) -> Path:
 def file_name(url: str) -> str:
     """Return the last part of the URL's path, decoded."""
     return unquote(urlsplit(url).path).rpartition("/")[2]
+
+
+def hashes_in(url: str) -> dict[str, str]:
+    """Return the digests in a URL's fragment, such as `#sha256=...`, by algorithm."""
+    return dict(parse_qsl(urlsplit(url).fragment, keep_blank_values=True))
 
 
 def without_userinfo(url: str) -> str:

@@ -1,37 +1,10 @@
-import sys
-from textwrap import dedent
-
 import pytest
 
-from tests.support.index import isolate
 from wheelmend.errors import InputError
 from wheelmend.sources.http.connection import read_settings
 
 PIP_FILES = ["xdg/pip/pip.conf", "home/.pip/pip.conf", "config/pip/pip.conf", "venv/pip.conf"]
 UV_FILES = ["xdg/uv/uv.toml", "config/uv/uv.toml", "project/uv.toml"]
-
-
-@pytest.fixture(autouse=True)
-def write(monkeypatch, tmp_path):
-    """Every level of configuration lies under tmp_path. Returns a function that writes there."""
-    isolate(monkeypatch, tmp_path)
-    for variable in ("PIP_CONFIG_FILE", "PIP_NO_INDEX", "UV_NO_CONFIG", "VIRTUAL_ENV"):
-        monkeypatch.delenv(variable, raising=False)
-    folders = {"HOME": "home", "XDG_CONFIG_HOME": "config", "XDG_CONFIG_DIRS": "xdg"}
-    for variable, folder in folders.items():
-        monkeypatch.setenv(variable, str(tmp_path / folder))
-    for tool in ("pip", "uv"):
-        monkeypatch.setattr(f"wheelmend.sources.settings.{tool}._ETC", tmp_path / "etc")
-    monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
-    (tmp_path / "project/sub").mkdir(parents=True)
-    monkeypatch.chdir(tmp_path / "project/sub")
-
-    def write(path, text):
-        (tmp_path / path).parent.mkdir(parents=True, exist_ok=True)
-        (tmp_path / path).write_text(dedent(text))
-        return str(tmp_path / path)
-
-    return write
 
 
 def urls(locations):
@@ -105,7 +78,6 @@ def test_uvs_indexes(write, monkeypatch, tmp_path):
             { name = "gpu", url = "https://gpu.test", explicit = true },
             { name = "team", url = "https://team.test" },
         ]
-        sources = { Acme_GPU = [{ index = "gpu" }], other = { path = "../other" } }
         """,
     )
     write("project/sub/pyproject.toml", "not even TOML")
@@ -121,9 +93,6 @@ def test_uvs_indexes(write, monkeypatch, tmp_path):
     settings = read_settings()
     assert settings.main_index.url == "https://ci:p%2Fss@corp.example.org/simple"
     assert urls(settings.priority_indexes) == [f"https://{n}.test" for n in ("env", "team", "user")]
-    assert {name: at.url for name, at in settings.package_indexes.items()} == {
-        "acme-gpu": "https://gpu.test"
-    }
     assert urls(settings.find_links) == [(tmp_path / "project/wheels").as_uri()]
     assert "p%2Fss" not in repr(settings)
 
@@ -141,7 +110,8 @@ def test_uvs_pip_table_and_unsafe_strategy(write):
     )
     settings = read_settings()
     assert settings.main_index.url == "https://pip.test"
-    assert (urls(settings.extra_indexes), settings.priority_indexes) == (["https://extra.test"], ())
+    assert urls(settings.priority_indexes) == ["https://extra.test"]
+    assert not settings.first_index_only
 
 
 def test_an_explicit_default_turns_the_public_index_off(write):

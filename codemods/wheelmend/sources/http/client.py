@@ -21,11 +21,14 @@ import httpx2
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.http.credentials import Credentials
+from wheelmend.sources.http.proxies import proxy_for
 from wheelmend.sources.settings.model import IndexSettings
 from wheelmend.sources.urls import redact, without_userinfo
 
 _T = TypeVar("_T")
 
+# At its short index URL, devpi lists files only for a client that names pip.
+_USER_AGENT = "wheelmend (like pip/25.0)"
 _DEFAULT_TIMEOUT = 15.0
 _DEFAULT_RETRIES = 5
 _FIRST_PAUSE = 0.25
@@ -58,7 +61,7 @@ class Client:
         self._timeout = self._network.timeout or _DEFAULT_TIMEOUT
         self._reporter = reporter
         self._credentials = Credentials((each.url for each in settings.locations), reporter)
-        self._sessions: dict[bool, httpx2.Client] = {}
+        self._sessions: dict[tuple[bool, str | None], httpx2.Client] = {}
         self._lock = threading.Lock()
 
     def close(self) -> None:
@@ -120,6 +123,12 @@ class Client:
         except httpx2.RequestError as error:
             raise TransientError(f"the transfer broke off: {error}") from None
 
+    def require_login(self, url: str) -> None:
+        """Raise if there is no login for this URL."""
+        if not self._credentials.authorization(url, asked_for=url):
+            what = "this index is set to always authenticate, and there is no login for it"
+            raise InputError(what, where=redact(url), hint=_LOGIN_HINT)
+
     def is_trusted(self, url: str) -> bool:
         """Return whether the user has turned off certificate checks for this host."""
         parts = urlsplit(without_userinfo(url))
@@ -150,29 +159,28 @@ class Client:
 
     def _send(self, url: str, headers: Mapping[str, str], *, asked_for: str) -> httpx2.Response:
         verify = urlsplit(url).scheme == "https" and not self.is_trusted(url)
-        session = self._session(verify=verify)
+        session = self._session(verify=verify, proxy=proxy_for(url, self._network))
         request = session.build_request("GET", without_userinfo(url), headers=headers)
         if authorization := self._credentials.authorization(url, asked_for=asked_for):
             request.headers["Authorization"] = authorization
         return session.send(request, stream=True)
 
-    def _session(self, *, verify: bool) -> httpx2.Client:
-        """Return the shared session that checks certificates, or the one that does not."""
+    def _session(self, *, verify: bool, proxy: str | None) -> httpx2.Client:
+        """Return the shared session for this proxy, with or without certificate checks."""
+        key = (verify, proxy)
         with self._lock:
-            if verify not in self._sessions:
-                self._sessions[verify] = self._new_session(self._tls_context(verify=verify))
-            return self._sessions[verify]
+            if key not in self._sessions:
+                self._sessions[key] = self._new_session(self._tls_context(verify=verify), proxy)
+            return self._sessions[key]
 
-    def _new_session(self, tls: ssl.SSLContext) -> httpx2.Client:
-        proxy = self._network.proxy
-        if proxy and "://" not in proxy:
-            proxy = f"http://{proxy}"
+    def _new_session(self, tls: ssl.SSLContext, proxy: str | None) -> httpx2.Client:
         try:
             return httpx2.Client(
                 verify=tls,
                 proxy=proxy,
                 timeout=self._timeout,
-                headers={"User-Agent": "wheelmend"},
+                headers={"User-Agent": _USER_AGENT},
+                trust_env=False,
             )
         except ImportError:
             raise InputError("a SOCKS proxy needs socksio", hint="pip install socksio") from None

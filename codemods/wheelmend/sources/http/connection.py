@@ -21,7 +21,7 @@ class Connection:
     """
 
     def __init__(self, *, offline: bool, reporter: Reporter) -> None:
-        self.offline = offline
+        self._offline_option = offline
         self.reporter = reporter
         self.cache = Cache()
         self._client: Client | None = None
@@ -32,13 +32,24 @@ class Connection:
         """The user's index settings."""
         return read_settings()
 
+    @property
+    def offline(self) -> bool:
+        """Whether the caller, or uv's settings, forbid the network."""
+        return self._offline_option or self.settings.offline
+
+    @property
+    def offline_reason(self) -> str:
+        """What forbids the network, for messages."""
+        return "--offline" if self._offline_option else "UV_OFFLINE or uv's `offline`"
+
     def client(self, wanted: str) -> "Client":
         """Return the HTTP client. When offline, raise an error that names `wanted` as missing."""
         if self.offline:
             raise InputError(
-                "this is not in the cache, and --offline forbids fetching it",
+                f"this is not in the cache, and {self.offline_reason} forbids fetching it",
                 where=wanted,
-                hint=f"Run the same command once without --offline, to fill {self.cache.root}.",
+                hint=f"Run the same command once without {self.offline_reason}, "
+                f"to fill {self.cache.root}.",
             )
         from wheelmend.sources.http.client import Client
 

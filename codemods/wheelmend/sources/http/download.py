@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.cache import CHUNK_SIZE
+from wheelmend.sources.cache import CHUNK_SIZE, digest_of
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.urls import is_local, local_path, redact
 from wheelmend.wheels.verification import HashMismatchError
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # Ranges and hashes are about the file's own bytes, not about a compressed form of them.
 UNENCODED = {"Accept-Encoding": "identity"}
+_DAMAGED_HINT = "Try again. If it stays so, the server's copy is damaged or was tampered with."
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,21 @@ class DownloadRequest:
     origin: str
     sha256: str | None
     pinned: bool = False
+    other_hash: str = ""
+
+    def check_other_hash(self, path: Path) -> None:
+        """Raise if the file does not have the hash that was given instead of a SHA-256."""
+        if not self.other_hash:
+            return
+        algorithm, _, expected = self.other_hash.partition("=")
+        actual = digest_of(path, algorithm)
+        if actual != expected:
+            raise HashMismatchError(
+                f"the file does not have the {algorithm} hash that its link gives",
+                where=self.filename,
+                details=f"expected {expected}\nfound    {actual}",
+                hint=_DAMAGED_HINT,
+            )
 
     def mismatch(self, actual: str) -> HashMismatchError:
         """Return the error for a file that has the hash `actual` instead of the expected one."""
@@ -50,7 +66,7 @@ class DownloadRequest:
             )
         else:
             what, label = "the file does not have the SHA-256 that its link gives", "expected"
-            hint = "Try again. If it stays so, the server's copy is damaged or was tampered with."
+            hint = _DAMAGED_HINT
         details = [f"{label:8} {self.sha256}", f"{'found':8} {actual}"]
         if self.url:
             details.append(f"{'at':8} {redact(self.url)}")
@@ -94,7 +110,7 @@ def _from_disk(connection: Connection, wanted: DownloadRequest) -> Path:
         what = f"this file cannot be read: {error.strerror}"
         raise InputError(what, where=str(path), hint="Check the link that names it.") from None
     with source:
-        if not wanted.sha256:
+        if not wanted.sha256 and not wanted.other_hash:
             return path
         with connection.cache.partial_file() as partial:
             writer = _HashingWriter(wanted, partial)
@@ -109,6 +125,11 @@ def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
     earlier, etag = None, ""
     if not wanted.sha256:
         earlier, etag = last_download(connection, wanted.origin, wanted.filename)
+    if earlier:
+        try:
+            wanted.check_other_hash(earlier)
+        except HashMismatchError:
+            earlier = None
     if earlier and connection.offline:
         return earlier
     client = connection.client(wanted.filename)
@@ -145,6 +166,8 @@ class _HashingWriter:
         actual = self._digest.hexdigest()
         if self._wanted.sha256 not in (None, actual):
             raise self._wanted.mismatch(actual)
+        self._file.flush()
+        self._wanted.check_other_hash(Path(self._file.name))
         return actual
 
     def receive(self, client: "Client", reporter: Reporter, *, unless_etag: str) -> bool:

@@ -9,15 +9,17 @@ from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import urlsplit
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from wheelmend.errors import InputError
-from wheelmend.sources.artifact import Artifact, as_sha256, parse_artifact
+from wheelmend.sources.artifact import Artifact, as_sha256, best_for, other_hash_in, parse_artifact
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.settings.model import IndexLocation
+from wheelmend.sources.target import Target
 from wheelmend.sources.urls import file_name, fingerprint, is_local, local_path, redact
 
 if TYPE_CHECKING:
-    from unearth import Link
+    from wheelmend.sources.index.pages import FileLink
 
 _ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".zip")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -40,6 +42,7 @@ class _ListedFile(NamedTuple):
     sha256: str | None
     yanked: bool
     origin: str
+    other_hash: str = ""
     url: str = ""
 
 
@@ -48,41 +51,54 @@ class Finder:
 
     def __init__(self, connection: Connection) -> None:
         self._connection = connection
-        self._listings: dict[str, Listing] = {}
+        self._listings: dict[tuple[str, Target], Listing] = {}
         self._lock = threading.Lock()
 
-    def listing(self, package: str) -> Listing:
-        """Return every wheel and sdist of this package that the configured locations offer."""
-        name = canonicalize_name(package)
+    def listing(self, package: str, target: Target) -> Listing:
+        """Return every wheel and sdist of this package that the target's installer is offered."""
+        key = (canonicalize_name(package), target)
         with self._lock:
-            if name not in self._listings:
-                self._listings[name] = self._search(name)
-            return self._listings[name]
+            if key not in self._listings:
+                self._listings[key] = self._search(*key)
+            return self._listings[key]
 
-    def _search(self, package: str) -> Listing:
+    def _search(self, package: str, target: Target) -> Listing:
         """Search the locations in the order that pip and uv would."""
+        from wheelmend.sources.index.routing import only_index, require_supported
+
         settings = self._connection.settings
         listing = Listing()
+        settled: set[Version] = set()  # the versions that an earlier index has for the target
 
-        def ask(locations: Iterable[IndexLocation]) -> bool:
-            """Add these locations' files to the listing, and return whether they had any."""
-            known = len(listing.artifacts)
+        def ask(locations: Iterable[IndexLocation]) -> list[Artifact]:
+            """Add these locations' files to the listing, and return them."""
+            files: list[Artifact] = []
             for location in dict.fromkeys(locations):
                 listing.searched.append(redact(location.url))
-                listing.artifacts.extend(self._artifacts(location, package))
-            return len(listing.artifacts) > known
+                files += self._artifacts(location, package)
+            listing.artifacts += [file for file in files if file.version not in settled]
+            return files
 
+        if index := only_index(settings, package, target):
+            ask([index])
+            return listing
+        require_supported(settings, package)
         ask(settings.find_links)
         if settings.no_index:
             return listing
-        if package in settings.package_indexes:
-            ask([settings.package_indexes[package]])
-            return listing
         for index in settings.priority_indexes:
-            if ask([index]):
+            files = ask([index])
+            if (files and settings.first_index_only) or self._is_unknown(index, package):
                 return listing
+            settled.update(file.version for file in files if best_for(target, [file]))
         ask([*self._main_index(), *settings.extra_indexes])
         return listing
+
+    def _is_unknown(self, index: IndexLocation, package: str) -> bool:
+        """Return whether we are offline, and have no record of what the index has."""
+        if is_local(index.url) or not self._connection.offline:
+            return False
+        return self._connection.cache.recall(_cache_key(index, package)) is None
 
     def _main_index(self) -> Iterator[IndexLocation]:
         """Yield the configured main index, or the default one unless that is turned off."""
@@ -127,14 +143,11 @@ class Finder:
     def _remote_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
         """List the files on a server, and cache the list. When offline, return the cached list."""
         cache, reporter = self._connection.cache, self._connection.reporter
-        url = location.url if location.flat else _project_page(location.url, package)
-        key = f"listing {fingerprint(url)} {package}"
+        url, key = _page_url(location, package), _cache_key(location, package)
         if self._connection.offline:
             return [_ListedFile(*row) for row in json.loads(cache.recall(key) or "[]")]
 
-        from unearth import Link
-
-        from wheelmend.sources.index.pages import remote_links
+        from wheelmend.sources.index.pages import FileLink, remote_links
 
         client = self._connection.client(redact(url))
         parts = urlsplit(url)
@@ -147,16 +160,23 @@ class Finder:
                 f"{redact(location.url)} is not encrypted. Use https, or make it a trusted host."
             )
         if file_name(url).endswith(_ARCHIVE_SUFFIXES):
-            links = [Link(url)]
+            links = [FileLink.to(url)]
         else:
             links = remote_links(client, url, location, reporter)
-        entries = [_entry(link) for link in links if parse_artifact(package, file_name(link.url))]
+        entries = [_entry(link) for link in links if parse_artifact(package, link.filename)]
         cache.remember(key, json.dumps([entry[:-1] for entry in entries]).encode())
         return entries
 
 
-def _project_page(index_url: str, package: str) -> str:
-    parts = urlsplit(index_url)
+def _cache_key(location: IndexLocation, package: str) -> str:
+    return f"listing {fingerprint(_page_url(location, package))} {package}"
+
+
+def _page_url(location: IndexLocation, package: str) -> str:
+    """Return the URL of the page on which a location lists the package's files."""
+    if location.flat:
+        return location.url
+    parts = urlsplit(location.url)
     return parts._replace(path=f"{parts.path.rstrip('/')}/{package}/").geturl()
 
 
@@ -170,10 +190,7 @@ def _entries_of_file(path: Path) -> list[_ListedFile]:
     return [_entry(link) for link in local_links(path)]
 
 
-def _entry(link: "Link") -> _ListedFile:
-    listed = link.hashes.get("sha256") if isinstance(link.hashes, dict) else None
-    sha256 = as_sha256(listed)
-    if not sha256 and link.hash_name == "sha256":
-        sha256 = as_sha256(link.hash)
-    url = link.url_without_fragment
-    return _ListedFile(file_name(url), sha256, link.is_yanked, fingerprint(url), url)
+def _entry(link: "FileLink") -> _ListedFile:
+    sha256, other_hash = as_sha256(link.hashes.get("sha256")), other_hash_in(link.hashes)
+    origin = fingerprint(link.url)
+    return _ListedFile(link.filename, sha256, link.yanked, origin, other_hash, link.url)

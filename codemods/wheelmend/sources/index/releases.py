@@ -6,7 +6,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from types import MappingProxyType
-from urllib.parse import parse_qs, urlsplit
 
 from packaging.version import Version
 
@@ -19,14 +18,15 @@ from wheelmend.sources.artifact import (
     best_for,
     no_wheel_fits,
     of_version,
+    other_hash_in,
     parse_artifact,
 )
 from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.http.download import Download, DownloadRequest, download, find_cached
 from wheelmend.sources.index.finder import Finder, Listing
-from wheelmend.sources.target import Target
-from wheelmend.sources.urls import as_url, file_name, fingerprint, redact
+from wheelmend.sources.target import THIS_HOST, Target
+from wheelmend.sources.urls import as_url, file_name, fingerprint, hashes_in, redact
 
 Pins = Mapping[str, str]
 """The SHA-256 that each file must have, by file name."""
@@ -51,17 +51,22 @@ class Index:
     def __exit__(self, *_: object) -> None:
         self.connection.close()
 
-    def versions(self, package: str) -> list[Version]:
-        """Return every version, oldest first, including pre-releases and yanked releases."""
-        listing = self._finder.listing(package)
+    def versions(self, package: str, target: Target = THIS_HOST) -> list[Version]:
+        """Return every version, oldest first, including pre-releases and yanked releases.
+
+        Here and below, the target can decide which index is asked.
+        """
+        listing = self._finder.listing(package, target)
         if not listing.artifacts:
             raise self._not_found("no release of this package was found", package, listing)
         return sorted({artifact.version for artifact in listing.artifacts})
 
-    def release(self, package: str, version: Version | str) -> list[Artifact]:
+    def release(
+        self, package: str, version: Version | str, target: Target = THIS_HOST
+    ) -> list[Artifact]:
         """Return a version's files. Each comes from the first location that has it."""
         first: dict[str, Artifact] = {}
-        for artifact in self._offers(package, asked_version(version)):
+        for artifact in self._offers(package, asked_version(version), target):
             kept = first.setdefault(artifact.filename, artifact)
             if kept.sha256 and artifact.sha256 and kept.sha256 != artifact.sha256:
                 self.connection.reporter.warn(
@@ -80,7 +85,7 @@ class Index:
 
     def choose(self, package: str, version: Version | str, target: Target) -> Artifact:
         """Return the best wheel for the target, or the sdist if there are no wheels; or raise."""
-        release = self.release(package, version)
+        release = self.release(package, version, target)
         if chosen := best_for(target, release):
             return chosen
         raise no_wheel_fits(package, target, release)
@@ -99,7 +104,7 @@ class Index:
             self._warn_if_yanked(chosen)
             return self.download(chosen)
         if best := best_for(target, pinned):
-            return self._fetch_pinned(package, best, _valid_pin(best.filename, pins))
+            return self._fetch_pinned(package, best, _valid_pin(best.filename, pins), target)
         unpinned = self.choose(package, pinned[0].version, target)
         if not unpinned.is_wheel:
             raise no_wheel_fits(package, target, pinned)
@@ -115,7 +120,7 @@ class Index:
         """Download a file of a pinned version: the target's if it is pinned, else any other."""
         pinned = of_version(package, asked_version(version), _pinned_artifacts(package, pins))
         file = best_for(target, pinned) or max(pinned, key=attrgetter("is_wheel"))
-        return self._fetch_pinned(package, file, _valid_pin(file.filename, pins))
+        return self._fetch_pinned(package, file, _valid_pin(file.filename, pins), target)
 
     def fetch_url(self, url: str, pins: Pins = NO_PINS) -> Download:
         """Download the file at a URL. It must match its pin and the URL's `#sha256=`, if any."""
@@ -128,6 +133,7 @@ class Index:
                 hint="Give the address of a wheel or an sdist, or download it and give its path.",
             )
         wanted = DownloadRequest(filename, url, fingerprint(url), _hash_in_fragment(url))
+        wanted = replace(wanted, other_hash=other_hash_in(hashes_in(url)))
         if filename in pins:
             linked = wanted.sha256
             wanted = replace(wanted, sha256=_valid_pin(filename, pins), pinned=True)
@@ -138,7 +144,7 @@ class Index:
     def download(self, artifact: Artifact) -> Download:
         """Download a listed file, and check it against the hash that the index gives."""
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
-        return self._download(wanted)
+        return self._download(replace(wanted, other_hash=artifact.other_hash))
 
     def evict(self, suspect: Download) -> bool:
         """Remove a download from the cache if it is corrupt, and return whether it was."""
@@ -157,12 +163,14 @@ class Index:
         self._downloads.append(file)
         return file
 
-    def _fetch_pinned(self, package: str, pinned: Artifact, sha256: str) -> Download:
+    def _fetch_pinned(
+        self, package: str, pinned: Artifact, sha256: str, target: Target
+    ) -> Download:
         """Return a pinned file from the cache, or else from a location that lists it."""
         if cached := find_cached(self.connection, pinned.filename, sha256):
             self._downloads.append(cached)
             return cached
-        listing = self._finder.listing(package)
+        listing = self._finder.listing(package, target)
         offers = [each for each in listing.artifacts if each.filename == pinned.filename]
         if not offers:
             raise self._not_found("this pinned file was not found", pinned.filename, listing)
@@ -174,19 +182,20 @@ class Index:
         self._warn_if_yanked(offer)
         return self._download(wanted)
 
-    def _offers(self, package: str, version: Version) -> list[Artifact]:
+    def _offers(self, package: str, version: Version, target: Target) -> list[Artifact]:
         """Return every location's files of this version. Raise if there are none."""
-        listing = self._finder.listing(package)
+        listing = self._finder.listing(package, target)
         if offers := of_version(package, version, listing.artifacts):
             return offers
-        nearest = ", ".join(map(str, _neighbours(version, self.versions(package))))
+        nearest = ", ".join(map(str, _neighbours(version, self.versions(package, target))))
         what = f"this release was not found; the nearest versions are {nearest}"
         raise self._not_found(what, f"{package} {version}", listing)
 
     def _not_found(self, what: str, where: str, listing: Listing) -> InputError:
         if self.connection.offline:
-            what = f"{what} (--offline sees only the cache and local folders)"
-            hint = "Run the same command once without --offline, or give the file with --from."
+            reason = self.connection.offline_reason
+            what = f"{what} ({reason} sees only the cache and local folders)"
+            hint = f"Run the same command once without {reason}, or give the file with --from."
         else:
             hint = (
                 "If it is on another index, add that to pip's or uv's settings. "
@@ -232,11 +241,11 @@ def _valid_pin(filename: str, pins: Pins) -> str:
 
 def _hash_in_fragment(url: str) -> str | None:
     """Return the hash after `#sha256=` in a URL, if any. Raise if it is malformed."""
-    given = parse_qs(urlsplit(url).fragment, keep_blank_values=True).get("sha256")
-    if given and not as_sha256(given[0]):
+    given = hashes_in(url).get("sha256")
+    if given is not None and not as_sha256(given):
         raise InputError(
             "what follows #sha256= is not 64 hexadecimal digits",
             where=redact(url),
             hint="Copy the whole hash, or leave it out.",
         )
-    return as_sha256(given[0]) if given else None
+    return as_sha256(given)

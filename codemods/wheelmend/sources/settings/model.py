@@ -1,6 +1,7 @@
 """The index settings that pip and uv have in common, and how the two are combined."""
 
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import TypeVar
 
 from wheelmend.errors import InputError
@@ -16,6 +17,30 @@ class IndexLocation:
     flat: bool = False
     absent_statuses: frozenset[int] = frozenset()
     """HTTP statuses, besides 404, by which this index says that it lacks a project."""
+    needs_login: bool = False
+    """Whether it must never be asked without a login. Some then pass on to a public index."""
+
+
+@dataclass(frozen=True)
+class PackageSource:
+    """Where one package comes from, on the targets for which `marker` holds."""
+
+    where: str
+    marker: str = ""
+    index: IndexLocation | None = None
+    problem: str = ""
+    """Why there is no index."""
+
+
+@dataclass(frozen=True)
+class Unsupported:
+    """A setting that changes where packages come from, in a way that wheelmend cannot follow."""
+
+    name: str
+    where: str
+    hint: str
+    packages: str = ".*"
+    """A regular expression for the normalised names of the packages that it affects."""
 
 
 @dataclass(frozen=True)
@@ -23,6 +48,10 @@ class NetworkSettings:
     """How to reach a server. None means that nothing is configured."""
 
     proxy: str | None = field(default=None, repr=False)
+    http_proxy: str | None = field(default=None, repr=False)
+    https_proxy: str | None = field(default=None, repr=False)
+    no_proxy: tuple[str, ...] = ()
+    ignore_proxy_variables: bool = False
     cert: str | None = None
     client_cert: str | None = None
     timeout: float | None = None
@@ -38,20 +67,25 @@ class IndexSettings:
     main_index_from_environment: bool = False
     no_default_index: bool = False
     priority_indexes: tuple[IndexLocation, ...] = ()
-    """Asked in order before all others. The first that has the project is its only index."""
+    """Asked in order before all others."""
+    first_index_only: bool = True
+    """Whether the first of these that has a project is its only index, or only its first choice."""
     extra_indexes: tuple[IndexLocation, ...] = ()
     """Searched together with the main index."""
-    package_indexes: dict[str, IndexLocation] = field(default_factory=dict)
-    """The only index of each of these packages, by normalised name."""
+    package_sources: dict[str, tuple[PackageSource, ...]] = field(default_factory=dict)
+    """The sources of the packages that have their own, by normalised name."""
     find_links: tuple[IndexLocation, ...] = ()
     no_index: bool = False
+    offline: bool = False
+    unsupported: tuple[Unsupported, ...] = ()
     network: NetworkSettings = NetworkSettings()
 
     @property
     def locations(self) -> list[IndexLocation]:
         """Every location that is configured, whether or not it is searched."""
+        sources = chain.from_iterable(self.package_sources.values())
         return [
-            *self.package_indexes.values(),
+            *(source.index for source in sources if source.index),
             *self.priority_indexes,
             *filter(None, [self.main_index]),
             *self.extra_indexes,
@@ -70,12 +104,19 @@ def combine(pip: IndexSettings, uv: IndexSettings) -> IndexSettings:
         main_index=first.main_index or second.main_index,
         no_default_index=uv.no_default_index,
         priority_indexes=uv.priority_indexes,
-        extra_indexes=uv.extra_indexes + pip.extra_indexes,
-        package_indexes=uv.package_indexes,
+        first_index_only=uv.first_index_only,
+        extra_indexes=pip.extra_indexes,
+        package_sources=uv.package_sources,
         find_links=uv.find_links + pip.find_links,
         no_index=uv.no_index or pip.no_index,
+        offline=uv.offline,
+        unsupported=uv.unsupported + pip.unsupported,
         network=NetworkSettings(
-            proxy=uv.network.proxy or pip.network.proxy,
+            proxy=pip.network.proxy,
+            http_proxy=uv.network.http_proxy,
+            https_proxy=uv.network.https_proxy,
+            no_proxy=uv.network.no_proxy,
+            ignore_proxy_variables=pip.network.ignore_proxy_variables,
             cert=pip.network.cert,
             client_cert=uv.network.client_cert or pip.network.client_cert,
             timeout=uv.network.timeout or pip.network.timeout,

@@ -16,6 +16,7 @@ from wheelmend.sources.settings.model import (
     parse_number,
     parse_switch,
 )
+from wheelmend.sources.settings.requirements import unsupported_in
 from wheelmend.sources.urls import as_url, expand_home
 
 _ETC = Path("/etc")
@@ -48,14 +49,18 @@ def read_pip_settings() -> IndexSettings:
 
     main, no_index = option("index-url"), option("no-index")
     timeout, retries = option("timeout"), option("retries")
+    no_proxy_env = option("no-proxy-env")
+    constraints = [*option("constraint").text.split(), *option("requirement").text.split()]
     return IndexSettings(
         main_index=IndexLocation(as_url(main.text, where=main.where)) if main.text else None,
         main_index_from_environment="index-url" in from_environment,
         extra_indexes=option("extra-index-url").locations(),
         find_links=option("find-links").locations(flat=True),
         no_index=parse_switch(no_index.text, where=no_index.where),
+        unsupported=unsupported_in(constraints, base=Path.cwd()),
         network=NetworkSettings(
             proxy=option("proxy").text or None,
+            ignore_proxy_variables=parse_switch(no_proxy_env.text, where=no_proxy_env.where),
             cert=option("cert").path(),
             client_cert=option("client-cert").path(),
             timeout=parse_number(timeout.text, float, where=timeout.where),

@@ -2,10 +2,8 @@
 
 import os
 import re
-from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any
+from collections.abc import Iterable, Iterator
+from typing import TypeVar
 from urllib.parse import quote, urlsplit
 
 import msgspec
@@ -16,100 +14,78 @@ from wheelmend.sources.settings.model import (
     IndexLocation,
     IndexSettings,
     NetworkSettings,
+    PackageSource,
+    Unsupported,
     parse_number,
-    parse_switch,
 )
-from wheelmend.sources.urls import as_url, expand_home, is_local, without_userinfo
+from wheelmend.sources.settings.requirements import unsupported_in
+from wheelmend.sources.settings.uv_files import (
+    Layer,
+    Options,
+    UvIndex,
+    UvSource,
+    Workspace,
+    config_layers,
+    find_workspace,
+    switch,
+    working_folder,
+)
+from wheelmend.sources.urls import is_local, without_userinfo
 
-_ETC = Path("/etc")
+_T = TypeVar("_T")
 
-
-class _UvIndex(msgspec.Struct, rename="kebab"):
-    """One [[index]] table."""
-
-    url: str
-    name: str = ""
-    default: bool = False
-    explicit: bool = False
-    format: str = "simple"
-    ignore_error_codes: frozenset[int] = frozenset()
-
-
-class _UvSource(msgspec.Struct):
-    """One entry of [sources], which ties a package to a named index."""
-
-    index: str = ""
-
-
-class _Options(msgspec.Struct, rename="kebab"):
-    """The index options in a uv.toml, in [tool.uv], or in the [pip] table of either."""
-
-    index: list[_UvIndex] = []
-    index_url: str = ""
-    extra_index_url: list[str] = []
-    find_links: list[str] = []
-    no_index: bool | None = None
-    index_strategy: str = ""
-    allow_insecure_host: list[str] = []
-    http_proxy: str = ""
-    https_proxy: str = ""
-    sources: dict[str, _UvSource | list[_UvSource]] = {}
-    pip: "_Options | None" = None
-
-
-@dataclass
-class _Layer:
-    """Options from one place, with the folder that their relative paths start from."""
-
-    options: _Options
-    where: str
-    folder: Path = field(default_factory=Path.cwd)
-
-    def indexes(self) -> Iterator[_UvIndex]:
-        """Yield this layer's indexes, including those from the older `*-index-url` options."""
-        extras = [_UvIndex(url) for url in self.options.extra_index_url]
-        main = [_UvIndex(self.options.index_url, default=True)] if self.options.index_url else []
-        for index in (*self.options.index, *extras, *main):
-            yield msgspec.structs.replace(index, url=self.url(index.url))
-
-    def url(self, location: str) -> str:
-        """Return a URL or a path from this layer as a URL."""
-        return as_url(location, where=self.where, base=self.folder)
+# The packages that uv's `torch-backend` takes from one of PyTorch's own indexes.
+_TORCH_PACKAGES = (
+    r"torch(-tensorrt|ao|arrow|audio|codec|csprng|data|distx|rec|serve|text|tune|vision)?"
+    r"|(pytorch-)?triton(-rocm|-xpu)?|fbgemm-gpu|xformers"
+)
 
 
 def read_uv_settings() -> IndexSettings:
-    """Read uv's UV_* variables and configuration files. The variables win."""
-    environment = _Layer(_environment_options(), "uv's environment variables")
-    layers = [environment, *_file_layers()]
+    """Read uv's UV_* variables, its configuration files and its project. The variables win."""
+    workspace = find_workspace()
+    files = config_layers(workspace)
+    environment = _environment_layer(files)
+    layers = [environment]
+    layers += [Layer(one.options.pip, one.where, one.folder) for one in files if one.options.pip]
+    layers += files
     options = [layer.options for layer in layers]
-    indexes = _unique_indexes(layers)
+    from_environment = _indexes([environment])
+    indexes = _unique([*from_environment, *_indexes(layers[1:])])
     main = next((index for index in indexes if index.default), None)
-    extras = tuple(_location(index) for index in indexes if not (index.default or index.explicit))
-    strategy = next((each.index_strategy for each in options if each.index_strategy), "")
-    find_links: list[IndexLocation] = []
+    others = [index for index in indexes if not (index.default or index.explicit)]
+    strategy = _first(each.index_strategy for each in options) or "first-index"
+    find_links = []
     for layer in layers:
         for link in layer.options.find_links:
             find_links.append(IndexLocation(layer.url(link), flat=True))
-    settings = IndexSettings(
+    return IndexSettings(
         main_index=_location(main) if main and not main.explicit else None,
-        main_index_from_environment=any(index.default for index in environment.indexes()),
+        main_index_from_environment=any(index.default for index in from_environment),
         no_default_index=main is not None,
-        package_indexes=_package_indexes(options, indexes),
+        priority_indexes=tuple(map(_location, others)),
+        first_index_only=strategy == "first-index",
+        package_sources=_package_sources(workspace, options, from_environment) if workspace else {},
         find_links=tuple(find_links),
-        no_index=next((each.no_index for each in options if each.no_index is not None), False),
+        no_index=bool(_first(each.no_index for each in options)),
+        offline=bool(_first(each.offline for each in options)),
+        unsupported=tuple(_unsupported(layers)),
         network=_network(options),
     )
-    if strategy.startswith("unsafe-"):  # These strategies search all indexes together.
-        return replace(settings, extra_indexes=extras)
-    return replace(settings, priority_indexes=extras)
 
 
-def _network(options: list[_Options]) -> NetworkSettings:
+def _first(values: Iterable[_T | None]) -> _T | None:
+    """Return the first value that is set."""
+    return next((value for value in values if value not in (None, "")), None)
+
+
+def _network(options: list[Options]) -> NetworkSettings:
     """Return the proxy, certificate, timeout and retry settings."""
-    proxies = (proxy for each in options for proxy in (each.https_proxy, each.http_proxy))
     timeout, retries = "UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES"
     return NetworkSettings(
-        proxy=next(filter(None, proxies), None),
+        http_proxy=_first(each.http_proxy for each in options),
+        https_proxy=_first(each.https_proxy for each in options),
+        no_proxy=tuple(host for each in options for host in each.no_proxy),
         client_cert=os.environ.get("SSL_CLIENT_CERT") or None,
         timeout=parse_number(os.environ.get(timeout), float, where=timeout),
         retries=parse_number(os.environ.get(retries), int, where=retries),
@@ -117,31 +93,86 @@ def _network(options: list[_Options]) -> NetworkSettings:
     )
 
 
-def _unique_indexes(layers: list[_Layer]) -> list[_UvIndex]:
-    """Return the indexes of all layers. If several have the same name, keep only the first."""
-    indexes = []
-    names = set()
+def _indexes(layers: list[Layer]) -> list[UvIndex]:
+    """Return the indexes in uv's order: all [[index]] tables before the older options."""
+    tables, extras, mains = [], [], []
     for layer in layers:
-        for index in layer.indexes():
-            if not index.name or index.name not in names:
-                indexes.append(index)
-                names.add(index.name)
-    return indexes
+        tables += layer.index_tables()
+        extras += [UvIndex(layer.url(url)) for url in layer.options.extra_index_url]
+        if layer.options.index_url:
+            mains.append(UvIndex(layer.url(layer.options.index_url), default=True))
+    return [*tables, *extras, *mains]
 
 
-def _package_indexes(options: list[_Options], indexes: list[_UvIndex]) -> dict[str, IndexLocation]:
-    """Return the index that [sources] names for each package."""
-    named = {index.name: index for index in indexes if index.name}
-    chosen: dict[str, IndexLocation] = {}
+def _unique(indexes: list[UvIndex]) -> list[UvIndex]:
+    """Return the indexes, with only the first of those that have the same name."""
+    unique: list[UvIndex] = []
+    for index in indexes:
+        if not index.name or all(index.name != kept.name for kept in unique):
+            unique.append(index)
+    return unique
+
+
+def _package_sources(
+    workspace: Workspace, options: list[Options], from_environment: list[UvIndex]
+) -> dict[str, tuple[PackageSource, ...]]:
+    """Return the entries of [tool.uv.sources] for each package.
+
+    The current project's entries win over the root's, and those over the other members'.
+    """
+    if _first(each.no_sources for each in options):
+        return {}
+
+    def entries_of(project: Layer) -> dict[str, tuple[PackageSource, ...]]:
+        indexes = [*from_environment, *project.index_tables(), *workspace.root.index_tables()]
+        entries: dict[str, tuple[PackageSource, ...]] = {}
+        for package, listed in project.options.sources.items():
+            sources = listed if isinstance(listed, list) else [listed]
+            entries[canonicalize_name(package)] = tuple(
+                _package_source(source, indexes, project.where) for source in sources
+            )
+        return entries
+
+    merged: dict[str, tuple[PackageSource, ...]] = {}
+    for member in workspace.members:
+        for package, sources in entries_of(member).items():
+            merged[package] = merged.get(package, ()) + sources
+    merged |= entries_of(workspace.root) | entries_of(workspace.current)
     for each in options:
-        for package, sources in each.sources.items():
-            for source in sources if isinstance(sources, list) else [sources]:
-                if source.index in named:
-                    chosen.setdefault(canonicalize_name(package), _location(named[source.index]))
-    return chosen
+        for package in each.no_sources_package:
+            merged.pop(canonicalize_name(package), None)
+    return merged
 
 
-def _location(index: _UvIndex) -> IndexLocation:
+def _package_source(source: UvSource, indexes: list[UvIndex], where: str) -> PackageSource:
+    """Return one entry with its index, or with the reason why it cannot be followed."""
+    index = next((index for index in indexes if index.name == source.index), None)
+    if source.extra or source.group:
+        problem = f"its source depends on whether `{source.extra or source.group}` is installed"
+    elif not source.index:
+        problem = "its source is a path, a URL, a git repository or the workspace, and no index"
+    elif index is None:
+        problem = f"its index `{source.index}` is not defined in the project"
+    else:
+        return PackageSource(where, source.marker, _location(index))
+    return PackageSource(where, source.marker, problem=problem)
+
+
+def _unsupported(layers: list[Layer]) -> Iterator[Unsupported]:
+    """Yield the settings that change uv's index in a way that wheelmend cannot follow."""
+    for layer in layers:
+        options = layer.options
+        if options.proxy_index or any(index.proxy_for for index in options.index):
+            hint = "Name the proxy as an ordinary index instead, or give the file with --from."
+            yield Unsupported("uv's proxy indexes", layer.where, hint)
+        if options.torch_backend:
+            hint = "Name its index in [tool.uv.sources], or give the wheel's URL with --from."
+            yield Unsupported("uv's `torch-backend`", layer.where, hint, _TORCH_PACKAGES)
+    constraints = [*_words("UV_CONSTRAINT"), *_words("UV_OVERRIDE")]
+    yield from unsupported_in(constraints, base=working_folder())
+
+
+def _location(index: UvIndex) -> IndexLocation:
     """Return an index's location, with the login from its UV_INDEX_<NAME>_* variables."""
     url = index.url
     prefix = f"UV_INDEX_{re.sub('[^A-Z0-9]', '_', index.name.upper())}"
@@ -150,82 +181,46 @@ def _location(index: _UvIndex) -> IndexLocation:
         parts = urlsplit(without_userinfo(url))
         userinfo = ":".join(quote(part, safe="") for part in login)
         url = parts._replace(netloc=f"{userinfo}@{parts.netloc}").geturl()
-    return IndexLocation(url, index.format == "flat", index.ignore_error_codes)
-
-
-def _environment_options() -> _Options:
-    """Return the options that UV_* variables set."""
-
-    def words(variable: str) -> list[str]:
-        return os.environ.get(variable, "").split()
-
-    def index(text: str, *, default: bool) -> _UvIndex:
-        named = re.fullmatch(r"([\w.-]+)=(.+)", text)
-        if named:
-            return _UvIndex(named[2], name=named[1], default=default)
-        return _UvIndex(text, default=default)
-
-    return _Options(
-        index=[
-            *(index(text, default=False) for text in words("UV_INDEX")),
-            *(index(text, default=True) for text in words("UV_DEFAULT_INDEX")),
-        ],
-        index_url=os.environ.get("UV_INDEX_URL", "").strip(),
-        extra_index_url=words("UV_EXTRA_INDEX_URL"),
-        find_links=[link for link in os.environ.get("UV_FIND_LINKS", "").split(",") if link],
-        index_strategy=os.environ.get("UV_INDEX_STRATEGY", ""),
-        allow_insecure_host=words("UV_INSECURE_HOST"),
+    return IndexLocation(
+        url,
+        flat=index.format == "flat",
+        absent_statuses=index.ignore_error_codes,
+        needs_login=index.authenticate == "always",
     )
 
 
-def _file_layers() -> Iterator[_Layer]:
-    """Yield the options in uv's configuration files, highest priority first."""
-    for path in _config_files():
-        try:
-            options = msgspec.convert(_uv_table(path), _Options)
-        except msgspec.ValidationError as error:
-            raise InputError(str(error), where=str(path), hint="Correct this setting.") from None
-        for table in filter(None, [options.pip, options]):
-            yield _Layer(table, str(path), path.absolute().parent)
+def _words(variable: str) -> list[str]:
+    return os.environ.get(variable, "").split()
 
 
-def _config_files() -> list[Path]:
-    """Return uv's configuration files: at most one each of the project, user and system."""
-    if named := os.environ.get("UV_CONFIG_FILE"):
-        return [Path(named)]
-    if parse_switch(os.environ.get("UV_NO_CONFIG"), where="UV_NO_CONFIG"):
-        return []
-    project = []
-    for folder in (Path.cwd(), *Path.cwd().parents):
-        project += [folder / "uv.toml", folder / "pyproject.toml"]
-    user = [expand_home(os.environ.get("XDG_CONFIG_HOME") or "~/.config") / "uv/uv.toml"]
-    shared = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(os.pathsep)
-    system = [folder / "uv/uv.toml" for folder in (*map(Path, shared), _ETC)]
-    found = []
-    for candidates in (project, user, system):
-        for path in candidates:
-            if _configures_uv(path):
-                found.append(path)
-                break
-    return found
+def _environment_layer(files: list[Layer]) -> Layer:
+    """Return the options that UV_* variables set. They may refer to an index in `files` by name."""
+    where, folder = "uv's environment variables", working_folder()
+    by_name = {index.name: index for index in _unique(_indexes(files))}
 
+    def index(text: str, *, default: bool) -> UvIndex:
+        if named := re.fullmatch(r"([\w.-]+)=(.+)", text):
+            return UvIndex(named[2], name=named[1], default=default)
+        if text in by_name and not (folder / text).exists():
+            return msgspec.structs.replace(by_name[text], default=default, explicit=False)
+        return UvIndex(text, default=default)
 
-def _configures_uv(path: Path) -> bool:
-    """Return whether this is a readable file that holds settings for uv."""
-    if not os.access(path, os.R_OK):
-        return False
-    # Do not parse a pyproject.toml without uv settings: it may be invalid, and that is no error.
-    return path.name == "uv.toml" or (path.is_file() and b"tool.uv" in path.read_bytes())
-
-
-def _uv_table(path: Path) -> Any:
-    """Return uv's settings from a uv.toml or a pyproject.toml, not yet validated."""
+    table = {
+        "index-url": os.environ.get("UV_INDEX_URL", "").strip(),
+        "extra-index-url": _words("UV_EXTRA_INDEX_URL"),
+        "find-links": [link for link in os.environ.get("UV_FIND_LINKS", "").split(",") if link],
+        "index-strategy": os.environ.get("UV_INDEX_STRATEGY", ""),
+        "proxy-index": _words("UV_PROXY_INDEX"),
+        "torch-backend": os.environ.get("UV_TORCH_BACKEND", ""),
+        "offline": switch("UV_OFFLINE"),
+        "allow-insecure-host": _words("UV_INSECURE_HOST"),
+        "no-sources": switch("UV_NO_SOURCES"),
+        "no-sources-package": _words("UV_NO_SOURCES_PACKAGE"),
+    }
     try:
-        document = msgspec.toml.decode(path.read_text(encoding="utf-8-sig"))
-    except (OSError, UnicodeDecodeError, msgspec.DecodeError) as error:
-        raise InputError(
-            f"uv's settings cannot be read: {error}",
-            where=str(path),
-            hint="Correct the file, or set WHEELMEND_INDEX_SETTINGS=pip to ignore uv's settings.",
-        ) from None
-    return document.get("tool", {}).get("uv", {}) if path.name == "pyproject.toml" else document
+        options = msgspec.convert(table, Options)
+    except msgspec.ValidationError as error:
+        raise InputError(str(error), where=where, hint="Correct this setting.") from None
+    options.index = [index(text, default=True) for text in _words("UV_DEFAULT_INDEX")]
+    options.index += [index(text, default=False) for text in _words("UV_INDEX")]
+    return Layer(options, where, folder)
