@@ -29,6 +29,8 @@ if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor as Vendor
     from wheelmend.workflows.build import Build as Build
     from wheelmend.workflows.build import build as build
+    from wheelmend.workflows.cache import cache_info as cache_info
+    from wheelmend.workflows.cache import prune_cache as prune_cache
     from wheelmend.workflows.capture.run import capture as capture
     from wheelmend.workflows.capture.unpack import unpack as unpack
     from wheelmend.workflows.checks.run import check as check

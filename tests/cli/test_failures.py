@@ -16,6 +16,7 @@ ERROR_KEYS = {"kind", "where", "what", "details", "hint", "subject", *ErrorPlace
 # For each command: valid arguments, and the function that does its work.
 CALLS = {
     "build": ("acme", "workflows.build.build"),
+    "cache": ("info", "workflows.cache.cache_info"),
     "capture": ("acme new --edited edited", "workflows.capture.run.capture"),
     "diff": ("acme", "workflows.diff.diff"),
     "hotfix": ("acme --container app", "workflows.hotfix.run.hotfix"),

@@ -5,12 +5,14 @@
     partial/RANDOM          what is being written, locked by its writer
 
 Everything is written under partial/ and renamed into place, so readers see only whole files.
+A run holds a shared lock on the folder of each download that it uses, so that a prune spares it.
 """
 
 import errno
 import fcntl
 import hashlib
 import os
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -22,9 +24,12 @@ from wheelmend.errors import InputError
 from wheelmend.sources.urls import expand_home
 
 CHUNK_SIZE = 1 << 20
+PARTIAL_NAME = "[0-9a-f]{24}"
 
 # A verified file gets this modification time. A later write changes the time, so we notice it.
 _VERIFIED_MTIME = 946_684_800
+# Each lock is an open file. Only a survey uses this many, and it is done with the oldest.
+_MOST_HELD = 100
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
 
 
@@ -34,6 +39,12 @@ class Cache:
     def __init__(self) -> None:
         folder = os.environ.get("WHEELMEND_CACHE_DIR") or platformdirs.user_cache_dir("wheelmend")
         self.root = expand_home(folder).absolute()
+        self._held: list[int] = []  # the descriptors of the locked folders
+
+    def close(self) -> None:
+        """Allow a prune to remove the files that `find` and `keep` returned."""
+        while self._held:
+            os.close(self._held.pop())
 
     def find(self, sha256: str, filename: str, *, verify: bool) -> Path | None:
         """Return the cached file, or None if it is missing or corrupt. A corrupt one is removed.
@@ -42,6 +53,8 @@ class Cache:
         """
         path = self.path(sha256, filename)
         with suppress(OSError):
+            if not self._hold(path.parent):
+                return None
             if not verify and path.stat().st_mtime == _VERIFIED_MTIME:
                 return path
             if sha256_of(path) == sha256:
@@ -60,17 +73,19 @@ class Cache:
         partial.flush()
         os.fsync(partial.fileno())
         _mark_verified(Path(partial.name))
+        while not self._hold(path.parent):
+            path.parent.mkdir(parents=True, exist_ok=True)
         _move(partial, path)
         return path
 
     def recall(self, key: str) -> bytes | None:
         """Return what `remember` stored under this key, or None if it is missing or corrupt."""
-        try:
-            record = self._record_path(key).read_bytes()
-        except OSError:
-            return None
-        checksum, content = record[:_CHECKSUM_SIZE], record[_CHECKSUM_SIZE:]
-        return content if hashlib.sha256(content).digest() == checksum else None
+        path = self._record_path(key)
+        content = _record_content(path)
+        if content is not None:
+            with suppress(OSError):
+                os.utime(path)  # its last use
+        return content
 
     def remember(self, key: str, content: bytes) -> None:
         """Store a small record under this key, with a checksum."""
@@ -98,13 +113,36 @@ class Cache:
                 hint=f"{remedy}, or set WHEELMEND_CACHE_DIR to another folder.",
             ) from None
 
-    def clear_leftovers(self) -> None:
-        """Remove the partial files of killed runs. A running writer holds a lock on its file."""
+    def clear_leftovers(self) -> list[int]:
+        """Remove the partial files of killed runs, and return their sizes.
+
+        A running writer holds a lock on its file.
+        """
+        sizes = []
         with suppress(OSError):
             for path in (self.root / "partial").iterdir():
+                if not re.fullmatch(PARTIAL_NAME, path.name) or path.is_symlink():
+                    continue
                 with suppress(OSError), path.open("r+b") as file:
                     fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
                     path.unlink()
+                    sizes.append(os.fstat(file.fileno()).st_size)
+        return sizes
+
+    def _hold(self, folder: Path) -> bool:
+        """Lock a download's folder until `close`, and note its use. Return False if it is gone."""
+        try:
+            descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
+            self._held.append(descriptor)
+            if len(self._held) > _MOST_HELD:
+                os.close(self._held.pop(0))
+            with suppress(OSError):  # Where locks are unsupported, a prune removes no download.
+                fcntl.flock(descriptor, fcntl.LOCK_SH)
+            with suppress(OSError):
+                os.utime(descriptor)
+            return os.path.samestat(os.fstat(descriptor), folder.stat())
+        except FileNotFoundError:
+            return False
 
     def _new_locked_file(self) -> BinaryIO:
         """Create and lock a file under partial/."""
@@ -137,6 +175,29 @@ def digest_of(path: Path, algorithm: str) -> str:
         while chunk := file.read(CHUNK_SIZE):
             digest.update(chunk)
     return digest.hexdigest()
+
+
+def is_download(path: Path) -> bool:
+    """Return whether a file under files/SHA256/ is one that the cache put there."""
+    try:
+        return path.stat().st_mtime == _VERIFIED_MTIME or sha256_of(path) == path.parent.name
+    except OSError:
+        return False
+
+
+def is_record(path: Path) -> bool:
+    """Return whether a file under records/ is one that the cache wrote."""
+    return _record_content(path) is not None
+
+
+def _record_content(path: Path) -> bytes | None:
+    """Return a record without its checksum, or None if it is missing or corrupt."""
+    try:
+        record = path.read_bytes()
+    except OSError:
+        return None
+    checksum, content = record[:_CHECKSUM_SIZE], record[_CHECKSUM_SIZE:]
+    return content if hashlib.sha256(content).digest() == checksum else None
 
 
 def _mark_verified(path: Path) -> None:

@@ -59,7 +59,8 @@ class Connection:
             return self._client
 
     def close(self) -> None:
-        """Close the HTTP client, if one was made."""
+        """Close the HTTP client, if one was made, and let go of the cache."""
+        self.cache.close()
         with self._lock:
             if self._client:
                 self._client.close()

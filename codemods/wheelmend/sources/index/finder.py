@@ -80,7 +80,8 @@ class Finder:
             return files
 
         if index := only_index(settings, package, target):
-            ask([index])
+            if not settings.no_index:
+                ask([index])
             return listing
         require_supported(settings, package)
         ask(settings.find_links)

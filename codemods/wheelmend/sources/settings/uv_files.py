@@ -133,7 +133,7 @@ def config_layers(workspace: Workspace | None) -> list[Layer]:
     if named := os.environ.get("UV_CONFIG_FILE"):
         path = working_folder() / expand_home(named)
         return [_layer(path, _read(path))]
-    if switch("UV_NO_CONFIG") or switch("UV_ISOLATED"):
+    if switch("UV_NO_CONFIG"):
         return []
     start = workspace.root.folder if workspace else project_folder()
     project = []

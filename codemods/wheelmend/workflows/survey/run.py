@@ -66,11 +66,11 @@ def survey(
         Index(offline=offline, reporter=reporter) as index,
         ReleaseReader(index, vendor.package, target) as reader,
     ):
-        known = _upstream_versions(vendor, index)
+        known = _upstream_versions(vendor, index, target)
         chosen = _chosen(vendor.package, known, specifier)
-        _warn_of_pins(vendor, index, known, reporter)
+        _warn_of_pins(vendor, index, target, known, reporter)
         reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
-        surveyor = _Surveyor(vendor, index, reader)
+        surveyor = _Surveyor(vendor, index, target, reader)
         # Unlike an executor's, these threads do not keep an interrupted process alive.
         with ThreadPool(_RELEASES_AT_A_TIME) as pool:
             releases = tuple(pool.imap(surveyor.visit, chosen))
@@ -78,10 +78,10 @@ def survey(
     return Survey(vendor.package, releases, findings)
 
 
-def _upstream_versions(vendor: Vendor, index: Index) -> list[Version]:
+def _upstream_versions(vendor: Vendor, index: Index, target: Target) -> list[Version]:
     """Return upstream's versions, without those of the mended wheels on a private index."""
     try:
-        versions = index.versions(vendor.package)
+        versions = index.versions(vendor.package, target)
     except InputError as error:
         if vendor.settings.source_hint:
             error.details = f"{error.details}\n{vendor.settings.source_hint}".strip()
@@ -106,12 +106,12 @@ def _chosen(package: str, known: Sequence[Version], specifier: SpecifierSet) -> 
 
 
 def _warn_of_pins(
-    vendor: Vendor, index: Index, known: Sequence[Version], reporter: Reporter
+    vendor: Vendor, index: Index, target: Target, known: Sequence[Version], reporter: Reporter
 ) -> None:
     """Warn where a pin would stop a build. A survey itself ignores the pins."""
     pins, backported = vendor.pins, backport_versions(vendor)
     for version in known:
-        files = index.release(vendor.package, version)
+        files = index.release(vendor.package, version, target)
         for file in files:
             if file.sha256 and pins.get(file.filename, file.sha256) != file.sha256:
                 reporter.warn(f"The index lists {file.filename} with another hash than its pin.")
@@ -122,9 +122,10 @@ def _warn_of_pins(
 class _Surveyor:
     """Tries the patches on one release per call. Any thread may call `visit`."""
 
-    def __init__(self, vendor: Vendor, index: Index, reader: ReleaseReader) -> None:
+    def __init__(self, vendor: Vendor, index: Index, target: Target, reader: ReleaseReader) -> None:
         self._vendor = vendor
         self._index = index
+        self._target = target
         self._reader = reader
         self._named = {patch: list(named_files(patch, vendor.files)) for patch in vendor.patches}
         self._backport_releases: dict[str, Snapshot | InputError] = {}
@@ -134,7 +135,8 @@ class _Surveyor:
         """Return the result of each patch on this release, or the reason why it is unreadable."""
         vendor = self._vendor
         entries = {patch.id: Entry(patch.covers(version)) for patch in vendor.patches}
-        yanked = all(file.yanked for file in self._index.release(vendor.package, version))
+        listed = self._index.release(vendor.package, version, self._target)
+        yanked = all(file.yanked for file in listed)
         release = Release(version, entries, yanked)
         # No change to its `versions` would bring a patch to a build that its `local` excludes.
         candidates = [patch for patch in vendor.patches if patch.covers_local(version)]
