@@ -136,6 +136,14 @@ def test_a_placeholder_matches_every_key(source, match, code, expected):
     assert replaced(source, match, code) == expected
 
 
+@pytest.mark.parametrize(("match", "code"), [("c[$K]", "d[$K]"), ("y = c[$_]", "y = d[a]")])
+def test_a_count_in_format_1_may_leave_out_tuples_and_slices(match, code):
+    source = "y = c[a]\ny = c[a, b]\ny = c[1:]"
+    assert replaced(source, match, code) == source.replace("c[a]", "d[a]")
+    change = edit("replace", match=match, code=code)
+    assert planned(source, change, spec_format=2).outcome == "failed"
+
+
 @pytest.mark.parametrize("key", ["1:", "1:, 2"])
 def test_a_slice_stays_between_brackets(key):
     change = edit("replace", match="c[$K]", code="c.get($K)", count="all")

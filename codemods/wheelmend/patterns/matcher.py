@@ -27,10 +27,14 @@ MAX_BACKTRACKING = 5_000
 
 
 class Matcher:
-    """A backtracking matcher. Its methods yield the captures of every possible match."""
+    """A backtracking matcher. Its methods yield the captures of every possible match.
 
-    def __init__(self, ignored_fields: IgnoredFields) -> None:
+    With `any_key` off, a placeholder in a subscript matches neither a slice nor `a, b`.
+    """
+
+    def __init__(self, ignored_fields: IgnoredFields, *, any_key: bool = True) -> None:
         self._ignored_fields = ignored_fields
+        self._any_key = any_key
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
@@ -111,6 +115,20 @@ class Matcher:
             if isinstance(node, cst.MatchAs) and node.pattern is None and node.name:
                 return _bind(hole, node.name, captures)
             return _bind(hole, node, captures)
+        matches = self._key(pattern, node, captures) if self._any_key else None
+        if matches is not None:
+            return matches
+        if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
+            return iter(())
+        ignored_fields = self._ignored_fields.get(pattern, ())
+        wanted, found = shape_of(pattern).parts, shape_of(node).parts
+        names = [name for name in wanted if name not in ignored_fields]
+        return self._pairs([(wanted[name], found[name]) for name in names], captures)
+
+    def _key(
+        self, pattern: cst.CSTNode, node: cst.CSTNode, captures: Captures
+    ) -> Iterator[Captures] | None:
+        """Match a placeholder that is a subscript's key or a slice. Return None for other nodes."""
         if isinstance(pattern, cst.Subscript) and isinstance(node, cst.Subscript):
             hole = key_hole(pattern)
             key = captured_key(hole, node) if hole else None
@@ -121,12 +139,7 @@ class Matcher:
             hole = index_hole(pattern)
             if hole:
                 return _bind(hole, node.slice, captures)
-        if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
-            return iter(())
-        ignored_fields = self._ignored_fields.get(pattern, ())
-        wanted, found = shape_of(pattern).parts, shape_of(node).parts
-        names = [name for name in wanted if name not in ignored_fields]
-        return self._pairs([(wanted[name], found[name]) for name in names], captures)
+        return None
 
     def _pairs(self, pairs: Sequence[tuple[Any, Any]], captures: Captures) -> Iterator[Captures]:
         """Match every (pattern, part) pair, passing the captures from each to the next."""

@@ -171,6 +171,15 @@ class Pattern:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
         return found
 
+    def has_plain_keys(self, match: Match) -> bool:
+        """Return whether no placeholder stands for a slice, or for the `a, b` of `x[a, b]`."""
+        matcher = Matcher(self.ignored_fields, any_key=False)
+        if match.span:
+            found = matcher.part(self.nodes, match.span.statements, {})
+        else:
+            found = matcher.part(self.snippet.expression or self.nodes[0], match.place.node, {})
+        return next(found, None) is not None
+
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
         """Return the captures if the pattern matches exactly these nodes, else None."""
         return next(Matcher(self.ignored_fields).part(self.nodes, nodes, known or {}), None)
