@@ -39,14 +39,15 @@ def test_the_table_and_what_follows_from_it(project):
         "3        applied",
         "4        (would apply)",
         "5        (would fail)",
-        "6        (has the fix)",
+        "6        (may have the fix)",
     ]
     assert finding.splitlines()[:6] == [
         "limit, for ==3",
         "  Applies to 3.",
         "  Would also apply to 2, 4.",
         '  If the defect is there too, widen it: versions = ">=2,<=4"',
-        "  Can be retired from 6 on: upstream has the fix.",
+        "  Nothing proves the fix on 6. A survey runs no checks: "
+        "use `wheelmend test` or `wheelmend rebase` before you retire it.",
         "  First breaks on 5, outside its range:",
     ]
     assert "LIMIT = 1.5" in finding
@@ -60,6 +61,7 @@ def test_every_outcome_is_that_of_a_build_and_a_failure_exits_1(project):
     survey = project.json("survey", "acme", status=1)
     expected = ["out_of_range", "applied", "failed", "already_applied", "fixed_upstream"]
     assert list(column(survey).values()) == expected
+    assert list(column(survey, key="proven").values()) == [None, None, None, False, True]
     for (version, outcome), status in zip(column(survey).items(), [3, 0, 1, 3, 3], strict=True):
         built = project.json("build", "acme", "--version", version, "--no-test", status=status)
         assert built["patches"][0]["outcome"] == outcome
