@@ -83,7 +83,7 @@ class Vendor:
     @property
     def requires_proof(self) -> bool:
         """Whether an unproven patch fails, as in format 2. In format 1 it draws a warning."""
-        return self.settings.format >= 2
+        return VENDOR_FILE in self.files and self.settings.format >= 2  # `plan` needs no settings
 
     @property
     def pins(self) -> dict[str, str]:
