@@ -12,6 +12,7 @@ from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.diffs.mailbox import split_mailbox
 from wheelmend.formats.diffs.model import FileDiff
 from wheelmend.formats.diffs.reader import parse_diff
+from wheelmend.formats.paths import installed_path
 from wheelmend.progress import Reporter
 
 _MAX_LISTED_PATHS = 8
@@ -52,9 +53,10 @@ def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter)
 
     Files that are not in the wheel, such as the repository's tests, are skipped with a warning.
     """
-    tops = {path.partition("/")[0] for path in files}
-    folders = {path.rpartition("/")[0] for path in files} - {""}
-    layout = max(_layouts(data, tops), key=lambda layout: layout.score(files, folders))
+    paths = {*files, *map(installed_path, files)}
+    tops = {path.partition("/")[0] for path in paths}
+    folders = {path.rpartition("/")[0] for path in paths} - {""}
+    layout = max(_layouts(data, tops), key=lambda layout: layout.score(paths, folders))
     inside = []
     outside = []
     for diff in layout.diffs:

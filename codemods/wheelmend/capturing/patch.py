@@ -16,6 +16,7 @@ from wheelmend.capturing.python_file import capture_python
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
@@ -167,7 +168,7 @@ class _PatchBuilder:
         if not draft.edits:  # a metadata file that still means the same
             return
         self.expected[path] = draft.source
-        glob = _VERSIONED_FOLDER.sub("*", path)
+        glob = _VERSIONED_FOLDER.sub("*", installed_path(path))
         for edit in draft.edits:
             self.edits.append({**edit, "file": glob} if "file" in edit else edit)
         if any(edit["op"] in _FALLBACK_OPS for edit in draft.edits):
@@ -195,12 +196,12 @@ class _PatchBuilder:
         """Return a `put_file` or `delete_file` edit, and record why it was needed."""
         if new is None:
             self.fallbacks[path] = "delete_file: it was deleted"
-            glob = _VERSIONED_FOLDER.sub("*", path)
+            glob = _VERSIONED_FOLDER.sub("*", installed_path(path))
             digest = sha256(self.files[path]).hexdigest()
             return {"op": "delete_file", "file": glob, "sha256": digest}
         source = f"files/{self.patch_id}/{path}"
         self.payloads[source] = new
-        table: Table = {"op": "put_file", "file": path, "source": source}
+        table: Table = {"op": "put_file", "file": installed_path(path), "source": source}
         if path in self.changes.executable:
             table["executable"] = self.changes.executable[path]
         if table.get("executable"):

@@ -65,13 +65,13 @@ class Metadata(HeaderFile):
         return cls(file.headers, file.body, workspace, path)
 
     def requirements(self) -> dict[int, "Requirement"]:
-        """Return each valid `Requires-Dist`, by the index of its header."""
+        """Return each `Requires-Dist` by the index of its header, even those that pip rejects."""
+        from wheelmend.formats.requirements import read_requirement
+
         requirements = {}
         for index, value in self.values("Requires-Dist").items():
-            try:
-                requirements[index] = parse_requirement(value)
-            except SpecError:
-                continue  # No edit can name an invalid requirement, so it stays as it is.
+            if requirement := read_requirement(value):
+                requirements[index] = requirement
         return requirements
 
     def save(self) -> None:

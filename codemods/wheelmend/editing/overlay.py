@@ -2,9 +2,12 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Protocol, runtime_checkable
 
 from wheelmend.editing.globs import matching
+from wheelmend.editing.library import LIBRARY_GLOB, LibraryFiles
+from wheelmend.formats.paths import installed_path
 
 
 @runtime_checkable
@@ -32,6 +35,8 @@ class LazyContent(Protocol):
 class Overlay(Mapping[str, bytes]):
     """Files by path, as they are after some changes. Nothing is copied or read in advance.
 
+    A file under `.data/purelib` or `.data/platlib` also answers to its installed path.
+
     Attributes:
         upstream: The files before the changes.
         changes: The new content of each changed path, or None if the file is deleted.
@@ -42,7 +47,22 @@ class Overlay(Mapping[str, bytes]):
     changes: Mapping[str, bytes | LazyContent | None] = field(default_factory=dict)
     executable: Mapping[str, bool] = field(default_factory=dict)
 
+    @cached_property
+    def _library(self) -> LibraryFiles:
+        has_library = bool(self._matching_upstream(LIBRARY_GLOB))
+        return LibraryFiles(self.upstream if has_library else ())
+
+    def stored_path(self, path: str) -> str:
+        """Return the path at which the wheel stores a file, given that or its installed path."""
+        if path in self.changes:
+            return path
+        # Most wheels have no library folder, and then a path that is there needs no search.
+        if not isinstance(self.upstream, Overlay) and path in self.upstream:
+            return path
+        return self._library.stored_path(path)
+
     def __getitem__(self, path: str) -> bytes:
+        path = self.stored_path(path)
         if path not in self.changes:
             return self.upstream[path]
         content = self.changes[path]
@@ -51,19 +71,21 @@ class Overlay(Mapping[str, bytes]):
         return content if isinstance(content, bytes) else content.source
 
     def __contains__(self, path: object) -> bool:
-        if isinstance(path, str) and path in self.changes:
+        path = self.stored_path(str(path))
+        if path in self.changes:
             return self.changes[path] is not None
         return path in self.upstream
 
     def __iter__(self) -> Iterator[str]:
         every_path = dict.fromkeys([*self.upstream, *self.changes])
-        return (path for path in every_path if path in self)
+        return (path for path in every_path if self.changes.get(path, b"") is not None)
 
     def __len__(self) -> int:
         return sum(1 for _ in self)
 
     def is_executable(self, path: str) -> bool:
         """Return whether the file has its execute bit set."""
+        path = self.stored_path(path)
         if path in self.executable:
             return self.executable[path]
         if path in self.upstream and isinstance(self.upstream, HasModes):
@@ -72,11 +94,15 @@ class Overlay(Mapping[str, bytes]):
 
     def matching(self, glob: str) -> set[str]:
         """Return the paths of the files that match a glob."""
+        found = self._matching_upstream(glob) | matching(glob, self.changes)
+        installed = [*self._library.stored, *map(installed_path, self.changes)]
+        found |= set(map(self.stored_path, matching(glob, installed)))
+        return {path for path in found if path in self}
+
+    def _matching_upstream(self, glob: str) -> set[str]:
         if isinstance(self.upstream, AnswersGlobs):
-            found = self.upstream.matching(glob)
-        else:
-            found = matching(glob, self.upstream)
-        return {path for path in found | matching(glob, self.changes) if path in self}
+            return self.upstream.matching(glob)
+        return matching(glob, self.upstream)
 
     def copy(self) -> "Overlay":
         """Return the files as they are now. Later changes to this overlay do not show in it."""

@@ -66,7 +66,7 @@ class Workspace(Overlay):
         found: list[str] = []
         for glob in globs:
             if glob in self:
-                found.append(glob)
+                found.append(self.stored_path(glob))
             elif is_glob(glob):
                 found += sorted(self.matching(glob))
         return list(dict.fromkeys(found))
@@ -99,7 +99,7 @@ class Workspace(Overlay):
 
     def document(self, path: str) -> Document:
         """Return a Python file as a tree."""
-        content = self.changes.get(path)
+        content = self.changes.get(self.stored_path(path))
         if isinstance(content, Document):
             return content
         return self.parse(self.read(path), path)
@@ -115,6 +115,7 @@ class Workspace(Overlay):
         self, path: str, content: bytes | cst.Module, *, executable: bool | None = None
     ) -> None:
         """Create or replace a file. It keeps its execute bit unless `executable` is given."""
+        path = self.stored_path(path)
         check_may_write(path, self.upstream)
         if path not in self:
             self._check_room_for(path)
@@ -127,6 +128,7 @@ class Workspace(Overlay):
 
     def delete(self, path: str) -> None:
         """Delete a file."""
+        path = self.stored_path(path)
         check_may_delete(path)
         self.changes[path] = None
         self.executable.pop(path, None)

@@ -20,6 +20,7 @@ _LITTER = re.compile(
     r"""(^|/) [^/]+\.egg-info (/|$)
       | (^|/) (
             \.DS_Store | \._[^/]* | Thumbs\.db | \.nfs[0-9a-f]+   # operating systems
+          | [Dd]esktop\.ini | [^/]+:Zone\.Identifier
           | \.\#[^/]* | \#[^/]*\# | \.[^/]+\.sw[a-p]              # Emacs and Vim
           | \.gitignore | \.gitattributes | \.coverage | nohup\.out
         ) $

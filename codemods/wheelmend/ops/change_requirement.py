@@ -14,7 +14,7 @@ from wheelmend.editing.metadata import (
     parse_requirement,
 )
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import located
+from wheelmend.errors import PatchError, located
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -23,7 +23,8 @@ if TYPE_CHECKING:
 class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_requirement"):
     """Re-pins a requirement, or swaps it for another.
 
-    Its extras and markers stay, unless `to` has its own.
+    Its extras and markers stay, unless `to` has its own. The old requirement may be one that pip
+    rejects, such as `PyYAML (>=5.1.*)`.
     """
 
     to: Annotated[Text, Meta(description="The new requirement. A name alone lifts the pin.")]
@@ -38,12 +39,14 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
         selected = self.selected(metadata)
         if not selected:
             # After a swap for another project, only the new requirement is there.
+            error = self.missing_error(metadata)
             if any(self._changed(one) == one for one in metadata.requirements().values()):
                 seen = f"`{self.to}` is required already"
-                raise UnprovenError.like(self.missing_error(metadata), seen=seen, is_likely=True)
-            raise self.missing_error(metadata)
+                raise UnprovenError.like(error, seen=seen, is_likely=True)
+            raise error
         effect = Effect.SATISFIED
         for index, old in selected.items():
+            self._check_marker_can_stay(old, metadata.path)
             new = self._changed(old)
             if new != old:
                 metadata.set(index, "Requires-Dist", str(new))
@@ -51,6 +54,18 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
         if effect is Effect.CHANGED:
             metadata.save()
         return effect
+
+    def _check_marker_can_stay(self, old: "Requirement", path: str) -> None:
+        """Raise if the old marker is invalid and `to` has none, because it would be lost."""
+        from wheelmend.formats.requirements import RejectedRequirement
+
+        is_invalid = isinstance(old, RejectedRequirement) and old.has_invalid_marker
+        if is_invalid and parse_requirement(self.to).marker is None:
+            raise PatchError(
+                f"the marker of `{old}` is invalid, so it cannot stay",
+                path=path,
+                hint="Write the right marker in `to`, after a `;`.",
+            )
 
     def _changed(self, old: "Requirement") -> "Requirement":
         """Return `to`, with the extras and the marker that it keeps from the old requirement."""

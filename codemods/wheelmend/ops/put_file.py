@@ -21,6 +21,7 @@ from wheelmend.editing.globs import check_payload, is_glob
 from wheelmend.editing.overwrite import write_whole_file
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
+from wheelmend.formats.litter import is_litter
 from wheelmend.formats.paths import check_spec_path
 
 Replaces = Annotated[
@@ -36,6 +37,7 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     """Adds a file or a folder of files, text or binary.
 
     It overwrites a file only if `replaces` allows it, so a newer upstream file is never lost.
+    What editors and other tools leave in a folder, such as `.DS_Store` or `a.py~`, is left out.
     """
 
     file: Annotated[Text, Meta(description="The path inside the wheel.")]
@@ -64,6 +66,11 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     def apply(self, workspace: Workspace) -> Effect:
         effect = Effect.PRESENT
         sources = self._sources(workspace.payloads)
+        if litter := list(filter(self._is_litter, self._in_folder(workspace.payloads))):
+            workspace.warnings.append(
+                f"left out as litter: {', '.join(litter)}. "
+                "If such a file is needed, give it a `put_file` of its own."
+            )
         replaces = alternatives(self.replaces)
         if replaces:  # if upstream moved the file, a copy at the old path would fix nothing
             workspace.select(list(sources))
@@ -85,12 +92,23 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
         if not self.source:
             return {target: ""}
         source = self.source.removesuffix("/")
-        in_folder = sorted(path for path in payloads if path.startswith(f"{source}/"))
+        in_folder = [path for path in self._in_folder(payloads) if not self._is_litter(path)]
         if in_folder:
             return {target + path.removeprefix(source): path for path in in_folder}
         if self.file.endswith("/"):
             return {self.file + posixpath.basename(source): source}
         return {target: source}
+
+    def _in_folder(self, payloads: Payloads) -> list[str]:
+        """Return the files below `source`, if that is a folder."""
+        if not self.source:
+            return []
+        folder = self.source.removesuffix("/") + "/"
+        return sorted(path for path in payloads if path.startswith(folder))
+
+    def _is_litter(self, path: str) -> bool:
+        """Return whether a file below `source` is litter. The folder's own name does not count."""
+        return is_litter(path.removeprefix(self.source or ""))
 
     examples = (
         Example(

@@ -13,6 +13,7 @@ from packaging.utils import canonicalize_name
 from wheelmend.editing.edit import Text, in_key
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, SpecError, located
+from wheelmend.formats.litter import is_litter
 from wheelmend.formats.versions import parse_version
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.toml import read_toml, to_model
@@ -27,6 +28,7 @@ _PATCH_FILE = re.compile(r"[^/.][^/]*\.toml")
 _STRAY = re.compile(
     r"(?i)[^/.][^/]*(\.(t[oml]{2,4}|toml\.txt)|[._-](che?c?ks?|tests?)\.py)|(test|check)_[^/]*\.py"
 )
+_NEEDS_A_USER = re.compile(r"(?i).+\.(patch|diff|mbox)(\.txt)?|.+/.+_check\.py")
 
 
 class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -139,6 +141,20 @@ class Vendor:
         """Return the files that look like a patch or a check, but are misnamed and ignored."""
         expected = {VENDOR_FILE, "conftest.py", *_files_of(patch.id for patch in self.patches)}
         return [path for path in self.files if path not in expected and _STRAY.fullmatch(path)]
+
+    def unused_files(self) -> list[str]:
+        """Return the diffs that no edit names, and the checks in a subfolder, which never run."""
+        _ = self.patches
+        sources = set()
+        for patch in self._loaded.values():
+            sources.update(getattr(edit, "source", None) or "" for edit in patch.edits)
+        folders = tuple(source.removesuffix("/") + "/" for source in sources)
+        unused = []
+        for path in self.files:
+            is_named = path in sources or path.startswith(folders)
+            if _NEEDS_A_USER.fullmatch(path) and not is_named and not is_litter(path):
+                unused.append(path)
+        return unused
 
     def check_file(self, patch_id: str) -> str | None:
         """Return the path of a patch's behaviour check, or None if it has none."""

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wheelmend.errors import VerificationError
 from wheelmend.formats.paths import RECORD_FILES
+from wheelmend.wheels.advice import install_warnings
 from wheelmend.wheels.changes import file_state
 from wheelmend.wheels.provenance import MendRecord, original_path, read_record
 from wheelmend.wheels.reader import Wheel, open_wheel
@@ -27,12 +28,14 @@ class Audit:
         file_count: The number of files in the wheel.
         record: The record of wheelmend's changes, or None if wheelmend did not build the wheel.
         note: Why the `wheel` library did not check the file too, or None if it did.
+        warnings: What will not install as it was meant to, such as metadata that pip refuses.
     """
 
     sha256: str
     file_count: int
     record: MendRecord | None
     note: str | None = None
+    warnings: tuple[str, ...] = ()
 
 
 def audit_wheel(path: Path) -> Audit:
@@ -51,10 +54,11 @@ def audit_wheel(path: Path) -> Audit:
         problems = list(_record_file_problems(wheel))
         if record:
             problems += _provenance_problems(wheel, record)
+        warnings = install_warnings(wheel, wheel[f"{wheel.dist_info}/METADATA"])
     if problems:
         raise _unsound(path, problems)
     note = _why_no_second_opinion(wheel) or _ask_wheel_library(path)
-    return Audit(sha256, len(wheel), record, note)
+    return Audit(sha256, len(wheel), record, note, tuple(warnings))
 
 
 def _unsound(path: Path, problems: list[str]) -> VerificationError:

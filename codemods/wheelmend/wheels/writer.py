@@ -13,6 +13,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.protected import is_reserved
 from wheelmend.planner.result import Plan
 from wheelmend.progress import SILENT, Reporter
+from wheelmend.wheels.advice import install_warnings
 from wheelmend.wheels.changes import planned_changes, with_consequences
 from wheelmend.wheels.contents import Contents, large_paths
 from wheelmend.wheels.limits import MIB
@@ -97,6 +98,9 @@ class MendedWriter:
         except DamagedArchiveError:
             upstream.verify()  # a wrong hash is the better diagnosis
             raise
+        metadata = f"{upstream.dist_info}/METADATA"
+        for warning in install_warnings(upstream, plan.changes.get(metadata) or upstream[metadata]):
+            self._reporter.warn(warning)
         if approve:
             approve(staged)
         removed = publish(staged, self._out, self._reporter)

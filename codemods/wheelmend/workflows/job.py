@@ -46,6 +46,7 @@ class PatchJob:
         """
         from wheelmend.planner.planning import plan
 
+        self._warn_of_ignored_files()
         wheel = self.wheel
         try:
             result = plan(
@@ -63,14 +64,22 @@ class PatchJob:
             raise
         if not result.changes:
             wheel.verify()  # No wheel will be written, and writing is what verifies it otherwise.
+        for warning in result.warnings:
+            self.reporter.warn(warning)
+        return result
+
+    def _warn_of_ignored_files(self) -> None:
         for path in self.vendor.stray_files():
             self.reporter.warn(
                 f"{self.vendor.name}/{path} is ignored: a patch is named ID.toml, "
                 "and its check ID_check.py."
             )
-        for warning in result.warnings:
-            self.reporter.warn(warning)
-        return result
+        for path in self.vendor.unused_files():
+            self.reporter.warn(
+                f"{self.vendor.name}/{path} is ignored: no patch uses it. A diff needs an "
+                "`apply_diff` edit or `wheelmend capture --diff`, "
+                "and a check must be beside its patch."
+            )
 
 
 def with_upstream(

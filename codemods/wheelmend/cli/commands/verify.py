@@ -43,6 +43,8 @@ def _say_text(result: "Verified") -> None:
         say("wheelmend did not build it, so it records no fixes.")
     if result.audit.note:
         say(f"Note: {result.audit.note}")
+    for warning in result.audit.warnings:
+        say(f"Warning: {warning}")
     if result.python:
         say(f"It is what {result.python} would import.")
 
@@ -60,4 +62,5 @@ def _as_json(result: "Verified") -> dict[str, object]:
         "patches": [{"id": patch.id, "outcome": patch.outcome} for patch in patches],
         "python": result.python,
         "note": result.audit.note,
+        "warnings": list(result.audit.warnings),
     }

@@ -96,8 +96,9 @@ def _entries(directory: bytes, count: int, where: str) -> Iterator[Member]:
         if method == fmt.STORED and size != packed_size:
             raise DamagedArchiveError(f"{name!r} has two different sizes", where=where)
         mode = attributes >> 16
-        executable = bool(mode & 0o111) and not stat.S_ISLNK(mode)
-        yield Member(name, method, crc, packed_size, size, offset, executable)
+        is_link = stat.S_ISLNK(mode)
+        executable = bool(mode & 0o111) and not is_link
+        yield Member(name, method, crc, packed_size, size, offset, executable, is_link)
     if position != len(directory):
         raise DamagedArchiveError("its directory does not match its member count", where=where)
 

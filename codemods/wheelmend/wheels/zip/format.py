@@ -41,6 +41,7 @@ class Member(NamedTuple):
     size: int
     offset: int
     executable: bool
+    is_link: bool = False
 
 
 class DamagedArchiveError(InputError):

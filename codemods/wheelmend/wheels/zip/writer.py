@@ -130,17 +130,17 @@ class ZipWriter:
 
     def _describe(self, member: Member, wide: list[int]) -> tuple[tuple[int, ...], bytes, bytes]:
         """Return the fields, the name and the ZIP64 extra, which both kinds of header share."""
-        name, method, crc, packed_size, size, offset, _ = member
+        size, packed_size = member.size, member.packed_size
         if size >= fmt.FULL_32 or packed_size >= fmt.FULL_32:
             wide = [size, packed_size, *wide]
             size = packed_size = fmt.FULL_32
         extra = b""
         if wide:
             extra = struct.pack(f"<2H{len(wide)}Q", fmt.ZIP64_EXTRA_ID, 8 * len(wide), *wide)
-        version = _ZIP64_VERSION if wide or offset >= fmt.FULL_32 else _PLAIN_VERSION
-        flags = 0 if name.isascii() else fmt.UTF8_FLAG
-        raw = name.encode()
-        fields = (version, flags, method, self._timestamp, crc, packed_size, size)
+        version = _ZIP64_VERSION if wide or member.offset >= fmt.FULL_32 else _PLAIN_VERSION
+        flags = 0 if member.name.isascii() else fmt.UTF8_FLAG
+        raw = member.name.encode()
+        fields = (version, flags, member.method, self._timestamp, member.crc, packed_size, size)
         return (*fields, len(raw), len(extra)), raw, extra
 
 

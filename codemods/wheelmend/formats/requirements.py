@@ -1,0 +1,73 @@
+"""Read the `Requires-Dist` lines of real wheels, and find what pip would refuse in METADATA."""
+
+import re
+from contextlib import suppress
+
+from packaging.markers import InvalidMarker, Marker
+from packaging.requirements import InvalidRequirement, Requirement
+
+from wheelmend.formats.headers import get_all
+
+_NAME_AND_EXTRAS = re.compile(r"[A-Za-z0-9](?:[\w.-]*[A-Za-z0-9])?(?:\s*\[[\w\s.,-]*\])?", re.ASCII)
+_EXTRA = re.compile(r"""extra\s*==\s*['"]([\w.-]+)['"]""")
+
+
+class RejectedRequirement(Requirement):
+    """A requirement that pip no longer accepts, such as `PyYAML (>=5.1.*)`.
+
+    It has its name, its extras and its marker, but no versions. It equals no valid requirement.
+
+    Attributes:
+        text: The requirement as it is written.
+        has_invalid_marker: Whether the marker is invalid too. Then `marker` has only its extras.
+    """
+
+    def __init__(self, text: str, name_and_extras: str) -> None:
+        super().__init__(name_and_extras)
+        self.text = text
+        self.has_invalid_marker = False
+        marker = text.partition(";")[2].strip()
+        try:
+            self.marker = Marker(marker) if marker else None
+        except InvalidMarker:
+            self.has_invalid_marker = True
+            in_extras = " or ".join(f'extra == "{name}"' for name in _EXTRA.findall(marker))
+            self.marker = Marker(in_extras) if in_extras else None
+
+    def __str__(self) -> str:
+        return self.text
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, RejectedRequirement) and other.text == self.text
+
+    def __hash__(self) -> int:
+        return hash(self.text)
+
+
+def read_requirement(text: str) -> Requirement | None:
+    """Return a requirement, even one that pip rejects, or None if it does not start with a name."""
+    with suppress(InvalidRequirement):
+        return Requirement(text)
+    start = _NAME_AND_EXTRAS.match(text)
+    if start is not None:
+        with suppress(InvalidRequirement):
+            return RejectedRequirement(text, start[0])
+    return None
+
+
+def pip_refusals(metadata: bytes) -> list[str]:
+    """Return a warning for each thing in METADATA that makes pip refuse the wheel."""
+    warnings = []
+    try:
+        metadata.decode()
+    except UnicodeDecodeError:
+        warnings.append("pip refuses this wheel: its METADATA is not UTF-8.")
+    for text in get_all(metadata, "Requires-Dist"):
+        try:
+            Requirement(text)
+        except InvalidRequirement:
+            warnings.append(
+                f"pip 24.1 and later refuse this wheel: the requirement `{text}` is invalid. "
+                "`change_requirement` or `remove_requirement` can fix it."
+            )
+    return warnings
