@@ -48,7 +48,8 @@ class Trials:
                     return results
             watched = Snapshot(files)
             results = self._plan(vendor, version, watched)
-            if not any(result.doubts for result in results):  # its message names the version
+            # The error of an unproven patch names the version, so it is not reused.
+            if not any(result.doubts and result.problems for result in results):
                 earlier.append((watched.observed, results))
             return results
 
