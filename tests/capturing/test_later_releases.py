@@ -60,6 +60,11 @@ LOOKALIKES = {
         ("x.flush()\n", ""),
         "a(x)\nb(x)\nif x.dirty:\n    x.flush()",
     ),
+    "a call is further down": (
+        "a(x)\nx.flush()\nb(x)",
+        ("x.flush()\n", ""),
+        "a(x)\nb(x)\nx.flush()",
+    ),
     "a call became a condition": (
         "a(x)\nx.verify()\nb(x)",
         ("x.verify()\n", ""),

@@ -102,6 +102,13 @@ def test_an_edit_to_a_file_that_upstream_ships_is_captured_or_named(project):
     assert "acme/fast.pyc differs from upstream's" in result.stderr
 
 
+def test_a_name_that_is_defined_again_is_allowed_with_a_warning(project, edited):
+    (edited / "acme/core.py").write_text(f"{CORE}\n\ndef fetch(url):\n    return url\n")
+    result = succeed(project, "capture", "acme", "fix", "--edited", edited)
+    assert written()["allow_redefined"] == ["fetch"]
+    assert "`fetch` or defines it again" in result.stderr
+
+
 def test_litter_in_a_diff_is_left_out(project, edited):
     litter = "--- /dev/null\n+++ b/acme/core.py.orig\n@@ -0,0 +1 @@\n+old\n"
     Path("fix.patch").write_text(diff_of("acme/core.py") + litter)

@@ -42,6 +42,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
     To delete a call that is an argument or an element, name the code around it in `within`.
     Do the same for any part of a statement if the edit has `nested_in`.
     With `between`, only a whole statement is deleted.
+    With `nested_in` too, the edit fails if the neighbours touch and the match is elsewhere.
 
     A missing statement never proves that it was deleted. In format 1, it is taken for deleted if
     its neighbours touch. `follows` and `precedes` also choose the match, and `between` does not.
@@ -72,6 +73,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             self.check_count(hits, quoted(patterns))
             for hit in hits:
                 self._check_role(workspace, hit)
+            self._check_not_moved(workspace, regions, hits)
             self.warn_of_skipped_places(workspace, regions, patterns)
             rewrite_each(workspace, hits, self._delete)
             self._warn_if_it_matches_again(workspace, patterns)
@@ -81,6 +83,17 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             self.check_none_is_left(search(regions, patterns), error)
         is_likely = bool(above or below) and self._neighbours_touch(workspace, regions)
         return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
+
+    def _check_not_moved(
+        self, workspace: Workspace, regions: Sequence[Region], hits: Sequence[Hit]
+    ) -> None:
+        """Raise if an edit with `nested_in` finds its match away from the place in `between`."""
+        if self.nested_in is None or self.between is None:
+            return
+        if self._neighbours_touch(workspace, regions):
+            what = f"{quoted([hits[0].pattern])} is there, but not between its neighbours"
+            hint = "If it is the same code and was only moved, change `between`."
+            raise error_at(what, hits, hint, kind=ErrorKind.NO_MATCH)
 
     def _check_role(self, workspace: Workspace, hit: Hit) -> None:
         """Raise or warn if the edit may mean a statement, and the hit is only a part of one."""

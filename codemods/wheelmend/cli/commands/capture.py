@@ -74,6 +74,7 @@ def _as_json(result: "Capture", specs: Path | None) -> dict[str, object]:
         "structural": result.patch.structural,
         "fallbacks": dict(result.patch.fallbacks),
         "undefined": result.patch.undefined,
+        "redefined": result.patch.redefined,
         "whitespace": dict(result.whitespace),
         "build": _build_command(result, specs),
         "survey": _survey_command(result, specs),

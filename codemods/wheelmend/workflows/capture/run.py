@@ -22,12 +22,11 @@ from wheelmend.spec.vendor import VENDOR_FILE
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.capture.destination import Destination
 from wheelmend.workflows.capture.differences import changes_in_folder, drift_of, without_new_litter
+from wheelmend.workflows.capture.notices import report_whitespace, warn_of_allowed_names
 from wheelmend.workflows.capture.remainder import rest_of
 from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
-
-_MAX_LISTED_LINES = 5
 
 
 @dataclass(frozen=True)
@@ -171,12 +170,12 @@ class _CaptureJob:
             range_keys = self._range_keys(version)
             base, changes = rest_of(changes_to(upstream), job)
             essential, whitespace = split_whitespace(changes, base)
-            self._report_whitespace(whitespace)
+            report_whitespace(whitespace, self.reporter, left_out=self.ignore_whitespace)
             if self.ignore_whitespace:
                 changes = essential
             about = {"summary": self.summary or _summary_of(changes), **range_keys}
             patch = capture_patch(destination.patch_id, about, version, base, changes)
-            self._warn_of_undefined_names(patch)
+            warn_of_allowed_names(patch, self.reporter)
             self._warn_of_conflicts(patch, job)
             destination.write(patch, default_version=None if source.origin else version)
             return Capture(
@@ -205,27 +204,6 @@ class _CaptureJob:
                 hint="Give a range that includes it.",
             )
         return {"versions": self.versions}
-
-    def _report_whitespace(self, lines_by_path: Mapping[str, Sequence[int]]) -> None:
-        """Say where only whitespace changed, and what becomes of those changes."""
-        for path, lines in lines_by_path.items():
-            listed = ", ".join(map(str, lines[:_MAX_LISTED_LINES]))
-            if len(lines) > _MAX_LISTED_LINES:
-                listed += f" and {len(lines) - _MAX_LISTED_LINES} more"
-            where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
-            if self.ignore_whitespace:
-                self.reporter.note(f"Leaving out changes of whitespace alone in {where}")
-            else:
-                self.reporter.warn(
-                    f"Only whitespace changed in {where}. --ignore-whitespace leaves that out."
-                )
-
-    def _warn_of_undefined_names(self, patch: CapturedPatch) -> None:
-        for name in patch.undefined:
-            self.reporter.warn(
-                f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
-                "lists it in `allow_undefined`. It is better to fix its uses and capture again."
-            )
 
     def _warn_of_conflicts(self, patch: CapturedPatch, job: PatchJob) -> None:
         """Warn if a patch fails when the new one is planned together with the others."""

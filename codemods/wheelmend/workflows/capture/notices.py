@@ -1,0 +1,39 @@
+"""Tell the user what to look at in a patch that was just captured."""
+
+from collections.abc import Mapping, Sequence
+
+from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.progress import Reporter
+
+_MAX_LISTED_LINES = 5
+
+
+def report_whitespace(
+    lines_by_path: Mapping[str, Sequence[int]], reporter: Reporter, *, left_out: bool
+) -> None:
+    """Say where only whitespace changed, and what becomes of those changes."""
+    for path, lines in lines_by_path.items():
+        listed = ", ".join(map(str, lines[:_MAX_LISTED_LINES]))
+        if len(lines) > _MAX_LISTED_LINES:
+            listed += f" and {len(lines) - _MAX_LISTED_LINES} more"
+        where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
+        if left_out:
+            reporter.note(f"Leaving out changes of whitespace alone in {where}")
+        else:
+            reporter.warn(
+                f"Only whitespace changed in {where}. --ignore-whitespace leaves that out."
+            )
+
+
+def warn_of_allowed_names(patch: CapturedPatch, reporter: Reporter) -> None:
+    """Warn of each name that would fail the patch if the patch did not allow it."""
+    for name in patch.undefined:
+        reporter.warn(
+            f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
+            "lists it in `allow_undefined`. It is better to fix its uses and capture again."
+        )
+    for name in patch.redefined:
+        reporter.warn(
+            f"The edit shadows `{name}` or defines it again. The patch lists it in "
+            "`allow_redefined`. If you did not mean that, choose another name and capture again."
+        )
