@@ -74,7 +74,7 @@ CASES = {
     "system": ({PROJECT: "", SYSTEM: ONE}, "one"),
     "UV_NO_SYSTEM_CONFIG": ({PROJECT: "", SYSTEM: ONE, "UV_NO_SYSTEM_CONFIG": "1"}, "main"),
     "tables first": ({PROJECT: "extra-index-url = ['$one']", USER: TWO}, "two"),
-    "variables first": ({PROJECT: ONE, "UV_EXTRA_INDEX_URL": "$two"}, "two"),
+    "variables first": ({PROJECT: "", USER: ONE, "UV_EXTRA_INDEX_URL": "$two"}, "two"),
     "pip table": (
         {PROJECT: "extra-index-url = ['$one']", USER: "pip.extra-index-url = ['$two']"},
         "two",
@@ -176,6 +176,15 @@ REFUSED = {
     ),
     "proxy index": ({PROJECT: "proxy-index = [{ url = '$one' }]"}, "proxy indexes"),
     "UV_PROXY_INDEX": ({"UV_PROXY_INDEX": "one=$one"}, "proxy indexes"),
+    "disputed extra": ({PROJECT: ONE, "UV_EXTRA_INDEX_URL": "$two"}, "disagree"),
+    "disputed default": (
+        {
+            PROJECT: "index = [{ url = '$one', default = true }]",
+            "UV_DEFAULT_INDEX": "",
+            "UV_INDEX_URL": "$two",
+        },
+        "disagree",
+    ),
     "strategy": ({"UV_INDEX_STRATEGY": "unsafe"}, "index-strategy"),
     "no such project": ({"UV_PROJECT": "nowhere"}, "not a folder"),
     "constraint's index": ({CONSTRAINTS: "-i $one", "PIP_CONSTRAINT": "c.txt"}, "`-i`"),

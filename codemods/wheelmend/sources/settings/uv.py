@@ -69,7 +69,7 @@ def read_uv_settings() -> IndexSettings:
         find_links=tuple(find_links),
         no_index=bool(_first(each.no_index for each in options)),
         offline=bool(_first(each.offline for each in options)),
-        unsupported=tuple(_unsupported(layers)),
+        unsupported=(*_unsupported(layers), *_disputed(environment.options, files)),
         network=_network(options),
     )
 
@@ -170,6 +170,23 @@ def _unsupported(layers: list[Layer]) -> Iterator[Unsupported]:
             yield Unsupported("uv's `torch-backend`", layer.where, hint, _TORCH_PACKAGES)
     constraints = [*_words("UV_CONSTRAINT"), *_words("UV_OVERRIDE")]
     yield from unsupported_in(constraints, base=working_folder())
+
+
+def _disputed(variables: Options, files: list[Layer]) -> Iterator[Unsupported]:
+    """Yield the older variables that win over a project's indexes in `uv pip` only."""
+    tables = []
+    for layer in files:
+        if layer.where.endswith("pyproject.toml"):
+            tables += layer.index_tables()
+    defaults = {index.url for index in tables if index.default}
+    others = {index.url for index in tables if not (index.default or index.explicit)}
+    name = "this variable beside the project's [[tool.uv.index]]"
+    hint = "`uv pip` and `uv sync` disagree on which wins. Unset it, or use {} instead."
+    has_newer = any(index.default for index in variables.index)
+    if variables.index_url and not has_newer and defaults - {variables.index_url}:
+        yield Unsupported(name, "UV_INDEX_URL", hint.format("UV_DEFAULT_INDEX"))
+    if variables.extra_index_url and others - set(variables.extra_index_url):
+        yield Unsupported(name, "UV_EXTRA_INDEX_URL", hint.format("UV_INDEX"))
 
 
 def _location(index: UvIndex) -> IndexLocation:
