@@ -217,3 +217,10 @@ def test_a_mailbox_splits_into_commits():
         ("Copy", "", True),
     ]
     assert apply_diff(commits[1].body.lstrip())[1] == as_files({"f.txt": NEW})
+
+
+@pytest.mark.parametrize(("added", "warns"), [("+two = 22\n", False), ("+two =\xa022\n", True)])
+def test_gits_ids_reveal_an_altered_line(added, warns):
+    index = f"index {blob_id(OLD.encode())}..{blob_id(NEW.encode())}\n--- "
+    result, _ = apply_diff(GIT_DIFF.replace("--- ", index).replace("+two = 22\n", added))
+    assert any("changed after git wrote it" in warning for warning in result.warnings) == warns

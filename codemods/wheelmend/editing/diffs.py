@@ -41,6 +41,7 @@ def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
 
     source = sources[old] if old else b""
     patched = _patched(source, diff, workspace)
+    _warn_if_altered(diff, source, patched, workspace)
     was_executable = old is not None and sources.is_executable(old)
     if old == new:
         if patched == source and diff.executable in (None, was_executable):
@@ -76,6 +77,16 @@ def _patched(source: bytes, diff: FileDiff, workspace: Workspace) -> bytes:
 
     patched = apply_hunks(source, diff, warn=warn)
     return source if patched is None else patched
+
+
+def _warn_if_altered(diff: FileDiff, source: bytes, patched: bytes, workspace: Workspace) -> None:
+    """Warn if the diff's own old file does not become the new file that git made the diff from."""
+    is_own_file = diff.old is None or has_blob_id(source, diff.old_blob)
+    if is_own_file and diff.new_blob and not has_blob_id(patched, diff.new_blob):
+        workspace.warnings.append(
+            f"{diff.path}: the result is not the file that the diff's `index` line names, so the "
+            "diff was changed after git wrote it. If that was on purpose, delete that line."
+        )
 
 
 def _delete(diff: FileDiff, workspace: Workspace) -> bool:

@@ -125,7 +125,7 @@ class Contents:
             writer.add(path, source, executable=self._executable.get(path, False))
         else:
             executable = self._executable.get(path, source.executable)
-            writer.copy(path, self._upstream.archive, source, executable)
+            writer.copy(path, self._upstream.archive, source, executable=executable)
 
     def _rows(self, written: list[Member]) -> list[Row]:
         """Return the rows of RECORD for the members that were written."""

@@ -20,7 +20,8 @@ def write_normalised(wheel: Wheel, folder: Path) -> Path:
     with writing_to(folder), target.open("wb") as file:
         writer = ZipWriter(file)
         for path in paths:
-            writer.copy(path, wheel.archive, wheel.members[path], wheel.is_executable(path))
+            member = wheel.members[path]
+            writer.copy(path, wheel.archive, member, executable=member.executable)
         rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in paths)
         writer.add(records[0], render_record_file(rows, records[0]))
         writer.finish()

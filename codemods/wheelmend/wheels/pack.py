@@ -70,7 +70,7 @@ def _store(writer: ZipWriter, path: str, source: Path | bytes, executable: bool)
     else:
         size = _size_of(source)
         pieces = _read(source, size)
-    writer.add_pieces(path, hashed(pieces), size, executable)
+    writer.add_pieces(path, hashed(pieces), size, executable=executable)
     return Row(path, format_hash(hasher.digest()), str(size))
 
 

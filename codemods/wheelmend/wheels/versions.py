@@ -30,23 +30,33 @@ def digest_of(
 ) -> str:
     """Return eight hex digits that depend on the changes, and not on how upstream was built."""
     unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
-    # No path in a wheel starts with `..`.
-    facts: dict[str, object] = {
-        f"../{path}": None if content is None else hashlib.sha256(content).hexdigest()
-        for path, content in source_changes.items()
-    }
+    facts: dict[str, object] = {}
+    for path, content in source_changes.items():
+        # No path in a wheel starts with `..`.
+        facts[f"../{path}"] = None if content is None else hashlib.sha256(content).hexdigest()
     for path, change in changes.items():
         key = rename_top(installed_path(path), unversioned)
-        before, after = change.before, change.after
-        content: object = after and after.sha256
+        new_content: object = change.after.sha256 if change.after else None
         if key in _GENERATED_FILES and change.content is not None:
             # Each build backend lays these out in its own way, so only the edited lines count.
-            old, new = _lines(upstream.get(path, b"")), _lines(change.content)
-            content = [sorted((old - new).elements()), sorted((new - old).elements())]
-        was_executable = bool(before and before.executable)
-        new_mode = after.executable if after and after.executable != was_executable else None
-        facts[key] = [content, new_mode]
+            new_content = _edited_lines(upstream.get(path, b""), change.content)
+        facts[key] = [new_content, _new_mode(change)]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:8]
+
+
+def _new_mode(change: Change) -> bool | None:
+    """Return the file's execute bit if the change sets or clears it, and None otherwise."""
+    was_executable = change.before is not None and change.before.executable
+    if change.after is None or change.after.executable == was_executable:
+        return None
+    return change.after.executable
+
+
+def _edited_lines(old: bytes, new: bytes) -> list[list[str]]:
+    """Return the removed lines and the added lines, each sorted."""
+    removed = _lines(old) - _lines(new)
+    added = _lines(new) - _lines(old)
+    return [sorted(removed.elements()), sorted(added.elements())]
 
 
 def _lines(document: bytes) -> Counter[str]:

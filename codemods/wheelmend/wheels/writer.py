@@ -111,7 +111,7 @@ class MendedWriter:
             if self._stop.is_set():
                 return
             member = self._upstream.members[path]
-            self._zip.copy(path, self._upstream.archive, member, member.executable)
+            self._zip.copy(path, self._upstream.archive, member, executable=member.executable)
 
     def _abandon_file(self) -> None:
         with suppress(OSError):  # on a full disk, closing fails to flush once more

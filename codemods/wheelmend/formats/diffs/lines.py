@@ -117,7 +117,7 @@ class DiffLines:
     def _long_hunk(self, start: int) -> SpecError:
         return self.error(
             f"the hunk at line {start} has more lines than its `@@` line counts",
-            hint=f"If it was edited by hand, correct the counts. Or else: {REMAKE}",
+            hint="Correct the counts in that `@@` line, or make the diff again.",
         )
 
     def _short_hunk(self, start: int, *, only_context_missing: bool) -> SpecError:

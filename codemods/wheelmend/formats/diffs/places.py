@@ -177,5 +177,5 @@ def _no_match(hunk: Hunk, lines: list[bytes]) -> PatchError:
     )
     if difference := invisible_difference(hunk.old, lines):
         error.what = f"{describe(hunk)} does not match: it differs only in {difference}"
-        error.hint = f"The diff may have been altered. {ORIGINAL} {UPSTREAM_CHANGED}"
+        error.hint = f"{ORIGINAL} If it is the original, make the diff again from this release."
     return error

@@ -24,7 +24,8 @@ def decompress(method: int, packed: Iterator[bytes]) -> Iterator[bytes]:
     """Return a member's unpacked pieces, given its packed pieces."""
     if method == fmt.STORED:
         return packed
-    return {fmt.DEFLATED: _inflate, fmt.BZIP2: _bunzip, fmt.LZMA: _unlzma}[method](packed)
+    decompressors = {fmt.DEFLATED: _inflate, fmt.BZIP2: _bunzip, fmt.LZMA: _unlzma}
+    return decompressors[method](packed)
 
 
 def _inflate(packed: Iterator[bytes]) -> Iterator[bytes]:
@@ -34,9 +35,10 @@ def _inflate(packed: Iterator[bytes]) -> Iterator[bytes]:
             if inflater.eof:
                 raise BadStreamError
             yield inflater.decompress(data, PIECE)
-            while not inflater.eof and (
-                piece := inflater.decompress(inflater.unconsumed_tail, PIECE)
-            ):
+            while not inflater.eof:
+                piece = inflater.decompress(inflater.unconsumed_tail, PIECE)
+                if not piece:
+                    break
                 yield piece
     except zlib.error as error:
         raise BadStreamError from error

@@ -38,12 +38,14 @@ class ZipWriter:
 
     def add(self, name: str, content: bytes = b"", *, executable: bool = False) -> None:
         """Store these bytes. A name that ends in a slash makes a directory entry."""
-        self._begin(name, fmt.STORED, zlib.crc32(content), len(content), len(content), executable)
+        self._begin(_stored(name, zlib.crc32(content), len(content), executable=executable))
         self._file.write(content)
 
-    def add_pieces(self, name: str, pieces: Iterable[bytes], size: int, executable: bool) -> None:
+    def add_pieces(
+        self, name: str, pieces: Iterable[bytes], size: int, *, executable: bool
+    ) -> None:
         """Store pieces that come to exactly `size` bytes."""
-        member = self._begin(name, fmt.STORED, 0, size, size, executable)
+        member = self._begin(_stored(name, 0, size, executable=executable))
         crc = 0
         for piece in pieces:
             crc = zlib.crc32(piece, crc)
@@ -53,15 +55,15 @@ class ZipWriter:
         self._file.write(self._local_header(self.members[-1]))
         self._file.seek(self._position)
 
-    def copy(self, name: str, source: Archive, member: Member, executable: bool) -> None:
+    def copy(self, name: str, source: Archive, member: Member, *, executable: bool) -> None:
         """Copy a member's packed bytes, or store it if installers may not know its method."""
         if not member.size:
             self.add(name, executable=executable)
         elif member.method not in (fmt.STORED, fmt.DEFLATED):
-            self.add_pieces(name, source.pieces(member), member.size, executable)
+            self.add_pieces(name, source.pieces(member), member.size, executable=executable)
         else:
             start, size = source.data_offset(member), member.packed_size
-            self._begin(name, member.method, member.crc, size, member.size, executable)
+            self._begin(member._replace(name=name, executable=executable, is_link=False))
             if size < LARGE:
                 self._file.write(source.read_at(start, size))
             else:
@@ -89,13 +91,11 @@ class ZipWriter:
         self._file.write(fmt.END.pack(fmt.END_SIGNATURE, 0, 0, count, count, *place, 0))
         self._file.flush()
 
-    def _begin(
-        self, name: str, method: int, crc: int, packed_size: int, size: int, executable: bool
-    ) -> Member:
+    def _begin(self, member: Member) -> Member:
         """Write a member's local header. The caller must write its packed bytes next."""
-        member = Member(name, method, crc, packed_size, size, self._position, executable)
+        member = member._replace(offset=self._position)
         self.members.append(member)
-        self._position += self._file.write(self._local_header(member)) + packed_size
+        self._position += self._file.write(self._local_header(member)) + member.packed_size
         return member
 
     def _copy_in_kernel(self, source: Archive, start: int, size: int) -> int:
@@ -103,13 +103,16 @@ class ZipWriter:
         if source.descriptor is None or not hasattr(os, "copy_file_range"):
             return 0
         self._file.flush()
-        files = source.descriptor, self._file.fileno()
-        target, done = self._position - size, 0
+        target = self._position - size
+        done = 0
         # Not every pair of file systems supports this. A real fault recurs in the plain copy.
         with suppress(OSError):
-            while done < size and (
-                count := os.copy_file_range(*files, size - done, start + done, target + done)
-            ):
+            while done < size:
+                count = os.copy_file_range(
+                    source.descriptor, self._file.fileno(), size - done, start + done, target + done
+                )
+                if not count:
+                    break
                 done += count
         self._file.seek(target + done)
         return done
@@ -124,7 +127,8 @@ class ZipWriter:
         fields, name, extra = self._describe(member, wide)
         is_folder = member.name.endswith("/")
         attributes = _FOLDER_ATTRIBUTES if is_folder else _FILE_ATTRIBUTES[member.executable]
-        made_by, offset = _MADE_ON_UNIX | fields[0], min(member.offset, fmt.FULL_32)
+        made_by = _MADE_ON_UNIX | fields[0]
+        offset = min(member.offset, fmt.FULL_32)
         entry = fmt.ENTRY.pack(fmt.ENTRY_SIGNATURE, made_by, *fields, 0, 0, 0, attributes, offset)
         return entry + name + extra
 
@@ -142,6 +146,11 @@ class ZipWriter:
         raw = member.name.encode()
         fields = (version, flags, member.method, self._timestamp, member.crc, packed_size, size)
         return (*fields, len(raw), len(extra)), raw, extra
+
+
+def _stored(name: str, crc: int, size: int, *, executable: bool) -> Member:
+    """Return an uncompressed member. Its offset is set when it is written."""
+    return Member(name, fmt.STORED, crc, size, size, offset=0, executable=executable)
 
 
 def _dos_timestamp() -> int:
