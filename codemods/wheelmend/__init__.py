@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING
 
 # The public API. To export a name, add a line here: type checkers and `__getattr__` both read it.
 if TYPE_CHECKING:
+    from wheelmend.auditing.finding import Finding as Finding
+    from wheelmend.errors import AuditError as AuditError
     from wheelmend.errors import CheckError as CheckError
     from wheelmend.errors import InputError as InputError
     from wheelmend.errors import NothingToFixError as NothingToFixError
@@ -27,6 +29,8 @@ if TYPE_CHECKING:
     from wheelmend.sources.request import Source as Source
     from wheelmend.spec.schema import json_schema as json_schema
     from wheelmend.spec.vendor import Vendor as Vendor
+    from wheelmend.workflows.audit.result import Audit as Audit
+    from wheelmend.workflows.audit.run import audit as audit
     from wheelmend.workflows.build import Build as Build
     from wheelmend.workflows.build import build as build
     from wheelmend.workflows.cache import cache_info as cache_info

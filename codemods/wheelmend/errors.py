@@ -29,6 +29,7 @@ class ErrorKind(str, Enum):
     REDEFINED_NAME = "redefined_name"
     HIDDEN_MODULE = "hidden_module"
     CHECK_FAILED = "check_failed"
+    DEFECTS_FOUND = "defects_found"
     NOT_VERIFIED = "not_verified"
     NOTHING_TO_FIX = "nothing_to_fix"
     INTERRUPTED = "interrupted"  # only the command line reports this kind and the next
@@ -182,6 +183,13 @@ class CheckError(WheelmendError):
 
     exit_status = 1
     kind = ErrorKind.CHECK_FAILED
+
+
+class AuditError(WheelmendError):
+    """An audit found code that cannot work."""
+
+    exit_status = 1
+    kind = ErrorKind.DEFECTS_FOUND
 
 
 class VerificationError(WheelmendError):

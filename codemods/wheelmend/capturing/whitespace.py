@@ -7,8 +7,8 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 
 from wheelmend.capturing.changes import Changes
+from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import PYTHON_SUFFIXES, newline_of
-from wheelmend.patterns.document import parse_with_ast
 
 _LINE_BREAKS = (b"\n", b"\r")
 

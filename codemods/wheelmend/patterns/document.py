@@ -2,7 +2,6 @@
 
 import ast
 import sys
-import warnings
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -10,24 +9,13 @@ from functools import cached_property
 import libcst as cst
 
 from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
 from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
-
-
-def parse_with_ast(source: bytes | str) -> ast.Module:
-    """Parse with CPython's parser. Raise SyntaxError for every kind of failure."""
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            return ast.parse(source)
-    except (RecursionError, MemoryError):
-        raise SyntaxError("the code is nested too deeply") from None
-    except ValueError as error:
-        raise SyntaxError(str(error)) from None
 
 
 def check_depth(tree: ast.AST, limit: int) -> None:

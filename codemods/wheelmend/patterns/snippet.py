@@ -10,8 +10,9 @@ from typing import Any, cast
 import libcst as cst
 
 from wheelmend.errors import SpecError
+from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.clauses import clause_places
-from wheelmend.patterns.document import check_depth, parse_with_ast
+from wheelmend.patterns.document import check_depth
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin

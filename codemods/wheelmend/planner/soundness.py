@@ -10,8 +10,8 @@ from typing import NamedTuple
 import libcst as cst
 
 from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import numbered
-from wheelmend.patterns.document import parse_with_ast
 from wheelmend.planner.bindings import Clash, SourceFile
 from wheelmend.planner.rebinding import new_clashes
 

@@ -15,6 +15,7 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, SpecError, located
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.versions import parse_version
+from wheelmend.spec.audit import AuditSettings, check_audit_table
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.toml import read_toml, to_model
 
@@ -48,6 +49,7 @@ class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     pins: Annotated[
         dict[str, str], Meta(description="The SHA-256 of upstream's files, by file name.")
     ] = {}
+    audit: AuditSettings | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -167,6 +169,8 @@ def _load_settings(file: SpecFile) -> VendorSettings:
     table = read_toml(file.data)
     with file.locating():
         _check_format(table.get("format"))
+        if isinstance(table.get("audit"), dict):
+            check_audit_table(table["audit"], file)
         settings = to_model(table, VendorSettings)
         if not re.fullmatch(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9])?", settings.package, re.ASCII):
             raise SpecError(

@@ -92,16 +92,16 @@ def with_upstream(
     with Index(offline=source.offline, reporter=reporter) as index:
         try:
             with ExitStack() as stack:
-                return work(_open_job(vendor, source, index, stack, reporter))
+                return work(open_job(vendor, source, index, stack, reporter))
         except HashMismatchError:
             if not index.evict_corrupt():
                 raise
         reporter.warn("A cached file was corrupt; fetching it again.")
         with ExitStack() as stack:
-            return work(_open_job(vendor, source, index, stack, reporter))
+            return work(open_job(vendor, source, index, stack, reporter))
 
 
-def _open_job(
+def open_job(
     vendor: Vendor, source: Source, index: Index, stack: ExitStack, reporter: Reporter
 ) -> PatchJob:
     """Open the wheel that the vendor's patches are for. `stack` closes it."""

@@ -32,14 +32,18 @@ def wheel_from_container(
     reporter: Reporter = SILENT,
 ) -> Path:
     """Pack a container's or an image's package as a wheel in `scratch`, and return its path."""
-    opened: AbstractContextManager[Container]
-    if kind == "image":
-        opened = container_of_image(name, reporter)
-    else:
-        opened = nullcontext(existing_container(name))
-    with opened as container:
+    with open_container(kind, name, reporter) as container:
         found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
         return found.to_wheel(scratch, reporter)
+
+
+def open_container(
+    kind: ObjectKind, name: str, reporter: Reporter
+) -> AbstractContextManager[Container]:
+    """Open a container. For an image, one is created, and removed at the end."""
+    if kind == "image":
+        return container_of_image(name, reporter)
+    return nullcontext(existing_container(name))
 
 
 def find_in_container(
@@ -53,16 +57,7 @@ def find_in_container(
     scratch.mkdir(parents=True, exist_ok=True)
     fs = ContainerFileSystem(container, scratch, _likely_needed(package), reporter)
     reporter.note(f"Looking for {package} in {container.label}")
-    if site_dir is None:
-        for folders in candidate_folders(fs, container.settings):
-            path = SearchPath(fs, folders)
-            if path.find(package):
-                break
-    elif site_dir.startswith("/") and site_dir.strip("/.") and fs.is_folder(site_dir):
-        path = SearchPath(fs, [posixpath.normpath(site_dir)])
-    else:
-        hint = "Give `--site-dir` the absolute path of the folder that holds the package."
-        raise InputError(f"{site_dir} is not a site folder there", where=container.label, hint=hint)
+    path = search_path_in(fs, container, package, site_dir)
     found = find_installation(fs, path, package, scratch)
     reporter.note(f"Found {found.installation.marker.path}")
     working_dir = container.settings.working_dir or "/"
@@ -72,6 +67,22 @@ def find_in_container(
             "import it instead of the installed package."
         )
     return found
+
+
+def search_path_in(
+    fs: ContainerFileSystem, container: Container, package: str, site_dir: str | None
+) -> SearchPath:
+    """Return `site_dir`, or else the first of the container's search paths that has the package."""
+    if site_dir is None:
+        for folders in candidate_folders(fs, container.settings):
+            path = SearchPath(fs, folders)
+            if path.find(package):
+                break
+        return path
+    if site_dir.startswith("/") and site_dir.strip("/.") and fs.is_folder(site_dir):
+        return SearchPath(fs, [posixpath.normpath(site_dir)])
+    hint = "Give `--site-dir` the absolute path of the folder that holds the package."
+    raise InputError(f"{site_dir} is not a site folder there", where=container.label, hint=hint)
 
 
 def _likely_needed(package: str) -> PathFilter:

@@ -36,11 +36,16 @@ def wheel_from_environment(
 
     `where` is an interpreter, a site folder, or a prefix such as a virtual environment.
     """
-    fs = LocalFileSystem(f"env:{where}")
-    path = SearchPath(fs, _folders_to_search(where, fs.label))
+    fs, path = environment_path(where)
     found = find_installation(fs, path, canonicalize_name(package), scratch)
     reporter.note(f"Reading {found.installation.marker.path}")
     return found.to_wheel(scratch, reporter)
+
+
+def environment_path(where: str) -> tuple[LocalFileSystem, SearchPath]:
+    """Return this machine's files, and the search path of an interpreter, site folder or prefix."""
+    fs = LocalFileSystem(f"env:{where}")
+    return fs, SearchPath(fs, _folders_to_search(where, fs.label))
 
 
 def _folders_to_search(where: str, label: str) -> list[str]:

@@ -120,6 +120,7 @@ def _vendor_as_json(vendor: Vendor) -> dict[str, Any]:
         "default_version": vendor.settings.default_version,
         "source_hint": vendor.settings.source_hint,
         "pins": vendor.pins,
+        "audit": vendor.settings.audit is not None,
         "patches": [_patch_as_json(vendor, patch) for patch in vendor.patches],
     }
 

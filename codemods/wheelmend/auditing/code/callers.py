@@ -1,0 +1,168 @@
+"""Finds the package's replacements for a dependency's code, and the calls that reach them."""
+
+import ast
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from wheelmend.auditing.code.package import Module, Package
+from wheelmend.auditing.code.resolver import Resolver
+from wheelmend.auditing.code.scopes import Scope, last_name, statements_on
+from wheelmend.auditing.code.sites import Site, Sites, sites_in
+from wheelmend.auditing.code.values import Class, Function, Instance
+
+_MAX_DEPTH = 2  # of functions that are called only by superseded code
+
+
+@dataclass(frozen=True)
+class Replacement:
+    """A function of the package that runs in the place of one of a dependency.
+
+    Attributes:
+        own: The package's function.
+        original: The dependency's function.
+        symbol: The name of the override, or of the attribute that is monkey-patched.
+        receiver: For a method, the class whose instances get the replacement.
+        assignment: For a monkey-patch, the statement that makes it.
+    """
+
+    own: Function
+    original: Function
+    symbol: str
+    receiver: Scope | None
+    assignment: Site[ast.AST] | None = None
+
+    @property
+    def dependency(self) -> Package:
+        return self.original.scope.module.package
+
+
+@dataclass
+class Callers:
+    """Searches the packages by text first, so that only modules with a match are parsed."""
+
+    resolver: Resolver
+    _sites: dict[tuple[Package, str], Sites] = field(default_factory=dict)
+
+    @cached_property
+    def replacements(self) -> list[Replacement]:
+        return [*self._overrides(), *self._monkey_patches()]
+
+    def _is_foreign(self, value: object) -> bool:
+        own = self.resolver.program.package
+        return isinstance(value, Function) and value.scope.module.package is not own
+
+    def _overrides(self) -> Iterator[Replacement]:
+        for cls in self.resolver.program.sites.classes:
+            bases = self.resolver.hierarchy.known_bases(cls)
+            foreign = [base for base in bases if base.module.package is not cls.module.package]
+            for method in cls.definitions() if foreign else ():
+                definer = next((base for base in foreign if method.name in base.bindings), None)
+                if definer is None or method.name.startswith("__"):
+                    continue
+                own = self.resolver.attribute(Instance(cls), method.name)
+                original = self.resolver.attribute(Instance(definer), method.name)
+                if isinstance(own, Function) and isinstance(original, Function):
+                    yield Replacement(own, original, method.qualname, cls)
+
+    def _monkey_patches(self) -> Iterator[Replacement]:
+        for store in self.resolver.program.sites.stores:
+            scope = store.site.scope
+            owner = self.resolver.resolve(store.owner, scope)
+            if not isinstance(owner, Module | Class) or not store.value:
+                continue
+            own = self.resolver.resolve(store.value, scope)
+            if not isinstance(own, Function) or self._is_foreign(own):
+                continue
+            receiver = owner.scope if isinstance(owner, Class) else None
+            original = self.resolver.attribute(
+                Instance(receiver) if receiver else owner, store.name
+            )
+            if not isinstance(original, Function) or not self._is_foreign(original):
+                continue
+            if receiver and not own.scope.has_decorator("staticmethod", "classmethod"):
+                own = Function(own.scope, is_bound=True)
+            yield Replacement(own, original, dotted_name(owner, store.name), receiver, store.site)
+
+    def calls_of(self, replacement: Replacement) -> Iterator[Site[ast.Call]]:
+        """Yield the dependency's calls whose callee can be the replacement."""
+        original = replacement.original
+        sites = self._sites_near(replacement.dependency, original.scope.name)
+        for call in sites.calls:
+            if self._reaches(call.node.func, call.scope, replacement):
+                yield call
+            for keyword in call.node.keywords:
+                if keyword.arg and self._reaches(keyword.value, call.scope, replacement):
+                    yield from self._calls_of_callback(call, keyword.arg)
+
+    def _calls_of_callback(self, call: Site[ast.Call], parameter: str) -> Iterator[Site[ast.Call]]:
+        """Yield the calls that the called function makes of one of its parameters."""
+        callee = self.resolver.resolve(call.node.func, call.scope)
+        if isinstance(callee, Function) and len(callee.scope.bindings.get(parameter, ())) == 1:
+            for inner in sites_in([callee.scope.module], near=f"{parameter}(").calls:
+                if inner.scope is callee.scope and getattr(inner.node.func, "id", "") == parameter:
+                    yield inner
+
+    def _reaches(self, callee: ast.expr, scope: Scope, replacement: Replacement) -> bool:
+        if last_name(callee) != replacement.original.scope.name or isinstance(callee, ast.Call):
+            return False
+        value = self.resolver.resolve(callee, scope)
+        if not isinstance(value, Function):
+            return False
+        if replacement.receiver is None:
+            return value.scope is replacement.original.scope
+        # A base that takes `*args` stands for several families, each with its own arguments.
+        if value.scope.parameters.vararg and value.scope is not replacement.original.scope:
+            return False
+        return value.receiver in self.resolver.hierarchy.mro(replacement.receiver)
+
+    def is_superseded(self, scope: Scope, replacement: Replacement, depth: int = 0) -> bool:
+        """Return whether the package's own code runs in place of the dependency's in this scope."""
+        function = scope.method or scope.outermost
+        if any(one.assignment and one.original.scope is function for one in self.replacements):
+            return True
+        if function.owner:
+            return self._has_rival(function, function.owner, replacement)
+        if not function.is_function or depth > _MAX_DEPTH:
+            return False
+        if any(self.resolver.program.package.mentioning(f"{function.name}(")):
+            return False
+        calls = self._sites_near(function.module.package, function.name).calls
+        callers = [call.scope for call in calls if last_name(call.node) == function.name]
+        return bool(callers) and all(
+            self.is_superseded(caller, replacement, depth + 1) for caller in callers
+        )
+
+    def _has_rival(self, method: Scope, owner: Scope, replacement: Replacement) -> bool:
+        """Return whether a subclass or a sibling class in the package redefines the method."""
+        hierarchy = self.resolver.hierarchy
+        if replacement.receiver and owner in hierarchy.mro(replacement.receiver):
+            rivals = [replacement.receiver]
+        else:
+            family = set(hierarchy.known_bases(owner)[:2])
+            classes = self.resolver.program.sites.classes
+            rivals = [cls for cls in classes if family.intersection(hierarchy.mro(cls))]
+        for rival in rivals:
+            definer = hierarchy.definer(rival, method.name)
+            is_own = isinstance(definer, Scope) and definer.module.package is rival.module.package
+            if is_own and not (owner in hierarchy.mro(rival) and _calls_super(rival, method.name)):
+                return True
+        return False
+
+    def _sites_near(self, package: Package, name: str) -> Sites:
+        if (package, name) not in self._sites:
+            used = rb"(?<!def )\b%s\s*[(,)]" % name.encode()
+            modules = [module for module in package.mentioning(name) if module.matches(used)]
+            self._sites[package, name] = sites_in(modules, near=name)
+        return self._sites[package, name]
+
+
+def _calls_super(cls: Scope, name: str) -> bool:
+    return any(statements_on(cls.body, cls.module.lines_with(f"super().{name}(")))
+
+
+def dotted_name(owner: Module | Class, name: str) -> str:
+    """Return the full name of an attribute of a module or a class."""
+    if isinstance(owner, Module):
+        return f"{owner.name}.{name}"
+    return f"{owner.scope.module.name}.{owner.scope.qualname}.{name}"

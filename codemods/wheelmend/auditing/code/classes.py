@@ -1,0 +1,91 @@
+"""The method resolution order, and the attributes that a class gives its instances."""
+
+import ast
+from collections.abc import Callable, Sequence
+
+from wheelmend.auditing.code.scopes import Binding, Scope, qualified_name, statements_on
+from wheelmend.auditing.code.values import Class, Value
+
+Base = Scope | str
+"""A class, or the dotted name of one that the audit cannot read."""
+
+_EMPTY_BASES = ("object", "abc.ABC", "typing.Generic", "typing.Protocol")
+
+
+class Hierarchy:
+    """Answers questions about base classes. `resolve` gives the value of a base's expression."""
+
+    def __init__(self, resolve: Callable[[ast.expr, Scope], Value]) -> None:
+        self._resolve = resolve
+        self._orders: dict[Scope, list[Base]] = {}
+
+    def mro(self, cls: Scope) -> list[Base]:
+        """Return the class and its bases, in the order in which Python searches them."""
+        if cls not in self._orders:
+            self._orders[cls] = [cls, "?"]  # stands in while a class is its own base
+            bases = self._bases(cls)
+            orders = [self.mro(base) if isinstance(base, Scope) else [base] for base in bases]
+            self._orders[cls] = [cls, *_merged([*orders, bases])]
+        return self._orders[cls]
+
+    def known_bases(self, cls: Scope) -> list[Scope]:
+        """Return the classes of `mro` that the audit can read."""
+        return [base for base in self.mro(cls) if isinstance(base, Scope)]
+
+    def definer(self, cls: Scope, name: str, *, skip: int = 0) -> Base | None:
+        """Return the first base that binds a name or cannot be read, or None if there is none."""
+        for base in self.mro(cls)[skip:]:
+            if isinstance(base, str) or any(one.runs for one in base.bindings.get(name, ())):
+                return base
+        return None
+
+    def _bases(self, cls: Scope) -> list[Base]:
+        outer = cls.parent or cls
+        bases: list[Base] = []
+        for written in getattr(cls.node, "bases", ()):
+            node = written.value if isinstance(written, ast.Subscript) else written
+            name = qualified_name(node, outer).replace("typing_extensions", "typing")
+            value = self._resolve(node, outer)
+            if isinstance(value, Class) and value.scope is not cls:
+                bases.append(value.scope)
+            elif name not in _EMPTY_BASES:
+                bases.append(name or "?")
+        return bases
+
+
+def _merged(orders: Sequence[Sequence[Base]]) -> list[Base]:
+    """Merge the bases' orders by Python's C3 rule. If that fails, the rest is unknown."""
+    remaining = [list(order) for order in orders if order]
+    merged: list[Base] = []
+    while remaining:
+        tails = [base for order in remaining for base in order[1:]]
+        heads = [order[0] for order in remaining if order[0] not in tails]
+        if not heads:
+            return [*merged, "?"]
+        merged.append(heads[0])
+        remaining = [[base for base in order if base != heads[0]] for order in remaining]
+        remaining = [order for order in remaining if order]
+    return merged
+
+
+def instance_bindings(cls: Scope, name: str) -> list[Binding]:
+    """Return the assignments to `self.name` in the methods of one class."""
+    lines = cls.module.lines_with(f"self.{name}")
+    bindings = []
+    for method in cls.definitions() if lines else ():
+        for statement in statements_on(method.body, lines):
+            if isinstance(statement, ast.AnnAssign) and _is_own(statement.target, name):
+                bindings.append(Binding(method, statement, statement.value, statement.annotation))
+            for target in statement.targets if isinstance(statement, ast.Assign) else ():
+                if _is_own(target, name):
+                    bindings.append(Binding(method, statement, getattr(statement, "value", None)))
+                elif any(_is_own(element, name) for element in getattr(target, "elts", ())):
+                    bindings.append(Binding(method, statement))
+    return bindings
+
+
+def _is_own(target: ast.expr, name: str) -> bool:
+    match target:
+        case ast.Attribute(value=ast.Name(id="self"), attr=attribute):
+            return attribute == name
+    return False

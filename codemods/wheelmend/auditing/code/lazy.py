@@ -1,0 +1,130 @@
+"""Decides whether a module may get a name at run time that none of its statements binds."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from wheelmend.auditing.code.package import Module
+from wheelmend.auditing.code.scopes import Scope, blocks_of, last_name, string_of
+
+_REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
+_WRITES_ITS_GLOBALS = (
+    rb"(globals|vars)\(\)(\[[^\]\n]*\]+\s*=[^=]|\.(update|setdefault)|\s*[,)]|\s*\n)"
+    rb"|(?m:^[ \t]{0,4}(\w+\s*=\s*)?locals\(\)|^\s*exec\()"
+    rb"|sys\.modules\[__name__\]|\bglobal_enum\b|\._convert_\("
+    rb"|(?m:^\w[\w.]*\(\s*__name__\s*,)"
+)
+_READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
+_TABLE_METHODS = ("get", "keys", "globals")
+_TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
+
+
+def is_lazy(scope: Scope) -> bool:
+    """Return whether the module provides names on demand.
+
+    The names under its `if TYPE_CHECKING` then describe what it provides.
+    """
+    return "__getattr__" in scope.bindings or scope.module.matches(_REPLACES_ITSELF)
+
+
+def may_provide(scope: Scope, name: str) -> bool:
+    """Return whether the module may have this name, although nothing in it binds the name."""
+    module = scope.module
+    if module.matches(_REPLACES_ITSELF):
+        return not _describes_its_names(scope) or _lists(module, name)
+    if writes_its_globals(module):
+        return True
+    hooks = scope.bindings.get("__getattr__")
+    if not hooks:
+        return False
+    hook = hooks[-1].node
+    if isinstance(hook, ast.FunctionDef):
+        is_table = len(hooks) == 1 and _only_serves_tables(scope.child(hook))
+    else:
+        # The convention of lazy loaders: `__getattr__, __dir__, __all__ = attach(tables)`.
+        is_table = module.matches(rb"__getattr__,\s*__dir__,\s*__all__\s*=")
+    return not is_table or _lists(module, name)
+
+
+def writes_its_globals(module: Module) -> bool:
+    """Return whether the module may bind names through `globals()`, `exec` or the like."""
+    return (
+        re.search(_WRITES_ITS_GLOBALS, re.sub(_READS_ITS_GLOBALS, b"", module.source)) is not None
+    )
+
+
+def _describes_its_names(scope: Scope) -> bool:
+    """Return whether the module has imports under `if TYPE_CHECKING`."""
+    every_binding = (binding for bindings in scope.bindings.values() for binding in bindings)
+    return any(binding.module and not binding.runs for binding in every_binding)
+
+
+def _lists(module: Module, name: str) -> bool:
+    """Return whether the name ends a string in the module, or stands in its stub."""
+    word = name.encode()
+    stub = module.package.files.get(f"{module.path}i", b"")
+    return word in stub or module.matches(rb"""['".:]%s['"]|\b%s=""" % (word, word))
+
+
+def _only_serves_tables(hook: Scope) -> bool:
+    """Return whether a `__getattr__` raises for every name that its module does not spell out."""
+    body = hook.body
+    if not _always_leaves(body) or any(_unconditional_returns(body)):
+        return False
+    branches = [node for node in ast.walk(hook.node) if isinstance(node, ast.If)]
+    return all(_asks_only_tables(one.test, hook) for one in branches if _has_return(one))
+
+
+def _has_return(statement: ast.stmt) -> bool:
+    return any(isinstance(node, ast.Return) for node in ast.walk(statement))
+
+
+def _always_leaves(block: list[ast.stmt]) -> bool:
+    last = block[-1] if block else None
+    if isinstance(last, ast.If):
+        return _always_leaves(last.body) and _always_leaves(last.orelse)
+    return isinstance(last, ast.Raise | ast.Return)
+
+
+def _unconditional_returns(block: list[ast.stmt]) -> Iterator[ast.Return]:
+    """Yield the returns that a name reaches when every `if` is false."""
+    for statement in block:
+        if isinstance(statement, ast.Return):
+            yield statement
+        elif isinstance(statement, ast.If):
+            yield from _unconditional_returns(statement.orelse)
+        else:
+            for inner in blocks_of(statement):
+                yield from _unconditional_returns(inner)
+
+
+def _asks_only_tables(test: ast.expr, hook: Scope, depth: int = 0) -> bool:
+    """Return whether a condition only compares the name with literals and literal tables."""
+    for node in ast.walk(test):
+        if isinstance(node, ast.Call) and last_name(node) not in _TABLE_METHODS:
+            return False
+        if isinstance(node, ast.NotIn | ast.NotEq | ast.Not):
+            return False
+        if not isinstance(node, ast.Name):
+            continue
+        for binding in hook.lookup(node.id):
+            if isinstance(binding.node, ast.arg | ast.Global):
+                continue
+            if binding.value is None or depth > 3:
+                return False
+            if binding.scope is hook:
+                if not _asks_only_tables(binding.value, hook, depth + 1):
+                    return False
+            elif not _is_literal_table(binding.value):
+                return False
+    return True
+
+
+def _is_literal_table(value: ast.expr) -> bool:
+    if isinstance(value, ast.Dict):
+        return bool(value.keys) and all(string_of(key) for key in value.keys)
+    if isinstance(value, ast.List | ast.Tuple | ast.Set):
+        return bool(value.elts) and all(string_of(element) for element in value.elts)
+    if isinstance(value, ast.Call) and last_name(value) in _TABLE_TYPES:
+        return all(map(_is_literal_table, value.args))
+    return isinstance(value, ast.Constant)

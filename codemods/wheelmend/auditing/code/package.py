@@ -1,0 +1,150 @@
+"""A package's modules. Each is read and parsed when it is first needed."""
+
+import ast
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from packaging.version import Version
+
+from wheelmend.auditing.code.scopes import Scope
+from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
+from wheelmend.formats.paths import installed_path, top_folders
+from wheelmend.formats.syntax import parse_with_ast
+
+_MODULE_FILE = re.compile(r"(?P<stem>[\w/]+)(?:\.py|\.pyi|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
+
+
+@dataclass(eq=False)
+class Package:
+    """One release of a distribution.
+
+    Attributes:
+        name: The name of the distribution.
+        version: Its version.
+        files: Its files, by their path in the wheel.
+        build_scripts: The text of its build files, if it was read from an sdist without a build.
+        unparsed: Why a file does not parse, by path. It grows as modules are read.
+    """
+
+    name: str
+    version: Version
+    files: Mapping[str, bytes]
+    build_scripts: bytes = b""
+    unparsed: dict[str, str] = field(default_factory=dict)
+
+    def __str__(self) -> str:
+        return f"{self.name} {self.version}"
+
+    @cached_property
+    def modules(self) -> dict[str, "Module"]:
+        """Every module and folder that can be imported, by its dotted name."""
+        modules: dict[str, Module] = {}
+        # A later path wins: source over a stub or an extension, and a package over a module.
+        for path in sorted(self.files, key=lambda path: (path.endswith(".py"), path)):
+            match = _MODULE_FILE.fullmatch(installed_path(path))
+            if match:
+                name = match["stem"].removesuffix("/__init__").replace("/", ".")
+                modules[name] = Module(self, name, path)
+        for name in list(modules):
+            for folder in parents_of(name):
+                if folder not in modules:
+                    modules[folder] = Module(self, folder, path="")
+        return modules
+
+    def nearest_module(self, name: str) -> "Module | None":
+        """Return the module with this dotted name, or else the nearest of its parents."""
+        return next(filter(None, map(self.modules.get, [name, *parents_of(name)])), None)
+
+    @property
+    def entry_points(self) -> Iterator[tuple[str, int, EntryPoint]]:
+        """Each entry point, with the path and the line that declare it."""
+        for folder in top_folders(self.files, ".dist-info"):
+            path = f"{folder}/entry_points.txt"
+            for index, entry in EntryPointsFile.parse(self.files.get(path, b"")).entries().items():
+                yield path, index + 1, entry
+
+    def mentioning(self, text: str) -> Iterator["Module"]:
+        """Yield the modules whose source contains this text. None of them is parsed for that."""
+        wanted = text.encode()
+        return (module for module in self.modules.values() if wanted in module.source)
+
+    def methods_named(self, name: str, *, mentioning: Sequence[str] = ("",)) -> Iterator[Scope]:
+        """Yield the methods of this name, from the modules that contain one of these texts."""
+        for module in self.mentioning(f"def {name}("):
+            if any(text.encode() in module.source for text in mentioning) and module.scope:
+                for cls in module.scope.definitions():
+                    if cls.is_class and name in cls.bindings:
+                        yield from (
+                            one for one in cls.definitions() if one.owner and one.name == name
+                        )
+
+
+@dataclass(eq=False)
+class Module:
+    """A module of a package. `path` is empty for a folder without an `__init__.py`."""
+
+    package: Package
+    name: str
+    path: str
+
+    @property
+    def is_folder(self) -> bool:
+        return not self.path or self.path.rpartition("/")[2].startswith("__init__.")
+
+    @cached_property
+    def source(self) -> bytes:
+        """The module's Python source. It is empty for a compiled module."""
+        return self.package.files[self.path] if self.path.endswith(".py") else b""
+
+    @cached_property
+    def scope(self) -> Scope | None:
+        """The top-level scope. It is None if the module is compiled or does not parse."""
+        if self.path and not self.path.endswith(".py"):
+            return None
+        try:
+            return Scope(self, parse_with_ast(self.source), parent=None)
+        except SyntaxError as error:
+            self.package.unparsed[self.path] = f"line {error.lineno or 1}: {error.msg}"
+            return None
+
+    @cached_property
+    def walrus_lines(self) -> list[int]:
+        """The lines that may hold a `:=`. Other statements need not be searched for one."""
+        return self.lines_with(":=")
+
+    def mentions(self, word: str) -> bool:
+        """Return whether the source contains this whole word, in code, strings or comments."""
+        wanted = word.encode()
+        return wanted in self.source and self.matches(rb"\b%s\b" % re.escape(wanted))
+
+    def matches(self, regex: bytes) -> bool:
+        """Return whether a regular expression matches anywhere in the source."""
+        return re.search(regex, self.source) is not None
+
+    def lines_with(self, text: str) -> list[int]:
+        """Return the numbers of the lines that contain this text, in order."""
+        wanted = text.encode()
+        if wanted not in self.source:
+            return []
+        lines = enumerate(self.source.splitlines(), 1)
+        return [number for number, line in lines if wanted in line]
+
+    def imported_module(self, statement: ast.ImportFrom) -> str:
+        """Return the absolute name of the module that a `from` import in this module names."""
+        if not statement.level:
+            return statement.module or ""
+        parts = self.name.split(".")
+        levels_up = statement.level - 1 if self.is_folder else statement.level
+        if levels_up >= len(parts):
+            return ""
+        base = parts[: len(parts) - levels_up]
+        return ".".join([*base, statement.module] if statement.module else base)
+
+
+def parents_of(name: str) -> Iterator[str]:
+    """Yield the parents of a dotted name, nearest first: `a.b` and `a` for `a.b.c`."""
+    while "." in name:
+        name = name.rpartition(".")[0]
+        yield name

@@ -1,0 +1,147 @@
+"""The audited package together with its dependencies, as an interpreter would import them."""
+
+import ast
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from wheelmend.auditing.code.package import Module, Package, parents_of
+from wheelmend.auditing.code.scopes import last_name, qualified_name, string_of
+from wheelmend.auditing.code.sites import Site, Sites, sites_in
+from wheelmend.auditing.code.values import MISSING, Missing
+
+_EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
+_MAKES_MODULES = rb"sys\.modules(\[(?!__name__\])|\.(setdefault|update))|sys\.meta_path"
+
+
+@dataclass(eq=False)
+class Program:
+    """The code that an audit can read. Any other module, such as `os`, is unknown."""
+
+    package: Package
+    dependencies: Sequence[Package]
+
+    @property
+    def packages(self) -> list[Package]:
+        return [self.package, *self.dependencies]
+
+    @cached_property
+    def sites(self) -> Sites:
+        """The sites of the audited package."""
+        return sites_in(self.package.modules.values())
+
+    @cached_property
+    def supplied_modules(self) -> frozenset[str]:
+        """The modules that the audited package adds or replaces, in `sys.modules` or by a hook."""
+        names = set()
+        hook_modules = set()
+        for site in self.sites.item_stores:
+            if qualified_name(site.node.value, site.scope) == "sys.modules":
+                name = string_of(site.node.slice)
+                if name:
+                    names.add(name)
+                elif last_name(site.node.slice) != "__name__":
+                    hook_modules.add(site.scope.module)
+        for module in self.package.mentioning("sys.m"):
+            if module.matches(rb"sys\.modules\.(setdefault|update)|sys\.meta_path"):
+                hook_modules.add(module)
+        # A hook computes the name. It may add any module that its file names in a string,
+        # and replace any that is the key of a table there.
+        for string in self.sites.strings:
+            if string.scope.module in hook_modules and not self.file_of(str(string.node.value)):
+                names.add(str(string.node.value))
+        for table in self.sites.tables:
+            if table.scope.module in hook_modules:
+                names.update(filter(None, map(string_of, table.node.keys)))
+        return frozenset(name for name in names if name not in self._roots)
+
+    @cached_property
+    def own_imports(self) -> list[tuple[Site[ast.AST], Module]]:
+        """Each place where the package imports one of its own modules, or names it in a string.
+
+        Imports under `if TYPE_CHECKING` are left out.
+        """
+        named: list[tuple[Site[ast.AST], str]] = []
+        for one in self.sites.imports:
+            bindings = one.site.scope.bindings.get(one.alias or one.name or "", ())
+            if not bindings or any(binding.runs for binding in bindings):
+                named.append((one.site, f"{one.module}.{one.name}"))
+        for string in self.sites.strings:
+            text = str(string.node.value)
+            if "." in text and text.partition(".")[0] in self.package.modules:
+                named.append((string, text.replace(":", ".")))
+        found = [(site, self.package.nearest_module(name)) for site, name in named]
+        return [(site, module) for site, module in found if module]
+
+    def module(self, name: str) -> Module | Missing | None:
+        """Return the module that `import name` gives, MISSING if that fails, or None if unknown."""
+        if name in self.supplied_modules:
+            return None
+        found = self.file_of(name)
+        if found:
+            return found
+        child = name
+        for parent_name in parents_of(name):
+            if parent_name in self.supplied_modules and not self.file_of(parent_name):
+                return None
+            parent = self.file_of(parent_name)
+            if parent:
+                return None if self._may_gain(parent, child) else MISSING
+            child = parent_name
+        return None
+
+    def file_of(self, name: str) -> Module | None:
+        """Return the module of this name among the packages' files."""
+        for package in self._roots.get(name.partition(".")[0], ()):
+            if name in package.modules:
+                return package.modules[name]
+        return None
+
+    def package_of(self, name: str) -> Package:
+        """Return the package that holds the nearest parent of a missing module."""
+        parents = filter(None, map(self.file_of, parents_of(name)))
+        return next(parents).package
+
+    @cached_property
+    def _roots(self) -> dict[str, list[Package]]:
+        roots: dict[str, list[Package]] = {}
+        for package in self.packages:
+            for name in package.modules:
+                if "." not in name:
+                    roots.setdefault(name, []).append(package)
+        return roots
+
+    def _may_gain(self, parent: Module, child: str) -> bool:
+        """Return whether a submodule without a file may exist all the same."""
+        word = child.rpartition(".")[2]
+        if parent.scope is None or word.encode() in parent.package.build_scripts:
+            return True
+        if any(name.startswith(f"{child}.") for name in self.supplied_modules):
+            return True
+        chain = [parent, *filter(None, map(self.file_of, parents_of(parent.name)))]
+        if _is_shared_folder(chain):
+            return True
+        if parent.matches(_EXTENDS_PATH) or (
+            parent.matches(_MAKES_MODULES) and not parent.is_folder
+        ):
+            return True
+        if parent.package is self.package:
+            return False  # Its own hooks are read in `supplied_modules`.
+        return any(one.matches(_MAKES_MODULES) and one.mentions(word) for one in chain)
+
+
+def _is_shared_folder(chain: Sequence[Module]) -> bool:
+    """Return whether other distributions may install into this folder, as into `google`."""
+    folder = chain[0]
+    if all(not module.path for module in chain):
+        return True
+    # Some families ship the same empty `__init__.py` in each member, and are named after it.
+    words = folder.package.name.replace(".", "-").replace("_", "-").split("-")
+    member = ".".join(words[:2])
+    is_family = len(words) > 1 and folder.name == words[0] and member in folder.package.modules
+    return is_family and not _has_code(folder)
+
+
+def _has_code(module: Module) -> bool:
+    body = module.scope.body if module.scope else []
+    return any(not isinstance(statement, ast.Expr) for statement in body)

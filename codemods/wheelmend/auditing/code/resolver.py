@@ -1,0 +1,251 @@
+"""Follows names, attributes and annotations to the module, class or function that they mean."""
+
+import ast
+from collections.abc import Callable, Hashable, Sequence
+from contextlib import suppress
+from typing import TypeVar
+
+from wheelmend.auditing.code import lazy
+from wheelmend.auditing.code.classes import Hierarchy, instance_bindings
+from wheelmend.auditing.code.package import Module
+from wheelmend.auditing.code.program import Program
+from wheelmend.auditing.code.scopes import Binding, FunctionNode, Scope, last_name, string_of
+from wheelmend.auditing.code.values import MISSING, Class, Function, Instance, Missing, Value
+
+Answer = TypeVar("Answer", bound=Value | Missing)
+Replaced = frozenset[tuple[Module | Scope, str]]
+
+_PROPERTIES = ("property", "cached_property")
+_TYPE_WRAPPERS = ("Optional", "Final", "ClassVar")
+_MODULE_ATTRIBUTES = frozenset(
+    {*dir(type(ast)), "__builtins__", "__cached__", "__file__", "__loader__", "__name__"}
+    | {"__package__", "__path__", "__spec__"}
+)
+
+
+class Resolver:
+    """Resolves expressions in a program. An answer is None unless it is certain.
+
+    Args:
+        program: The code to read.
+        replaced: The attributes of modules and classes that are assigned from outside. They exist,
+            but their values are unknown. The name `*` stands for any attribute.
+    """
+
+    def __init__(self, program: Program, replaced: Replaced = frozenset()) -> None:
+        self.program = program
+        self.hierarchy = Hierarchy(self.resolve)
+        self._replaced = replaced
+        self._answers: dict[Hashable, Value | Missing] = {}
+
+    def resolve(self, node: ast.expr, scope: Scope) -> Value:
+        """Return what an expression stands for."""
+        if type(node) is ast.Name:
+            return _known(self.name(node.id, scope))
+        if type(node) is ast.Attribute:
+            if isinstance(node.value, ast.Call) and last_name(node.value) == "super":
+                return self._through_super(node.value, node.attr, scope)
+            return _known(self.attribute(self.resolve(node.value, scope), node.attr))
+        if type(node) is ast.Call:
+            return self._result_of(self.resolve(node.func, scope))
+        return None
+
+    def module_named_by(self, node: ast.expr, scope: Scope) -> Module | None:
+        """Return the module that an expression stands for. It parses less than `resolve` does."""
+        if type(node) is ast.Attribute:
+            owner = self.module_named_by(node.value, scope)
+            value = self.attribute(owner, node.attr)
+        elif type(node) is ast.Name and not any(one.annotation for one in scope.lookup(node.id)):
+            value = self.name(node.id, scope)
+        else:
+            return None
+        return value if isinstance(value, Module) else None
+
+    def name(self, name: str, scope: Scope) -> Value | Missing:
+        """Return what a name stands for in a scope. A builtin is MISSING too."""
+        bindings = scope.lookup(name)
+        if bindings:
+            return self._agreed_value(bindings)
+        top = scope.module.scope
+        return self.from_star_imports(top, name) if top else None
+
+    def attribute(self, owner: Value, name: str) -> Value | Missing:
+        """Return an attribute of a value. Only a module's or a class's can be MISSING."""
+        if owner is None or isinstance(owner, Function):
+            return None
+        return self._once((owner, name), lambda: self._attribute(owner, name))
+
+    def _once(self, key: Hashable, find: Callable[[], Value | Missing]) -> Value | Missing:
+        """Remember an answer. A question that leads back to itself is answered with unknown."""
+        if key not in self._answers:
+            self._answers[key] = None
+            self._answers[key] = find()
+        return self._answers[key]
+
+    def _attribute(self, owner: Module | Class | Instance, name: str) -> Value | Missing:
+        if isinstance(owner, Module):
+            return self._of_module(owner, name)
+        if isinstance(owner, Class):
+            return self._of_class(owner.scope, name, on_instance=False)
+        assigned = []
+        for base in self.hierarchy.known_bases(owner.scope):
+            declared = [one for one in base.bindings.get(name, ()) if one.annotation]
+            assigned = declared + instance_bindings(base, name)
+            if assigned:
+                value = self._agreed_value(assigned)
+                return value if isinstance(value, Instance) else None
+        return _known(self._of_class(owner.scope, name, on_instance=True))
+
+    def is_replaced(self, owner: Module | Scope, name: str) -> bool:
+        """Return whether the audited package assigns this attribute of a module or a class."""
+        return (owner, name) in self._replaced or (owner, "*") in self._replaced
+
+    def _of_module(self, module: Module, name: str) -> Value | Missing:
+        scope = module.scope
+        if scope is None or name in _MODULE_ATTRIBUTES or self.is_replaced(module, name):
+            return None
+        submodule = self.program.module(f"{module.name}.{name}") if module.is_folder else MISSING
+        bindings = [
+            binding
+            for binding in scope.bindings.get(name, ())
+            if (binding.runs or lazy.is_lazy(scope)) and binding.module != module.name
+        ]
+        if bindings:
+            return self._agreed_value(bindings)
+        if submodule is not MISSING:
+            return submodule
+        starred = self.from_star_imports(scope, name)
+        if starred is MISSING and lazy.may_provide(scope, name):
+            return None
+        return starred
+
+    def from_star_imports(self, scope: Scope, name: str) -> Value | Missing:
+        """Return what a module gets under this name from its star imports."""
+        answer: Value | Missing = MISSING
+        for star in scope.bindings.get("*", ()):
+            if not star.runs and not lazy.is_lazy(scope):
+                continue
+            module = self.program.module(star.module or "")
+            if module is MISSING and not star.runs:
+                continue
+            if not isinstance(module, Module):
+                answer = None
+            elif _may_export(module, name):
+                found = self.attribute(module, name)
+                if found is not MISSING:
+                    answer = found if answer in (MISSING, found) else None
+        return answer
+
+    def _of_class(
+        self, cls: Scope, name: str, *, on_instance: bool, skip: int = 0
+    ) -> Value | Missing:
+        if any(self.is_replaced(base, name) for base in self.hierarchy.known_bases(cls)):
+            return None
+        definer = self.hierarchy.definer(cls, name, skip=skip)
+        if definer is None:
+            return None if hasattr(type, name) else MISSING
+        if isinstance(definer, str):
+            return None
+        bindings = definer.bindings[name]
+        first = bindings[0].node
+        if isinstance(first, FunctionNode) and definer.child(first).has_decorator(*_PROPERTIES):
+            return self._annotated(first.returns, definer) if on_instance else None
+        value = self._agreed_value(bindings)
+        if not isinstance(value, Function):
+            return value if isinstance(value, Instance) else None
+        if value.scope.parent is not definer:
+            return None
+        is_bound = on_instance and not value.scope.has_decorator("staticmethod")
+        is_bound = is_bound or value.scope.has_decorator("classmethod")
+        receiver = cls if on_instance and not skip else None
+        return Function(value.scope, is_bound=is_bound, receiver=receiver)
+
+    def _through_super(self, call: ast.Call, name: str, scope: Scope) -> Value:
+        method = scope.method
+        if not method or not method.owner or method.has_decorator("classmethod", "staticmethod"):
+            return None
+        if call.args and self.resolve(call.args[0], scope) != Class(method.owner):
+            return None
+        if name in ("__new__", "__init_subclass__", "__class_getitem__"):
+            return None
+        return _known(self._of_class(method.owner, name, on_instance=True, skip=1))
+
+    def _agreed_value(self, bindings: Sequence[Binding]) -> Value:
+        """Return the value that all bindings give. A declared type outranks what is assigned."""
+        if len(bindings) == 1:
+            return self._value_of(bindings[0])
+        declared = [one for one in bindings if one.annotation and not isinstance(one.node, ast.arg)]
+        values = set()
+        for binding in declared or bindings:
+            is_overload = any(last_name(one) == "overload" for one in _decorators_of(binding))
+            if not is_overload and not _is_none(binding.value):
+                values.add(self._value_of(binding))
+        return values.pop() if len(values) == 1 else None
+
+    def _value_of(self, binding: Binding) -> Value:
+        return _known(self._once(binding, lambda: self._evaluate(binding)))
+
+    def _evaluate(self, binding: Binding) -> Value | Missing:
+        node, scope = binding.node, binding.scope
+        if binding.module is not None:
+            module = _known(self.program.module(binding.module))
+            return self.attribute(module, binding.imported) if binding.imported else module
+        if isinstance(node, ast.ClassDef):
+            return Class(scope.child(node))
+        if isinstance(node, FunctionNode):
+            return Function(scope.child(node))
+        if isinstance(node, ast.arg) and node.arg == "self" and scope.owner:
+            return Instance(scope.owner)
+        if binding.annotation:
+            return self._annotated(binding.annotation, scope)
+        return self.resolve(binding.value, scope) if binding.value else None
+
+    def _result_of(self, callee: Value) -> Value:
+        if isinstance(callee, Class):
+            return Instance(callee.scope)
+        if not isinstance(callee, Function) or callee.scope.has_decorator("contextmanager"):
+            return None
+        node = callee.scope.node
+        is_plain = isinstance(node, ast.FunctionDef)  # not a coroutine
+        return self._annotated(getattr(node, "returns", None), callee.scope) if is_plain else None
+
+    def _annotated(self, annotation: ast.expr | None, scope: Scope) -> Instance | None:
+        """Return an instance of the one class that an annotation names, apart from None."""
+        match annotation:
+            case ast.Constant(value=str(text)):
+                with suppress(SyntaxError, ValueError):
+                    return self._annotated(ast.parse(text, mode="eval").body, scope)
+            case ast.BinOp(left=left, right=right) if _is_none(right):
+                return self._annotated(left, scope)
+            case ast.Subscript(value=generic, slice=inner):
+                is_wrapper = last_name(generic) in _TYPE_WRAPPERS
+                return self._annotated(inner if is_wrapper else generic, scope)
+            case ast.Name() | ast.Attribute():
+                value = self.resolve(annotation, scope)
+                return Instance(value.scope) if isinstance(value, Class) else None
+        return None
+
+
+def _may_export(module: Module, name: str) -> bool:
+    """Return whether `import *` may give the name. Most modules need not be parsed to say no."""
+    if not module.source or module.matches(rb"import\s*\*|globals\(\)|__getattr__\(\w+[:)]"):
+        return True
+    if not module.mentions(name) and module.matches(rb"(?m)^__all__ = \[[\w\s\"',]*\]\s*\Z"):
+        return False
+    listed = module.scope.bindings.get("__all__", []) if module.scope else []
+    if len(listed) != 1 or module.matches(rb"__all__\.\w+\("):
+        return True
+    names = [string_of(element) for element in getattr(listed[0].value, "elts", [None])]
+    return None in names or name in names
+
+
+def _known(answer: Value | Missing) -> Value:
+    return None if answer is MISSING else answer
+
+
+def _is_none(node: ast.expr | None) -> bool:
+    return isinstance(node, ast.Constant) and node.value is None
+
+
+def _decorators_of(binding: Binding) -> list[ast.expr]:
+    return getattr(binding.node, "decorator_list", [])

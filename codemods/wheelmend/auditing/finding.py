@@ -1,0 +1,53 @@
+"""What an audit reports."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from enum import Enum
+
+
+class Severity(str, Enum):
+    """An error fails if its line is reached. A warning very likely does harm."""
+
+    ERROR = "error"
+    WARNING = "warning"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One place that cannot work.
+
+    Attributes:
+        rule: The name of the rule that found it.
+        severity: How certain it is.
+        file: The file's path in the wheel.
+        line: The line in that file, from 1.
+        symbol: The name that is missing, or the function that is called or replaced.
+        message: What is wrong. Findings with the same message have the same cause.
+        instead: What is there instead, such as the real signature or a name's new module.
+        hint: The next step.
+        code: The text of the line.
+        remedy: The keys of an edit that fixes it, if one remedy is certain.
+        reachable: Whether imports lead to the file from the package's top or its entry points.
+        known: The reason under which `[audit]` lists it as known, or None.
+    """
+
+    rule: str
+    severity: Severity
+    file: str
+    line: int
+    symbol: str
+    message: str
+    instead: str = ""
+    hint: str = ""
+    code: str = ""
+    remedy: Mapping[str, str] | None = field(default=None, compare=False)
+    reachable: bool = True
+    known: str | None = None
+
+    @property
+    def identity(self) -> tuple[str, str, str]:
+        """What stays the same when a patch moves the line."""
+        return self.rule, self.file, self.symbol

@@ -1,0 +1,46 @@
+"""The rule `dangling-entry-point`."""
+
+import re
+from collections.abc import Iterator
+
+from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.targets import dead_end
+
+_TARGET = re.compile(r"(?P<module>[\w.]+)\s*(:\s*(?P<name>\w+).*)?(\[.*\])?")
+
+
+class DanglingEntryPoint(Rule):
+    """An entry point, such as a console script or a plugin, that leads nowhere."""
+
+    name = "dangling-entry-point"
+
+    def findings(self) -> Iterator[Finding]:
+        for path, line, entry in self.analysis.program.package.entry_points:
+            target = _TARGET.fullmatch(entry.target)
+            end = target and dead_end(target["module"], target["name"], self.analysis.resolver)
+            if end:
+                yield Finding(
+                    self.name,
+                    self.severity,
+                    path,
+                    line,
+                    symbol=entry.target,
+                    message=f"the entry point `{entry.name}` leads nowhere: {end.reason}",
+                    instead=end.instead,
+                    hint="Correct it with `set_entry_point`, or use `remove_entry_point`.",
+                )
+
+    examples = (
+        Example(
+            "The script's module was not shipped",
+            plugin={
+                "plugin/__init__.py": "",
+                "plugin-1.0.dist-info/entry_points.txt": """
+                [console_scripts]
+                plugin = plugin.cmdline:main
+                """,
+            },
+            finds=["plugin.cmdline:main"],
+        ),
+    )

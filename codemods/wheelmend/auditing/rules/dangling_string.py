@@ -1,0 +1,74 @@
+"""The rule `dangling-string`."""
+
+import ast
+import re
+from collections.abc import Iterator
+
+from wheelmend.auditing.code.scopes import last_name
+from wheelmend.auditing.code.sites import Site
+from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.targets import dead_end
+
+_WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
+_DOTTED_CLASS = re.compile(r"(?P<module>\w+(\.[a-z_]\w*)+)\.(?P<name>[A-Z]\w*[a-z]\w*)")
+_LOADING_CALL = re.compile(r"(?i)regist|import|load|resolve|locate|patch|lazy|get_?(obj|cl)")
+
+
+class DanglingString(Rule):
+    """A string that names code to load, as `package.module:Name` or `package.module.Class`,
+    and that leads nowhere.
+
+    A string is left alone if it is only compared, is a key of a table, or is one of a list.
+    """
+
+    name = "dangling-string"
+
+    def findings(self) -> Iterator[Finding]:
+        analysis = self.analysis
+        for site in analysis.sites.strings:
+            text = str(site.node.value)
+            target = _WITH_COLON.fullmatch(text) or _DOTTED_CLASS.fullmatch(text)
+            end = target and dead_end(target["module"], target["name"], analysis.resolver)
+            if end and self._is_loaded(site) and analysis.guards.lets_fail(site, end.error):
+                yield self.finding(
+                    site,
+                    text,
+                    f'the string "{text}" leads nowhere: {end.reason}',
+                    instead=end.instead,
+                    hint="Name what took its place, or remove the string.",
+                )
+
+    def _is_loaded(self, site: Site[ast.Constant]) -> bool:
+        """Return whether the string stands where registries and settings hold such names."""
+        for parent, child in self.analysis.guards.ancestors(site):
+            if isinstance(parent, ast.Call):
+                return ":" in str(site.node.value) or bool(_LOADING_CALL.search(last_name(parent)))
+            if isinstance(parent, ast.Dict):
+                return child in parent.values
+            if isinstance(parent, ast.AnnAssign):
+                return child is parent.value
+            if not isinstance(parent, ast.IfExp | ast.keyword):
+                return isinstance(parent, ast.Return | ast.Assign)
+        return False
+
+    examples = (
+        Example(
+            "A model is registered to a module that does not exist",
+            plugin="""
+            from host import register_model
+
+            register_model("Glm", "plugin.models.glm:Glm")
+            """,
+            host="def register_model(name, target): ...",
+            finds=["plugin.models.glm:Glm"],
+        ),
+        Example(
+            "An old name is only recognised",
+            plugin="""
+            def is_old(worker):
+                return worker == "host.worker.Worker"
+            """,
+            host="",
+        ),
+    )

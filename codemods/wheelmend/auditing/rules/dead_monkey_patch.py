@@ -1,0 +1,127 @@
+"""The rule `dead-monkey-patch`."""
+
+import ast
+import re
+from collections.abc import Iterator
+from functools import cached_property
+
+from wheelmend.auditing.code.callers import dotted_name
+from wheelmend.auditing.code.moves import homes_of, where_it_went
+from wheelmend.auditing.code.package import Module
+from wheelmend.auditing.code.sites import Store
+from wheelmend.auditing.code.values import MISSING, Class, Function
+from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.rule import Example, Rule
+
+
+class DeadMonkeyPatch(Rule):
+    """An assignment that replaces a function or class of a dependency, which is no longer there.
+
+    The assignment succeeds and does nothing. It is not reported if it adds an attribute that the
+    package reads, or that the dependency may look up by name.
+    """
+
+    name = "dead-monkey-patch"
+
+    def findings(self) -> Iterator[Finding]:
+        analysis = self.analysis
+        for store in analysis.sites.stores:
+            owner = analysis.as_shipped.resolve(store.owner, store.site.scope)
+            if not isinstance(owner, Module | Class) or store.name.startswith(("*", "__")):
+                continue
+            module = owner if isinstance(owner, Module) else owner.scope.module
+            if module.package is analysis.program.package:
+                continue
+            if analysis.as_shipped.attribute(owner, store.name) is not MISSING:
+                continue
+            if self._may_be_read(store, owner, module) or not analysis.guards.lets_run(store.site):
+                continue
+            symbol = dotted_name(owner, store.name)
+            yield self.finding(
+                store.site,
+                symbol,
+                f"{module.package} has no `{symbol}`, so replacing it does nothing",
+                instead=where_it_went(store.name, module, module.package)
+                if owner is module
+                else "",
+                hint="Replace what took its place, or remove the monkey-patch.",
+            )
+
+    def _may_be_read(self, store: Store, owner: Module | Class, module: Module) -> bool:
+        """Return whether the assignment may add an attribute on purpose."""
+        analysis, name = self.analysis, store.name
+        if isinstance(owner, Class):
+            is_hook = any(one.mentions(name) for one in module.package.mentioning(name))
+            if is_hook or self._is_looked_up_by_name(owner):
+                return True
+        elif module.mentions(name) or self._is_imported_from(module, name):
+            return True
+        elif homes_of(name, module.package):
+            return False
+        value = store.value and analysis.as_shipped.resolve(store.value, store.site.scope)
+        is_code = isinstance(value, Function | Class) or isinstance(store.value, ast.Lambda)
+        if not is_code or self._is_read_by_package(store):
+            return True
+        holder = re.escape(module.name.rpartition(".")[2].encode())
+        return any(
+            one.matches(rb"getattr\(\s*%s," % holder)
+            for one in module.package.mentioning("getattr(")
+        )
+
+    def _is_looked_up_by_name(self, cls: Class) -> bool:
+        bases = self.analysis.as_shipped.hierarchy.known_bases(cls.scope)
+        return any(base.module.matches(rb"getattr\(\s*(self|cls),\s*[^\s\"']") for base in bases)
+
+    def _is_imported_from(self, module: Module, name: str) -> bool:
+        analysis = self.analysis
+        if any(one.module == module.name and one.name == name for one in analysis.sites.imports):
+            return True
+        return any(
+            site.node.attr == name
+            and analysis.as_shipped.resolve(site.node.value, site.scope) is module
+            for site in analysis.sites.attributes
+        )
+
+    def _is_read_by_package(self, store: Store) -> bool:
+        """Return whether the package uses the name as an attribute or a string, elsewhere."""
+        return any(line != store.site.line for line in self._uses.get(store.name, ()))
+
+    @cached_property
+    def _uses(self) -> dict[str, list[int]]:
+        uses: dict[str, list[int]] = {}
+        values = {store.value for store in self.analysis.sites.stores}
+        for attribute in self.analysis.sites.attributes:
+            if attribute.node not in values:
+                uses.setdefault(attribute.node.attr, []).append(attribute.line)
+        for string in self.analysis.sites.strings:
+            uses.setdefault(str(string.node.value), []).append(string.line)
+        return uses
+
+    examples = (
+        Example(
+            "The function moved to another module",
+            plugin="""
+            import host
+
+            def get_open_port(): ...
+
+            host.get_open_port = get_open_port
+            """,
+            host={"host/__init__.py": "", "host/network.py": "def get_open_port(): ..."},
+            finds=["host.get_open_port"],
+        ),
+        Example(
+            "The package adds a method for its own use",
+            plugin="""
+            from host import Linear
+
+            def get_weights(self): ...
+
+            def load(layer):
+                return layer.get_weights()
+
+            Linear.get_weights = get_weights
+            """,
+            host="class Linear: ...",
+        ),
+    )

@@ -1,0 +1,91 @@
+"""The rule `override-rejects-call`."""
+
+from collections.abc import Iterator
+
+from wheelmend.auditing.code.callers import Replacement
+from wheelmend.auditing.code.sites import Site
+from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.rule import Example, Rule
+
+
+class OverrideRejectsCall(Rule):
+    """An override, or a monkey-patch, that rejects a call that the dependency makes of it.
+
+    A different signature alone is not reported. There must be a call that is known to reach the
+    function, from code that the package does not replace too.
+    """
+
+    name = "override-rejects-call"
+    severity = Severity.WARNING
+
+    def findings(self) -> Iterator[Finding]:
+        for replacement in self.analysis.callers.replacements:
+            finding = self._first_rejection(replacement)
+            if finding:
+                yield finding
+
+    def _first_rejection(self, replacement: Replacement) -> Finding | None:
+        analysis = self.analysis
+        own = analysis.callables.signature(replacement.own)
+        original = analysis.callables.signature(replacement.original)
+        if not own or not original or own.accepts_all_calls_of(original):
+            return None
+        function = replacement.own.scope
+        site = Site(function.node, function.parent or function)
+        for call in analysis.callers.calls_of(replacement):
+            reason = own.rejection(call.node)
+            if not reason or original.rejection(call.node):
+                continue
+            if analysis.callers.is_superseded(call.scope, replacement):
+                continue
+            if not analysis.guards.lets_run(replacement.assignment or site):
+                return None
+            if analysis.guards.lets_fail(call, TypeError):
+                return self.finding(
+                    site,
+                    replacement.symbol,
+                    f"`{function.qualname}` {reason}, so a call by {replacement.dependency} fails",
+                    instead=f"The call is at {call.scope.module.path}:{call.line}. "
+                    f"It is written for `{replacement.original.scope.name}{original}`.",
+                    hint="Take the same parameters as the function that it replaces.",
+                )
+        return None
+
+    examples = (
+        Example(
+            "The base class passes a new argument",
+            plugin="""
+            from host import Trainer
+
+            class MyTrainer(Trainer):
+                def step(self, inputs): ...
+            """,
+            host="""
+            class Trainer:
+                def train(self):
+                    self.step("inputs", batch_size=8)
+
+                def step(self, inputs, batch_size=None): ...
+            """,
+            finds=["MyTrainer.step"],
+        ),
+        Example(
+            "The package replaces the caller too",
+            plugin="""
+            from host import Trainer
+
+            class MyTrainer(Trainer):
+                def train(self):
+                    self.step("inputs")
+
+                def step(self, inputs): ...
+            """,
+            host="""
+            class Trainer:
+                def train(self):
+                    self.step("inputs", batch_size=8)
+
+                def step(self, inputs, batch_size=None): ...
+            """,
+        ),
+    )

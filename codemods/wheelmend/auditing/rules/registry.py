@@ -1,0 +1,26 @@
+"""Every rule, in the order of the reference."""
+
+from wheelmend.auditing.rule import Rule
+from wheelmend.auditing.rules.bad_call import BadCall
+from wheelmend.auditing.rules.dangling_entry_point import DanglingEntryPoint
+from wheelmend.auditing.rules.dangling_string import DanglingString
+from wheelmend.auditing.rules.dead_monkey_patch import DeadMonkeyPatch
+from wheelmend.auditing.rules.missing_attribute import MissingAttribute
+from wheelmend.auditing.rules.missing_module import MissingModule
+from wheelmend.auditing.rules.missing_name import MissingName
+from wheelmend.auditing.rules.override_rejects_call import OverrideRejectsCall
+from wheelmend.auditing.rules.stale_default import StaleDefault
+from wheelmend.auditing.rules.undefined_name import UndefinedName
+
+RULES: tuple[type[Rule], ...] = (
+    MissingModule,
+    MissingName,
+    MissingAttribute,
+    UndefinedName,
+    BadCall,
+    DanglingEntryPoint,
+    DanglingString,
+    DeadMonkeyPatch,
+    OverrideRejectsCall,
+    StaleDefault,
+)

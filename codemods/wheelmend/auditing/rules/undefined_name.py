@@ -1,0 +1,143 @@
+"""The rule `undefined-name`."""
+
+import ast
+import builtins
+import sys
+from collections.abc import Iterator
+
+from wheelmend.auditing.code.lazy import writes_its_globals
+from wheelmend.auditing.code.moves import homes_of, where_it_went
+from wheelmend.auditing.code.scopes import qualified_name
+from wheelmend.auditing.code.sites import Site
+from wheelmend.auditing.code.values import MISSING
+from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.rule import Example, Rule
+
+# Those that depend on the platform, the Python version or the shell are listed by name.
+_BUILTINS = frozenset(dir(builtins)) | {
+    *("WindowsError", "BaseExceptionGroup", "ExceptionGroup", "PythonFinalizationError"),
+    *("exit", "quit", "help", "get_ipython", "display", "_", "reveal_type"),
+}
+_PYTHON_2_BUILTINS = frozenset(
+    [
+        "basestring",
+        "buffer",
+        "cmp",
+        "execfile",
+        "file",
+        "intern",
+        "long",
+        "raw_input",
+        "reduce",
+        "reload",
+        "unichr",
+        "unicode",
+        "xrange",
+        "StandardError",
+    ]
+)
+# Standard modules whose names are not also common names of variables, as `token` and `queue` are.
+_UNMISTAKABLE_MODULES = frozenset(
+    [
+        "collections",
+        "contextlib",
+        "dataclasses",
+        "functools",
+        "importlib",
+        "inspect",
+        "itertools",
+        "json",
+        "logging",
+        "math",
+        "os",
+        "re",
+        "shutil",
+        "subprocess",
+        "sys",
+        "tempfile",
+        "threading",
+        "traceback",
+        "typing",
+        "warnings",
+    ]
+)
+
+
+class UndefinedName(Rule):
+    """A use of a name that nothing defines, or that only `if TYPE_CHECKING` imports.
+
+    An annotation that Python does not evaluate is no use. A line with `noqa: F821` is skipped.
+    """
+
+    name = "undefined-name"
+
+    def findings(self) -> Iterator[Finding]:
+        sites = self.analysis.sites
+        defined = _BUILTINS | {
+            store.name
+            for store in sites.stores
+            if qualified_name(store.owner, store.site.scope) == "builtins"
+        }
+        for site in sites.names:
+            name = site.node.id
+            if name in defined or name.startswith("__") or not self._is_unbound(site):
+                continue
+            is_certain = name not in _PYTHON_2_BUILTINS
+            if self.analysis.guards.lets_fail(site, NameError, in_any_environment=is_certain):
+                yield self._undefined(site)
+
+    def _is_unbound(self, site: Site[ast.Name]) -> bool:
+        name, module = site.node.id, site.scope.module
+        bindings = site.scope.lookup(name)
+        # A local name, or a class's, that is only declared may still be assigned unseen.
+        if any(one.runs or not one.module for one in bindings):
+            return False
+        resolver = self.analysis.resolver
+        if not module.scope or resolver.from_star_imports(module.scope, name) is not MISSING:
+            return False
+        if resolver.is_replaced(module, name) or writes_its_globals(module):
+            return False
+        if bindings and bindings[0].scope.parent:
+            return False
+        # Importing a submodule binds its name in the package's `__init__.py`.
+        if module.is_folder and f"{module.name}.{name}" in module.package.modules:
+            return False
+        return site.line not in module.lines_with("F821")
+
+    def _undefined(self, site: Site[ast.Name]) -> Finding:
+        name = site.node.id
+        parent, _child = next(self.analysis.guards.ancestors(site))
+        is_standard_module = name in sys.stdlib_module_names and isinstance(parent, ast.Attribute)
+        instead = ""
+        if site.scope.lookup(name):
+            instead = "It is imported only under `if TYPE_CHECKING`."
+        elif not is_standard_module:
+            packages = [one for one in self.analysis.program.packages if homes_of(name, one)]
+            instead = where_it_went(name, None, packages[0]) if packages else ""
+        is_certain = is_standard_module and name in _UNMISTAKABLE_MODULES and not instead
+        return self.finding(
+            site,
+            name,
+            f"`{name}` is not defined in `{site.scope.module.name}`",
+            instead=instead,
+            hint="Import or define it.",
+            remedy={"op": "add_import", "code": f"import {name}"} if is_certain else None,
+        )
+
+    examples = (
+        Example(
+            "An import is missing",
+            plugin="""
+            def sample():
+                warnings.warn("falling back")
+            """,
+            finds=["warnings"],
+        ),
+        Example(
+            "The annotation is never evaluated",
+            plugin="""
+            def load(self):
+                self.loader: Callable = print
+            """,
+        ),
+    )

@@ -1,0 +1,151 @@
+"""Shows an audit as text, Markdown or JSON."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+
+import click
+
+from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.cli import markdown
+from wheelmend.cli.output import one_line, say
+from wheelmend.workflows.audit.result import Audit, by_cause
+
+_MOST_PLACES = 5
+_LONGEST_CODE = 90
+_COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
+_UNREACHED = "In files that no import leads to from the package's top or its entry points"
+
+
+def say_audit(audit: Audit) -> None:
+    """Print each cause with its places, and then a summary."""
+    reachable, unreachable = _open_causes(audit)
+    for cause in reachable:
+        _say_cause(cause, audit)
+    if unreachable:
+        say(f"{_UNREACHED}:\n")
+    for cause in unreachable:
+        _say_cause(cause, audit)
+    for title, lines in _notes(audit):
+        say(f"{title}:")
+        for line in lines:
+            say(f"  {one_line(line)}")
+        say()
+    for sentence in _summary(audit):
+        say(one_line(sentence))
+
+
+def _say_cause(cause: Sequence[Finding], audit: Audit) -> None:
+    first = cause[0]
+    label = click.style(f"{first.severity}[{first.rule}]:", fg=_COLOURS[first.severity], bold=True)
+    click.echo(f"{label} {one_line(first.message)}")
+    for line in _details(cause, audit):
+        say(f"  {line}")
+    say(f"  next: {_next_step(cause)}\n")
+
+
+def _details(cause: Sequence[Finding], audit: Audit) -> Iterator[str]:
+    """Yield the places of one cause with their code, and what is there instead."""
+    places = list({(one.file, one.line): one for one in cause}.values())
+    for finding in places[:_MOST_PLACES]:
+        is_added = finding in audit.added
+        yield one_line(f"{finding.file}:{finding.line}{' (new with the patches)' * is_added}")
+        yield f"  | {one_line(finding.code)[:_LONGEST_CODE]}"
+    if len(places) > _MOST_PLACES:
+        yield f"and {len(places) - _MOST_PLACES} more places, which --json lists"
+    alternatives = dict.fromkeys(one.instead for one in cause if one.instead)
+    yield from map(one_line, list(alternatives)[:_MOST_PLACES])
+
+
+def _next_step(cause: Sequence[Finding]) -> str:
+    return "Run this again with --fix." if all(one.remedy for one in cause) else cause[0].hint
+
+
+def _open_causes(audit: Audit) -> tuple[list[list[Finding]], list[list[Finding]]]:
+    """Return the causes that are not known: those that a user can reach, and the others."""
+    causes = by_cause(one for one in audit.findings if not one.known)
+    reachable = [cause for cause in causes if cause[0].reachable]
+    return reachable, causes[len(reachable) :]
+
+
+def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
+    """Yield the title and the lines of each further list that is not empty."""
+    reasons = Counter(one.known for one in audit.findings if one.known)
+    removed = by_cause(audit.removed)
+    sections = {
+        "Known": [f"{_counted(count, 'place')}: {reason}" for reason, count in reasons.items()],
+        "Removed by the patches": [cause[0].message for cause in removed],
+        "Not read, since they do not parse": [f"{at}, {why}" for at, why in audit.unparsed.items()],
+        "Wrote": list(map(str, audit.written)),
+    }
+    return ((title, lines) for title, lines in sections.items() if lines)
+
+
+def _summary(audit: Audit) -> Iterator[str]:
+    unknown = [one for one in audit.findings if not one.known]
+    errors, known = len(audit.errors), len(audit.findings) - len(unknown)
+    counts = f"{_counted(errors, 'error')} and {_counted(len(unknown) - errors, 'warning')}"
+    if unknown:
+        counts += f", from {_counted(len(by_cause(unknown)), 'cause')}"
+    yield f"{_title(audit)}: {counts}{f'; {known} known' if known else ''}."
+    if audit.patched:
+        removed = _counted(len(audit.removed), "finding")
+        yield f"The patches remove {removed} and add {len(audit.added)}."
+
+
+def _title(audit: Audit) -> str:
+    title = f"{audit.package} {audit.version}{', patched,' if audit.patched else ''}"
+    against = [f"{name} {version}" for name, version in audit.against.items()]
+    if len(against) > 3:
+        against = [f"{len(against)} packages"]
+    return f"{title} against {', '.join(against)}" if against else title.rstrip(",")
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def as_markdown(audit: Audit) -> Iterator[str]:
+    """Yield the blocks of a CI summary."""
+    verdict = "failed" if audit.errors else "passed"
+    yield markdown.heading(f"Audit of {audit.package} {audit.version} {verdict}", 2)
+    yield from map(markdown.text, _summary(audit))
+    for title, causes in zip(["Reachable", _UNREACHED], _open_causes(audit), strict=True):
+        if causes:
+            yield markdown.heading(title, 3)
+        for cause in causes:
+            yield markdown.text(f"{cause[0].severity} ({cause[0].rule}): {cause[0].message}")
+            yield markdown.code_block("\n".join([*_details(cause, audit), _next_step(cause)]))
+    for title, lines in _notes(audit):
+        yield markdown.heading(title, 3)
+        yield markdown.bullets(lines)
+
+
+def as_json(audit: Audit) -> dict[str, object]:
+    return {
+        "package": audit.package,
+        "version": str(audit.version),
+        "against": {name: str(version) for name, version in audit.against.items()},
+        "patched": audit.patched,
+        "findings": list(map(_finding_json, audit.findings)),
+        "removed": list(map(_finding_json, audit.removed)),
+        "added": list(map(_finding_json, audit.added)),
+        "unparsed": [{"file": path, "reason": why} for path, why in audit.unparsed.items()],
+        "written": list(map(str, audit.written)),
+    }
+
+
+def _finding_json(finding: Finding) -> dict[str, object]:
+    return {
+        "rule": finding.rule,
+        "severity": str(finding.severity),
+        "file": finding.file,
+        "line": finding.line,
+        "symbol": finding.symbol,
+        "message": finding.message,
+        "instead": finding.instead,
+        "hint": finding.hint,
+        "code": finding.code,
+        "reachable": finding.reachable,
+        "fixable": finding.remedy is not None,
+        "known": finding.known,
+    }

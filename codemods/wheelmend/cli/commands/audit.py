@@ -1,0 +1,70 @@
+"""`wheelmend audit`: reports what cannot work in a package."""
+
+from pathlib import Path
+
+import click
+
+from wheelmend.cli.options import package_option, source_options, specs_option
+from wheelmend.cli.output import Terminal
+from wheelmend.cli.printer import Printer, say_json
+from wheelmend.cli.subcommand import subcommand
+from wheelmend.sources.request import Source
+
+
+@subcommand("audit", has_markdown=True, failure_keys={"findings": []})
+@click.argument("vendor")
+@click.option(
+    "--against",
+    metavar="NAME==VERSION",
+    multiple=True,
+    help="A dependency: a release, or a source as --from takes it. May be repeated.",
+)
+@click.option("--patched", is_flag=True, help="Audit the files as the patches leave them.")
+@click.option("--fix", is_flag=True, help="Write a patch for each finding with a certain remedy.")
+@click.option("--sarif", is_flag=True, help="Print the result as SARIF, for code scanning.")
+@package_option
+@specs_option
+@source_options
+def command(
+    vendor: str,
+    against: tuple[str, ...],
+    patched: bool,
+    fix: bool,
+    sarif: bool,
+    package: str | None,
+    specs: Path | None,
+    source: Source,
+    printer: Printer,
+) -> None:
+    """Find what cannot work in a package, without running it.
+
+    Exit status: 1 if there is an error that vendor.toml does not list as known.
+    """
+    from wheelmend.cli import audit_report as report
+    from wheelmend.workflows.audit.run import audit
+
+    if sarif and (printer.wants_json or printer.wants_markdown):
+        raise click.UsageError("--sarif excludes --json and --markdown.")
+    printer.failure_title = f"No audit of {vendor}"
+    result = audit(
+        vendor,
+        source,
+        against=against,
+        patched=patched,
+        fix=fix,
+        specs=specs,
+        package=package,
+        reporter=Terminal(),
+    )
+    if sarif:
+        from wheelmend.cli.sarif import as_sarif
+
+        say_json(as_sarif(result))
+    else:
+        printer.show(
+            result,
+            say_text=report.say_audit,
+            as_json=report.as_json,
+            as_markdown=report.as_markdown,
+        )
+    result.require_no_errors()

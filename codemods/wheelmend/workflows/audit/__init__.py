@@ -1,0 +1,1 @@
+"""`audit`: find what cannot work in a package, without running it."""

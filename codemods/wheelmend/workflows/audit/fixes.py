@@ -1,0 +1,90 @@
+"""`audit --fix`: writes a patch for each cause that has one certain remedy."""
+
+import re
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from packaging.version import Version
+
+from wheelmend.auditing.finding import Finding
+from wheelmend.capturing.patch_text import patch_text
+from wheelmend.errors import WheelmendError
+from wheelmend.progress import Reporter
+from wheelmend.spec.vendor import Vendor
+from wheelmend.workflows.audit.result import by_cause, difference
+from wheelmend.workflows.vendors.new import VendorFolder
+
+
+def write_fixes(
+    home: VendorFolder,
+    version: Version,
+    findings: Sequence[Finding],
+    *,
+    default_version: Version | None,
+    plan_with: Callable[[Vendor], object],
+    audit_with: Callable[[Vendor], Sequence[Finding]],
+    reporter: Reporter,
+) -> tuple[Vendor, tuple[Path, ...]]:
+    """Write the patches that apply and remove their findings. Return the new vendor and the paths.
+
+    Args:
+        home: The vendor, and the folder to write to.
+        version: The audited release.
+        findings: The findings that remain with the vendor's patches.
+        default_version: The default release of a vendor folder that is created for the patches.
+        plan_with: Plans a vendor's patches on the release, and raises if one fails.
+        audit_with: Returns the findings that remain with a vendor's patches.
+        reporter: Is told of each patch that is left out.
+    """
+    patches: dict[str, bytes] = {}
+    causes: dict[str, list[Finding]] = {}
+    for cause in by_cause(one for one in findings if one.remedy and not one.known):
+        name = _free_name(cause[0], taken={*home.vendor.files, *patches})
+        text = _patch_for(cause, version).encode()
+        try:
+            plan_with(_with(home.vendor, {**patches, name: text}))
+        except WheelmendError:
+            reporter.warn(f"No patch for `{cause[0].symbol}`: the edit does not apply cleanly.")
+            continue
+        patches[name], causes[name] = text, cause
+    if patches:
+        gone = difference(findings, audit_with(_with(home.vendor, patches)))
+        gone_places = {finding.identity for finding in gone}
+        for name, cause in causes.items():
+            if not any(finding.identity in gone_places for finding in cause):
+                reporter.warn(f"No patch for `{cause[0].symbol}`: the finding would remain.")
+                del patches[name]
+    if patches:
+        home.write(patches, default_version=default_version)
+    return _with(home.vendor, patches), tuple(home.folder / name for name in patches)
+
+
+def _with(vendor: Vendor, patches: dict[str, bytes]) -> Vendor:
+    return replace(vendor, files={**vendor.files, **patches})
+
+
+def _free_name(finding: Finding, taken: set[str]) -> str:
+    """Return a file name such as `import_logprob.toml` that no patch has yet."""
+    word = finding.symbol.rpartition(".")[2].strip("_")
+    stem = "import_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", word).lower()
+    names = (
+        f"{stem}_{number}.toml" if number > 1 else f"{stem}.toml" for number in range(1, 10_000)
+    )
+    return next(name for name in names if name not in taken)
+
+
+def _patch_for(cause: Sequence[Finding], version: Version) -> str:
+    about = {"summary": f"{cause[0].message[0].upper()}{cause[0].message[1:]}."}
+    about["versions"] = f"=={version.public}"
+    counts = Counter((one.file, tuple(one.remedy.items())) for one in cause if one.remedy)
+    edits = []
+    for (file, keys), count in counts.items():
+        remedy: dict[str, Any] = dict(keys)
+        edit = {"op": remedy.pop("op"), "file": file, **remedy}
+        if count > 1 and "match" in edit:
+            edit["count"] = count
+        edits.append(edit)
+    return patch_text(about, edits)
