@@ -1,6 +1,8 @@
 """Real podman, with its storage in a temporary folder. No container is ever started."""
 
 import io
+import subprocess
+import sys
 import tarfile
 import zipfile
 
@@ -88,3 +90,25 @@ def test_an_old_sed_line_is_captured_as_drift(source, monkeypatch, tmp_path, roo
         built = project.json("build", "acme", "--version", "1.0")
         with zipfile.ZipFile(built["wheel"]) as wheel:
             assert wheel.read("acme/core.py") == b"LIMIT = 2\n"
+
+
+def test_two_hotfixes_at_once(monkeypatch, tmp_path, root):
+    unzip_into(root / SITE)
+    make_image("app", root)
+    podman("create", "--name", "service", "app", "serve")
+    before = site_files("service")
+    more = "summary = 'A fix.'\nversions = '==1.0'\n[[edit]]\nop = 'insert'\nat = 'end'\n"
+    more += "file = 'acme/core.py'\ncode = 'MORE = 1'\n"
+    with working_project(monkeypatch, tmp_path) as project:
+        project.vendor(limit=replacement("==1.0"), more=more)
+        command = ("hotfix", "acme", "--container", "service", "--site-dir", f"/{SITE}")
+        runs = [
+            subprocess.Popen([sys.executable, "-m", "wheelmend", *command, "--skip", skipped])
+            for skipped in ("more", "limit")
+        ]
+        statuses = [run.wait() for run in runs]
+        code = site_files("service")["acme/core.py"][0]
+        assert sorted(statuses) in ([0, 0], [0, 2])
+        assert [b"LIMIT = 2" in code, b"MORE = 1" in code] == [status == 0 for status in statuses]
+        project.json(*command, "--undo")
+    assert site_files("service") == before
