@@ -1,13 +1,15 @@
-# A vendor's image with the fix installed, and proven to be what it imports: see docs/images.md.
+# A vendor's image with the fix installed, and proven to be what it imports.
 #
 # With the wheels that `make wheel` left in dist/:
 #   docker build --build-arg BASE_IMAGE=vendor/image:tag .
 # Or mending what the image itself has installed:
-#   docker build --build-arg BASE_IMAGE=vendor/image:tag --build-arg VENDOR=vllm_kunlun .
+#   docker build --build-arg BASE_IMAGE=vendor/image:tag --build-arg VENDOR=NAME .
 #
 # Nothing here needs BuildKit, since accelerator hosts often run an old Docker.
 
 ARG BASE_IMAGE
+# The base's USER, if that user may not install packages. Root then installs them.
+ARG BASE_USER=""
 
 
 # Takes dist/ from the context, or builds it. Nothing else leaves this stage.
@@ -16,7 +18,7 @@ ARG VENDOR=""
 ARG PYTHON=python3
 ARG MEND_PYTHON=${PYTHON}
 ARG MEND_OPTIONS=""
-ARG WHEELMEND=/tmp/mend/context
+ARG WHEELMEND=""
 COPY . /context
 RUN set -eu; \
     mkdir /tmp/mend; \
@@ -27,33 +29,59 @@ RUN set -eu; \
     else \
         cp -R /context /tmp/mend/context; \
         ( \
-            unset PYTHONPATH PIP_CONSTRAINT; \
+            cd /tmp/mend/context; \
+            if [ -n "$WHEELMEND" ]; then set -- "$WHEELMEND"; \
+            elif [ -f .ci/requirements.txt ]; then set -- --requirement .ci/requirements.txt; \
+            else set -- .; fi; \
+            unset PYTHONPATH UV_CONSTRAINT UV_OVERRIDE; \
+            export PIP_CONSTRAINT=/dev/null PIP_USER=0; \
             if "$MEND_PYTHON" -m venv /tmp/mend/venv; then \
-                /tmp/mend/venv/bin/python -m pip install --quiet "$WHEELMEND"; \
+                /tmp/mend/venv/bin/python -m pip install --quiet "$@"; \
+            elif command -v uv; then \
+                uv pip install --quiet --no-cache --python /tmp/mend/venv "$@"; \
             else \
-                "$MEND_PYTHON" -m venv --clear --without-pip /tmp/mend/venv; \
-                "$MEND_PYTHON" -m pip --python /tmp/mend/venv install --quiet "$WHEELMEND"; \
+                "$MEND_PYTHON" -m pip --python /tmp/mend/venv install --quiet "$@"; \
             fi \
         ); \
-        for vendor in $VENDOR; do \
-            /tmp/mend/venv/bin/python -I /tmp/mend/venv/bin/wheelmend build "$vendor" \
-                --specs /context/vendor_specs --from "env:$PYTHON" --out /tmp/mend/dist \
-                $MEND_OPTIONS; \
-        done; \
+        /tmp/mend/venv/bin/python -I /tmp/mend/venv/bin/wheelmend build $VENDOR \
+            --specs /context/vendor_specs --from "env:$PYTHON" --out /tmp/mend/dist $MEND_OPTIONS; \
     fi; \
+    "$PYTHON" /tmp/mend/dist/wheelmend_verify.py --keep-constraints || { \
+        echo "If an older wheelmend wrote dist/, run 'make wheel' again." >&2; exit 2; }; \
     chmod -R a+rX /tmp/mend/dist
 
 
-FROM ${BASE_IMAGE}
+# A Dockerfile cannot read the base's USER, so BASE_USER selects the stages that change it.
+FROM ${BASE_IMAGE} AS base
+FROM ${BASE_IMAGE} AS base-as-root
+USER 0
+
+
+FROM base${BASE_USER:+-as-root} AS fixed
 ARG PYTHON=python3
+# With 1, the wheels replace the installed packages even where --before objects.
+ARG FORCE_REPLACE=0
 # The base may be an image that this file built.
-RUN rm -f /opt/wheelmend/dist/*.whl
+RUN rm -f /opt/wheelmend/dist/*.whl || { \
+        echo "Name the base's user: --build-arg BASE_USER=..." >&2; exit 1; }
 COPY --from=wheels /tmp/mend/dist /opt/wheelmend/dist
-# --force-reinstall is for --keep-version wheels. The base's own constraints may pin the broken one.
-RUN unset PIP_CONSTRAINT; \
-    PIP_BREAK_SYSTEM_PACKAGES=1 "$PYTHON" -m pip install \
-        --no-deps --no-index --no-cache-dir --force-reinstall /opt/wheelmend/dist/*.whl
-RUN "$PYTHON" /opt/wheelmend/dist/wheelmend_verify.py
+RUN set -eu; \
+    verifier=/opt/wheelmend/dist/wheelmend_verify.py; \
+    "$PYTHON" $verifier --before || [ "$FORCE_REPLACE" = 1 ] || { \
+        echo "To replace it all the same, pass --build-arg FORCE_REPLACE=1." >&2; exit 1; }; \
+    "$PYTHON" $verifier --install; \
+    "$PYTHON" $verifier
 # A later install that would bring the broken package back now fails.
 ENV PIP_CONSTRAINT="${PIP_CONSTRAINT} /opt/wheelmend/dist/constraints.txt" \
     UV_CONSTRAINT="${UV_CONSTRAINT} /opt/wheelmend/dist/constraints.txt"
+
+
+FROM fixed AS fixed-as-user
+ARG PYTHON=python3
+ARG BASE_USER
+USER ${BASE_USER:-0}
+# That user may have a copy of their own, or be unable to read the new files.
+RUN [ -z "$BASE_USER" ] || "$PYTHON" /opt/wheelmend/dist/wheelmend_verify.py
+
+
+FROM fixed${BASE_USER:+-as-user}

@@ -2,7 +2,6 @@
 
 import json
 import re
-import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -30,7 +29,6 @@ def project(monkeypatch, tmp_path):
     monkeypatch.setenv("GITHUB_STEP_SUMMARY", "summary.md")
     monkeypatch.setenv("GITHUB_OUTPUT", "outputs")
     (tmp_path / "Makefile").write_text(MAKEFILE)
-    shutil.copytree(ROOT / "scripts", tmp_path / "scripts")
     with working_project(monkeypatch, tmp_path) as project:
         project.release("1", files={"acme/__init__.py": ""})
         yield project
@@ -55,6 +53,7 @@ def test_a_name_cannot_add_an_output(make):
     assert [(key, json.loads(value)) for key, value in outputs] == [
         ("wheels", [{"name": "a_wheels___-1", **job}]),
         ("surveys", [name]),
+        ("audits", []),
     ]
 
 
@@ -73,7 +72,17 @@ def test_a_wheel_comes_with_its_diff_and_summary_whatever_the_vendors_name(make)
 def test_a_check_that_cannot_run_fails_the_job(make):
     result = make("ci-wheel", check="from wheelmend.testing import needs\nneeds('no_such')\n")
     assert result.returncode != 0
-    assert "install no_such" in Path("summary.md").read_text()
+    summary = Path("summary.md").read_text()
+    assert summary.startswith("## No wheel for acme")
+    assert "install no_such" in summary
+    assert list(Path("dist").iterdir()) == []
+
+
+def test_a_patch_that_does_not_fit_leaves_only_the_reasons(project, make):
+    project.vendor(misfit=replacement("<9", "7", "8"))
+    assert make("ci-wheel").returncode != 0
+    assert "expected `LIMIT = 7`" in Path("summary.md").read_text()
+    assert list(Path("dist").iterdir()) == []
 
 
 def test_a_new_release_that_breaks_a_patch_fails_the_survey(project, make):

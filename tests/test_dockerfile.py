@@ -1,6 +1,7 @@
 """Both forms of the Dockerfile, built by buildah on a base that holds the broken vllm-kunlun."""
 
 import json
+import os
 import re
 import shutil
 import subprocess
@@ -12,6 +13,8 @@ from pathlib import Path
 import pytest
 from uv import find_uv_bin
 
+from tests.support.installs import write_files
+from tests.support.wheels import make_wheel
 from wheelmend.workflows.build import build
 from wheelmend.workflows.vendors.load import load_vendor
 
@@ -31,6 +34,16 @@ RUN chmod 1777 /tmp && echo 'pip>=1' > /pins.txt \\
  && {PYTHON_HOME}/bin/python3.{sys.version_info.minor} -m venv /opt/venv \\
  && pip install --no-deps vllm-kunlun
 WORKDIR /workspace
+"""
+# The user has a home, which pip falls back to. pip.conf pins torch, and rejects the fixed wheel.
+NON_ROOT = """\
+ENV PIP_CONSTRAINT="" HOME=/home/app
+RUN mkdir -p /etc /home/app && chmod 777 /home/app \\
+ && printf 'root:x:0:0::/root:/bin/sh\\napp:x:1000:1000::/home/app:/bin/sh\\n' > /etc/passwd \\
+ && echo 'include-system-site-packages = true' >> /opt/venv/pyvenv.cfg \\
+ && printf '[global]\\nconstraint = /pins.txt\\n' > /etc/pip.conf \\
+ && printf 'torch==2.5+xpu\\nvllm-kunlun===0.11.1\\n' > /pins.txt
+USER app
 """
 
 
@@ -53,6 +66,9 @@ class Buildah:
     def build(self, context, tag, **arguments):
         options = [f"--build-arg={name}={value}" for name, value in arguments.items()]
         return self("bud", "--isolation=chroot", "--pull-never", "-t", tag, *options, context)
+
+    def settings(self, image):
+        return json.loads(succeeded(self("inspect", "--type=image", image)))["OCIv1"]["config"]
 
     def extend(self, image, instructions, tag="extended"):
         context = self.store / "extension"
@@ -90,6 +106,7 @@ def copy_system(root):
 
 def copy_context(folder):
     folder.mkdir()
+    write_files(folder, {".ci/requirements.txt": (ROOT / ".ci/requirements.txt").read_bytes()})
     for name in CONTEXT:
         shutil.copy(ROOT / name, folder)
     for name in ("codemods", "vendor_specs"):
@@ -112,6 +129,9 @@ def buildah(tmp_path_factory):
     ]
     subprocess.run([*download, copy_context(folder / "project"), "setuptools"], check=True)
     subprocess.run([*download, "--no-deps", "vllm-kunlun==0.11.1"], check=True)
+    others = folder / "base/root/others"
+    make_wheel(others, {"vllm_kunlun/_kunlun.so": ""}, name="vllm-kunlun", version="0.15")
+    make_wheel(others, {"torch.py": ""}, name="torch", version="9")
     (folder / "base/Dockerfile").write_text(BASE)
     buildah = Buildah(folder)
     succeeded(buildah.build(folder / "base", "base"))
@@ -132,7 +152,7 @@ def test_the_plain_form_installs_verifies_and_holds_the_fix(buildah, context):
     version = build(load_vendor("vllm_kunlun"), out=context / "dist", test=False).version
     log = succeeded(buildah.build(context, "fixed", BASE_IMAGE="base"))
     assert f"vllm-kunlun {version} verified" in log
-    settings = json.loads(succeeded(buildah("inspect", "--type=image", "fixed")))["OCIv1"]["config"]
+    settings = buildah.settings("fixed")
     assert "PIP_CONSTRAINT=/pins.txt /opt/wheelmend/dist/constraints.txt" in settings["Env"]
     undo = "install --no-deps --no-index /wheels/vllm_kunlun-*.whl"
     log = succeeded(buildah.extend("fixed", f"RUN ! pip {undo} && ! uv pip {undo} && {VERIFY}"))
@@ -159,3 +179,57 @@ def test_the_multi_stage_form_mends_what_is_installed(buildah, context, tmp_path
     log = succeeded(buildah.extend("fixed", "RUN pip list --format=freeze && ls -1 / /tmp"))
     assert set(re.findall(r"(?m)^(\S+)==", log)) - {"setuptools"} == {"pip", "vllm-kunlun"}
     assert {"context", "mend", "workspace"} & set(log.splitlines()) == {"workspace"}
+
+
+def test_a_newer_package_with_an_extension_is_replaced_only_by_force(buildah, context):
+    version = build(load_vendor("vllm_kunlun"), out=context / "dist", test=False).version
+    succeeded(buildah.extend("base", "RUN pip install /others/vllm_kunlun-*.whl", "newer"))
+    failed = buildah.build(context, "unfixed", BASE_IMAGE="newer")
+    assert failed.returncode
+    assert "0.15 is installed, and the wheel mends 0.11.1, which is older" in failed.stdout
+    assert "_kunlun.so: is compiled" in failed.stdout
+    log = succeeded(buildah.build(context, "fixed", BASE_IMAGE="newer", FORCE_REPLACE=1))
+    assert f"vllm-kunlun {version} verified" in log
+
+
+def test_a_non_root_base_whose_pip_conf_has_constraints(buildah, context):
+    build(load_vendor("vllm_kunlun"), out=context / "dist", test=False)
+    succeeded(buildah.extend("base", NON_ROOT, "non-root"))
+    failed = buildah.build(context, "unfixed", BASE_IMAGE="non-root")
+    assert failed.returncode
+    assert "`--build-arg BASE_USER=app`" in failed.stdout
+
+    succeeded(buildah.build(context, "fixed", BASE_IMAGE="non-root", BASE_USER="app"))
+    assert buildah.settings("fixed")["User"] == "app"
+    as_another_user = f"USER 0\nRUN HOME=/root {VERIFY} && ! pip install /others/torch-*.whl"
+    log = succeeded(buildah.extend("fixed", as_another_user))
+    assert "The user requested (constraint) torch==2.5+xpu" in log
+
+
+def test_from_an_empty_folder_to_a_verified_image(buildah, tmp_path):
+    """A new user's way, on a base whose environment has uv and no pip."""
+    tools, repository = tmp_path / "tools", tmp_path / "fixes"
+    repository.mkdir()
+    variables = {name: value for name, value in os.environ.items() if "MAKE" not in name}
+    variables["PATH"] = f"{tools}/bin:{os.environ['PATH']}"
+
+    def run(line):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+        return succeeded(subprocess.run(line, shell=True, cwd=repository, env=variables, **options))
+
+    python, project = sys.executable, copy_context(tmp_path / "project")
+    run(f"{python} -m pip wheel --no-deps --wheel-dir ../wheel {project}")
+    run(f"{python} -m venv {tools} && pip install --no-compile ../wheel/*.whl && rm -r ../wheel")
+    run("wheelmend init")
+    run("wheelmend unpack kunlun --package vllm-kunlun --version 0.11.1 --out work")
+    run("echo 'MENDED = True' >> work/vllm_kunlun/__init__.py")
+    run("wheelmend capture kunlun mark --edited work --summary 'There is no mark.'")
+    shutil.rmtree(tools)
+    run(f"make wheel ci-matrix VENDOR=kunlun PYTHON={python}")
+
+    succeeded(buildah.extend("base", "RUN pip uninstall --yes pip", "without-pip"))
+    verified = re.compile(r"vllm-kunlun 0.11.1\+mend\S+ verified")
+    assert verified.search(succeeded(buildah.build(repository, "fixed", BASE_IMAGE="without-pip")))
+    shutil.rmtree(repository / "dist")
+    mended_there = buildah.build(repository, "fixed", BASE_IMAGE="without-pip", VENDOR="kunlun")
+    assert verified.search(succeeded(mended_there))

@@ -23,12 +23,13 @@ jobs:
       matrix:
         python: ["3.10", "3.13"]
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: ${{ matrix.python }}
           cache: pip
-      - uses: mamba-org/setup-micromamba@v2 # to fetch actionlint
+          cache-dependency-path: pyproject.toml
+      - uses: mamba-org/setup-micromamba@v3 # to fetch actionlint
       - run: .ci/run

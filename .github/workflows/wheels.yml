@@ -1,4 +1,4 @@
-# Builds every fixed wheel, and surveys upstream's releases each night. See docs/ci.md.
+# Builds and audits every fixed wheel, and surveys upstream's releases each night.
 #
 # Values from the specs reach the steps only through `env`, never as part of a script.
 name: Wheels
@@ -24,15 +24,17 @@ jobs:
     timeout-minutes: 10
     outputs:
       wheels: ${{ steps.list.outputs.wheels }}
+      audits: ${{ steps.list.outputs.audits }}
       surveys: ${{ steps.list.outputs.surveys }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
+          cache-dependency-path: .ci/requirements.txt
       - id: list
         run: make ci-matrix
 
@@ -52,25 +54,49 @@ jobs:
       PLATFORM: ${{ matrix.platform }}
       PYTHON_VERSION: ${{ matrix.python_version }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
+          cache-dependency-path: .ci/requirements.txt
       - name: Install torch if the checks need it
         run: make ci-torch
         env:
           PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
       - name: Build and prove the wheel
         run: make ci-wheel
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.name }}
           path: dist/
           if-no-files-found: error
           compression-level: 0
+
+  audit:
+    name: Audit ${{ matrix.vendor }}
+    needs: matrix
+    if: needs.matrix.outputs.audits != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        vendor: ${{ fromJSON(needs.matrix.outputs.audits) }}
+    env:
+      VENDOR: ${{ matrix.vendor }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: .ci/requirements.txt
+      - run: make ci-audit
 
   survey:
     name: Survey ${{ matrix.vendor }}
@@ -87,11 +113,12 @@ jobs:
     env:
       VENDOR: ${{ matrix.vendor }}
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
           persist-credentials: false
-      - uses: actions/setup-python@v6
+      - uses: actions/setup-python@v7
         with:
           python-version: "3.11"
           cache: pip
+          cache-dependency-path: .ci/requirements.txt
       - run: make ci-survey

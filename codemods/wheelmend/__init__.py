@@ -41,6 +41,8 @@ if TYPE_CHECKING:
     from wheelmend.workflows.diff import diff as diff
     from wheelmend.workflows.hotfix.run import hotfix as hotfix
     from wheelmend.workflows.hotfix.run import undo_hotfix as undo_hotfix
+    from wheelmend.workflows.init.check import scaffold_check as scaffold_check
+    from wheelmend.workflows.init.run import init as init
     from wheelmend.workflows.survey.run import survey as survey
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor
     from wheelmend.workflows.vendors.load import load_vendors as load_vendors

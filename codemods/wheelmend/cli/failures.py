@@ -52,12 +52,17 @@ def reporting_failures(printer: Printer) -> Iterator[None]:
 
 def _exit_with(error: WheelmendError, printer: Printer) -> NoReturn:
     printer.fail(error)
+    say_failure(error)
+    sys.exit(error.exit_status)
+
+
+def say_failure(error: WheelmendError) -> None:
+    """Print an error on standard error, after the outcome of each patch if it has those."""
     refusal = refusal_of(error)
     if refusal:
         say_refusal(refusal)
     label = "nothing to apply" if isinstance(error, NothingToFixError) else "error"
     say_error(error, label=label)
-    sys.exit(error.exit_status)
 
 
 def _file_error(error: OSError) -> InputError:

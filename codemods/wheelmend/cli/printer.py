@@ -61,18 +61,23 @@ class Printer:
             say_text(result)
 
     def finish(self) -> None:
-        """End the output of a run that succeeded."""
+        """End the output of a run."""
         if self.wants_json:
             say_json(self.document)
 
     def fail(self, error: WheelmendError) -> None:
         """End the output of a run that failed."""
+        self.show_failure(error)
+        self.finish()
+
+    def show_failure(self, error: WheelmendError) -> None:
+        """Add a failure to the JSON document, or print it as Markdown."""
         refusal = refusal_of(error)
         patches = refusal.plan.patches if refusal else ()
         if self.wants_json:
             if refusal:
                 self.document["patches"] = [patch_json(patch) for patch in patches]
-            say_json({**self.document, "error": error_json(error)})
+            self.document["error"] = error_json(error)
         elif self.wants_markdown and not self.has_summary:
             problems = [problem for patch in patches for problem in patch.problems]
             text = "\n\n".join(map(error_text, [*problems, error]))

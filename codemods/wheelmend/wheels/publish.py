@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from collections.abc import Iterator
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -38,6 +39,22 @@ def publish(staged: Path, out: Path, reporter: Reporter) -> tuple[Path, ...]:
     return older
 
 
+def mended_wheels(out: Path, project: str) -> list[Path]:
+    """Return the wheels of a project in the output folder that wheelmend built."""
+    return [path for path, _ in _wheels_of(out, project) if _is_mended(path)]
+
+
+def _wheels_of(out: Path, project: str) -> Iterator[tuple[Path, WheelName]]:
+    """Yield the path and the name of each wheel of a project in the output folder."""
+    for path in sorted(out.glob("*.whl")):
+        try:
+            name = WheelName.parse(path.name)
+        except InputError:
+            continue
+        if name.project == project:
+            yield path, name
+
+
 def _with_pin(constraints: bytes, name: WheelName, reporter: Reporter) -> bytes:
     """Return the constraints with our pin for this project. Other lines stay as they are."""
     pin = f"{name.project}=={name.version}"
@@ -60,12 +77,8 @@ def _with_pin(constraints: bytes, name: WheelName, reporter: Reporter) -> bytes:
 def _older_wheels(out: Path, new: WheelName, reporter: Reporter) -> tuple[Path, ...]:
     """Return the mended wheels that the new one replaces. Warn about those that stay."""
     older = []
-    for path in sorted(out.glob("*.whl")):
-        try:
-            other = WheelName.parse(path.name)
-        except InputError:
-            continue
-        if other.project != new.project or path.name == str(new):
+    for path, other in _wheels_of(out, new.project):
+        if path.name == str(new):
             continue
         same_fix = (other.version, other.build) == (new.version, new.build)
         if same_fix and other.tags.isdisjoint(new.tags):

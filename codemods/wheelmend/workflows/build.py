@@ -8,12 +8,13 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
-from wheelmend.errors import InputError
+from wheelmend.errors import InputError, WheelmendError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
+from wheelmend.wheels.publish import mended_wheels
 from wheelmend.wheels.writer import MendedWriter
 from wheelmend.workflows.job import PatchJob, with_upstream
 
@@ -78,7 +79,8 @@ def build(
         test: Run the behaviour checks before the wheel is published.
         require_checks: Fail if a check cannot run. By default that is a warning.
         python: The interpreter that runs the checks. The default is the current one.
-        reporter: Receives progress and warnings.
+        reporter: Receives progress and warnings. If no wheel is built, it is warned of each
+            older one of the package that is still in `out`.
 
     Returns:
         The paths of the written files, and what each patch did.
@@ -130,7 +132,14 @@ def build(
             verifier=write_verifier(Path(out)),
         )
 
-    return with_upstream(vendor, source, reporter, mend)
+    package = vendor.package
+    try:
+        return with_upstream(vendor, source, reporter, mend)
+    except WheelmendError:
+        # `pip install dist/*.whl` would take it for the result of this build.
+        for wheel in mended_wheels(Path(out), package):
+            reporter.warn(f"{wheel} is from an earlier build, and is still there.")
+        raise
 
 
 def _as_argument(path: Path) -> str:

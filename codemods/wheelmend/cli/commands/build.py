@@ -1,26 +1,33 @@
-"""`wheelmend build`: builds the fixed wheel."""
+"""`wheelmend build`: builds the fixed wheels."""
 
 from collections.abc import Iterator
+from dataclasses import replace
+from operator import attrgetter
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wheelmend.cli import markdown
+from wheelmend.cli.failures import say_failure
 from wheelmend.cli.options import check_python_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
 from wheelmend.cli.subcommand import subcommand
+from wheelmend.errors import InputError, NothingToFixError, PatchError, WheelmendError
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
     from wheelmend.workflows.build import Build
 
+_ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError, NothingToFixError)}
+
 
 @subcommand("build", has_markdown=True, failure_keys=NO_WHEEL)
 @vendor_options
+@click.argument("more_vendors", metavar="[VENDOR]...", nargs=-1)
 @source_options
 @click.option(
     "--out",
@@ -36,31 +43,68 @@ if TYPE_CHECKING:
 @check_python_option
 def command(
     vendor: "Vendor",
+    more_vendors: tuple[str, ...],
     source: Source,
-    out: Path,
-    keep_version: bool,
     no_test: bool,
-    require_checks: bool,
-    python: str | None,
     printer: Printer,
+    **options: Any,
 ) -> None:
-    """Build the fixed wheel."""
+    """Build the fixed wheel of each vendor."""
+    options["test"] = not no_test
+    if not more_vendors:
+        _build_one(vendor, source, options, printer)
+        return
+    from wheelmend.workflows.vendors.load import load_vendor
+
+    specs = Path(vendor.folder).parent
+    vendors = [vendor, *(load_vendor(name, specs) for name in more_vendors)]
+    _require_distinct_packages(vendors)
+    _build_each(vendors, source, options, printer)
+
+
+def _build_one(vendor: "Vendor", source: Source, options: dict[str, Any], printer: Printer) -> None:
     from wheelmend.workflows.build import build
 
     printer.failure_title = f"No wheel for {vendor.name} {source.version or ''}"
-    result = build(
-        vendor,
-        source,
-        out=out,
-        keep_version=keep_version,
-        test=not no_test,
-        require_checks=require_checks,
-        python=python,
-        reporter=Terminal(),
-    )
+    result = build(vendor, source, reporter=Terminal(), **options)
     for old_wheel in result.removed:
         say(f"Removed the older {old_wheel}", err=True)
     printer.show(result, say_text=_say_text, as_json=_as_json, as_markdown=_as_markdown)
+
+
+def _build_each(
+    vendors: list["Vendor"], source: Source, options: dict[str, Any], printer: Printer
+) -> None:
+    """Build and report each vendor's wheel, even if one fails. Then raise if any did."""
+    documents: list[dict[str, object]] = []
+    printer.document = {"builds": documents}
+    failures = {}
+    for vendor in vendors:
+        part = replace(printer, document=dict(NO_WHEEL))
+        try:
+            _build_one(vendor, source, options, part)
+        except WheelmendError as error:
+            part.show_failure(error)
+            say_failure(error)
+            failures[vendor.name] = error
+        documents.append({"vendor": vendor.name, **part.document})
+    if failures:
+        # The lowest status is the gravest: "nothing to fix" must not hide a failed patch.
+        gravest = min(failures.values(), key=attrgetter("exit_status"))
+        error_class = _ERROR_CLASSES[gravest.exit_status]
+        raise error_class(f"no wheel was built for {', '.join(failures)}", kind=gravest.kind)
+
+
+def _require_distinct_packages(vendors: list["Vendor"]) -> None:
+    """Raise if two vendors fix one package, because the second wheel would replace the first."""
+    names: dict[str, str] = {}
+    for vendor in vendors:
+        if vendor.package in names:
+            raise InputError(
+                f"{names[vendor.package]} and {vendor.name} both fix {vendor.package}",
+                hint="Build each into a folder of its own, or put the patches into one vendor.",
+            )
+        names[vendor.package] = vendor.name
 
 
 def _say_text(result: "Build") -> None:

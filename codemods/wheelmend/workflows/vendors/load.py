@@ -45,6 +45,8 @@ def vendor_folder(name: str, specs: str | os.PathLike[str] | None = None) -> Pat
         return root / matched
     if (root / VENDOR_FILE).exists():
         hint = "That is one vendor's folder: give --specs the folder above it."
+    elif shipped := match_vendor_name(name, vendor_names(PACKAGED_SPECS)):
+        hint = f"It comes with wheelmend: `wheelmend init --vendor {shipped}` copies it here."
     elif known:
         hint = f"{did_you_mean(name, known)} The vendors there are {', '.join(known)}.".strip()
     else:

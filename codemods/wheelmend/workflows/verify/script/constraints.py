@@ -28,7 +28,7 @@ REQUIREMENT = re.compile(r"\s*([A-Za-z0-9][\w.-]*)\s*([^#;\\]*)")
 
 def keep_constraints(wheels: list[ExpectedInstall], target: Path) -> None:
     """Add to `target` the constraints that PIP_CONSTRAINT would hide, or `target` would replace."""
-    lines = []
+    lines: list[str] = []
     own_files = []
     for location in os.environ.get("PIP_CONSTRAINT", "").split():
         if is_wheelmends(location):

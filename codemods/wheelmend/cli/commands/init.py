@@ -1,0 +1,61 @@
+"""`wheelmend init`: sets up a repository for specs."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.init.run import Repository
+
+
+@subcommand("init")
+@click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
+@click.option(
+    "--vendor",
+    "vendors",
+    metavar="NAME",
+    multiple=True,
+    help="Copy the fixes that come with wheelmend for this vendor. May be repeated.",
+)
+def command(folder: Path, vendors: tuple[str, ...], printer: Printer) -> None:
+    """Set up a repository: Makefile, Dockerfile, CI job and vendor_specs/.
+
+    Nothing is overwritten.
+    """
+    from wheelmend.workflows.init.run import init
+
+    result = init(folder, vendors=vendors, reporter=Terminal())
+    printer.show(result, say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(result: "Repository") -> None:
+    from wheelmend.workflows.vendors.load import LOCAL_SPECS, vendor_names
+
+    rows = [("wrote", path) for path in result.written]
+    say_table(rows + [("kept", path) for path in result.kept])
+    if result.requirement:
+        say(f"\nThe repository installs {result.requirement}")
+    say("\nNext:")
+    if result.folder != Path():
+        say(f"  cd {shlex.quote(str(result.folder))}")
+    vendors = vendor_names(result.folder / LOCAL_SPECS)
+    if not vendors:
+        say("  wheelmend unpack VENDOR --version V --out work   # then edit the files")
+        say("  wheelmend capture VENDOR PATCH_ID --edited work")
+    say(f"  make wheel VENDOR={shlex.quote(vendors[0]) if vendors else '...'}")
+    say("  docker build --build-arg BASE_IMAGE=... .")
+
+
+def _as_json(result: "Repository") -> dict[str, object]:
+    return {
+        "folder": str(result.folder),
+        "written": result.written,
+        "kept": result.kept,
+        "requirement": result.requirement,
+    }

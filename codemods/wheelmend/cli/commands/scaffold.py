@@ -1,0 +1,34 @@
+"""`wheelmend scaffold`: writes the start of a check."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.options import vendor_options
+from wheelmend.cli.output import say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+
+if TYPE_CHECKING:
+    from wheelmend.spec.vendor import Vendor
+
+
+@subcommand("scaffold")
+@vendor_options
+@click.argument("patch_id")
+def command(vendor: "Vendor", patch_id: str, printer: Printer) -> None:
+    """Write the start of a check for a patch."""
+    from wheelmend.workflows.init.check import scaffold_check
+
+    printer.show(scaffold_check(vendor, patch_id), say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(path: Path) -> None:
+    say(f"Wrote {path}")
+    say("Replace its last line with a test of the defect, and run `wheelmend test`.")
+    say("Until then it fails, and no wheel is built.")
+
+
+def _as_json(path: Path) -> dict[str, object]:
+    return {"check": str(path)}

@@ -1,0 +1,1 @@
+"""`init` and `scaffold`: write the files that a user starts from."""

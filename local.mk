@@ -1,0 +1,37 @@
+# The targets for working on wheelmend itself. The Makefile includes this file.
+
+.PHONY: test test-containers test-vendors test-slow lint docs templates benchmark
+
+test: $(INSTALLED)-test ## Run the quick suite
+	$(BIN)/python -m pytest -n 2 -m "not containers and not slow and not vendors" $(ARGS)
+
+test-containers: $(INSTALLED)-test ## Test images and hotfix, with buildah and podman
+	$(BIN)/python -m pytest -m containers $(ARGS)
+
+test-vendors: $(INSTALLED)-test torch ## Check every shipped fix on the releases that it covers
+	$(BIN)/python -m pytest -n 2 -m vendors $(ARGS)
+
+test-slow: $(INSTALLED)-test ## Test a wheel past 4 GiB
+	$(BIN)/python -m pytest -m slow $(ARGS)
+
+lint: $(INSTALLED)-lint ## Run ruff, mypy and import-linter
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports --no-cache
+
+docs: $(INSTALLED) ## Regenerate the operation reference and the JSON Schema
+	$(BIN)/python scripts/generate_docs.py
+
+templates: $(INSTALLED) ## Copy the templates of `wheelmend init` over this repository's own files
+	$(BIN)/python scripts/copy_templates.py
+
+benchmark: $(INSTALLED)-benchmark ## Time whole commands beside their peers
+	$(BIN)/python scripts/benchmark.py $(ARGS)
+
+$(INSTALLED): pyproject.toml
+
+$(INSTALLED)-%: $(INSTALLED)
+	@$(BIN)/python -m pip install --quiet --editable '.[$*]' >&2
+	@$(BIN)/python -m compileall -q codemods
+	@touch $@
