@@ -13,7 +13,7 @@ ORIGINAL = "Use the original file, not a copy from a web page, a mail or an edit
 _CAUSES = [
     (rb"\x1b\[[\d;]*m", "has colour codes", "Make it again with `git diff --no-color`."),
     (
-        rb"(\xc2?\xa0|(---|\+\+\+|@@|diff)\xc2?\xa0)",
+        rb"((---|@@|diff|index|new|old|deleted|similarity|rename|copy).*)?\xc2\xa0",
         "has a no-break space in place of a space",
         ORIGINAL,
     ),
@@ -27,7 +27,6 @@ _CAUSES = [
     (rb"\d+(,\d+)?[acd]\d+(,\d+)?\r?$", "was made without `-u`", REMAKE),
     (rb"(?i)\s*<(!doctype html|html)", "is a web page", "Download the raw .patch file."),
     (rb"version https://git-lfs", "is a Git LFS pointer", "Run `git lfs pull`."),
-    (rb"[^\r]*\r(---|\+\+\+|@@) ", "has lines that end in a carriage return alone", ORIGINAL),
 ]
 
 # Ways in which a hunk can differ from its file and look the same, each with a way to ignore it.
@@ -41,12 +40,16 @@ _INVISIBLE: list[tuple[str, Callable[[bytes], bytes]]] = [
 
 
 def check_encoding(data: bytes) -> None:
-    """Raise SpecError if a diff was saved as UTF-16 or UTF-32, which changes the bytes in it."""
+    """Raise SpecError if a diff was saved in a way that changes all its lines, such as UTF-16."""
     encoding = saved_encoding(data)
     if not encoding.startswith("utf-8"):
         raise SpecError(
             f"the diff is saved as {encoding.upper()}, as PowerShell's `>` does",
             hint="Save it as UTF-8, or make it again with `git diff --output=FILE`.",
+        )
+    if b"\r" in data and b"\n" not in data:
+        raise SpecError(
+            "the diff's line endings are carriage returns alone", hint="Save it with LF endings."
         )
 
 

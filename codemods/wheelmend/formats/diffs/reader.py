@@ -38,6 +38,7 @@ _OTHER_TYPE = re.compile(rb"File .+ is a .+ while file (.+) is a .+")
 _UNREADABLE = re.compile(
     rb"diff --(cc|combined) |\*\*\* \d+(,\d+)? \*\*\*\*|(\x1b\[[\d;]*m)+(diff |@@ )"
 )
+_DAMAGED_HUNK_HEADER = re.compile(rb"@@\W+\d")
 
 
 def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDiff]:
@@ -76,7 +77,7 @@ def _read_commit(commit: Commit) -> Iterator[FileDiff]:
             yield _read_plain_file(lines)
         elif HUNK_HEADER.match(line) or _UNREADABLE.match(line):
             raise lines.error("this hunk does not follow a file's `---` and `+++` lines")
-        elif line.startswith(b"@@ -"):
+        elif _DAMAGED_HUNK_HEADER.match(line):
             raise lines.error("this `@@` line is damaged")
         else:
             if may_have_notices and (notice := _notice(line, lines.number)):
