@@ -68,17 +68,21 @@ class Draft:
             draft = self.after(table)
             if draft is None or not same(draft.module, expected):
                 continue
-            if self.goal is None or not self.goal._is_changed_by(table):
+            if self.goal is None or self.goal.replayed(table) is None:
                 return draft
             if last_resort is None:
                 last_resort = draft
         return last_resort
 
-    def _is_changed_by(self, table: Table) -> bool:
-        """Return whether an edit would change this file, as the only edit of a patch."""
+    def replayed(self, *tables: Table) -> "Draft | None":
+        """Like `after`, but as in a patch: each edit skips the code that any of them inserts."""
+        return self.skipping_inserted(tables).after(*tables)
+
+    def skipping_inserted(self, tables: Iterable[Table]) -> "Draft":
+        """Return a draft whose later edits skip the code that these edits insert."""
         workspace = self.workspace.fork()
-        workspace.edits = (load_edit(table, {}),)
-        return replace(self, workspace=workspace).after(table) is not None
+        workspace.edits = tuple(load_edit(table, {}) for table in tables)
+        return replace(self, workspace=workspace)
 
 
 def closest(

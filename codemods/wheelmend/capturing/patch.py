@@ -27,10 +27,11 @@ from wheelmend.planner.soundness import (
     problems_in,
 )
 from wheelmend.planner.stack import on_a_deep_stack
-from wheelmend.spec.vendor import Vendor
+from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 _FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
 _VERSIONED_FOLDER = re.compile(r"^[^/]+(?=\.(dist-info|data)/)")
+_STRICTEST_SETTINGS = b'format = 2\npackage = "captured"\n'
 _MAX_TEXT_EDITS = 20  # of a file that is not Python; with more, the new file is easier to review
 
 
@@ -180,7 +181,7 @@ class _PatchBuilder:
 
     def _draft(self, path: str, new: bytes | None) -> Draft | None:
         """Return the edits inside one file, or None if it must be written or deleted whole."""
-        start = Draft(path, Workspace(self.files))
+        start = Draft(path, Workspace(self.files, refuses_doubts=True))
         if re.fullmatch(r"[^/]+\.dist-info/entry_points\.txt", path):
             return capture_entry_points(start, new)
         if new is None or path not in self.files:
@@ -219,7 +220,7 @@ class _PatchBuilder:
     def _replay(self, captured: CapturedPatch, version: Version) -> None:
         """Raise unless the patch, read back from its text, gives exactly the expected files."""
         spec = {f"{self.patch_id}.toml": captured.text.encode(), **captured.payloads}
-        vendor = Vendor("", spec, captured.executables)
+        vendor = Vendor("", {VENDOR_FILE: _STRICTEST_SETTINGS, **spec}, captured.executables)
         result = plan(vendor, version, self.files, ignore_ranges=True)
         problems = [str(problem) for problem in result.patches[0].problems]
         wrong = []

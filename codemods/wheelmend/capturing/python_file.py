@@ -11,17 +11,41 @@ from wheelmend.errors import PatchError
 from wheelmend.patterns.tree import Place
 
 _CONTEXT_KEYS = ("follows", "precedes", "first", "between")
+_MAX_ROUNDS = 3
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:
     """Add the edits that give the file exactly the wanted bytes. Return None if none can."""
     try:
         goal = Draft(start.path, Workspace({start.path: wanted}))
-        start = replace(start, goal=goal)
-        draft = capture_block(start, Place(start.module), Place(goal.module))
-        return capture_text(_merge_repeated_edits(start, draft), wanted)
+        draft = _structural(replace(start, goal=goal), goal)
+        return capture_text(draft, wanted) if draft else None
     except PatchError:  # one side cannot be parsed, or written back
         return None
+
+
+def _structural(start: Draft, goal: Draft) -> Draft | None:
+    """Capture the structural edits, and repeat until they also work together as a patch.
+
+    In a patch, each edit skips the code that the others insert, which can make its anchor
+    ambiguous. That code is known only at the end, so the next round takes it into account.
+    """
+    tables: list[Table] = []
+    for _ in range(_MAX_ROUNDS):
+        draft = capture_block(
+            start.skipping_inserted(tables), Place(start.module), Place(goal.module)
+        )
+        draft = _merge_repeated_edits(start, draft)
+        if _works_as_a_patch(start, draft):
+            return draft
+        tables += draft.edits
+    return None
+
+
+def _works_as_a_patch(start: Draft, draft: Draft) -> bool:
+    """Return whether the draft's edits give the same file when they run as one patch."""
+    replayed = start.replayed(*draft.edits) if len(draft.edits) > 1 else draft
+    return replayed is not None and replayed.source == draft.source
 
 
 def _merge_repeated_edits(start: Draft, draft: Draft) -> Draft:
