@@ -147,7 +147,7 @@ class Vendor:
     def unused_files(self) -> list[str]:
         """Return the diffs that no edit names, and the checks in a subfolder, which never run."""
         _ = self.patches
-        sources = set()
+        sources: set[str] = set()
         for patch in self._loaded.values():
             sources.update(getattr(edit, "source", None) or "" for edit in patch.edits)
         folders = tuple(source.removesuffix("/") + "/" for source in sources)
