@@ -29,5 +29,18 @@ class Reporter:
         """
         yield lambda _size: None
 
+    @contextmanager
+    def counted_work(self, label: str, total: int | None) -> Iterator[Callable[[], None]]:
+        """Follow work that is done item by item, for the length of a `with` block.
+
+        Args:
+            label: What is being done, such as "Capturing files".
+            total: The number of items, or None if that is unknown.
+
+        Yields:
+            A function that is called each time an item is done.
+        """
+        yield lambda: None
+
 
 SILENT = Reporter()

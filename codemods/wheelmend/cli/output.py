@@ -3,13 +3,12 @@
 Results go to standard output. Progress, warnings and errors go to standard error.
 """
 
-import sys
-import threading
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 import click
 
+from wheelmend.cli.bars import WorkCounter, progress_bar
 from wheelmend.progress import Reporter
 
 OUTCOME_COLOURS = {
@@ -61,10 +60,7 @@ def _padded_cell(cell: str, width: int) -> str:
 
 
 class Terminal(Reporter):
-    """Shows progress on standard error: a bar on a terminal, and one line in a log."""
-
-    def __init__(self) -> None:
-        self._bar_lock = threading.Lock()  # a terminal shows one bar at a time
+    """Shows progress on standard error: a bar on a terminal, and a line now and then in a log."""
 
     def note(self, message: str) -> None:
         say(message, err=True)
@@ -76,21 +72,12 @@ class Terminal(Reporter):
 
     @contextmanager
     def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        if not sys.stderr.isatty() or not self._bar_lock.acquire(blocking=False):
-            self.note(f"{label} ({total / 1e6:.1f} MB)" if total else label)
-            yield lambda _size: None
-            return
-        from rich import console, progress
+        with progress_bar(one_line(label), total, counts_bytes=True) as show:
+            if show is None:
+                self.note(f"{label} ({total / 1e6:.1f} MB)" if total else label)
+            yield show or (lambda _size: None)
 
-        columns = (
-            progress.TextColumn("{task.description}", markup=False),
-            progress.BarColumn(),
-            progress.DownloadColumn(),
-            progress.TransferSpeedColumn(),
-        )
-        try:
-            with progress.Progress(*columns, console=console.Console(stderr=True)) as bar:
-                task = bar.add_task(one_line(label), total=total)
-                yield lambda size: bar.advance(task, size)
-        finally:
-            self._bar_lock.release()
+    @contextmanager
+    def counted_work(self, label: str, total: int | None) -> Iterator[Callable[[], None]]:
+        with closing(WorkCounter(one_line(label), total, say_line=self.note)) as counter:
+            yield counter.advance
