@@ -91,6 +91,8 @@ def _invalid_toml(text: str, cause: Exception) -> SpecError:
         error.details = f"{error.spec_line:>5} | {line}"
         if "\N{NO-BREAK SPACE}" in line:
             error.hint = "The line has a no-break space, as pasted text may. Type a plain one."
+        elif line.startswith("```"):
+            error.hint = "That line is a Markdown code fence. Delete it, and the one at the end."
     return error
 
 

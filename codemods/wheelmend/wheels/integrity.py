@@ -20,7 +20,7 @@ _PROBLEMS_SHOWN = 20
 
 
 @dataclass(frozen=True)
-class Audit:
+class Integrity:
     """The result of checking a wheel that turned out to be sound.
 
     Attributes:
@@ -38,7 +38,7 @@ class Audit:
     warnings: tuple[str, ...] = ()
 
 
-def audit_wheel(path: Path) -> Audit:
+def audit_wheel(path: Path) -> Integrity:
     """Check every byte of a wheel.
 
     Raises:
@@ -58,7 +58,7 @@ def audit_wheel(path: Path) -> Audit:
     if problems:
         raise _unsound(path, problems)
     note = _why_no_second_opinion(wheel) or _ask_wheel_library(path)
-    return Audit(sha256, len(wheel), record, note, tuple(warnings))
+    return Integrity(sha256, len(wheel), record, note, tuple(warnings))
 
 
 def _unsound(path: Path, problems: list[str]) -> VerificationError:

@@ -10,7 +10,7 @@ import msgspec
 from wheelmend.errors import InputError, VerificationError
 from wheelmend.sources.interpreter import INTERPRETER_HINT, find_interpreter
 from wheelmend.sources.scratch import scratch_folder
-from wheelmend.wheels.integrity import Audit, audit_wheel
+from wheelmend.wheels.integrity import Integrity, audit_wheel
 from wheelmend.workflows.verify.script.expected import Problem
 from wheelmend.workflows.verify.script.report import describe
 from wheelmend.workflows.verify.verifier import write_verifier
@@ -29,7 +29,7 @@ class Verified:
     """
 
     wheel: Path
-    audit: Audit
+    audit: Integrity
     python: str | None
 
 
