@@ -10,7 +10,9 @@ import click
 
 from wheelmend.cli import commands
 from wheelmend.cli.failures import Terminated, reporting_failures
+from wheelmend.cli.help import VENDOR_HELP, write_commands, write_examples
 from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import Subcommand
 from wheelmend.errors import did_you_mean
 
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
@@ -22,11 +24,16 @@ class _CommandGroup(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return list(COMMANDS)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command:
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Subcommand:
         if cmd_name not in COMMANDS:
             ctx.fail(f"No such command {cmd_name!r}. {did_you_mean(cmd_name, COMMANDS)}".strip())
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
+        command: Subcommand = import_module(f"{commands.__name__}.{cmd_name}").command
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        found = [self.get_command(ctx, name) for name in COMMANDS]
+        write_commands(formatter, [(command.step, command) for command in found])
+        write_examples(formatter, ["wheelmend build vllm_kunlun", "wheelmend build --help"])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         ctx.obj = Printer.for_arguments(args)
@@ -42,6 +49,7 @@ class _CommandGroup(click.Group):
 
 @click.group(
     cls=_CommandGroup,
+    epilog=VENDOR_HELP,
     context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
 )
 @click.version_option(package_name="wheelmend", message="%(package)s %(version)s")

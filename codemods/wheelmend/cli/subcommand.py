@@ -1,25 +1,43 @@
 """The decorator that defines a command. It adds `--json`, and `--markdown` on request."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import click
 
+from wheelmend.cli.help import VENDOR_HELP, Step, write_examples
 from wheelmend.cli.printer import Printer
 
 
-class _Subcommand(click.Command):
+class Subcommand(click.Command):
     """A command whose function gets a `printer` for the format that the user chose."""
 
     def __init__(
-        self, name: str, *, has_markdown: bool, failure_keys: Mapping[str, object], **settings: Any
+        self,
+        name: str,
+        *,
+        step: Step,
+        examples: Sequence[str],
+        has_markdown: bool,
+        failure_keys: Mapping[str, object],
+        **settings: Any,
     ) -> None:
         super().__init__(name, **settings)
+        self.step = step
+        self.examples = examples
         self._has_markdown = has_markdown
         self._failure_keys = failure_keys
         self.params.append(_format_option("json", "Print the result, or the error, as JSON."))
         if has_markdown:
             self.params.append(_format_option("markdown", "Print the result as Markdown."))
+
+    def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        super().format_help_text(ctx, formatter)
+        if any(piece.startswith("VENDOR") for piece in self.collect_usage_pieces(ctx)):
+            formatter.write_paragraph()
+            with formatter.indentation():
+                formatter.write_text(VENDOR_HELP)
+        write_examples(formatter, self.examples)
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         printer = ctx.ensure_object(Printer)
@@ -40,7 +58,12 @@ class _Subcommand(click.Command):
 
 
 def subcommand(
-    name: str, *, has_markdown: bool = False, failure_keys: Mapping[str, object] | None = None
+    name: str,
+    *,
+    step: Step = Step.OTHER,
+    examples: Sequence[str] = (),
+    has_markdown: bool = False,
+    failure_keys: Mapping[str, object] | None = None,
 ) -> Callable[[Callable[..., None]], click.Command]:
     """Return a decorator that makes a function a command.
 
@@ -48,11 +71,18 @@ def subcommand(
 
     Args:
         name: The command's name, which is also the name of its module.
+        step: Where `wheelmend --help` lists the command.
+        examples: Whole command lines for its `--help`, each of at most 76 characters.
         has_markdown: Whether the command takes `--markdown`.
         failure_keys: What the JSON document holds beside `error` if there is no result.
     """
     return click.command(
-        name, cls=_Subcommand, has_markdown=has_markdown, failure_keys=failure_keys or {}
+        name,
+        cls=Subcommand,
+        step=step,
+        examples=examples,
+        has_markdown=has_markdown,
+        failure_keys=failure_keys or {},
     )
 
 

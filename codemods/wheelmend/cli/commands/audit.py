@@ -4,6 +4,7 @@ from pathlib import Path
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import package_option, source_options, specs_option
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer, say_json
@@ -11,7 +12,13 @@ from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 
-@subcommand("audit", has_markdown=True, failure_keys={"findings": []})
+@subcommand(
+    "audit",
+    step=Step.FIND,
+    examples=["wheelmend audit vllm_kunlun", "wheelmend audit vllm_kunlun --patched"],
+    has_markdown=True,
+    failure_keys={"findings": []},
+)
 @click.argument("vendor")
 @click.option(
     "--against",

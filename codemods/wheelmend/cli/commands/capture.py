@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import Printer
@@ -20,7 +21,14 @@ if TYPE_CHECKING:
 _PATH = click.Path(path_type=Path)
 
 
-@subcommand("capture")
+@subcommand(
+    "capture",
+    step=Step.WRITE,
+    examples=[
+        "wheelmend capture vllm_kunlun my_fix --edited work",
+        "wheelmend capture vllm_kunlun my_fix --diff fix.patch",
+    ],
+)
 @click.argument("vendor")
 @click.argument("patch_id")
 @click.option("--edited", type=_PATH, metavar="DIR", help="A folder from `unpack` that you edited.")

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import source_options, vendor_options
 from wheelmend.cli.output import Terminal, as_text
 from wheelmend.cli.printer import Printer
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 
-@subcommand("diff")
+@subcommand("diff", step=Step.REVIEW, examples=["wheelmend diff vllm_kunlun"])
 @vendor_options
 @source_options
 def command(vendor: "Vendor", source: Source, printer: Printer) -> None:

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import check_python_option, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -19,7 +20,15 @@ if TYPE_CHECKING:
 _RESTART = "Restart the service: a running process keeps the code that it has loaded."
 
 
-@subcommand("hotfix", failure_keys=NO_WHEEL)
+@subcommand(
+    "hotfix",
+    step=Step.SHIP,
+    examples=[
+        "wheelmend hotfix vllm_kunlun --container serving",
+        "wheelmend hotfix vllm_kunlun --container serving --undo",
+    ],
+    failure_keys=NO_WHEEL,
+)
 @vendor_options
 @click.option("--container", required=True, metavar="NAME", help="Running, paused or stopped.")
 @click.option("--undo", is_flag=True, help="Restore the files that the hotfix replaced.")

@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import offline_option, vendor_options
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer
@@ -15,7 +16,13 @@ if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
 
 
-@subcommand("survey", has_markdown=True, failure_keys=NO_WHEEL)
+@subcommand(
+    "survey",
+    step=Step.FOLLOW,
+    examples=["wheelmend survey vllm_kunlun", "wheelmend survey vllm --versions '>=0.20'"],
+    has_markdown=True,
+    failure_keys=NO_WHEEL,
+)
 @vendor_options
 @click.option(
     "--versions",

@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.options import check_python_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -14,7 +15,12 @@ if TYPE_CHECKING:
     from wheelmend.workflows.checks.run import Trial
 
 
-@subcommand("test", failure_keys=NO_WHEEL)
+@subcommand(
+    "test",
+    step=Step.SHIP,
+    examples=["wheelmend test vllm_kunlun", "wheelmend test vllm_kunlun --python /opt/venv"],
+    failure_keys=NO_WHEEL,
+)
 @vendor_options
 @source_options
 @check_python_option

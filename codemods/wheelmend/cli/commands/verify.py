@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
+from wheelmend.cli.help import Step
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
@@ -13,7 +14,12 @@ if TYPE_CHECKING:
     from wheelmend.workflows.verify.run import Verified
 
 
-@subcommand("verify", failure_keys={"wheel": None, "verified": False, "problems": []})
+@subcommand(
+    "verify",
+    step=Step.SHIP,
+    examples=["wheelmend verify dist/*.whl --python /opt/venv"],
+    failure_keys={"wheel": None, "verified": False, "problems": []},
+)
 @click.argument(
     "wheels", metavar="WHEEL...", nargs=-1, required=True, type=click.Path(path_type=Path)
 )
