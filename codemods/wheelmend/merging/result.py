@@ -1,0 +1,75 @@
+"""What a merge is given, and what it returns."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple, Protocol
+
+
+class Labels(NamedTuple):
+    """The names that follow the conflict markers.
+
+    Attributes:
+        ours: The patched code. It comes first in a conflict.
+        base: The release that the patch was applied to.
+        theirs: The new release. It comes last.
+    """
+
+    ours: str = "patch"
+    base: str = "base"
+    theirs: str = "upstream"
+
+
+class MergedLines(NamedTuple):
+    """The result of a line merge. Unless it is clean, its content holds conflict markers."""
+
+    content: bytes
+    is_clean: bool
+
+
+class LineMerge(Protocol):
+    """A three-way merge of lines, such as `git merge-file --diff3`."""
+
+    def __call__(self, base: bytes, ours: bytes, theirs: bytes, labels: Labels) -> MergedLines: ...
+
+
+@dataclass(frozen=True)
+class Conflict:
+    """Something that a person has to decide.
+
+    Attributes:
+        path: The file in the new release.
+        line: The line of the opening marker, from 1. It is 1 for a binary file, which has none.
+        reason: Why it could not be merged, in plain words.
+    """
+
+    path: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class Move:
+    """A file, class or function that upstream moved or renamed, and that the merge followed.
+
+    A scope is a dotted name, such as `Engine.step`. It is empty for a whole file.
+    """
+
+    old_path: str
+    old_scope: str
+    new_path: str
+    new_scope: str
+
+
+@dataclass(frozen=True)
+class MergedPatch:
+    """A patch, carried to a new release.
+
+    Attributes:
+        changes: What to lay over the new release. None deletes a file.
+        conflicts: What is left to decide, in the order of files and lines.
+        moves: What the merge followed.
+    """
+
+    changes: Mapping[str, bytes | None]
+    conflicts: tuple[Conflict, ...] = ()
+    moves: tuple[Move, ...] = ()

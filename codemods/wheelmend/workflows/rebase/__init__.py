@@ -1,0 +1,1 @@
+"""Moves the patches of a vendor to another release."""
