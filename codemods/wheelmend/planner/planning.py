@@ -17,6 +17,7 @@ from wheelmend.planner.blame import (
     is_only_a_warning,
     unsound_files,
 )
+from wheelmend.planner.dependencies import failed_dependency, noting_absent_dependencies
 from wheelmend.planner.evidence import Finding
 from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.result import Outcome, PatchResult, Plan
@@ -43,7 +44,7 @@ def plan(
     """Try every patch on a release's files. Nothing is written, and only named files are read.
 
     Args:
-        vendor: The patches. To plan only some of them, pass `vendor.without(ids)`.
+        vendor: The patches. To plan only some of them, pass `vendor.only(ids)`.
         version: The release's version, which selects the patches and their edits.
         files: The release's files, by their path inside the wheel.
         releases: Returns the files of another release, given its version. Backports need it.
@@ -129,7 +130,8 @@ class _Planner:
         for patch in self.vendor.patches:
             if self.before_build and not any(edit.before_build for edit in patch.edits):
                 continue
-            steps[patch], workspace = self._try(patch, upstream, workspace)
+            earlier = [step.result for step in steps.values()]
+            steps[patch], workspace = self._try(patch, earlier, upstream, workspace)
 
         history = history_of(steps)
         problems = list(unsound_files(history))
@@ -189,7 +191,7 @@ class _Planner:
         return next((result for result in self.built_with.patches if result.id == patch.id), None)
 
     def _try(
-        self, patch: Patch, upstream: Workspace, workspace: Workspace
+        self, patch: Patch, earlier: list[PatchResult], upstream: Workspace, workspace: Workspace
     ) -> tuple[PatchStep, Workspace]:
         """Try one patch, and return its step and the workspace for the next patch."""
         about = patch.about
@@ -202,6 +204,8 @@ class _Planner:
         fixed = self._if_fixed_upstream(result, patch, upstream)
         if fixed:
             return PatchStep(fixed, (), before, before), workspace
+        if error := failed_dependency(patch, earlier):
+            return _with_problem(PatchStep(result, (), before, before), error), workspace
 
         attempt = self._attempt(patch, workspace)
         result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
@@ -214,6 +218,7 @@ class _Planner:
             result = weigh_doubts(result, doubts, self.vendor, self.version)
         elif doubts and not result.paths:
             result = replace(result, outcome=Outcome.ALREADY_APPLIED, problems=())
+        result = noting_absent_dependencies(result, patch, earlier, self.version)
         return PatchStep(result, tuple(attempt.steps), before, workspace.copy()), workspace
 
     def _if_fixed_upstream(

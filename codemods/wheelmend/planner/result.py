@@ -77,7 +77,7 @@ class Plan:
     Paths are upstream's, so METADATA stands under upstream's `.dist-info` folder.
 
     Attributes:
-        patches: The result of each patch, in name order.
+        patches: The result of each patch, in the order of application.
         changes: The new bytes of each changed path, or None if the file is deleted.
             It is empty if any patch failed.
         executable: The changed paths whose execute bit a patch sets or clears.

@@ -36,6 +36,9 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Literal["pending", "submitted", "backport", "local-only"] | None,
         Meta(description="How the fix stands with upstream."),
     ] = None
+    depends_on: Annotated[
+        tuple[Text, ...], Meta(description="The ids of the patches to apply before this one.")
+    ] = ()
     allow_undefined: Annotated[
         tuple[Text, ...], Meta(description="Names that the edits may leave undefined.")
     ] = ()
@@ -68,6 +71,11 @@ class Patch:
     fixed_when: tuple[FixedWhen, ...]
     edits: tuple[Edit, ...]
     file: SpecFile
+
+    @property
+    def depends_on(self) -> tuple[str, ...]:
+        """The ids of the patches that are applied before this one, whatever their names."""
+        return self.about.depends_on
 
     @property
     def range(self) -> str:

@@ -12,11 +12,12 @@ from packaging.utils import canonicalize_name
 
 from wheelmend.editing.edit import Text, in_key
 from wheelmend.editing.overlay import Overlay
-from wheelmend.errors import InputError, SpecError, located
+from wheelmend.errors import InputError, SpecError, did_you_mean, located
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.versions import parse_version
 from wheelmend.spec.audit import AuditSettings, check_audit_table
 from wheelmend.spec.file import SpecFile
+from wheelmend.spec.order import in_order, with_dependencies
 from wheelmend.spec.toml import read_toml, to_model
 
 if TYPE_CHECKING:
@@ -61,12 +62,14 @@ class Vendor:
         files: The content of the folder, by path.
         executables: The files that have their execute bit set.
         folder: The folder's path as messages show it. If it is empty, they show `name`.
+        left_out: The ids of the patches that `without` removed. `depends_on` may still name them.
     """
 
     name: str
     files: Mapping[str, bytes]
     executables: frozenset[str] = frozenset()
     folder: str = ""
+    left_out: frozenset[str] = frozenset()
 
     @cached_property
     def settings(self) -> VendorSettings:
@@ -96,18 +99,30 @@ class Vendor:
 
     @cached_property
     def patches(self) -> tuple["Patch", ...]:
-        """The patches, in name order. Reading them loads LibCST, which `settings` does not."""
+        """The patches, in the order of application: by name, but each after its `depends_on`.
+
+        Reading them loads LibCST, which `settings` does not.
+        """
         from wheelmend.spec.patch import load_patch
 
-        patches = []
         for name in sorted(self.files):
             if name == VENDOR_FILE or not _PATCH_FILE.fullmatch(name):
                 continue
             if name not in self._loaded:
                 patch_id = name.removesuffix(".toml")
                 self._loaded[name] = load_patch(patch_id, self._spec_file(name), self.files)
-            patches.append(self._loaded[name])
-        return tuple(patches)
+        # Patches that were left out take part, so that the others stay in the same order.
+        ordered = in_order(self._loaded.values(), left_out=self.left_out)
+        return tuple(patch for patch in ordered if f"{patch.id}.toml" in self.files)
+
+    def patch(self, patch_id: str) -> "Patch":
+        """Return the patch with this id, or raise InputError."""
+        by_id = {patch.id: patch for patch in self.patches}
+        if patch_id not in by_id:
+            listing = f"Its patches are {', '.join(by_id)}." if by_id else "It has no patches."
+            hint = did_you_mean(patch_id, by_id) or listing
+            raise InputError(f"there is no patch `{patch_id}`", where=self.name, hint=hint)
+        return by_id[patch_id]
 
     @cached_property
     def _loaded(self) -> dict[str, "Patch"]:
@@ -135,9 +150,20 @@ class Vendor:
         if not patch_ids:
             return self
         deleted = dict.fromkeys(_files_of(patch_ids))
-        subset = replace(self, files=Overlay(self.files, deleted))
+        left_out = self.left_out.union(patch_ids)
+        subset = replace(self, files=Overlay(self.files, deleted), left_out=left_out)
         subset._loaded.update(self._loaded)
         return subset
+
+    def only(self, patch_ids: Iterable[str]) -> "Vendor":
+        """Return this vendor with only these patches and those that they depend on.
+
+        Raises:
+            InputError: It has no patch with one of these ids.
+        """
+        chosen = [self.patch(patch_id).id for patch_id in patch_ids]
+        kept = with_dependencies(chosen, self.patches)
+        return self.without([patch.id for patch in self.patches if patch.id not in kept])
 
     def stray_files(self) -> list[str]:
         """Return the files that look like a patch or a check, but are misnamed and ignored."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
-from wheelmend.errors import InputError, NothingToFixError, did_you_mean
+from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.formats.protected import is_reserved
 from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome, Plan
@@ -104,7 +104,7 @@ def hotfix(
         VerificationError: A file differs when it is read back from the container.
         NothingToFixError: No patch is meant for the installed version.
     """
-    vendor = _without(vendor, skip)
+    vendor = _skipping(vendor, skip)
     target = existing_container(container)
     with (
         scratch_folder() as scratch,
@@ -130,7 +130,7 @@ def hotfix(
                 require_same_patches(backup, plan, vendor, wheel.version, where=target.label)
             left_out = needless_patches(plan, installation)
             if left_out:
-                vendor = _without(vendor, left_out)
+                vendor = vendor.without(left_out)
                 plan = trace(
                     vendor, wheel.version, wheel, releases=releases, known_applied=known
                 ).plan
@@ -186,14 +186,18 @@ def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) 
     return UndoneHotfix(backup.patches, tuple(restored), left_behind)
 
 
-def _without(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
-    """Return the vendor without these patches. Raise if it does not have one of them."""
-    known = [patch.id for patch in vendor.patches]
-    for patch_id in sorted(patch_ids):
-        if patch_id not in known:
-            hint = did_you_mean(patch_id, known) or f"Its patches are {', '.join(known)}."
-            raise InputError(f"there is no patch `{patch_id}`", where=vendor.name, hint=hint)
-    return vendor.without(patch_ids)
+def _skipping(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
+    """Return the vendor without these patches. Raise if one is unknown, or another needs it."""
+    skipped = {vendor.patch(patch_id).id for patch_id in sorted(patch_ids)}
+    rest = vendor.without(skipped)
+    for patch in rest.patches:
+        if needed := skipped.intersection(patch.depends_on):
+            raise InputError(
+                f"{patch.id} depends on {', '.join(sorted(needed))}",
+                where="--skip",
+                hint=f"Add --skip {patch.id}, or apply both.",
+            )
+    return rest
 
 
 def _require_unshadowed(found: LocatedInstall) -> None:
