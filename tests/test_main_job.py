@@ -20,8 +20,18 @@ from wheelmend.sources.target import Target
 pytestmark = pytest.mark.releases
 ROOT = Path(__file__).parent.parent
 PATCHED = {
+    "vllm_kunlun/lora/punica_wrapper/punica_kunlun.py",
+    "vllm_kunlun/models/__init__.py",
+    "vllm_kunlun/models/interns1.py",
+    "vllm_kunlun/models/qwen2_vl.py",
+    "vllm_kunlun/models/seed_oss.py",
+    "vllm_kunlun/ops/_kunlun_ops.py",
+    "vllm_kunlun/ops/activation.py",
+    "vllm_kunlun/ops/fused_moe/layer.py",
     "vllm_kunlun/ops/linear.py",
     "vllm_kunlun/ops/quantization/compressed_tensors/compressed_tensors_moe.py",
+    "vllm_kunlun/ops/quantization/moe_wna16.py",
+    "vllm_kunlun/platforms/kunlun.py",
 }
 
 
@@ -51,7 +61,7 @@ def modules(files):
     return {path: content for path, content in files.items() if ".dist-info/" not in path}
 
 
-def test_only_the_two_modules_and_the_metadata_differ(upstream, built):
+def test_only_the_patched_modules_and_the_metadata_differ(upstream, built):
     old, new = modules(wheel_files(upstream)), modules(wheel_files(built.wheel))
     assert old.keys() == new.keys()
     assert {path for path in old if old[path] != new[path]} == PATCHED
@@ -115,4 +125,4 @@ def test_installed_elsewhere_it_builds_the_same_bytes_in_an_empty_folder(built, 
         run(*command, cwd=empty, env=os.environ | {"PYTHONPATH": path, "TZ": "Asia/Tokyo"})
     )
     assert (empty / report["wheel"]).read_bytes() == built.wheel.read_bytes()
-    assert sum(patch["check"] is not None for patch in report["patches"]) == 4
+    assert sum(patch["check"] is not None for patch in report["patches"]) == 9

@@ -20,6 +20,13 @@ DEFAULTS = {
     "e_score_correction_bias": None,
     "routed_scaling_factor": 1.0,
 }
+ENTRY_POINTS = """
+[console_scripts]
+vllm-kunlun = vllm_kunlun.cmdline:main
+
+[vllm.platform_plugins]
+kunlun = vllm_kunlun:register
+"""
 FIRST = "hidden_states = x"
 ROUTING = """
 if scoring_func == "sigmoid":
@@ -52,7 +59,7 @@ def test_each_fix_of_the_real_release_is_proven():
     results = check(VENDOR).checks
     assert [(result.summary, result.warnings) for result in results] == [
         ("reproduced, fixed", ())
-    ] * 4
+    ] * 9
 
 
 @pytest.mark.parametrize(
@@ -60,9 +67,11 @@ def test_each_fix_of_the_real_release_is_proven():
     [(ROUTING, 4), ("return scoring_func", 1)],
     ids=["with the kernels", "without"],
 )
-def test_the_routing_fix_is_proven(tmp_path, routing, reproduced):
-    wheel = make_wheel(tmp_path, build_with(FIRST, routing=routing), "vllm-kunlun", "0.15.1.dev0")
-    (result,) = check(VENDOR, Source(origin=str(wheel))).checks
+def test_the_fixes_of_a_later_build_are_proven(tmp_path, routing, reproduced):
+    files = {"vllm_kunlun/__init__.py": "", **build_with(FIRST, routing=routing)}
+    wheel = make_wheel(tmp_path, files, "vllm-kunlun", "0.15.1.dev0", entry_points=ENTRY_POINTS)
+    script, result = check(VENDOR, Source(origin=str(wheel))).checks
+    assert script.summary == "reproduced, fixed"
     assert (result.summary, len(result.reproduced)) == ("reproduced, fixed", reproduced)
 
 

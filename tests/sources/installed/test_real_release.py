@@ -73,7 +73,7 @@ def test_an_image_a_container_and_a_hotfix(monkeypatch, tmp_path, upstream, expe
 
     assert [check.summary for check in hotfix(VENDOR, "service").checks] == [
         "reproduced, fixed"
-    ] * 2
+    ] * 7
     assert running() == package_in(expected)
     undo_hotfix(VENDOR, "service")
     assert running() == package_in(upstream)
