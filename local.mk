@@ -27,7 +27,7 @@ templates: $(INSTALLED) ## Copy the templates of `wheelmend init` over this repo
 	$(BIN)/python scripts/copy_templates.py
 
 benchmark: $(INSTALLED)-benchmark ## Time whole commands beside their peers
-	$(BIN)/python scripts/benchmark.py $(ARGS)
+	$(BIN)/python -m scripts.benchmark $(ARGS)
 
 $(INSTALLED): pyproject.toml
 

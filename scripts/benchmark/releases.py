@@ -1,0 +1,108 @@
+"""The jobs on real releases. Each prints a table, and returns the targets that it missed."""
+
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+
+from .diffs import changed_modules, write_diff
+from .timing import BIN, Contender, compare, missed_targets, print_table, run
+from .vendors import WHEELMEND, building, capturing, specs_with
+
+VLLM_EDIT = """
+[[edit]]
+op = "replace"
+file = "vllm/lora/model_manager.py"
+scope = "LoRAModelManager.create_dummy_lora"
+match = 'module.__class__.__name__ == "FusedMoE3DWithLoRA"'
+code = 'type(module).__name__.endswith("3DWithLoRA")'
+"""
+# OpenSSL then hashes as it does on an x86 processor that has no SHA instructions.
+WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
+
+
+def download(package: str, version: str) -> Path:
+    """Download a wheel, and return its path.
+
+    Another process downloads it, because a child's peak memory starts from its parent's.
+    """
+    code = (
+        "import sys\n"
+        "from wheelmend.sources.index.releases import Index\n"
+        "from wheelmend.sources.target import Target\n"
+        "with Index() as index: print(index.fetch(*sys.argv[1:], Target()).path)"
+    )
+    command = [sys.executable, "-c", code, package, version]
+    return Path(subprocess.check_output(command, text=True).strip())
+
+
+def repacking(wheel: Path, diff: Path | None = None) -> Contender:
+    """Return the commands that unpack a wheel, apply a diff if there is one, and pack it again."""
+    folder = "-".join(wheel.name.split("-")[:2])
+    unpack = [str(BIN / "wheel"), "unpack", str(wheel)]
+    pack = [str(BIN / "wheel"), "pack", folder]
+    if diff is None:
+        return Contender([unpack, pack])
+    return Contender([unpack, ["patch", "-p1", "-d", folder, "-i", diff], pack])
+
+
+def one_edit(work: Path, rounds: int) -> list[str]:
+    """Compare one edit in vLLM's wheel with editwheel, with and without SHA instructions."""
+    wheel = download("vllm", "0.25.1")
+    build = building(specs_with(VLLM_EDIT, work, wheel), wheel)
+    editwheel = Contender(
+        [[BIN / "editwheel", "edit", wheel, "--version", "0.25.1+x", "-o", wheel.name]]
+    )
+    run(build, work / "out")  # warms the page cache and the bytecode
+    contenders = {
+        "`editwheel edit --version`": editwheel,
+        "`wheelmend build`": build,
+        "`cp`": Contender([["cp", wheel, "."]]),
+    }
+    costs = compare(contenders, work, rounds)
+    costs["`wheel unpack`, `wheel pack`"] = run(repacking(wheel), work / "out")
+    contenders = {
+        "`editwheel`, no SHA instructions": replace(editwheel, environment=WITHOUT_SHA),
+        "`wheelmend build`, no SHA instructions": replace(build, environment=WITHOUT_SHA),
+    }
+    masked = compare(contenders, work, rounds)
+    print_table(costs, masked)
+    return [
+        *missed_targets(costs, {"`wheelmend build`": 1.5}, megabytes=100),
+        *missed_targets(masked, {"`wheelmend build`, no SHA instructions": 1.5}, megabytes=100),
+    ]
+
+
+def real_patch(work: Path, rounds: int) -> list[str]:
+    """Compare a patch of 36 files in SGLang with unpacking, patching and packing its wheel."""
+    base, fixed = download("sglang", "0.5.6.post1"), download("sglang", "0.5.6.post2")
+    diff = write_diff(work / "fix.patch", islice(changed_modules(base, fixed), 0, None, 3))
+    capture = capturing(diff, work, base)
+    specs = work / "specs"
+    run(capture, specs)
+    contenders = {
+        "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
+        "`wheelmend build`": building(specs, base),
+        "`wheelmend capture`": capture,
+    }
+    costs = compare(contenders, work, rounds)
+    print_table(costs)
+    ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6}
+    return list(missed_targets(costs, ratios, megabytes=300))
+
+
+def audit(work: Path, rounds: int) -> list[str]:
+    """Compare an audit of vllm-ascend with a type check of the same files. It has no target."""
+    for package in ("vllm-ascend", "vllm"):
+        shutil.unpack_archive(download(package, "0.13.0"), work / package, "zip")
+    check = [str(BIN / "ty"), "check", "--project", str(work / "vllm-ascend")]
+    check += ["--extra-search-path", str(work / "vllm"), "--output-format", "concise"]
+    release = ["--version", "0.13.0", "--against", "vllm==0.13.0"]
+    # Both exit with 1, because they find errors.
+    ours = Contender([[WHEELMEND, "audit", "vllm_ascend", *release]], statuses=(0, 1))
+    contenders = {"`ty check`": Contender([check], statuses=(0, 1)), "`wheelmend audit`": ours}
+    run(ours, work / "out")  # warms the cache
+    print_table(compare(contenders, work, rounds))
+    return []
