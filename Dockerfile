@@ -52,12 +52,12 @@ RUN set -eu; \
 
 
 # A Dockerfile cannot read the base's USER, so BASE_USER selects the stages that change it.
-FROM ${BASE_IMAGE} AS base
-FROM ${BASE_IMAGE} AS base-as-root
+FROM ${BASE_IMAGE} AS mend-base
+FROM ${BASE_IMAGE} AS mend-base-as-root
 USER 0
 
 
-FROM base${BASE_USER:+-as-root} AS fixed
+FROM mend-base${BASE_USER:+-as-root} AS mend-fixed
 ARG PYTHON=python3
 # With 1, the wheels replace the installed packages even where --before objects.
 ARG FORCE_REPLACE=0
@@ -76,7 +76,7 @@ ENV PIP_CONSTRAINT="${PIP_CONSTRAINT} /opt/wheelmend/dist/constraints.txt" \
     UV_CONSTRAINT="${UV_CONSTRAINT} /opt/wheelmend/dist/constraints.txt"
 
 
-FROM fixed AS fixed-as-user
+FROM mend-fixed AS mend-fixed-as-user
 ARG PYTHON=python3
 ARG BASE_USER
 USER ${BASE_USER:-0}
@@ -84,4 +84,4 @@ USER ${BASE_USER:-0}
 RUN [ -z "$BASE_USER" ] || "$PYTHON" /opt/wheelmend/dist/wheelmend_verify.py
 
 
-FROM fixed${BASE_USER:+-as-user}
+FROM mend-fixed${BASE_USER:+-as-user}

@@ -69,6 +69,17 @@ def test_a_wheel_comes_with_its_diff_and_summary_whatever_the_vendors_name(make)
     assert not Path("ran").exists()
 
 
+def test_the_summary_marks_a_patch_that_format_1_lets_through_unproven(project):
+    project.release("2", "LIMIT = 1\nSIZE = 4\n")
+    project.vendor(
+        "default_version = '2'", size=replacement("<9", "3", "4").replace("LIMIT", "SIZE")
+    )
+    project.vendor("default_version = '2'", limit=replacement("<9"))
+    assert (
+        "| size | already_applied, unproven |" in project.run("build", "acme", "--markdown").stdout
+    )
+
+
 def test_a_check_that_cannot_run_fails_the_job(make):
     result = make("ci-wheel", check="from wheelmend.testing import needs\nneeds('no_such')\n")
     assert result.returncode != 0
@@ -83,6 +94,20 @@ def test_a_patch_that_does_not_fit_leaves_only_the_reasons(project, make):
     assert make("ci-wheel").returncode != 0
     assert "expected `LIMIT = 7`" in Path("summary.md").read_text()
     assert list(Path("dist").iterdir()) == []
+
+
+def test_a_vendor_with_an_audit_table_is_audited(project, make):
+    project.release("1", name="engine", files={"engine/__init__.py": ""})
+    project.release("2", "LIMIT = 1\nfrom engine import gone\n")
+    settings = "default_version = '2'\n[[audit.against]]\npackages = ['engine==1']"
+    project.vendor(settings, name="audited", limit=replacement("<9"))
+    assert make("ci-matrix").returncode == 0
+    assert 'audits=["audited"]\n' in Path("outputs").read_text()
+    audit = ["make", "ci-audit", "VENDOR=audited", "SOURCE_OPTIONS="]
+    assert subprocess.run(audit, capture_output=True).returncode != 0
+    summary = Path("summary.md").read_text()
+    assert "core.py" in summary
+    assert "gone" in summary
 
 
 def test_a_new_release_that_breaks_a_patch_fails_the_survey(project, make):

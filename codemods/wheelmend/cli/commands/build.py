@@ -19,6 +19,7 @@ from wheelmend.errors import InputError, NothingToFixError, PatchError, Wheelmen
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
+    from wheelmend.planner.result import PatchResult
     from wheelmend.spec.vendor import Vendor
     from wheelmend.workflows.build import Build
 
@@ -133,7 +134,7 @@ def _as_markdown(result: "Build") -> Iterator[str]:
     yield markdown.table(
         ["patch", "outcome", "check", "defect"],
         [
-            [patch.id, patch.outcome, checks.get(patch.id, ""), patch.summary]
+            [patch.id, _outcome(patch), checks.get(patch.id, ""), patch.summary]
             for patch in result.plan.patches
         ],
     )
@@ -144,3 +145,8 @@ def _as_markdown(result: "Build") -> Iterator[str]:
     )
     yield markdown.heading("Install", 3)
     yield markdown.code_block(result.install_command)
+
+
+def _outcome(patch: "PatchResult") -> str:
+    """Return a patch's outcome. In format 1, an unproven patch does not stop the build."""
+    return f"{patch.outcome}, unproven" if patch.proven is False else str(patch.outcome)
