@@ -16,7 +16,12 @@ _VERBATIM_OPS = ("replace_text", "put_file")  # for the others, a last line brea
 
 def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
     """Return the text of a patch file: the top-level keys in `about`, then the edits."""
-    sections = [_keys(about)]
+    return f"{_keys(about)}\n{edits_text(edits)}"
+
+
+def edits_text(edits: Sequence[Table]) -> str:
+    """Return the text of these `[[edit]]` tables."""
+    sections = []
     for edit in edits:
         table = edit if edit["op"] in _VERBATIM_OPS else _tidied(edit)
         sections.append(f"[[edit]]\n{_keys(table)}")
@@ -38,13 +43,13 @@ def _tidied(edit: Table) -> Table:
 
 
 def _keys(table: Mapping[str, Any]) -> str:
-    return "".join(f"{key} = {_value(value)}\n" for key, value in table.items())
+    return "".join(f"{key} = {toml_value(value)}\n" for key, value in table.items())
 
 
-def _value(value: Any) -> str:
+def toml_value(value: Any) -> str:
     """Return a value as TOML. A string takes the first form that reads back unchanged."""
     if isinstance(value, list):
-        items = list(map(_value, value))
+        items = list(map(toml_value, value))
         line = f"[{', '.join(items)}]"
         is_short = len(line) < _WIDTH - len("between = ") and "\n" not in line
         if is_short:

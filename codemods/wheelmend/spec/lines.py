@@ -26,6 +26,14 @@ _TOKEN = re.compile(
 class _Token(NamedTuple):
     text: str
     line: int
+    start: int
+
+
+class Span(NamedTuple):
+    """A part of a text, by the offsets of its first character and of the one after its last."""
+
+    start: int
+    end: int
 
 
 def key_lines(text: str) -> dict[KeyPath, int]:
@@ -35,23 +43,33 @@ def key_lines(text: str) -> dict[KeyPath, int]:
     return scanner.lines
 
 
+def value_spans(text: str) -> dict[KeyPath, Span]:
+    """Return where the value of each key is written. `text` must be valid TOML."""
+    scanner = _Scanner(_tokens(text))
+    scanner.read_document()
+    return scanner.spans
+
+
 def _tokens(text: str) -> deque[_Token]:
     """Split TOML into tokens, without comments. A string is one token, whatever it holds."""
     tokens: deque[_Token] = deque()
     line = 1
-    for token in _TOKEN.findall(text + "\n"):
+    for match in _TOKEN.finditer(text + "\n"):
+        token = match[0]
         if not token.startswith("#"):
-            tokens.append(_Token(token, line))
+            tokens.append(_Token(token, line, match.start()))
         line += token.count("\n")
     return tokens
 
 
 class _Scanner:
-    """Walks through the tokens of a TOML file, and notes in `lines` what it passes."""
+    """Walks through the tokens of a TOML file, and notes in `lines` and `spans` what it passes."""
 
     def __init__(self, tokens: deque[_Token]) -> None:
         self.lines: dict[KeyPath, int] = {}
+        self.spans: dict[KeyPath, Span] = {}
         self._tokens = tokens
+        self._end = 0
 
     def read_document(self) -> None:
         table: KeyPath = ()
@@ -83,7 +101,9 @@ class _Scanner:
         path = table
         for name in self._read_key(until="="):
             path = self._note((*path, name), line)
+        start = self._tokens[0].start
         self._read_value(path)
+        self.spans[path] = Span(start, self._end)
 
     def _read_key(self, until: str) -> list[str]:
         """Read a key, which may be dotted or quoted, and return its names."""
@@ -108,7 +128,7 @@ class _Scanner:
                 self._read_assignment(path)
         else:
             while self._tokens[0].text not in ("\n", ",", "]", "}"):
-                self._tokens.popleft()
+                self._skip()
 
     def _has_item_before(self, closing_bracket: str) -> bool:
         """Skip separators, and return False if the closing bracket comes next."""
@@ -120,8 +140,12 @@ class _Scanner:
         """Skip the next token if it is this one, and return whether it was."""
         if self._tokens[0].text != text:
             return False
-        self._tokens.popleft()
+        self._skip()
         return True
+
+    def _skip(self) -> None:
+        token = self._tokens.popleft()
+        self._end = token.start + len(token.text)
 
     def _note(self, path: KeyPath, line: int) -> KeyPath:
         self.lines.setdefault(path, line)
