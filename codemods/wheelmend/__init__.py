@@ -37,6 +37,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.cache import prune_cache as prune_cache
     from wheelmend.workflows.capture.run import capture as capture
     from wheelmend.workflows.capture.unpack import unpack as unpack
+    from wheelmend.workflows.checks.options import PytestOptions as PytestOptions
     from wheelmend.workflows.checks.run import check as check
     from wheelmend.workflows.diff import diff as diff
     from wheelmend.workflows.hotfix.run import hotfix as hotfix

@@ -16,13 +16,18 @@ UNCHECKED = patch_toml(edit("put_file", file="acme/new.py", content="NEW = 1"))
 
 @pytest.fixture
 def wheelmend_test(tmp_path):
-    def run(check, *options):
-        specs = write_vendor(tmp_path / "specs", FIX, UNCHECKED, payloads={"fix_1_check.py": check})
+    def run(check, *options, second_check=None, typed=""):
+        checks = {"fix_1_check.py": check}
+        if second_check:
+            checks["fix_2_check.py"] = second_check
+        specs = write_vendor(tmp_path / "specs", FIX, UNCHECKED, payloads=checks)
         wheel = make_wheel(tmp_path, BROKEN)
         before = sorted(tmp_path.rglob("*"))
         command = [sys.executable, "-c", "from wheelmend.cli.main import main; main()", "test"]
         command += ["acme", "--specs", specs, "--from", wheel, *options]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=120)
+        done = subprocess.run(
+            command, cwd=tmp_path, input=typed, capture_output=True, text=True, timeout=120
+        )
         assert sorted(tmp_path.rglob("*")) == before
         return done
 
@@ -36,6 +41,9 @@ def test_a_proof_is_reported_and_nothing_is_written(wheelmend_test):
         "acme 1.0",
         "  applied  fix_1  reproduced, fixed",
         "  applied  fix_2  no check",
+        "",
+        "How fix_1 failed on upstream:",
+        "  test_answer: AssertionError: assert 41 == 42",
     ]
 
 
@@ -54,8 +62,35 @@ def test_a_mistyped_interpreter_is_a_wrong_call(wheelmend_test):
 
 
 def test_python_may_be_the_folder_of_a_virtual_environment(wheelmend_test, python):
-    done = wheelmend_test(PROOF, "--python", python.parent.parent, "--json")
+    done = wheelmend_test("import libcst", "--python", python.parent.parent, "--json")
     document = json.loads(done.stdout)
-    assert document["patches"][0]["check"]["missing"] == ["pytest"]  # only that one lacks it
+    assert document["patches"][0]["check"]["missing"] == ["libcst"]  # only that one lacks it
     assert (done.returncode, document["error"]["kind"]) == (1, "check_failed")
     assert document["error"]["patch"] == "fix_1"
+
+
+def test_k_passes_over_the_checks_that_it_does_not_select(wheelmend_test):
+    other = "def test_other(): assert False"
+    done = wheelmend_test(PROOF, "-k", "answer and not other", second_check=other)
+    assert done.returncode == 0
+    assert "fix_2  not run: -k selects no test of the defect" in done.stdout
+
+
+def test_a_k_that_selects_nothing_at_all_fails(wheelmend_test):
+    done = wheelmend_test(PROOF, "-k", "typo", "--json")
+    assert done.returncode == 1
+    assert json.loads(done.stdout)["patches"][0]["check"]["verdict"] == "not_run"
+
+
+def test_v_and_s_show_pytests_output_beside_the_json(wheelmend_test):
+    done = wheelmend_test(f"{PROOF}    print('::error::hello')", "-v", "-s", "--json")
+    assert "error" not in json.loads(done.stdout)
+    upstream, fixed = done.stderr.split("Running fix_1_check.py on the fixed wheel")
+    assert "test_answer FAILED" in upstream
+    assert "::error::hello" in fixed
+
+
+def test_pdb_takes_commands(wheelmend_test):
+    done = wheelmend_test(PROOF, "--pdb", typed="p acme.ANSWER * 1000\ncontinue\n")
+    assert done.returncode == 0
+    assert "41000" in done.stderr

@@ -1,7 +1,6 @@
 """What each way of ending proves, with real processes."""
 
 import sys
-import venv
 
 import pytest
 
@@ -9,7 +8,7 @@ from tests.support.checks import BROKEN, FIXED, PROOF, result_of
 from wheelmend.errors import CheckError, InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.workflows.checks.approval import CheckPolicy, approve
-from wheelmend.workflows.checks.trial import TIMEOUT_VARIABLE
+from wheelmend.workflows.checks.options import TIMEOUT_VARIABLE
 from wheelmend.workflows.checks.verdict import Verdict
 
 
@@ -124,14 +123,6 @@ def test_a_failure_stops_a_build_and_shows_the_assertion(tmp_path):
     assert caught.value.where == "patch fix, acme/fix_check.py"
     assert caught.value.details.startswith("fix_check.py:5: in test_answer")
     assert "assert 41 == 42" in caught.value.details
-
-
-def test_an_interpreter_without_pytest_only_warns_a_build(tmp_path):
-    venv.create(tmp_path / "bare", symlinks=True)
-    warnings, python = Warnings(), str(tmp_path / "bare/bin/python")
-    result = result_of(tmp_path, PROOF, run=run_checks, python=python, reporter=warnings)
-    assert (result.verdict, result.missing) == (Verdict.NOT_RUN, ("pytest",))
-    assert "install pytest" in warnings[0]
 
 
 @pytest.mark.parametrize(("python", "words"), [("no-such", "no such program"), ("true", "start")])

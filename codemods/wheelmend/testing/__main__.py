@@ -1,30 +1,43 @@
 """Runs one check against one side.
 
-    python -m wheelmend.testing CHECK JOURNAL MODULES [--empty-libraries]
+    python -m wheelmend.testing CHECK JOURNAL MODULES [OPTIONS] [PYTEST_OPTIONS]
 
 MODULES is a file that lists the package's outermost modules. `--empty-libraries` says that its
-large shared libraries are not unpacked. If the check needs them, the run reports that and stops.
+large shared libraries are not unpacked. `--lent-pytest DIR` names a folder that holds pytest.
+If the check needs those libraries, or there is no pytest, the run reports that and stops.
 """
 
 from __future__ import annotations
 
+import argparse
 import os
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 from wheelmend.testing import journal
+from wheelmend.testing.borrowing import import_lent_pytest
 from wheelmend.testing.isolation import OwnModules, on_native_use
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.package import package_root
 
 
-def run(check: Path, journal_file: Path, modules: Path, *, empty_libraries: bool) -> None:
+def run(
+    check: Path,
+    journal_file: Path,
+    modules: Path,
+    *,
+    empty_libraries: bool,
+    lent_pytest: Path | None,
+    pytest_options: list[str],
+) -> None:
     """Run a check file with pytest, and write what happens to the journal."""
     journal.append(journal_file, Event(Kind.STARTED))
-    if find_spec("pytest") is None:
-        journal.append(journal_file, Event(Kind.MISSING, package="pytest"))
-        journal.append(journal_file, Event(Kind.FINISHED))
+    if lent_pytest:
+        import_lent_pytest(lent_pytest)
+    elif find_spec("pytest") is None:
+        version = ".".join(map(str, sys.version_info[:3]))
+        journal.append(journal_file, Event(Kind.WANTS_PYTEST, message=version))
         return
     import pytest
 
@@ -43,8 +56,8 @@ def run(check: Path, journal_file: Path, modules: Path, *, empty_libraries: bool
     settings = Path("pytest.ini").resolve()  # an empty one, so that pytest looks for no other
     settings.write_text("[pytest]\n")
     options = [f"-c{settings}", f"--rootdir={check.parent}", f"--confcutdir={check.parent}"]
-    options += ["--import-mode=importlib", "-pno:cacheprovider", "--tb=short", "--color=no", "-q"]
-    options += [f"--basetemp={settings.with_name('tmp')}", "--capture=no"]
+    options += ["--import-mode=importlib", "-pno:cacheprovider", "--tb=short", "--color=no"]
+    options += [f"--basetemp={settings.with_name('tmp')}", "--capture=no", *pytest_options]
     recorder = EventRecorder(journal_file, root, own_modules)
     status = pytest.main([*options, str(check)], plugins=[recorder])
     pytest_failed = status in (pytest.ExitCode.INTERNAL_ERROR, pytest.ExitCode.USAGE_ERROR)
@@ -53,6 +66,11 @@ def run(check: Path, journal_file: Path, modules: Path, *, empty_libraries: bool
 
 
 if __name__ == "__main__":
-    run(*map(Path, sys.argv[1:4]), empty_libraries="--empty-libraries" in sys.argv[4:])
+    parser = argparse.ArgumentParser(allow_abbrev=False)
+    for name in ("check", "journal_file", "modules", "--lent-pytest"):
+        parser.add_argument(name, type=Path)
+    parser.add_argument("--empty-libraries", action="store_true")
+    ours, others = parser.parse_known_args()
+    run(**vars(ours), pytest_options=others)
     sys.stdout.flush()
     os._exit(0)  # a thread that the check left running must not delay the exit

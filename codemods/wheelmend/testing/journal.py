@@ -21,6 +21,8 @@ class Kind(str, Enum):
     SKIPPED = "skipped"
     ERROR = "error"  # outside a test's body: in collection or in a fixture
     MISSING = "missing"  # the check needs a package that is not installed
+    DESELECTED = "deselected"  # by -k
+    WANTS_PYTEST = "wants_pytest"  # the message is the version of Python
     WANTS_LIBRARIES = "wants_libraries"
     FINISHED = "finished"
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Container, Generator
+from collections.abc import Container, Generator, Sequence
 from pathlib import Path
 from traceback import extract_tb
 from typing import Any
@@ -38,6 +38,11 @@ class EventRecorder:
 
     def pytest_keyboard_interrupt(self) -> None:
         self.interrupted = True  # also by `pytest.exit`, whatever status it asks for
+
+    def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
+        for item in items:
+            if item.config.option.keyword:
+                journal.append(self._path, Event(Kind.DESELECTED, item.nodeid.partition("::")[2]))
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:

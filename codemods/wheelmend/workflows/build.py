@@ -104,7 +104,9 @@ def build(
             from wheelmend.workflows.checks.approval import CheckPolicy, approve
 
             nonlocal plan, checks
-            policy = CheckPolicy(run=test, required=require_checks, python=python)
+            policy = CheckPolicy(
+                run=test, required=require_checks, python=python, offline=source.offline
+            )
             plan, checks = approve(vendor, plan, upstream, mended, policy, reporter)
 
         with MendedWriter(upstream, Path(out), reporter=reporter) as writer:

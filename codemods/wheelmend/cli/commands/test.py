@@ -1,6 +1,8 @@
 """`wheelmend test`: runs the patches' checks."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import click
 
 from wheelmend.cli.help import Step
 from wheelmend.cli.options import check_python_option, source_options, vendor_options
@@ -12,26 +14,42 @@ from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.checks.run import Trial
+    from wheelmend.workflows.checks.run import CheckResult, Trial
+
+_MOST_FAILURES_SHOWN = 3
 
 
 @subcommand(
     "test",
     step=Step.SHIP,
-    examples=["wheelmend test vllm_kunlun", "wheelmend test vllm_kunlun --python /opt/venv"],
+    examples=[
+        "wheelmend test vllm_kunlun",
+        "wheelmend test vllm_kunlun --python /opt/venv",
+        "wheelmend test vllm_kunlun -k sigmoid --pdb",
+    ],
     failure_keys=NO_WHEEL,
 )
 @vendor_options
 @source_options
 @check_python_option
-def command(vendor: "Vendor", source: Source, python: str | None, printer: Printer) -> None:
+@click.option(
+    "-k", "keyword", default="", metavar="EXPRESSION", help="Run only the tests that match."
+)
+@click.option("-v", "verbosity", count=True, help="Show pytest's report of each test.")
+@click.option("-s", "show_output", is_flag=True, help="Show what the tests print.")
+@click.option("--pdb", is_flag=True, help="Start the debugger at each failure, on both sides.")
+def command(
+    vendor: "Vendor", source: Source, python: str | None, printer: Printer, **for_pytest: Any
+) -> None:
     """Prove each patch by its check.
 
     A check must fail on upstream and pass on the fixed wheel. No wheel is kept.
     """
+    from wheelmend.workflows.checks.options import PytestOptions
     from wheelmend.workflows.checks.run import check, require_proof
 
-    trial = check(vendor, source, python=python, reporter=Terminal())
+    options = PytestOptions(**for_pytest)
+    trial = check(vendor, source, python=python, pytest_options=options, reporter=Terminal())
     printer.show(trial, say_text=_say_text, as_json=_as_json)
     require_proof(vendor, trial.checks)
 
@@ -39,6 +57,18 @@ def command(vendor: "Vendor", source: Source, python: str | None, printer: Print
 def _say_text(trial: "Trial") -> None:
     say(f"{trial.package} {trial.upstream_version}")
     say_outcomes(trial.plan, trial.checks)
+    for check in trial.checks:
+        if check.reproduced:
+            _say_reproduced(check)
+
+
+def _say_reproduced(check: "CheckResult") -> None:
+    """Print how a check failed on upstream. Its author can then see that it is the defect."""
+    say(f"\nHow {check.patch_id} failed on upstream:")
+    for test, message in check.reproduced[:_MOST_FAILURES_SHOWN]:
+        say(f"  {test}: {message}")
+    if len(check.reproduced) > _MOST_FAILURES_SHOWN:
+        say(f"  and {len(check.reproduced) - _MOST_FAILURES_SHOWN} more, which -v shows")
 
 
 def _as_json(trial: "Trial") -> dict[str, object]:

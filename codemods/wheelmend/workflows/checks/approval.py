@@ -25,11 +25,13 @@ class CheckPolicy:
         run: Whether to run them.
         required: Whether a check that cannot run is an error. If not, it is a warning.
         python: The interpreter that runs them. The default is the current one.
+        offline: Whether pytest may not be downloaded for an old interpreter that has none.
     """
 
     run: bool = True
     required: bool = False
     python: str | None = None
+    offline: bool = False
 
 
 def approve(
@@ -50,7 +52,15 @@ def approve(
     """
     checks: tuple[CheckResult, ...] = ()
     if policy.run:
-        checks = try_checks(vendor, plan, upstream, mended, python=policy.python, reporter=reporter)
+        checks = try_checks(
+            vendor,
+            plan,
+            upstream,
+            mended,
+            python=policy.python,
+            offline=policy.offline,
+            reporter=reporter,
+        )
     not_run = [check for check in checks if check.verdict is Verdict.NOT_RUN]
     fatal = [check for check in checks if check.failed]
     if policy.required:
@@ -94,6 +104,8 @@ def _decided(
         return patch
     if check is None:
         return proof.after_no_check(patch, "checks are turned off", vendor, version)
+    if check.deselected:
+        return patch  # only `test` takes -k, and it keeps no wheel
     if check.verdict is Verdict.NOT_RUN:
         return proof.after_no_check(patch, f"it was {check.summary}", vendor, version)
     if check.verdict is Verdict.PROVEN:

@@ -15,6 +15,7 @@ from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.checks.approval import decide, raise_for
+from wheelmend.workflows.checks.options import PytestOptions
 from wheelmend.workflows.checks.trial import try_checks
 from wheelmend.workflows.checks.verdict import CheckResult, Verdict
 from wheelmend.workflows.job import PatchJob, with_upstream
@@ -44,6 +45,7 @@ def check(
     source: Source = Source(),
     *,
     python: str | None = None,
+    pytest_options: PytestOptions = PytestOptions(),
     reporter: Reporter = SILENT,
 ) -> Trial:
     """Build the fixed wheel in a temporary folder, and run the patches' checks.
@@ -54,6 +56,7 @@ def check(
         vendor: The patches, from `load_vendor`.
         source: Where upstream comes from. By default, the vendor's default version.
         python: The interpreter or virtual environment for the checks. By default, this one.
+        pytest_options: Which tests to run, and whether to watch or debug them.
         reporter: Receives progress and warnings.
 
     Returns:
@@ -72,7 +75,16 @@ def check(
             mended = None
             if plan.having(Outcome.APPLIED):
                 mended = write_mended(upstream, plan, out, revision=vendor.settings.revision).path
-            checks = try_checks(vendor, plan, upstream, mended, python=python, reporter=reporter)
+            checks = try_checks(
+                vendor,
+                plan,
+                upstream,
+                mended,
+                python=python,
+                options=pytest_options,
+                offline=source.offline,
+                reporter=reporter,
+            )
         plan = decide(vendor, plan, upstream.version, checks, reporter)
         if not _unsatisfied(checks):
             require_fixes(plan, vendor, upstream.version)
@@ -88,6 +100,11 @@ def require_proof(vendor: Vendor, results: Sequence[CheckResult]) -> None:
 
 
 def _unsatisfied(checks: Sequence[CheckResult]) -> list[CheckResult]:
-    """Return the checks that failed or did not run, except those that only warn."""
+    """Return the checks that failed or did not run, except those that only warn.
+
+    A check that `-k` left out is among them only if it left out all the others too.
+    """
+    if any(one.verdict is not Verdict.NO_CHECK and not one.deselected for one in checks):
+        checks = [one for one in checks if not one.deselected]
     accepted = (Verdict.PROVEN, Verdict.NO_CHECK)
     return [one for one in checks if one.verdict not in accepted and not one.only_warns]

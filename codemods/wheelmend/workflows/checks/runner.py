@@ -1,20 +1,27 @@
 """Runs a check file against one side, in a process of its own."""
 
+import math
 import os
 import signal
-import subprocess
 import tempfile
-from contextlib import suppress
+import threading
+from collections.abc import Sequence
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
+from typing import IO
 
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
+from wheelmend.progress import Reporter
+from wheelmend.sources.interpreter import INTERPRETER_HINT
 from wheelmend.spec.vendor import Vendor
 from wheelmend.testing import journal
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.package import ROOT_VARIABLE
+from wheelmend.workflows.checks.lending import lend_pytest
+from wheelmend.workflows.checks.options import PytestOptions, timeout_setting
+from wheelmend.workflows.checks.processes import run_supervised
 from wheelmend.workflows.checks.sides import Side, Sides
 
 _LOG_TAIL_BYTES = 4000
@@ -44,18 +51,33 @@ class Run:
 
 
 class Runner:
-    """Runs a vendor's checks.
+    """Runs a vendor's checks. Several threads may call `run` at once.
 
     It copies them to `folder` first, so that no check writes into the vendor folder.
     """
 
     def __init__(
-        self, vendor: Vendor, sides: Sides, folder: Path, *, python: str, timeout: float
+        self,
+        vendor: Vendor,
+        sides: Sides,
+        folder: Path,
+        *,
+        python: str,
+        options: PytestOptions,
+        offline: bool,
+        reporter: Reporter,
     ) -> None:
         self._sides = sides
         self._folder = folder
         self._python = python
-        self._timeout = timeout
+        self._options = options
+        self._offline = offline
+        self._reporter = reporter
+        self._timeout = math.inf if options.pdb else timeout_setting()
+        self._stop = threading.Event()
+        self._preparing = threading.Lock()
+        self._lent_pytest: Path | None = None
+        self._has_tried_lending = False
         self._checks = folder / "checks"
         self._kit = folder / "kit"
         self._modules = folder / "modules.txt"
@@ -66,14 +88,44 @@ class Runner:
         for module in files("wheelmend.testing").iterdir():
             if module.name.endswith(".py"):
                 _write(self._kit / "wheelmend/testing" / module.name, module.read_bytes())
+        if options.pdb:
+            sides.unpack_libraries()  # a restart would end the user's session
 
     def run(self, check: str, side: Side) -> Run:
-        """Run a check file. If it needs the large shared libraries, unpack them and retry."""
+        """Run a check file. If it needs pytest or the large libraries, add them and retry."""
+        if self._options.is_watched:
+            self._reporter.note(f"\nRunning {check} {side.in_words}")
         run = self._run_once(check, side)
+        if wishes := run.having(Kind.WANTS_PYTEST):
+            if not self._lend_pytest(python_version=wishes[0].message):
+                return Run(side, (Event(Kind.MISSING, package="pytest"), Event(Kind.FINISHED)))
+            run = self._run_once(check, side)
         if run.having(Kind.WANTS_LIBRARIES):
-            self._sides.unpack_libraries()
-            return self._run_once(check, side)
+            with self._preparing:
+                self._sides.unpack_libraries()
+            run = self._run_once(check, side)
         return run
+
+    def stop(self) -> None:
+        """End the runs that are under way, and any that start later."""
+        self._stop.set()
+
+    def _lend_pytest(self, python_version: str) -> bool:
+        """Provide pytest for the following runs. Return whether that was possible."""
+        with self._preparing:
+            if not self._has_tried_lending:
+                self._has_tried_lending = True
+                folder = self._folder / "lent"
+                folder.mkdir()
+                try:
+                    lend_pytest(
+                        folder, python_version, offline=self._offline, reporter=self._reporter
+                    )
+                    self._lent_pytest = folder
+                except InputError as error:
+                    what = f"cannot get a pytest for Python {python_version}"
+                    self._reporter.warn(f"{what}: {error.where}: {error.what}. {error.hint}")
+        return self._lent_pytest is not None
 
     def _run_once(self, check: str, side: Side) -> Run:
         working_folder = Path(tempfile.mkdtemp(prefix="run-", dir=self._folder))
@@ -84,41 +136,43 @@ class Runner:
         command += map(str, [self._checks / check, journal_file, self._modules])
         if self._sides.has_empty_libraries:
             command.append("--empty-libraries")
+        if self._lent_pytest:
+            command.append(f"--lent-pytest={self._lent_pytest}")
+        command += self._options.arguments()
         status = self._run_process(command, working_folder, side, log)
         events = tuple(map(self._with_short_paths, journal.read(journal_file)))
         output = self._shorten_paths(_log_tail(log))
         if not events and status is not None:
-            raise self._interpreter_error("it did not start the check", output)
+            what = "it did not start the check"
+            raise InputError(what, where=self._python, details=output, hint=INTERPRETER_HINT)
         return Run(side, events, self._why_cut_short(events, status), output)
 
     def _run_process(
-        self, command: list[str], working_folder: Path, side: Side, log: Path
+        self, command: Sequence[str], working_folder: Path, side: Side, log: Path
     ) -> int | None:
-        """Run a command, and return its exit status, or None if time ran out.
+        """Run a command, and return its exit status, or None if time ran out."""
+        with log.open("wb") as writer, log.open("rb") as reader:
+            status = run_supervised(
+                command,
+                folder=working_folder,
+                environment=self._environment(side),
+                log=None if self._options.pdb else writer,
+                timeout=self._timeout,
+                stop=self._stop,
+                on_tick=lambda: self._show_output(reader, is_complete=False),
+            )
+            self._show_output(reader, is_complete=True)
+        return status
 
-        Every process that it started is killed afterwards.
-        """
-        with log.open("wb") as output:
-            try:
-                process = subprocess.Popen(
-                    command,
-                    cwd=working_folder,
-                    env=self._environment(side),
-                    stdin=subprocess.DEVNULL,
-                    stdout=output,
-                    stderr=output,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise self._interpreter_error(f"it cannot be run: {error.strerror}") from error
-        try:
-            return process.wait(self._timeout)
-        except subprocess.TimeoutExpired:
-            return None
-        finally:
-            with suppress(ProcessLookupError, PermissionError):
-                os.killpg(process.pid, signal.SIGKILL)
-            process.wait()
+    def _show_output(self, log: IO[bytes], *, is_complete: bool) -> None:
+        """Report the log's new lines, if the user asked for them."""
+        if not self._options.is_watched:
+            return
+        for line in log.readlines():
+            if line.endswith(b"\n") or is_complete:
+                self._reporter.note(self._shorten_paths(to_text(line)).rstrip())
+            else:
+                log.seek(-len(line), os.SEEK_CUR)
 
     def _environment(self, side: Side) -> dict[str, str]:
         """Return the environment variables for a check's process."""
@@ -160,10 +214,6 @@ class Runner:
         for folder in (self._checks, self._kit, *map(self._sides.root, Side)):
             text = text.replace(f"{folder}/", "").replace(f"../{folder.name}/", "")
         return text
-
-    def _interpreter_error(self, what: str, output: str = "") -> InputError:
-        hint = "Checks need Python 3.8 or later, with pytest."
-        return InputError(what, where=self._python, details=output, hint=hint)
 
 
 def _write(path: Path, content: bytes, *, executable: bool = False) -> None:

@@ -18,6 +18,11 @@ class Side(str, Enum):
     UPSTREAM = "upstream"
     FIXED = "fixed"
 
+    @property
+    def in_words(self) -> str:
+        """Where a check runs, for a message."""
+        return "on upstream" if self is Side.UPSTREAM else "on the fixed wheel"
+
 
 class Sides:
     """The unpacked files of both sides, under `folder`. Unchanged files are unpacked once.
@@ -34,9 +39,14 @@ class Sides:
             for parent in {self._path_on_disk(side, path).parent for path in wheel}:
                 parent.mkdir(parents=True, exist_ok=True)
             for path in wheel:
-                if _is_large_library(wheel, path):
+                is_large = _is_large_library(wheel, path)
+                self.has_empty_libraries |= is_large
+                if side is Side.FIXED and self._is_unchanged(path):
+                    _link_or_copy(
+                        self._path_on_disk(Side.UPSTREAM, path), self._path_on_disk(side, path)
+                    )
+                elif is_large:
                     self._path_on_disk(side, path).touch()
-                    self.has_empty_libraries = True
                 else:
                     self._unpack(side, path)
 
@@ -45,11 +55,14 @@ class Sides:
         return self._folder / side.value
 
     def unpack_libraries(self) -> None:
-        """Replace the empty files with the real shared libraries."""
+        """Fill the empty shared libraries. It is done in place, since other checks may run."""
         for side, wheel in self._wheels.items():
             for path in wheel:
-                if _is_large_library(wheel, path):
-                    self._path_on_disk(side, path).unlink()
+                # A link to upstream's file is filled with it.
+                if (
+                    _is_large_library(wheel, path)
+                    and not self._path_on_disk(side, path).stat().st_size
+                ):
                     self._unpack(side, path)
         self.has_empty_libraries = False
 
@@ -69,9 +82,6 @@ class Sides:
     def _unpack(self, side: Side, path: str) -> None:
         wheel = self._wheels[side]
         target = self._path_on_disk(side, path)
-        if side is Side.FIXED and self._is_unchanged(path):
-            _link_or_copy(self._path_on_disk(Side.UPSTREAM, path), target)
-            return
         with target.open("wb") as file:
             file.writelines(wheel.pieces(path))
         if wheel.is_executable(path):

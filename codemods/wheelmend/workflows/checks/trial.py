@@ -1,14 +1,12 @@
 """Runs the check of each patch that is in range."""
 
-import math
-import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from wheelmend.errors import InputError
 from wheelmend.planner.proof import check_can_overrule
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
@@ -17,12 +15,10 @@ from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
 from wheelmend.wheels.staging import writing_to
+from wheelmend.workflows.checks.options import JOBS_VARIABLE, PytestOptions, jobs_setting
 from wheelmend.workflows.checks.runner import Runner
 from wheelmend.workflows.checks.sides import Side, Sides
 from wheelmend.workflows.checks.verdict import CheckResult, Verdict, judge, judge_unchanged
-
-TIMEOUT_VARIABLE = "WHEELMEND_CHECK_TIMEOUT"
-DEFAULT_TIMEOUT = 300.0
 
 
 def try_checks(
@@ -32,6 +28,8 @@ def try_checks(
     mended: Path | None,
     *,
     python: str | None = None,
+    options: PytestOptions = PytestOptions(),
+    offline: bool = False,
     reporter: Reporter = SILENT,
 ) -> tuple[CheckResult, ...]:
     """Run the checks, and return a result for each of them and for each applied patch.
@@ -51,13 +49,54 @@ def try_checks(
     if not check_files:
         return tuple(results.values())
 
-    with _open_runner(vendor, upstream, mended, interpreter) as runner:
-        for patch, file in check_files.items():
-            reporter.note(f"Checking {patch.id}")
-            results[patch.id] = _try_check(runner, file, patch, vendor)
-            for warning in results[patch.id].warnings:
-                reporter.warn(f"{vendor.name}/{file}: {warning}")
+    jobs = 1 if options.is_watched else min(jobs_setting(), len(check_files))
+    with _unpacked(upstream, mended) as (sides, folder):
+        runner = Runner(
+            vendor,
+            sides,
+            folder,
+            python=interpreter,
+            options=options,
+            offline=offline,
+            reporter=reporter,
+        )
+        for patch, result in _try_side_by_side(runner, check_files, vendor, jobs, reporter).items():
+            results[patch.id] = result
+            for warning in result.warnings:
+                reporter.warn(f"{vendor.name}/{check_files[patch]}: {warning}")
     return tuple(results.values())
+
+
+def _try_side_by_side(
+    runner: Runner, files: Mapping[PatchResult, str], vendor: Vendor, jobs: int, reporter: Reporter
+) -> dict[PatchResult, CheckResult]:
+    """Run `jobs` checks at a time. Then run each that failed again, alone.
+
+    Two checks may need the same port or device, which says nothing about their patches.
+    """
+
+    def try_one(patch: PatchResult) -> CheckResult:
+        reporter.note(f"Checking {patch.id}")
+        return _try_check(runner, files[patch], patch, vendor)
+
+    with ThreadPoolExecutor(jobs, "wheelmend-check") as pool:
+        try:
+            results = dict(zip(files, pool.map(try_one, files), strict=True))
+        except BaseException:
+            runner.stop()  # or the pool would wait for the other checks
+            raise
+    for patch, first in results.items():
+        if jobs > 1 and first.verdict in (Verdict.NOT_FIXED, Verdict.BROKEN):
+            reporter.note(f"Checking {patch.id} again, alone")
+            alone = _try_check(runner, files[patch], patch, vendor)
+            if alone.verdict is Verdict.PROVEN:
+                warning = (
+                    f"it passed alone, but beside other checks it was {first.summary}. "
+                    f"Make it independent of them, or set {JOBS_VARIABLE}=1."
+                )
+                alone = replace(alone, warnings=(*alone.warnings, warning))
+            results[patch] = alone
+    return results
 
 
 def _try_check(runner: Runner, file: str, patch: PatchResult, vendor: Vendor) -> CheckResult:
@@ -65,33 +104,19 @@ def _try_check(runner: Runner, file: str, patch: PatchResult, vendor: Vendor) ->
     if patch.outcome is Outcome.APPLIED:
         return judge(patch.id, runner.run(file, Side.UPSTREAM), runner.run(file, Side.FIXED))
     result = judge_unchanged(patch, runner.run(file, Side.FIXED))
+    if result.deselected:
+        return result
     if result.verdict is Verdict.NOT_RUN:
         return replace(result, only_warns=not vendor.requires_proof)
     return replace(result, only_warns=not check_can_overrule(patch, vendor))
 
 
 @contextmanager
-def _open_runner(
-    vendor: Vendor, upstream: Wheel, mended: Path | None, python: str
-) -> Iterator[Runner]:
-    """Unpack both wheels into a temporary folder, and yield a runner for them."""
-    timeout = _timeout()
+def _unpacked(upstream: Wheel, mended: Path | None) -> Iterator[tuple[Sides, Path]]:
+    """Unpack both wheels into a temporary folder, and yield them with that folder."""
     with scratch_folder() as scratch, writing_to(scratch), ExitStack() as stack:
         folder = scratch.resolve()
         fixed = upstream
         if mended:
             fixed = read_wheel(stack.enter_context(mended.open("rb")), mended.name)
-        yield Runner(vendor, Sides(upstream, fixed, folder), folder, python=python, timeout=timeout)
-
-
-def _timeout() -> float:
-    """Return the seconds that a check may take on one side."""
-    text = os.environ.get(TIMEOUT_VARIABLE)
-    try:
-        seconds = float(text or DEFAULT_TIMEOUT)
-    except ValueError:
-        seconds = math.nan
-    if not 0 < seconds < math.inf:
-        what = f"{text!r} is not a number of seconds"
-        raise InputError(what, where=TIMEOUT_VARIABLE, hint="Set it to one such as 600.")
-    return seconds
+        yield Sides(upstream, fixed, folder), folder

@@ -6,7 +6,6 @@ from enum import Enum
 from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.workflows.checks.runner import Run
-from wheelmend.workflows.checks.sides import Side
 
 
 class Verdict(str, Enum):
@@ -37,6 +36,7 @@ class CheckResult:
         reproduced: The name and the error message of each test that failed on upstream.
         warnings: Problems with the check that do not change the verdict.
         only_warns: Whether any verdict is at most a warning, as some are in spec format 1.
+        deselected: Whether it is NOT_RUN because `-k` selects no test of the defect.
     """
 
     patch_id: str
@@ -48,6 +48,7 @@ class CheckResult:
     reproduced: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
     only_warns: bool = False
+    deselected: bool = False
 
     @property
     def failed(self) -> bool:
@@ -132,8 +133,8 @@ def _broken(patch_id: str, run: Run) -> CheckResult | None:
 
 
 def _broken_result(patch_id: str, run: Run, why: str, hint: str, details: str = "") -> CheckResult:
-    where = "on upstream" if run.side is Side.UPSTREAM else "on the fixed wheel"
-    return CheckResult(patch_id, Verdict.BROKEN, f"broken {where}: {why}", hint, details)
+    summary = f"broken {run.side.in_words}: {why}"
+    return CheckResult(patch_id, Verdict.BROKEN, summary, hint, details)
 
 
 def _not_fixed(patch_id: str, fixed: Run) -> CheckResult | None:
@@ -147,14 +148,24 @@ def _not_fixed(patch_id: str, fixed: Run) -> CheckResult | None:
 
 
 def _not_run(patch_id: str, upstream: Run, fixed: Run) -> CheckResult | None:
-    """Return NOT_RUN if the check needs packages that are not installed."""
+    """Return NOT_RUN if the check needs packages that are not installed, or `-k` left it out."""
     events = [*upstream.having(Kind.MISSING), *fixed.having(Kind.MISSING, Kind.FAILED)]
     if not events:
-        return None
+        return _deselected(patch_id, upstream)
     missing = tuple(sorted({event.package for event in events}))
     summary = f"not run: install {', '.join(missing)}"
     hint = "Install what it needs, or name an interpreter that has it with `--python`."
     return CheckResult(patch_id, Verdict.NOT_RUN, summary, hint, missing=missing)
+
+
+def _deselected(patch_id: str, run: Run) -> CheckResult | None:
+    """Return NOT_RUN if `-k` left out some tests, and none that ran is about the defect."""
+    about_defect = [event for event in run.having(Kind.PASSED) if not event.both_sides]
+    if not run.having(Kind.DESELECTED) or about_defect or run.having(Kind.FAILED):
+        return None
+    summary = "not run: -k selects no test of the defect"
+    hint = "Correct the expression. `-v` without `-k` lists the tests."
+    return CheckResult(patch_id, Verdict.NOT_RUN, summary, hint, deselected=True)
 
 
 def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
@@ -197,11 +208,13 @@ def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
 
 
 def _skipped(run: Run) -> tuple[str, ...]:
-    """Return a warning if the run skipped any test."""
-    skips = run.having(Kind.SKIPPED)
-    if not skips:
-        return ()
-    return (f"{_test_names(skips)} did not run ({skips[0].message}).",)
+    """Return a warning if the run skipped any test, and another if `-k` left any out."""
+    warnings = []
+    if skips := run.having(Kind.SKIPPED):
+        warnings.append(f"{_test_names(skips)} did not run ({skips[0].message}).")
+    if left_out := run.having(Kind.DESELECTED):
+        warnings.append(f"-k left out {_test_names(left_out)}.")
+    return tuple(warnings)
 
 
 def _test_names(events: list[Event]) -> str:
