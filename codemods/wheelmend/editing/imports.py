@@ -113,7 +113,7 @@ def first_use(block: Place, binding: str) -> int:
 
     places = statement_places(block)
     for index, statement in enumerate(places):
-        nodes = (place.node for place in statement.walk(runs_now))
+        nodes = (place.node for place in statement.walk(runs_now, words=[binding]))
         if any(isinstance(node, cst.Name) and node.value == binding for node in nodes):
             return index
     return len(places)
@@ -123,7 +123,7 @@ def import_hits(regions: Sequence[Region]) -> list[Hit]:
     """Return a hit for each import statement in the regions."""
     hits = []
     for region in regions:
-        for place in region.walk_statements():
+        for place in region.walk_statements(words=["import"]):
             if isinstance(place.node, ImportStatement):
                 hits.append(Hit(region, Match([place], {}, Span.around(place))))
     return hits

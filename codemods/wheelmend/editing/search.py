@@ -1,6 +1,6 @@
 """Find code in a workspace, rewrite what was found, and explain a search that fails."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import groupby
@@ -43,9 +43,11 @@ class Region:
         """Return a hit that covers the whole region."""
         return Hit(self, Match([self.scope], {}))
 
-    def walk_statements(self) -> Iterator[Place]:
-        """Yield the nodes of the region, without looking inside expressions."""
-        return self.scope.walk(lambda place: not isinstance(place.node, cst.BaseExpression))
+    def walk_statements(self, *, words: Collection[str] = ()) -> Iterator[Place]:
+        """Yield the nodes of the region that are outside expressions. See `Place.walk`."""
+        return self.scope.walk(
+            lambda place: not isinstance(place.node, cst.BaseExpression), words=words
+        )
 
 
 @dataclass(frozen=True, eq=False)

@@ -25,6 +25,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import is_later_clause, splice_clauses
+from wheelmend.patterns.folding import is_folded
 from wheelmend.patterns.lists import editable_list
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.precedence import fit
@@ -133,7 +134,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         if is_later_clause(place):
             return splice_clauses(place.within(module), [], offset=0, drop=1)
         # Deleting one operand moves the others in the tree, so look for the node itself.
-        for current in Place(module).walk():
+        for current in Place(module).walk(lambda one: not is_folded(one.node)):
             if current.node is place.node:
                 return _delete_expression(current)
         raise PatchError("two matches overlap", hint="Make the pattern more specific.")

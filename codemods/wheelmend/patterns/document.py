@@ -1,30 +1,42 @@
 """Parse a Python file and write it back, keeping every byte that no edit touched."""
 
 import ast
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, lru_cache
+from itertools import accumulate
 
 import libcst as cst
 
-from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.errors import PatchError
 from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
 from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
+_LEVELS_WITHOUT_CHARACTERS = 10  # such as the statement around a lone name, and its context
 
 
-def check_depth(tree: ast.AST, limit: int) -> None:
-    """Raise SyntaxError if the tree is more than `limit` levels deep."""
+def check_depth(tree: ast.AST, source: bytes, limit: int) -> None:
+    """Raise SyntaxError if the tree of this source is more than `limit` levels deep."""
+    line_ends = [0, *accumulate(map(len, source.splitlines(keepends=True)))]
+
+    def is_short(node: ast.AST, levels_left: int) -> bool:
+        """Return whether a statement has too few characters to reach the limit."""
+        if not isinstance(node, ast.stmt) or getattr(node, "decorator_list", None):
+            return False
+        characters = line_ends[node.end_lineno or -1] - line_ends[node.lineno - 1]
+        return characters + _LEVELS_WITHOUT_CHARACTERS < levels_left
+
     level = [tree]
-    for _ in range(limit):
+    for levels_left in range(limit, 0, -1):
         children: list[ast.AST] = []
         for node in level:
-            children.extend(ast.iter_child_nodes(node))
+            if not is_short(node, levels_left):
+                children.extend(ast.iter_child_nodes(node))
         if not children:
             return
         level = children
@@ -32,11 +44,12 @@ def check_depth(tree: ast.AST, limit: int) -> None:
 
 
 @dataclass(frozen=True, eq=False)
-class _Parsed:
-    """The original bytes and tree of a file, shared by all its edited versions."""
+class _Layout:
+    """How LibCST writes a tree, while this many of the file's folded blocks are parsed."""
 
     source: bytes
     module: cst.Module
+    unfolded: int
 
     @cached_property
     def lost_lines(self) -> dict[int, bytes]:
@@ -58,7 +71,7 @@ class _Parsed:
 
     @cached_property
     def rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
-        return _rows_in(self.module)
+        return _rows_in(self.module, self.unfolded)
 
     @cached_property
     def regenerated(self) -> list[bytes]:
@@ -66,9 +79,28 @@ class _Parsed:
         return self.module.bytes.splitlines(keepends=True)
 
 
+@dataclass(eq=False)
+class _Parsed:
+    """The original bytes and tree of a file, shared by all its edited versions."""
+
+    source: bytes
+    module: cst.Module
+    file: FoldedFile
+    _layout: _Layout | None = None
+
+    @property
+    def layout(self) -> _Layout:
+        if self._layout is None or self._layout.unfolded != self.file.unfolded:
+            self._layout = _Layout(self.source, self.module, self.file.unfolded)
+        return self._layout
+
+
 @dataclass(frozen=True, eq=False)
 class Document:
-    """One version of a Python file. Later versions share the first one's parse."""
+    """One version of a Python file. Later versions share the first one's parse.
+
+    The bodies of classes and functions are parsed when they are first read: see `folding`.
+    """
 
     module: cst.Module
     _parsed: _Parsed = field(repr=False)
@@ -82,21 +114,16 @@ class Document:
                 hint="Edit it with `replace_text` or `apply_diff`.",
             )
         try:
-            check_depth(parse_with_ast(source), MAX_DEPTH)
-            module = cst.parse_module(source)
-        except (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError) as error:
-            reason = str(error).replace("<unknown>, ", "")
-            raise PatchError(
-                "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], reason),
-                hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
-                "Python at all, edit it with `replace_text`.",
-                kind=ErrorKind.SYNTAX_ERROR,
-                line=getattr(error, "lineno", None),
-            ) from None
+            tree = parse_with_ast(source)
+            check_depth(tree, source, MAX_DEPTH)
+        except SyntaxError as error:
+            raise cannot_parse_error(error) from None
+        file = FoldedFile(source, tree)
+        module = file.module
         if source.endswith((b"\r", b"\n")):
             module = module.with_changes(has_trailing_newline=True)
         module = _with_first_comment_attached(module)
-        return cls(module, _Parsed(source, module))
+        return cls(module, _Parsed(source, module, file))
 
     def with_module(self, module: cst.Module) -> "Document":
         """Return the version of this file that has an edited tree."""
@@ -117,18 +144,19 @@ class Document:
                 f"encoding, {self.module.encoding}",
                 hint="Write it as an escape, such as `\\u00e9`.",
             ) from None
-        lost = self._parsed.lost_lines
-        if not lost:
+        layout = self._parsed.layout
+        if not layout.lost_lines:
             return generated
-        return restore(lost, self._parsed.regenerated, generated.splitlines(keepends=True))
+        return restore(layout.lost_lines, layout.regenerated, generated.splitlines(keepends=True))
 
     def first_line(self, first: cst.CSTNode, last: cst.CSTNode) -> int:
         """Return the number of the line at which `excerpt` starts for these nodes."""
-        rows = self._parsed.rows if self._are_unedited(first, last) else self._rows
-        return rows[first][0]
+        if self._are_unedited(first, last):
+            return self._parsed.layout.rows[first][0]
+        return self._rows[first][0]
 
     def _are_unedited(self, *nodes: cst.CSTNode) -> bool:
-        return all(node in self._parsed.rows for node in nodes)
+        return all(node in self._parsed.layout.rows for node in nodes)
 
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
         """Return up to `most` numbered lines, from the node `first` to the node `last`.
@@ -136,7 +164,7 @@ class Document:
         The lines and numbers are those of the original file, unless an edit changed the nodes.
         """
         if self._are_unedited(first, last):
-            rows, source = self._parsed.rows, self._parsed.source
+            rows, source = self._parsed.layout.rows, self._parsed.source
         else:
             rows, source = self._rows, self.source
         lines = [line.decode(self.module.encoding, "replace") for line in source.splitlines()]
@@ -147,9 +175,9 @@ class Document:
             shown.append("      | ...")
         return "\n".join(shown)
 
-    @cached_property
+    @property
     def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
-        return _rows_in(self.module)
+        return _rows_in(self.module, self._parsed.file.unfolded)
 
 
 def _with_first_comment_attached(module: cst.Module) -> cst.Module:
@@ -168,8 +196,9 @@ def _with_first_comment_attached(module: cst.Module) -> cst.Module:
     return module.with_changes(header=heading, body=[first, *rest])
 
 
-def _rows_in(module: cst.Module) -> dict[cst.CSTNode, tuple[int, int]]:
-    """Return the first and last line number of every node."""
+@lru_cache(maxsize=2)
+def _rows_in(module: cst.Module, _unfolded: int) -> dict[cst.CSTNode, tuple[int, int]]:
+    """Return the first and last line number of every node that has been parsed so far."""
     from libcst.metadata import MetadataWrapper, PositionProvider
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)

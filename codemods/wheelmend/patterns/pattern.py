@@ -102,7 +102,7 @@ class Pattern:
         kind = kind_of(expression)
         matches_other_kinds = isinstance(expression, (Hole, cst.Dict))
         matches = []
-        for place in scope.walk(_is_not_label):
+        for place in scope.walk(_is_not_label, words=self.words):
             if (matches_other_kinds or kind_of(place.node) is kind) and _is_whole_expression(place):
                 match = _first_match([place], matcher.part(expression, place.node, {}))
                 if match:
@@ -111,7 +111,7 @@ class Pattern:
 
     def find_statements(self, scope: Place) -> list[Match]:
         """Return every match that consists of whole statements or a whole clause."""
-        places = list(scope.walk(_can_hold_statements))
+        places = list(scope.walk(_can_hold_statements, words=self.words))
         if self.snippet.form is Form.CLAUSES:
             return [match for match in map(self.at, places) if match]
         scope_match = self.at(scope)

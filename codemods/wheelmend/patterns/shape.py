@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
+from wheelmend.patterns.folding import FoldedBlock
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.statements import Block, statements_of
 from wheelmend.patterns.tree import content_fields
@@ -77,6 +78,8 @@ def same(one: object, other: object) -> bool:
     if isinstance(one, cst.CSTNode) and isinstance(other, cst.CSTNode):
         if kind_of(one) is not kind_of(other):
             return False
+        if type(one) is FoldedBlock and type(other) is FoldedBlock and one.text == other.text:
+            return True
         return same(list(shape_of(one).parts.values()), list(shape_of(other).parts.values()))
     if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
         return len(one) == len(other) and all(map(same, one, other))
@@ -84,7 +87,7 @@ def same(one: object, other: object) -> bool:
 
 
 _KINDS: dict[type, type] = {
-    **dict.fromkeys(Block.__args__, cst.BaseSuite),
+    **dict.fromkeys((*Block.__args__, FoldedBlock), cst.BaseSuite),
     **dict.fromkeys(
         (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString), cst.BaseString
     ),

@@ -204,7 +204,7 @@ def _parse(encoder: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
     source = f"if _:\n{above}{code}{_MARGIN}pass\n"
     try:
         # CPython words errors better than LibCST, and survives nesting that crashes it.
-        check_depth(parse_with_ast(source), MAX_DEPTH)
+        check_depth(parse_with_ast(source), source.encode(), MAX_DEPTH)
         block = cast(cst.If, cst.parse_module(source).body[0]).body
     except SyntaxError as error:
         error.lineno = (error.lineno or 1) - 1 - above.count("\n")

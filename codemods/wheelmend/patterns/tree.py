@@ -5,11 +5,12 @@ edit rebuilds only the path to the root, and all other nodes stay the same objec
 """
 
 import dataclasses
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from typing import cast
 
 import libcst as cst
 
+from wheelmend.patterns.folding import lacks_words
 from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.nodes import NodeT, code_of, content_fields, map_children, map_tree
 from wheelmend.patterns.spacing import with_room_for
@@ -57,11 +58,21 @@ class Place:
         """Return the place of the single node in a field."""
         return Place(getattr(self.node, field), self, field)
 
-    def walk(self, enter: Callable[["Place"], bool] = lambda _: True) -> Iterator["Place"]:
-        """Yield this place and all below it, parents first. Skip subtrees that `enter` rejects."""
+    def walk(
+        self, enter: Callable[["Place"], bool] = lambda _: True, *, words: Collection[str] = ()
+    ) -> Iterator["Place"]:
+        """Yield this place and all below it, parents first.
+
+        Args:
+            enter: Says whether to yield a place and those below it.
+            words: Text that the caller's code must contain. A block that is known to lack some
+                of it is skipped, and so need not be parsed.
+        """
         stack = [self]
         while stack:
             place = stack.pop()
+            if words and lacks_words(place.node, words):
+                continue
             yield place
             for field in reversed(content_fields(type(place.node))):
                 stack.extend(filter(enter, reversed(place.children(field))))
