@@ -4,7 +4,8 @@ from markdown_it import MarkdownIt
 
 from tests.support.projects import replacement
 from wheelmend.cli import markdown
-from wheelmend.cli.output import as_text, one_line
+from wheelmend.cli.lines import escaped
+from wheelmend.cli.output import one_line
 
 PIECES = [
     *"\\`*_[]()<>&|~#!-+=.: \n\ra1é",
@@ -39,7 +40,10 @@ def test_any_text_renders_as_itself(text):
 @given(texts)
 def test_no_text_leaves_its_code_block(text):
     (token,) = PARSER.parse(markdown.code_block(text))
-    assert (token.type, token.content) == ("fence", as_text(text) + "\n")
+    assert (token.type, token.content) == (
+        "fence",
+        "\n".join(map(escaped, text.split("\n"))) + "\n",
+    )
 
 
 def test_nothing_becomes_a_link_or_a_mention():

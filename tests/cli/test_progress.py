@@ -1,30 +1,11 @@
 """Progress is shown only for slow work, and a bar fits its terminal."""
 
-import io
-
-import click
 import pytest
 
+from tests.support.screen import use_screen
 from wheelmend import Reporter
 from wheelmend.cli import bars
 from wheelmend.cli.output import Terminal
-
-
-class Screen(io.StringIO):
-    def isatty(self):
-        return True
-
-    def frames(self):
-        text = click.unstyle(self.getvalue())
-        return [line for line in text.splitlines() if line.strip()]
-
-
-def use_screen(monkeypatch):
-    screen = Screen()
-    monkeypatch.setattr("sys.stderr", screen)
-    monkeypatch.setenv("COLUMNS", "80")
-    monkeypatch.setenv("TERM", "xterm")
-    return screen
 
 
 def work(monkeypatch, *, items, seconds_each, total):
@@ -52,7 +33,7 @@ def test_a_log_gets_a_line_now_and_then(monkeypatch, capsys, total, suffix):
 def test_a_terminal_gets_a_bar_that_counts_every_item(monkeypatch):
     screen = use_screen(monkeypatch)
     work(monkeypatch, items=30, seconds_each=0.25, total=30)
-    assert "30/30" in screen.frames()[-1]
+    assert "30/30" in screen.lines()[-1]
 
 
 def test_a_download_with_a_long_name_fits_one_line(monkeypatch):
@@ -60,7 +41,7 @@ def test_a_download_with_a_long_name_fits_one_line(monkeypatch):
     name = "vllm_ascend-0.11.0rc1-cp311-cp311-manylinux_2_24_aarch64.manylinux_2_28_aarch64.whl"
     with Terminal().transfer(f"Downloading {name}", 438_200_000) as advance:
         advance(219_100_000)
-    last = screen.frames()[-1]
+    last = screen.lines()[-1]
     assert len(last) <= 80
     assert last.startswith("Downloading vllm_ascend-0.11.0rc1")
     assert "219.1/438.2 MB" in last

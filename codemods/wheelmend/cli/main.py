@@ -1,9 +1,13 @@
 """The entry point: finds the command and runs it."""
 
 import gc
+import io
+import os
 import pkgutil
 import signal
+import sys
 from importlib import import_module
+from pathlib import Path
 from typing import NoReturn
 
 import click
@@ -44,7 +48,7 @@ class _CommandGroup(click.Group):
         printer = ctx.ensure_object(Printer)
         with reporting_failures(printer):
             super().invoke(ctx)
-        printer.finish()
+            printer.finish()
 
 
 @click.group(
@@ -67,10 +71,20 @@ def main() -> None:
     # Syntax trees are many small objects without cycles: frequent collections only cost time.
     gc.set_threshold(200_000, 50, 100)
     signal.signal(signal.SIGTERM, _terminate)
+    _prepare_streams()
     try:
         cli(prog_name="wheelmend")
     finally:
         gc.freeze()  # skips the last collection at exit
+
+
+def _prepare_streams() -> None:
+    """Let standard output and error take any text, whatever the locale, and even if closed."""
+    for name in ("stdout", "stderr"):
+        stream = getattr(sys, name) or Path(os.devnull).open("w")  # noqa: SIM115
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+        setattr(sys, name, stream)
 
 
 def _terminate(signal_number: int, _frame: object) -> NoReturn:

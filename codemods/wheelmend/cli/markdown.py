@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
-import click
-
-from wheelmend.cli.output import as_text, one_line
+from wheelmend.cli.lines import escaped
+from wheelmend.cli.output import one_line, say_verbatim
 
 # An underscore inside a word is no markup. `@`, `#`, `://` and `www.` would become links.
 _MARKUP = re.compile(
@@ -33,7 +32,7 @@ def bullets(items: Iterable[object]) -> str:
 
 def code_block(value: object) -> str:
     """Return a code block whose fence is longer than any run of backticks inside it."""
-    content = as_text(value)
+    content = "\n".join(map(escaped, str(value).split("\n")))
     fence = "```"
     while fence in content:
         fence += "`"
@@ -58,4 +57,6 @@ def _cell(value: object) -> str:
 
 def say(blocks: Iterable[str]) -> None:
     """Print blocks, each followed by an empty line, so that another summary can be appended."""
-    click.echo("".join(f"{block}\n\n" for block in blocks if block), nl=False)
+    for block in list(filter(None, blocks)):
+        for line in f"{block}\n".split("\n"):
+            say_verbatim(line)

@@ -1,8 +1,7 @@
 """Words an error from its fields, for people and as JSON."""
 
-import click
-
-from wheelmend.cli.output import as_text, say
+from wheelmend.cli.lines import escaped
+from wheelmend.cli.output import say, say_block, say_labelled
 from wheelmend.errors import WheelmendError
 
 _LONG_PLACE = 100  # After a place with more characters, the problem gets a line of its own.
@@ -10,17 +9,19 @@ _LONG_PLACE = 100  # After a place with more characters, the problem gets a line
 
 def say_error(error: WheelmendError, *, label: str = "error") -> None:
     """Print an error on standard error: the place and the problem, details, and the next step."""
-    styled_label = click.style(f"{label}:", fg="red", bold=True)
-    click.echo(f"{styled_label} {as_text(_headline(error))}", err=True)
-    for line in error.details.splitlines():
-        say(f"  {line}", err=True)
+    first, *others = _headline(error)
+    say_labelled(f"{label}:", first, colour="red", err=True)
+    for line in others:
+        say(line, err=True)
+    say_block(error.details, indent="  ", err=True)
     if error.hint:
-        click.echo(f"  {click.style('next:', bold=True)} {as_text(error.hint)}", err=True)
+        say_labelled("  next:", error.hint, err=True)
 
 
 def error_text(error: WheelmendError) -> str:
     """Return an error as plain text, to quote in a report."""
-    return "\n".join(filter(None, [_headline(error), error.details, error.hint]))
+    parts = [*map(escaped, _headline(error)), error.details, escaped(error.hint)]
+    return "\n".join(filter(None, parts))
 
 
 def error_json(error: WheelmendError) -> dict[str, object]:
@@ -36,15 +37,15 @@ def error_json(error: WheelmendError) -> dict[str, object]:
     }
 
 
-def _headline(error: WheelmendError) -> str:
-    """Return the place and the problem."""
+def _headline(error: WheelmendError) -> list[str]:
+    """Return the place and the problem, in one line or two."""
     parts = [error.where_in_spec, error.subject, *_place_in_package(error)]
     place = ", ".join(filter(None, parts))
     if not place:
-        return error.what
+        return [error.what]
     if len(place) > _LONG_PLACE:
-        return f"{place}:\n  {error.what}"
-    return f"{place}: {error.what}"
+        return [f"{place}:", f"  {error.what}"]
+    return [f"{place}: {error.what}"]
 
 
 def _place_in_package(error: WheelmendError) -> list[str]:

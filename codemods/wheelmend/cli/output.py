@@ -1,14 +1,19 @@
 """Prints text, tables and progress.
 
 Results go to standard output. Progress, warnings and errors go to standard error.
+All text is escaped here, so that neither a terminal nor a CI log reads any of it as a command.
 """
 
+import shutil
+import sys
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
+from typing import NamedTuple
 
 import click
 
 from wheelmend.cli.bars import WorkCounter, progress_bar
+from wheelmend.cli.lines import disarmed, escaped, wrapped
 from wheelmend.progress import Reporter
 
 OUTCOME_COLOURS = {
@@ -17,46 +22,113 @@ OUTCOME_COLOURS = {
     "already_applied": "cyan",
     "fixed_upstream": "cyan",
 }
+_GAP = "  "
+_NARROWEST_LAST_COLUMN = 24  # With less room, a long last cell goes below its row.
 
 
-def as_text(text: object) -> str:
-    """Return text with its control characters escaped.
+class Cell(NamedTuple):
+    """A table's cell that has a colour of its own."""
 
-    This keeps text from a spec or a package from sending commands to the terminal.
-    """
-    return "".join(map(_escape_control_character, str(text)))
-
-
-def _escape_control_character(char: str) -> str:
-    if char.isprintable() or char in "\n\t":
-        return char
-    return char.encode("unicode_escape").decode()
+    text: str
+    colour: str | None
 
 
 def one_line(text: object) -> str:
-    """Return text on one line, with its control characters escaped."""
-    return as_text(" ".join(str(text).split()))
+    """Return text with single spaces for its line breaks, and its control characters escaped."""
+    return escaped(" ".join(str(text).split()))
+
+
+def say_verbatim(line: str, *, colour: str | None = None, err: bool = False) -> None:
+    """Print a line without wrapping it. `err` selects standard error."""
+    safe = disarmed(escaped(line))
+    click.echo(click.style(safe, fg=colour) if colour else safe, err=err)
 
 
 def say(text: object = "", *, err: bool = False) -> None:
-    """Print a line, with its control characters escaped. `err` selects standard error."""
-    click.echo(as_text(text), err=err)
+    """Print one line, wrapped on a terminal. `err` selects standard error.
+
+    A line break at either end gives an empty line. Any other is escaped.
+    """
+    whole = str(text)
+    line = whole.strip("\n")
+    before = [""] if whole.startswith("\n") else []
+    after = [""] if whole.endswith("\n") else []
+    indent = len(line) - len(line.lstrip(" "))
+    lines = wrapped(escaped(line), _width(err=err), indent=indent + 2 if indent else 0)
+    _write([*before, *lines, *after], err=err)
+
+
+def say_block(text: str, *, indent: str, err: bool = False) -> None:
+    """Print text that is meant to have several lines, such as code or a traceback."""
+    for line in text.splitlines():
+        say(indent + line, err=err)
+
+
+def say_labelled(label: str, text: str, *, colour: str | None = None, err: bool = False) -> None:
+    """Print one line that begins with a bold label, such as `error:`."""
+    indent = len(label) - len(label.lstrip(" ")) + 2
+    lines = wrapped(escaped(f"{label} {text}"), _width(err=err), indent=indent)
+    _write(lines, styles=[(0, len(label), colour)], bold=True, err=err)
 
 
 def say_table(rows: Sequence[Sequence[object]], *, indent: str = "", err: bool = False) -> None:
-    """Print rows in aligned columns, with outcomes in colour."""
-    cells = [[one_line(cell) for cell in row] for row in rows]
-    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    """Print rows in aligned columns, with outcomes in colour. The last column is wrapped."""
+    cells = [list(map(_as_cell, row)) for row in rows]
+    widths = [max(len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
     for row in cells:
-        padded = map(_padded_cell, row, widths)
-        click.echo((indent + "  ".join(padded)).rstrip(), err=err)
+        line = indent
+        styles = []
+        for cell, width in zip(row, widths, strict=True):
+            start = len(line)
+            line += cell.text.ljust(width) + _GAP
+            if cell.colour:
+                styles.append((start, start + len(cell.text), cell.colour))
+        lines = _wrapped_row(line.rstrip(), start, _width(err=err), indent=len(indent))
+        _write(lines, styles=styles, err=err)
 
 
-def _padded_cell(cell: str, width: int) -> str:
-    padding = " " * (width - len(cell))
-    if cell in OUTCOME_COLOURS:
-        return click.style(cell, fg=OUTCOME_COLOURS[cell]) + padding
-    return cell + padding
+def _as_cell(value: object) -> Cell:
+    if isinstance(value, Cell):
+        return Cell(one_line(value.text), value.colour)
+    return Cell(one_line(value), OUTCOME_COLOURS.get(str(value)))
+
+
+def _wrapped_row(row: str, last_column: int, width: int, *, indent: int) -> list[str]:
+    """Return a table's row as lines. `last_column` is the position of its last cell."""
+    if len(row) <= width:
+        return [row]
+    start, last_cell = row[:last_column], row[last_column:]
+    room = width - last_column
+    longest_word = max(map(len, last_cell.split()), default=0)
+    if room >= max(_NARROWEST_LAST_COLUMN, longest_word):
+        first, *others = wrapped(last_cell, room, indent=0)
+        return [start + first, *(" " * last_column + line for line in others)]
+    lines = wrapped(start.rstrip(), width, indent=indent + 4)
+    if last_cell:
+        lines += wrapped(" " * (indent + 4) + last_cell, width, indent=indent + 4)
+    return lines
+
+
+def _width(*, err: bool) -> int:
+    """Return the width to wrap to. A log is not wrapped, so that it can be searched."""
+    stream = sys.stderr if err else sys.stdout
+    return shutil.get_terminal_size().columns if stream.isatty() else sys.maxsize
+
+
+def _write(
+    lines: Sequence[str],
+    *,
+    styles: Sequence[tuple[int, int, str | None]] = (),
+    bold: bool | None = None,
+    err: bool,
+) -> None:
+    """Print escaped lines at once. `styles` has the start, end and colour of parts of the first."""
+    first, *others = map(disarmed, lines)
+    for start, end, colour in reversed(styles):
+        if start < len(first):
+            styled = click.style(first[start:end], fg=colour, bold=bold)
+            first = first[:start] + styled + first[end:]
+    click.echo("\n".join([first, *others]), err=err)
 
 
 class Terminal(Reporter):
@@ -66,9 +138,7 @@ class Terminal(Reporter):
         say(message, err=True)
 
     def warn(self, message: str) -> None:
-        click.echo(
-            f"{click.style('warning:', fg='yellow', bold=True)} {as_text(message)}", err=True
-        )
+        say_labelled("warning:", message, colour="yellow", err=True)
 
     @contextmanager
     def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:

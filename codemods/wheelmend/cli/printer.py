@@ -1,6 +1,7 @@
 """Prints a command's result or failure on standard output: as text, JSON or Markdown."""
 
 import json
+import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TypeVar
@@ -86,4 +87,10 @@ class Printer:
 
 def say_json(document: object) -> None:
     """Print a JSON document."""
-    click.echo(json.dumps(document, indent=2))
+    # The same value, in a spelling that a CI log does not read as a command.
+    click.echo(re.sub(r"#(?=#(vso)?\[)", r"\\u0023", json.dumps(document, indent=2)))
+
+
+def say_bytes(content: bytes) -> None:
+    """Print bytes exactly, for a program that reads them, such as `git apply`."""
+    click.echo(content, nl=False)

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from wheelmend.cli.messages import error_json, say_error
-from wheelmend.cli.output import say, say_table
+from wheelmend.cli.output import Cell, say, say_table
 from wheelmend.errors import NothingToFixError, PatchError, WheelmendError
 
 if TYPE_CHECKING:
@@ -18,9 +18,19 @@ NO_WHEEL: Mapping[str, object] = {"wheel": None, "version": None, "patches": []}
 
 def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: bool = False) -> None:
     """Print a table of each patch's outcome and the result of its check."""
-    summaries = {check.patch_id: check.summary for check in checks}
-    rows = [(patch.outcome, patch.id, summaries.get(patch.id, "")) for patch in plan.patches]
+    by_patch = {check.patch_id: check for check in checks}
+    rows = [_row(patch, by_patch.get(patch.id)) for patch in plan.patches]
     say_table(rows, indent="  ", err=err)
+
+
+def _row(patch: "PatchResult", check: "CheckResult | None") -> tuple[object, ...]:
+    """Return a patch's row. It is not green if its check failed or did not run."""
+    if check is None:
+        return patch.outcome, patch.id, ""
+    if check.is_acceptable:
+        return patch.outcome, patch.id, check.summary
+    colour = "red" if check.failed else "yellow"
+    return Cell(str(patch.outcome), colour), patch.id, Cell(check.summary, colour)
 
 
 def refusal_of(error: WheelmendError) -> "Refusal | None":

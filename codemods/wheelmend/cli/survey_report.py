@@ -3,13 +3,12 @@
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import groupby
-from textwrap import indent
 
 from packaging.version import Version
 
 from wheelmend.cli import markdown
 from wheelmend.cli.messages import error_json, error_text
-from wheelmend.cli.output import one_line, say, say_table
+from wheelmend.cli.output import one_line, say, say_block, say_table
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
 from wheelmend.workflows.survey.result import Entry, Finding, Release, Survey
@@ -45,9 +44,10 @@ def say_survey(survey: Survey) -> None:
         for sentence in _sentences(finding, survey):
             say(f"  {one_line(sentence)}")
         for problem in _reasons(finding):
-            say(indent(problem, "    "))
+            say_block(problem, indent="    ")
     for versions, error in _unread(survey):
-        say(f"\nCould not read {versions}\n{indent(error_text(error), '  ')}")
+        say(f"\nCould not read {versions}")
+        say_block(error_text(error), indent="  ")
 
 
 def as_markdown(survey: Survey) -> Iterator[str]:

@@ -118,7 +118,9 @@ def _require_distinct_packages(vendors: list["Vendor"]) -> None:
 def _say_text(result: "Build") -> None:
     say(f"{result.package} {result.upstream_version}")
     say_outcomes(result.plan, result.checks)
-    say(f"\nBuilt {result.wheel}\nInstall it with:\n  {result.install_command}")
+    say(f"\nBuilt {result.wheel}")
+    say("Install it with:")
+    say(f"  {result.install_command}")
 
 
 def _as_json(result: "Build") -> dict[str, object]:

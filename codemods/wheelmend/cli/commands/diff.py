@@ -3,12 +3,10 @@
 import sys
 from typing import TYPE_CHECKING
 
-import click
-
 from wheelmend.cli.help import Step
 from wheelmend.cli.options import source_options, vendor_options
-from wheelmend.cli.output import Terminal, as_text
-from wheelmend.cli.printer import Printer
+from wheelmend.cli.output import Terminal, say_verbatim
+from wheelmend.cli.printer import Printer, say_bytes
 from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
@@ -31,10 +29,10 @@ def command(vendor: "Vendor", source: Source, printer: Printer) -> None:
 
 def _say_text(changes: bytes) -> None:
     if not sys.stdout.isatty():
-        click.echo(changes, nl=False)  # the exact bytes, for `patch` and `git apply`
+        say_bytes(changes)
         return
     for line in changes.decode(errors="replace").splitlines():
-        click.secho(as_text(line), fg=_COLOURS.get(line[:1]))
+        say_verbatim(line, colour=_COLOURS.get(line[:1]))
 
 
 def _as_json(changes: bytes) -> dict[str, object]:

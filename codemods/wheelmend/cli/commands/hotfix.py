@@ -85,7 +85,8 @@ def _say_applied(result: "Hotfix", container: str) -> None:
     for path in result.files:
         say(f"  {path}")
     say(f"The originals are in the container's {result.backup}; `--undo` restores them.")
-    say(f"\n{_RESTART}\nA new container from the same image will not have the fix.")
+    say(f"\n{_RESTART}")
+    say("A new container from the same image will not have the fix.")
 
 
 def _say_undone(result: "UndoneHotfix", container: str) -> None:

@@ -54,7 +54,8 @@ def command(
 def _say_text(result: "Unpacked", capture_command: str) -> None:
     release = f"{result.package} {result.version}"
     say(f"Unpacked {result.files:,} files of {release} into {result.folder}")
-    say(f"Edit them, and then write the patch with:\n  {capture_command}")
+    say("Edit them, and then write the patch with:")
+    say(f"  {capture_command}")
 
 
 def _as_json(result: "Unpacked", capture_command: str) -> dict[str, object]:

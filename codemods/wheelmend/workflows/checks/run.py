@@ -106,5 +106,4 @@ def _unsatisfied(checks: Sequence[CheckResult]) -> list[CheckResult]:
     """
     if any(one.verdict is not Verdict.NO_CHECK and not one.deselected for one in checks):
         checks = [one for one in checks if not one.deselected]
-    accepted = (Verdict.PROVEN, Verdict.NO_CHECK)
-    return [one for one in checks if one.verdict not in accepted and not one.only_warns]
+    return [one for one in checks if not one.is_acceptable and not one.only_warns]

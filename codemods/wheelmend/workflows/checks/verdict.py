@@ -51,6 +51,11 @@ class CheckResult:
     deselected: bool = False
 
     @property
+    def is_acceptable(self) -> bool:
+        """Whether the check proved its patch, or the patch has no check."""
+        return self.verdict in (Verdict.PROVEN, Verdict.NO_CHECK)
+
+    @property
     def failed(self) -> bool:
         """Whether the check ran, and its result stops the wheel."""
         if self.only_warns:
