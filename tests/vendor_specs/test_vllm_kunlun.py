@@ -49,9 +49,14 @@ def build_with(*statements, parameters=DEFAULTS, routing=ROUTING):
 
 
 def routing_patch(files, version="0.25.1"):
-    planned = plan(VENDOR, version, files)
+    dist_info = f"vllm_kunlun-{version}.dist-info"
+    metadata = {
+        f"{dist_info}/METADATA": b"",
+        f"{dist_info}/entry_points.txt": ENTRY_POINTS.encode(),
+    }
+    planned = plan(VENDOR, version, {**files, **metadata})
     (result,) = (patch for patch in planned.patches if patch.id == "moe_routing_from_layer")
-    return result, {**files, **planned.changes}
+    return result, {FILE: planned.changes.get(FILE, files[FILE])}
 
 
 @pytest.mark.releases
