@@ -1,7 +1,7 @@
 """Finds the package's replacements for a dependency's code, and the calls that reach them."""
 
 import ast
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -84,16 +84,22 @@ class Callers:
                 own = Function(own.scope, is_bound=True)
             yield Replacement(own, original, dotted_name(owner, store.name), receiver, store.site)
 
-    def calls_of(self, replacement: Replacement) -> Iterator[Site[ast.Call]]:
-        """Yield the dependency's calls whose callee can be the replacement."""
-        original = replacement.original
-        sites = self._sites_near(replacement.dependency, original.scope.name)
-        for call in sites.calls:
-            if self._reaches(call.node.func, call.scope, replacement):
+    def calls_of(
+        self, replacement: Replacement, wanted: Callable[[ast.Call], object]
+    ) -> Iterator[Site[ast.Call]]:
+        """Yield the dependency's calls that are `wanted`, and whose callee can be the replacement.
+
+        Resolving a callee parses more modules, so `wanted` is asked first.
+        """
+        name = replacement.original.scope.name
+        for call in self._sites_near(replacement.dependency, name).calls:
+            is_candidate = last_name(call.node) == name and wanted(call.node)
+            if is_candidate and self._reaches(call.node.func, call.scope, replacement):
                 yield call
             for keyword in call.node.keywords:
                 if keyword.arg and self._reaches(keyword.value, call.scope, replacement):
-                    yield from self._calls_of_callback(call, keyword.arg)
+                    callbacks = self._calls_of_callback(call, keyword.arg)
+                    yield from (inner for inner in callbacks if wanted(inner.node))
 
     def _calls_of_callback(self, call: Site[ast.Call], parameter: str) -> Iterator[Site[ast.Call]]:
         """Yield the calls that the called function makes of one of its parameters."""
@@ -151,7 +157,7 @@ class Callers:
 
     def _sites_near(self, package: Package, name: str) -> Sites:
         if (package, name) not in self._sites:
-            used = rb"(?<!def )\b%s\s*[(,)]" % name.encode()
+            used = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)[(,)]" % {b"name": name.encode()}
             modules = [module for module in package.mentioning(name) if module.matches(used)]
             self._sites[package, name] = sites_in(modules, near=name)
         return self._sites[package, name]

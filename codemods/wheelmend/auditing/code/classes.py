@@ -1,9 +1,10 @@
 """The method resolution order, and the attributes that a class gives its instances."""
 
 import ast
-from collections.abc import Callable, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 
-from wheelmend.auditing.code.scopes import Binding, Scope, qualified_name, statements_on
+from wheelmend.auditing.code.scopes import Binding, Scope, blocks_of, last_name, qualified_name
 from wheelmend.auditing.code.values import Class, Value
 
 Base = Scope | str
@@ -18,6 +19,7 @@ class Hierarchy:
     def __init__(self, resolve: Callable[[ast.expr, Scope], Value]) -> None:
         self._resolve = resolve
         self._orders: dict[Scope, list[Base]] = {}
+        self._assigned: dict[Scope, dict[str, list[Binding]]] = {}
 
     def mro(self, cls: Scope) -> list[Base]:
         """Return the class and its bases, in the order in which Python searches them."""
@@ -34,10 +36,26 @@ class Hierarchy:
 
     def definer(self, cls: Scope, name: str, *, skip: int = 0) -> Base | None:
         """Return the first base that binds a name or cannot be read, or None if there is none."""
-        for base in self.mro(cls)[skip:]:
-            if isinstance(base, str) or any(one.runs for one in base.bindings.get(name, ())):
+        mro = self.mro(cls)
+        for base in mro[skip:]:
+            if isinstance(base, str):
                 return base
+            if any(one.runs for one in base.bindings.get(name, ())):
+                if base.module.package is cls.module.package:
+                    return base
+                # An unreadable base may derive from this one, and so come before it.
+                rivals = (one for one in mro if isinstance(one, str) and one not in self.mro(base))
+                return next(rivals, base)
         return None
+
+    def instance_bindings(self, cls: Scope, name: str) -> list[Binding]:
+        """Return the assignments to `self.name` in the methods of one class."""
+        if cls not in self._assigned:
+            self._assigned[cls] = defaultdict(list)
+            for method in cls.definitions():
+                for attribute, binding in _assignments_to_self(method.body, method):
+                    self._assigned[cls][attribute].append(binding)
+        return self._assigned[cls].get(name, [])
 
     def _bases(self, cls: Scope) -> list[Base]:
         outer = cls.parent or cls
@@ -68,24 +86,16 @@ def _merged(orders: Sequence[Sequence[Base]]) -> list[Base]:
     return merged
 
 
-def instance_bindings(cls: Scope, name: str) -> list[Binding]:
-    """Return the assignments to `self.name` in the methods of one class."""
-    lines = cls.module.lines_with(f"self.{name}")
-    bindings = []
-    for method in cls.definitions() if lines else ():
-        for statement in statements_on(method.body, lines):
-            if isinstance(statement, ast.AnnAssign) and _is_own(statement.target, name):
-                bindings.append(Binding(method, statement, statement.value, statement.annotation))
-            for target in statement.targets if isinstance(statement, ast.Assign) else ():
-                if _is_own(target, name):
-                    bindings.append(Binding(method, statement, getattr(statement, "value", None)))
-                elif any(_is_own(element, name) for element in getattr(target, "elts", ())):
-                    bindings.append(Binding(method, statement))
-    return bindings
-
-
-def _is_own(target: ast.expr, name: str) -> bool:
-    match target:
-        case ast.Attribute(value=ast.Name(id="self"), attr=attribute):
-            return attribute == name
-    return False
+def _assignments_to_self(block: list[ast.stmt], method: Scope) -> Iterator[tuple[str, Binding]]:
+    for statement in block:
+        if isinstance(statement, ast.Assign | ast.AnnAssign):
+            annotation = getattr(statement, "annotation", None)
+            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+            for target in targets:
+                for element in getattr(target, "elts", [target]):
+                    if isinstance(element, ast.Attribute) and last_name(element.value) == "self":
+                        value = statement.value if element is target else None
+                        yield element.attr, Binding(method, statement, value, annotation)
+        else:
+            for inner in blocks_of(statement):
+                yield from _assignments_to_self(inner, method)

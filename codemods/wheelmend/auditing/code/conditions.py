@@ -14,7 +14,6 @@ from packaging.version import InvalidVersion, Version
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.scopes import (
-    Binding,
     Scope,
     is_type_checking,
     last_name,
@@ -39,6 +38,7 @@ _PLATFORM_NAMES = ("sys.platform", "os.name", "platform.system", "platform.machi
 _VERSION_LITERAL = re.compile(r"[<>=!~ ]*v?\d+\.\d+[\w.+]*")
 _AVAILABILITY = re.compile(r"_?is_(\w+)_(?:available|installed)")
 _MAX_DEPTH = 4
+_MAX_PREDICATE_STATEMENTS = 10
 
 
 @dataclass(frozen=True)
@@ -85,7 +85,7 @@ class Conditions:
             right = self._version(test.comparators[0], scope, depth)
             compare = _COMPARISONS.get(type(test.ops[0]))
             return compare(left, right) if left and right and compare else None
-        bindings = self._bindings(test, scope)
+        bindings = self.resolver.definitions_of(test, scope)
         if len(bindings) == 1 and depth < _MAX_DEPTH:
             value = bindings[0].value
             if isinstance(value, ast.Call | ast.Compare):
@@ -111,7 +111,7 @@ class Conditions:
         """Return the value of `Version(...)` or `parse(...)`, or of a name that holds one."""
         if isinstance(node, ast.Call) and last_name(node) in ("Version", "parse") and node.args:
             return self._parsed(node.args[0], scope)
-        bindings = self._bindings(node, scope)
+        bindings = self.resolver.definitions_of(node, scope)
         if len(bindings) == 1 and bindings[0].value and depth < _MAX_DEPTH:
             return self._version(bindings[0].value, bindings[0].scope, depth + 1)
         return None
@@ -157,35 +157,18 @@ class Conditions:
         return depth < _MAX_DEPTH and self._is_defined_by_probe(node, scope, depth + 1)
 
     def _is_defined_by_probe(self, node: ast.expr, scope: Scope, depth: int) -> bool:
-        bindings = self._bindings(node, scope)
+        bindings = self.resolver.definitions_of(node, scope)
         if len(bindings) > 1 and bindings[0].scope.parent is None:
             # A flag that a `try` or an `if` sets, such as HAS_FEATURE.
             return not any(isinstance(one.node, ast.Global) for one in bindings)
         for binding in bindings:
             if isinstance(binding.node, ast.FunctionDef):
-                is_small = len(binding.node.body) < 10
                 inner = binding.scope.child(binding.node)
-                if is_small and self._probes_environment(binding.node, inner, depth + 1):
+                # A dependency's own helpers test hardware and other packages, not its own release.
+                is_own = inner.module.package is self.resolver.program.package
+                is_predicate = is_own and len(inner.body) <= _MAX_PREDICATE_STATEMENTS
+                if is_predicate and self._probes_environment(binding.node, inner, depth + 1):
                     return True
             elif binding.value and self._probes_environment(binding.value, binding.scope, depth):
                 return True
         return False
-
-    def _bindings(self, node: ast.expr, scope: Scope) -> list[Binding]:
-        """Return the statements that bind a name or a module's attribute, following imports."""
-        bindings: list[Binding] = []
-        if isinstance(node, ast.Name):
-            bindings = list(scope.lookup(node.id))
-        elif isinstance(node, ast.Attribute):
-            bindings = _bindings_in(self.resolver.resolve(node.value, scope), node.attr)
-        for _ in range(_MAX_DEPTH):
-            if len(bindings) == 1 and bindings[0].imported:
-                module = self.resolver.program.file_of(bindings[0].module or "")
-                bindings = _bindings_in(module, bindings[0].imported)
-        return bindings
-
-
-def _bindings_in(module: object, name: str) -> list[Binding]:
-    if isinstance(module, Module) and module.scope:
-        return module.scope.bindings.get(name, [])
-    return []

@@ -7,7 +7,8 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from wheelmend.auditing.code.conditions import Conditions
-from wheelmend.auditing.code.package import Module, parents_of
+from wheelmend.auditing.code.lazy import is_lazy
+from wheelmend.auditing.code.package import parents_of
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.scopes import FunctionNode, Scope, blocks_of, last_name
 from wheelmend.auditing.code.sites import Site
@@ -38,7 +39,6 @@ class Guards:
 
     program: Program
     conditions: Conditions
-    _parents: dict[Module, dict[ast.AST, ast.AST]] = field(default_factory=dict)
     _entered: dict[tuple[Scope, _Failure], bool] = field(default_factory=dict)
 
     def lets_fail(
@@ -52,23 +52,9 @@ class Guards:
         """Return whether the site can run with the audited releases."""
         return self._is_open(site, _Failure())
 
-    def ancestors(self, site: Site[ast.AST]) -> Iterator[tuple[ast.AST, ast.AST]]:
-        """Yield each node around the site, innermost first, with its child that holds the site."""
-        module = site.scope.module
-        if module not in self._parents and module.scope:
-            nodes = ast.walk(module.scope.node)
-            self._parents[module] = {
-                child: parent for parent in nodes for child in ast.iter_child_nodes(parent)
-            }
-        node = site.node
-        while node in self._parents[module]:
-            parent = self._parents[module][node]
-            yield parent, node
-            node = parent
-
     def _is_open(self, site: Site[ast.AST], failure: _Failure) -> bool:
         scope = site.scope
-        for parent, child in self.ancestors(site):
+        for parent, child in site.ancestors():
             if _is_never_evaluated(parent, child, scope) or _is_handled(parent, child, failure):
                 return False
             for test, outcome in _conditions_for(parent, child):
@@ -126,10 +112,12 @@ class Guards:
         """The places that import or name each module, apart from the module's own files."""
         imports: dict[str, list[Site[ast.AST]]] = defaultdict(list)
         for site, module in self.program.own_imports:
+            # A lazy module imports on demand, whatever surrounds its list of imports.
+            use = Site(site.scope.node, site.scope) if is_lazy(site.scope) else site
             inside = {site.scope.module.name, *parents_of(site.scope.module.name)}
             for name in {module.name, *parents_of(module.name)} - inside:
                 if "." in name:
-                    imports[name].append(site)
+                    imports[name].append(use)
         return imports
 
 

@@ -5,15 +5,16 @@ import re
 from collections.abc import Iterator
 
 from wheelmend.auditing.code.package import Module
-from wheelmend.auditing.code.scopes import Scope, blocks_of, last_name, string_of
+from wheelmend.auditing.code.scopes import Scope, blocks_of, last_name, statements_on, string_of
 
 _REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
 _WRITES_ITS_GLOBALS = (
     rb"(globals|vars)\(\)(\[[^\]\n]*\]+\s*=[^=]|\.(update|setdefault)|\s*[,)]|\s*\n)"
     rb"|(?m:^[ \t]{0,4}(\w+\s*=\s*)?locals\(\)|^\s*exec\()"
-    rb"|sys\.modules\[__name__\]|\bglobal_enum\b|\._convert_\("
+    rb"|sys\.modules\[__name__\]|\bglobal_enum\b"
     rb"|(?m:^\w[\w.]*\(\s*__name__\s*,)"
 )
+_SIGNS_OF_WRITING = (b"ls()", b"vars()", b"exec(", b"__name__]", b"__name__,", b"global_enum")
 _READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
 _TABLE_METHODS = ("get", "keys", "globals")
 _TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
@@ -31,7 +32,7 @@ def may_provide(scope: Scope, name: str) -> bool:
     """Return whether the module may have this name, although nothing in it binds the name."""
     module = scope.module
     if module.matches(_REPLACES_ITSELF):
-        return not _describes_its_names(scope) or _lists(module, name)
+        return not module.mentions("TYPE_CHECKING") or _lists(module, name)
     if writes_its_globals(module):
         return True
     hooks = scope.bindings.get("__getattr__")
@@ -48,15 +49,35 @@ def may_provide(scope: Scope, name: str) -> bool:
 
 def writes_its_globals(module: Module) -> bool:
     """Return whether the module may bind names through `globals()`, `exec` or the like."""
-    return (
-        re.search(_WRITES_ITS_GLOBALS, re.sub(_READS_ITS_GLOBALS, b"", module.source)) is not None
-    )
+    source = module.source
+    if not any(word in source for word in _SIGNS_OF_WRITING):  # much faster than the full search
+        return False
+    return re.search(_WRITES_ITS_GLOBALS, re.sub(_READS_ITS_GLOBALS, b"", source)) is not None
 
 
-def _describes_its_names(scope: Scope) -> bool:
-    """Return whether the module has imports under `if TYPE_CHECKING`."""
-    every_binding = (binding for bindings in scope.bindings.values() for binding in bindings)
-    return any(binding.module and not binding.runs for binding in every_binding)
+def submodule_listing(scope: Scope, name: str) -> str | None:
+    """Return the submodule under which a table such as `{"io": ["load"]}` lists the name."""
+    if not is_lazy(scope):
+        return None
+    for statement in statements_on(scope.body, scope.module.lines_with(name)):
+        tables = (node for node in ast.walk(statement) if isinstance(node, ast.Dict))
+        for table in () if blocks_of(statement) else tables:
+            for key, names in zip(table.keys, table.values, strict=True):
+                if string_of(key) and name in map(string_of, getattr(names, "elts", ())):
+                    return f"{scope.module.name}.{string_of(key)}"
+    return None
+
+
+def refusing_tables(scope: Scope) -> Iterator[ast.Name]:
+    """Yield each `TABLE` for which the module's `__getattr__` has `if name in TABLE: raise`."""
+    for hook in scope.bindings.get("__getattr__", ()):
+        for statement in getattr(hook.node, "body", ()):
+            match statement:
+                case ast.If(
+                    test=ast.Compare(ops=[ast.In()], comparators=[ast.Name() as table]),
+                    body=[ast.Raise()],
+                ):
+                    yield table
 
 
 def _lists(module: Module, name: str) -> bool:

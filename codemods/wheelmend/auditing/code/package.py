@@ -88,6 +88,7 @@ class Module:
     package: Package
     name: str
     path: str
+    _matches: dict[bytes, bool] = field(default_factory=dict, repr=False)
 
     @property
     def is_folder(self) -> bool:
@@ -116,20 +117,22 @@ class Module:
 
     def mentions(self, word: str) -> bool:
         """Return whether the source contains this whole word, in code, strings or comments."""
-        wanted = word.encode()
-        return wanted in self.source and self.matches(rb"\b%s\b" % re.escape(wanted))
+        wanted = re.escape(word.encode())
+        return self.matches(rb"%s\b(?<!\w%s)" % (wanted, wanted))
 
     def matches(self, regex: bytes) -> bool:
-        """Return whether a regular expression matches anywhere in the source."""
-        return re.search(regex, self.source) is not None
+        """Return whether a regular expression matches. It is fastest if it starts with a word."""
+        if regex not in self._matches:
+            self._matches[regex] = re.search(regex, self.source) is not None
+        return self._matches[regex]
 
     def lines_with(self, text: str) -> list[int]:
         """Return the numbers of the lines that contain this text, in order."""
-        wanted = text.encode()
-        if wanted not in self.source:
-            return []
-        lines = enumerate(self.source.splitlines(), 1)
-        return [number for number, line in lines if wanted in line]
+        lines, line = [], 1
+        for before in self.source.split(text.encode())[:-1]:
+            line += before.count(b"\n")
+            lines.append(line)
+        return lines
 
     def imported_module(self, statement: ast.ImportFrom) -> str:
         """Return the absolute name of the module that a `from` import in this module names."""

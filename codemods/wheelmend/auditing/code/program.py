@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelmend.auditing.code.lazy import is_lazy
 from wheelmend.auditing.code.package import Module, Package, parents_of
 from wheelmend.auditing.code.scopes import last_name, qualified_name, string_of
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
@@ -59,12 +60,13 @@ class Program:
     def own_imports(self) -> list[tuple[Site[ast.AST], Module]]:
         """Each place where the package imports one of its own modules, or names it in a string.
 
-        Imports under `if TYPE_CHECKING` are left out.
+        Imports under `if TYPE_CHECKING` are left out, unless they describe lazy imports.
         """
         named: list[tuple[Site[ast.AST], str]] = []
         for one in self.sites.imports:
             bindings = one.site.scope.bindings.get(one.alias or one.name or "", ())
-            if not bindings or any(binding.runs for binding in bindings):
+            for_typing = bindings and not any(binding.runs for binding in bindings)
+            if not for_typing or is_lazy(one.site.scope):
                 named.append((one.site, f"{one.module}.{one.name}"))
         for string in self.sites.strings:
             text = str(string.node.value)

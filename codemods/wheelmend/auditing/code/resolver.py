@@ -6,7 +6,7 @@ from contextlib import suppress
 from typing import TypeVar
 
 from wheelmend.auditing.code import lazy
-from wheelmend.auditing.code.classes import Hierarchy, instance_bindings
+from wheelmend.auditing.code.classes import Hierarchy
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.scopes import Binding, FunctionNode, Scope, last_name, string_of
@@ -15,6 +15,7 @@ from wheelmend.auditing.code.values import MISSING, Class, Function, Instance, M
 Answer = TypeVar("Answer", bound=Value | Missing)
 Replaced = frozenset[tuple[Module | Scope, str]]
 
+_MAX_REEXPORTS = 4
 _PROPERTIES = ("property", "cached_property")
 _TYPE_WRAPPERS = ("Optional", "Final", "ClassVar")
 _MODULE_ATTRIBUTES = frozenset(
@@ -90,7 +91,7 @@ class Resolver:
         assigned = []
         for base in self.hierarchy.known_bases(owner.scope):
             declared = [one for one in base.bindings.get(name, ()) if one.annotation]
-            assigned = declared + instance_bindings(base, name)
+            assigned = declared + self.hierarchy.instance_bindings(base, name)
             if assigned:
                 value = self._agreed_value(assigned)
                 return value if isinstance(value, Instance) else None
@@ -114,10 +115,38 @@ class Resolver:
             return self._agreed_value(bindings)
         if submodule is not MISSING:
             return submodule
+        if any(name in self._keys_of(table, scope) for table in lazy.refusing_tables(scope)):
+            return MISSING
         starred = self.from_star_imports(scope, name)
-        if starred is MISSING and lazy.may_provide(scope, name):
-            return None
-        return starred
+        if starred is not MISSING or not lazy.may_provide(scope, name):
+            return starred
+        provider = self.program.file_of(lazy.submodule_listing(scope, name) or "")
+        return _known(self.attribute(provider, name))
+
+    def _keys_of(self, table: ast.expr, scope: Scope) -> list[str | None]:
+        """Return the keys of a dict display, or of a dict that is made from a list of pairs."""
+        bindings = self.definitions_of(table, scope)
+        match bindings[0].value if len(bindings) == 1 else table:
+            case ast.Dict(keys=keys):
+                return list(map(string_of, keys))
+            case ast.List(elts=pairs):
+                return [string_of(getattr(pair, "elts", [pair])[0]) for pair in pairs]
+            case ast.DictComp(key=ast.Name(), generators=[ast.comprehension(iter=rows, ifs=[])]):
+                return self._keys_of(rows, scope)
+        return []
+
+    def definitions_of(self, node: ast.expr, scope: Scope) -> list[Binding]:
+        """Return the statements that bind a name or a module's attribute, following imports."""
+        bindings: list[Binding] = []
+        if isinstance(node, ast.Name):
+            bindings = list(scope.lookup(node.id))
+        elif isinstance(node, ast.Attribute):
+            bindings = _bindings_in(self.module_named_by(node.value, scope), node.attr)
+        for _ in range(_MAX_REEXPORTS):
+            if len(bindings) == 1 and bindings[0].imported:
+                module = self.program.file_of(bindings[0].module or "")
+                bindings = _bindings_in(module, bindings[0].imported)
+        return bindings
 
     def from_star_imports(self, scope: Scope, name: str) -> Value | Missing:
         """Return what a module gets under this name from its star imports."""
@@ -126,8 +155,9 @@ class Resolver:
             if not star.runs and not lazy.is_lazy(scope):
                 continue
             module = self.program.module(star.module or "")
-            if module is MISSING and not star.runs:
-                continue
+            sibling = self.program.file_of(f"{scope.module.name}.{star.module}")
+            if not star.runs and (module is MISSING or sibling):
+                continue  # A misspelt import that never runs says nothing about the names.
             if not isinstance(module, Module):
                 answer = None
             elif _may_export(module, name):
@@ -195,7 +225,8 @@ class Resolver:
         if isinstance(node, FunctionNode):
             return Function(scope.child(node))
         if isinstance(node, ast.arg) and node.arg == "self" and scope.owner:
-            return Instance(scope.owner)
+            is_plain_method = not scope.has_decorator("classmethod", "staticmethod")
+            return Instance(scope.owner) if is_plain_method and not node.annotation else None
         if binding.annotation:
             return self._annotated(binding.annotation, scope)
         return self.resolve(binding.value, scope) if binding.value else None
@@ -228,15 +259,19 @@ class Resolver:
 
 def _may_export(module: Module, name: str) -> bool:
     """Return whether `import *` may give the name. Most modules need not be parsed to say no."""
-    if not module.source or module.matches(rb"import\s*\*|globals\(\)|__getattr__\(\w+[:)]"):
+    if not module.source or module.matches(rb"import\s*\*"):
         return True
-    if not module.mentions(name) and module.matches(rb"(?m)^__all__ = \[[\w\s\"',]*\]\s*\Z"):
+    if not module.mentions(name) and not lazy.writes_its_globals(module):
         return False
     listed = module.scope.bindings.get("__all__", []) if module.scope else []
     if len(listed) != 1 or module.matches(rb"__all__\.\w+\("):
         return True
     names = [string_of(element) for element in getattr(listed[0].value, "elts", [None])]
     return None in names or name in names
+
+
+def _bindings_in(module: Module | None, name: str) -> list[Binding]:
+    return module.scope.bindings.get(name, []) if module and module.scope else []
 
 
 def _known(answer: Value | Missing) -> Value:

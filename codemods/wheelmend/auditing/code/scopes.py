@@ -154,7 +154,7 @@ class _BindingCollector:
             self._add_walruses(node)
         else:
             self._add_block(scope.body, runs=True)
-        if isinstance(node, ast.Module) and scope.module.matches(rb"\bglobal\b"):
+        if isinstance(node, ast.Module):
             self._add_globals(node)
         return self._bindings
 
@@ -168,11 +168,12 @@ class _BindingCollector:
             self._add(variadic.arg, Binding(self._scope, parameters))
 
     def _add_block(self, block: Sequence[ast.stmt], *, runs: bool) -> None:
+        walrus_lines = self._scope.module.walrus_lines
         for statement in block:
             if isinstance(statement, FunctionNode | ast.ClassDef):
                 self._add(statement.name, Binding(self._scope, statement, runs=runs))
                 continue
-            if spans_any(statement, self._scope.module.walrus_lines):
+            if walrus_lines and spans_any(statement, walrus_lines):
                 self._add_walruses(statement)
             self._add_statement(statement, runs=runs)
             for_typing = isinstance(statement, ast.If) and is_type_checking(statement.test)
@@ -226,7 +227,7 @@ class _BindingCollector:
 
     def _add_globals(self, module: ast.Module) -> None:
         """Add the names that a function may bind through a `global` statement."""
-        for statement in statements_on(module.body, self._scope.module.lines_with("global")):
+        for statement in statements_on(module.body, self._scope.module.lines_with("global ")):
             if isinstance(statement, ast.Global):
                 for name in statement.names:
                     self._add(name, Binding(self._scope, statement))
@@ -271,7 +272,7 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
     """Yield the statements, at any depth, that span one of these ascending lines."""
-    for statement in block:
+    for statement in block if lines else ():
         if spans_any(statement, lines):
             yield statement
             for inner in blocks_of(statement):

@@ -1,8 +1,9 @@
 """Collects the places in a module that the rules look at, each with its scope."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import Generic, TypeVar
 
 from wheelmend.auditing.code.package import Module
@@ -29,6 +30,28 @@ class Site(Generic[Node]):
     @property
     def line(self) -> int:
         return getattr(self.node, "lineno", 1)
+
+    def ancestors(self) -> Iterator[tuple[ast.AST, ast.AST]]:
+        """Yield each node around the site, innermost first, with its child that holds the site."""
+        top = self.scope.module.scope
+        path = _path_to(self.node, self.line, top.node) if top else []
+        return ((parent, child) for child, parent in pairwise(path))
+
+
+def _path_to(target: ast.AST, line: int, node: ast.AST) -> list[ast.AST]:
+    """Return the nodes from the target up to `node`, or none if the target is not in it."""
+    if node is target:
+        return [node]
+    for child in ast.iter_child_nodes(node):
+        # A definition's first line is that of its `def` or `class`, below the decorators.
+        if isinstance(child, ast.stmt):
+            first = min(one.lineno for one in [child, *getattr(child, "decorator_list", ())])
+            if not first <= line <= (child.end_lineno or line):
+                continue
+        path = _path_to(target, line, child)
+        if path:
+            return [*path, node]
+    return []
 
 
 @dataclass(frozen=True)
@@ -98,6 +121,8 @@ class _SiteCollector:
         elif type(node) is ast.Constant:
             if type(node.value) is str:
                 self._sites.strings.append(Site(node, scope))
+        elif type(node) is ast.keyword:
+            self.visit(node.value, scope)
         elif isinstance(node, ast.stmt):
             if self._lines is None or spans_any(node, self._lines):
                 self._visit_statement(node, scope)

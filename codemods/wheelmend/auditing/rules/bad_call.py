@@ -3,7 +3,6 @@
 import ast
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.classes import instance_bindings
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.auditing.finding import Finding
@@ -43,7 +42,7 @@ class BadCall(Rule):
         if method.receiver is None:
             return False
         analysis, name = self.analysis, method.scope.name
-        subclasses = [cls for cls in analysis.sites.classes if instance_bindings(cls, name)]
+        subclasses = list(analysis.sites.classes)
         for package in {analysis.program.package, method.receiver.module.package}:
             subclasses += filter(None, (one.owner for one in package.methods_named(name)))
         for cls in subclasses:

@@ -41,7 +41,7 @@ class DanglingString(Rule):
 
     def _is_loaded(self, site: Site[ast.Constant]) -> bool:
         """Return whether the string stands where registries and settings hold such names."""
-        for parent, child in self.analysis.guards.ancestors(site):
+        for parent, child in site.ancestors():
             if isinstance(parent, ast.Call):
                 return ":" in str(site.node.value) or bool(_LOADING_CALL.search(last_name(parent)))
             if isinstance(parent, ast.Dict):

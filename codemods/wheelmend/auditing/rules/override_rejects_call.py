@@ -32,9 +32,9 @@ class OverrideRejectsCall(Rule):
             return None
         function = replacement.own.scope
         site = Site(function.node, function.parent or function)
-        for call in analysis.callers.calls_of(replacement):
+        for call in analysis.callers.calls_of(replacement, own.rejection):
             reason = own.rejection(call.node)
-            if not reason or original.rejection(call.node):
+            if original.rejection(call.node):
                 continue
             if analysis.callers.is_superseded(call.scope, replacement):
                 continue

@@ -70,7 +70,7 @@ class StaleDefault(Rule):
         """Return the parameters that some call passes, in the dependency or in the package."""
         name = replacement.original.scope.name
         calls = [site for site in self.analysis.sites.calls if last_name(site.node) == name]
-        calls += self.analysis.callers.calls_of(replacement)
+        calls += self.analysis.callers.calls_of(replacement, own.given_by)
         return {given for site in calls for given in own.given_by(site.node)}
 
     examples = (

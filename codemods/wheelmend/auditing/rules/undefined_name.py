@@ -90,7 +90,7 @@ class UndefinedName(Rule):
         name, module = site.node.id, site.scope.module
         bindings = site.scope.lookup(name)
         # A local name, or a class's, that is only declared may still be assigned unseen.
-        if any(one.runs or not one.module for one in bindings):
+        if bindings and any(one.runs or not one.module for one in bindings):
             return False
         resolver = self.analysis.resolver
         if not module.scope or resolver.from_star_imports(module.scope, name) is not MISSING:
@@ -106,7 +106,7 @@ class UndefinedName(Rule):
 
     def _undefined(self, site: Site[ast.Name]) -> Finding:
         name = site.node.id
-        parent, _child = next(self.analysis.guards.ancestors(site))
+        parent, _child = next(site.ancestors())
         is_standard_module = name in sys.stdlib_module_names and isinstance(parent, ast.Attribute)
         instead = ""
         if site.scope.lookup(name):
