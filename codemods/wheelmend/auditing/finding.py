@@ -1,8 +1,11 @@
 """What an audit reports."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
+
+EditKeys = Mapping[str, str]
+"""The keys of an `[[edit]]`, without `file`."""
 
 
 class Severity(str, Enum):
@@ -29,7 +32,7 @@ class Finding:
         instead: What is there instead, such as the real signature or a name's new module.
         hint: The next step.
         code: The text of the line.
-        remedy: The keys of an edit that fixes it, if one remedy is certain.
+        remedy: The edits that fix it, if one remedy is certain.
         reachable: Whether imports lead to the file from the package's top or its entry points.
         known: The reason under which `[audit]` lists it as known, or None.
     """
@@ -43,7 +46,7 @@ class Finding:
     instead: str = ""
     hint: str = ""
     code: str = ""
-    remedy: Mapping[str, str] | None = field(default=None, compare=False)
+    remedy: Sequence[EditKeys] = field(default=(), compare=False)
     reachable: bool = True
     known: str | None = None
 

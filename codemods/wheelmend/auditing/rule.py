@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from wheelmend.auditing.analysis import Analysis
 from wheelmend.auditing.code.sites import Site
-from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.finding import EditKeys, Finding, Severity
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class Rule:
         *,
         hint: str,
         instead: str = "",
-        remedy: Mapping[str, str] | None = None,
+        remedy: Sequence[EditKeys] = (),
     ) -> Finding:
         """Return a finding of this rule at a site. `Finding` describes the arguments."""
         return Finding(

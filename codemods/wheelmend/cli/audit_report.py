@@ -146,6 +146,6 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "hint": finding.hint,
         "code": finding.code,
         "reachable": finding.reachable,
-        "fixable": finding.remedy is not None,
+        "fixable": bool(finding.remedy),
         "known": finding.known,
     }

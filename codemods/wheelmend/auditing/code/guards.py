@@ -127,7 +127,7 @@ def _is_never_evaluated(parent: ast.AST, child: ast.AST, scope: Scope) -> bool:
         return True
     if child not in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
         return False
-    is_postponed = any(one.module == "__future__" for one in scope.lookup("annotations"))
+    is_postponed = scope.module.matches(rb"from __future__ import[\w\s,(]*annotations")
     return is_postponed or (isinstance(parent, ast.AnnAssign) and scope.is_function)
 
 

@@ -12,7 +12,7 @@ from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import MISSING, Missing
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
-_MAKES_MODULES = rb"sys\.modules(\[(?!__name__\])|\.(setdefault|update))|sys\.meta_path"
+_MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"
 
 
 @dataclass(eq=False)
@@ -123,13 +123,12 @@ class Program:
         chain = [parent, *filter(None, map(self.file_of, parents_of(parent.name)))]
         if _is_shared_folder(chain):
             return True
-        if parent.matches(_EXTENDS_PATH) or (
-            parent.matches(_MAKES_MODULES) and not parent.is_folder
-        ):
+        *inner, top = chain
+        if parent.matches(_EXTENDS_PATH) or any(one.matches(_MAKES_MODULES) for one in inner):
             return True
-        if parent.package is self.package:
-            return False  # Its own hooks are read in `supplied_modules`.
-        return any(one.matches(_MAKES_MODULES) and one.mentions(word) for one in chain)
+        # Many top packages add a few aliases. The audited one's are read in `supplied_modules`.
+        is_dependency = top.package is not self.package
+        return is_dependency and top.matches(_MAKES_MODULES) and top.mentions(word)
 
 
 def _is_shared_folder(chain: Sequence[Module]) -> bool:

@@ -181,10 +181,8 @@ class Resolver:
         if isinstance(first, FunctionNode) and definer.child(first).has_decorator(*_PROPERTIES):
             return self._annotated(first.returns, definer) if on_instance else None
         value = self._agreed_value(bindings)
-        if not isinstance(value, Function):
-            return value if isinstance(value, Instance) else None
-        if value.scope.parent is not definer:
-            return None
+        if not isinstance(value, Function) or value.scope.parent is not definer:
+            return None  # Any other attribute of a class may be a descriptor.
         is_bound = on_instance and not value.scope.has_decorator("staticmethod")
         is_bound = is_bound or value.scope.has_decorator("classmethod")
         receiver = cls if on_instance and not skip else None
@@ -253,7 +251,8 @@ class Resolver:
                 return self._annotated(inner if is_wrapper else generic, scope)
             case ast.Name() | ast.Attribute():
                 value = self.resolve(annotation, scope)
-                return Instance(value.scope) if isinstance(value, Class) else None
+                if isinstance(value, Class) and not _is_protocol(value.scope):
+                    return Instance(value.scope)
         return None
 
 
@@ -272,6 +271,11 @@ def _may_export(module: Module, name: str) -> bool:
 
 def _bindings_in(module: Module | None, name: str) -> list[Binding]:
     return module.scope.bindings.get(name, []) if module and module.scope else []
+
+
+def _is_protocol(cls: Scope) -> bool:
+    """Return whether the class only describes its values, which need not be its instances."""
+    return any("Protocol" in ast.unparse(base) for base in getattr(cls.node, "bases", ()))
 
 
 def _known(answer: Value | Missing) -> Value:

@@ -65,9 +65,11 @@ class Signature:
         return f"({', '.join(parts)})"
 
     def given_by(self, call: ast.Call) -> list[str]:
-        """Return the names that the call certainly passes: first by position, then by keyword."""
+        """Return the parameters that the call certainly passes: first by position, then by keyword."""
         positional = [one.name for one in self.parameters if one.by_position]
-        return positional[: _count_before_star(call)] + _keywords_of(call)
+        by_keyword = {one.name for one in self.parameters if one.by_keyword}
+        keywords = [name for name in _keywords_of(call) if name in by_keyword]
+        return positional[: _count_before_star(call)] + keywords
 
     def rejection(self, call: ast.Call) -> str | None:
         """Return why the call raises TypeError, as the end of a sentence, or None."""
@@ -84,7 +86,7 @@ class Signature:
         if count > limit and not self.has_args:
             return f"takes at most {limit} positional argument{'s' * (limit != 1)}, not {count}"
         given = self.given_by(call)
-        twice = sorted({name for name in given if given.count(name) > 1} & keywords)
+        twice = sorted({name for name in given if given.count(name) > 1})
         if twice:
             return f"gets the {_counted('argument', twice)} twice"
         absent = [one.name for one in self.parameters if one.is_required and one.name not in given]

@@ -121,7 +121,7 @@ class UndefinedName(Rule):
             f"`{name}` is not defined in `{site.scope.module.name}`",
             instead=instead,
             hint="Import or define it.",
-            remedy={"op": "add_import", "code": f"import {name}"} if is_certain else None,
+            remedy=[{"op": "add_import", "code": f"import {name}"}] if is_certain else [],
         )
 
     examples = (

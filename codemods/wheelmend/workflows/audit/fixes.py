@@ -79,7 +79,7 @@ def _free_name(finding: Finding, taken: set[str]) -> str:
 def _patch_for(cause: Sequence[Finding], version: Version) -> str:
     about = {"summary": f"{cause[0].message[0].upper()}{cause[0].message[1:]}."}
     about["versions"] = f"=={version.public}"
-    counts = Counter((one.file, tuple(one.remedy.items())) for one in cause if one.remedy)
+    counts = Counter((one.file, tuple(edit.items())) for one in cause for edit in one.remedy)
     edits = []
     for (file, keys), count in counts.items():
         remedy: dict[str, Any] = dict(keys)
