@@ -1,4 +1,4 @@
-"""Write docs/operations.md and docs/schema.json from the operations' own fields and examples."""
+"""Write the reference pages and the schema from the operations' and the rules' own definitions."""
 
 import difflib
 import inspect
@@ -9,6 +9,7 @@ from textwrap import dedent
 
 import msgspec
 
+from wheelmend.auditing.rules.registry import RULES
 from wheelmend.editing.code_edit import CodeEdit
 from wheelmend.editing.edit import Edit, Example
 from wheelmend.ops.registry import FAMILIES
@@ -24,12 +25,21 @@ INTRODUCTION = """\
 Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
 Every example below is also a test. Those that name no `file` edit one Python file.
 """
+RULES_INTRODUCTION = """\
+# Audit rules
+
+<!-- Written by `make docs` from codemods/wheelmend/auditing/rules/. Edit it there. -->
+
+[`audit`](audit.md) runs all of these. In the examples, which are also tests, `plugin` is audited
+against `host`.
+"""
 
 
 def pages() -> dict[str, str]:
     """Return the text of each generated page, by its file name."""
     return {
         "operations.md": "\n".join(_reference()),
+        "audit-rules.md": "\n".join(_audit_rules()),
         "schema.json": json.dumps(json_schema(), indent=2) + "\n",
     }
 
@@ -87,6 +97,21 @@ def _example(operation: type[Edit], example: Example) -> Iterator[str]:
             lines = list(difflib.unified_diff(old, new, n=99))[3:]
             yield from (line.rstrip() for line in lines)
     yield "```\n"
+
+
+def _audit_rules() -> Iterator[str]:
+    """Yield the lines of audit-rules.md."""
+    yield RULES_INTRODUCTION
+    for rule in RULES:
+        yield f"## {rule.name}\n\n**{rule.severity.capitalize()}.** {inspect.getdoc(rule)}\n"
+        for example in rule.examples:
+            verdict = "Reported" if example.finds else "Not reported"
+            yield f"{verdict}: {example.title[0].lower()}{example.title[1:]}.\n\n```python"
+            for package, files in (("host", example.host), ("plugin", example.plugin)):
+                for path, content in _files(files).items():
+                    if content:
+                        yield f"# {path or f'{package}/__init__.py'}\n{content}"
+            yield "```\n"
 
 
 def _name(operation: type[Edit]) -> str:

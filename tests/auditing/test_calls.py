@@ -49,10 +49,10 @@ def test_a_call_is_reported_exactly_if_python_rejects_it(definition, callee):
     "definition",
     [
         "@dataclass\nclass C:\n    a: int\n    b: int = 1",
-        "@dataclass\nclass C:\n    a: int\n    b: int = field(init=False)\n    c: ClassVar[int] = 1",
-        "@dataclass\nclass C:\n    a: int\n    _: KW_ONLY\n    b: list = field(default_factory=list)",
+        "@dataclass\nclass C:\n    a: int\n    b: int = field(init=False)\n    c: ClassVar = 1",
+        "@dataclass\nclass C:\n    a: int\n    _: KW_ONLY\n    b: int = field(default=1)",
         "@dataclass(kw_only=True)\nclass B:\n    b: int\n@dataclass\nclass C(B):\n    a: int",
-        "@dataclass\nclass B:\n    a: int = 1\n@dataclass\nclass D(B):\n    a: int\nclass C(D): ...",
+        "@dataclass\nclass B:\n    a: int = 1\n@dataclass\nclass D(B): a: int\nclass C(D): ...",
         "class C(NamedTuple):\n    a: int\n    b: int = 1",
     ],
 )

@@ -51,11 +51,11 @@ def test_a_branch_is_reported_only_if_it_is_known_that_it_can_run(condition, in_
         "try:\n    host.gone\nexcept (OSError, Exception):\n    pass",
         "try:\n    import new\nexcept ImportError:\n    host.gone",
         "with contextlib.suppress(AttributeError):\n    host.gone",
-        "try:\n    import a\n    NEW = True\nexcept ImportError:\n    NEW = False\nif NEW: host.gone",
+        "try:\n    import a\n    NEW = 1\nexcept ImportError:\n    NEW = 0\nif NEW: host.gone",
         "OLD = Version(host.__version__) < Version('1')\nif OLD:\n    host.gone",
         "def has_it():\n    return hasattr(host, 'gone')\nif has_it():\n    host.gone",
         "def old():\n    host.gone\nif host_is('0.9'):\n    old()",
-        "def f():\n    try:\n        import a\n    except ImportError:\n        return\n    host.gone",
+        "def f():\n    try: import a\n    except ImportError: return\n    host.gone",
     ],
 )
 def test_guarded(code):

@@ -43,7 +43,7 @@ def test_a_call_is_followed_through_a_lazy_table(init):
         "def __getattr__(name):\n    return getattr(other, name)",
         "def __getattr__(name):\n    if name.startswith('G'):\n        return 1\n    raise E",
         "def __getattr__(name):\n    try:\n        return load(name)\n    except E:\n        raise",
-        "from os import TABLE\ndef __getattr__(n):\n    if n in TABLE:\n        return 1\n    raise E",
+        "from os import T\ndef __getattr__(n):\n    if n in T:\n        return 1\n    raise E",
         "__getattr__ = make_hook()",
         "import sys\nsys.modules[__name__] = Anything()",
         "for name in NAMES:\n    globals()[name] = 1",
@@ -71,7 +71,7 @@ def test_a_module_that_may_have_the_name_is_not_reported(init):
         "Gone: int",
         "from .core import *",
         "def f():\n    Gone = 1",
-        "from os import *\nOLD = {'Gone': 1}\ndef __getattr__(n):\n    if n in OLD:\n        raise E",
+        "from os import *\nOLD = {'Gone': 1}\ndef __getattr__(n):\n    if n in OLD: raise E",
     ],
 )
 def test_a_name_that_is_only_mentioned_is_missing(init):

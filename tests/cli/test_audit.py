@@ -111,6 +111,16 @@ def test_fix_writes_patches_that_build_and_remove_the_findings(project, host):
     assert project.run("build", "acme").exit_code == 0
 
 
+def test_fix_leaves_a_namesake_that_rejects_the_call(project):
+    host = {"host/__init__.py": "", "host/v2.py": "def sample(request, top_k): ...\n"}
+    project.server.add(make_wheel(project.root / "upstream", host, name="host"))
+    project.release("1.0", "from host import sample\nsample(1)\n")
+    result = project.run("audit", "acme", "--version", "1.0", "--against", "host==1.0", "--fix")
+    assert result.exit_code == 1
+    assert "No patch for `host.sample`" in result.stderr
+    assert not (project.root / "vendor_specs").exists()
+
+
 def test_against_a_wheel_or_an_sdist_that_is_not_built(project, acme, host):
     sdist = make_sdist(project.root, {**HOST, "setup.py": "raise SystemExit(1)"}, name="host")
     for source in (host, sdist):

@@ -15,6 +15,7 @@ from wheelmend.errors import ErrorPlace, InputError, PatchError
 ERROR_KEYS = {"kind", "where", "what", "details", "hint", "subject", *ErrorPlace.__annotations__}
 # For each command: valid arguments, and the function that does its work.
 CALLS = {
+    "audit": ("acme", "workflows.audit.run.audit"),
     "build": ("acme", "workflows.build.build"),
     "cache": ("info", "workflows.cache.cache_info"),
     "capture": ("acme new --edited edited", "workflows.capture.run.capture"),

@@ -86,7 +86,7 @@ def test_only_the_output_module_prints_text():
             called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
             if called in ("print", "click.echo", "click.secho"):
                 printing.add(path.name)
-    assert printing - {"audit_report.py"} == {"output.py", "printer.py"}  # the printer writes JSON
+    assert printing == {"output.py", "printer.py"}  # the printer writes JSON
 
 
 @pytest.mark.parametrize("way", sorted({*ONE_LINE, "details"} - {"quoted", "problem"}))

@@ -3,11 +3,9 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-import click
-
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.cli import markdown
-from wheelmend.cli.output import one_line, say
+from wheelmend.cli.output import one_line, say, say_labelled
 from wheelmend.workflows.audit.result import Audit, by_cause
 
 _MOST_PLACES = 5
@@ -36,8 +34,8 @@ def say_audit(audit: Audit) -> None:
 
 def _say_cause(cause: Sequence[Finding], audit: Audit) -> None:
     first = cause[0]
-    label = click.style(f"{first.severity}[{first.rule}]:", fg=_COLOURS[first.severity], bold=True)
-    click.echo(f"{label} {one_line(first.message)}")
+    label = f"{first.severity}[{first.rule}]:"
+    say_labelled(label, one_line(first.message), colour=_COLOURS[first.severity])
     for line in _details(cause, audit):
         say(f"  {line}")
     say(f"  next: {_next_step(cause)}\n")

@@ -1,7 +1,7 @@
 """Finds the package's replacements for a dependency's code, and the calls that reach them."""
 
 import ast
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -11,6 +11,7 @@ from wheelmend.auditing.code.scopes import Scope, last_name, statements_on
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import Class, Function, Instance
 
+_USE = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)(?<!self\.%(name)s)(?<!super\(\)\.%(name)s)[(,)]"
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
 
 
@@ -42,7 +43,7 @@ class Callers:
     """Searches the packages by text first, so that only modules with a match are parsed."""
 
     resolver: Resolver
-    _sites: dict[tuple[Package, str], Sites] = field(default_factory=dict)
+    _sites: dict[tuple[object, ...], Sites] = field(default_factory=dict)
 
     @cached_property
     def replacements(self) -> list[Replacement]:
@@ -92,7 +93,13 @@ class Callers:
         Resolving a callee parses more modules, so `wanted` is asked first.
         """
         name = replacement.original.scope.name
-        for call in self._sites_near(replacement.dependency, name).calls:
+        bases = (
+            self.resolver.hierarchy.known_bases(replacement.receiver)
+            if replacement.receiver
+            else []
+        )
+        family = [base.module for base in bases if base.module.package is replacement.dependency]
+        for call in self._sites_near(replacement.original.scope, family).calls:
             is_candidate = last_name(call.node) == name and wanted(call.node)
             if is_candidate and self._reaches(call.node.func, call.scope, replacement):
                 yield call
@@ -127,13 +134,13 @@ class Callers:
         function = scope.method or scope.outermost
         if any(one.assignment and one.original.scope is function for one in self.replacements):
             return True
-        if function.owner:
-            return self._has_rival(function, function.owner, replacement)
+        if function.owner and self._has_rival(function, function.owner, replacement):
+            return True
         if not function.is_function or depth > _MAX_DEPTH:
             return False
         if any(self.resolver.program.package.mentioning(f"{function.name}(")):
             return False
-        calls = self._sites_near(function.module.package, function.name).calls
+        calls = self._sites_near(function, [function.module]).calls
         callers = [call.scope for call in calls if last_name(call.node) == function.name]
         return bool(callers) and all(
             self.is_superseded(caller, replacement, depth + 1) for caller in callers
@@ -155,12 +162,18 @@ class Callers:
                 return True
         return False
 
-    def _sites_near(self, package: Package, name: str) -> Sites:
-        if (package, name) not in self._sites:
-            used = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)[(,)]" % {b"name": name.encode()}
-            modules = [module for module in package.mentioning(name) if module.matches(used)]
-            self._sites[package, name] = sites_in(modules, near=name)
-        return self._sites[package, name]
+    def _sites_near(self, function: Scope, family: Sequence[Module]) -> Sites:
+        """Return the statements of the function's package that may use it.
+
+        `self.name` and `super().name` mean a method only in `family`, the modules of its classes.
+        """
+        package, name = function.module.package, function.name
+        key = (name, package, *family)
+        if key not in self._sites:
+            used = _USE % {b"name": name.encode()}
+            others = [module for module in package.mentioning(name) if module.matches(used)]
+            self._sites[key] = sites_in(dict.fromkeys([*family, *others]), near=name)
+        return self._sites[key]
 
 
 def _calls_super(cls: Scope, name: str) -> bool:

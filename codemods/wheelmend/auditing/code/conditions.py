@@ -158,15 +158,16 @@ class Conditions:
 
     def _is_defined_by_probe(self, node: ast.expr, scope: Scope, depth: int) -> bool:
         bindings = self.resolver.definitions_of(node, scope)
+        # A dependency's own flags and helpers test hardware and other packages, not its release.
+        if not bindings or bindings[0].scope.module.package is not self.resolver.program.package:
+            return False
         if len(bindings) > 1 and bindings[0].scope.parent is None:
             # A flag that a `try` or an `if` sets, such as HAS_FEATURE.
             return not any(isinstance(one.node, ast.Global) for one in bindings)
         for binding in bindings:
             if isinstance(binding.node, ast.FunctionDef):
                 inner = binding.scope.child(binding.node)
-                # A dependency's own helpers test hardware and other packages, not its own release.
-                is_own = inner.module.package is self.resolver.program.package
-                is_predicate = is_own and len(inner.body) <= _MAX_PREDICATE_STATEMENTS
+                is_predicate = len(inner.body) <= _MAX_PREDICATE_STATEMENTS
                 if is_predicate and self._probes_environment(binding.node, inner, depth + 1):
                     return True
             elif binding.value and self._probes_environment(binding.value, binding.scope, depth):

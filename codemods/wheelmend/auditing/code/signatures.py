@@ -65,7 +65,7 @@ class Signature:
         return f"({', '.join(parts)})"
 
     def given_by(self, call: ast.Call) -> list[str]:
-        """Return the parameters that the call certainly passes: first by position, then by keyword."""
+        """Return the parameters that the call certainly passes, by position or by keyword."""
         positional = [one.name for one in self.parameters if one.by_position]
         by_keyword = {one.name for one in self.parameters if one.by_keyword}
         keywords = [name for name in _keywords_of(call) if name in by_keyword]

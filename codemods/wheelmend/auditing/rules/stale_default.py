@@ -53,7 +53,8 @@ class StaleDefault(Rule):
         sources = {}
         name = replacement.original.scope.name
         family = self._family(replacement)
-        for version in replacement.dependency.methods_named(name, mentioning=read):
+        spellings = [spelling % one for one in read for spelling in (".%s", '"%s"', "'%s'")]
+        for version in replacement.dependency.methods_named(name, mentioning=spellings):
             bases = self.analysis.as_shipped.hierarchy.known_bases(version.owner or version)
             if family.intersection(bases):
                 sources.update(_attributes_of_arguments(version, read))

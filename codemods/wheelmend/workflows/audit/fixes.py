@@ -51,15 +51,28 @@ def write_fixes(
             continue
         patches[name], causes[name] = text, cause
     if patches:
-        gone = difference(findings, audit_with(_with(home.vendor, patches)))
-        gone_places = {finding.identity for finding in gone}
+        remaining = audit_with(_with(home.vendor, patches))
         for name, cause in causes.items():
-            if not any(finding.identity in gone_places for finding in cause):
-                reporter.warn(f"No patch for `{cause[0].symbol}`: the finding would remain.")
+            doubt = _doubt(cause, findings, remaining)
+            if doubt:
+                reporter.warn(f"No patch for `{cause[0].symbol}`: {doubt}.")
                 del patches[name]
     if patches:
         home.write(patches, default_version=default_version)
     return _with(home.vendor, patches), tuple(home.folder / name for name in patches)
+
+
+def _doubt(cause: Sequence[Finding], before: Sequence[Finding], after: Sequence[Finding]) -> str:
+    """Return why the audit of the patched files speaks against a cause's patch, or ""."""
+    gone = {finding.identity for finding in difference(before, after)}
+    if not any(finding.identity in gone for finding in cause):
+        return "the finding would remain"
+    # What has the same name but takes other arguments may be another thing altogether.
+    imported = {edit["code"].split()[-1] for finding in cause for edit in finding.remedy}
+    for added in difference(after, before):
+        if added.symbol.partition(".")[0] in imported:
+            return f"with it, {added.message}"
+    return ""
 
 
 def _with(vendor: Vendor, patches: dict[str, bytes]) -> Vendor:
