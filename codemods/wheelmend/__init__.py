@@ -40,10 +40,13 @@ if TYPE_CHECKING:
     from wheelmend.workflows.checks.options import PytestOptions as PytestOptions
     from wheelmend.workflows.checks.run import check as check
     from wheelmend.workflows.diff import diff as diff
+    from wheelmend.workflows.find import find as find
     from wheelmend.workflows.hotfix.run import hotfix as hotfix
     from wheelmend.workflows.hotfix.run import undo_hotfix as undo_hotfix
     from wheelmend.workflows.init.check import scaffold_check as scaffold_check
     from wheelmend.workflows.init.run import init as init
+    from wheelmend.workflows.mail import diff_as_mail as diff_as_mail
+    from wheelmend.workflows.show import show as show
     from wheelmend.workflows.survey.run import survey as survey
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor
     from wheelmend.workflows.vendors.load import load_vendors as load_vendors

@@ -60,6 +60,7 @@ class WheelmendError(Exception):
     Attributes:
         what: The problem, in one line.
         hint: The next step.
+        command: A command line that the hint leads up to, ready to copy, or None.
         details: Quoted material, such as the nearest code or the end of a log.
         kind: The problem, for programs.
         subject: A place that no field below describes, such as an option or a URL.
@@ -77,6 +78,7 @@ class WheelmendError(Exception):
 
     exit_status: ClassVar[int] = 2
     kind = ErrorKind.BAD_INPUT
+    command: str | None = None
 
     patch: str | None = None
     edit: int | None = None
@@ -159,7 +161,7 @@ class WheelmendError(Exception):
 
     def __str__(self) -> str:
         headline = f"{self.where}: {self.what}" if self.where else self.what
-        return "\n".join(filter(None, [headline, self.details, self.hint]))
+        return "\n".join(filter(None, [headline, self.details, self.hint, self.command]))
 
 
 class SpecError(WheelmendError):

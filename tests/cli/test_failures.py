@@ -12,7 +12,8 @@ from wheelmend.cli.main import COMMANDS, cli
 from wheelmend.cli.messages import error_text
 from wheelmend.errors import ErrorPlace, InputError, PatchError
 
-ERROR_KEYS = {"kind", "where", "what", "details", "hint", "subject", *ErrorPlace.__annotations__}
+ERROR_KEYS = {"kind", "where", "what", "details", "hint", "command", "subject"}
+ERROR_KEYS |= set(ErrorPlace.__annotations__)
 # For each command: valid arguments, and the function that does its work.
 CALLS = {
     "audit": ("acme", "workflows.audit.run.audit"),
@@ -20,12 +21,14 @@ CALLS = {
     "cache": ("info", "workflows.cache.cache_info"),
     "capture": ("acme new --edited edited", "workflows.capture.run.capture"),
     "diff": ("acme", "workflows.diff.diff"),
+    "find": ("acme LIMIT", "workflows.find.find"),
     "hotfix": ("acme --container app", "workflows.hotfix.run.hotfix"),
     "init": ("", "workflows.init.run.init"),
     "list": ("", "workflows.vendors.load.load_vendors"),
     "pin": ("acme", "workflows.vendors.pin.pin"),
     "scaffold": ("acme limit", "workflows.init.check.scaffold_check"),
     "schema": ("", "spec.schema.json_schema"),
+    "show": ("acme.whl", "workflows.show.show"),
     "survey": ("acme", "workflows.survey.run.survey"),
     "test": ("acme", "workflows.checks.run.check"),
     "unpack": ("acme --out edited", "workflows.capture.unpack.unpack"),

@@ -2,9 +2,11 @@ import random
 import signal
 import subprocess
 import sys
+from contextlib import contextmanager
 
 import pytest
 
+import wheelmend
 from tests.support.projects import backport, replacement
 from tests.support.sdists import make_sdist
 from tests.support.wheels import sha256_of
@@ -265,7 +267,9 @@ def test_a_package_that_no_index_has(project):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        (["--versions", "1"], 'Did you mean "==1"?'),
+        (["--versions", "1,7"], "acme has no release 7"),
+        (["--version", "latest"], "`latest` is not a version"),
+        (["--versions", "=1"], "is not a version specifier"),
         (["--versions", ">5"], "go from 1 to 2"),
     ],
 )
@@ -298,3 +302,41 @@ def test_a_survey_can_be_stopped_while_a_server_stalls(project, monkeypatch):
             assert process.wait(20) == 128 + signal.SIGTERM
         finally:
             process.kill()
+
+
+@pytest.mark.parametrize(
+    "arguments",
+    [
+        ["--versions", "3,1"],
+        ["--versions", "1.0, 3"],
+        ["--version", "3", "--version", "1", "--version", "3"],
+        ["--versions", "<2", "--version", "3"],
+    ],
+    ids=" ".join,
+)
+def test_a_list_of_releases(project, arguments):
+    project.vendor(limit=replacement("<9"))
+    publish(project, BROKEN, MOVED, BROKEN)
+    survey = project.json("survey", "acme", *arguments)
+    assert list(column(survey).items()) == [("1", "applied"), ("3", "applied")]
+
+
+def test_a_patch_out_of_range_is_tried_with_what_it_depends_on(project):
+    second = replacement("==1", "2", "3", keys="depends_on = ['limit']")
+    project.vendor(limit=replacement("==1"), again=second)
+    publish(project, BROKEN, BROKEN, FIXED, MOVED)
+    fits = column(project.json("survey", "acme"), "again", "fit")
+    assert fits == {"1": "applied", "2": "applied", "3": "applied", "4": "failed"}
+
+
+def test_each_release_is_counted_as_progress(project):
+    class Counting(wheelmend.Reporter):
+        @contextmanager
+        def counted_work(self, label, total):
+            yield lambda: done.append(total)
+
+    done = []
+    project.vendor(limit=replacement("<9"))
+    publish(project, BROKEN, BROKEN, BROKEN)
+    wheelmend.survey(wheelmend.load_vendor("acme"), ["1", "3"], reporter=Counting())
+    assert done == [2, 2]

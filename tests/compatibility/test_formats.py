@@ -60,6 +60,11 @@ def test_the_mended_wheel_verifies(project):
     assert [patch["id"] for patch in report["patches"]] == [patch["id"] for patch in recorded]
 
 
+def test_the_mended_wheel_shows_its_diff(project):
+    shown = project.json("show", zip_wheel(project.root / "mended", WHEEL))
+    assert shown["diff"] == project.json("diff", "acme")["diff"]
+
+
 def test_a_build_from_the_mended_wheel_undoes_its_patches(project):
     mended = zip_wheel(project.root / "mended", WHEEL)
     project.vendor(name="other", limit=replacement("==1.0", code="7"))

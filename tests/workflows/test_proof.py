@@ -92,7 +92,7 @@ def test_a_failed_check_overrules_other_proof(build, patch, spec_format, other):
     ("check", "options"), [(None, {}), (PASSES, {"test": False}), (CANNOT_RUN, {}), (SKIPS, {})]
 )
 def test_an_unproven_patch_fails_unless_its_check_ran(build, check, options):
-    with pytest.raises(PatchError, match=r"wheelmend rebase acme --version 1\.0") as caught:
+    with pytest.raises(PatchError, match=r"wheelmend rebase acme --from \S+\.whl") as caught:
         build(vendor(UNPROVEN, check), **options)
     result = caught.value.plan.patches[0]
     assert (result.outcome, result.proven, result.problems[0].kind) == ("failed", False, "unproven")

@@ -1,7 +1,7 @@
 """Words an error from its fields, for people and as JSON."""
 
 from wheelmend.cli.lines import escaped
-from wheelmend.cli.output import say, say_block, say_labelled
+from wheelmend.cli.output import say, say_block, say_labelled, say_verbatim
 from wheelmend.errors import WheelmendError
 
 _LONG_PLACE = 100  # After a place with more characters, the problem gets a line of its own.
@@ -16,11 +16,14 @@ def say_error(error: WheelmendError, *, label: str = "error") -> None:
     say_block(error.details, indent="  ", err=True)
     if error.hint:
         say_labelled("  next:", error.hint, err=True)
+    if error.command:
+        say_verbatim(f"    {error.command}", err=True)
 
 
 def error_text(error: WheelmendError) -> str:
     """Return an error as plain text, to quote in a report."""
     parts = [*map(escaped, _headline(error)), error.details, escaped(error.hint)]
+    parts.append(escaped(error.command or ""))
     return "\n".join(filter(None, parts))
 
 
@@ -32,6 +35,7 @@ def error_json(error: WheelmendError) -> dict[str, object]:
         "what": error.what,
         "details": error.details,
         "hint": error.hint,
+        "command": error.command,
         "subject": error.subject or None,
         **error.place,
     }

@@ -4,11 +4,14 @@ from collections.abc import Callable
 from dataclasses import fields
 from functools import wraps
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.spec.vendor import Vendor
 
 Command = Callable[..., None]
 
@@ -75,6 +78,22 @@ def vendor_options(command: Command) -> Command:
         command(vendor=load_vendor(vendor, specs), **others)
 
     return with_vendor
+
+
+def only_option(command: Command) -> Command:
+    """Add `--only` to a command, and narrow its `vendor`. It goes below `vendor_options`."""
+
+    @click.option(
+        "--only",
+        metavar="ID",
+        multiple=True,
+        help="Only this patch, with those that it depends on. May be repeated.",
+    )
+    @wraps(command)
+    def with_only(vendor: "Vendor", only: tuple[str, ...], **others: Any) -> None:
+        command(vendor=vendor.only(only) if only else vendor, **others)
+
+    return with_only
 
 
 def source_options(command: Command) -> Command:

@@ -8,7 +8,7 @@ from packaging.version import Version
 
 from wheelmend.cli import markdown
 from wheelmend.cli.messages import error_json, error_text
-from wheelmend.cli.output import one_line, say, say_block, say_table
+from wheelmend.cli.output import one_line, say, say_block, say_table, say_verbatim
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
 from wheelmend.workflows.survey.result import Entry, Finding, Release, Survey
@@ -21,6 +21,7 @@ _OUT_OF_RANGE = {
     None: "out_of_range",
 }
 _LEGEND = "In brackets: the outcome is out_of_range, and this is what the patch found there."
+_REBASE = "To move the patches to that release, run:"
 _WIDTH_OF_A_LOG = 160
 _MOST_PROBLEMS_SHOWN = 3
 
@@ -45,6 +46,9 @@ def say_survey(survey: Survey) -> None:
             say(f"  {one_line(sentence)}")
         for problem in _reasons(finding):
             say_block(problem, indent="    ")
+        if finding.rebase_command:
+            say(f"  {_REBASE}")
+            say_verbatim(f"    {finding.rebase_command}")
     for versions, error in _unread(survey):
         say(f"\nCould not read {versions}")
         say_block(error_text(error), indent="  ")
@@ -57,6 +61,9 @@ def as_markdown(survey: Survey) -> Iterator[str]:
         yield markdown.heading(_title(finding), 3)
         yield markdown.bullets(_sentences(finding, survey))
         yield from map(markdown.code_block, _reasons(finding))
+        if finding.rebase_command:
+            yield markdown.text(_REBASE)
+            yield markdown.code_block(finding.rebase_command)
     for versions, error in _unread(survey):
         yield markdown.heading(f"Could not read {versions}", 3)
         yield markdown.code_block(error_text(error))
@@ -218,6 +225,7 @@ def _finding_json(finding: Finding) -> dict[str, object]:
         "also_applies": list(map(str, finding.also_applies)),
         "widened": finding.widened,
         "first_break": str(finding.first_break.version) if finding.first_break else None,
+        "rebase": finding.rebase_command,
         "unproven": list(map(str, finding.unproven)),
         "retire_from": str(finding.retire_from) if finding.retire_from else None,
     }

@@ -215,7 +215,7 @@ class _Planner:
             result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
         doubts = self._doubts(attempt)
         if doubts and patch.id not in self.known_applied:
-            result = weigh_doubts(result, doubts, self.vendor, self.version)
+            result = weigh_doubts(result, doubts, self.vendor)
         elif doubts and not result.paths:
             result = replace(result, outcome=Outcome.ALREADY_APPLIED, problems=())
         result = noting_absent_dependencies(result, patch, earlier, self.version)

@@ -7,15 +7,13 @@ its chance to run. Then one of the `after_` functions gives the final result.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from packaging.version import Version
-
 from wheelmend.errors import PatchError, WheelmendError
 from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.spec.vendor import Vendor
 
 
 def weigh_doubts(
-    result: PatchResult, doubts: Sequence[WheelmendError], vendor: Vendor, version: Version
+    result: PatchResult, doubts: Sequence[WheelmendError], vendor: Vendor
 ) -> PatchResult:
     """Return the result of a patch whose edits neither show the fix nor show the defect.
 
@@ -27,7 +25,7 @@ def weigh_doubts(
     if result.outcome is Outcome.FAILED or vendor.check_file(result.id):
         return result
     hint = (
-        f"If upstream has made the fix, run `{_rebase_command(vendor, version)}`. "
+        "If upstream has made the fix, run `wheelmend rebase`. "
         f"Or prove it with a check, {result.id}_check.py, or with a `[[fixed_when]]`."
     )
     return _without_proof(result, vendor, hint)
@@ -47,13 +45,13 @@ def after_failed_check(result: PatchResult, error: WheelmendError, vendor: Vendo
     return replace(result, warnings=(*result.warnings, warning))
 
 
-def after_no_check(result: PatchResult, why: str, vendor: Vendor, version: Version) -> PatchResult:
+def after_no_check(result: PatchResult, why: str, vendor: Vendor) -> PatchResult:
     """Return the result of a patch whose check did not run. `why` gives the reason."""
     if not result.doubts:
         return result
     hint = (
         f"Its check could prove it, but {why}. Let the check run, add a `[[fixed_when]]`, "
-        f"or run `{_rebase_command(vendor, version)}`."
+        "or run `wheelmend rebase`."
     )
     return _without_proof(result, vendor, hint)
 
@@ -83,7 +81,3 @@ def _with_hint(doubt: WheelmendError, hint: str) -> PatchError:
         hint=f"{hint} {doubt.hint}".strip(),
         **doubt.place,
     )
-
-
-def _rebase_command(vendor: Vendor, version: Version) -> str:
-    return f"wheelmend rebase {vendor.name} --version {version}"

@@ -70,6 +70,13 @@ def redact(url: str) -> str:
     return re.split("[?#]", without_login)[0]
 
 
+def redact_origin(origin: str) -> str:
+    """Return a `--from` value without its secrets. An SSH user, such as `git@`, is none."""
+    if "://" in origin and not origin.startswith(("git+ssh:", "git+file:")):
+        return redact(origin)
+    return origin
+
+
 def fingerprint(url: str) -> str:
     """Return a hash of the URL, which is safe to store even if the URL holds a token."""
     return hashlib.sha256(without_userinfo(url).encode()).hexdigest()

@@ -71,10 +71,7 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
             "The later changes are kept, so the earlier patches are not undone there."
         )
 
-    old_names = {
-        wheel.dist_info: upstream.dist_info,
-        data_folder_of(wheel): upstream.data_folder or paths.data_folder_for(upstream.dist_info),
-    }
+    old_names = upstream_folder_names(wheel, upstream)
     folders = {folder: wheel.archive.members[folder] for folder in wheel.folders}
     entries = {paths.rename_top(path, old_names): m for path, m in (files | folders).items()}
     for path in entries:
@@ -83,6 +80,14 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
     if restored.name != wheel.name:
         raise _cannot_undo(wheel, f"its record is that of {restored.name}")
     return restored
+
+
+def upstream_folder_names(wheel: Wheel, upstream: Upstream) -> dict[str, str]:
+    """Return upstream's name for each top folder that has the mended version in its name."""
+    return {
+        wheel.dist_info: upstream.dist_info,
+        data_folder_of(wheel): upstream.data_folder or paths.data_folder_for(upstream.dist_info),
+    }
 
 
 def _original(wheel: Wheel, sha256: str, path: str) -> Member:

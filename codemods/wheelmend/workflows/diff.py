@@ -2,6 +2,7 @@
 
 from wheelmend.formats.diffs.writer import write_diff
 from wheelmend.planner.result import Outcome, Plan
+from wheelmend.planner.steps import Trace
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
@@ -28,10 +29,7 @@ def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILE
     """
 
     def render(job: PatchJob) -> bytes:
-        plan = job.plan()
-        job.wheel.verify()
-        _report_gaps(plan, job)
-        require_fixes(plan, vendor, job.wheel.version)
+        plan = trace_fixes(job).plan
         return write_diff(
             job.wheel,
             plan.changes,
@@ -40,6 +38,15 @@ def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILE
         )
 
     return with_upstream(vendor, source, reporter, render)
+
+
+def trace_fixes(job: PatchJob) -> Trace:
+    """Plan the patches without their checks. Raise unless one applies and none fails."""
+    traced = job.trace()
+    job.wheel.verify()
+    _report_gaps(traced.plan, job)
+    require_fixes(traced.plan, job.vendor, job.wheel.version)
+    return traced
 
 
 def _report_gaps(plan: Plan, job: PatchJob) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
-from typing import TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from wheelmend.errors import InputError, WheelmendError
 from wheelmend.planner.result import Plan
@@ -17,6 +17,10 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import HashMismatchError, Wheel
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.before_build import SourceEditor
+from wheelmend.workflows.rebase_hint import suggesting_rebase
+
+if TYPE_CHECKING:
+    from wheelmend.planner.steps import Trace
 
 T = TypeVar("T")
 
@@ -40,22 +44,27 @@ class PatchJob:
     reporter: Reporter
 
     def plan(self) -> Plan:
+        """Return the plan of `trace`."""
+        return self.trace().plan
+
+    def trace(self) -> "Trace":
         """Plan the patches on the wheel. Raise if a patch fails, or if none is in range.
 
         If the wheel seems to have every fix already, the caller lets the checks decide.
         """
-        from wheelmend.planner.planning import plan
+        from wheelmend.planner.planning import trace
 
         self._warn_of_ignored_files()
         wheel = self.wheel
         try:
-            result = plan(
+            traced = trace(
                 self.vendor,
                 wheel.version,
                 wheel,
                 releases=self.releases,
                 built_with=self.built_with,
             )
+            result = traced.plan
             require_no_failure(result, self.vendor, wheel.version)
             if not any(patch.has_fix_already for patch in result.patches):
                 require_fixes(result, self.vendor, wheel.version)
@@ -66,7 +75,7 @@ class PatchJob:
             wheel.verify()  # No wheel will be written, and writing is what verifies it otherwise.
         for warning in result.warnings:
             self.reporter.warn(warning)
-        return result
+        return traced
 
     def _warn_of_ignored_files(self) -> None:
         for path in self.vendor.stray_files():
@@ -89,7 +98,10 @@ def with_upstream(
 
     If a cached file turns out to be corrupt, it is fetched again and `work` is called once more.
     """
-    with Index(offline=source.offline, reporter=reporter) as index:
+    with (
+        Index(offline=source.offline, reporter=reporter) as index,
+        suggesting_rebase(vendor, source),
+    ):
         try:
             with ExitStack() as stack:
                 return work(open_job(vendor, source, index, stack, reporter))

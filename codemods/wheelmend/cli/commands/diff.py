@@ -1,39 +1,64 @@
-"""`wheelmend diff`: prints the changes as a unified diff."""
+"""`wheelmend diff`: prints the changes as a unified diff, or as mails."""
 
-import sys
 from typing import TYPE_CHECKING
 
+import click
+
+from wheelmend.cli.diff_report import diff_json, say_diff
 from wheelmend.cli.help import Step
-from wheelmend.cli.options import source_options, vendor_options
-from wheelmend.cli.output import Terminal, say_verbatim
-from wheelmend.cli.printer import Printer, say_bytes
+from wheelmend.cli.options import only_option, source_options, vendor_options
+from wheelmend.cli.output import Terminal
+from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
+    from wheelmend.workflows.mail import Mailbox
 
-_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
-
-@subcommand("diff", step=Step.REVIEW, examples=["wheelmend diff vllm_kunlun"])
+@subcommand(
+    "diff",
+    step=Step.REVIEW,
+    examples=["wheelmend diff vllm_kunlun", "wheelmend diff vllm_kunlun --mail > fixes.mbox"],
+)
 @vendor_options
+@only_option
+@click.option("--mail", is_flag=True, help="Print a mail for each patch, for `git am`.")
+@click.option(
+    "--prefix",
+    metavar="DIR",
+    default="",
+    help="With --mail: the package's folder in upstream's repository, such as src/acme, "
+    "or the folder above it.",
+)
 @source_options
-def command(vendor: "Vendor", source: Source, printer: Printer) -> None:
+def command(vendor: "Vendor", mail: bool, prefix: str, source: Source, printer: Printer) -> None:
     """Print the changes as a unified diff."""
     from wheelmend.workflows.diff import diff
+    from wheelmend.workflows.mail import diff_as_mail
 
-    changes = diff(vendor, source, reporter=Terminal())
-    printer.show(changes, say_text=_say_text, as_json=_as_json)
-
-
-def _say_text(changes: bytes) -> None:
-    if not sys.stdout.isatty():
-        say_bytes(changes)
-        return
-    for line in changes.decode(errors="replace").splitlines():
-        say_verbatim(line, colour=_COLOURS.get(line[:1]))
+    if mail:
+        mailbox = diff_as_mail(vendor, source, prefix=prefix, reporter=Terminal())
+        printer.show(mailbox, say_text=_say_mailbox, as_json=_mailbox_json)
+    elif prefix:
+        raise click.UsageError("--prefix needs --mail.")
+    else:
+        changes = diff(vendor, source, reporter=Terminal())
+        printer.show(changes, say_text=say_diff, as_json=_as_json)
 
 
 def _as_json(changes: bytes) -> dict[str, object]:
-    return {"diff": changes.decode(errors="surrogateescape")}  # keeps bytes that are not UTF-8
+    return {"diff": diff_json(changes)}
+
+
+def _say_mailbox(mailbox: "Mailbox") -> None:
+    say_diff(mailbox.content)
+
+
+def _mailbox_json(mailbox: "Mailbox") -> dict[str, object]:
+    mails = [
+        {"patch": mail.patch, "files": mail.files, "mail": diff_json(mail.content)}
+        for mail in mailbox.mails
+    ]
+    return {"diff": diff_json(mailbox.content), "mails": mails, "left_out": mailbox.left_out}

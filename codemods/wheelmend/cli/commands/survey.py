@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelmend.cli.help import Step
-from wheelmend.cli.options import offline_option, vendor_options
+from wheelmend.cli.options import offline_option, only_option, vendor_options
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL
@@ -26,16 +26,20 @@ if TYPE_CHECKING:
 @vendor_options
 @click.option(
     "--versions",
-    metavar="SPECIFIER",
+    metavar="RELEASES",
     default="",
-    help="Only these releases, such as '>=2.1,<3'.  [default: all]",
+    help="Only these releases: a range such as '>=2.1,<3', or a list such as 2.1,2.4.  "
+    "[default: all]",
 )
+@click.option("--version", "listed", metavar="V", multiple=True, help="A release. May be repeated.")
+@only_option
 @click.option("--python-version", metavar="X.Y", help="Prefer the wheels for this Python.")
 @click.option("--platform", metavar="TAG", help="Prefer the wheels for this platform.")
 @offline_option
 def command(
     vendor: "Vendor",
     versions: str,
+    listed: tuple[str, ...],
     python_version: str | None,
     platform: str | None,
     offline: bool,
@@ -52,7 +56,7 @@ def command(
     printer.failure_title = f"No survey of {vendor.name}"
     result = survey(
         vendor,
-        versions,
+        [versions, *listed] if versions else listed,
         python_version=python_version,
         platform=platform,
         offline=offline,

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wheelmend.cli.help import Step
-from wheelmend.cli.options import check_python_option, source_options, vendor_options
+from wheelmend.cli.options import check_python_option, only_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
@@ -30,6 +30,7 @@ _MOST_FAILURES_SHOWN = 3
     failure_keys=NO_WHEEL,
 )
 @vendor_options
+@only_option
 @source_options
 @check_python_option
 @click.option(

@@ -1,5 +1,6 @@
-"""Split what `git format-patch` writes, or a pull request's .patch file, into commits."""
+"""Read and write commits as mails: what `git format-patch` writes, or a pull request's .patch."""
 
+import base64
 import re
 from codecs import BOM_UTF8
 from dataclasses import dataclass
@@ -14,6 +15,9 @@ _HEADERS = re.compile(rb"(From .*\n)?([\w-]+:.*\n([ \t].*\n)*)*")
 _DIFF_START = re.compile(rb"^(diff --git |diff -.*\n--- |Index: |--- .*\n\+\+\+ )", re.MULTILINE)
 _SEPARATOR = re.compile(r"^---$", re.MULTILINE)
 _SUBJECT_TAG = re.compile(r"^\[[^\]]*\bPATCH[^\]]*\]\s*")
+# git starts each mail with this line. A patch has no date, and a fixed one keeps the mail stable.
+_FROM_LINE = b"From %s Mon Sep 17 00:00:00 2001\n" % (b"0" * 40)
+_DATE = "Sat, 01 Jan 2000 00:00:00 +0000"
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,24 @@ def split_mailbox(data: bytes) -> list[Commit]:
         commits.append(_read_commit(data[start:end], line))
         line += data.count(b"\n", start, end)
     return commits
+
+
+def write_mail(diff: bytes, *, author: str, subject: str, message: str) -> bytes:
+    """Return a commit as a mail for `git am`. `author` has the form `Name <address>`."""
+    from email.message import EmailMessage
+
+    body = f"{message}\n---\n".lstrip().encode() + diff
+    has_carriage_return = b"\r" in body  # `git am` drops those, unless the body is encoded
+    mail = EmailMessage()
+    mail["From"] = author
+    mail["Date"] = _DATE
+    mail["Subject"] = " ".join(subject.split())
+    mail["MIME-Version"] = "1.0"
+    mail["Content-Type"] = "text/plain; charset=UTF-8"
+    mail["Content-Transfer-Encoding"] = "base64" if has_carriage_return else "8bit"
+    if has_carriage_return:
+        body = base64.encodebytes(body)
+    return _FROM_LINE + mail.as_bytes() + body + b"\n"
 
 
 def _read_commit(mail: bytes, line: int) -> Commit:

@@ -12,7 +12,7 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
-from wheelmend.sources.urls import redact
+from wheelmend.sources.urls import redact_origin
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import find_or_new_vendor
@@ -159,8 +159,7 @@ def _source_to_record(source: Source, version: Version) -> Source:
     kind = "env:" if origin.startswith("env:") else ""
     path = Path(origin.removeprefix(kind)).expanduser()
     if "://" in origin:
-        if not origin.startswith(("git+ssh:", "git+file:")):
-            origin = redact(origin)
+        origin = redact_origin(origin)
     elif path.exists():
         is_command = kind and "/" not in origin and not path.is_dir()  # as in `env:python3`
         if not is_command:

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from packaging.version import Version
-
 from wheelmend.errors import CheckError
 from wheelmend.planner import proof
 from wheelmend.planner.result import Outcome, PatchResult, Plan
@@ -68,19 +66,17 @@ def approve(
     raise_for(vendor, fatal)
     for check in not_run:
         reporter.warn(f"{check.patch_id}: its check was {check.summary}. {check.hint}")
-    final = decide(vendor, plan, upstream.version, checks, reporter)
+    final = decide(vendor, plan, checks, reporter)
     require_no_failure(final, vendor, upstream.version)
     return final, checks
 
 
-def decide(
-    vendor: Vendor, plan: Plan, version: Version, checks: Sequence[CheckResult], reporter: Reporter
-) -> Plan:
+def decide(vendor: Vendor, plan: Plan, checks: Sequence[CheckResult], reporter: Reporter) -> Plan:
     """Return the plan with the checks' results in it, and report the warnings that this adds."""
     by_patch = {check.patch_id: check for check in checks}
     patches = []
     for planned in plan.patches:
-        final = _decided(planned, by_patch.get(planned.id), vendor, version)
+        final = _decided(planned, by_patch.get(planned.id), vendor)
         for warning in final.warnings[len(planned.warnings) :]:
             reporter.warn(f"{final.id}: {warning}")
         patches.append(final)
@@ -97,17 +93,15 @@ def raise_for(vendor: Vendor, results: Sequence[CheckResult]) -> None:
         raise errors[0]
 
 
-def _decided(
-    patch: PatchResult, check: CheckResult | None, vendor: Vendor, version: Version
-) -> PatchResult:
+def _decided(patch: PatchResult, check: CheckResult | None, vendor: Vendor) -> PatchResult:
     if not vendor.check_file(patch.id):
         return patch
     if check is None:
-        return proof.after_no_check(patch, "checks are turned off", vendor, version)
+        return proof.after_no_check(patch, "checks are turned off", vendor)
     if check.deselected:
         return patch  # only `test` takes -k, and it keeps no wheel
     if check.verdict is Verdict.NOT_RUN:
-        return proof.after_no_check(patch, f"it was {check.summary}", vendor, version)
+        return proof.after_no_check(patch, f"it was {check.summary}", vendor)
     if check.verdict is Verdict.PROVEN:
         return proof.after_passed_check(patch)
     if patch.outcome is Outcome.APPLIED:

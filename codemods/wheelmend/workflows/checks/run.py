@@ -85,7 +85,7 @@ def check(
                 offline=source.offline,
                 reporter=reporter,
             )
-        plan = decide(vendor, plan, upstream.version, checks, reporter)
+        plan = decide(vendor, plan, checks, reporter)
         if not _unsatisfied(checks):
             require_fixes(plan, vendor, upstream.version)
         return Trial(vendor.package, upstream.version, plan, checks)

@@ -67,6 +67,7 @@ class Finding:
             between the end of its range and `retire_from`.
         retire_from: The first release with upstream's own fix after the last that needs the patch.
         unproven: The releases that seem to have the fix, without proof.
+        rebase_command: The command that moves the patches to `first_break`, if there is one.
     """
 
     patch: Patch
@@ -78,6 +79,7 @@ class Finding:
     first_break: Release | None
     retire_from: Version | None
     unproven: tuple[Version, ...] = ()
+    rebase_command: str | None = None
 
 
 @dataclass(frozen=True)

@@ -5,21 +5,23 @@ from contextlib import ExitStack
 from dataclasses import replace
 from multiprocessing.pool import ThreadPool
 
-from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelmend.errors import InputError, NothingToFixError, WheelmendError, concerning
-from wheelmend.formats.versions import parse_specifier, unmended
+from wheelmend.errors import InputError, NothingToFixError, WheelmendError
+from wheelmend.formats.versions import unmended
 from wheelmend.planner.result import Outcome
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import ReleaseReader
+from wheelmend.sources.request import Source
 from wheelmend.sources.sdist.view import SdistView
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
+from wheelmend.workflows.rebase_hint import rebase_command
 from wheelmend.workflows.survey.findings import finding_for
 from wheelmend.workflows.survey.result import Entry, Release, Survey
+from wheelmend.workflows.survey.selection import Selection
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey.trials import Results, Trials, needs_source
 from wheelmend.workflows.vendors.ranges import backport_versions
@@ -29,7 +31,7 @@ _RELEASES_AT_A_TIME = 8
 
 def survey(
     vendor: Vendor,
-    versions: str = "",
+    versions: str | Sequence[str] = "",
     *,
     python_version: str | None = None,
     platform: str | None = None,
@@ -42,7 +44,8 @@ def survey(
 
     Args:
         vendor: The patches to try.
-        versions: A PEP 440 specifier that chooses the releases. By default, all are tried.
+        versions: The releases: a PEP 440 specifier, versions between commas, or a list of either.
+            By default, all are tried.
         python_version: Prefer each release's wheel for this Python, such as "3.12".
         platform: Prefer each release's wheel for this platform tag.
         offline: Use only the cache.
@@ -56,8 +59,7 @@ def survey(
         InputError: The releases cannot be listed, or none matches `versions`.
         NothingToFixError: The vendor has no patches.
     """
-    with concerning("--versions"):
-        specifier = parse_specifier(versions)
+    selection = Selection.parse(versions)
     target = Target(python_version, platform)
     if not vendor.patches:
         hint = f"Write a patch file, or let `wheelmend capture {vendor.name}` write one."
@@ -67,15 +69,29 @@ def survey(
         ReleaseReader(index, vendor.package, target) as reader,
     ):
         known = _upstream_versions(vendor, index, target)
-        chosen = _chosen(vendor.package, known, specifier)
+        chosen = selection.choose(vendor.package, known)
         _warn_of_pins(vendor, index, target, known, reporter)
         reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
         surveyor = _Surveyor(vendor, index, target, reader)
+        releases: list[Release] = []
         # Unlike an executor's, these threads do not keep an interrupted process alive.
-        with ThreadPool(_RELEASES_AT_A_TIME) as pool:
-            releases = tuple(pool.imap(surveyor.visit, chosen))
-    findings = tuple(finding_for(patch, releases, known) for patch in vendor.patches)
-    return Survey(vendor.package, releases, findings)
+        with (
+            ThreadPool(_RELEASES_AT_A_TIME) as pool,
+            reporter.counted_work("Trying releases", len(chosen)) as advance,
+        ):
+            for release in pool.imap_unordered(surveyor.visit, chosen):
+                releases.append(release)
+                advance()
+    releases.sort(key=lambda release: release.version)
+    source = Source(python_version=python_version, platform=platform)
+    findings = []
+    for patch in vendor.patches:
+        finding = finding_for(patch, releases, known)
+        if finding.first_break:
+            command = rebase_command(vendor, source, finding.first_break.version)
+            finding = replace(finding, rebase_command=command)
+        findings.append(finding)
+    return Survey(vendor.package, tuple(releases), tuple(findings))
 
 
 def _upstream_versions(vendor: Vendor, index: Index, target: Target) -> list[Version]:
@@ -88,21 +104,6 @@ def _upstream_versions(vendor: Vendor, index: Index, target: Target) -> list[Ver
         error.hint += " To survey a folder of wheels, name it in PIP_FIND_LINKS."
         raise
     return [version for version in versions if version == unmended(version)]
-
-
-def _chosen(package: str, known: Sequence[Version], specifier: SpecifierSet) -> list[Version]:
-    """Return the versions that the specifier admits, or raise if there is none."""
-    chosen = [version for version in known if specifier.contains(version.public)]
-    if chosen:
-        return chosen
-    if not known:
-        hint = "Add the index that has upstream's releases to pip's or uv's settings."
-        raise InputError("your indexes have only mended wheels of it", where=package, hint=hint)
-    raise InputError(
-        f"no release of {package} matches `{specifier}`",
-        where="--versions",
-        hint=f"Its releases go from {known[0]} to {known[-1]}.",
-    )
 
 
 def _warn_of_pins(
@@ -168,7 +169,7 @@ class _Surveyor:
         """Yield each patch's id and entry.
 
         The patches in range are planned together, as in a build. Then each other patch is
-        planned with them, as if its range alone were widened.
+        planned with them, as if its range and those of its dependencies were widened.
         """
         in_range = [patch for patch in patches if patch.covers(version)]
         as_built = self._trials.run(in_range, version, files, tree) if in_range else ()
@@ -177,10 +178,17 @@ class _Surveyor:
                 in_range=True, fit=result.outcome, problems=result.problems, proven=result.proven
             )
             yield result.id, entry
+        absorbed: set[Patch] = set()  # Upstream seems to have these, so no other patch needs them.
         for patch in patches:
-            if patch not in in_range:
-                widened = self._trials.run([*in_range, patch], version, files, tree)
-                yield patch.id, _entry_if_widened(patch, as_built, widened)
+            if patch in in_range:
+                continue
+            needed = set(self._vendor.only([patch.id]).patches) - absorbed
+            tried = [other for other in patches if other in in_range or other in needed]
+            widened = self._trials.run(tried, version, files, tree)
+            entry = _entry_if_widened(patch, as_built, widened)
+            if entry.proven is not None:
+                absorbed.add(patch)
+            yield patch.id, entry
 
     def _backport_release(self, version: str) -> Mapping[str, bytes]:
         """Return the files of a release that a backport takes code from."""

@@ -1,0 +1,96 @@
+"""`wheelmend find`: shows where a pattern matches in a release."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.help import Step
+from wheelmend.cli.options import package_option, source_options, specs_option
+from wheelmend.cli.output import Terminal, say, say_verbatim
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.find import Matches
+
+_LINES_SHOWN = 6
+
+
+@subcommand(
+    "find",
+    step=Step.WRITE,
+    examples=[
+        "wheelmend find vllm_kunlun 'torch.cuda.synchronize($$$)'",
+        "wheelmend find vllm 'assert $X' --file 'vllm/v1/**' --scope 'Scheduler.*'",
+    ],
+    failure_keys={"matches": []},
+)
+@click.argument("vendor")
+@click.argument("pattern")
+@click.option(
+    "--file",
+    "files",
+    metavar="GLOB",
+    multiple=True,
+    help="Search only these files. May be repeated.  [default: all Python files]",
+)
+@click.option("--scope", metavar="S", default="", help="Search only this class or function.")
+@package_option
+@specs_option
+@source_options
+def command(
+    vendor: str,
+    pattern: str,
+    files: tuple[str, ...],
+    scope: str,
+    package: str | None,
+    specs: Path | None,
+    source: Source,
+    printer: Printer,
+) -> None:
+    """Show where a pattern matches in a release.
+
+    PATTERN is Python code, as in an edit's `match`. Put it in single quotes, so that the shell
+    leaves its placeholders alone. A VENDOR without a folder is the name of a package.
+
+    Exit status: 1 if nothing matches.
+    """
+    from wheelmend.workflows.find import find
+
+    result = find(
+        vendor,
+        pattern,
+        source,
+        files=files,
+        scope=scope,
+        specs=specs,
+        package=package,
+        reporter=Terminal(),
+    )
+    printer.show(result, say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(result: "Matches") -> None:
+    for match in result.matches:
+        place = f"{match.file}:{match.line}"
+        say_verbatim(f"{place}, {match.scope}" if match.scope else place)
+        lines = match.code.split("\n")
+        for number, line in enumerate(lines[:_LINES_SHOWN], match.line):
+            say_verbatim(f"{number:>5} | {line}")
+        if len(lines) > _LINES_SHOWN:
+            say("      | ...")
+        say()
+    count = len(result.matches)
+    matches = "1 match" if count == 1 else f"{count:,} matches"
+    say(f"{matches} in {result.package} {result.version}")
+
+
+def _as_json(result: "Matches") -> dict[str, object]:
+    return {
+        "package": result.package,
+        "version": str(result.version),
+        "matches": [asdict(match) for match in result.matches],
+    }

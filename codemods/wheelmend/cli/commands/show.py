@@ -1,0 +1,73 @@
+"""`wheelmend show`: prints a mended wheel's patches and their diff."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.diff_report import diff_json, say_diff
+from wheelmend.cli.help import Step
+from wheelmend.cli.output import one_line, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+
+if TYPE_CHECKING:
+    from wheelmend.wheels.provenance import PatchEntry
+    from wheelmend.workflows.show import WheelChanges
+
+
+@subcommand("show", step=Step.REVIEW, examples=["wheelmend show dist/vllm_kunlun-*.whl"])
+@click.argument("wheel", type=click.Path(path_type=Path))
+def command(wheel: Path, printer: Printer) -> None:
+    """Print a fixed wheel's patches and their diff.
+
+    It needs only the wheel: no specs, and no index.
+    """
+    from wheelmend.workflows.show import show
+
+    printer.show(show(wheel), say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(changes: "WheelChanges") -> None:
+    say(f"{changes.package} {changes.version}")
+    say(f"Mended from {changes.upstream_filename}")
+    say(f"with SHA-256 {changes.upstream_sha256}\n")
+    for patch in changes.patches:
+        _say_patch(patch)
+    say_diff(changes.diff)
+
+
+def _say_patch(patch: "PatchEntry") -> None:
+    say(one_line(f"{patch.id}: {patch.outcome}"))
+    say(f"  {one_line(patch.summary)}")
+    about_upstream = ", ".join(filter(None, [patch.status, patch.upstream]))
+    if about_upstream:
+        say(f"  upstream: {one_line(about_upstream)}")
+    for path in patch.paths:
+        say(f"  file: {one_line(path)}")
+    if patch.outcome == "applied" and not patch.paths:
+        say("  Its edits were made before the build, so the diff does not show them.")
+    say()
+
+
+def _as_json(changes: "WheelChanges") -> dict[str, object]:
+    return {
+        "package": changes.package,
+        "version": str(changes.version),
+        "upstream_version": str(changes.upstream_version),
+        "upstream_filename": changes.upstream_filename,
+        "upstream_sha256": changes.upstream_sha256,
+        "patches": [_patch_json(patch) for patch in changes.patches],
+        "diff": diff_json(changes.diff),
+    }
+
+
+def _patch_json(patch: "PatchEntry") -> dict[str, object]:
+    return {
+        "id": patch.id,
+        "outcome": patch.outcome,
+        "summary": patch.summary,
+        "status": patch.status,
+        "upstream": patch.upstream,
+        "files": list(patch.paths),
+    }
