@@ -79,6 +79,7 @@ def test_metadata_is_left_out_and_named(acme):
 def test_without_git_settings_the_author_is_a_placeholder(acme):
     mailbox = acme.run("diff", "acme", "--mail", "--only", "limit").stdout_bytes
     assert b"From: Unknown author <unknown@example.invalid>\nDate: Sat, 01 Jan 2000" in mailbox
+    assert b"\nSubject: [PATCH 1/1] The limit" in mailbox
     assert [commit.subject for commit in split_mailbox(mailbox)] == [SUMMARY]
 
 

@@ -31,6 +31,7 @@ def test_the_diff_is_that_of_the_specs(acme, options):
     shown = acme.json("show", wheel)
     assert shown["diff"] == expected
     assert shown["upstream_filename"] == "acme-1-py3-none-any.whl"
+    assert "acme-1.dist-info/METADATA" in shown["patches"][-1]["files"]
     outcomes = {patch["id"]: patch["outcome"] for patch in shown["patches"]}
     assert outcomes == {"later": "out_of_range", "limit": "applied", "others": "applied"}
 

@@ -163,17 +163,21 @@ class Document:
 
         The lines and numbers are those of the original file, unless an edit changed the nodes.
         """
+        start, lines = self.lines_of(first, last)
+        shown = [f"{row:>5} | {line}" for row, line in enumerate(lines[:most], start)]
+        if len(lines) > most:
+            shown.append("      | ...")
+        return "\n".join(shown)
+
+    def lines_of(self, first: cst.CSTNode, last: cst.CSTNode) -> tuple[int, list[str]]:
+        """Return the number of the first line and all the lines of an `excerpt`, as plain text."""
         if self._are_unedited(first, last):
             rows, source = self._parsed.layout.rows, self._parsed.source
         else:
             rows, source = self._rows, self.source
-        lines = [line.decode(self.module.encoding, "replace") for line in source.splitlines()]
         start, end = rows[first][0], rows[last][1]
-        last_shown = min(end, start + most - 1)
-        shown = [f"{row:>5} | {lines[row - 1]}" for row in range(start, last_shown + 1)]
-        if last_shown < end:
-            shown.append("      | ...")
-        return "\n".join(shown)
+        lines = source.splitlines()[start - 1 : end]
+        return start, [line.decode(self.module.encoding, "replace") for line in lines]
 
     @property
     def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:

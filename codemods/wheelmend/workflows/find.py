@@ -2,7 +2,6 @@
 
 import os
 import re
-import sys
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -215,6 +214,6 @@ def _similar_word(word: bytes, sources: Iterable[bytes]) -> bytes:
 
 
 def _as_code_match(hit: Hit) -> CodeMatch:
-    numbered_lines = hit.excerpt(most=sys.maxsize).split("\n")
-    code = "\n".join(line.partition(" | ")[2] for line in numbered_lines)
-    return CodeMatch(hit.region.path, hit.line or 1, qualified_name(hit.match.place), code)
+    places = hit.match.places
+    line, lines = hit.region.document.lines_of(places[0].node, places[-1].node)
+    return CodeMatch(hit.region.path, line, qualified_name(hit.match.place), "\n".join(lines))

@@ -4,6 +4,7 @@ import os
 from dataclasses import dataclass
 from pathlib import Path
 
+from msgspec.structs import replace
 from packaging.version import Version
 
 from wheelmend.errors import InputError
@@ -62,15 +63,21 @@ def show(wheel: str | os.PathLike[str]) -> WheelChanges:
         )
     with open_wheel(wheel) as mended:
         upstream = restore_upstream(mended)
+        old_names = upstream_folder_names(mended, record.upstream)
         return WheelChanges(
             package=mended.name,
             version=mended.version,
             upstream_version=upstream.version,
             upstream_filename=record.upstream.filename,
             upstream_sha256=record.upstream.sha256,
-            patches=record.patches,
+            patches=tuple(_with_old_paths(patch, old_names) for patch in record.patches),
             diff=_diff(upstream, mended, record),
         )
+
+
+def _with_old_paths(patch: PatchEntry, old_names: dict[str, str]) -> PatchEntry:
+    """Return a patch with upstream's paths for its files, as the diff has them."""
+    return replace(patch, paths=tuple(rename_top(path, old_names) for path in patch.paths))
 
 
 def _diff(upstream: Wheel, mended: Wheel, record: MendRecord) -> bytes:

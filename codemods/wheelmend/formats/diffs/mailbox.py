@@ -17,6 +17,7 @@ _SEPARATOR = re.compile(r"^---$", re.MULTILINE)
 _SUBJECT_TAG = re.compile(r"^\[[^\]]*\bPATCH[^\]]*\]\s*")
 # git starts each mail with this line. A patch has no date, and a fixed one keeps the mail stable.
 _FROM_LINE = b"From %s Mon Sep 17 00:00:00 2001\n" % (b"0" * 40)
+_LONGEST_LINE = 998  # the most that a mail may have, so that a subject stays on one line
 _DATE = "Sat, 01 Jan 2000 00:00:00 +0000"
 
 
@@ -57,11 +58,12 @@ def split_mailbox(data: bytes) -> list[Commit]:
 
 def write_mail(diff: bytes, *, author: str, subject: str, message: str) -> bytes:
     """Return a commit as a mail for `git am`. `author` has the form `Name <address>`."""
+    from email import policy
     from email.message import EmailMessage
 
     body = f"{message}\n---\n".lstrip().encode() + diff
     has_carriage_return = b"\r" in body  # `git am` drops those, unless the body is encoded
-    mail = EmailMessage()
+    mail = EmailMessage(policy.default.clone(max_line_length=_LONGEST_LINE))
     mail["From"] = author
     mail["Date"] = _DATE
     mail["Subject"] = " ".join(subject.split())

@@ -48,9 +48,7 @@ class Trials:
                     return results
             watched = Snapshot(files)
             results = self._plan(vendor, version, watched)
-            # The error of an unproven patch names the version, so it is not reused.
-            if not any(result.doubts and result.problems for result in results):
-                earlier.append((watched.observed, results))
+            earlier.append((watched.observed, results))
             return results
 
     def _plan_with_source(
