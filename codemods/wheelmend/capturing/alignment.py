@@ -48,8 +48,24 @@ class Difference:
     paired: bool = False
 
 
+class _ShapeKey:
+    """A key that is equal for nodes of the same shape. It reads as little of them as it can."""
+
+    def __init__(self, node: cst.CSTNode) -> None:
+        self._node = node
+
+    def __hash__(self) -> int:
+        node = self._node
+        if isinstance(node, cst.BaseCompoundStatement):  # its blocks may not be parsed yet
+            return hash((type(node), fingerprint(_identity(node))))
+        return hash(fingerprint(node))
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _ShapeKey) and same(self._node, other._node)
+
+
 def differences(
-    old: Sequence[Any], new: Sequence[Any], key: Callable[[Any], Hashable] = fingerprint
+    old: Sequence[Any], new: Sequence[Any], key: Callable[[Any], Hashable] = _ShapeKey
 ) -> list[Difference]:
     """Return the differences in source order. Members with equal keys count as unchanged."""
     numbers: dict[Hashable, int] = {}

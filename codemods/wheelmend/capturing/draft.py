@@ -9,6 +9,7 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.editing.edit import Effect
+from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.shape import same
@@ -17,7 +18,7 @@ from wheelmend.spec.patch import load_edit
 Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
 
-_MAX_TRIES = 6  # candidates come best first, and each failure builds a slow error message
+_MAX_TRIES = 6  # candidates come best first, so a later one seldom fits
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,9 +51,10 @@ class Draft:
         """Return the draft with these edits applied, or None if one fails or changes nothing."""
         workspace = self.workspace.fork()
         try:
-            for table in tables:
-                if load_edit(table, {}).apply(workspace) is not Effect.CHANGED:
-                    return None
+            with brief_errors():
+                for table in tables:
+                    if load_edit(table, {}).apply(workspace) is not Effect.CHANGED:
+                        return None
         except (PatchError, SpecError, cst.CSTValidationError):
             return None
         return replace(self, workspace=workspace, edits=(*self.edits, *tables))

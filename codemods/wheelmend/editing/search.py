@@ -1,6 +1,8 @@
 """Find code in a workspace, rewrite what was found, and explain a search that fails."""
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass
 from difflib import get_close_matches
 from itertools import groupby
@@ -24,6 +26,7 @@ UPSTREAM_CHANGED = (
     "If upstream changed this code, adapt the edit or narrow `versions`. "
     "If upstream fixed it, add a `[[fixed_when]]`."
 )
+_errors_are_brief = ContextVar("errors_are_brief", default=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -161,6 +164,19 @@ def quoted(patterns: Sequence[object]) -> str:
     return " or ".join(f"`{shorten(str(pattern), 90, placeholder=' ...')}`" for pattern in patterns)
 
 
+@contextmanager
+def brief_errors() -> Iterator[None]:
+    """Leave line numbers and quoted code out of errors, for a caller that only tries an edit.
+
+    Finding them takes far longer than the edit itself.
+    """
+    token = _errors_are_brief.set(True)
+    try:
+        yield
+    finally:
+        _errors_are_brief.reset(token)
+
+
 def error_at(
     what: str,
     hits: Sequence[Hit],
@@ -169,6 +185,8 @@ def error_at(
     kind: ErrorKind = ErrorKind.DOES_NOT_FIT,
 ) -> PatchError:
     """Return an error that points at the first hit and shows the code at each hit."""
+    if _errors_are_brief.get():
+        return PatchError(what, kind=kind, hint=hint)
     listed = hits[:MOST_LISTED]
     region_headings = {_heading(hit.region.path, hit.region.scope) for hit in listed}
     lines: list[str] = []
@@ -187,6 +205,9 @@ def error_at(
 
 def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchError:
     """Return an error that points at the most similar code and lists matches in other scopes."""
+    what = f"expected {quoted(patterns)}, and found no match"
+    if _errors_are_brief.get():
+        return PatchError(what, kind=ErrorKind.NO_MATCH)
     region = regions[0]
     whole_file = Region(region.path, region.document, Place(region.document.module))
     details = []
@@ -202,7 +223,7 @@ def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> Pa
     searched = [one.as_hit() for one in regions]
     details += _describe_other_scopes(hits_outside(search([whole_file], patterns), searched))
     return PatchError(
-        f"expected {quoted(patterns)}, and found no match",
+        what,
         kind=ErrorKind.NO_MATCH,
         line=line,
         details="\n".join(details),
@@ -241,6 +262,9 @@ def _no_such_scope(
     path: str, document: Document, scopes: Sequence[str], clues: Sequence[Pattern]
 ) -> PatchError:
     """Return an error that suggests a similar name and shows where the clues match now."""
+    what = f"there is no class or function {quoted(scopes)}"
+    if _errors_are_brief.get():
+        return PatchError(what, kind=ErrorKind.NO_SUCH_SCOPE)
     whole_file = Region(path, document, Place(document.module))
     definitions = {
         qualified_name(place): place
@@ -260,7 +284,7 @@ def _no_such_scope(
         line = similar.line
     details += _describe_other_scopes(search([whole_file], clues))
     return PatchError(
-        f"there is no class or function {quoted(scopes)}",
+        what,
         kind=ErrorKind.NO_SUCH_SCOPE,
         path=path,
         scope=scopes[0],
