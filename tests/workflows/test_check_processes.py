@@ -1,9 +1,11 @@
 """Checks run side by side, under any interpreter, and never outlive wheelmend."""
 
 import os
+import pty
 import signal
 import subprocess
 import sys
+import termios
 import time
 from pathlib import Path
 
@@ -162,3 +164,18 @@ def test_no_check_outlives_a_killed_wheelmend(tmp_path, number):
         wait_until(lambda: ids.exists() and len(survivors(ids)) == 3)
         os.killpg(wheelmend.pid, number)
         wait_until(lambda: not survivors(ids))
+
+
+def test_an_interrupted_debugger_leaves_the_terminal_usable(tmp_path):
+    specs, wheel = vendor_with(tmp_path, PROOF)
+    command = [sys.executable, "-m", "wheelmend", "test", "acme", "--specs", specs, "--from", wheel]
+    keyboard, terminal = pty.openpty()
+    before = termios.tcgetattr(terminal)
+    with subprocess.Popen([*command, "--pdb"], stdin=terminal, stderr=terminal) as wheelmend:
+        try:
+            wait_until(lambda: termios.tcgetattr(terminal) != before)
+        finally:
+            wheelmend.terminate()
+    assert termios.tcgetattr(terminal) == before
+    os.close(keyboard)
+    os.close(terminal)

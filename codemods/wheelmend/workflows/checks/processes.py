@@ -1,17 +1,21 @@
 """Runs commands so that none of their processes outlives wheelmend."""
 
+import os
 import select
 import socket
 import subprocess
 import sys
+import termios
 import threading
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 from time import monotonic
 from typing import IO
 
 _SUPERVISOR = Path(__file__).with_name("supervisor.py")
 _SECONDS_BETWEEN_TICKS = 0.1
+_STANDARD_INPUT = 0
 _STANDARD_ERROR = 2
 
 
@@ -39,7 +43,7 @@ def run_supervised(
         on_tick: Is called several times a second while it runs.
     """
     ours, theirs = socket.socketpair()
-    with ours, theirs:
+    with ours, theirs, nullcontext() if log else _terminal_restored():
         supervisor = subprocess.Popen(
             [sys.executable, "-I", "-S", _SUPERVISOR, str(theirs.fileno()), *command],
             cwd=folder,
@@ -61,3 +65,14 @@ def run_supervised(
         finally:
             ours.close()
             supervisor.wait()
+
+
+@contextmanager
+def _terminal_restored() -> Iterator[None]:
+    """Restore the terminal's settings after the block. A killed debugger leaves echo off."""
+    settings = termios.tcgetattr(_STANDARD_INPUT) if os.isatty(_STANDARD_INPUT) else None
+    try:
+        yield
+    finally:
+        if settings:
+            termios.tcsetattr(_STANDARD_INPUT, termios.TCSANOW, settings)

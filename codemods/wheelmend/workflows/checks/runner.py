@@ -6,6 +6,7 @@ import signal
 import tempfile
 import threading
 from collections.abc import Sequence
+from concurrent.futures import CancelledError
 from dataclasses import dataclass
 from importlib.resources import files
 from pathlib import Path
@@ -93,6 +94,8 @@ class Runner:
 
     def run(self, check: str, side: Side) -> Run:
         """Run a check file. If it needs pytest or the large libraries, add them and retry."""
+        if self._stop.is_set():
+            raise CancelledError
         if self._options.is_watched:
             self._reporter.note(f"\nRunning {check} {side.in_words}")
         run = self._run_once(check, side)
@@ -107,7 +110,7 @@ class Runner:
         return run
 
     def stop(self) -> None:
-        """End the runs that are under way, and any that start later."""
+        """End the runs that are under way, and refuse new ones."""
         self._stop.set()
 
     def _lend_pytest(self, python_version: str) -> bool:
