@@ -1,6 +1,8 @@
 """Runs every rule on a package."""
 
-from collections.abc import Mapping, Sequence
+import gc
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 
 from wheelmend.auditing.analysis import Analysis
@@ -24,7 +26,20 @@ def find_defects(
         guards: For the name of a function that tests a version, the requirement that it stands
             for. `{}` in the requirement is the function's argument.
     """
-    return on_a_deep_stack(lambda: _find_defects(Program(package, dependencies), guards or {}))
+    with _no_garbage_collection():
+        return on_a_deep_stack(lambda: _find_defects(Program(package, dependencies), guards or {}))
+
+
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Pause the collector. The audit makes millions of objects, and keeps them all."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _find_defects(program: Program, guards: Mapping[str, str]) -> list[Finding]:

@@ -152,7 +152,8 @@ class Callers:
         if replacement.receiver and owner in hierarchy.mro(replacement.receiver):
             rivals = [replacement.receiver]
         else:
-            family = set(hierarchy.known_bases(owner)[:2])
+            # A sibling takes the caller's place in order to use the package's own class.
+            family = set(hierarchy.known_bases(owner)[: 2 if replacement.receiver else 1])
             classes = self.resolver.program.sites.classes
             rivals = [cls for cls in classes if family.intersection(hierarchy.mro(cls))]
         for rival in rivals:

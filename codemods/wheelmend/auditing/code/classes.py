@@ -1,10 +1,16 @@
 """The method resolution order, and the attributes that a class gives its instances."""
 
 import ast
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 
-from wheelmend.auditing.code.scopes import Binding, Scope, blocks_of, last_name, qualified_name
+from wheelmend.auditing.code.scopes import (
+    Binding,
+    FunctionNode,
+    Scope,
+    qualified_name,
+    spans_any,
+    statements_on,
+)
 from wheelmend.auditing.code.values import Class, Value
 
 Base = Scope | str
@@ -19,7 +25,7 @@ class Hierarchy:
     def __init__(self, resolve: Callable[[ast.expr, Scope], Value]) -> None:
         self._resolve = resolve
         self._orders: dict[Scope, list[Base]] = {}
-        self._assigned: dict[Scope, dict[str, list[Binding]]] = {}
+        self._assigned: dict[tuple[Scope, str], list[Binding]] = {}
 
     def mro(self, cls: Scope) -> list[Base]:
         """Return the class and its bases, in the order in which Python searches them."""
@@ -50,12 +56,15 @@ class Hierarchy:
 
     def instance_bindings(self, cls: Scope, name: str) -> list[Binding]:
         """Return the assignments to `self.name` in the methods of one class."""
-        if cls not in self._assigned:
-            self._assigned[cls] = defaultdict(list)
-            for method in cls.definitions():
-                for attribute, binding in _assignments_to_self(method.body, method):
-                    self._assigned[cls][attribute].append(binding)
-        return self._assigned[cls].get(name, [])
+        if (cls, name) not in self._assigned:
+            lines = cls.module.self_assignments.get(name, [])
+            self._assigned[cls, name] = [
+                binding
+                for node in (cls.body if lines else ())
+                if isinstance(node, FunctionNode) and spans_any(node, lines)
+                for binding in _assignments_to_self(name, cls.child(node), lines)
+            ]
+        return self._assigned[cls, name]
 
     def _bases(self, cls: Scope) -> list[Base]:
         outer = cls.parent or cls
@@ -86,16 +95,14 @@ def _merged(orders: Sequence[Sequence[Base]]) -> list[Base]:
     return merged
 
 
-def _assignments_to_self(block: list[ast.stmt], method: Scope) -> Iterator[tuple[str, Binding]]:
-    for statement in block:
-        if isinstance(statement, ast.Assign | ast.AnnAssign):
-            annotation = getattr(statement, "annotation", None)
-            targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
-            for target in targets:
-                for element in getattr(target, "elts", [target]):
-                    if isinstance(element, ast.Attribute) and last_name(element.value) == "self":
+def _assignments_to_self(name: str, method: Scope, lines: list[int]) -> Iterator[Binding]:
+    for statement in statements_on(method.body, lines):
+        if not isinstance(statement, ast.Assign | ast.AnnAssign):
+            continue
+        annotation = getattr(statement, "annotation", None)
+        for target in getattr(statement, "targets", None) or [getattr(statement, "target", None)]:
+            for element in getattr(target, "elts", [target]):
+                match element:
+                    case ast.Attribute(value=ast.Name(id="self"), attr=found) if found == name:
                         value = statement.value if element is target else None
-                        yield element.attr, Binding(method, statement, value, annotation)
-        else:
-            for inner in blocks_of(statement):
-                yield from _assignments_to_self(inner, method)
+                        yield Binding(method, statement, value, annotation)

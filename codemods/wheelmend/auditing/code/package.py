@@ -8,12 +8,17 @@ from functools import cached_property
 
 from packaging.version import Version
 
+from wheelmend.auditing.code.outline import Outline
 from wheelmend.auditing.code.scopes import Scope
 from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
 from wheelmend.formats.paths import installed_path, top_folders
 from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.text import to_text
 
 _MODULE_FILE = re.compile(r"(?P<stem>[\w/]+)(?:\.py|\.pyi|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
+_SELF_ASSIGNMENT = re.compile(
+    rb"self\.(\w+)(?=\s*(=[^=]|: |,(\s*[\w.]+,)*\s*[\w.]*\)?\s*=[^=])|\)\s*=[^=])"
+)
 
 
 @dataclass(eq=False)
@@ -26,6 +31,7 @@ class Package:
         files: Its files, by their path in the wheel.
         build_scripts: The text of its build files, if it was read from an sdist without a build.
         unparsed: Why a file does not parse, by path. It grows as modules are read.
+        is_read_whole: Whether to parse every function at once, as for the audited package.
     """
 
     name: str
@@ -33,6 +39,7 @@ class Package:
     files: Mapping[str, bytes]
     build_scripts: bytes = b""
     unparsed: dict[str, str] = field(default_factory=dict)
+    is_read_whole: bool = False
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -100,20 +107,38 @@ class Module:
         return self.package.files[self.path] if self.path.endswith(".py") else b""
 
     @cached_property
-    def scope(self) -> Scope | None:
-        """The top-level scope. It is None if the module is compiled or does not parse."""
+    def outline(self) -> Outline | None:
+        """The parsed source. It is None if the module is compiled or does not parse."""
         if self.path and not self.path.endswith(".py"):
             return None
         try:
-            return Scope(self, parse_with_ast(self.source), parent=None)
+            if self.package.is_read_whole:
+                return Outline(parse_with_ast(self.source))
+            return Outline.parse(self.source)
         except SyntaxError as error:
             self.package.unparsed[self.path] = f"line {error.lineno or 1}: {error.msg}"
             return None
 
     @cached_property
+    def scope(self) -> Scope | None:
+        """The top-level scope, or None if there is no outline."""
+        return self.outline and Scope(self, self.outline.tree, parent=None)
+
+    @cached_property
     def walrus_lines(self) -> list[int]:
         """The lines that may hold a `:=`. Other statements need not be searched for one."""
         return self.lines_with(":=")
+
+    @cached_property
+    def self_assignments(self) -> dict[str, list[int]]:
+        """For each name, the lines that may assign to `self.name`."""
+        lines: dict[str, list[int]] = {}
+        position, line = 0, 1
+        for match in _SELF_ASSIGNMENT.finditer(self.source):
+            line += self.source.count(b"\n", position, match.start())
+            position = match.start()
+            lines.setdefault(to_text(match[1]), []).append(line)
+        return lines
 
     def mentions(self, word: str) -> bool:
         """Return whether the source contains this whole word, in code, strings or comments."""

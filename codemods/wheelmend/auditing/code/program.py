@@ -22,6 +22,9 @@ class Program:
     package: Package
     dependencies: Sequence[Package]
 
+    def __post_init__(self) -> None:
+        self.package.is_read_whole = True
+
     @property
     def packages(self) -> list[Package]:
         return [self.package, *self.dependencies]

@@ -89,6 +89,8 @@ class Scope:
     @property
     def body(self) -> list[ast.stmt]:
         """The statements of a module, a class or a function."""
+        if isinstance(self.node, FunctionNode) and self.module.outline:
+            self.module.outline.complete(self.node)
         body = getattr(self.node, "body", None)
         return body if isinstance(body, list) else []
 

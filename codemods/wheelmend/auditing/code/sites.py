@@ -181,7 +181,7 @@ class _SiteCollector:
         if not getattr(node, "type_params", None):
             for part in filter(None, header):
                 self.visit(part, scope)
-        for statement in node.body:
+        for statement in inner.body:
             self.visit(statement, inner)
 
     def _visit_comprehension(self, node: Comprehension, scope: Scope) -> None:

@@ -127,7 +127,7 @@ def _attributes_of_arguments(function: Scope, names: list[str]) -> dict[str, str
     """Return the expressions `argument.name` that a method reads, by name. `self` is left out."""
     arguments = Signature.of(function.parameters).names[1:]
     found = {}
-    for node in ast.walk(function.node):
+    for node in ast.walk(ast.Module(function.body, type_ignores=[])):
         match node:
             case (
                 ast.Attribute(value=ast.Name(id=owner), attr=name)
