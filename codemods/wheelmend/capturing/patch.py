@@ -12,20 +12,19 @@ from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
-from wheelmend.capturing.python_file import capture_python
+from wheelmend.capturing.python_change import (
+    CapturedPython,
+    MapFiles,
+    as_input_error,
+    capture_python_files,
+)
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.errors import NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import plan
-from wheelmend.planner.soundness import (
-    CompileError,
-    RedefinedNameError,
-    UndefinedNameError,
-    problems_in,
-)
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
@@ -71,6 +70,8 @@ def capture_patch(
     version: Version,
     files: Mapping[str, bytes],
     changes: Changes,
+    *,
+    map_files: MapFiles = map,
 ) -> CapturedPatch:
     """Return a patch that makes the changes. It has been replayed and checked.
 
@@ -80,13 +81,25 @@ def capture_patch(
         version: The version of the release.
         files: The files of the release, by their path in the wheel.
         changes: The changes to those files.
+        map_files: Runs the work on each changed Python file, which takes most of the time.
 
     Raises:
         InputError: A changed file does not compile, or Python would not import it.
         NothingToFixError: Nothing differs.
         PatchError: The replay does not give the changed files.
     """
-    return on_a_deep_stack(lambda: _PatchBuilder(patch_id, files, changes).run(about, version))
+    _check_that_the_changes_would_run(files, changes)
+    python = capture_python_files(files, changes, map_files)
+    builder = _PatchBuilder(patch_id, files, changes, python)
+    return on_a_deep_stack(lambda: builder.run(about, version))
+
+
+def _check_that_the_changes_would_run(files: Mapping[str, bytes], changes: Changes) -> None:
+    """Raise if Python would import another file in place of an edited one."""
+    edited = Workspace(files, changes=dict(changes.files))
+    for path, problem in hidden_edits(edited, changes.files):
+        hint = "Delete that file too, with any extension linked to it, or make the edit there."
+        raise as_input_error(problem, path, hint=hint)
 
 
 @dataclass
@@ -96,6 +109,7 @@ class _PatchBuilder:
     patch_id: str
     files: Mapping[str, bytes]
     changes: Changes
+    python: Mapping[str, CapturedPython]
     edits: list[Table] = field(default_factory=list)
     payloads: dict[str, bytes] = field(default_factory=dict)
     executables: set[str] = field(default_factory=set)
@@ -105,8 +119,8 @@ class _PatchBuilder:
     def run(self, about: Mapping[str, Any], version: Version) -> CapturedPatch:
         """Capture each changed file, write the patch's text, and check it by a replay."""
         changed = self.changes.files
-        self._check_that_the_changes_would_run()
-        undefined, redefined = self._names_to_allow()
+        undefined = sorted({name for one in self.python.values() for name in one.undefined})
+        redefined = sorted({name for one in self.python.values() for name in one.redefined})
         # Deletions go first: a new file may take the name of a folder that was there.
         deleted = sorted(path for path in changed if changed[path] is None)
         written = sorted(path for path in changed if changed[path] is not None)
@@ -131,31 +145,6 @@ class _PatchBuilder:
         )
         self._replay(captured, version)
         return captured
-
-    def _check_that_the_changes_would_run(self) -> None:
-        """Raise if Python would import another file in place of an edited one."""
-        edited = Workspace(self.files, changes=dict(self.changes.files))
-        for path, problem in hidden_edits(edited, self.changes.files):
-            hint = "Delete that file too, with any extension linked to it, or make the edit there."
-            raise _as_input_error(problem, path, hint=hint)
-
-    def _names_to_allow(self) -> tuple[list[str], list[str]]:
-        """Return the names that the changes leave undefined, and those that they redefine.
-
-        Raise if a file no longer compiles.
-        """
-        undefined, redefined = set(), set()
-        for path, new in self.changes.files.items():
-            if not new or not path.endswith(PYTHON_SUFFIXES):
-                continue
-            for problem in problems_in(path, self.files.get(path), new):
-                if isinstance(problem, UndefinedNameError):
-                    undefined.add(problem.name)
-                elif isinstance(problem, RedefinedNameError):
-                    redefined.add(problem.name)
-                elif isinstance(problem, CompileError):
-                    raise _as_input_error(problem, path, hint="Fix it, and capture again.")
-        return sorted(undefined), sorted(redefined)
 
     def _capture(self, path: str, new: bytes | None) -> None:
         """Add the edits of one file. `new` is None if the file was deleted."""
@@ -188,8 +177,9 @@ class _PatchBuilder:
             return None
         if re.fullmatch(r"[^/]+\.dist-info/METADATA", path):
             return capture_metadata(start, new)
-        if path.endswith(PYTHON_SUFFIXES):
-            return capture_python(start, new) or capture_text(start, new)
+        if path in self.python:
+            edits = self.python[path].edits
+            return None if edits is None else Draft(path, Workspace({path: new}), edits)
         draft = capture_text(start, new)
         return draft if draft and len(draft.edits) <= _MAX_TEXT_EDITS else None
 
@@ -234,9 +224,3 @@ class _PatchBuilder:
                 details="\n".join(problems or wrong),
                 hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
             )
-
-
-def _as_input_error(problem: PatchError, path: str, *, hint: str) -> InputError:
-    """Return a problem that the planner found as an error in the user's own edit."""
-    error = InputError(problem.what, kind=problem.kind, details=problem.details, hint=hint)
-    return error.locate(path=path, line=problem.line)

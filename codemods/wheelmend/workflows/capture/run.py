@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -27,6 +28,7 @@ from wheelmend.workflows.capture.remainder import rest_of
 from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
+from wheelmend.workflows.workers import counted_map
 
 
 @dataclass(frozen=True)
@@ -174,7 +176,10 @@ class _CaptureJob:
             if self.ignore_whitespace:
                 changes = essential
             about = {"summary": self.summary or _summary_of(changes), **range_keys}
-            patch = capture_patch(destination.patch_id, about, version, base, changes)
+            on_cores = partial(counted_map, reporter=self.reporter, label="Capturing files")
+            patch = capture_patch(
+                destination.patch_id, about, version, base, changes, map_files=on_cores
+            )
             warn_of_allowed_names(patch, self.reporter)
             self._warn_of_conflicts(patch, job)
             destination.write(patch, default_version=None if source.origin else version)
