@@ -112,12 +112,21 @@ class Edit(
         """The name of the operation."""
         return str(self.__struct_config__.tag)
 
+    @property
+    def files(self) -> Sequence[str]:
+        """The paths and globs in `file`, if the operation has that key."""
+        return alternatives(getattr(self, "file", None))
+
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
 
     def find_inserted(self, workspace: "Workspace") -> Iterable["cst.CSTNode"]:
         """Return the code that this edit adds, wherever it stands at its anchor already."""
         return ()
+
+    def could_have_inserted(self, node: "cst.CSTNode") -> bool:
+        """Return False if `find_inserted` can never return this node, wherever it stands."""
+        return False
 
     def without_neighbours(self) -> Sequence["Edit"]:
         """Return edits that have this one's anchors, and no condition on the code beside them."""

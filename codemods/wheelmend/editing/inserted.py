@@ -23,8 +23,18 @@ def mark_inserted(workspace: Workspace, span: Span) -> None:
 
 def are_inserted(workspace: Workspace, path: str, nodes: Iterable[cst.CSTNode]) -> bool:
     """Return whether the vendor's edits inserted all of these statements, branches or items."""
-    unknown = set(map(_identity, nodes)) - workspace.inserted
-    return not unknown or (bool(workspace.edits) and unknown <= _recognised(workspace, path))
+    unknown = [node for node in nodes if _identity(node) not in workspace.inserted]
+    if not unknown or not workspace.edits:
+        return not unknown
+    one_file = Workspace({}, changes={path: workspace.document(path)}, inserted=workspace.inserted)
+    edits = [edit for edit in workspace.edits if one_file.existing(edit.files)]
+    # Looking for every edit's code is slow, and most nodes resemble none of it.
+    if not all(any(edit.could_have_inserted(node) for edit in edits) for node in unknown):
+        return False
+    key = (path, workspace.document(path), workspace.edits)
+    if key not in workspace.recognised:
+        workspace.recognised[key] = _recognised(edits, one_file)
+    return workspace.recognised[key].issuperset(map(_identity, unknown))
 
 
 def holds_only_inserted(workspace: Workspace, path: str, span: Span) -> bool:
@@ -39,26 +49,21 @@ def _identity(node: cst.CSTNode) -> cst.CSTNode:
     return body if isinstance(body, cst.BaseSuite) else node
 
 
-def _recognised(workspace: Workspace, path: str) -> frozenset[cst.CSTNode]:
+def _recognised(edits: Sequence[Edit], one_file: Workspace) -> frozenset[cst.CSTNode]:
     """Return the code in a file that stands at the anchor of the edit that adds it."""
-    document = workspace.document(path)
-    key = (path, document, workspace.edits)
-    if key not in workspace.recognised:
-        one_file = Workspace({}, changes={path: document}, inserted=workspace.inserted)
-        # An edit's own code can part its anchor from the anchor's neighbours.
-        # So find the code by the anchors alone, and check the neighbours afterwards.
-        loose = [variant for edit in workspace.edits for variant in edit.without_neighbours()]
-        # Code that is found may uncover the code of another edit behind it.
-        while not (found := _results(loose, one_file)) <= one_file.inserted:
-            one_file = replace(one_file, inserted=one_file.inserted | found)
-        workspace.recognised[key] = _results(workspace.edits, one_file)
-    return workspace.recognised[key]
+    # An edit's own code can part its anchor from the anchor's neighbours.
+    # So find the code by the anchors alone, and check the neighbours afterwards.
+    loose = [variant for edit in edits for variant in edit.without_neighbours()]
+    # Code that is found may uncover the code of another edit behind it.
+    while not (found := _results(loose, one_file)) <= one_file.inserted:
+        one_file = replace(one_file, inserted=one_file.inserted | found)
+    return _results(edits, one_file)
 
 
 def _results(edits: Sequence[Edit], workspace: Workspace) -> frozenset[cst.CSTNode]:
     """Return the code that stands at the anchors of these edits."""
     found: set[cst.CSTNode] = set()
     for edit in edits:
-        with suppress(PatchError):  # it is for another file, or will report this in its turn
+        with suppress(PatchError):  # it will report this in its turn
             found.update(map(_identity, edit.find_inserted(workspace)))
     return frozenset(found)

@@ -16,9 +16,10 @@ def parse_with_ast(source: bytes | str) -> ast.Module:
         raise SyntaxError(str(error)) from None
 
 
-def statements_in(node: ast.AST) -> list[ast.stmt]:
-    """Return the statements in a module's or a statement's own blocks, in source order."""
-    statements = list(getattr(node, "body", ()))
-    for clause in (*getattr(node, "handlers", ()), *getattr(node, "cases", ())):
-        statements += clause.body
-    return [*statements, *getattr(node, "orelse", ()), *getattr(node, "finalbody", ())]
+def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
+    """Return the blocks of a statement's clauses, in source order. A simple statement has none."""
+    blocks = [getattr(statement, "body", [])]
+    for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
+        blocks.append(clause.body)
+    blocks += [getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
+    return [block for block in blocks if block]

@@ -76,6 +76,9 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
                 if names and names <= self._wanted:
                     yield place.node
 
+    def could_have_inserted(self, node: cst.CSTNode) -> bool:
+        return not self._wanted.isdisjoint(imported_by(node))
+
     @property
     def _wanted(self) -> set[Imported]:
         """The names that `code` imports."""

@@ -61,6 +61,9 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         for owner in self.list_owners(workspace):
             yield from self._items_at_their_place(workspace, owner)
 
+    def could_have_inserted(self, node: cst.CSTNode) -> bool:
+        return not isinstance(node, (cst.BaseSmallStatement, cst.BaseCompoundStatement))
+
     def apply(self, workspace: Workspace) -> Effect:
         owners = self.list_owners(workspace)
         done = [owner for owner in owners if self._is_already_added(workspace, owner)]

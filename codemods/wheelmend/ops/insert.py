@@ -74,6 +74,9 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
             if found:
                 yield from (place.node for place in found.match.places)
 
+    def could_have_inserted(self, node: cst.CSTNode) -> bool:
+        return self._result.snippet.form is Form.CLAUSES or self._result.could_include(node)
+
     def apply(self, workspace: Workspace) -> Effect:
         regions = self.regions(workspace, self.anchors)
         points = self.insertion_points(workspace, regions)

@@ -38,6 +38,9 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
         if point.has_next_to_it(workspace, span):
             yield from (place.node for place in span.places)
 
+    def could_have_inserted(self, node: cst.CSTNode) -> bool:
+        return any(pattern.could_include(node) for pattern in patterns_in(self, "match"))
+
     def apply(self, workspace: Workspace) -> Effect:
         hit, point = self._origin_and_destination(workspace)
         span = hit.match.statement

@@ -16,12 +16,13 @@ import libcst as cst
 from libcst._nodes.internal import CodegenState
 
 from wheelmend.errors import ErrorKind, PatchError
-from wheelmend.formats.syntax import statements_in
-from wheelmend.patterns.nodes import NodeT, map_children
+from wheelmend.formats.syntax import blocks_of
+from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import NodeT, block_fields, map_children
 
 _PLACEHOLDER = "_folded_at_line_"
+_FEWEST_LINES = 2  # a placeholder costs as much as one line
 _REJECTIONS = (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError)
-_BLOCK_FIELDS = ("body", "orelse", "handlers", "finalbody", "cases")
 
 
 class _Fold(NamedTuple):
@@ -94,14 +95,11 @@ class FoldedFile:
         by_placeholder = {f"{_PLACEHOLDER}{fold.start}": fold for fold in folds}
 
         def convert(node: Any) -> Any:
-            match node:
-                case cst.IndentedBlock(
-                    body=[cst.SimpleStatementLine(body=[cst.Expr(value=cst.Name(value=name))])]
-                ) if name in by_placeholder:
-                    return FoldedBlock(node, by_placeholder[name], self)
-                case cst.SimpleStatementLine() | cst.SimpleStatementSuite():
-                    return node
-            return map_children(node, convert, [f for f in _BLOCK_FIELDS if hasattr(node, f)])
+            if type(node) is cst.IndentedBlock:
+                first = core_of(node.body[0])
+                if type(first) is cst.Name and first.value in by_placeholder:
+                    return FoldedBlock(node, by_placeholder[first.value], self)
+            return map_children(node, convert, block_fields(type(node)))
 
         return cast(NodeT, convert(root)) if folds else root
 
@@ -195,27 +193,28 @@ def _can_fold(source: bytes) -> bool:
 
 
 def _folds_in(statements: Iterable[ast.stmt], lines: Sequence[bytes]) -> Iterator[_Fold]:
-    """Yield the outermost bodies of classes and functions that can be parsed by themselves."""
+    """Yield the outermost blocks of these statements that can be parsed by themselves."""
     for statement in statements:
-        inner = _folds_in(statements_in(statement), lines)
-        if not isinstance(statement, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
-            yield from inner
+        if cast(int, statement.end_lineno) - statement.lineno < _FEWEST_LINES:
             continue
-        first = statement.body[0]
-        decorators = getattr(first, "decorator_list", ())
-        start = (decorators[0] if decorators else first).lineno - 1
-        margin = lines[start][: first.col_offset]
-        fold = _Fold(start, cast(int, statement.end_lineno), margin, tuple(inner))
-        starts_its_line = not decorators or lines[start].startswith(margin + b"@")
-        if starts_its_line and _stands_alone(fold, lines):
-            yield fold
-        else:
-            yield from fold.inner
+        for block in blocks_of(statement):
+            first = block[0]
+            decorators = getattr(first, "decorator_list", ())
+            start = (decorators[0] if decorators else first).lineno - 1
+            margin, code = lines[start][: first.col_offset], lines[start][first.col_offset :]
+            inner = tuple(_folds_in(block, lines))
+            fold = _Fold(start, cast(int, block[-1].end_lineno), margin, inner)
+            is_elif = isinstance(first, ast.If) and code.startswith(b"elif")
+            is_inside_decorator = bool(decorators) and not code.startswith(b"@")
+            if not is_elif and not is_inside_decorator and _stands_alone(fold, lines):
+                yield fold
+            else:
+                yield from inner
 
 
 def _stands_alone(fold: _Fold, lines: Sequence[bytes]) -> bool:
     """Return whether a body has whole lines to itself, and owns none of the lines below them."""
-    if fold.stop - fold.start < 2 or not fold.margin.isspace():
+    if fold.stop - fold.start < _FEWEST_LINES or not fold.margin.isspace():
         return False
     above, last = lines[fold.start - 1], lines[fold.stop - 1]
     if above.rstrip().endswith(b"\\") or last.rstrip().endswith(b"\\") or not last.endswith(b"\n"):

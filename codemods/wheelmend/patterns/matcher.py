@@ -15,6 +15,7 @@ from wheelmend.patterns.holes import (
     run_hole,
     statement_hole,
 )
+from wheelmend.patterns.nodes import is_node
 from wheelmend.patterns.shape import kind_of, same, shape_of
 from wheelmend.patterns.subscripts import as_value, captured_key, index_hole, key_hole
 
@@ -24,6 +25,19 @@ IgnoredFields = Mapping[cst.CSTNode, frozenset[str]]
 """For each node of a pattern, the fields that are not compared."""
 
 MAX_BACKTRACKING = 5_000
+_NO_MATCH: Iterator[Captures] = iter(())
+# For the commonest nodes, the field that most often tells two of them apart.
+_FIRST_TO_COMPARE: dict[type, str] = {
+    cst.AnnAssign: "target",
+    cst.Arg: "keyword",
+    cst.Assign: "value",
+    cst.Attribute: "attr",
+    cst.Call: "func",
+    cst.ClassDef: "name",
+    cst.Expr: "value",
+    cst.FunctionDef: "name",
+    cst.If: "test",
+}
 
 
 class Matcher:
@@ -38,18 +52,19 @@ class Matcher:
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
-        if isinstance(pattern, Hole):
-            if isinstance(pattern, RunHole) or _is_expression(part):
-                yield from _bind(pattern, part, captures)
-        elif isinstance(pattern, cst.CSTNode):
-            if isinstance(part, cst.CSTNode):
-                yield from self._node(pattern, part, captures)
-        elif isinstance(pattern, (list, tuple)):
-            if isinstance(part, (list, tuple)):
-                matches = self.prefix(pattern, part, 0, captures, to_end=True)
-                yield from (found for _, found in matches)
-        elif pattern == part:
-            yield captures
+        if type(pattern) is RunHole:
+            return _bind(pattern, part, captures)
+        if type(pattern) is Hole:
+            return _bind(pattern, part, captures) if _is_expression(part) else _NO_MATCH
+        if is_node(pattern):
+            if not is_node(part) or cannot_match(pattern, part):
+                return _NO_MATCH
+            return self._node(pattern, part, captures)
+        if isinstance(pattern, (list, tuple)):
+            if not isinstance(part, (list, tuple)):
+                return _NO_MATCH
+            return (found for _, found in self.prefix(pattern, part, 0, captures, to_end=True))
+        return iter([captures]) if pattern == part else _NO_MATCH
 
     def prefix(
         self,
@@ -75,7 +90,7 @@ class Matcher:
                     yield at, captures
                 return
             pattern = patterns[index]
-            run = run_hole(pattern) if isinstance(pattern, cst.CSTNode) else None
+            run = run_hole(pattern) if is_node(pattern) else None
             if run:
                 yield from match_run(run, index, at, captures)
             elif at < len(parts):
@@ -119,7 +134,7 @@ class Matcher:
         if matches is not None:
             return matches
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):
-            return iter(())
+            return _NO_MATCH
         ignored_fields = self._ignored_fields.get(pattern, ())
         wanted, found = shape_of(pattern).parts, shape_of(node).parts
         names = [name for name in wanted if name not in ignored_fields]
@@ -148,6 +163,21 @@ class Matcher:
             return
         for found in self.part(*pairs[0], captures):
             yield from self._pairs(pairs[1:], found)
+
+
+def cannot_match(pattern: Any, node: Any) -> bool:
+    """Return True if a quick look shows that a pattern does not match a node."""
+    kind = type(pattern)
+    if kind is cst.Name:
+        return not isinstance(node, cst.Name) or node.value != pattern.value
+    if kind is cst.SimpleStatementLine and not statement_hole(pattern):
+        return type(node) is not kind or cannot_match(pattern.body[0], node.body[0])
+    if kind not in _FIRST_TO_COMPARE or run_hole(pattern):
+        return False
+    if type(node) is not kind:
+        return True
+    field = _FIRST_TO_COMPARE[kind]
+    return cannot_match(getattr(pattern, field), getattr(node, field))
 
 
 def _is_expression(part: object) -> bool:

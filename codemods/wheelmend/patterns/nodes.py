@@ -3,7 +3,7 @@
 import dataclasses
 from collections.abc import Callable, Sequence
 from functools import cache
-from typing import Any, TypeVar, cast
+from typing import Any, TypeGuard, TypeVar, cast
 
 import libcst as cst
 
@@ -13,6 +13,11 @@ _LAYOUT_FIELDS = frozenset(
     """lpar rpar lbrace rbrace lbracket rbracket comma trailing_comma semicolon colon first_colon
     second_colon dot equal separator leading_lines lines_after_decorators header footer indent
     encoding default_indent default_newline has_trailing_newline""".split()  # noqa: SIM905
+)
+_BLOCK_FIELDS = frozenset({"body", "orelse", "handlers", "finalbody", "cases"})
+_HOLD_STATEMENTS = (
+    *(cst.Module, cst.BaseSuite, cst.BaseCompoundStatement, cst.Else, cst.Finally),
+    *(cst.ExceptHandler, cst.ExceptStarHandler, cst.MatchCase),
 )
 
 
@@ -31,12 +36,25 @@ def content_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
     )
 
 
+@cache
+def block_fields(kind: type[cst.CSTNode]) -> tuple[str, ...]:
+    """Return the fields that hold a block, its statements or a later clause, if there are any."""
+    if not issubclass(kind, _HOLD_STATEMENTS):
+        return ()
+    return tuple(name for name in _all_fields(kind) if name in _BLOCK_FIELDS)
+
+
+def is_node(value: object) -> TypeGuard[cst.CSTNode]:
+    """Return whether a value is a node. `isinstance` is slow for LibCST's abstract classes."""
+    return cst.CSTNode in type(value).__mro__
+
+
 def map_children(node: NodeT, change: Callable[[Any], Any], fields: Sequence[str]) -> NodeT:
     """Return the node with `change` applied to each child, or the same node if none changes."""
     changes: dict[str, object] = {}
     for field in fields:
         old = getattr(node, field)
-        if isinstance(old, cst.CSTNode):
+        if is_node(old):
             new = change(old)
             if new is not old:
                 changes[field] = new

@@ -8,16 +8,14 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.patterns.clauses import BRANCH_FIELDS, LaterClause, is_later_clause
+from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
 from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, run_hole
-from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher
+from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher, cannot_match
 from wheelmend.patterns.roles import is_label
 from wheelmend.patterns.shape import kind_of, same
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
 from wheelmend.patterns.tree import Place, Route, descendants
-
-_HOLD_STATEMENTS = Block | cst.BaseCompoundStatement | LaterClause
 
 
 @dataclass(frozen=True, eq=False)
@@ -111,7 +109,7 @@ class Pattern:
 
     def find_statements(self, scope: Place) -> list[Match]:
         """Return every match that consists of whole statements or a whole clause."""
-        places = list(scope.walk(_can_hold_statements, words=self.words))
+        places = list(scope.walk_blocks(words=self.words))
         if self.snippet.form is Form.CLAUSES:
             return [match for match in map(self.at, places) if match]
         scope_match = self.at(scope)
@@ -129,6 +127,8 @@ class Pattern:
         # A leading `$$$` takes everything from the start of the block.
         starts = [0] if run_hole(patterns[0]) else range(len(statements))
         for start in starts:
+            if start < len(statements) and cannot_match(patterns[0], statements[start]):
+                continue
             alternatives: dict[int, list[Captures]] = {}
             for stop, captures in matcher.prefix(patterns, statements, start, {}, to_end=False):
                 alternatives.setdefault(stop, []).append(captures)
@@ -155,6 +155,13 @@ class Pattern:
         if match and is_statement and not is_elif(place):
             return Match(match.places, match.captures, Span.around(place), match.ambiguous)
         return match
+
+    def could_include(self, statement: cst.CSTNode) -> bool:
+        """Return whether a statement matches any one of the pattern's statements."""
+        if isinstance(statement, cst.BaseSmallStatement):
+            statement = cst.SimpleStatementLine([statement])
+        matcher = Matcher(self.ignored_fields)
+        return any(next(matcher.part(node, statement, {}), None) is not None for node in self.nodes)
 
     def again(self, match: Match, module: cst.Module) -> Match:
         """Return the same match in a later version of the tree.
@@ -238,10 +245,6 @@ def _first_match(
 
 def _is_not_label(place: Place) -> bool:
     return not is_label(place)
-
-
-def _can_hold_statements(place: Place) -> bool:
-    return isinstance(place.node, _HOLD_STATEMENTS)
 
 
 def _is_whole_expression(place: Place) -> bool:

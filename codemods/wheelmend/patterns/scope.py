@@ -4,7 +4,7 @@ A qualifier in brackets chooses between definitions that have the same name.
 """
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -14,6 +14,8 @@ import libcst as cst
 
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of
+from wheelmend.patterns.folding import lacks_words
+from wheelmend.patterns.nodes import block_fields
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import parse_items
 from wheelmend.patterns.statements import Block, Definition
@@ -128,18 +130,19 @@ def depth_in(scope: Place, block: Place) -> int:
 
 def definitions_in(scope: Place) -> Iterator[Place]:
     """Yield a scope's own classes and functions, including those under `if`, `try` or `with`."""
-    return _definitions_under(body_of(scope))
+    return _definitions_under(body_of(scope), words=())
 
 
-def _definitions_under(place: Place) -> Iterator[Place]:
-    for field in ("body", *BRANCH_FIELDS):
-        if not hasattr(place.node, field):
-            continue
+def _definitions_under(place: Place, words: Collection[str]) -> Iterator[Place]:
+    """Yield the outermost definitions below a place. Blocks that lack a word may be skipped."""
+    if lacks_words(place.node, words):
+        return
+    for field in block_fields(type(place.node)):
         for child in place.children(field):
             if type(child.node) in Definition.__args__:
                 yield child
             elif type(child.node) is not cst.SimpleStatementLine:
-                yield from _definitions_under(child)
+                yield from _definitions_under(child, words)
 
 
 def qualified_name(place: Place) -> str:
@@ -196,7 +199,7 @@ def _blocks_around(place: Place) -> list[Place]:
 
 def _definitions_named(name: str, scope: Place) -> Iterator[Place]:
     """Yield a scope's own definitions with this name, in which `*` matches any text."""
-    for place in definitions_in(scope):
+    for place in _definitions_under(body_of(scope), words=name.split("*")):
         actual = cast(Definition, place.node).name.value
         if actual == name or ("*" in name and fnmatchcase(actual, name)):
             yield place

@@ -12,7 +12,7 @@ import libcst as cst
 
 from wheelmend.patterns.folding import lacks_words
 from wheelmend.patterns.fstrings import edited_fstring
-from wheelmend.patterns.nodes import NodeT, code_of, content_fields, map_children, map_tree
+from wheelmend.patterns.nodes import NodeT, block_fields, code_of, content_fields, is_node, map_children, map_tree
 from wheelmend.patterns.spacing import with_room_for
 
 __all__ = [
@@ -31,7 +31,7 @@ Route = tuple[tuple[str, int], ...]
 _NOT_IN_A_LIST = -1
 
 
-@dataclasses.dataclass(frozen=True, slots=True, eq=False)
+@dataclasses.dataclass(slots=True, eq=False)  # not frozen: that makes a walk much slower
 class Place:
     """A node and its position in a tree.
 
@@ -52,7 +52,7 @@ class Place:
         value = getattr(self.node, field)
         if isinstance(value, (tuple, list)):
             return [Place(child, self, field, index) for index, child in enumerate(value)]
-        return [Place(value, self, field)] if isinstance(value, cst.CSTNode) else []
+        return [Place(value, self, field)] if is_node(value) else []
 
     def child(self, field: str) -> "Place":
         """Return the place of the single node in a field."""
@@ -76,6 +76,18 @@ class Place:
             yield place
             for field in reversed(content_fields(type(place.node))):
                 stack.extend(filter(enter, reversed(place.children(field))))
+
+    def walk_blocks(self, *, words: Collection[str] = ()) -> Iterator["Place"]:
+        """Yield what `walk` does, but only this place, blocks, compound statements and clauses."""
+        stack = [self]
+        while stack:
+            place = stack.pop()
+            if words and lacks_words(place.node, words):
+                continue
+            yield place
+            for field in reversed(block_fields(type(place.node))):
+                children = reversed(place.children(field))
+                stack.extend(child for child in children if block_fields(type(child.node)))
 
     def lineage(self) -> Iterator["Place"]:
         """Yield this place, its parent, and so on up to the root."""
