@@ -2,6 +2,7 @@
 
 import ast
 import warnings
+from functools import lru_cache
 
 
 def parse_with_ast(source: bytes | str) -> ast.Module:
@@ -14,6 +15,12 @@ def parse_with_ast(source: bytes | str) -> ast.Module:
         raise SyntaxError("the code is nested too deeply") from None
     except ValueError as error:
         raise SyntaxError(str(error)) from None
+
+
+@lru_cache(maxsize=128)
+def shared_tree(source: bytes) -> ast.Module:
+    """Parse a file that the edits and the checks both read. Callers must not change the tree."""
+    return parse_with_ast(source)
 
 
 def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:

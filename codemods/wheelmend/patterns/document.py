@@ -9,10 +9,11 @@ from itertools import accumulate
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
+from wheelmend.patterns.nodes import bytes_of
 from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20
@@ -76,7 +77,7 @@ class _Layout:
     @cached_property
     def regenerated(self) -> list[bytes]:
         """The lines that LibCST writes for the unedited tree."""
-        return self.module.bytes.splitlines(keepends=True)
+        return bytes_of(self.module).splitlines(keepends=True)
 
 
 @dataclass(eq=False)
@@ -114,7 +115,7 @@ class Document:
                 hint="Edit it with `replace_text` or `apply_diff`.",
             )
         try:
-            tree = parse_with_ast(source)
+            tree = shared_tree(source)
             check_depth(tree, source, MAX_DEPTH)
         except SyntaxError as error:
             raise cannot_parse_error(error) from None
@@ -137,7 +138,7 @@ class Document:
         if self.module is self._parsed.module:
             return self._parsed.source
         try:
-            generated = self.module.bytes
+            generated = bytes_of(self.module)
         except UnicodeEncodeError as error:
             raise PatchError(
                 f"`{error.object[error.start : error.end]}` cannot be written in this file's "

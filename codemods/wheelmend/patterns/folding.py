@@ -94,7 +94,7 @@ class FoldedFile:
         """Return a parsed outline with a `FoldedBlock` in the place of each placeholder."""
         by_placeholder = {f"{_PLACEHOLDER}{fold.start}": fold for fold in folds}
 
-        def convert(node: Any) -> Any:
+        def convert(node: cst.CSTNode) -> cst.CSTNode:
             if type(node) is cst.IndentedBlock:
                 first = core_of(node.body[0])
                 if type(first) is cst.Name and first.value in by_placeholder:

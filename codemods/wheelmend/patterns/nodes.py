@@ -2,10 +2,12 @@
 
 import dataclasses
 from collections.abc import Callable, Sequence
+from contextlib import nullcontext
 from functools import cache
 from typing import Any, TypeGuard, TypeVar, cast
 
 import libcst as cst
+from libcst._nodes.internal import CodegenState
 
 NodeT = TypeVar("NodeT", bound=cst.CSTNode)
 
@@ -14,6 +16,7 @@ _LAYOUT_FIELDS = frozenset(
     second_colon dot equal separator leading_lines lines_after_decorators header footer indent
     encoding default_indent default_newline has_trailing_newline""".split()  # noqa: SIM905
 )
+_NO_CONTEXT = nullcontext()
 _BLOCK_FIELDS = frozenset({"body", "orelse", "handlers", "finalbody", "cases"})
 _HOLD_STATEMENTS = (
     *(cst.Module, cst.BaseSuite, cst.BaseCompoundStatement, cst.Else, cst.Finally),
@@ -71,6 +74,28 @@ def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT
     return cast(NodeT, change(rebuilt))
 
 
+def map_blocks(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
+    """Do what `map_tree` does, but only for blocks, statements and clauses."""
+    rebuilt = map_children(node, lambda child: map_blocks(child, change), block_fields(type(node)))
+    return cast(NodeT, change(rebuilt))
+
+
 def code_of(node: cst.CSTNode) -> str:
     """Return the node's source text, without indent."""
-    return cst.Module([]).code_for_node(node)
+    writer = _Writer(default_indent="    ", default_newline="\n")
+    node._codegen(writer)
+    return "".join(writer.tokens)
+
+
+def bytes_of(module: cst.Module) -> bytes:
+    """Return what `module.bytes` does, in less time."""
+    writer = _Writer(module.default_indent, module.default_newline)
+    module._codegen(writer)
+    return "".join(writer.tokens).encode(module.encoding)
+
+
+class _Writer(CodegenState):
+    """Collects a tree's text. LibCST's own makes a generator for each node, which is slow."""
+
+    def record_syntactic_position(self, *_nodes: Any, **_ends: Any) -> Any:
+        return _NO_CONTEXT

@@ -270,6 +270,8 @@ def _check_holes(snippet: Snippet) -> None:
 
 def check_runs(snippet: Snippet) -> None:
     """Raise SpecError if a `$$$NAME` is not an item of a list or a statement of a block."""
+    if not snippet.holes:
+        return
     in_lists = set()
     for node in snippet.nodes:
         for place in Place(node).walk():

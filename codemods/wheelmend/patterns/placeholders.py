@@ -13,6 +13,8 @@ from wheelmend.errors import SpecError
 from wheelmend.patterns.holes import ANONYMOUS, Hole, RunHole
 
 _TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
+# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
+_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
 _SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
@@ -24,6 +26,7 @@ class PlaceholderEncoder:
 
     def __init__(self, text: str) -> None:
         self._mark = next(c for c in map(chr, count(0x4E00)) if c not in text)
+        self.has_placeholders = "$" in text
         self.text = self._make_runs_valid(text.replace("$", self._mark))
 
     def decode_node(self, node: cst.CSTNode) -> cst.CSTNode:
@@ -50,6 +53,8 @@ class PlaceholderEncoder:
 
     def _make_runs_valid(self, text: str) -> str:
         """Write `$$$` as `**$$$` in a dict, and as `$$$=_` after a keyword or a default."""
+        if self._mark * 3 not in text:
+            return text
         insertions: list[tuple[tuple[int, int], str]] = []
         brackets = [_Bracket("")]
         tokens = [token for token in tokens_of(text) if token.type not in _SKIPPED]
@@ -124,6 +129,8 @@ def is_code_line(line: str) -> bool:
 def _rows_inside_strings(text: str) -> set[int]:
     """Return the numbers of the lines that begin inside a string literal."""
     rows: set[int] = set()
+    if not _MAY_SPAN_LINES.search(text):
+        return rows
     opened_at: list[int] = []
     for token in tokens_of(text):
         name = tokenize.tok_name[token.type]

@@ -15,6 +15,7 @@ from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
+from wheelmend.patterns.nodes import map_blocks
 from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
@@ -64,6 +65,8 @@ class Snippet:
     @cached_property
     def holes(self) -> tuple[Hole, ...]:
         """All placeholders in the snippet."""
+        if "$" not in self.text:
+            return ()
         return tuple(node for node in descendants(self.nodes) if isinstance(node, Hole))
 
 
@@ -217,7 +220,9 @@ def _parse(encoder: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
             return node.with_changes(indent=None)  # nested blocks take the file's own indent
         return encoder.decode_node(node)
 
-    return cast(list[Statement], list(map_tree(block, finish).body))
+    # Without placeholders, only the blocks change.
+    map_nodes = map_tree if encoder.has_placeholders else map_blocks
+    return cast(list[Statement], list(map_nodes(block, finish).body))
 
 
 def _as_bracketed_expression(encoder: PlaceholderEncoder) -> cst.BaseExpression | None:

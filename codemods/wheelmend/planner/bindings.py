@@ -5,7 +5,10 @@ from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
+from itertools import chain
 from typing import NamedTuple
+
+from wheelmend.formats.syntax import blocks_of
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -122,13 +125,13 @@ class SourceFile(NamedTuple):
     def definitions(self) -> set[bytes]:
         """Return the code of each class and function that is not inside a function."""
         found = set()
-        todo: list[ast.AST] = [self.tree]
+        todo = list(self.tree.body)
         while todo:
             node = todo.pop()
             if isinstance(node, Definition):
                 found.add(self.code_of(node))
-            if not isinstance(node, Function | ast.expr):
-                todo.extend(ast.iter_child_nodes(node))
+            if not isinstance(node, Function):
+                todo.extend(chain.from_iterable(blocks_of(node)))
         return found
 
 

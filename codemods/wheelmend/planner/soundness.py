@@ -5,14 +5,14 @@ import platform
 import warnings
 from collections import Counter
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
 
 import libcst as cst
 
 from wheelmend.errors import ErrorKind, PatchError
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
 from wheelmend.planner.bindings import Clash, SourceFile
+from wheelmend.planner.names import Use, names_in, surely_adds_no_unknown_name
 from wheelmend.planner.rebinding import new_clashes
 
 _MOST_USES_SHOWN = 5
@@ -57,21 +57,6 @@ class UncheckedFileError(PatchError):
     """This Python could not compile the file before the edit either. It is only a warning."""
 
 
-class _Use(NamedTuple):
-    """A use of a name that the module does not bind. Under `import *` that is not certain."""
-
-    name: str
-    line: int
-    is_certain: bool
-
-
-class _Names(NamedTuple):
-    """The names that a module uses without binding them, and those that it binds."""
-
-    unknown: list[_Use]
-    defined: set[str]
-
-
 def problems_in(
     path: str, old: bytes | None, new: bytes, allowed: Collection[str] = ()
 ) -> list[PatchError]:
@@ -86,7 +71,7 @@ def problems_in(
             return [_unchecked_file_error(path, error)]
         return [_compile_error(path, new, error)]
     try:
-        old_tree = parse_with_ast(old or b"")
+        old_tree = shared_tree(old or b"")
     except SyntaxError:
         return []  # the patch mends a file that did not parse: there is nothing to compare with
     before = SourceFile(old_tree, (old or b"").splitlines())
@@ -122,10 +107,12 @@ def _undefined_names(
     path: str, old: SourceFile, new: SourceFile, allowed: Collection[str]
 ) -> list[UndefinedNameError]:
     """Return an error for each name that is newly undefined."""
-    uses = [use for use in _names_in(new.tree, path).unknown if use.name not in allowed]
+    if surely_adds_no_unknown_name(path, old, new, allowed):
+        return []
+    uses = [use for use in names_in(new.tree, path).unknown if use.name not in allowed]
     if not uses:
         return []
-    before = _names_in(old.tree, path)
+    before = names_in(old.tree, path)
     # Under `import *` any name may exist, so only one that lost its definition is known to be gone.
     uses = [use for use in uses if use.is_certain or use.name in before.defined]
     more_uses = Counter(use.name for use in uses) - Counter(use.name for use in before.unknown)
@@ -153,7 +140,7 @@ def _margin(line: bytes) -> int:
 
 def _compile(source: bytes, path: str) -> ast.Module:
     """Return the source's tree, or raise SyntaxError. Compiling finds more than parsing does."""
-    tree = parse_with_ast(source)
+    tree = shared_tree(source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
@@ -161,20 +148,6 @@ def _compile(source: bytes, path: str) -> ast.Module:
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
     return tree
-
-
-def _names_in(tree: ast.Module, path: str) -> _Names:
-    from pyflakes import checker, messages
-
-    undefined = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
-    checked = checker.Checker(tree, filename=path)
-    unknown = []
-    for message in checked.messages:
-        is_certain = isinstance(message, undefined)
-        if is_certain or isinstance(message, messages.ImportStarUsage):
-            unknown.append(_Use(message.message_args[0], message.lineno, is_certain))
-    defined = {name for scope in checked.deadScopes for name in scope}
-    return _Names(unknown, defined)
 
 
 def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError:
@@ -192,7 +165,7 @@ def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError
 
 
 def _undefined_name_error(
-    path: str, lines: Sequence[bytes], name: str, uses: list[_Use]
+    path: str, lines: Sequence[bytes], name: str, uses: list[Use]
 ) -> UndefinedNameError:
     numbers = [use.line for use in uses if use.name == name][:_MOST_USES_SHOWN]
     error = UndefinedNameError(
