@@ -44,6 +44,8 @@ def test_a_call_is_followed_through_a_lazy_table(init):
         "def __getattr__(name):\n    if name.startswith('G'):\n        return 1\n    raise E",
         "def __getattr__(name):\n    try:\n        return load(name)\n    except E:\n        raise",
         "from os import T\ndef __getattr__(n):\n    if n in T:\n        return 1\n    raise E",
+        "T = {'a': 1}\nT.update(b())\ndef __getattr__(n):\n    if n in T: return 1\n    raise E",
+        "from . import _C as Gone",
         "__getattr__ = make_hook()",
         "import sys\nsys.modules[__name__] = Anything()",
         "for name in NAMES:\n    globals()[name] = 1",
@@ -69,6 +71,8 @@ def test_a_module_that_may_have_the_name_is_not_reported(init):
     [
         "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from .core import Gone",
         "Gone: int",
+        "from os import *\nROWS = [('Gone', 1)]\nOLD = {n: why for n, why in ROWS}\nROWS = []\n"
+        "def __getattr__(n):\n    if n in OLD: raise E",
         "from .core import *",
         "def f():\n    Gone = 1",
         "from os import *\nOLD = {'Gone': 1}\ndef __getattr__(n):\n    if n in OLD: raise E",

@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from wheelmend.auditing.code.decorators import decorated, decorator_name
+from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import Scope, last_name, qualified_name
+from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Parameter, Signature
 from wheelmend.auditing.code.values import Class, Function, Value
 

@@ -3,14 +3,8 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 
-from wheelmend.auditing.code.scopes import (
-    Binding,
-    FunctionNode,
-    Scope,
-    qualified_name,
-    spans_any,
-    statements_on,
-)
+from wheelmend.auditing.code.nodes import FunctionNode, spans_any, statements_on
+from wheelmend.auditing.code.scopes import Binding, Scope, qualified_name
 from wheelmend.auditing.code.values import Class, Value
 
 Base = Scope | str

@@ -11,15 +11,10 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from wheelmend.auditing.code.nodes import is_type_checking, last_name, string_of
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import (
-    Scope,
-    is_type_checking,
-    last_name,
-    qualified_name,
-    string_of,
-)
+from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.values import Class, Function
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Version, Version], bool]] = {

@@ -4,8 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from wheelmend.auditing.code.nodes import FunctionNode, blocks_of
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import FunctionNode, Scope, blocks_of, qualified_name
+from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.code.values import Function
 

@@ -4,17 +4,22 @@ import ast
 import re
 from collections.abc import Iterator
 
+from wheelmend.auditing.code.nodes import blocks_of, last_name, statements_on, string_of
 from wheelmend.auditing.code.package import Module
-from wheelmend.auditing.code.scopes import Scope, blocks_of, last_name, statements_on, string_of
+from wheelmend.auditing.code.scopes import Scope
 
 _REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
-_WRITES_ITS_GLOBALS = (
-    rb"(globals|vars)\(\)(\[[^\]\n]*\]+\s*=[^=]|\.(update|setdefault)|\s*[,)]|\s*\n)"
-    rb"|(?m:^[ \t]{0,4}(\w+\s*=\s*)?locals\(\)|^\s*exec\()"
-    rb"|sys\.modules\[__name__\]|\bglobal_enum\b"
-    rb"|(?m:^\w[\w.]*\(\s*__name__\s*,)"
+_WRITES_ITS_GLOBALS = rb"""(?mx)
+    (globals|vars)\(\) ( \[[^\]\n]*\]+\s*=[^=] | \.(update|setdefault) )  # writes to them
+    | (globals|vars)\(\) ( \s*[,)] | \s*\n )                # hands them on
+    | ^[ \t]{0,4} (\w+\s*=\s*)? locals\(\)                   # the same, at the top level
+    | ^\s*exec\( | \bglobal_enum\b
+    | sys\.modules\[__name__\] | ^\w[\w.]*\(\s*__name__\s*,  # hands on the module or its name
+"""
+_SIGNS_OF_WRITING = (
+    *(b"globals()", b"locals()", b"vars()", b"exec(", b"global_enum"),
+    *(b"__name__]", b"__name__,"),
 )
-_SIGNS_OF_WRITING = (b"ls()", b"vars()", b"exec(", b"__name__]", b"__name__,", b"global_enum")
 _READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
 _TABLE_METHODS = ("get", "keys", "globals")
 _TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
@@ -136,9 +141,14 @@ def _asks_only_tables(test: ast.expr, hook: Scope, depth: int = 0) -> bool:
             if binding.scope is hook:
                 if not _asks_only_tables(binding.value, hook, depth + 1):
                     return False
-            elif not _is_literal_table(binding.value):
+            elif not _is_literal_table(binding.value) or _is_extended(node.id, hook.module):
                 return False
     return True
+
+
+def _is_extended(table: str, module: Module) -> bool:
+    """Return whether the module adds entries to a table after it has defined it."""
+    return module.matches(rb"%s(\.(update|add|append|extend)\(|\[.*\] =)" % table.encode())
 
 
 def _is_literal_table(value: ast.expr) -> bool:

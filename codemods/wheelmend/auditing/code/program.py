@@ -6,8 +6,9 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from wheelmend.auditing.code.lazy import is_lazy
+from wheelmend.auditing.code.nodes import last_name, string_of
 from wheelmend.auditing.code.package import Module, Package, parents_of
-from wheelmend.auditing.code.scopes import last_name, qualified_name, string_of
+from wheelmend.auditing.code.scopes import qualified_name
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import MISSING, Missing
 

@@ -3,23 +3,23 @@
 import ast
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
-from typing import TypeVar
+from types import ModuleType
 
 from wheelmend.auditing.code import lazy
 from wheelmend.auditing.code.classes import Hierarchy
+from wheelmend.auditing.code.nodes import FunctionNode, last_name, string_of
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.program import Program
-from wheelmend.auditing.code.scopes import Binding, FunctionNode, Scope, last_name, string_of
+from wheelmend.auditing.code.scopes import Binding, Scope
 from wheelmend.auditing.code.values import MISSING, Class, Function, Instance, Missing, Value
 
-Answer = TypeVar("Answer", bound=Value | Missing)
 Replaced = frozenset[tuple[Module | Scope, str]]
 
 _MAX_REEXPORTS = 4
 _PROPERTIES = ("property", "cached_property")
 _TYPE_WRAPPERS = ("Optional", "Final", "ClassVar")
 _MODULE_ATTRIBUTES = frozenset(
-    {*dir(type(ast)), "__builtins__", "__cached__", "__file__", "__loader__", "__name__"}
+    {*dir(ModuleType), "__builtins__", "__cached__", "__file__", "__loader__", "__name__"}
     | {"__package__", "__path__", "__spec__"}
 )
 
@@ -102,15 +102,16 @@ class Resolver:
         return (owner, name) in self._replaced or (owner, "*") in self._replaced
 
     def _of_module(self, module: Module, name: str) -> Value | Missing:
+        """Look for a name in a module's statements, submodules, star imports and lazy tables."""
         scope = module.scope
         if scope is None or name in _MODULE_ATTRIBUTES or self.is_replaced(module, name):
             return None
         submodule = self.program.module(f"{module.name}.{name}") if module.is_folder else MISSING
-        bindings = [
-            binding
-            for binding in scope.bindings.get(name, ())
-            if (binding.runs or lazy.is_lazy(scope)) and binding.module != module.name
-        ]
+        bindings = []
+        for binding in scope.bindings.get(name, ()):
+            imports_submodule = (binding.module, binding.imported) == (module.name, name)
+            if (binding.runs or lazy.is_lazy(scope)) and not imports_submodule:
+                bindings.append(binding)
         if bindings:
             return self._agreed_value(bindings)
         if submodule is not MISSING:
@@ -126,7 +127,9 @@ class Resolver:
     def _keys_of(self, table: ast.expr, scope: Scope) -> list[str | None]:
         """Return the keys of a dict display, or of a dict that is made from a list of pairs."""
         bindings = self.definitions_of(table, scope)
-        match bindings[0].value if len(bindings) == 1 else table:
+        if len(bindings) > 1:  # A name that is used again means the last value above this line.
+            bindings = [one for one in bindings if one.value and one.value.lineno < table.lineno]
+        match bindings[-1].value if bindings else table:
             case ast.Dict(keys=keys):
                 return list(map(string_of, keys))
             case ast.List(elts=pairs):
@@ -169,6 +172,7 @@ class Resolver:
     def _of_class(
         self, cls: Scope, name: str, *, on_instance: bool, skip: int = 0
     ) -> Value | Missing:
+        """Look for a method or a property in a class's bases, after the first `skip` of them."""
         if any(self.is_replaced(base, name) for base in self.hierarchy.known_bases(cls)):
             return None
         definer = self.hierarchy.definer(cls, name, skip=skip)
@@ -189,6 +193,7 @@ class Resolver:
         return Function(value.scope, is_bound=is_bound, receiver=receiver)
 
     def _through_super(self, call: ast.Call, name: str, scope: Scope) -> Value:
+        """Return `super().name` in a plain method."""
         method = scope.method
         if not method or not method.owner or method.has_decorator("classmethod", "staticmethod"):
             return None
@@ -214,6 +219,7 @@ class Resolver:
         return _known(self._once(binding, lambda: self._evaluate(binding)))
 
     def _evaluate(self, binding: Binding) -> Value | Missing:
+        """Return the value that one binding gives its name."""
         node, scope = binding.node, binding.scope
         if binding.module is not None:
             module = _known(self.program.module(binding.module))
@@ -230,6 +236,7 @@ class Resolver:
         return self.resolve(binding.value, scope) if binding.value else None
 
     def _result_of(self, callee: Value) -> Value:
+        """Return what a call gives: an instance of the class, or of the annotated return type."""
         if isinstance(callee, Class):
             return Instance(callee.scope)
         if not isinstance(callee, Function) or callee.scope.has_decorator("contextmanager"):

@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.scopes import last_name
+from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rule import Example, Rule

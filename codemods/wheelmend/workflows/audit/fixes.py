@@ -90,7 +90,7 @@ def _free_name(finding: Finding, taken: set[str]) -> str:
 
 
 def _patch_for(cause: Sequence[Finding], version: Version) -> str:
-    about = {"summary": f"{cause[0].message[0].upper()}{cause[0].message[1:]}."}
+    about = {"summary": f"The code fails because {cause[0].message}."}
     about["versions"] = f"=={version.public}"
     counts = Counter((one.file, tuple(edit.items())) for one in cause for edit in one.remedy)
     edits = []

@@ -1,0 +1,53 @@
+"""Small questions about `ast` nodes."""
+
+import ast
+from bisect import bisect_left
+from collections.abc import Iterator, Sequence
+
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
+    """Return the blocks of a compound statement, with its body first."""
+    if isinstance(statement, ast.Match):
+        return [case.body for case in statement.cases]
+    body = getattr(statement, "body", None)
+    if not isinstance(body, list):
+        return []
+    handlers = [handler.body for handler in getattr(statement, "handlers", ())]
+    return [body, *handlers, getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
+
+
+def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
+    """Yield the statements, at any depth, that span one of these ascending lines."""
+    for statement in block if lines else ():
+        if spans_any(statement, lines):
+            yield statement
+            for inner in blocks_of(statement):
+                yield from statements_on(inner, lines)
+
+
+def spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
+    """Return whether one of these ascending lines lies in the statement."""
+    position = bisect_left(lines, statement.lineno)
+    return position < len(lines) and lines[position] <= (statement.end_lineno or 0)
+
+
+def is_type_checking(test: ast.expr) -> bool:
+    return isinstance(test, ast.Name | ast.Attribute) and last_name(test) == "TYPE_CHECKING"
+
+
+def last_name(node: ast.AST) -> str:
+    """Return `c` for `c`, `a.b.c` and `a.b.c(...)`, and "" for any other expression."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def string_of(node: ast.AST | None) -> str | None:
+    """Return the value of a string literal, or None for any other node."""
+    is_string = isinstance(node, ast.Constant) and isinstance(node.value, str)
+    return getattr(node, "value", None) if is_string else None
