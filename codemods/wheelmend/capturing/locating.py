@@ -5,7 +5,7 @@ A context is a table of keys that narrow a search, such as `nested_in`, `within`
 
 from collections.abc import Iterator, Sequence
 from functools import cached_property
-from itertools import takewhile
+from itertools import islice, takewhile, tee
 
 import libcst as cst
 
@@ -13,7 +13,7 @@ from wheelmend.capturing import outlines
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.render import as_pattern
 from wheelmend.editing.nesting import MatchingEdit, clauses_around
-from wheelmend.editing.search import Hit, Region, search
+from wheelmend.editing.search import Hit, Region
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import is_later_clause
 from wheelmend.patterns.pattern import Pattern
@@ -30,7 +30,7 @@ class Locator:
     def __init__(self, draft: Draft, inside: Place) -> None:
         self._draft = draft
         self._inside = inside
-        self._hits: dict[tuple[str, bool], list[Hit]] = {}
+        self._hits: dict[tuple[str, bool], Iterator[Hit]] = {}
 
     @cached_property
     def scope(self) -> Place:
@@ -148,19 +148,26 @@ class Locator:
 
     def _is_unique(self, text: str, context: Table, *, statements: bool) -> bool:
         """Return whether a pattern has exactly one match in this scope and context."""
+        workspace = self._draft.workspace
         try:
-            if (text, statements) not in self._hits:
-                region = Region(
-                    self._draft.path, self._draft.workspace.document(self._draft.path), self.scope
-                )
-                self._hits[text, statements] = search(
-                    [region], [Pattern.parse(text)], statements=statements
-                )
             chooser = MatchingEdit(file=self._draft.path, **context)
-            hits = self._hits[text, statements]
-            return len(chooser.filter_by_surroundings(self._draft.workspace, hits)) == 1
+            hits = self._hits_of(text, statements=statements)
+            kept = (hit for hit in hits if chooser.filter_by_surroundings(workspace, [hit]))
+            return len(list(islice(kept, 2))) == 1
         except (SpecError, PatchError):  # too deep, too long or too ambiguous to be a pattern
+            self._hits.pop((text, statements), None)  # the search may have ended early
             return False
+
+    def _hits_of(self, text: str, *, statements: bool) -> Iterator[Hit]:
+        """Return a pattern's hits in the scope. They are found on demand, and each only once."""
+        key = text, statements
+        if key not in self._hits:
+            path, pattern = self._draft.path, Pattern.parse(text)
+            region = Region(path, self._draft.workspace.document(path), self.scope)
+            find = pattern.find_statements if statements else pattern.each_match
+            self._hits[key] = (Hit(region, match, pattern) for match in find(self.scope))
+        self._hits[key], hits = tee(self._hits[key])
+        return hits
 
 
 def _is_distinctive(text: str) -> bool:

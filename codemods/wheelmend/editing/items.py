@@ -11,7 +11,15 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
 from wheelmend.editing.nesting import MatchingEdit
-from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, Region, error_at, quoted, search
+from wheelmend.editing.search import (
+    UPSTREAM_CHANGED,
+    Hit,
+    Region,
+    error_at,
+    errors_are_brief,
+    quoted,
+    search,
+)
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.patterns.holes import core_of
@@ -19,6 +27,7 @@ from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.snippet import Snippet, parse_items
+from wheelmend.patterns.terms import indexes_with
 from wheelmend.patterns.tree import Place, code_of
 
 Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
@@ -100,9 +109,11 @@ class ListOwner(Hit):
     def find_all(self, texts: Sequence[str]) -> dict[int, Captures]:
         """Return the position and the captures of each item that a key or a pattern names."""
         found: dict[int, Captures] = {}
+        members = self.items.members
         for text in texts:
             for pattern in item_patterns(text, self.part):
-                for index, item in enumerate(self.items.members):
+                for index in indexes_with(pattern.terms, members):
+                    item = members[index]
                     if self.position is None:
                         captures = _match_item_or_key(pattern, item)
                     else:
@@ -121,7 +132,8 @@ class ListOwner(Hit):
 
     def no_item_error(self, texts: Sequence[str]) -> PatchError:
         """Return the error for an item that is not in the list. It suggests a similar one."""
-        known = [code_of(key_of(item) or core_of(item)) for item in self.items.members]
+        members = () if errors_are_brief() else self.items.members
+        known = [code_of(key_of(item) or core_of(item)) for item in members]
         where = "" if self.position is None else f" at position {self.position}"
         what = f"expected {quoted(texts)}{where} among the {self.noun}, and found no match"
         hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()

@@ -177,6 +177,11 @@ def brief_errors() -> Iterator[None]:
         _errors_are_brief.reset(token)
 
 
+def errors_are_brief() -> bool:
+    """Return whether the caller is inside `brief_errors`, and so will not show an error."""
+    return _errors_are_brief.get()
+
+
 def error_at(
     what: str,
     hits: Sequence[Hit],
@@ -185,7 +190,7 @@ def error_at(
     kind: ErrorKind = ErrorKind.DOES_NOT_FIT,
 ) -> PatchError:
     """Return an error that points at the first hit and shows the code at each hit."""
-    if _errors_are_brief.get():
+    if errors_are_brief():
         return PatchError(what, kind=kind, hint=hint)
     listed = hits[:MOST_LISTED]
     region_headings = {_heading(hit.region.path, hit.region.scope) for hit in listed}
@@ -206,7 +211,7 @@ def error_at(
 def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> PatchError:
     """Return an error that points at the most similar code and lists matches in other scopes."""
     what = f"expected {quoted(patterns)}, and found no match"
-    if _errors_are_brief.get():
+    if errors_are_brief():
         return PatchError(what, kind=ErrorKind.NO_MATCH)
     region = regions[0]
     whole_file = Region(region.path, region.document, Place(region.document.module))
@@ -263,7 +268,7 @@ def _no_such_scope(
 ) -> PatchError:
     """Return an error that suggests a similar name and shows where the clues match now."""
     what = f"there is no class or function {quoted(scopes)}"
-    if _errors_are_brief.get():
+    if errors_are_brief():
         return PatchError(what, kind=ErrorKind.NO_SUCH_SCOPE)
     whole_file = Region(path, document, Place(document.module))
     definitions = {

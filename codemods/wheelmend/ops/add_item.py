@@ -24,6 +24,7 @@ from wheelmend.errors import located
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.template import TemplateRenderer, check_template
+from wheelmend.patterns.terms import indexes_with, terms_in
 from wheelmend.patterns.tree import Place, code_of
 
 
@@ -199,7 +200,8 @@ def _rank(item: Any) -> int:
 def _starts_of(new: Sequence[Any], owner: ListOwner) -> list[int]:
     """Return each index at which the list has the new items."""
     members = owner.items.members
-    return [at for at in range(len(members)) if same(members[at : at + len(new)], new)]
+    starts = indexes_with(terms_in(*new[:1]), members)
+    return [at for at in starts if same(members[at : at + len(new)], new)]
 
 
 def _has_no_order(items: Sequence[Any], owner: ListOwner) -> bool:
@@ -218,7 +220,8 @@ def _check_no_duplicate(owner: ListOwner, new: Sequence[Any]) -> None:
     members = owner.items.members
     for item in new:
         key = key_of(item) if _key_must_be_unique(item, owner.match.place) else None
-        for member in members:
+        for index in indexes_with(terms_in(key or item), members):
+            member = members[index]
             has_same_key = key is not None and same(key_of(member), key)
             if has_same_key or same(member, item):
                 name = code_of(key or item).strip(", ")

@@ -14,6 +14,7 @@ from wheelmend.errors import PatchError
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.template import TemplateRenderer, check_template
+from wheelmend.patterns.terms import indexes_with, terms_in
 from wheelmend.patterns.tree import descendants
 
 
@@ -70,7 +71,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
         old_positions = set(owner.find_all(alternatives(self.item)))
         if old_positions and self._result_matches_original(result):
             return False
-        for start in range(len(members)):
+        for start in indexes_with(terms_in(*result.nodes[:1]), members):
             stop = start + len(result.nodes)
             items = members[start:stop]
             has_result = result.captures_in(items, _captured_outside(items, owner)) is not None

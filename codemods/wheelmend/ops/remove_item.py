@@ -16,7 +16,7 @@ from wheelmend.editing.edit import (
     may_be_misspelled,
 )
 from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
-from wheelmend.editing.search import Region, quoted, rewrite_each
+from wheelmend.editing.search import Region, errors_are_brief, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.tree import code_of
@@ -52,6 +52,8 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             self.check_positional(todo)
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
+        if errors_are_brief() and not self.missing_ok:
+            raise owners[0].no_item_error(item)
         doubtful = [owner for owner in owners if self._may_still_have_item(owner)]
         error = (doubtful or owners)[0].no_item_error(item)
         is_likely = not doubtful and self.count in ("all", len(owners))

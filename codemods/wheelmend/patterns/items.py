@@ -204,7 +204,7 @@ class ItemList:
         if not right.starts_line and left.line_end and left.line_end.comment:
             lead = cst.ParenthesizedWhitespace(indent=True, last_line=cst.SimpleWhitespace("    "))
         if isinstance(lead, cst.ParenthesizedWhitespace):
-            return lead.with_changes(first_line=left.line_end or cst.TrailingWhitespace())
+            return _with(lead, first_line=left.line_end or cst.TrailingWhitespace())
         return lead
 
 
@@ -230,11 +230,18 @@ def _followed_by(item: Any, gap: Gap, *, comma: bool = True) -> Any:
     changes: dict[str, object] = {"comma": _DEFAULT}
     if comma:
         old = item.comma if isinstance(item.comma, cst.Comma) else cst.Comma()
-        changes["comma"] = old.with_changes(whitespace_after=gap)
+        changes["comma"] = _with(old, whitespace_after=gap)
     field = _TAIL_FIELD.get(type(item))
     if field:
         changes[field] = _NOTHING if comma else gap
-    return item.with_changes(**changes)
+    return _with(item, **changes)
+
+
+def _with(node: Any, **fields: object) -> Any:
+    """Return the node with these fields. Copy it only if one differs, as few do in a long list."""
+    if all(getattr(node, name) is value for name, value in fields.items()):
+        return node
+    return node.with_changes(**fields)
 
 
 def _brackets(owner: Any) -> tuple[Any, Any]:

@@ -12,6 +12,9 @@ from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.template import TemplateRenderer
+from wheelmend.patterns.terms import LONG_LIST
+
+_NEAR = 2  # items on each side
 
 
 @dataclass(frozen=True)
@@ -36,6 +39,25 @@ class CommaList:
 
     def spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:
         """Return the owner with `drop` items, starting at `index`, replaced by `new`."""
+        owner = self.owner
+        entries = getattr(owner, "elements", ())
+        if len(entries) < LONG_LIST or (isinstance(owner, cst.Tuple) and not owner.lpar):
+            return self._spliced(index, drop, new)
+        # Only the ends and the neighbours decide the layout, so the rest can be left out.
+        start, stop = max(index - _NEAR, _NEAR), index + drop + _NEAR
+        above, below = entries[_NEAR:start], entries[stop:-_NEAR]
+        near = entries[start : min(stop, len(entries) - _NEAR)]
+        short = CommaList(owner.with_changes(elements=[*entries[:_NEAR], *near, *entries[-_NEAR:]]))
+        edited = short._spliced(index - len(above), drop, new)
+        head, near, tail = (
+            edited.elements[:_NEAR],
+            edited.elements[_NEAR:-_NEAR],
+            edited.elements[-_NEAR:],
+        )
+        return edited.with_changes(elements=[*head, *above, *near, *below, *tail])
+
+    def _spliced(self, index: int, drop: int, new: Sequence[Slot]) -> Any:
+        """Do what `spliced` does, by laying out every item again."""
         items = ItemList.of(self.owner)
         if not new and _needs_bare_star(self.members, index):
             new = [Slot(cst.ParamStar())]

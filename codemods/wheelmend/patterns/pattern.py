@@ -15,6 +15,7 @@ from wheelmend.patterns.roles import is_label
 from wheelmend.patterns.shape import kind_of, same
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
+from wheelmend.patterns.terms import Terms, indexes_with, terms_in
 from wheelmend.patterns.tree import Place, Route, descendants
 
 
@@ -91,21 +92,33 @@ class Pattern:
         nodes = descendants(self.snippet.nodes)
         return frozenset(node.value for node in nodes if type(node) is cst.Name) - {ANONYMOUS}
 
+    @cached_property
+    def terms(self) -> Terms:
+        """The names and literals of an expression or an item. See `patterns.terms`."""
+        return terms_in(*self.snippet.nodes)
+
     def find(self, scope: Place) -> list[Match]:
         """Return every match in a scope and its header. Expressions are found at any depth."""
+        return list(self.each_match(scope))
+
+    def each_match(self, scope: Place) -> Iterator[Match]:
+        """Yield what `find` returns. An expression is searched for only as far as is asked."""
         expression = self.snippet.expression
         if expression is None:
-            return self.find_statements(scope)
+            yield from self.find_statements(scope)
+            return
         matcher = Matcher(self.ignored_fields)
         kind = kind_of(expression)
         matches_other_kinds = isinstance(expression, (Hole, cst.Dict))
-        matches = []
-        for place in scope.walk(_is_not_label, words=self.words):
+
+        def entries(items: Sequence[cst.CSTNode]) -> Sequence[int]:
+            return indexes_with(self.terms, items)
+
+        for place in scope.walk(_is_not_label, words=self.words, entries=entries):
             if (matches_other_kinds or kind_of(place.node) is kind) and _is_whole_expression(place):
                 match = _first_match([place], matcher.part(expression, place.node, {}))
                 if match:
-                    matches.append(match)
-        return matches
+                    yield match
 
     def find_statements(self, scope: Place) -> list[Match]:
         """Return every match that consists of whole statements or a whole clause."""

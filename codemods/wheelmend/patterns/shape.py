@@ -7,6 +7,7 @@ spelling of a literal, trailing commas and redundant parentheses.
 import ast
 import warnings
 from collections.abc import Hashable, Iterator
+from functools import lru_cache
 from itertools import groupby
 from typing import Any, NamedTuple
 
@@ -14,6 +15,7 @@ import libcst as cst
 
 from wheelmend.patterns.folding import FoldedBlock
 from wheelmend.patterns.items import members_of
+from wheelmend.patterns.nodes import is_node
 from wheelmend.patterns.statements import Block, statements_of
 from wheelmend.patterns.tree import content_fields
 
@@ -63,7 +65,7 @@ def shape_of(node: cst.CSTNode) -> Shape:
 
 def fingerprint(part: object) -> Hashable:
     """Return a hashable value that is equal for code of the same shape."""
-    if isinstance(part, cst.CSTNode):
+    if is_node(part):
         kind, parts = shape_of(part)
         return kind, *map(fingerprint, parts.values())
     if isinstance(part, (list, tuple)):
@@ -75,7 +77,7 @@ def same(one: object, other: object) -> bool:
     """Return whether two nodes, or two lists of nodes, have the same shape."""
     if one is other:
         return True
-    if isinstance(one, cst.CSTNode) and isinstance(other, cst.CSTNode):
+    if is_node(one) and is_node(other):
         if kind_of(one) is not kind_of(other):
             return False
         if type(one) is FoldedBlock and type(other) is FoldedBlock and one.text == other.text:
@@ -139,6 +141,7 @@ def _pieces(node: cst.CSTNode) -> Iterator[Any]:
                 yield part
 
 
+@lru_cache(maxsize=4096)
 def _evaluate(literal: str) -> Any:
     """Return the value of a string or number literal."""
     with warnings.catch_warnings():

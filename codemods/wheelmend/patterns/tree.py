@@ -62,12 +62,17 @@ class Place:
             return [Place(child, self, field, index) for index, child in enumerate(value)]
         return [Place(value, self, field)] if is_node(value) else []
 
-    def child(self, field: str) -> "Place":
-        """Return the place of the single node in a field."""
-        return Place(getattr(self.node, field), self, field)
+    def child(self, field: str, index: int = _NOT_IN_A_LIST) -> "Place":
+        """Return the place of the single node in a field, or of the node at this index."""
+        value = getattr(self.node, field)
+        return Place(value if index == _NOT_IN_A_LIST else value[index], self, field, index)
 
     def walk(
-        self, enter: Callable[["Place"], bool] = lambda _: True, *, words: Collection[str] = ()
+        self,
+        enter: Callable[["Place"], bool] = lambda _: True,
+        *,
+        words: Collection[str] = (),
+        entries: Callable[[Sequence[cst.CSTNode]], Sequence[int]] | None = None,
     ) -> Iterator["Place"]:
         """Yield this place and all below it, parents first.
 
@@ -75,6 +80,7 @@ class Place:
             enter: Says whether to yield a place and those below it.
             words: Text that the caller's code must contain. A block that is known to lack some
                 of it is skipped, and so need not be parsed.
+            entries: Returns the indexes to visit among the entries of a list, set, tuple or dict.
         """
         stack = [self]
         while stack:
@@ -83,7 +89,12 @@ class Place:
                 continue
             yield place
             for field in reversed(content_fields(type(place.node))):
-                stack.extend(filter(enter, reversed(place.children(field))))
+                if entries and field == "elements":
+                    chosen = entries(getattr(place.node, field))
+                    children = [place.child(field, index) for index in chosen]
+                else:
+                    children = place.children(field)
+                stack.extend(filter(enter, reversed(children)))
 
     def walk_blocks(self, *, words: Collection[str] = ()) -> Iterator["Place"]:
         """Yield what `walk` does, but only this place, blocks, compound statements and clauses."""
@@ -120,7 +131,7 @@ class Place:
         """Return the same place in a later version of the tree."""
         place = Place(root)
         for field, index in self.route:
-            place = place.child(field) if index == _NOT_IN_A_LIST else place.children(field)[index]
+            place = place.child(field, index)
         return place
 
     def parent_with(self, node: cst.CSTNode) -> cst.CSTNode:
