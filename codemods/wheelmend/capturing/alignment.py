@@ -13,9 +13,10 @@ import libcst as cst
 
 from wheelmend.editing.items import key_of
 from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import rough_code_of
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Block, Definition, statements_of
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 _MIN_SIMILARITY = 0.5
 _MAX_PAIRS = 250_000
@@ -163,4 +164,4 @@ def _contains(outer: cst.CSTNode, inner: cst.CSTNode) -> bool:
 
 
 def _words(node: cst.CSTNode) -> Counter[str]:
-    return Counter(re.findall(r"\w+", code_of(node)))
+    return Counter(re.findall(r"\w+", rough_code_of(node)))

@@ -1,14 +1,16 @@
 """Hold the edits captured so far for one file, and choose between candidates for the next."""
 
+import json
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from itertools import islice, pairwise
 from typing import Any
 
 import libcst as cst
 
-from wheelmend.editing.edit import Effect
+from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -53,7 +55,7 @@ class Draft:
         try:
             with brief_errors():
                 for table in tables:
-                    if load_edit(table, {}).apply(workspace) is not Effect.CHANGED:
+                    if _edit_of(table).apply(workspace) is not Effect.CHANGED:
                         return None
         except (PatchError, SpecError, cst.CSTValidationError):
             return None
@@ -83,8 +85,18 @@ class Draft:
     def skipping_inserted(self, tables: Iterable[Table]) -> "Draft":
         """Return a draft whose later edits skip the code that these edits insert."""
         workspace = self.workspace.fork()
-        workspace.edits = tuple(load_edit(table, {}) for table in tables)
+        workspace.edits = tuple(map(_edit_of, tables))
         return replace(self, workspace=workspace)
+
+
+def _edit_of(table: Table) -> Edit:
+    """Return the edit for a table. Each is tried several times, but is validated only once."""
+    return _edit_from_json(json.dumps(table))
+
+
+@lru_cache(maxsize=512)
+def _edit_from_json(text: str) -> Edit:
+    return load_edit(json.loads(text), {})
 
 
 def closest(

@@ -6,6 +6,7 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.patterns.nodes import rough_code_of
 from wheelmend.patterns.statements import is_elif
 from wheelmend.patterns.tree import NodeT, Place, code_of, content_fields, map_children, map_tree
 
@@ -125,7 +126,7 @@ def header_of(
 
 def length_of(node: cst.CSTNode) -> int:
     """Return the number of lines in a node, not counting the comments above it."""
-    return code_of(node).strip().count("\n") + 1 - len(getattr(node, "leading_lines", ()))
+    return rough_code_of(node).strip().count("\n") + 1 - len(getattr(node, "leading_lines", ()))
 
 
 def _compact(node: cst.CSTNode) -> str:

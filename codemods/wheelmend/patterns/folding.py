@@ -18,7 +18,7 @@ from libcst._nodes.internal import CodegenState
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import blocks_of
 from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.nodes import NodeT, block_fields, map_children
+from wheelmend.patterns.nodes import NodeT, RoughWriter, block_fields, map_children
 
 _PLACEHOLDER = "_folded_at_line_"
 _FEWEST_LINES = 2  # a placeholder costs as much as one line
@@ -150,7 +150,7 @@ class FoldedBlock(cst.IndentedBlock):
             and state.default_indent == module.default_indent
             and state.default_newline == module.default_newline
         )
-        if not is_folded(self) or not is_written_as_before:
+        if not (is_folded(self) and is_written_as_before) and type(state) is not RoughWriter:
             super()._codegen_impl(state)
             return
         self.header._codegen(state)

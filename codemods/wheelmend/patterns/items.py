@@ -12,6 +12,7 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.patterns.nodes import NodeT
 from wheelmend.patterns.spacing import with_room_for
 
 Gap = cst.BaseParenthesizableWhitespace
@@ -237,7 +238,7 @@ def _followed_by(item: Any, gap: Gap, *, comma: bool = True) -> Any:
     return _with(item, **changes)
 
 
-def _with(node: Any, **fields: object) -> Any:
+def _with(node: NodeT, **fields: object) -> NodeT:
     """Return the node with these fields. Copy it only if one differs, as few do in a long list."""
     if all(getattr(node, name) is value for name, value in fields.items()):
         return node

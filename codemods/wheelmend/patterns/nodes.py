@@ -87,6 +87,13 @@ def code_of(node: cst.CSTNode) -> str:
     return "".join(writer.tokens)
 
 
+def rough_code_of(node: cst.CSTNode) -> str:
+    """Return a node's text with any indent, to count its lines or words. No block is parsed."""
+    writer = RoughWriter(default_indent="    ", default_newline="\n")
+    node._codegen(writer)
+    return "".join(writer.tokens)
+
+
 def bytes_of(module: cst.Module) -> bytes:
     """Return what `module.bytes` does, in less time."""
     writer = _Writer(module.default_indent, module.default_newline)
@@ -99,3 +106,7 @@ class _Writer(CodegenState):
 
     def record_syntactic_position(self, *_nodes: Any, **_ends: Any) -> Any:
         return _NO_CONTEXT
+
+
+class RoughWriter(_Writer):
+    """Takes an unedited block as its file has it, whatever the indent around it."""

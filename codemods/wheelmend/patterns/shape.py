@@ -40,6 +40,8 @@ def shape_of(node: cst.CSTNode) -> Shape:
     if kind is cst.BaseString:
         return Shape(kind, {"pieces": _merged_pieces(node)})
     parts = {field: getattr(node, field) for field in content_fields(type(node))}
+    if kind not in _WITH_SEVERAL_FORMS:  # each `case` is slow for LibCST's abstract classes
+        return Shape(kind, parts)
     match node:
         case cst.Integer() | cst.Float() | cst.Imaginary():
             parts["value"] = _evaluate(node.value)
@@ -77,17 +79,29 @@ def same(one: object, other: object) -> bool:
     """Return whether two nodes, or two lists of nodes, have the same shape."""
     if one is other:
         return True
+    if type(one) is cst.Name and type(other) is cst.Name:
+        return one.value == other.value
     if is_node(one) and is_node(other):
-        if kind_of(one) is not kind_of(other):
+        kind = kind_of(one)
+        if kind is not kind_of(other):
             return False
         if type(one) is FoldedBlock and type(other) is FoldedBlock and one.text == other.text:
             return True
-        return same(list(shape_of(one).parts.values()), list(shape_of(other).parts.values()))
+        if kind in _WITH_SEVERAL_FORMS or kind in (cst.BaseSuite, cst.BaseString):
+            return same(list(shape_of(one).parts.values()), list(shape_of(other).parts.values()))
+        for field in content_fields(kind):
+            if not same(getattr(one, field), getattr(other, field)):
+                return False
+        return True
     if isinstance(one, (list, tuple)) and isinstance(other, (list, tuple)):
         return len(one) == len(other) and all(map(same, one, other))
     return one == other
 
 
+_WITH_SEVERAL_FORMS = {
+    *(cst.Integer, cst.Float, cst.Imaginary, cst.Parameters, cst.Param, cst.ClassDef),
+    *(cst.ImportFrom, cst.If, cst.Subscript, cst.FormattedStringExpression),
+}
 _KINDS: dict[type, type] = {
     **dict.fromkeys((*Block.__args__, FoldedBlock), cst.BaseSuite),
     **dict.fromkeys(
