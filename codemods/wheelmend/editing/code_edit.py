@@ -66,6 +66,8 @@ def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None 
 class ScopedEdit(Edit, frozen=True, kw_only=True):
     """An edit of the classes, functions or modules that `file` and `scope` name."""
 
+    is_self_contained = True
+
     file: Files
     scope: Scopes = None
     count: Annotated[

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
+from wheelmend.editing.globs import is_glob
 from wheelmend.errors import PatchError, SpecError
 
 if TYPE_CHECKING:
@@ -99,6 +100,7 @@ class Edit(
     """One `[[edit]]` of a patch. A subclass is an operation: its `tag` is the value of `op`."""
 
     examples: ClassVar[Sequence[Example]] = ()
+    is_self_contained: ClassVar[bool] = False  # True if it needs no payload and no other release
 
     versions: Annotated[
         str, Meta(description="Make this edit only on these releases (a PEP 440 specifier).")
@@ -114,8 +116,13 @@ class Edit(
 
     @property
     def files(self) -> Sequence[str]:
-        """The paths and globs in `file`, if the operation has that key."""
+        """Paths and globs that cover every module which the edit may read or write."""
         return alternatives(getattr(self, "file", None))
+
+    @property
+    def needs_only_its_file(self) -> bool:
+        """Whether `files` is one path, and the edit needs nothing but that file."""
+        return self.is_self_contained and len(self.files) == 1 and not is_glob(self.files[0])
 
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""

@@ -1,5 +1,6 @@
 """Apply an existing .patch file."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -31,6 +32,10 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     exclude: Annotated[
         tuple[Text, ...], Meta(description="Globs of paths to skip, such as `tests/**`.")
     ] = ()
+
+    @property
+    def files(self) -> Sequence[str]:
+        return ["**"]  # only the diff knows them
 
     def check(self, payloads: Payloads) -> None:
         with located(key="source"):

@@ -46,6 +46,8 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         Meta(description="Match only from the start of a line to the end of a line."),
     ] = False
 
+    is_self_contained = True
+
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
         if self.match == self.code:

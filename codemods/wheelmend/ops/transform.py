@@ -46,6 +46,8 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         ),
     ] = None
 
+    is_self_contained = False
+
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         patterns_in(self, "result")

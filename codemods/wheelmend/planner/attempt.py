@@ -1,6 +1,6 @@
 """Makes the edits of one patch, and collects their results."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 
 import libcst as cst
@@ -32,10 +32,14 @@ class Attempt:
     errors: list[PatchError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def run(self, edits: Mapping[int, Edit]) -> None:
-        """Make these edits, given by number. All are tried, so one run reports all failures."""
+    def run(self, edits: Mapping[int, Edit], advance: Callable[[], None] = lambda: None) -> None:
+        """Make these edits, given by number, and call `advance` after each.
+
+        All are tried, so one run reports all failures.
+        """
         for number, edit in edits.items():
             self._make(number, edit)
+            advance()
         if Effect.CHANGED not in self.effects:
             return
         for step in list(self.steps):

@@ -44,21 +44,20 @@ def history_of(steps: Mapping[Patch, PatchStep]) -> History:
     return dict(history)
 
 
-def unsound_files(history: History) -> Iterator[tuple[Patch, PatchError]]:
+def problems_of_file(path: str, edits: Sequence[FileEdit]) -> Iterator[tuple[Patch, PatchError]]:
     """Yield each problem of a finished file, blamed on the edit since which the file has it."""
-    for path, edits in history.items():
-        patches = [edit.patch for edit in edits]
-        problems = _problems(path, edits[-1].step.after, patches)
-        lasting = {_identity(problem) for problem in problems}
-        culprits = dict.fromkeys(lasting, edits[-1])
-        for edit in reversed(edits[:-1]):
-            if not lasting:
-                break
-            lasting &= {_identity(one) for one in _problems(path, edit.step.after, patches)}
-            culprits.update(dict.fromkeys(lasting, edit))
-        for problem in problems:
-            patch, step = culprits[_identity(problem)]
-            yield patch, patch.locate(problem, step.number)
+    patches = [edit.patch for edit in edits]
+    problems = _problems(path, edits[-1].step.after, patches)
+    lasting = {_identity(problem) for problem in problems}
+    culprits = dict.fromkeys(lasting, edits[-1])
+    for edit in reversed(edits[:-1]):
+        if not lasting:
+            break
+        lasting &= {_identity(one) for one in _problems(path, edit.step.after, patches)}
+        culprits.update(dict.fromkeys(lasting, edit))
+    for problem in problems:
+        patch, step = culprits[_identity(problem)]
+        yield patch, patch.locate(problem, step.number)
 
 
 def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Patch, PatchError]]:

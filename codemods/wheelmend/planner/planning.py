@@ -1,7 +1,7 @@
 """`plan`: works out what a vendor's patches would change in a release."""
 
-from collections.abc import Collection, Iterable, Mapping
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Mapping
+from dataclasses import dataclass, field, replace
 
 from packaging.version import Version
 
@@ -9,13 +9,14 @@ from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.errors import PatchError, WheelmendError
 from wheelmend.formats.versions import asked_version
+from wheelmend.planner.ahead import EditedAhead, MapFiles, edit_ahead
 from wheelmend.planner.attempt import Attempt, would_apply
 from wheelmend.planner.blame import (
     History,
     hidden_modules,
     history_of,
     is_only_a_warning,
-    unsound_files,
+    problems_of_file,
 )
 from wheelmend.planner.dependencies import failed_dependency, noting_absent_dependencies
 from wheelmend.planner.evidence import Finding
@@ -23,6 +24,7 @@ from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.steps import PatchStep, Trace
+from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
@@ -91,11 +93,16 @@ def trace(
     ignore_ranges: bool = False,
     before_build: bool = False,
     known_applied: Collection[str] = (),
+    reporter: Reporter = SILENT,
+    map_files: MapFiles | None = None,
 ) -> Trace:
     """Plan as `plan` does, and also return what each patch and each edit did.
 
     With `before_build`, plan as `plan_source` does. `known_applied` has the ids of the patches
     that need no proof, because the caller has seen the files before they were applied.
+
+    `map_files` lets several cores share the files. The plan and each patch's step are the same,
+    but an edit's step may then show the work of the later edits of its patch.
     """
     planner = _Planner(
         vendor=vendor,
@@ -106,7 +113,13 @@ def trace(
         ignore_ranges=ignore_ranges,
         before_build=before_build,
         known_applied=known_applied,
+        reporter=reporter,
     )
+    if map_files:
+        ahead = edit_ahead(planner.edits_in_range(), planner.new_workspace(), map_files)
+        traced = on_a_deep_stack(replace(planner, ahead=ahead).run)
+        if ahead.holds_in(traced):
+            return traced
     return on_a_deep_stack(planner.run)
 
 
@@ -122,19 +135,28 @@ class _Planner:
     ignore_ranges: bool
     before_build: bool
     known_applied: Collection[str]
+    reporter: Reporter
+    ahead: EditedAhead = field(default_factory=EditedAhead)
 
     def run(self) -> Trace:
-        upstream = self._new_workspace()
+        upstream = self.new_workspace()
         workspace = upstream
         steps: dict[Patch, PatchStep] = {}
-        for patch in self.vendor.patches:
-            if self.before_build and not any(edit.before_build for edit in patch.edits):
-                continue
-            earlier = [step.result for step in steps.values()]
-            steps[patch], workspace = self._try(patch, earlier, upstream, workspace)
+        total = sum(map(len, self.edits_in_range().values()))
+        with self.reporter.counted_work("Making edits", total) as advance:
+            for patch in self.vendor.patches:
+                if self.before_build and not any(edit.before_build for edit in patch.edits):
+                    continue
+                earlier = [step.result for step in steps.values()]
+                steps[patch], workspace = self._try(patch, earlier, upstream, workspace, advance)
 
         history = history_of(steps)
-        problems = list(unsound_files(history))
+        problems: list[tuple[Patch, PatchError]] = []
+        unchecked = [path for path in history if path not in self.ahead.patches_of]
+        with self.reporter.counted_work("Checking files", len(unchecked)) as advance:
+            for path in unchecked:
+                problems += problems_of_file(path, history[path])
+                advance()
         if not self.before_build:  # otherwise the build compiles the edited source
             problems += hidden_modules(history, workspace)
         for patch, problem in problems:
@@ -162,7 +184,7 @@ class _Planner:
         steps_by_id = {patch.id: step for patch, step in steps.items()}
         return Trace(result, steps_by_id, workspace.copy(), changes)
 
-    def _new_workspace(self) -> Workspace:
+    def new_workspace(self) -> Workspace:
         edits: list[Edit] = []
         for patch in self.vendor.patches:
             if self._is_in_range(patch):
@@ -175,6 +197,11 @@ class _Planner:
             releases=self.releases,
             edits=tuple(edits),
         )
+
+    def edits_in_range(self) -> dict[Patch, dict[int, Edit]]:
+        """Return the edits to make, by patch and by number."""
+        patches = filter(self._is_in_range, self.vendor.patches)
+        return {patch: self._edits_to_make(patch) for patch in patches}
 
     def _is_in_range(self, patch: Patch) -> bool:
         return self.ignore_ranges or patch.covers(self.version)
@@ -191,7 +218,12 @@ class _Planner:
         return next((result for result in self.built_with.patches if result.id == patch.id), None)
 
     def _try(
-        self, patch: Patch, earlier: list[PatchResult], upstream: Workspace, workspace: Workspace
+        self,
+        patch: Patch,
+        earlier: list[PatchResult],
+        upstream: Workspace,
+        workspace: Workspace,
+        advance: Callable[[], None],
     ) -> tuple[PatchStep, Workspace]:
         """Try one patch, and return its step and the workspace for the next patch."""
         about = patch.about
@@ -207,7 +239,7 @@ class _Planner:
         if error := failed_dependency(patch, earlier):
             return _with_problem(PatchStep(result, (), before, before), error), workspace
 
-        attempt = self._attempt(patch, workspace)
+        attempt = self._attempt(patch, workspace, advance)
         result = replace(result, outcome=attempt.outcome, problems=tuple(attempt.problems))
         if result.outcome is Outcome.APPLIED:
             workspace = attempt.workspace
@@ -245,7 +277,7 @@ class _Planner:
         source_doubts = source_result.doubts if source_result else ()
         return (*source_doubts, *evidence.unproven)
 
-    def _attempt(self, patch: Patch, workspace: Workspace) -> Attempt:
+    def _attempt(self, patch: Patch, workspace: Workspace, advance: Callable[[], None]) -> Attempt:
         """Make the patch's edits on a fork of the workspace."""
         attempt = Attempt(patch, workspace.fork())
         edits = patch.edits_for(self.version)
@@ -259,7 +291,8 @@ class _Planner:
         source_edits = [number for number, edit in edits.items() if edit.before_build]
         if source_edits and not self.before_build:
             self._count_source_edits(attempt, source_edits)
-        attempt.run(self._edits_to_make(patch))
+        stand_ins = self.ahead.stand_ins.get(patch, {})
+        attempt.run({**self._edits_to_make(patch), **stand_ins}, advance)
         return attempt
 
     def _count_source_edits(self, attempt: Attempt, numbers: list[int]) -> None:
@@ -290,6 +323,7 @@ class _Planner:
         if not paths or (is_last_patch and len(patch.edits) == 1):
             return False
         again = fixed.fork()
+        again.inserted = frozenset()  # a second run has only the files to go by
         if not would_apply(self._edits_to_make(patch).values(), again):
             return False
         return any(again.get(path) != fixed.get(path) for path in again.written_since(fixed))

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 from wheelmend.errors import InputError, WheelmendError
@@ -18,6 +19,7 @@ from wheelmend.wheels.reader import HashMismatchError, Wheel
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.before_build import SourceEditor
 from wheelmend.workflows.rebase_hint import suggesting_rebase
+from wheelmend.workflows.workers import counted_map
 
 if TYPE_CHECKING:
     from wheelmend.planner.steps import Trace
@@ -63,6 +65,8 @@ class PatchJob:
                 wheel,
                 releases=self.releases,
                 built_with=self.built_with,
+                reporter=self.reporter,
+                map_files=partial(counted_map, reporter=self.reporter, label="Editing files"),
             )
             result = traced.plan
             require_no_failure(result, self.vendor, wheel.version)
