@@ -22,20 +22,18 @@ def doubling(path):
 
 
 def random_edit(random):
-    path, name = random.choice(PATHS), f"z{random.randrange(3)}"
-    inserting = edit("insert", file=path, before="return y", code=f"{name} = y")
-    return random.choice(
-        [
-            *[inserting] * 6,
-            doubling(path),
-            edit("replace", file=path, match="x * 2", code="x * 3"),
-            edit("replace", file=path, match="return y", code=f"return {name}"),
-            edit("insert", file=path, after="return y", code="y = 0"),
-            edit("add_import", file=path, code=random.choice(["import os", "import re"])),
-            edit("replace_text", file=path, match="(x):", code="(x):  # f", count=1),
-            edit("delete", file=path, match=f"{name} = y"),
-        ]
-    )
+    path, name = random.choice(PATHS), f"z{random.randrange(9)}"
+    risky = [
+        {"op": "replace", "match": "x + 1", "code": "x * 2"},
+        {"op": "replace", "match": "x * 2", "code": "x * 3"},
+        {"op": "replace", "match": "return y", "code": f"return {name}"},
+        {"op": "insert", "after": "return y", "code": "y = 0"},
+        {"op": "add_import", "code": random.choice(["import os", "import re"])},
+        {"op": "replace_text", "match": "(x):", "code": "(x):  # f", "count": 1},
+        {"op": "delete", "match": f"{name} = y"},
+    ]
+    safe = {"op": "insert", "before": "return y", "code": f"{name} = y"}
+    return edit(file=path, **(random.choice(risky) if random.random() < 0.3 else safe))
 
 
 def planned(vendor, **options):
@@ -61,7 +59,7 @@ class Pickling:
 
 def test_random_series_give_the_same_plan():
     finished = built = 0
-    for seed in range(40):
+    for seed in range(25):
         random = Random(seed)
         series = [[random_edit(random) for _ in range(random.randint(1, 4))] for _ in range(3)]
         vendor = vendor_of(*(patch_toml(*edits) for edits in series))

@@ -69,7 +69,7 @@ def cli() -> None:
 def main() -> None:
     """Run the command line as a program, and exit."""
     # Syntax trees are many small objects without cycles: frequent collections only cost time.
-    gc.set_threshold(200_000, 50, 100)
+    gc.set_threshold(1_000_000, 50, 100)
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     try:

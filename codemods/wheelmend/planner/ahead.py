@@ -16,6 +16,7 @@ from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.soundness import problems_in
 from wheelmend.planner.stack import on_a_deep_stack
@@ -125,7 +126,10 @@ def edit_file(work: FileWork) -> EditedFile:
             return None
         return contents
 
-    return on_a_deep_stack(attempt)
+    try:
+        return on_a_deep_stack(attempt)
+    finally:
+        shared_tree.cache_clear()  # nothing reads this file's trees again
 
 
 def _edited(work: FileWork) -> EditedFile:

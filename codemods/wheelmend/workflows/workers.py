@@ -66,7 +66,7 @@ def counted_map(
 
 def serve() -> None:
     """Be a worker: read a function, then answer each item, until the input ends."""
-    gc.set_threshold(200_000, 50, 100)  # syntax trees are many objects that are never garbage
+    gc.set_threshold(1_000_000, 50, 100)  # syntax trees are many objects that are never garbage
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     function = pickle.load(requests)
     answers.write(_READY)
