@@ -29,6 +29,7 @@ class ErrorKind(str, Enum):
     UNDEFINED_NAME = "undefined_name"
     REDEFINED_NAME = "redefined_name"
     HIDDEN_MODULE = "hidden_module"
+    CONFLICT = "conflict"  # a rebase waits for a person
     CHECK_FAILED = "check_failed"
     DEFECTS_FOUND = "defects_found"
     NOT_VERIFIED = "not_verified"

@@ -34,7 +34,7 @@ def changes_in_folder(
     before = manifest.files if manifest else {path: upstream.sha256_of(path) for path in upstream}
     root, specs = folder.resolve(), vendor_folder.resolve()
     paths = []
-    for path in _files_in(folder, before):
+    for path in files_in(folder, before):
         if path in before or specs not in (root / path).parents:
             paths.append(path)
     present = _without_litter(paths, before, reporter)
@@ -172,7 +172,7 @@ def _without_litter(
     return kept
 
 
-def _files_in(root: Path, upstream: Collection[str]) -> Iterator[str]:
+def files_in(root: Path, upstream: Collection[str]) -> Iterator[str]:
     """Yield the relative path of each file in a folder. Raise for links and special files.
 
     A tool's folder, such as `.git`, is entered only if upstream has files in it.

@@ -89,7 +89,7 @@ def unpack(
         wheel = job.wheel
         wheel.verify()
         _check_empty(folder)  # a download can take a while
-        _write(wheel, _source_to_record(source, wheel.version), folder)
+        _write(wheel, source_to_record(source, wheel.version), folder)
         return Unpacked(folder, vendor.name, wheel.name, wheel.version, len(wheel))
 
     return with_upstream(vendor, source, reporter, work)
@@ -151,7 +151,7 @@ def _extract(wheel: Wheel, path: str, target: Path) -> str:
     return digest.hexdigest()
 
 
-def _source_to_record(source: Source, version: Version) -> Source:
+def source_to_record(source: Source, version: Version) -> Source:
     """Return the source to record: with a fixed version or an absolute path, and no password."""
     origin = source.origin
     if origin is None:

@@ -71,20 +71,9 @@ def check(
 
     def build_and_check(job: PatchJob) -> Trial:
         upstream, plan = job.wheel, job.plan()
-        with scratch_folder() as out:
-            mended = None
-            if plan.having(Outcome.APPLIED):
-                mended = write_mended(upstream, plan, out, revision=vendor.settings.revision).path
-            checks = try_checks(
-                vendor,
-                plan,
-                upstream,
-                mended,
-                python=python,
-                options=pytest_options,
-                offline=source.offline,
-                reporter=reporter,
-            )
+        checks = run_checks(
+            job, plan, python=python, options=pytest_options, offline=source.offline
+        )
         plan = decide(vendor, plan, checks, reporter)
         if not _unsatisfied(checks):
             require_fixes(plan, vendor, upstream.version)
@@ -92,6 +81,31 @@ def check(
 
     find_interpreter(python or sys.executable)  # report a wrong name before any download
     return with_upstream(vendor, source, reporter, build_and_check)
+
+
+def run_checks(
+    job: PatchJob,
+    plan: Plan,
+    *,
+    python: str | None,
+    offline: bool,
+    options: PytestOptions = PytestOptions(),
+) -> tuple[CheckResult, ...]:
+    """Write the plan's wheel into a temporary folder, and run the checks on it."""
+    with scratch_folder() as out:
+        mended = None
+        if plan.having(Outcome.APPLIED):
+            mended = write_mended(job.wheel, plan, out, revision=job.vendor.settings.revision).path
+        return try_checks(
+            job.vendor,
+            plan,
+            job.wheel,
+            mended,
+            python=python,
+            options=options,
+            offline=offline,
+            reporter=job.reporter,
+        )
 
 
 def require_proof(vendor: Vendor, results: Sequence[CheckResult]) -> None:

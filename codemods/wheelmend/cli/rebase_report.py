@@ -1,0 +1,98 @@
+"""Reports a rebase, for people and as JSON."""
+
+from collections import Counter
+from dataclasses import asdict
+
+from wheelmend.cli import audit_report
+from wheelmend.cli.output import say, say_table
+from wheelmend.errors import AuditError, ErrorKind, PatchError
+from wheelmend.spec.vendor import Vendor
+from wheelmend.workflows.checks.run import require_proof
+from wheelmend.workflows.checks.verdict import Verdict
+from wheelmend.workflows.rebase.result import EditResult, Rebase
+
+
+def say_rebase(result: Rebase) -> None:
+    """Print what became of each patch, and then what the user should look at."""
+    say(f"{result.package} {result.version}")
+    for patch, base in result.bases.items():
+        _say_patch(result, patch, base)
+    for patch, reason in result.left_alone.items():
+        say(f"  {patch}: left alone, because {reason}")
+    if result.conflicts:
+        conflicts = [
+            f"{result.work / one.file}:{one.line}: {one.reason}" for one in result.conflicts
+        ]
+        _say_section("Conflicts:", conflicts)
+        return
+    changed = [f"wrote {path}" for path in result.written]
+    changed += [f"removed {path}" for path in result.removed]
+    _say_section("Specs:", changed or ["no change was needed"])
+    _say_section("Checks:", [f"{one.patch_id}: {one.summary}" for one in result.checks])
+    if result.audit:
+        say()
+        audit_report.say_audit(result.audit)
+    review = [f"{one.patch}: {one.file}: {one.reason}" for one in result.review]
+    _say_section("Carried as written, and worth a review:", review)
+    _say_section("Left for you:", list(result.todo))
+
+
+def as_json(result: Rebase) -> dict[str, object]:
+    """Return a rebase as JSON."""
+    return {
+        "work": str(result.work),
+        "package": result.package,
+        "version": str(result.version),
+        "bases": dict(result.bases),
+        "left_alone": dict(result.left_alone),
+        "edits": [asdict(edit) for edit in result.edits],
+        "conflicts": [asdict(conflict) for conflict in result.conflicts],
+        "review": [asdict(item) for item in result.review],
+        "written": list(map(str, result.written)),
+        "removed": list(map(str, result.removed)),
+        "checks": {check.patch_id: check.as_json() for check in result.checks},
+        "audit": audit_report.as_json(result.audit) if result.audit else None,
+        "todo": list(result.todo),
+    }
+
+
+def require_success(result: Rebase, vendor: Vendor, *, next_command: str) -> None:
+    """Raise if there is a conflict, if a check failed, or if the patches add an audit error."""
+    if result.conflicts:
+        count = len(result.conflicts)
+        conflicts = f"{count} conflicts" if count > 1 else "1 conflict"
+        raise PatchError(
+            f"{result.conflicts[0].patch} has {conflicts}, so no spec was changed",
+            kind=ErrorKind.CONFLICT,
+            hint=f"Edit the files in {result.work}, and then run `{next_command}`. "
+            "To give up, use --abort instead.",
+        )
+    ran = [check for check in result.checks if check.verdict is not Verdict.NOT_RUN]
+    require_proof(vendor, ran)
+    if result.audit and any(error in result.audit.added for error in result.audit.errors):
+        raise AuditError(
+            f"the patches add code that cannot work in {result.package} {result.version}",
+            hint="The specs are written. Fix it with `wheelmend capture --amend`.",
+        )
+
+
+def _say_patch(result: Rebase, patch: str, base: str) -> None:
+    """Print a patch's counts, and the files in which an edit was not simply carried."""
+    edits = [edit for edit in result.edits if edit.patch == patch]
+    totals = Counter(edit.result for edit in edits)
+    counts = ", ".join(f"{totals[kind]} {kind}" for kind in EditResult if totals[kind])
+    say(f"  {patch}, from {base}: {counts}")
+    changed = Counter((edit.result, edit.file) for edit in edits)
+    rows = []
+    for (kind, file), count in changed.items():
+        if kind is not EditResult.CARRIED:
+            rows.append((kind, f"{file} ({count} edits)" if count > 1 else file))
+    say_table(rows, indent="    ")
+
+
+def _say_section(title: str, lines: list[str]) -> None:
+    if lines:
+        say()
+        say(title)
+        for line in lines:
+            say(f"  {line}")

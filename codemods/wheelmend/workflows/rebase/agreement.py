@@ -1,0 +1,111 @@
+"""Judges whether an edit did on the new release what the merge did.
+
+The judgement only chooses between keeping an edit and capturing a successor.
+Whichever it chooses, the finished patch is replayed and must give the merged files.
+"""
+
+import ast
+import io
+import re
+import tokenize
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from functools import lru_cache
+
+from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.planner.steps import EditStep
+
+_TOKEN = re.compile(rb"""\w+|[^\w\s,()'"\\]""")  # without what a formatter adds or drops
+
+
+@dataclass(frozen=True)
+class Footprint:
+    """What an edit did, measured against the files that its patch should end with.
+
+    Attributes:
+        removed: The tokens that it took away.
+        stray_lines: How many of the lines that it wrote are not in those files.
+        is_progress: Whether it brought the files closer to those.
+    """
+
+    removed: Counter[bytes]
+    stray_lines: int
+    is_progress: bool
+
+    @classmethod
+    def of(cls, step: EditStep, final: Mapping[str, bytes]) -> "Footprint":
+        """Measure an edit that was made."""
+        removed: Counter[bytes] = Counter()
+        stray_lines = 0
+        is_progress = True
+        for path in step.paths:
+            before, after = step.before.get(path, b""), step.after.get(path, b"")
+            wanted = final.get(path, b"")
+            if after == wanted:
+                removed += _tokens([before]) - _tokens([after])
+                continue
+            old_lines, new_lines = Counter(before.splitlines()), Counter(after.splitlines())
+            added = list((new_lines - old_lines).elements())
+            removed += _tokens((old_lines - new_lines).elements()) - _tokens(added)
+            stray_lines += sum(_squeezed(line) not in _squeezed_file(wanted) for line in added)
+            is_progress &= _distance(after, wanted) < _distance(before, wanted)
+        return cls(removed, stray_lines, is_progress)
+
+    @property
+    def is_wanted(self) -> bool:
+        """Whether all that the edit wrote is wanted, at that place."""
+        return self.is_progress and not self.stray_lines
+
+    def is_like(self, on_base: "Footprint") -> bool:
+        """Return whether the edit fits as well as on the base, where later ones may revise it."""
+        is_at_its_place = self.is_progress or not on_base.is_progress
+        return is_at_its_place and self.stray_lines <= on_base.stray_lines
+
+
+def same_code(path: str, one: bytes | None, other: bytes | None) -> bool:
+    """Return whether two versions of a file differ at most in the layout of Python code."""
+    if one == other:
+        return True
+    if one is None or other is None or not path.endswith(PYTHON_SUFFIXES):
+        return False
+    if Counter(re.findall(rb"\w+", one)) != Counter(re.findall(rb"\w+", other)):
+        return False  # much faster than parsing
+    try:
+        same_tree = ast.dump(parse_with_ast(one)) == ast.dump(parse_with_ast(other))
+        return same_tree and _comments(one) == _comments(other)
+    except (SyntaxError, tokenize.TokenError):
+        return False
+
+
+def _comments(source: bytes) -> list[str]:
+    tokens = tokenize.tokenize(io.BytesIO(source).readline)
+    return [token.string.strip() for token in tokens if token.type == tokenize.COMMENT]
+
+
+@lru_cache(maxsize=8)  # one edit's result is the next one's start
+def _distance(one: bytes, other: bytes) -> tuple[int, int]:
+    """Return how many tokens, and how many lines, differ between two files, place by place."""
+    first, second = one.splitlines(), other.splitlines()
+    tokens = lines = 0
+    for tag, start, stop, other_start, other_stop in SequenceMatcher(
+        a=first, b=second
+    ).get_opcodes():
+        if tag != "equal":
+            old, new = _tokens(first[start:stop]), _tokens(second[other_start:other_stop])
+            tokens += (old - new).total() + (new - old).total()
+            lines += stop - start + other_stop - other_start
+    return tokens, lines
+
+
+def _tokens(lines: Iterable[bytes]) -> Counter[bytes]:
+    return Counter(_TOKEN.findall(b"\n".join(lines)))
+
+
+def _squeezed(text: bytes) -> bytes:
+    return b" ".join(_TOKEN.findall(text))
+
+
+_squeezed_file = lru_cache(maxsize=4)(_squeezed)

@@ -1,0 +1,140 @@
+"""The work folder, in which the user resolves conflicts.
+
+Every file is replaced in one step, and the saved phase says what was under way. So a rebase that
+is killed at any moment can go on, and never overwrites a file that the user has changed.
+"""
+
+import os
+import shutil
+import stat
+from collections.abc import Iterable
+from dataclasses import dataclass
+from hashlib import sha256
+from pathlib import Path
+
+import msgspec
+
+from wheelmend.capturing.changes import Changes
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
+from wheelmend.sources.cache import sha256_of
+from wheelmend.wheels.reader import Wheel
+from wheelmend.workflows.capture.differences import files_in, without_new_litter
+from wheelmend.workflows.rebase.state import Phase, State
+
+_OWN_FOLDER = ".wheelmend-rebase"
+
+
+@dataclass(frozen=True)
+class WorkFolder:
+    """A work folder, which need not exist yet."""
+
+    path: Path
+
+    @property
+    def has_rebase(self) -> bool:
+        """Whether a rebase is under way in this folder."""
+        return self._state_file.is_file()
+
+    @property
+    def is_free(self) -> bool:
+        """Whether a new rebase may use this folder."""
+        if not self.path.is_dir():
+            return not os.path.lexists(self.path)
+        return not self.has_rebase and all(one.name == _OWN_FOLDER for one in self.path.iterdir())
+
+    def load(self) -> State:
+        """Return the saved state."""
+        try:
+            return msgspec.json.decode(self._state_file.read_bytes(), type=State)
+        except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+            hint = "Start again with another --work folder, and copy your resolved files into it."
+            what = f"this is damaged: {error}"
+            raise InputError(what, where=str(self._state_file), hint=hint) from None
+
+    def save(self, state: State, phase: Phase) -> None:
+        """Enter a phase, and save the state."""
+        state.phase = phase
+        self._replace(self._state_file, [msgspec.json.encode(state)])
+
+    def fill(self, state: State, files: Overlay, reporter: Reporter) -> None:
+        """Make the folder hold these files, and wait for the user."""
+        self.save(state, Phase.FILLING)
+        wanted = {path: _digest_in(files, path) for path in files}
+        paths = [path for path in state.files if path not in wanted]
+        paths += [path for path in wanted if wanted[path] != state.files.get(path)]
+        with reporter.counted_work(f"Writing {self.path}", len(paths)) as advance:
+            for path in paths:
+                file = self.path / path
+                is_as_left = state.files.get(path) == (sha256_of(file) if file.is_file() else None)
+                if is_as_left and path in wanted:
+                    self._replace(file, _pieces(files, path), executable=files.is_executable(path))
+                elif is_as_left:
+                    file.unlink()
+                advance()
+        state.files = wanted
+        self.save(state, Phase.WAITING)
+
+    def digests(self, state: State) -> dict[str, str]:
+        """Return the SHA-256 of each file that the folder holds now."""
+        paths = files_in(self.path, state.files)
+        own = f"{_OWN_FOLDER}/"
+        return {path: sha256_of(self.path / path) for path in paths if not path.startswith(own)}
+
+    def edits_by_user(self, state: State, now: dict[str, str], reporter: Reporter) -> Changes:
+        """Return the files that the user has changed, added or deleted. `now` has their hashes."""
+        paths = [path for path in {*state.files, *now} if state.files.get(path) != now.get(path)]
+        added = [path for path in paths if path not in state.files]
+        has_modes = not _is_executable(self._state_file)
+        bits = {path: True for path in added if has_modes and _is_executable(self.path / path)}
+        changes = Changes({path: self.read(path) for path in sorted(paths)}, bits)
+        return without_new_litter(changes, state.files, reporter)
+
+    def read(self, path: str) -> bytes | None:
+        """Return the content of a file in the folder, or None if it is not there."""
+        file = self.path / path
+        return file.read_bytes() if file.is_file() else None
+
+    def remove(self) -> None:
+        """Remove the folder. The state goes last, so that a killed removal can be finished."""
+        for entry in sorted(self.path.iterdir(), key=lambda entry: entry.name == _OWN_FOLDER):
+            if entry.is_dir() and not entry.is_symlink():
+                shutil.rmtree(entry)
+            else:
+                entry.unlink()
+        is_in_use = self.path.is_symlink() or self.path.resolve() == Path.cwd()
+        if not is_in_use and not self.path.is_mount():
+            self.path.rmdir()
+
+    @property
+    def _state_file(self) -> Path:
+        return self.path / _OWN_FOLDER / "state.json"
+
+    def _replace(self, file: Path, pieces: Iterable[bytes], *, executable: bool = False) -> None:
+        partial = self.path / _OWN_FOLDER / "partial"
+        for folder in (partial.parent, file.parent):
+            if not folder.is_dir():
+                folder.mkdir(parents=True)
+        with partial.open("wb") as stream:
+            stream.writelines(pieces)
+        partial.chmod(0o755 if executable else 0o644)
+        partial.replace(file)
+
+
+def _pieces(files: Overlay, path: str) -> Iterable[bytes]:
+    """Return a file's content in pieces. A compiled file may be too large to hold whole."""
+    if path not in files.changes and isinstance(files.upstream, Wheel):
+        return files.upstream.pieces(path)
+    return [files[path]]
+
+
+def _digest_in(files: Overlay, path: str) -> str:
+    digest = sha256()
+    for piece in _pieces(files, path):
+        digest.update(piece)
+    return digest.hexdigest()
+
+
+def _is_executable(file: Path) -> bool:
+    return bool(file.stat().st_mode & stat.S_IXUSR)

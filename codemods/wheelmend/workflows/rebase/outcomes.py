@@ -1,0 +1,81 @@
+"""Names what became of each edit of a patch."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from wheelmend.capturing.draft import Table
+from wheelmend.editing.edit import alternatives
+from wheelmend.workflows.rebase.agreement import same_code
+from wheelmend.workflows.rebase.goal import Goal
+from wheelmend.workflows.rebase.result import EditResult, RebasedEdit
+from wheelmend.workflows.rebase.selection import Selection, moves_of
+from wheelmend.workflows.rebase.task import Task
+
+
+@dataclass(eq=False)
+class Outcomes:
+    """The result of each edit, given those that were selected."""
+
+    task: Task
+    goal: Goal
+    selection: Selection
+
+    @cached_property
+    def results(self) -> dict[int, EditResult]:
+        """The result of each edit, by its number."""
+        results = {number: self._result(number) for number in self.task.edits}
+        for path in self.goal.conflicted:
+            numbers = [number for number in results if path in self.files_of(number)]
+            if all(results[number] is not EditResult.CONFLICT for number in numbers):
+                # Each edit merges by itself, and only together do they conflict.
+                lost = [number for number in numbers if number not in self.selection.kept]
+                results.update(dict.fromkeys(lost or numbers, EditResult.CONFLICT))
+        return results
+
+    def rows(self) -> list[RebasedEdit]:
+        """Return the results, with a row for each file of each edit."""
+        rows = []
+        for number, result in self.results.items():
+            paths = self.files_of(number)
+            if result is EditResult.CONFLICT:
+                paths = [path for path in paths if path in self.goal.conflicted] or paths
+            elif result is EditResult.MERGED:
+                paths = [path for path in paths if path in self.selection.unfinished] or paths
+            rows += [RebasedEdit(self.task.patch.id, path, result) for path in paths]
+        return rows
+
+    def files_of(self, number: int) -> list[str]:
+        """Return the files of the new release that an edit concerns."""
+        if paths := self.selection.kept.get(number):
+            return list(paths)
+        step = self.task.on_base.get(number)
+        old = [self.task.new_path(path) for path in step.paths] if step else []
+        moved = [move.new_path for move in moves_of(self.task, self.goal, number)]
+        keys = self.task.patch.about.edit[number - 1]
+        return list(dict.fromkeys([*old, *moved])) or [named_file(keys)]
+
+    def _result(self, number: int) -> EditResult:
+        if number in self.selection.followed:
+            return EditResult.FOLLOWED
+        if number in self.selection.kept:
+            return EditResult.CARRIED
+        open_files = {*self.selection.unfinished, *self.goal.conflicted}
+        if number in self.goal.superseded or open_files.isdisjoint(self.files_of(number)):
+            return EditResult.ABSORBED
+        step = self.task.on_base.get(number)
+        if step is None:
+            return EditResult.MERGED
+        alone = self.task.merge(step.before, {path: step.after.get(path) for path in step.paths})
+        if any(conflict.path in self.goal.conflicted for conflict in alone.conflicts):
+            return EditResult.CONFLICT
+        start = self.task.start
+        if all(same_code(path, new, start.get(path)) for path, new in alone.changes.items()):
+            return EditResult.ABSORBED
+        return EditResult.MERGED
+
+
+def named_file(keys: Table) -> str:
+    """Return the first path or glob that an edit with these keys names."""
+    if "group" in keys:
+        return "*.dist-info/entry_points.txt"
+    return alternatives(keys.get("file") or keys.get("source") or "*.dist-info/METADATA")[0]

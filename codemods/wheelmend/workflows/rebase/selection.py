@@ -1,0 +1,171 @@
+"""Chooses the edits that stay as they are on the new release, or that only need a new name."""
+
+import re
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from msgspec import structs
+
+from wheelmend.editing.code_edit import ScopedEdit
+from wheelmend.editing.edit import Edit, Effect, alternatives
+from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.workspace import Workspace
+from wheelmend.merging.result import Move
+from wheelmend.ops.delete_file import DeleteFile
+from wheelmend.planner.steps import EditStep
+from wheelmend.workflows.rebase.agreement import Footprint, same_code
+from wheelmend.workflows.rebase.goal import Goal, is_for_every_match
+from wheelmend.workflows.rebase.markers import upstream_side
+from wheelmend.workflows.rebase.task import Task
+
+Names = dict[str, tuple[str, ...]]
+"""New values for an edit's `file` and `scope`."""
+
+
+@dataclass
+class Selection:
+    """The edits of a patch that go on to the new release.
+
+    Attributes:
+        files: The new release with those edits made.
+        kept: The files that each of them changes, by its number.
+        followed: The names that some of them need for that.
+        unfinished: The files that those edits do not bring to the goal.
+    """
+
+    files: Workspace
+    kept: dict[int, tuple[str, ...]] = field(default_factory=dict)
+    followed: dict[int, Names] = field(default_factory=dict)
+    unfinished: list[str] = field(default_factory=list)
+
+
+def moves_of(task: Task, goal: Goal, number: int) -> list[Move]:
+    """Return the moves that may have taken an edit's code along."""
+    step = task.on_base.get(number)
+    scopes = alternatives(getattr(task.edits[number], "scope", None))
+    moves = []
+    for move in goal.moves:
+        if step is None or move.old_path not in step.paths:
+            continue
+        if not scopes or any(_overlap(scope, move.old_scope) for scope in scopes):
+            moves.append(move)
+    return moves
+
+
+@dataclass(eq=False)
+class Selector:
+    """Tries the edits of one patch on the new release."""
+
+    task: Task
+    goal: Goal
+
+    def select(self, *, without: Collection[str] = ()) -> Selection:
+        """Return the edits that lead towards the goal, except those that change these files."""
+        task = self.task
+        as_written = task.attempt(task.edits, task.start)
+        doubtful = self._unfinished(as_written.workspace)
+        if not doubtful and not without and all(map(self._did_its_work, as_written.steps)):
+            return Selection(as_written.workspace, {s.number: s.paths for s in as_written.steps})
+
+        selection = Selection(task.start)
+        for number, edit in task.edits.items():
+            for names in ({}, *self._new_names(number)):
+                attempt = task.attempt({number: structs.replace(edit, **names)}, selection.files)
+                (step,) = attempt.steps
+                if not self._did_its_work(step) or not set(step.paths).isdisjoint(without):
+                    continue
+                if not set(step.paths).isdisjoint(doubtful) and not self._agrees(step):
+                    continue
+                if names and not self._is_same_on_base(number, names):
+                    continue
+                selection.files = attempt.workspace
+                selection.kept[number] = step.paths
+                if names:
+                    selection.followed[number] = names
+                break
+        selection.unfinished = self._unfinished(selection.files)
+        return selection
+
+    @cached_property
+    def wanted(self) -> Overlay:
+        """The files to reach. Where there is a conflict, they have upstream's code."""
+        changes = dict(self.goal.changes)
+        for path in self.goal.conflicted:
+            changes[path] = upstream_side(changes.get(path) or b"")
+        return Overlay(self.task.start.copy(), changes, self.goal.executable)
+
+    def _unfinished(self, files: Workspace) -> list[str]:
+        """Return the files that differ from the goal. The layout of merged code may differ."""
+        wanted = self.wanted
+        paths = {*wanted.changes, *wanted.executable, *files.written_since(self.task.start)}
+        unfinished = []
+        for path in sorted(paths):
+            if path in self.goal.resolved:
+                is_same = files.get(path) == wanted.get(path)
+            else:
+                is_same = same_code(path, files.get(path), wanted.get(path))
+            has_mode = path not in wanted or files.is_executable(path) == wanted.is_executable(path)
+            if not is_same or not has_mode:
+                unfinished.append(path)
+        return unfinished
+
+    def _did_its_work(self, step: EditStep) -> bool:
+        """Return whether an edit changed something, or had as little to do as on the base."""
+        if step.effect is Effect.SATISFIED:
+            on_base = self.task.on_base.get(step.number)
+            return on_base is None or not on_base.paths
+        return step.effect is Effect.CHANGED and step.number not in self.goal.superseded
+
+    def _agrees(self, step: EditStep) -> bool:
+        """Return whether an edit made a part of the merge's changes, and nothing else."""
+        footprint = Footprint.of(step, self.wanted)
+        base_step = self.task.on_base.get(step.number)
+        if base_step is None or not base_step.paths:
+            return footprint.is_wanted
+        on_base = Footprint.of(base_step, self.task.step.after)
+        takes_upstreams_code = not footprint.removed <= on_base.removed
+        if takes_upstreams_code and not is_for_every_match(self.task.edits[step.number]):
+            return all(step.after.get(path) == self.wanted.get(path) for path in step.paths)
+        return footprint.is_like(on_base)
+
+    def _new_names(self, number: int) -> Iterator[Names]:
+        """Yield the edit's names with the new ones beside them, for each move that concerns it."""
+        edit = self.task.edits[number]
+        if not isinstance(edit, ScopedEdit | DeleteFile):
+            return
+        for move in moves_of(self.task, self.goal, number):
+            if names := _names_after(edit, move):
+                yield names
+
+    def _is_same_on_base(self, number: int, names: Mapping[str, tuple[str, ...]]) -> bool:
+        """Return whether the edit, with more names, still does the same on the base."""
+        old = self.task.on_base[number]
+        edit = structs.replace(self.task.edits[number], **names)
+        (step,) = self.task.attempt({number: edit}, self.task.base_workspace(old.before)).steps
+        is_same = all(step.after.get(path) == old.after.get(path) for path in old.paths)
+        return is_same and step.paths == old.paths
+
+
+def _names_after(edit: Edit, move: Move) -> Names:
+    """Return the edit's `file` and `scope` with what a move adds to them."""
+    names = {}
+    files = alternatives(getattr(edit, "file", None))
+    if move.new_path != move.old_path and move.new_path not in files:
+        names["file"] = (*files, move.new_path)
+    scopes = alternatives(getattr(edit, "scope", None))
+    renamed = []
+    for scope in scopes:
+        if move.old_scope and _is_inside(scope, move.old_scope):
+            renamed.append(move.new_scope + scope.removeprefix(move.old_scope))
+    if not set(renamed) <= set(scopes):
+        names["scope"] = tuple(dict.fromkeys([*scopes, *renamed]))
+    return names
+
+
+def _is_inside(scope: str, outer: str) -> bool:
+    return not outer or bool(re.match(rf"{re.escape(outer)}($|[.\[])", scope))
+
+
+def _overlap(scope: str, other: str) -> bool:
+    return "*" in scope or _is_inside(scope, other) or _is_inside(other, scope)

@@ -1,0 +1,104 @@
+"""One patch on its way from a base to the new release."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import cast
+
+from wheelmend.editing.edit import Edit
+from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.workspace import Workspace
+from wheelmend.formats.paths import data_folder_for, installed_path, rename_top
+from wheelmend.merging.release import merge_patch
+from wheelmend.merging.result import Labels, MergedPatch
+from wheelmend.patterns.document import Document
+from wheelmend.planner.attempt import Attempt
+from wheelmend.planner.steps import EditStep, PatchStep
+from wheelmend.progress import Reporter
+from wheelmend.spec.patch import Patch
+from wheelmend.wheels.distribution import Distribution
+from wheelmend.workflows.rebase.git_merge import line_merge
+from wheelmend.workflows.rebase.release import Release
+
+_VERSIONED_FOLDER = re.compile(r"[^/]+\.(dist-info|data)(?=/)")
+
+
+@dataclass(frozen=True, eq=False)
+class Task:
+    """The three versions of a patch's files.
+
+    Attributes:
+        patch: The patch, as it was before the rebase.
+        base: The release that it is moved from.
+        step: What it did there.
+        new: The release that it is moved to.
+        start: The new release with the earlier patches applied.
+        reporter: Receives progress.
+    """
+
+    patch: Patch
+    base: Release
+    step: PatchStep
+    new: Release
+    start: Workspace
+    reporter: Reporter
+
+    @cached_property
+    def on_base(self) -> dict[int, EditStep]:
+        """What each edit did on the base, by its number."""
+        return {step.number: step for step in self.step.edits}
+
+    @cached_property
+    def edits(self) -> dict[int, Edit]:
+        """The edits to try on the new release, by number.
+
+        These are the base's, unless the patch has other edits for the new release already.
+        """
+        old, new = self.base.edits_of(self.patch), self.new.edits_of(self.patch)
+        return old if new.keys() <= old.keys() else new
+
+    def new_path(self, path: str) -> str:
+        """Return the path that one of the base's files has in the new release, if it stayed."""
+        versioned = _VERSIONED_FOLDER.match(path)
+        if versioned and isinstance(self.new.files, Distribution):
+            dist_info = self.new.files.dist_info
+            folder = dist_info if versioned[1] == "dist-info" else data_folder_for(dist_info)
+            path = rename_top(path, {versioned[0]: folder})
+        return self.start.stored_path(installed_path(path))
+
+    def merge(self, before: Overlay, changes: Mapping[str, bytes | None]) -> MergedPatch:
+        """Merge changes to the base's files into the new release."""
+        renamed: dict[str, bytes | None] = {}
+        for path in changes:
+            if self.new_path(path) != path:
+                renamed.update({path: None, self.new_path(path): before.get(path)})
+        return merge_patch(
+            Overlay(before, renamed),
+            {self.new_path(path): content for path, content in changes.items()},
+            self.start.copy(),
+            line_merge=line_merge,
+            labels=Labels(self.patch.id, str(self.base.version), str(self.new.version)),
+        )
+
+    def attempt(self, edits: Mapping[int, Edit], files: Workspace) -> Attempt:
+        """Make some of the patch's edits on a fork of these files."""
+        attempt = Attempt(self.patch, files.fork())
+        attempt.run(edits)
+        return attempt
+
+    def base_workspace(self, files: Overlay) -> Workspace:
+        """Return the base's files at some step, ready for more edits."""
+        edits = tuple(self.base.edits_of(self.patch).values())
+        return replace(reopened(files, like=self.start), edits=edits)
+
+
+def reopened(files: Overlay, *, like: Workspace) -> Workspace:
+    """Return the files of a planned step as a workspace. They are not parsed again."""
+    changes = cast(Mapping[str, bytes | Document | None], files.changes)
+    return replace(
+        like.untouched(),
+        upstream=files.upstream,
+        changes=dict(changes),
+        executable=dict(files.executable),
+    )
