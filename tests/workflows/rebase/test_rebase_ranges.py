@@ -8,8 +8,35 @@ from packaging.version import Version
 from wheelmend.formats.versions import covers
 from wheelmend.workflows.rebase.ranges import Limits, covers_any_from, starting_at
 
-KNOWN = list(map(Version, ["0.9", "1.0rc1", "1.0", "1.0.post1", "1.0.1", "1.1rc1", "1.1", "1.1.1", "1.2", "2.0rc1", "2.0"]))
-RANGES = ["==1.0", "==1.0.*", "~=1.1.0", ">=1.0,<1.1", ">1.0,<=1.2", ">=1.0,!=1.1.*", ">=1,!=1.2", "<2", "==2.0rc1"]
+KNOWN = list(
+    map(
+        Version,
+        [
+            "0.9",
+            "1.0rc1",
+            "1.0",
+            "1.0.post1",
+            "1.0.1",
+            "1.1rc1",
+            "1.1",
+            "1.1.1",
+            "1.2",
+            "2.0rc1",
+            "2.0",
+        ],
+    )
+)
+RANGES = [
+    "==1.0",
+    "==1.0.*",
+    "~=1.1.0",
+    ">=1.0,<1.1",
+    ">1.0,<=1.2",
+    ">=1.0,!=1.1.*",
+    ">=1,!=1.2",
+    "<2",
+    "==2.0rc1",
+]
 releases = st.sampled_from(KNOWN)
 
 

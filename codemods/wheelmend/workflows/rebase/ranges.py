@@ -95,9 +95,11 @@ def named_versions(versions: str) -> list[Version]:
 def covers_any_from(versions: str, first: Version) -> bool:
     """Return whether a range covers this release or any later one."""
     first = Version(first.public)
-    probes = [one for one in (first, *named_versions(versions)) if one >= first]
-    probes += [Version(f"{one.base_version}.0.0.1") for one in probes]
-    return any(covers(versions, one) for one in probes)
+    probes = []
+    for bound in (first, *named_versions(versions)):
+        just_after = Version(f"{bound.base_version}.0.0.1")
+        probes += [bound, just_after, _next_series(bound.release)]
+    return any(one >= first and covers(versions, one) for one in probes)
 
 
 def without_older(versions: str, first: Version) -> str:
@@ -146,8 +148,13 @@ def _widened(clause: str, target: Version) -> list[str]:
         return [f">={bound}.dev0" if is_series else f">={bound}", f"<={target.public}"]
     if not is_series and operator != "~=":
         return [f">={target.public}", f"<={bound}"]
-    *above, last = bound.release if is_series else bound.release[:-1]
-    return [f">={target.public}", "<" + ".".join(map(str, [*above, last + 1]))]
+    end = _next_series(bound.release if is_series else bound.release[:-1])
+    return [f">={target.public}", f"<{end}"]
+
+
+def _next_series(numbers: tuple[int, ...]) -> Version:
+    """Return the first release after a series, such as 1.3 after 1.2.*."""
+    return Version(".".join(map(str, [*numbers[:-1], numbers[-1] + 1])))
 
 
 def _exclusions(unwanted: Iterable[Version], *, others: Collection[Version]) -> list[str]:
