@@ -122,7 +122,7 @@ class Module:
     @cached_property
     def scope(self) -> Scope | None:
         """The top-level scope, or None if there is no outline."""
-        return self.outline and Scope(self, self.outline.tree, parent=None)
+        return Scope(self, self.outline.tree, parent=None) if self.outline else None
 
     @cached_property
     def walrus_lines(self) -> list[int]:
