@@ -68,12 +68,6 @@ def _no_patch_in_range(vendor: Vendor, release: str) -> EmptyPlanError:
 
 
 def _already_fixed(plan: Plan, release: str, version: Version) -> EmptyPlanError:
-    unproven = [patch.id for patch in plan.patches if patch.doubts]
-    if unproven:
-        return EmptyPlanError(
-            f"no patch changes {release}, so nothing was written",
-            hint=f"It may still have a defect: nothing proves {', '.join(unproven)}.",
-        )
     if plan.having(Outcome.ALREADY_APPLIED):
         hint = (
             "If these files were fixed by hand and you want a wheel, build it from the "
@@ -81,4 +75,11 @@ def _already_fixed(plan: Plan, release: str, version: Version) -> EmptyPlanError
         )
     else:
         hint = "Upstream made the fixes: install that release as it is."
-    return EmptyPlanError(f"{release} has every fix already, so nothing was written", hint=hint)
+    unproven = [patch.id for patch in plan.patches if patch.doubts]
+    if not unproven:
+        return EmptyPlanError(f"{release} has every fix already, so nothing was written", hint=hint)
+    doubt = f"It may still have a defect: nothing proves {', '.join(unproven)}."
+    return EmptyPlanError(
+        f"no patch changes {release}, so nothing was written",
+        hint=f"{doubt} {hint}" if plan.having(Outcome.ALREADY_APPLIED) else doubt,
+    )
