@@ -1,0 +1,185 @@
+"""Keeps one copy of what both sides added at different places."""
+
+import ast
+from collections import Counter, defaultdict
+from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from wheelmend.merging.entries import Entry, Import, Role, module_of
+from wheelmend.merging.imports import imported_names
+from wheelmend.merging.markers import has_conflict
+from wheelmend.merging.parts import Part, statement_part
+from wheelmend.merging.source import BLANKED, spliced
+
+
+class _Member(NamedTuple):
+    """Something that should stand once in its block or list.
+
+    Attributes:
+        name: What identifies it there, or None if it may be repeated.
+        own_key: Its code, unless that is the whole statement's.
+        entry: Its statement.
+        items: The list that it is an item of, and its index, unless it is the whole statement.
+    """
+
+    name: Hashable
+    own_key: Hashable
+    entry: Entry
+    items: tuple[Part, int] | None = None
+
+    @property
+    def key(self) -> Hashable:
+        return self.own_key or self.entry.key
+
+
+def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[tuple[int, str]]]:
+    """Return merged text without our copy of each definition, import or item that is there twice.
+
+    Also return the line and the reason for each variable that both define, with different values.
+    """
+    while True:
+        module = module_of(merged)
+        repeats = list(_repeats(_lists(module, [ours, theirs])))
+        repeats = [
+            repeat for repeat in repeats if not _are_from_one_side(*repeat[:2], ours, theirs)
+        ]
+        if not repeats:
+            return merged, []
+        our_lists, their_lists = (list(_lists(module_of(one), [])) for one in (ours, theirs))
+        known = {first.name for first, _, _ in _repeats(our_lists + their_lists)}
+        repeats = [repeat for repeat in repeats if repeat[0].name not in known]
+        same = next((repeat for repeat in repeats if repeat[0].key == repeat[1].key), None)
+        shorter = _without(_our_copy(*same, their_lists)) if same else merged
+        if shorter == merged:
+            return merged, list(_disputed_variables(repeats, theirs))
+        merged = shorter
+
+
+def without_imports(text: str, bindings: Collection[str]) -> str:
+    """Return a module without its top-level imports of these names."""
+    for binding in bindings:
+        members = _block_members(module_of(text))
+        found = [one for one in members if one.name == ("import", binding)]
+        text = _without(found[0]) if found else text
+    return text
+
+
+def _lists(entry: Entry, others: Sequence[str]) -> Iterator[list[_Member]]:
+    """Yield the blocks and lists in an entry, but not from code that another text has too."""
+    if entry.is_comment or any(entry.text in other for other in others):
+        return
+    if entry.body:
+        yield _block_members(entry)
+    if entry.node and entry.role not in (Role.MODULE, Role.COMPOUND):
+        line = statement_part(entry.source, entry.node, entry.start, entry.header_end)
+        for part in line.descendants():
+            items = enumerate(part.items or ())
+            yield [_Member(item.name, item.key, entry, (part, index)) for index, item in items]
+    for child in entry.children:
+        yield from _lists(child, others)
+
+
+def _block_members(block: Entry) -> list[_Member]:
+    members = []
+    for entry in block.children:
+        if isinstance(entry.node, Import):
+            names = statement_part(entry.source, entry.node, entry.start, entry.end).fields["names"]
+            for index, name in enumerate(imported_names([entry.node])):
+                label = ("import", name.alias or name.name) if name.name != "*" else name
+                items = (names, index) if len(entry.node.names) > 1 else None
+                members.append(_Member(label, name, entry, items))
+        elif not entry.is_comment:
+            declared = entry.name or (entry.head if entry.is_unordered else None)
+            members.append(_Member(declared, None, entry))
+    return members
+
+
+def _repeats(
+    lists: Iterable[list[_Member]],
+) -> Iterator[tuple[_Member, _Member, list[_Member]]]:
+    """Yield each two members of a list that have the same name, and that list."""
+    for members in lists:
+        by_name = defaultdict(list)
+        for member in members:
+            if member.name is not None:
+                by_name[member.name].append(member)
+        for namesakes in by_name.values():
+            yield from ((first, second, members) for first, second in pairwise(namesakes))
+
+
+def _are_from_one_side(first: _Member, second: _Member, *sides: str) -> bool:
+    """Return whether one side has both statements. This saves parsing the sides to find out."""
+    texts = Counter(f"\n{member.entry.text}" for member in (first, second))
+    return any(all(side.count(text) >= count for text, count in texts.items()) for side in sides)
+
+
+def _our_copy(
+    first: _Member, second: _Member, members: list[_Member], their_lists: list[list[_Member]]
+) -> _Member:
+    """Return the copy whose neighbours are less like upstream's, unless code needs it early."""
+    for entry in (one.entry for one in members):
+        is_between = first.entry.start < entry.start < second.entry.start
+        if is_between and not isinstance(entry.node, Import) and _runs_with(entry, first):
+            return second
+    theirs = {pair for one in their_lists for pair in pairwise(_labels(one))}
+    matches = Counter[int]()
+    for index, pair in enumerate(pairwise(_labels(members))):
+        if pair in theirs:
+            matches.update([index - 1, index])
+    places = [index for index, one in enumerate(members) if one is first or one is second]
+    return first if matches[places[0]] < matches[places[1]] else second
+
+
+def _labels(members: list[_Member]) -> list[Hashable]:
+    return ["start", *(member.name or member.key for member in members), "end"]
+
+
+def _runs_with(entry: Entry, member: _Member) -> bool:
+    """Return whether a statement may read a member's name as soon as its block runs."""
+    names = set(member.name) if isinstance(member.name, tuple) else {member.name}
+    if isinstance(entry.node, ast.FunctionDef | ast.AsyncFunctionDef):
+        header = entry.source.code[entry.start : entry.children[-1].header_end]
+        return any(isinstance(name, str) and name in header for name in names)
+    return not names.isdisjoint(entry.words)
+
+
+def _without(member: _Member) -> str:
+    """Return the text of a member's file without it. If that is not simple, it stays."""
+    entry = member.entry
+    text = entry.source.text
+    if member.items:
+        start, end = _item_span(*member.items)
+    elif entry.is_whole_lines:
+        start, end = entry.line_start, entry.end
+        is_last = entry.parent is not None and entry is entry.parent.children[-1]
+        if entry.previous and (is_last or len(entry.gap_above) < len(entry.gap_below)):
+            start -= len(entry.gap_above)
+        else:
+            end += len(entry.gap_below)
+    else:
+        return text
+    return text if has_conflict(text[start:end]) else spliced(text, [(start, end, "")])
+
+
+def _item_span(owner: Part, index: int) -> tuple[int, int]:
+    """Return the offsets of an item with its comma, and with its line if it has one to itself."""
+    items, source = owner.items or [], owner.source
+    start, end = items[index].outer
+    first, last = source.line_start(start), source.line_end(end)
+    if (source.code[first:start] + source.code[end:last]).strip(f" \t\r\n{BLANKED}") == ",":
+        return first, last
+    if index + 1 < len(items):
+        return start, items[index + 1].outer[0]
+    return items[index - 1].outer[1], end
+
+
+def _disputed_variables(
+    repeats: list[tuple[_Member, _Member, list[_Member]]], theirs: str
+) -> Iterator[tuple[int, str]]:
+    for first, second, _ in repeats:
+        is_variable = isinstance(second.entry.node, ast.Assign | ast.AnnAssign) and not second.items
+        if is_variable and isinstance(second.name, str) and second.entry.words[second.name] == 1:
+            entry = second.entry if first.entry.text in theirs else first.entry
+            line = entry.source.text.count("\n", 0, entry.start) + 1
+            yield line, f"the patch and upstream both define `{second.name}`"

@@ -1,0 +1,165 @@
+"""Takes the patch's changes along with the code that upstream moved, also to other files."""
+
+import ast
+import re
+from collections import defaultdict
+from collections.abc import Collection, Hashable, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+
+from wheelmend.auditing.code.package import Package
+from wheelmend.merging.blocks import BlockMerger
+from wheelmend.merging.entries import Entry, module_of, text_of
+from wheelmend.merging.following import Followed, Follower
+from wheelmend.merging.homes import Homes, scope_of
+from wheelmend.merging.imports import ImportedName, imported_names
+from wheelmend.merging.keys import code_key
+from wheelmend.merging.markers import conflict, has_conflict
+from wheelmend.merging.result import Move
+from wheelmend.merging.source import spliced
+from wheelmend.merging.upgrade import Upgrade, module_at
+
+_OWN_ATTRIBUTE = re.compile(r"\b(?:self|cls)\.(\w+)")
+_OWN_DEFINITION = re.compile(r"\b(?:self\.(\w+)\s*(?::[^=\n]+)?=(?!=)|def (\w+))")
+
+
+@dataclass
+class Arrivals:
+    """What the patch's changes add to one file of the new release.
+
+    Attributes:
+        edits: The ranges of its text to replace, each with its draft.
+        imports: The imports of the files that the changes come from, by the name that they bind.
+    """
+
+    edits: list[tuple[int, int, str]] = field(default_factory=list)
+    imports: dict[str, ImportedName] = field(default_factory=dict)
+
+
+class Mover:
+    """Collects the patch's changes to moved code, by the file that has this code now.
+
+    No change goes to the files in `closed`.
+    """
+
+    def __init__(self, upgrade: Upgrade, merger: BlockMerger, closed: Collection[str]) -> None:
+        self._upgrade, self._merger, self._closed = upgrade, merger, closed
+        self.arrivals: dict[str, Arrivals] = defaultdict(Arrivals)
+        self.moves: list[Move] = []
+
+    def follow(self, old_path: str, new_path: str, base: Entry, ours: Entry) -> str:
+        """Carry our changes to moved code along, and return our file without them."""
+        upgrade = self._upgrade
+        theirs = upgrade.module(new_path) or module_of("")
+        homes = Homes(base, theirs, partial(upgrade.added_near, skipped=new_path))
+        taken_back = []
+        for followed in Follower(base, ours, theirs, homes):
+            path = upgrade.path_of(followed.moved[0])
+            if path in self._closed:
+                continue
+            start, end = followed.moved[0].line_start, followed.moved[-1].end
+            arrivals = self.arrivals[path]
+            if any(start < stop and first < end for first, stop, _ in arrivals.edits):
+                continue
+            doubt = _attribute_doubt(followed)
+            if path != new_path:
+                imports = _imports_of(old_path, ours, upgrade.old_package)
+                doubt = doubt or self._import_doubt(followed, imports, path)
+                arrivals.imports |= imports
+            arrivals.edits.append((start, end, self._draft(followed, doubt)))
+            taken_back.append(_taken_back(followed))
+            self._note(followed, old_path, path, is_same_file=path == new_path)
+        return spliced(ours.source.text, taken_back)
+
+    def _draft(self, followed: Followed, doubt: str) -> str:
+        indent = followed.moved[0].indent
+        base, theirs = text_of(followed.base, indent), text_of(followed.moved, indent)
+        if not followed.edited and not followed.is_nearby:
+            return conflict(base, "", theirs, "upstream moved code that the patch removes")
+        draft = self._merger.merge_moved(followed.base, followed.edited, followed.moved, indent)
+        if doubt and draft != theirs and not has_conflict(draft):
+            return conflict(theirs, draft, theirs, doubt)
+        return draft
+
+    def _note(self, followed: Followed, old_path: str, path: str, *, is_same_file: bool) -> None:
+        old, new = (
+            next(scope_of(entry) for entry in run if not entry.is_comment)
+            for run in (followed.base, followed.moved)
+        )
+        move = Move(old_path, old, path, new)
+        # An empty scope would stand for the whole file.
+        if old and new and (old != new or not is_same_file) and move not in self.moves:
+            self.moves.append(move)
+
+    def _import_doubt(self, followed: Followed, imports: dict[str, ImportedName], path: str) -> str:
+        """Return the doubt if a name that our change brings along means something else there."""
+        theirs = self._upgrade.module(path)
+        there = _imports_of(path, theirs, self._upgrade.new_package) if theirs else {}
+        for name in sorted(_words(followed.edited) - _words(followed.base)):
+            if name in imports and name in there and imports[name][:2] != there[name][:2]:
+                is_plain = imports[name].module is None and there[name].module is None
+                if not is_plain or imports[name].alias:
+                    return f"upstream moved this code to a file where `{name}` is another import"
+        return ""
+
+
+def _imports_of(path: str, module: Entry, package: Package) -> dict[str, ImportedName]:
+    names = imported_names(module.body, module_at(path, package))
+    return {name.binding: name for name in names}
+
+
+def follow_our_moves(base: Entry, ours: Entry, theirs: Entry, merger: BlockMerger) -> list[Entry]:
+    """Return both sides, with upstream's changes carried to where the patch put that code."""
+    carried: list[tuple[int, int, str]] = []
+    taken_back = []
+    for followed in Follower(base, theirs, ours, Homes(base, ours)):
+        start, end = followed.moved[0].line_start, followed.moved[-1].end
+        indent = followed.moved[0].indent
+        if any(start < stop and first < end for first, stop, _ in carried):
+            continue
+        if followed.edited or followed.is_nearby:
+            draft = merger.merge_moved(followed.base, followed.moved, followed.edited, indent)
+        else:
+            texts = text_of(followed.base, indent), text_of(followed.moved, indent)
+            draft = conflict(*texts, "", "upstream removed code that the patch moves", live="ours")
+        carried.append((start, end, draft))
+        taken_back.append(_taken_back(followed))
+    if not carried:
+        return [ours, theirs]
+    texts = spliced(ours.source.text, carried), spliced(theirs.source.text, taken_back)
+    return [module_of(text) for text in texts]
+
+
+def _taken_back(followed: Followed) -> tuple[int, int, str]:
+    """Return the edit that restores the base at the old place."""
+    return (*followed.span, text_of(followed.base, followed.indent))
+
+
+def _attribute_doubt(followed: Followed) -> str:
+    """Return the doubt if our change uses an attribute of `self` that its new class may lack."""
+    old, new = _class_around(followed.base[-1]), _class_around(followed.moved[-1])
+    if old is None or (new and new.name == old.name):
+        return ""
+    if new and _bases_of(old) and _bases_of(old) == _bases_of(new):
+        return ""
+    before, after = text_of(followed.base, ""), text_of(followed.edited, "")
+    needed = set(_OWN_ATTRIBUTE.findall(after)) - set(_OWN_ATTRIBUTE.findall(before))
+    needed -= {attribute or method for attribute, method in _OWN_DEFINITION.findall(after)}
+    missing = sorted(needed - set(new.words if new else ()))
+    if not missing:
+        return ""
+    return f"upstream moved this code out of its class, and `self.{missing[0]}` may not be there"
+
+
+def _bases_of(entry: Entry) -> Hashable:
+    return code_key(getattr(entry.node, "bases", []))
+
+
+def _class_around(entry: Entry | None) -> Entry | None:
+    while entry and entry.kind is not ast.ClassDef:
+        entry = entry.parent
+    return entry
+
+
+def _words(entries: Sequence[Entry]) -> set[str]:
+    return {word for entry in entries if not entry.is_comment for word in entry.words}

@@ -1,0 +1,279 @@
+"""The three-way merge of a list: which elements the result holds, and in what order."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from difflib import SequenceMatcher
+from typing import Generic, TypeVar
+
+from wheelmend.merging.alignment import Element, align
+from wheelmend.merging.source import words_in
+
+E = TypeVar("E", bound=Element)
+
+BOTH_CHANGED = "the patch and upstream changed the same code"
+_BOTH_ADDED = "the patch and upstream added different code at the same place"
+_THEY_REMOVED = "upstream removed code that the patch changes"
+_WE_REMOVED = "upstream changed code that the patch removes"
+_MIN_DISTINCTIVE_WORDS = 3
+
+
+@dataclass
+class Kept(Generic[E]):
+    """One element of the result, in each version that has it."""
+
+    base: E | None
+    ours: E | None
+    theirs: E | None
+
+
+@dataclass
+class Disputed(Generic[E]):
+    """A run of elements that the two sides changed in ways that do not fit together."""
+
+    base: list[E]
+    ours: list[E]
+    theirs: list[E]
+
+    @property
+    def reason(self) -> str:
+        """Why it is a conflict, in plain words."""
+        if not _code(self.base):
+            return _BOTH_ADDED
+        if not _code(self.theirs):
+            return _THEY_REMOVED
+        return BOTH_CHANGED if _code(self.ours) else _WE_REMOVED
+
+
+@dataclass
+class Hunk(Generic[E]):
+    """One side's replacement of the base's elements from `start` up to `stop`.
+
+    Attributes:
+        is_edit: Whether it is one element that was changed, and is still recognised.
+    """
+
+    side: "Side[E]"
+    start: int
+    stop: int
+    new: list[E]
+    is_edit: bool = False
+
+    @property
+    def old(self) -> list[E]:
+        """The elements that it replaces."""
+        return list(self.side.base[self.start : self.stop])
+
+
+class Side(Generic[E]):
+    """One side's version of a list, aligned with the base."""
+
+    def __init__(self, base: Sequence[E], elements: Sequence[E]) -> None:
+        self.base = base
+        self.elements = elements
+        self.pairs = align(base, elements)
+
+    def version_of(self, index: int) -> E:
+        """Return what became of a base element that this side still has."""
+        return self.elements[self.pairs[index]]
+
+    def hunks(self, other: "Side[E]") -> Iterator[Hunk[E]]:
+        """Yield this side's changes, without its edits to elements that the other still has."""
+        old_start = new_start = 0
+        for old, new in [*self.pairs.items(), (len(self.base), len(self.elements))]:
+            if old > old_start or new > new_start:
+                yield Hunk(self, old_start, old, list(self.elements[new_start:new]))
+            is_only_here = old in self.pairs and old not in other.pairs
+            if is_only_here and not self.base[old].is_same(self.elements[new]):
+                yield Hunk(self, old, old + 1, [self.elements[new]], is_edit=True)
+            old_start, new_start = old + 1, new + 1
+
+    def between(self, start: int, stop: int, hunks: Sequence[Hunk[E]]) -> list[E]:
+        """Return this side's version of a range of the base, with only these of its hunks."""
+        elements: list[E] = []
+        for hunk in hunks:
+            if hunk.side is self:
+                elements += [*map(self.version_of, range(start, hunk.start)), *hunk.new]
+                start = hunk.stop
+        return elements + list(map(self.version_of, range(start, stop)))
+
+    def has_moved(self, element: E) -> bool:
+        """Return whether this side's list still holds the element's code, at any depth."""
+        wanted = _spelled(element)
+        if len(wanted.split()) < 2:
+            return False
+        before = sum(_spelled(one).count(wanted) for one in self.base)
+        return sum(_spelled(one).count(wanted) for one in self.elements) >= before
+
+
+def merge_sequences(
+    base: Sequence[E], ours: Sequence[E], theirs: Sequence[E]
+) -> list[Kept[E] | Disputed[E]]:
+    """Merge three versions of a list. The caller merges the versions of each kept element."""
+    our_side, their_side = Side(base, ours), Side(base, theirs)
+    hunks = [*their_side.hunks(our_side), *our_side.hunks(their_side)]
+    hunks.sort(key=lambda hunk: (hunk.start, hunk.stop, _attachment(hunk)))
+    merged: list[Kept[E] | Disputed[E]] = []
+
+    def keep(indexes: range) -> None:
+        for i in indexes:
+            merged.append(Kept(base[i], our_side.version_of(i), their_side.version_of(i)))
+
+    done = 0
+    for group in _overlapping(hunks):
+        keep(range(done, group[0].start))
+        merged += _merge_hunks(group, our_side, their_side)
+        done = max(hunk.stop for hunk in group)
+    keep(range(done, len(base)))
+    return merged
+
+
+def _overlapping(hunks: list[Hunk[E]]) -> list[list[Hunk[E]]]:
+    """Group the sorted hunks that cannot be applied one after the other."""
+    groups: list[list[Hunk[E]]] = []
+    for hunk in hunks:
+        group = [hunk]
+        while groups and any(_interfere(a, b) for a in groups[-1] for b in group):
+            group = groups.pop() + group
+        groups.append(group)
+    return groups
+
+
+def _interfere(first: Hunk[E], second: Hunk[E]) -> bool:
+    """Return whether two hunks overlap, or touch in a way that leaves their order in doubt."""
+    if first.side is second.side or first.stop < second.start:
+        return False
+    if first.stop > second.start:
+        return True
+    if {one.key for one in first.new} & {one.key for one in second.new}:
+        return True
+    if first.old and second.old:
+        return False
+    if not first.old and not second.old:
+        return not _attachment(first) < 0 < _attachment(second)
+    if first.old:
+        return _attachment(second) <= 0 and _hides_the_place(first, second)
+    return _attachment(first) >= 0 and _hides_the_place(second, first)
+
+
+def _attachment(hunk: Hunk[E]) -> int:
+    """Return -1 for an insertion above the base's blank line, 1 for one below it, or else 0."""
+    if hunk.old or hunk.start == 0 or not hunk.side.base[hunk.start - 1].gap_below:
+        return 0
+    return bool(hunk.new[0].gap_above) - bool(hunk.new[-1].gap_below)
+
+
+def _hides_the_place(change: Hunk[E], insertion: Hunk[E]) -> bool:
+    """Return whether a change leaves it in doubt where an insertion beside it belongs."""
+    old, new = _code(change.old), _code(change.new)
+    if change.is_edit or not _code(insertion.new):
+        return False
+    if _are_unordered(insertion.new):
+        return bool(_names(insertion.new) & _names(new))
+    if any(map(change.side.has_moved, old)):
+        return True
+    if len(old) != len(new):
+        return bool(new)
+    return not all(a.kind == b.kind and b.is_leaf for a, b in zip(old, new, strict=True))
+
+
+def _merge_hunks(
+    hunks: list[Hunk[E]], our_side: Side[E], their_side: Side[E]
+) -> Sequence[Kept[E] | Disputed[E]]:
+    """Merge a group of hunks that overlap."""
+    our_hunks = [hunk for hunk in hunks if hunk.side is our_side]
+    their_hunks = [hunk for hunk in hunks if hunk.side is their_side]
+    ours, theirs = _Change(our_hunks), _Change(their_hunks)
+    if not our_hunks or not their_hunks or _are_compatible(ours, theirs):
+        return _union(ours.new, theirs.new)
+    start, stop = hunks[0].start, max(hunk.stop for hunk in hunks)
+    base = list(our_side.base[start:stop])
+    return [Disputed(base, *(side.between(start, stop, hunks) for side in (our_side, their_side)))]
+
+
+class _Change(Generic[E]):
+    """All that one side removed and added in a group of hunks."""
+
+    def __init__(self, hunks: list[Hunk[E]]) -> None:
+        self.hunks = hunks
+        self.old = {element for hunk in hunks for element in hunk.old}
+        self.new = [element for hunk in hunks for element in hunk.new]
+        self.old_code = {element for element in self.old if not element.is_comment}
+        self.new_code = _code(self.new)
+        self.new_comments = {element.key for element in self.new if element.is_comment}
+
+    def is_part_of(self, other: "_Change[E]") -> bool:
+        """Return whether the other side made this change too, and perhaps more."""
+        remaining = (element.key for element in other.new_code)
+        if not all(element.key in remaining for element in self.new_code):
+            return False
+        if len(self.new_code) == len(other.new_code):
+            return bool(self.new_code or self.old_code == other.old_code) or self._only_removes()
+        if not self.new_code:
+            return not self.old_code and not other.old_code  # only comments are added
+        if self.old_code == other.old_code:
+            return True
+        size = sum(element.words.total() for element in self.new_code)
+        return self.old_code <= other.old_code and size >= _MIN_DISTINCTIVE_WORDS
+
+    def _only_removes(self) -> bool:
+        return not self.new or bool(self.old_code)
+
+
+def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
+    """Return whether the result is all that either side added, without what either removed."""
+    shared = ours.old & theirs.old
+    only_ours = ours.new_comments - theirs.new_comments
+    only_theirs = theirs.new_comments - ours.new_comments
+    if only_ours and only_theirs and any(element.is_comment for element in shared):
+        return False  # both reworded a comment
+    if len(ours.new_code) == len(theirs.new_code):
+        if ours.is_part_of(theirs) and theirs.is_part_of(ours):
+            return True
+    elif ours.is_part_of(theirs) or theirs.is_part_of(ours):
+        return True
+    if shared or not _are_unordered(ours.new + theirs.new):
+        return False
+    same = {one.key for one in ours.new_code} & {one.key for one in theirs.new_code}
+    different = [[one for one in side.new_code if one.key not in same] for side in (ours, theirs)]
+    return not _names(different[0]) & _names(different[1])
+
+
+def _union(ours: list[E], theirs: list[E]) -> list[Kept[E]]:
+    """Return the new elements of both sides. Where the order is open, upstream's come first."""
+    merged: list[Kept[E]] = []
+    if not ours or not theirs:
+        return [Kept(None, one, None) for one in ours] + [Kept(None, None, one) for one in theirs]
+    keys = [one.key for one in ours], [one.key for one in theirs]
+    matcher = SequenceMatcher(None, *keys, autojunk=False)
+    for tag, our_start, our_stop, their_start, their_stop in matcher.get_opcodes():
+        our_run, their_run = ours[our_start:our_stop], theirs[their_start:their_stop]
+        if tag == "equal":
+            merged += [Kept(None, *pair) for pair in zip(our_run, their_run, strict=True)]
+        elif _goes_first(our_run, their_run):
+            merged += _union(our_run, []) + _union([], their_run)
+        else:
+            merged += _union([], their_run) + _union(our_run, [])
+    return merged
+
+
+def _goes_first(ours: list[E], theirs: list[E]) -> bool:
+    our_code, their_code = _code(ours), _code(theirs)
+    if not our_code or not their_code:
+        return bool(our_code)  # a comment stays directly above the code that follows
+    return our_code[0].rank < their_code[-1].rank
+
+
+def _code(elements: Sequence[E]) -> list[E]:
+    return [element for element in elements if not element.is_comment]
+
+
+def _are_unordered(elements: Sequence[E]) -> bool:
+    return all(element.is_unordered for element in _code(elements))
+
+
+def _names(elements: Sequence[E]) -> set[object]:
+    return {element.name for element in elements} - {None}
+
+
+def _spelled(element: Element) -> str:
+    return f" {' '.join(words_in(element.text))} "

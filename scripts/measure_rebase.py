@@ -1,0 +1,168 @@
+"""Measure the merge behind `rebase` on real releases, beside `git merge-file`.
+
+The hunks between two releases are dealt at random to the patch, to upstream, or to both.
+Merging the two sides must then give the later release: the same syntax tree, apart from the
+margins of docstrings, and the same comments in the same order.
+"""
+
+import argparse
+import ast
+import difflib
+import gc
+import inspect
+import io
+import random
+import subprocess
+import sys
+import tempfile
+import tokenize
+import warnings
+from collections import Counter
+from collections.abc import Mapping
+from pathlib import Path
+
+from measure_capture import python_files
+
+from wheelmend.merging.release import merge_patch
+from wheelmend.merging.result import Labels
+from wheelmend.workflows.rebase.git_merge import line_merge
+
+PAIRS = ("httpx:0.25.0:0.28.0", "rich:13.0.0:13.9.4", "peft:0.15.2:0.16.0")
+OWNERS = ("ours", "ours", "theirs", "theirs", "both")
+VERDICTS = ("right", "conflict", "other comments", "wrong")
+DEALS_TRIED = 10
+
+
+def compiles(source: bytes) -> bool:
+    """Return whether a file compiles."""
+    try:
+        compile(source, "side", "exec", dont_inherit=True)
+    except SyntaxError:
+        return False
+    return True
+
+
+def deal(old: bytes, new: bytes, dice: random.Random) -> tuple[bytes, bytes] | None:
+    """Return two sides that compile and differ, and that have all hunks between them."""
+    before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
+    hunks = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
+    for _ in range(DEALS_TRIED):
+        ours = theirs = b""
+        for _tag, start, stop, new_start, new_stop in hunks:
+            unchanged, changed = b"".join(before[start:stop]), b"".join(after[new_start:new_stop])
+            owner = dice.choice(OWNERS)
+            ours += unchanged if owner == "theirs" else changed
+            theirs += unchanged if owner == "ours" else changed
+        if not {ours, theirs} & {old, new} and compiles(ours) and compiles(theirs):
+            return ours, theirs
+    return None
+
+
+def reformatted(files: Mapping[str, bytes], line_length: int) -> dict[str, bytes]:
+    """Return the files as `ruff format` leaves them."""
+    with tempfile.TemporaryDirectory() as folder:
+        copies = {path: Path(folder, f"{number}.py") for number, path in enumerate(files)}
+        for path, copy in copies.items():
+            copy.write_bytes(files[path])
+        options = ["--isolated", "--no-cache", "--quiet", f"--line-length={line_length}"]
+        subprocess.run([sys.executable, "-m", "ruff", "format", *options, folder], check=True)
+        return {path: copy.read_bytes() for path, copy in copies.items()}
+
+
+def tree_of(source: bytes) -> str:
+    """Return a file's syntax tree, without what a formatter changes in strings."""
+    tree = ast.parse(source)
+    for node in ast.walk(tree):
+        match node:
+            case ast.Expr(ast.Constant(str(text)) as docstring):
+                lines = inspect.cleandoc(text).strip().splitlines()
+                docstring.value = "\n".join(line.rstrip() for line in lines)
+            case ast.Constant():
+                node.kind = None
+    return ast.dump(tree)
+
+
+def comments_of(source: bytes) -> list[str]:
+    """Return the words of a file's comments, in order."""
+    tokens = tokenize.tokenize(io.BytesIO(source).readline)
+    comments = " ".join(token.string for token in tokens if token.type == tokenize.COMMENT)
+    return comments.replace("#", " ").split()
+
+
+def verdict(merged: bytes | None, expected: bytes) -> str:
+    """Return one of VERDICTS. `merged` is None after a conflict."""
+    if merged is None:
+        return "conflict"
+    if merged == expected:
+        return "right"
+    if not compiles(merged) or tree_of(merged) != tree_of(expected):
+        return "wrong"
+    return "right" if comments_of(merged) == comments_of(expected) else "other comments"
+
+
+def measure(pair: str, seed: int, line_length: int, keep: Path | None) -> Counter[tuple[str, ...]]:
+    """Return how many files got each verdict, by layout and tool."""
+    package, first, second = pair.split(":")
+    old, new = python_files(package, first), python_files(package, second)
+    ours, theirs = {}, {}
+    for path in sorted(old.keys() & new.keys()):
+        if old[path] == new[path]:
+            continue
+        if sides := deal(old[path], new[path], random.Random(f"{seed} {path}")):
+            ours[path], theirs[path] = sides
+    tally = Counter[tuple[str, ...]]()
+    for layout, upstream in (("plain", theirs), ("reformatted", reformatted(theirs, line_length))):
+        merged = merge_patch(old, ours, new | upstream, line_merge=line_merge, labels=Labels())
+        reasons = {conflict.path: conflict.reason for conflict in merged.conflicts}
+        for path in ours:
+            content = merged.changes.get(path, upstream[path])
+            by_git = line_merge(old[path], ours[path], upstream[path], Labels())
+            own = verdict(None if path in reasons else content, new[path])
+            tally[layout, "wheelmend", own] += 1
+            tally[
+                layout, "git", verdict(by_git.content if by_git.is_clean else None, new[path])
+            ] += 1
+            if keep and own != "right":
+                print(f"  {layout}, {own}: {path} {reasons.get(path, '')}")
+                folder = keep / f"{package}-{seed}-{layout}" / path
+                folder.mkdir(parents=True, exist_ok=True)
+                versions = old[path], ours[path], upstream[path], new[path], content or b""
+                names = "base", "ours", "theirs", "expected", "merged"
+                for name, version in zip(names, versions, strict=True):
+                    (folder / name).write_bytes(version)
+    return tally
+
+
+def report(title: str, tally: Counter[tuple[str, ...]]) -> None:
+    """Print a line for each layout and tool."""
+    print(title)
+    for layout in ("plain", "reformatted"):
+        for tool in ("wheelmend", "git"):
+            counts = [tally[layout, tool, one] for one in VERDICTS]
+            listed = ", ".join(f"{n} {one}" for n, one in zip(counts, VERDICTS, strict=True))
+            share = counts[0] / max(sum(counts), 1)
+            print(f"  {layout:11} {tool:9} {share:6.1%} of {sum(counts)}: {listed}", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("pairs", nargs="*", metavar="PACKAGE:OLD:NEW", default=PAIRS)
+    parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--line-length", type=int, default=70)
+    parser.add_argument(
+        "--keep", type=Path, metavar="DIR", help="save the files that are not right"
+    )
+    options = parser.parse_args()
+    gc.set_threshold(200_000)  # as the command does
+    warnings.simplefilter("ignore")
+    total = Counter[tuple[str, ...]]()
+    for pair in options.pairs:
+        tally = measure(pair, options.seed, options.line_length, options.keep)
+        report(f"{pair}, seed {options.seed}", tally)
+        total += tally
+    if len(options.pairs) > 1:
+        report("all", total)
+
+
+if __name__ == "__main__":
+    main()

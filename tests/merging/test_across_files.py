@@ -1,0 +1,105 @@
+"""Files and definitions that upstream moved, renamed or deleted."""
+
+from tests.merging.support import merge_files
+from wheelmend.merging.result import Move
+
+LOAD = "def load(path, mode):\n    data = open(path, mode).read()\n    return data.strip()\n"
+FIXED = LOAD.replace("open(path", "open(os.fspath(path)")
+REST = (
+    "def first():\n    return 1\n\n\ndef second():\n    return 2\n\n\ndef third():\n    return 3\n"
+)
+BASE = {"p/a.py": f"{REST}\n\n{LOAD}", "p/b.py": "import re\n"}
+PATCH = {"p/a.py": f"import os\n\n\n{REST}\n\n{FIXED}"}
+
+
+def reasons(merged):
+    return [(conflict.path, conflict.reason) for conflict in merged.conflicts]
+
+
+def test_a_renamed_file_is_followed():
+    merged = merge_files(BASE, PATCH, {"p/c.py": BASE["p/a.py"]})
+    assert merged.changes == {"p/c.py": PATCH["p/a.py"].encode()}
+    assert merged.moves == (Move("p/a.py", "", "p/c.py", ""),)
+
+
+def test_a_file_is_followed_past_the_stub_at_its_old_name():
+    merged = merge_files(BASE, PATCH, {"p/a.py": "from p.c import *\n", "p/c.py": BASE["p/a.py"]})
+    assert merged.changes == {"p/c.py": PATCH["p/a.py"].encode()}
+
+
+def test_a_function_takes_our_imports_along_to_another_file():
+    merged = merge_files(BASE, PATCH, {"p/a.py": REST, "p/b.py": f"import re\n\n\n{LOAD}"})
+    assert merged.changes == {"p/b.py": f"import re\nimport os\n\n\n{FIXED}".encode()}
+    assert merged.moves == (Move("p/a.py", "load", "p/b.py", "load"),)
+    assert not merged.conflicts
+
+
+def test_a_relative_import_keeps_its_meaning_in_another_folder():
+    patch = {"p/a.py": PATCH["p/a.py"].replace("import os", "from .compat import os")}
+    merged = merge_files(BASE, patch, {"p/a.py": REST, "p/q/b.py": LOAD})
+    assert merged.changes == {"p/q/b.py": f"from p.compat import os\n\n\n{FIXED}".encode()}
+
+
+def test_a_deleted_file_stays_deleted_once_our_change_has_left_it():
+    merged = merge_files(BASE, PATCH, {"p/b.py": f"import re\n\n\n{LOAD}"})
+    assert list(merged.changes) == ["p/b.py"]
+    assert not merged.conflicts
+
+
+def test_moved_code_that_needs_our_helper_conflicts():
+    patch = {"p/a.py": f"os = None\n{REST}\n\n{FIXED}"}
+    merged = merge_files(BASE, patch, {"p/a.py": REST, "p/b.py": LOAD})
+    assert reasons(merged) == [("p/b.py", "`os` is used here, and is not defined after the merge")]
+
+
+def test_moved_code_conflicts_where_our_name_is_another_import():
+    merged = merge_files(BASE, PATCH, {"p/a.py": REST, "p/b.py": f"from x import os\n{LOAD}"})
+    assert "`os` is another import" in merged.conflicts[0].reason
+
+
+def test_a_method_in_another_class_conflicts_if_it_may_lack_our_attribute():
+    method = "    def load(self, path):\n        return open(path).read().strip()\n"
+    base = f"class A:\n    size = 1\n\n{method}"
+    release = {"a.py": "class A:\n    size = 1\n", "b.py": f"class B:\n{method}"}
+    merged = merge_files(
+        {"a.py": base}, {"a.py": base.replace("read()", "read(self.size)")}, release
+    )
+    assert "`self.size` may not be there" in merged.conflicts[0].reason
+
+
+def test_two_equal_candidates_conflict():
+    merged = merge_files(BASE, PATCH, {"p/a.py": REST, "p/b.py": LOAD, "p/c.py": LOAD})
+    assert reasons(merged) == [("p/a.py", "upstream removed code that the patch changes")]
+
+
+def test_a_conflict_in_moved_code_is_marked_at_the_new_place():
+    moved = LOAD.replace("open(path", "open(str(path)")
+    merged = merge_files(BASE, PATCH, {"p/a.py": REST, "p/b.py": moved})
+    assert [conflict.path for conflict in merged.conflicts] == ["p/b.py"]
+
+
+def test_a_deleted_file_conflicts():
+    merged = merge_files(BASE, PATCH, {})
+    assert reasons(merged) == [("p/a.py", "upstream deleted this file, and the patch changes it")]
+    assert merged.changes["p/a.py"].startswith(b"<<<<<<< patch\nimport os\n")
+
+
+def test_deleting_a_file_conflicts_only_if_upstream_changed_it():
+    assert merge_files(BASE, {"p/b.py": None}, BASE).changes == {"p/b.py": None}
+    assert merge_files(BASE, {"p/b.py": None}, {"p/b.py": "import io\n"}).conflicts
+
+
+def test_a_binary_file_conflicts_without_markers():
+    merged = merge_files({"x": b"\0a"}, {"x": b"\0b"}, {"x": b"\0c"})
+    assert (merged.changes, len(merged.conflicts)) == ({"x": b"\0b"}, 1)
+
+
+def test_our_import_of_a_name_that_is_gone_conflicts():
+    merged = merge_files(BASE, {"p/new.py": "from .a import first, load\n"}, {"p/a.py": REST})
+    assert reasons(merged) == [("p/new.py", "the patch imports `p.a.load`, which upstream removed")]
+
+
+def test_our_use_of_an_attribute_that_is_gone_conflicts():
+    patch = {"p/b.py": "import p.a\n\np.a.load(1, 2).upper()\n"}
+    merged = merge_files(BASE, patch, {**BASE, "p/a.py": REST})
+    assert reasons(merged) == [("p/b.py", "the patch uses `load`, which upstream removed")]

@@ -1,0 +1,152 @@
+"""What the merge refuses. Each case is: base, ours, theirs, and words from the reason."""
+
+import pytest
+
+from tests.merging.support import body, merge
+
+SAME_CODE = "changed the same code"
+SAME_PLACE = "at the same place"
+
+STATEMENTS = {
+    "one value": (["a = 1"], ["a = 2"], ["a = 3"], SAME_CODE),
+    "two statements at one place": (["f()"], ["f()", "g()"], ["f()", "h()"], SAME_PLACE),
+    "two arguments at one place": (["f(a)"], ["f(a, b)"], ["f(a, c)"], SAME_CODE),
+    "two items at one place": (["a = [1]"], ["a = [1, 2]"], ["a = [1, 3]"], SAME_CODE),
+    "one keyword with two values": (["f(a)"], ["f(a, x=1)"], ["f(a, x=2)"], SAME_CODE),
+    "both ends of a comparison": (["f(a < b)"], ["f(a + 1 < b)"], ["f(a < b - 1)"], SAME_CODE),
+    "another call": (["a = f(b)"], ["a = f(b, x=1)"], ["c = f(b)", "a = g(c)"], ""),
+    "await and the callee": (["a = f(b)"], ["a = g(b)"], ["a = await f(b)"], SAME_CODE),
+    "one line of a string": (["f('a b')"], ["f('A b')"], ["f('a B')"], SAME_CODE),
+    "one comment": (["f()  # a"], ["f()  # b"], ["f()  # c"], SAME_CODE),
+    "one comment line": (["# a", "f()"], ["# b", "f()"], ["# c", "f()"], ""),
+    "an edit in deleted code": (["f(a)", "g()"], ["f(a, 1)", "g()"], ["g()"], "upstream removed"),
+    "a deletion of edited code": (["f(a)", "g()"], ["g()"], ["f(a, 1)", "g()"], "patch removes"),
+    "an insertion in deleted code": (
+        ["f(a)", "f(b)", "g()"],
+        ["f(a)", "h()", "f(b)", "g()"],
+        ["g()"],
+        "upstream removed",
+    ),
+    "an insertion at the edge of a new block": (
+        ["f(a)"],
+        ["f(a)", "g()"],
+        ["with b:", "    f(a)"],
+        SAME_CODE,
+    ),
+    "an insertion after a new return": (["f(a)"], ["f(a)", "g()"], ["return f(a)"], SAME_CODE),
+    "code that is now in two branches": (
+        ["f(a, b)"],
+        ["f(a, b, 1)"],
+        ["if c:", "    f(a, b)", "else:", "    g()", "    f(a, b)"],
+        SAME_CODE,
+    ),
+    "one statement at two places": (
+        ["f(a)", "g(b)"],
+        ["c += 1", "f(a, 1)", "g(b)"],
+        ["f(a)", "g(b, 2)", "c += 1"],
+        "another place",
+    ),
+    "nothing left of a block": (["f(a)", "g(b)"], ["f(a)"], ["g(b)"], ""),
+    "a renamed variable": (
+        ["x = f()", "g()", "h()"],
+        ["x = f()", "g()", "h(x)"],
+        ["y = f()", "g()", "h()"],
+        "`x` is used here",
+    ),
+}
+
+LOAD = "def load(path, mode):\n    data = open(path, mode).read()\n    return data.strip()\n"
+CLASS = "class A:\n    def old(self):\n        pass\n\n    def run(self):\n        pass\n"
+
+MODULES = {
+    "an import that is gone": (
+        "import os\n\na = 1\n",
+        "import os\n\na = os.sep\n",
+        "\na = 1\n",
+        "`os` is used here",
+    ),
+    "an import that we removed": (
+        "import os\n\na = 1\n",
+        "b = 1\n\na = 1\n",
+        "import os\n\na = os.sep\n",
+        "`os` is used here",
+    ),
+    "a method that is gone": (
+        CLASS,
+        CLASS + "        self.old()\n",
+        CLASS.replace("old", "new"),
+        "`self.old`",
+    ),
+    "one function with two bodies": (
+        LOAD,
+        f"def f():\n    return 1\n{LOAD}",
+        f"{LOAD}def f():\n    return 2\n",
+        "`f` has two meanings",
+    ),
+    "one variable with two values": (LOAD, f"X = 1\n{LOAD}", f"{LOAD}X = 2\n", "both define `X`"),
+    "one variable at one place": ("a = 1\n", "a = 1\nX = 1\n", "a = 1\nX = 2\n", ""),
+    "one key with two values": (
+        "x = {\n    1: 1,\n}\n",
+        "x = {\n    2: 2,\n    1: 1,\n}\n",
+        "x = {\n    1: 1,\n    2: 3,\n}\n",
+        "two meanings",
+    ),
+    "one keyword with two values": (
+        "dict(\n    a=1,\n)\n",
+        "dict(\n    b=2,\n    a=1,\n)\n",
+        "dict(\n    a=1,\n    b=3,\n)\n",
+        "does not compile",
+    ),
+    "a parameter that we pass by position": (
+        "def f(a):\n    pass\nf(1)\n",
+        "def f(a, b=0):\n    pass\nf(1, 2)\n",
+        "def f(a, c=0):\n    pass\nf(1)\n",
+        SAME_CODE,
+    ),
+    "two candidates for a rename": (
+        LOAD,
+        LOAD.replace("mode):", "mode='r'):"),
+        LOAD.replace("load", "one") + LOAD.replace("load", "two"),
+        SAME_CODE,
+    ),
+    "a file that does not parse": ("a = (\nb\n", "c = (\nb\n", "a = (\nd\n", SAME_CODE),
+}
+
+
+@pytest.mark.parametrize("case", STATEMENTS)
+def test_statements_conflict(case):
+    *versions, words = STATEMENTS[case]
+    _, reasons = merge(*(body(*lines) for lines in versions))
+    assert len(reasons) == 1
+    assert words in reasons[0]
+
+
+@pytest.mark.parametrize("case", MODULES)
+def test_declarations_conflict(case):
+    *versions, words = MODULES[case]
+    _, reasons = merge(*versions)
+    assert len(reasons) == 1
+    assert words in reasons[0]
+
+
+def test_markers_hold_only_the_disputed_lines():
+    call = "dict(\n    a={},\n    b={},\n    c={},\n)\n"
+    merged, _ = merge(call.format(0, 0, 0), call.format(1, 1, 0), call.format(0, 2, 2))
+    assert merged.splitlines() == [
+        "dict(",
+        "    a=1,",
+        "<<<<<<< patch",
+        "    b=1,",
+        "||||||| base",
+        "    b=0,",
+        "=======",
+        "    b=2,",
+        ">>>>>>> upstream",
+        "    c=2,",
+        ")",
+    ]
+
+
+def test_other_files_get_only_the_line_merge():
+    assert merge("a\n\nb\n", "A\n\nb\n", "a\n\nB\n", path="x.txt") == ("A\n\nB\n", [])
+    assert merge("a\nb\n", "A\nb\n", "a\nB\n", path="x.txt")[1]
