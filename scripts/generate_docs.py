@@ -1,15 +1,22 @@
-"""Write the reference pages and the schema from the operations' and the rules' own definitions."""
+"""Write the reference pages and the schema from the code's own definitions."""
 
 import difflib
 import inspect
 import json
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from textwrap import dedent
 
+import click
 import msgspec
+from msgspec.structs import FieldInfo
 
 from wheelmend.auditing.rules.registry import RULES
+from wheelmend.cli.help import VENDOR_HELP, Step
+from wheelmend.cli.main import COMMANDS, cli
+from wheelmend.cli.options import source_options
+from wheelmend.cli.subcommand import Subcommand
 from wheelmend.editing.code_edit import CodeEdit
 from wheelmend.editing.edit import Edit, Example
 from wheelmend.ops.registry import FAMILIES
@@ -17,13 +24,22 @@ from wheelmend.spec.schema import json_schema
 from wheelmend.spec.toml import describe
 
 DOCS = Path(__file__).parent.parent / "docs"
+COMMANDS_INTRODUCTION = f"""\
+# Commands
+
+<!-- Written by `make docs` from codemods/wheelmend/cli/commands/. Edit it there. -->
+
+{VENDOR_HELP}
+`wheelmend COMMAND --help` has examples. [Running wheelmend](running.md) has the exit statuses, the
+environment variables and the Python API.
+"""
 INTRODUCTION = """\
 # Operations
 
 <!-- Written by `make docs` from codemods/wheelmend/ops/. Edit it there. -->
 
 Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
-Every example below is also a test. Those that name no `file` edit one Python file.
+Every example is also a test. To be short, those that edit Python code leave out `file`.
 """
 RULES_INTRODUCTION = """\
 # Audit rules
@@ -31,55 +47,181 @@ RULES_INTRODUCTION = """\
 <!-- Written by `make docs` from codemods/wheelmend/auditing/rules/. Edit it there. -->
 
 [`audit`](audit.md) runs all of these. In the examples, which are also tests, `plugin` is audited
-against `host`.
+against `host`. Each rule's source file has more examples.
 """
+GUIDES = {
+    "audit": "audit.md",
+    "build": "wheels.md",
+    "cache": "sources.md#the-cache",
+    "capture": "capture.md",
+    "hotfix": "hotfix.md",
+    "import": "capture.md",
+    "init": "repository.md",
+    "pin": "sources.md#pins",
+    "rebase": "upgrading.md",
+    "survey": "upgrading.md",
+    "test": "checks.md",
+    "verify": "images.md",
+}
+# Keys that the "Shared keys" table has, beside those of CodeEdit.
+MORE_SHARED_KEYS = ("nested_in", "exact", "keep_comments", "missing_ok")
+# How many of an operation's examples are shown, where that is not one. The others are only tests.
+EXAMPLES_SHOWN = {
+    "insert": 2,
+    "replace": 5,
+    "add_item": 3,
+    "remove_import": 0,
+    "delete_file": 0,
+    "apply_diff": 0,
+    "add_requirement": 0,
+    "remove_requirement": 0,
+    "set_requires_python": 0,
+    "remove_entry_point": 0,
+}
+# The rules whose description is hard to follow without an example.
+RULES_WITH_EXAMPLE = ("dead-monkey-patch", "override-rejects-call", "stale-default")
+
+Row = tuple[str, str]  # An option as it is written, and its help text.
 
 
 def pages() -> dict[str, str]:
     """Return the text of each generated page, by its file name."""
     return {
-        "operations.md": "\n".join(_reference()),
+        "commands.md": "\n".join(_commands()),
+        "operations.md": "\n".join(_operations()),
         "audit-rules.md": "\n".join(_audit_rules()),
         "schema.json": json.dumps(json_schema(), indent=2) + "\n",
     }
 
 
-def _reference() -> Iterator[str]:
-    """Yield the lines of operations.md."""
+def _commands() -> Iterator[str]:
+    """Yield the lines of commands.md. An option that several commands have is described once."""
+    context = click.Context(cli)
+    found = (cli.get_command(context, name) for name in COMMANDS)
+    commands = [command for command in found if isinstance(command, Subcommand)]
+    source_rows = _option_rows(click.command(source_options(lambda: None)))
+    uses = Counter(row for command in commands for row in _option_rows(command))
+    shared_rows = [row for row, count in uses.items() if count > 1 and row not in source_rows]
+
+    yield COMMANDS_INTRODUCTION
+    yield "| Step | Commands |\n|---|---|"
+    ordered: list[Subcommand] = []
+    for step in Step:
+        of_step = [command for command in commands if command.step is step]
+        yield f"| {step.value} | {_links(str(command.name) for command in of_step)} |"
+        ordered += of_step
+    yield "\n## Source options\n\nThey say [where the package comes from](sources.md).\n"
+    yield from _option_table(source_rows)
+    yield "## Shared options\n\nEvery command takes `--json`. Each lists its other ones.\n"
+    yield from _option_table(shared_rows)
+    for command in ordered:
+        yield from _command(command, source_rows, shared_rows)
+
+
+def _command(command: Subcommand, source_rows: list[Row], shared_rows: list[Row]) -> Iterator[str]:
+    """Yield one command's section: its usage, description and options."""
+    _, *arguments = command.collect_usage_pieces(click.Context(command))
+    usage = " ".join(["wheelmend", str(command.name), *arguments])
+    description = inspect.cleandoc(command.help or "").replace("\b\n", "")
+    yield f"## {command.name}\n\n`{usage}`\n\n{description}\n"
+
+    rows = _option_rows(command)
+    yield from _option_table([row for row in rows if row not in (*source_rows, *shared_rows)])
+    others = []
+    if set(source_rows) <= set(rows):
+        others.append("the source options")
+        rows = [row for row in rows if row not in source_rows]
+    for option, meaning in rows:
+        if (option, meaning) in (*source_rows, *shared_rows) and option != "--json":
+            others.append(f"`{option.split()[0]}`")
+    if others:
+        yield f"Also takes {', '.join(others)}.\n"
+    if command.name in GUIDES:
+        guide = GUIDES[command.name]
+        yield f"See [{guide.partition('#')[0]}]({guide}).\n"
+
+
+def _option_rows(command: click.Command) -> list[Row]:
+    context = click.Context(command)
+    options = [one for one in command.params if isinstance(one, click.Option)]
+    return list(filter(None, (option.get_help_record(context) for option in options)))
+
+
+def _option_table(rows: list[Row]) -> Iterator[str]:
+    """Yield a table of options, or nothing if there are none."""
+    if not rows:
+        return
+    yield "| Option | Meaning |\n|---|---|"
+    for option, meaning in rows:
+        yield f"| `{option}` | {' '.join(meaning.split())} |"
+    yield ""
+
+
+def _operations() -> Iterator[str]:
+    """Yield the lines of operations.md. A key that several operations have is described once."""
     yield INTRODUCTION
     yield "| For | Operations |\n|---|---|"
+    more_shared = {}
     for family, operations in FAMILIES.items():
-        yield f"| {family} | {', '.join(f'[`{_name(op)}`](#{_name(op)})' for op in operations)} |"
+        yield f"| {family} | {_links(map(_name, operations))} |"
+        for operation in operations:
+            for field in msgspec.structs.fields(operation):
+                if field.name in MORE_SHARED_KEYS:
+                    more_shared[field.name] = field
     yield "\n## Shared keys\n\nEvery operation takes `versions` and `before_build`."
-    yield "Each lists which of the others it takes.\n"
-    yield from _table(msgspec.structs.fields(CodeEdit))
+    yield "Each lists which of the others it takes. Required keys are **bold**.\n"
+    shared = [*msgspec.structs.fields(CodeEdit), *more_shared.values()]
+    yield from _key_table(shared)
+
+    described = {_key_row(field): "Shared keys" for field in shared}
     for family, operations in FAMILIES.items():
         yield f"## {family}\n"
         for operation in operations:
-            yield from _entry(operation)
+            yield from _operation(operation, described)
 
 
-def _entry(operation: type[Edit]) -> Iterator[str]:
-    """Yield one operation's section: its description, keys and examples."""
-    shared = {(field.name, field.type) for field in msgspec.structs.fields(CodeEdit)}
-    fields = [f for f in msgspec.structs.fields(operation) if f.name not in Edit.__struct_fields__]
-    yield f"### {_name(operation)}\n\n{inspect.getdoc(operation)}\n"
-    yield from _table(tuple(field for field in fields if (field.name, field.type) not in shared))
-    others = [f"`{field.name}`" for field in fields if (field.name, field.type) in shared]
-    if others:
-        yield f"Shared keys: {', '.join(others)}.\n"
-    for example in operation.examples:
+def _operation(operation: type[Edit], described: dict[str, str]) -> Iterator[str]:
+    """Yield one operation's section: its description, keys and examples.
+
+    `described` says where each table row so far stands. This operation's new rows are added to it.
+    """
+    name = _name(operation)
+    yield f"### {name}\n\n{inspect.getdoc(operation)}\n"
+    own = []
+    elsewhere: dict[str, list[str]] = {}
+    for field in msgspec.structs.fields(operation):
+        if field.name in Edit.__struct_fields__:
+            continue
+        row = _key_row(field)
+        if row in described:
+            elsewhere.setdefault(described[row], []).append(_key(field))
+        else:
+            own.append(field)
+            described[row] = f"As in [`{name}`](#{name})"
+    yield from _key_table(own)
+    for place, keys in elsewhere.items():
+        yield f"{place}: {', '.join(keys)}.\n"
+    for example in operation.examples[: EXAMPLES_SHOWN.get(name, 1)]:
         yield from _example(operation, example)
 
 
-def _table(fields: tuple[msgspec.structs.FieldInfo, ...]) -> Iterator[str]:
-    """Yield a table of keys, the required ones first."""
+def _key_table(fields: list[FieldInfo]) -> Iterator[str]:
+    """Yield a table of keys with the required ones first, or nothing if there are none."""
+    if not fields:
+        return
     yield "| Key | Value | Meaning |\n|---|---|---|"
-    for field in sorted(fields, key=lambda field: not field.required):
-        meaning = msgspec.json.schema(field.type)["description"]
-        key = f"**`{field.name}`** (required)" if field.required else f"`{field.name}`"
-        yield f"| {key} | {describe(field.type)} | {meaning} |"
+    yield from map(_key_row, sorted(fields, key=lambda field: not field.required))
     yield ""
+
+
+def _key_row(field: FieldInfo) -> str:
+    meaning = msgspec.json.schema(field.type)["description"]
+    value = describe(field.type).replace("a string or a list of strings", "string or list")
+    return f"| {_key(field)} | {value.removeprefix('a ')} | {meaning} |"
+
+
+def _key(field: FieldInfo) -> str:
+    return f"**`{field.name}`**" if field.required else f"`{field.name}`"
 
 
 def _example(operation: type[Edit], example: Example) -> Iterator[str]:
@@ -104,14 +246,19 @@ def _audit_rules() -> Iterator[str]:
     yield RULES_INTRODUCTION
     for rule in RULES:
         yield f"## {rule.name}\n\n**{rule.severity.capitalize()}.** {inspect.getdoc(rule)}\n"
-        for example in rule.examples:
-            verdict = "Reported" if example.finds else "Not reported"
-            yield f"{verdict}: {example.title[0].lower()}{example.title[1:]}.\n\n```python"
-            for package, files in (("host", example.host), ("plugin", example.plugin)):
-                for path, content in _files(files).items():
-                    if content:
-                        yield f"# {path or f'{package}/__init__.py'}\n{content}"
-            yield "```\n"
+        if rule.name not in RULES_WITH_EXAMPLE:
+            continue
+        example = next(example for example in rule.examples if example.finds)
+        yield f"{example.title}:\n\n```python"
+        for package, files in (("host", example.host), ("plugin", example.plugin)):
+            for path, content in _files(files).items():
+                if content:
+                    yield f"# {path or f'{package}/__init__.py'}\n{content}"
+        yield "```\n"
+
+
+def _links(headings: Iterable[str]) -> str:
+    return ", ".join(f"[`{heading}`](#{heading})" for heading in headings)
 
 
 def _name(operation: type[Edit]) -> str:

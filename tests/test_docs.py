@@ -6,12 +6,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-import click
 import pytest
 
-import wheelmend
 from scripts.generate_docs import pages
-from wheelmend.cli.main import COMMANDS, cli
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -59,21 +56,6 @@ def test_quoted_patches_are_the_tested_ones(page):
         assert [path.read_text() for path in homes if path.exists()] == [spec]
 
 
-def test_every_option_and_export_is_documented():
-    manual, context = (DOCS / "commands.md").read_text(), click.Context(cli)
-    commands = [cli.get_command(context, name) for name in COMMANDS]
-    options = {
-        option.opts[0]
-        for command in commands
-        for option in command.params
-        if option.opts[0][0] == "-"
-    }
-    assert [
-        name for name in [*COMMANDS, *options, *wheelmend.__all__] if f"`{name}" not in manual
-    ] == []
-    assert all(getattr(wheelmend, name) for name in wheelmend.__all__)
-
-
 @pytest.mark.releases
 def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
     page = DOCS / "tutorial.md"
@@ -96,6 +78,6 @@ def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
 @pytest.mark.releases
 def test_the_api_example_runs(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    (example,) = blocks(DOCS / "commands.md", "python")
+    (example,) = blocks(DOCS / "running.md", "python")
     exec(example, {})
     assert len(list(tmp_path.glob("dist/vllm_kunlun-0.11.1+mend.*.whl"))) == 1

@@ -34,7 +34,15 @@ if TYPE_CHECKING:
 )
 @source_options
 def command(vendor: "Vendor", mail: bool, prefix: str, source: Source, printer: Printer) -> None:
-    """Print the changes as a unified diff."""
+    """Print the changes as a unified diff.
+
+    Apply it to upstream's unzipped wheel with `git apply` or `patch -p1`. Only git can apply
+    changes of binary files.
+
+    With --mail, each patch's `summary` is a subject, and your git settings give the author.
+    The date is fixed, so use `git am --ignore-date`. Changes to `.dist-info` and data folders,
+    and `before_build` edits, are left out with a warning.
+    """
     from wheelmend.workflows.diff import diff
     from wheelmend.workflows.mail import diff_as_mail
 

@@ -56,6 +56,9 @@ def command(
     PATTERN is Python code, as in an edit's `match`. Put it in single quotes, so that the shell
     leaves its placeholders alone. A VENDOR without a folder is the name of a package.
 
+    Only files that contain the pattern's words are searched. So a string can be missed if the
+    file splits one of its words, or spells it with an escape.
+
     Exit status: 1 if nothing matches.
     """
     from wheelmend.workflows.find import find

@@ -21,7 +21,8 @@ if TYPE_CHECKING:
 def command(wheel: Path, printer: Printer) -> None:
     """Print a fixed wheel's patches and their diff.
 
-    It needs only the wheel: no specs, and no index.
+    It needs only the wheel: no specs, and no index. It checks the hashes first, as `verify` does.
+    The diff does not have the `before_build` edits.
     """
     from wheelmend.workflows.show import show
 
