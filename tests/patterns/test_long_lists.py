@@ -88,4 +88,5 @@ def test_capture_matches_no_more_nodes_in_a_list_four_times_as_long(monkeypatch)
         assert len(capture_python(start, new.encode()).edits) == 4
         return len(calls)
 
-    assert 0 < matched(160) <= matched(40)
+    in_short_list = matched(40)
+    assert 0 < matched(160) <= in_short_list
