@@ -35,6 +35,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.build import build as build
     from wheelmend.workflows.cache import cache_info as cache_info
     from wheelmend.workflows.cache import prune_cache as prune_cache
+    from wheelmend.workflows.capture.importing import import_diffs as import_diffs
     from wheelmend.workflows.capture.run import capture as capture
     from wheelmend.workflows.capture.unpack import unpack as unpack
     from wheelmend.workflows.checks.options import PytestOptions as PytestOptions

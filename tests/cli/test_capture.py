@@ -188,12 +188,12 @@ def test_a_packaged_vendor_is_copied_and_not_written_to(project, edited, monkeyp
     assert not (packaged / "acme/fix.toml").exists()
 
 
-def test_a_clash_with_another_patch_is_reported(project, edited):
+def test_a_clash_with_another_patch_is_refused(project, edited):
     (edited / "acme/core.py").write_text(CORE.replace("link.read()", "link.load()"))
     succeed(project, "capture", "acme", "first", "--edited", edited)
     (edited / "acme/core.py").write_text(CORE.replace("link.read()", "link.peek()"))
-    result = succeed(project, "capture", "acme", "second", "--edited", edited)
-    assert "with the vendor's other patches" in result.stderr
+    message = refuse(project, "capture", "acme", "second", "--edited", edited, status=1)
+    assert "second does not build with the other patches" in message
 
 
 @pytest.mark.parametrize("path", ["acme/core.py", "python/acme/core.py", "core.py"])

@@ -24,6 +24,7 @@ CALLS = {
     "find": ("acme LIMIT", "workflows.find.find"),
     "hotfix": ("acme --container app", "workflows.hotfix.run.hotfix"),
     "init": ("", "workflows.init.run.init"),
+    "import": ("acme fix.patch", "workflows.capture.importing.import_diffs"),
     "list": ("", "workflows.vendors.load.load_vendors"),
     "pin": ("acme", "workflows.vendors.pin.pin"),
     "scaffold": ("acme limit", "workflows.init.check.scaffold_check"),

@@ -19,6 +19,12 @@ _MAX_LISTED_PATHS = 8
 _TOP_LEVEL_MODULE = re.compile(r"(?!setup\.py|conftest\.py)[^/]+\.(py|pth)")
 
 
+class OutsideWheelError(PatchError):
+    """A diff changes only files that are not part of the wheel."""
+
+    kind = ErrorKind.NO_SUCH_FILE
+
+
 @dataclass(frozen=True)
 class _Layout:
     """One way to map the paths of a diff to paths in the wheel.
@@ -44,31 +50,42 @@ class _Layout:
             path = self.in_wheel(diff.path)
             if path and diff.path.startswith(self.root):
                 known_files += path in files
-                known_folders += path.rpartition("/")[0] in folders
+                # Under a prefix, any README at the top of a repository is in a known folder.
+                if not self.prefix or (diff.old is None and path.endswith(".py")):
+                    known_folders += path.rpartition("/")[0] in folders
         return known_files, known_folders
 
 
-def changes_in_diff(data: bytes, files: Mapping[str, bytes], reporter: Reporter) -> Changes:
+def changes_in_diff(
+    data: bytes,
+    files: Mapping[str, bytes],
+    reporter: Reporter,
+    *,
+    commit: int | None = None,
+    strip: int | None = None,
+) -> Changes:
     """Return the changes that a diff makes to a release's files.
 
     Files that are not in the wheel, such as the repository's tests, are skipped with a warning.
+    `commit` selects one commit of a mailbox, from 0. `strip` is as in `patch -p`.
     """
     paths = {*files, *map(installed_path, files)}
     tops = {path.partition("/")[0] for path in paths}
     folders = {path.rpartition("/")[0] for path in paths} - {""}
-    layout = max(_layouts(data, tops), key=lambda layout: layout.score(paths, folders))
+    layout = max(_layouts(data, tops, strip), key=lambda layout: layout.score(paths, folders))
     inside = []
     outside = []
     for diff in layout.diffs:
+        if commit not in (None, diff.commit):
+            continue
         moved = replace(diff, old=layout.in_wheel(diff.old), new=layout.in_wheel(diff.new))
         if diff.path.startswith(layout.root) and _belongs_in_wheel(moved, tops):
             inside.append(moved)
         else:
             outside.append(diff.path)
     if not inside:
-        raise PatchError(
+        raise OutsideWheelError(
             "this release has none of the files that the diff changes",
-            kind=ErrorKind.NO_SUCH_FILE,
             details="\n".join(outside[:_MAX_LISTED_PATHS]),
             hint="Check the vendor and --version. Only files in the wheel can be captured.",
         )
@@ -94,10 +111,11 @@ def subject_of(data: bytes) -> str:
     return next(subjects, "")
 
 
-def _layouts(data: bytes, tops: set[str]) -> Iterator[_Layout]:
+def _layouts(data: bytes, tops: set[str], strip: int | None) -> Iterator[_Layout]:
     """Yield each layout that the diff could have, the most usual first."""
     # With and without the `a/` and `b/` that git adds.
-    readings = [parse_diff(data, strip=1), parse_diff(data, strip=0)]
+    levels = [1, 0] if strip is None else [strip]
+    readings = [parse_diff(data, strip=level) for level in levels]
     readings.sort(key=lambda diffs: sum(diff.problem is not None for diff in diffs))
     for diffs in readings:
         roots = {""}

@@ -155,6 +155,15 @@ class Vendor:
         subset._loaded.update(self._loaded)
         return subset
 
+    def with_files(
+        self, files: Mapping[str, bytes], *, executables: frozenset[str] = frozenset()
+    ) -> "Vendor":
+        """Return this vendor with these files added or replaced. Nothing is written."""
+        executables |= self.executables - files.keys()
+        changed = replace(self, files=Overlay(self.files, files), executables=executables)
+        changed._loaded.update(item for item in self._loaded.items() if item[0] not in files)
+        return changed
+
     def only(self, patch_ids: Iterable[str]) -> "Vendor":
         """Return this vendor with only these patches and those that they depend on.
 

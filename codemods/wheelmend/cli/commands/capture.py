@@ -40,6 +40,7 @@ _PATH = click.Path(path_type=Path)
     "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
 )
 @click.option("--summary", metavar="TEXT", help="The defect, in one sentence.")
+@click.option("--amend", is_flag=True, help="Fold the change into the patch; its header stays.")
 @click.option("--force", is_flag=True, help="Overwrite the patch if it exists.")
 @click.option("--ignore-whitespace", is_flag=True, help="Leave out changes of whitespace alone.")
 @specs_option
@@ -60,8 +61,11 @@ def _say_text(result: "Capture", specs: Path | None) -> None:
     patch = result.patch
     if result.new_folder:
         say(f"Created {result.path.parent}")
-    noun = "edits" if len(patch.edits) > 1 else "edit"
-    say(f"Wrote {result.path}: {len(patch.edits)} {noun}, {patch.structural} structural")
+    noun = "edit" if len(patch.edits) == 1 else "edits"
+    verb, noun = ("Amended", f"new {noun}") if result.amended else ("Wrote", noun)
+    say(f"{verb} {result.path}: {len(patch.edits)} {noun}, {patch.structural} structural")
+    if result.depends_on:
+        say(f"It depends on {', '.join(result.depends_on)}.")
     if patch.fallbacks:
         say("Not structural:")
         say_table(list(patch.fallbacks.items()), indent="  ")
@@ -79,6 +83,7 @@ def _as_json(result: "Capture", specs: Path | None) -> dict[str, object]:
         "patch": str(result.path),
         "version": str(result.version),
         "edits": len(result.patch.edits),
+        "depends_on": result.depends_on,
         "structural": result.patch.structural,
         "fallbacks": dict(result.patch.fallbacks),
         "undefined": result.patch.undefined,

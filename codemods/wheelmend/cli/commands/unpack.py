@@ -3,7 +3,7 @@
 import shlex
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -27,21 +27,23 @@ if TYPE_CHECKING:
     required=True,
     help="A new or empty folder.",
 )
+@click.option("--patched", is_flag=True, help="Apply the vendor's patches, to build on them.")
+@click.option("--through", metavar="ID", help="Apply the patches up to this one, to amend it.")
 @package_option
 @specs_option
 @source_options
 def command(
     vendor: str,
     out: Path,
-    package: str | None,
     specs: Path | None,
     source: Source,
     printer: Printer,
+    **options: Any,
 ) -> None:
     """Write upstream's files into a folder, to edit by hand."""
     from wheelmend.workflows.capture.unpack import unpack
 
-    result = unpack(vendor, source, out, specs=specs, package=package, reporter=Terminal())
+    result = unpack(vendor, source, out, specs=specs, reporter=Terminal(), **options)
     words = ["wheelmend", "capture", result.vendor, "PATCH_ID", "--edited", str(out)]
     capture_command = shlex.join([*words, *specs_arguments(specs)])
     printer.show(
@@ -54,6 +56,8 @@ def command(
 def _say_text(result: "Unpacked", capture_command: str) -> None:
     release = f"{result.package} {result.version}"
     say(f"Unpacked {result.files:,} files of {release} into {result.folder}")
+    if result.patches:
+        say(f"Applied {', '.join(result.patches)}")
     say("Edit them, and then write the patch with:")
     say(f"  {capture_command}")
 
@@ -65,5 +69,6 @@ def _as_json(result: "Unpacked", capture_command: str) -> dict[str, object]:
         "package": result.package,
         "version": str(result.version),
         "files": result.files,
+        "patches": result.patches,
         "capture": capture_command,
     }

@@ -1,15 +1,17 @@
 """Write a captured patch, and the files that it names, into a vendor folder."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
-from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.errors import InputError
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.load import require_own_folder
 from wheelmend.workflows.vendors.new import VendorFolder
+
+_OTHER_CHOICES = "Choose another PATCH_ID, add to it with --amend, or overwrite it with --force."
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,7 @@ class Destination:
         """The vendor without this patch, whose old version may be invalid."""
         return self.home.vendor.without([self.patch_id])
 
-    def check_writable(self) -> None:
+    def check_writable(self, *, hint: str = _OTHER_CHOICES) -> None:
         """Raise if the folder is not the user's own, or if the patch exists and `force` is off."""
         require_own_folder(self.home.folder)
         payloads = self.home.folder / "files" / self.patch_id
@@ -39,21 +41,21 @@ class Destination:
             raise InputError(
                 "this exists already",
                 where=str(self.path if taken else payloads),
-                hint="Choose another PATCH_ID, or overwrite it with --force.",
+                hint=hint,
             )
 
-    def files_of(self, patch: CapturedPatch) -> dict[str, bytes]:
-        """Return the files to write for a patch, by their path in the vendor folder."""
-        # The patch file comes last, so that it never names a file that is not written yet.
-        return {**patch.payloads, self.path.name: patch.text.encode()}
-
-    def write(self, patch: CapturedPatch, *, default_version: Version | None) -> None:
-        """Write the patch. A folder that is created for it gets this `default_version`."""
+    def write(
+        self,
+        files: Mapping[str, bytes],
+        *,
+        executables: frozenset[str],
+        default_version: Version | None,
+    ) -> None:
+        """Write the patch's files. A folder that is created for it gets this `default_version`."""
         self.check_writable()
-        files = self.files_of(patch)
-        stale = self._old_payloads() - files.keys()
-        home = replace(self.home, vendor=self.others)
-        home.write(files, executables=patch.executables, default_version=default_version)
+        text = files[self.path.name]
+        stale = [name for name in self._old_payloads() - files.keys() if name.encode() not in text]
+        self.home.write(files, executables=executables, default_version=default_version)
         for name in stale:
             (self.home.folder / name).unlink(missing_ok=True)
 

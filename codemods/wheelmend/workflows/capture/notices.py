@@ -1,9 +1,12 @@
 """Tell the user what to look at in a patch that was just captured."""
 
+import re
 from collections.abc import Mapping, Sequence
 
 from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.errors import SpecError
 from wheelmend.progress import Reporter
+from wheelmend.spec.toml import read_toml
 
 _MAX_LISTED_LINES = 5
 
@@ -36,4 +39,22 @@ def warn_of_allowed_names(patch: CapturedPatch, reporter: Reporter) -> None:
         reporter.warn(
             f"The edit shadows `{name}` or defines it again. The patch lists it in "
             "`allow_redefined`. If you did not mean that, choose another name and capture again."
+        )
+
+
+def warn_of_dropped_header(old: bytes, new: bytes, reporter: Reporter) -> None:
+    """Say what the author wrote in a patch file that its replacement does not have."""
+    try:
+        old_keys, new_keys = read_toml(old), read_toml(new)
+    except SpecError:
+        return
+    dropped = []
+    for key, value in old_keys.items():
+        if key != "edit" and value != new_keys.get(key):
+            dropped.append(f'`{key} = "{value}"`' if isinstance(value, str) else f"`{key}`")
+    if re.search(rb"(?m)^#", old.partition(b"[[")[0]):
+        dropped.append("its comments")
+    if dropped:
+        reporter.warn(
+            f"--force drops from the old patch: {', '.join(dropped)}. --amend keeps a header."
         )

@@ -1,43 +1,64 @@
-"""Works out what is left to capture when the vendor's patches already make some changes."""
+"""Works out which patches the edited files hold already, and what is new on top of those."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Iterable, Mapping
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError
 from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome
-from wheelmend.workflows.job import PatchJob
+from wheelmend.spec.order import with_dependencies
+from wheelmend.workflows.capture.applied import AppliedPatches
 
 
-def rest_of(changes: Changes, job: PatchJob) -> tuple[Mapping[str, bytes], Changes]:
-    """Return the files to capture against, and the changes that no other patch makes.
+def patches_in(edited: Overlay, applied: AppliedPatches, *, known: Collection[str]) -> set[str]:
+    """Return the ids of the patches that the edited files hold: those `known`, and any others.
 
     A new patch that repeats an earlier patch's edits would be half applied in every build.
     """
-    vendor, upstream = job.vendor, job.wheel
-    edited = Overlay(upstream, changes.files, changes.executable)
+    candidates = set()
+    for name, step in applied.steps.items():
+        if name not in known and all(path in edited.changes for path in step.result.paths):
+            candidates.add(name)
+    found = [name for name in candidates if _is_in(edited, name, applied)]
+    # A patch may hide the result of one that it depends on.
+    return {*known, *(candidates & with_dependencies(found, applied.vendor.patches))}
+
+
+def _is_in(edited: Overlay, patch_id: str, applied: AppliedPatches) -> bool:
+    job = applied.job
+    alone = applied.vendor.without(applied.trace.steps.keys() - {patch_id})
     # The edited files come from upstream's, so a patch that seems to be in them needs no proof.
-    ids = [patch.id for patch in vendor.patches]
-    on_edited = trace(
-        vendor, upstream.version, edited, releases=job.releases, known_applied=ids
-    ).plan
-    absent = [one.id for one in on_edited.patches if one.outcome is not Outcome.ALREADY_APPLIED]
-    earlier = trace(vendor.without(absent), upstream.version, upstream, releases=job.releases)
-    if not earlier.changes:
-        return upstream, changes
+    result = trace(
+        alone, job.wheel.version, edited, releases=job.releases, known_applied=[patch_id]
+    )
+    return bool(result.plan.having(Outcome.ALREADY_APPLIED))
 
-    base = Overlay(upstream, earlier.changes, earlier.after.executable)
-    modes = {}
-    for path, is_executable in changes.executable.items():
-        if is_executable != base.is_executable(path):
-            modes[path] = is_executable
+
+def require_as_unpacked(recorded: Mapping[str, str], applied: AppliedPatches) -> None:
+    """Raise unless the patches of an unpacked folder still give the files that they gave then."""
+    if not recorded:
+        return
+    changed = [name for name in recorded if name not in applied.steps]
+    if not changed:
+        digests = applied.keeping(recorded).digests()
+        changed = [name for name in recorded if digests.get(name) != recorded[name]]
+    if changed:
+        raise InputError(
+            f"the patch {changed[0]} was changed or removed after this folder was unpacked",
+            where="--edited",
+            hint="A capture would undo that. Run `wheelmend unpack --patched` into a new folder, "
+            "and copy your edits there.",
+        )
+
+
+def changes_between(old: Overlay, new: Overlay, paths: Iterable[str]) -> Changes:
+    """Return what differs between two states of these files."""
     files = {}
-    for path in sorted({*changes.files, *earlier.changes}):
-        if edited.get(path) != base.get(path) or path in modes:
-            files[path] = edited.get(path)
-    if not files:
-        return upstream, changes
-
-    names = ", ".join(patch.id for patch in earlier.plan.having(Outcome.APPLIED))
-    job.reporter.note(f"Leaving out the changes that other patches make already: {names}")
-    return base, Changes(files, modes)
+    modes = {}
+    for path in sorted(set(paths)):
+        if path in new.executable and new.is_executable(path) != old.is_executable(path):
+            modes[path] = new.is_executable(path)
+        if path in modes or new.get(path) != old.get(path):
+            files[path] = new.get(path)
+    return Changes(files, modes)

@@ -3,32 +3,37 @@
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
+import msgspec
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.diffs import changes_in_diff, subject_of
-from wheelmend.capturing.patch import CapturedPatch, capture_patch
+from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.capturing.whitespace import split_whitespace
-from wheelmend.errors import InputError, SpecError, concerning
-from wheelmend.formats.versions import covers, parse_specifier
-from wheelmend.planner.planning import plan
-from wheelmend.planner.result import Outcome
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError, NothingToFixError, concerning
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
-from wheelmend.spec.vendor import VENDOR_FILE
+from wheelmend.spec.order import with_dependencies
+from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
+from wheelmend.workflows.capture.adding import add_patch, check_range, range_keys, require_together
+from wheelmend.workflows.capture.amending import amend_patch
+from wheelmend.workflows.capture.applied import AppliedPatches
 from wheelmend.workflows.capture.destination import Destination
 from wheelmend.workflows.capture.differences import changes_in_folder, drift_of, without_new_litter
-from wheelmend.workflows.capture.notices import report_whitespace, warn_of_allowed_names
-from wheelmend.workflows.capture.remainder import rest_of
-from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
+from wheelmend.workflows.capture.notices import (
+    report_whitespace,
+    warn_of_dropped_header,
+)
+from wheelmend.workflows.capture.remainder import changes_between, patches_in, require_as_unpacked
+from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest, write_manifest
 from wheelmend.workflows.job import PatchJob, with_upstream
 from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
-from wheelmend.workflows.workers import counted_map
 
 
 @dataclass(frozen=True)
@@ -43,6 +48,8 @@ class Capture:
         patch: The patch's text and edits, and the reason for each edit that is not structural.
         new_folder: Whether the vendor folder was created for this patch.
         whitespace: For each path, the edited lines in which only whitespace changed.
+        depends_on: The ids of the patches that it builds on.
+        amended: Whether a patch was amended. `patch.edits` then holds only the new edits.
     """
 
     path: Path
@@ -52,6 +59,8 @@ class Capture:
     patch: CapturedPatch
     new_folder: bool
     whitespace: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    depends_on: tuple[str, ...] = ()
+    amended: bool = False
 
 
 def capture(
@@ -68,13 +77,14 @@ def capture(
     versions: str | None = None,
     summary: str | None = None,
     force: bool = False,
+    amend: bool = False,
     ignore_whitespace: bool = False,
     reporter: Reporter = SILENT,
 ) -> Capture:
     """Write a patch file from an edited folder, a diff, or the changes in an installed copy.
 
     Give exactly one of `edited`, `diff` and `drift`. The patch is replayed on the release, and is
-    written only if it gives the changed files again.
+    written only if it gives the changed files again and builds with the vendor's other patches.
 
     Args:
         name: The vendor. Its folder is created if it does not exist.
@@ -91,6 +101,8 @@ def capture(
         versions: The releases that the patch covers, such as `>=2.1,<3`. By default, only this one.
         summary: The defect, in one sentence. By default, the diff's subject or the changed path.
         force: Whether to overwrite a patch with the same id.
+        amend: Whether to fold the changes into that patch. Its header, its comments and the edits
+            that the changes do not touch stay as they are.
         ignore_whitespace: Whether to leave out the changes that touch only whitespace.
         reporter: Receives progress and warnings.
 
@@ -106,8 +118,9 @@ def capture(
     patch_id = patch_id.removesuffix(".toml")
     _check_mode(source, edited=edited, diff=diff, drift=drift, pristine=pristine)
     _check_patch_id(patch_id)
-    if versions is not None:
-        _check_range(versions)
+    check_range(versions)
+    if amend and force:
+        raise InputError("--amend and --force exclude each other", hint="Keep one.")
     manifest = None if edited is None else read_manifest(edited)
     if manifest:
         package = package or manifest.package
@@ -115,25 +128,35 @@ def capture(
             source = replace(manifest.source, offline=source.offline)
     diff_data = b"" if diff is None else Path(diff).read_bytes()
     home = find_or_new_vendor(name, specs, package, source)
-    destination = Destination(home, patch_id, force=force)
+    destination = Destination(home, patch_id, force=force or amend)
     destination.check_writable()
+    if amend:
+        home.vendor.patch(patch_id)
     job = _CaptureJob(
         destination,
         versions,
-        summary or subject_of(diff_data),
+        summary or ("" if amend else subject_of(diff_data)),
         reporter,
         ignore_whitespace=ignore_whitespace,
+        amend=amend,
+        folder=None if edited is None else Path(edited),
+        manifest=manifest,
     )
     if drift:
         return job.run_on_drift(source, pristine)
 
-    def changes_to(upstream: Wheel) -> Changes:
+    def changes_to(applied: AppliedPatches) -> Changes:
+        upstream = applied.job.wheel
         if edited is not None:
             _check_same_release(manifest, upstream)
             return changes_in_folder(Path(edited), manifest, upstream, home.folder, reporter)
+        # A diff that amends a patch was made with the patches applied.
+        files = applied.files if amend else Overlay(upstream)
         with concerning(str(diff)):
-            changes = changes_in_diff(diff_data, upstream, reporter)
-        return without_new_litter(changes, upstream, reporter)
+            changes = changes_in_diff(diff_data, files, reporter)
+        changes = without_new_litter(changes, files, reporter)
+        earlier = {path: files.get(path) for path in files.changes}
+        return Changes({**earlier, **changes.files}, changes.executable)
 
     return job.run(source, changes_to)
 
@@ -147,6 +170,9 @@ class _CaptureJob:
     summary: str
     reporter: Reporter
     ignore_whitespace: bool
+    amend: bool
+    folder: Path | None
+    manifest: UnpackManifest | None
 
     def run_on_drift(self, source: Source, pristine: str | None) -> Capture:
         """Capture what differs between the installed copy at `source` and its release."""
@@ -157,74 +183,114 @@ class _CaptureJob:
             if not pristine:
                 release = replace(release, version=source.version or wheel.version.public)
                 release = _for_tags_of(wheel, release)
-            return self.run(release, lambda upstream: drift_of(wheel, upstream, self.reporter))
+            return self.run(release, lambda base: drift_of(wheel, base.job.wheel, self.reporter))
 
         vendor = self.destination.others
         return with_upstream(vendor, replace(source, version=None), self.reporter, compare)
 
-    def run(self, source: Source, changes_to: Callable[[Wheel], Changes]) -> Capture:
+    def run(self, source: Source, changes_to: Callable[[AppliedPatches], Changes]) -> Capture:
         """Open the release, capture what `changes_to` returns for it, and write the patch."""
-        destination = self.destination
+        destination, patch_id = self.destination, self.destination.patch_id
 
         def work(job: PatchJob) -> Capture:
-            upstream, version = job.wheel, job.wheel.version
-            upstream.verify()
-            range_keys = self._range_keys(version)
-            base, changes = rest_of(changes_to(upstream), job)
-            essential, whitespace = split_whitespace(changes, base)
+            job.wheel.verify()
+            version = job.wheel.version
+            keys = range_keys(self.versions, version)
+            before = AppliedPatches.of(job, self._patches_to_build_on())
+            base, changes = self._split(changes_to(before), before)
+            essential, whitespace = split_whitespace(changes, base.files)
             report_whitespace(whitespace, self.reporter, left_out=self.ignore_whitespace)
             if self.ignore_whitespace:
                 changes = essential
-            about = {"summary": self.summary or _summary_of(changes), **range_keys}
-            on_cores = partial(counted_map, reporter=self.reporter, label="Capturing files")
-            patch = capture_patch(
-                destination.patch_id, about, version, base, changes, map_files=on_cores
+            if self.amend:
+                patch, data = amend_patch(patch_id, self._amended_keys(), base, changes)
+            else:
+                about = {"summary": self.summary or _summary_of(changes), **keys}
+                patch, _ = add_patch(patch_id, about, base, changes)
+                data = patch.text.encode()
+
+            files = {**patch.payloads, destination.path.name: data}
+            vendor = destination.home.vendor.with_files(files, executables=patch.executables)
+            require_together(vendor, patch_id, before)
+            old = destination.home.vendor.files.get(destination.path.name)
+            if old and not self.amend:
+                warn_of_dropped_header(old, data, self.reporter)
+            destination.write(
+                files,
+                executables=patch.executables,
+                default_version=None if source.origin else version,
             )
-            warn_of_allowed_names(patch, self.reporter)
-            self._warn_of_conflicts(patch, job)
-            destination.write(patch, default_version=None if source.origin else version)
+            self._update_manifest(job, vendor, {*base.steps, patch_id})
             return Capture(
                 path=destination.path,
-                vendor=destination.home.vendor.name,
+                vendor=vendor.name,
                 version=version,
                 source=source,
                 patch=patch,
                 new_folder=not destination.home.exists,
                 whitespace=whitespace,
+                depends_on=vendor.patch(patch_id).depends_on,
+                amended=self.amend,
             )
 
-        return with_upstream(destination.others, source, self.reporter, work)
+        opened_with = destination.home.vendor if self.amend else destination.others
+        return with_upstream(opened_with, source, self.reporter, work)
 
-    def _range_keys(self, version: Version) -> dict[str, str]:
-        """Return the keys that say which releases the patch covers."""
-        if self.versions is None:
-            keys = {"versions": f"=={version.public}"}
-            if version.local:
-                keys["local"] = version.local
-            return keys
-        if not covers(self.versions, version):
+    @property
+    def _unpacked_with(self) -> Mapping[str, str]:
+        return self.manifest.patches if self.manifest else {}
+
+    def _patches_to_build_on(self) -> Vendor:
+        """Return the vendor, without a patch that is being replaced and those that need it."""
+        destination = self.destination
+        if self.amend:
+            return destination.home.vendor
+        others = destination.others
+        needing = []
+        for patch in others.patches:
+            if destination.patch_id in with_dependencies([patch.id], others.patches):
+                needing.append(patch.id)
+        if held := [name for name in needing if name in self._unpacked_with]:
             raise InputError(
-                f"`{self.versions}` leaves out {version}, the release that is being captured",
-                where="--versions",
-                hint="Give a range that includes it.",
+                f"the folder also holds {held[0]}, which depends on {destination.patch_id}",
+                hint=f"Unpack with `--through {destination.patch_id}`, and edit that folder.",
             )
-        return {"versions": self.versions}
+        return others.without(needing)
 
-    def _warn_of_conflicts(self, patch: CapturedPatch, job: PatchJob) -> None:
-        """Warn if a patch fails when the new one is planned together with the others."""
-        others, wheel = job.vendor, job.wheel
-        if not others.patches:
-            return
-        vendor = replace(others, files={**others.files, **self.destination.files_of(patch)})
-        together = plan(
-            vendor, wheel.version, wheel, releases=job.releases, built_with=job.built_with
-        )
-        failed = [result.id for result in together.having(Outcome.FAILED)]
-        if failed:
-            self.reporter.warn(
-                "The patch fits by itself, but with the vendor's other patches these fail: "
-                f"{', '.join(failed)}. `wheelmend diff {vendor.name}` says why."
+    def _split(self, changes: Changes, before: AppliedPatches) -> tuple[AppliedPatches, Changes]:
+        """Return the patches that changes to upstream hold already, and the rest of the changes."""
+        job, patch_id = before.job, self.destination.patch_id
+        recorded = self._unpacked_with
+        if patch_id in recorded and not self.amend:
+            recorded = dict(takewhile(lambda item: item[0] != patch_id, recorded.items()))
+        require_as_unpacked(recorded, before)
+        edited = Overlay(job.wheel, changes.files, changes.executable)
+        base = before.keeping(patches_in(edited, before, known=self._unpacked_with))
+        if self.amend and patch_id not in base.steps:
+            before.require_change_by(patch_id)
+            raise InputError(
+                f"the edited files do not hold {patch_id} as it is written",
+                hint=f"Edit a folder from `wheelmend unpack {job.vendor.name} --patched --through "
+                f"{patch_id}`, or replace the whole patch with --force.",
             )
+        rest = changes_between(base.files, edited, [*changes.files, *base.files.changes])
+        if base.steps:
+            names = ", ".join(base.steps)
+            if not rest.files:
+                raise NothingToFixError(f"nothing differs from what these patches give: {names}")
+            self.reporter.note(f"Leaving out the changes that patches make already: {names}")
+        return base, rest
+
+    def _amended_keys(self) -> dict[str, str]:
+        keys = {"summary": self.summary, "versions": self.versions}
+        return {key: value for key, value in keys.items() if value}
+
+    def _update_manifest(self, job: PatchJob, vendor: Vendor, held: set[str]) -> None:
+        """Record the new form of a patch that the folder holds, so that it can be used again."""
+        if self.manifest and self.folder and self.destination.patch_id in self.manifest.patches:
+            others = [patch.id for patch in vendor.patches if patch.id not in held]
+            digests = AppliedPatches.of(job, vendor.without(others)).digests()
+            write_manifest(self.folder, msgspec.structs.replace(self.manifest, patches=digests))
 
 
 def _check_mode(
@@ -246,12 +312,6 @@ def _check_patch_id(patch_id: str) -> None:
         raise InputError(
             f"{VENDOR_FILE} holds the vendor's settings", hint="Choose another PATCH_ID."
         )
-
-
-def _check_range(versions: str) -> None:
-    with concerning("--versions"):
-        if not parse_specifier(versions):
-            raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
 
 
 def _check_same_release(manifest: UnpackManifest | None, upstream: Wheel) -> None:

@@ -1,0 +1,77 @@
+"""`wheelmend import`: writes a patch for each diff."""  # noqa: N999 (named after its command)
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from wheelmend.cli.help import Step
+from wheelmend.cli.options import package_option, source_options, specs_option
+from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import subcommand
+from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.capture.importing import ImportedSeries
+
+
+@subcommand(
+    "import",
+    step=Step.WRITE,
+    examples=[
+        "wheelmend import sglang first.patch second.patch --version 0.5.13",
+        "wheelmend import sglang debian/patches --version 0.5.13",
+    ],
+)
+@click.argument("vendor")
+@click.argument("diffs", metavar="DIFF...", nargs=-1, required=True)
+@package_option
+@click.option(
+    "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
+)
+@specs_option
+@source_options
+def command(
+    vendor: str,
+    diffs: tuple[str, ...],
+    source: Source,
+    specs: Path | None,
+    printer: Printer,
+    **options: str | None,
+) -> None:
+    """Write a patch for each of a series of diffs.
+
+    DIFF is a file, a mailbox of commits, a folder with a quilt `series` file, or a URL.
+    Each is applied on top of the vendor's patches and the diffs before it. If one does not fit,
+    nothing is written.
+    """
+    from wheelmend.workflows.capture.importing import import_diffs
+
+    result = import_diffs(vendor, diffs, source, specs=specs, reporter=Terminal(), **options)
+    printer.show(result, say_text=_say_text, as_json=_as_json)
+
+
+def _say_text(result: "ImportedSeries") -> None:
+    for imported in result.patches:
+        count = len(imported.patch.edits)
+        noun = "edit" if count == 1 else "edits"
+        say(f"Wrote {imported.path}: {count} {noun}, {imported.patch.structural} structural")
+        if imported.depends_on:
+            say(f"  It depends on {', '.join(imported.depends_on)}.")
+    say(f"Replayed on {result.version}, the patches give the same files as the diffs.")
+
+
+def _as_json(result: "ImportedSeries") -> dict[str, object]:
+    patches = [
+        {
+            "id": imported.id,
+            "patch": str(imported.path),
+            "depends_on": imported.depends_on,
+            "edits": len(imported.patch.edits),
+            "structural": imported.patch.structural,
+            "fallbacks": dict(imported.patch.fallbacks),
+        }
+        for imported in result.patches
+    ]
+    return {"version": str(result.version), "patches": patches, "skipped": dict(result.skipped)}
