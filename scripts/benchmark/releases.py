@@ -9,7 +9,7 @@ from pathlib import Path
 
 from .diffs import changed_modules, write_diff
 from .timing import BIN, Contender, compare, missed_targets, print_table, run
-from .vendors import WHEELMEND, building, capturing, specs_with
+from .vendors import WHEELMEND, building, capturing, rebasing, specs_with
 
 VLLM_EDIT = """
 [[edit]]
@@ -86,10 +86,11 @@ def real_patch(work: Path, rounds: int) -> list[str]:
         "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
         "`wheelmend build`": building(specs, base),
         "`wheelmend capture`": capture,
+        "`wheelmend rebase`": rebasing(specs, base, fixed),
     }
     costs = compare(contenders, work, rounds)
     print_table(costs)
-    ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6}
+    ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
     return list(missed_targets(costs, ratios, megabytes=300))
 
 

@@ -43,3 +43,9 @@ def capturing(diff: Path, work: Path, wheel: Path) -> Contender:
     source = ["--specs", ".", "--from", str(wheel)]
     command = [str(WHEELMEND), "capture", package_of(wheel), "fix", *source, "--diff", str(diff)]
     return Contender([[*command, "--summary", "A fix."]], starts_from=new_specs(work, wheel))
+
+
+def rebasing(specs: Path, base: Path, release: Path) -> Contender:
+    """Return the command that moves a copy of the patches in `specs` to another release."""
+    sources = ["--specs", ".", "--base-from", str(base), "--from", str(release)]
+    return Contender([[WHEELMEND, "rebase", package_of(base), *sources]], starts_from=specs)

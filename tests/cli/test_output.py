@@ -23,7 +23,7 @@ from wheelmend.cli.messages import error_text, say_error
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import say_json
 from wheelmend.cli.report import say_outcomes
-from wheelmend.workflows.checks.verdict import CheckResult, Verdict
+from wheelmend.workflows.checks.result import CheckResult, Verdict
 
 
 def wrong_call(text):

@@ -9,7 +9,7 @@ from wheelmend.errors import CheckError, InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.workflows.checks.approval import CheckPolicy, approve
 from wheelmend.workflows.checks.options import TIMEOUT_VARIABLE
-from wheelmend.workflows.checks.verdict import Verdict
+from wheelmend.workflows.checks.result import Verdict
 
 
 def run_checks(vendor, plan, upstream, mended, python=None, reporter=SILENT):

@@ -7,8 +7,8 @@ from wheelmend.cli import audit_report
 from wheelmend.cli.output import say, say_table
 from wheelmend.errors import AuditError, ErrorKind, PatchError
 from wheelmend.spec.vendor import Vendor
+from wheelmend.workflows.checks.result import Verdict
 from wheelmend.workflows.checks.run import require_proof
-from wheelmend.workflows.checks.verdict import Verdict
 from wheelmend.workflows.rebase.result import EditResult, Rebase
 
 

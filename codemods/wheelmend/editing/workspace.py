@@ -1,7 +1,9 @@
 """The files that edits read and write."""
 
+import posixpath
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 
 import libcst as cst
 
@@ -44,6 +46,7 @@ class Workspace(Overlay):
     refuses_doubts: bool = False
     warnings: list[str] = field(default_factory=list)
     _parsed: dict[bytes, Document] = field(default_factory=dict)
+    _folders: set[str] = field(default_factory=set)  # every folder that any fork has had
 
     def fork(self) -> "Workspace":
         """Return a copy to try a patch on. The caller drops it if the patch fails."""
@@ -135,6 +138,13 @@ class Workspace(Overlay):
 
     def _check_room_for(self, path: str) -> None:
         """Raise if a new file would have the name of a folder, or lie below another file."""
+        if not self._folders:
+            self._folders.update(*map(_folders_of, [*self.upstream, *self.changes]))
+        folders = _folders_of(path)
+        self._folders.update(folders)
+        below_a_file = any(one in self.upstream or one in self.changes for one in folders)
+        if path not in self._folders and not below_a_file:
+            return
         for other in self:
             if other.startswith(f"{path}/") or path.startswith(f"{other}/"):
                 raise PatchError(
@@ -142,3 +152,8 @@ class Workspace(Overlay):
                     path=path,
                     hint="Give the new file's whole path, with its name.",
                 )
+
+
+def _folders_of(path: str) -> list[str]:
+    """Return `a` and `a/b` for `a/b/c`."""
+    return list(accumulate(path.split("/")[:-1], posixpath.join))

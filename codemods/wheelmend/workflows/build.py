@@ -19,7 +19,7 @@ from wheelmend.wheels.writer import MendedWriter
 from wheelmend.workflows.job import PatchJob, with_upstream
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.checks.verdict import CheckResult
+    from wheelmend.workflows.checks.result import CheckResult
 
 
 @dataclass(frozen=True)

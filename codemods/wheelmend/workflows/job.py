@@ -1,7 +1,7 @@
 """The steps that most commands share: open the upstream wheel, and plan the patches on it."""
 
 from collections.abc import Callable, Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 from typing import TYPE_CHECKING, TypeVar
@@ -19,12 +19,14 @@ from wheelmend.wheels.reader import HashMismatchError, Wheel
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.before_build import SourceEditor
 from wheelmend.workflows.rebase_hint import suggesting_rebase
-from wheelmend.workflows.workers import counted_map
+from wheelmend.workflows.workers import counted_map, early_workers
 
 if TYPE_CHECKING:
     from wheelmend.planner.steps import Trace
 
 T = TypeVar("T")
+
+_EDITS_WORTH_WORKERS = 40
 
 
 @dataclass(frozen=True)
@@ -54,20 +56,9 @@ class PatchJob:
 
         If the wheel seems to have every fix already, the caller lets the checks decide.
         """
-        from wheelmend.planner.planning import trace
-
-        self._warn_of_ignored_files()
         wheel = self.wheel
         try:
-            traced = trace(
-                self.vendor,
-                wheel.version,
-                wheel,
-                releases=self.releases,
-                built_with=self.built_with,
-                reporter=self.reporter,
-                map_files=partial(counted_map, reporter=self.reporter, label="Editing files"),
-            )
+            traced = self._trace_on_all_cores()
             result = traced.plan
             require_no_failure(result, self.vendor, wheel.version)
             if not any(patch.has_fix_already for patch in result.patches):
@@ -80,6 +71,25 @@ class PatchJob:
         for warning in result.warnings:
             self.reporter.warn(warning)
         return traced
+
+    def _trace_on_all_cores(self) -> "Trace":
+        # Workers take as long to load LibCST as this process does, so they start before it does.
+        is_large = _count_edits(self.vendor) >= _EDITS_WORTH_WORKERS
+        with early_workers("wheelmend.planner.ahead") if is_large else nullcontext(None) as early:
+            from wheelmend.planner.planning import trace
+
+            self._warn_of_ignored_files()
+            return trace(
+                self.vendor,
+                self.wheel.version,
+                self.wheel,
+                releases=self.releases,
+                built_with=self.built_with,
+                reporter=self.reporter,
+                map_files=partial(
+                    counted_map, reporter=self.reporter, label="Editing files", early=early
+                ),
+            )
 
     def _warn_of_ignored_files(self) -> None:
         for path in self.vendor.stray_files():
@@ -147,6 +157,12 @@ def open_job(
         vendor.require_package(error.found, where=error.subject)  # Its message names the vendor.
         raise
     return PatchJob(vendor, wheel, releases, editor.plan, reporter)
+
+
+def _count_edits(vendor: Vendor) -> int:
+    """Return about how many edits a vendor has, without loading its patches."""
+    specs = [path for path in vendor.files if path.endswith(".toml") and "/" not in path]
+    return sum(vendor.files[path].count(b"[[edit]]") for path in specs)
 
 
 def _no_default_release(vendor: Vendor) -> InputError:

@@ -11,8 +11,7 @@ from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.checks.trial import try_checks
-from wheelmend.workflows.checks.verdict import CheckResult, Verdict
+from wheelmend.workflows.checks.result import CheckResult, Verdict
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,6 +49,8 @@ def approve(
     """
     checks: tuple[CheckResult, ...] = ()
     if policy.run:
+        from wheelmend.workflows.checks.trial import try_checks
+
         checks = try_checks(
             vendor,
             plan,

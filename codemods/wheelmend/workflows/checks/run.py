@@ -16,8 +16,8 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.checks.approval import decide, raise_for
 from wheelmend.workflows.checks.options import PytestOptions
+from wheelmend.workflows.checks.result import CheckResult, Verdict
 from wheelmend.workflows.checks.trial import try_checks
-from wheelmend.workflows.checks.verdict import CheckResult, Verdict
 from wheelmend.workflows.job import PatchJob, with_upstream
 
 __all__ = ["CheckResult", "Trial", "Verdict", "check", "require_proof"]

@@ -16,9 +16,10 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
 from wheelmend.wheels.staging import writing_to
 from wheelmend.workflows.checks.options import JOBS_VARIABLE, PytestOptions, jobs_setting
+from wheelmend.workflows.checks.result import CheckResult, Verdict
 from wheelmend.workflows.checks.runner import Runner
 from wheelmend.workflows.checks.sides import Side, Sides
-from wheelmend.workflows.checks.verdict import CheckResult, Verdict, judge, judge_unchanged
+from wheelmend.workflows.checks.verdict import judge, judge_unchanged
 
 
 def try_checks(

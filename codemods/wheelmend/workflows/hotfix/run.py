@@ -22,7 +22,7 @@ from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.writer import write_mended
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.checks.approval import CheckPolicy, approve
-from wheelmend.workflows.checks.verdict import CheckResult
+from wheelmend.workflows.checks.result import CheckResult
 from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
 from wheelmend.workflows.hotfix.earlier import edit_hashes, require_same_patches
 from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, require_copyable

@@ -10,7 +10,7 @@ from packaging.version import Version
 
 if TYPE_CHECKING:
     from wheelmend.workflows.audit.result import Audit
-    from wheelmend.workflows.checks.verdict import CheckResult
+    from wheelmend.workflows.checks.result import CheckResult
 
 
 class EditResult(str, Enum):
