@@ -128,3 +128,11 @@ def test_force_says_what_the_header_loses(patched):
     result = succeed(patched, "capture", "acme", "limit", "--edited", "work", "--force")
     assert '`status = "pending"`' in result.stderr
     assert len(spec("limit")["edit"]) == 2
+
+
+def test_a_url_becomes_the_link_to_upstream(acme):
+    Path("7.patch").write_text(mail("Raise the limit", diff(CORE, SECOND)))
+    acme.server.add(Path("7.patch"))
+    url = acme.server.file_url("7.patch")
+    succeed(acme, *IMPORT, url.replace("://", "://me:secret@"))
+    assert spec("raise_the_limit")["upstream"] == url
