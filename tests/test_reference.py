@@ -1,5 +1,6 @@
 """The hand-written tables of the reference agree with the code."""
 
+import ast
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -8,6 +9,9 @@ import pytest
 
 import wheelmend
 from wheelmend.errors import ErrorKind, ErrorPlace, WheelmendError
+from wheelmend.spec.fixed_when import FixedWhen
+from wheelmend.spec.patch import PatchFile
+from wheelmend.spec.vendor import VendorSettings
 
 DOCS = Path(__file__).parent.parent / "docs"
 SOURCES = [path.read_text() for path in Path(wheelmend.__file__).parent.rglob("*.py")]
@@ -54,3 +58,27 @@ def test_every_error_kind_and_field_is_described():
 def test_every_export_exists_and_is_named():
     assert all(getattr(wheelmend, name) for name in wheelmend.__all__)
     assert set(wheelmend.__all__) - quoted((DOCS / "running.md").read_text()) == set()
+
+
+@pytest.mark.parametrize("model", [VendorSettings, PatchFile, FixedWhen])
+def test_every_key_of_a_spec_is_described(model):
+    named = quoted((DOCS / "specs.md").read_text())
+    keys = {text.strip("[]").partition(" = ")[0] for text in named}
+    assert set(model.__struct_fields__) - keys == set()
+
+
+def strings_in(source):
+    """Yield each string of a module, with … for the fields of an f-string."""
+    for node in ast.walk(ast.parse(source)):
+        if isinstance(node, ast.JoinedStr):
+            parts = (part.value if isinstance(part, ast.Constant) else "…" for part in node.values)
+            yield "".join(parts).replace("`…`", "…")
+        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
+            yield node.value
+
+
+def test_troubleshooting_quotes_real_messages():
+    messages = re.findall(r"(?m)^\| `([^`]+)` \|", (DOCS / "troubleshooting.md").read_text())
+    strings = "\n".join(text for source in SOURCES for text in strings_in(source))
+    assert messages
+    assert [message for message in messages if message not in strings] == []
