@@ -45,6 +45,7 @@ RULES_INTRODUCTION = """\
 # Audit rules
 
 <!-- Written by `make docs` from codemods/wheelmend/auditing/rules/. Edit it there. -->
+<!-- fmt:off -->
 
 [`audit`](audit.md) runs all of these. In the examples, which are also tests, `plugin` is audited
 against `host`. Each rule's source file has more examples.
@@ -68,8 +69,11 @@ MORE_SHARED_KEYS = ("nested_in", "exact", "keep_comments", "missing_ok")
 # How many of an operation's examples are shown, where that is not one. The others are only tests.
 EXAMPLES_SHOWN = {
     "insert": 2,
-    "replace": 5,
-    "add_item": 3,
+    "replace": 3,
+    "add_item": 2,
+    "backport": 0,
+    "put_file": 0,
+    "replace_text": 0,
     "remove_import": 0,
     "delete_file": 0,
     "apply_diff": 0,
@@ -250,10 +254,12 @@ def _audit_rules() -> Iterator[str]:
             continue
         example = next(example for example in rule.examples if example.finds)
         yield f"{example.title}:\n\n```python"
+        listings = []
         for package, files in (("host", example.host), ("plugin", example.plugin)):
             for path, content in _files(files).items():
                 if content:
-                    yield f"# {path or f'{package}/__init__.py'}\n{content}"
+                    listings.append(f"# {path or f'{package}/__init__.py'}\n{content}")
+        yield "\n\n".join(listings)
         yield "```\n"
 
 

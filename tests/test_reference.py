@@ -77,8 +77,13 @@ def strings_in(source):
             yield node.value
 
 
+def is_in_the_code(message):
+    longest_part = max(message.split("…"), key=len)
+    likely = [source for source in SOURCES if longest_part in source]  # parsing all is slow
+    return any(message in text for source in likely for text in strings_in(source))
+
+
 def test_troubleshooting_quotes_real_messages():
     messages = re.findall(r"(?m)^\| `([^`]+)` \|", (DOCS / "troubleshooting.md").read_text())
-    strings = "\n".join(text for source in SOURCES for text in strings_in(source))
     assert messages
-    assert [message for message in messages if message not in strings] == []
+    assert [message for message in messages if not is_in_the_code(message)] == []

@@ -30,7 +30,7 @@ KeepComments = Annotated[
     bool, Meta(description="If false, the comments above and beside the code go with it.")
 ]
 MissingOk = Annotated[
-    bool, Meta(description="Only make sure that it is absent: finding nothing is no failure.")
+    bool, Meta(description="If true, the edit also succeeds when there is nothing to remove.")
 ]
 
 
@@ -106,7 +106,7 @@ class Edit(
         str, Meta(description="Make this edit only on these releases (a PEP 440 specifier).")
     ] = ""
     before_build: Annotated[
-        bool, Meta(description="Edit the source tree before it is built; paths are the tree's.")
+        bool, Meta(description="Edit the project before it is built. Paths are then the project's.")
     ] = False
 
     @property

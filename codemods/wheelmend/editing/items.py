@@ -38,7 +38,7 @@ ItemPatterns = Annotated[
 
 Position = Annotated[
     Annotated[int, Meta(ge=0)] | None,
-    Meta(description="The index that the item must have, from 0. `item` is then the whole item."),
+    Meta(description="The item's index, from 0. `item` must then match the whole item."),
 ]
 
 

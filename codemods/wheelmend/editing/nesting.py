@@ -23,7 +23,7 @@ class MatchingEdit(CodeEdit, frozen=True, kw_only=True):
         tuple[Text, ...] | None,
         Meta(
             description="The headers of all blocks between the scope and the match, outermost "
-            "first. Write an `else:` after the first header of its statement. "
+            "first. For an `else` block, give two: `'if x:', 'else:'`. "
             "`[]` means the scope's own body."
         ),
     ] = None

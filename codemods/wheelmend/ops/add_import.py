@@ -39,10 +39,11 @@ from wheelmend.patterns.tree import Place, code_of
 class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     """Imports names at the top of the module or of `scope`, unless they are imported already.
 
-    With `after` or `before`, a `code` that has a line for each name wraps that import likewise.
-    An import below the first use of its name is not enough.
-    If there is an import from the same module, the name is added to it. The edit fails if the
-    name already means something else. To put an import at a certain place, use `insert`.
+    An existing import counts only if it comes before the first use of the name. If there is an
+    import from the same module, the name is added to it. The edit fails if the name already
+    means something else. To put an import at a certain place, use `insert`.
+
+    To get one name on each line, write `code` in that way, and give `after` or `before`.
     """
 
     code: Annotated[str, Meta(description="One or more import statements.")]

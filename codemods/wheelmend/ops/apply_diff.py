@@ -17,11 +17,14 @@ from wheelmend.formats.diffs.reader import parse_diff
 class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     """Applies a unified diff, git's or plain, with its new, deleted and renamed files.
 
-    A hunk may have moved if its context is unique and still under the definition that its `@@`
-    line names. There is no fuzz. If it fits in several places, its line number chooses only
-    while nothing shows that the file has changed, and with a warning unless git's `index` line
-    proves that. A file keeps its line endings unless the diff changes them. A binary file, a link
-    or an "Only in" line is an error unless it is excluded.
+    A hunk's context must match exactly. The hunk may be at another line, if it fits only there
+    and is still in the definition that its `@@` line names.
+
+    If a hunk fits in several places, its line number chooses, but only if the file seems unchanged.
+    You get a warning unless git's `index` line proves that it is.
+
+    A file keeps its line endings unless the diff changes them. A binary file, a link or an
+    "Only in" line is an error unless you exclude it.
     """
 
     source: Annotated[Text, Meta(description="The diff, by its path in the vendor folder.")]

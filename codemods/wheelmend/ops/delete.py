@@ -40,13 +40,11 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
     """Deletes statements, a definition, a branch, an operand of `and` or `or`, or an item.
 
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.
-    To delete a call that is an argument or an element, name the code around it in `within`.
-    Do the same for any part of a statement if the edit has `nested_in`.
-    With `between`, only a whole statement is deleted.
-    With `nested_in` too, the edit fails if the neighbours touch and the match is elsewhere.
+    To delete only a part of a statement, such as an argument, name the code around it in `within`.
 
-    A missing statement never proves that it was deleted. In format 1, it is taken for deleted if
-    its neighbours touch. `follows` and `precedes` also choose the match, and `between` does not.
+    `between` allows only a whole statement, but does not choose among matches. Use `follows` and
+    `precedes` for that. If the two statements in `between` are next to each other already, format 1
+    takes a missing match for deleted. An edit with `nested_in` then refuses a match elsewhere.
     """
 
     match: MatchPatterns

@@ -42,7 +42,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         Alternatives | None,
         Meta(
             description="A pattern for code that the transformer writes. "
-            "If nothing changes and this is missing too, the edit fails."
+            "It shows that a file may have been transformed already, but is no proof."
         ),
     ] = None
 

@@ -12,7 +12,7 @@ from wheelmend.auditing.rule import Example, Rule
 class MissingAttribute(Rule):
     """A use of an attribute that a module does not have.
 
-    An attribute that the package itself sets on the module is there.
+    It is not reported if the package itself sets it on the module.
     """
 
     name = "missing-attribute"

@@ -16,7 +16,7 @@ _MOST_TRACED = 3
 class MissingModule(Rule):
     """An import of a module that a dependency, or the package itself, does not have.
 
-    A module that the package puts into `sys.modules`, or that its import hook names, is there.
+    It is not reported if the package puts it into `sys.modules`, or names it in an import hook.
     """
 
     name = "missing-module"

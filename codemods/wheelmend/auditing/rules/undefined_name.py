@@ -66,7 +66,7 @@ _UNMISTAKABLE_MODULES = frozenset(
 class UndefinedName(Rule):
     """A use of a name that nothing defines, or that only `if TYPE_CHECKING` imports.
 
-    An annotation that Python does not evaluate is no use. A line with `noqa: F821` is skipped.
+    Annotations that Python does not evaluate are skipped, and so are lines with `noqa: F821`.
     """
 
     name = "undefined-name"

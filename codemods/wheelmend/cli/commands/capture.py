@@ -33,8 +33,12 @@ _PATH = click.Path(path_type=Path)
 @click.argument("patch_id")
 @click.option("--edited", type=_PATH, metavar="DIR", help="A folder from `unpack` that you edited.")
 @click.option("--diff", type=_PATH, metavar="FILE", help="A .patch file.")
-@click.option("--drift", is_flag=True, help="What differs between --from and the pristine release.")
-@click.option("--pristine", metavar="SOURCE", help="For --drift, if no index has the release.")
+@click.option(
+    "--drift", is_flag=True, help="Capture how --from differs from the untouched release."
+)
+@click.option(
+    "--pristine", metavar="SOURCE", help="The untouched release for --drift, if no index has it."
+)
 @package_option
 @click.option(
     "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"

@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 )
 @click.option("--python", metavar="EXE", help="Prove that this interpreter would import the wheel.")
 def command(wheels: tuple[Path, ...], python: str | None, printer: Printer) -> None:
-    """Rehash a wheel, and prove that it is what runs."""
+    """Check a wheel's hashes, and that it is what Python imports."""
     from wheelmend.workflows.verify.run import NotWhatRunsError, verify
 
     if printer.wants_json and len(wheels) > 1:
