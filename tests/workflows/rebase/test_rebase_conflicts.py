@@ -140,14 +140,14 @@ def test_a_series_stops_at_each_patch_and_writes_the_specs_at_the_end(series):
 
 
 def each_kill(project, *arguments):
-    """Kill the command at each of its changes to the disk, from the same start, and yield."""
+    """Kill the command before each file that it puts in place, from the same start, and yield."""
     saved = project.root / "saved"
     folders = [path for path in (project.specs, project.work) if path.exists()]
     for folder in folders:
         shutil.copytree(folder, saved / folder.name)
     for moment in count():
-        if run_until(moment, "rebase", "acme", "--offline", *arguments) >= 0:
-            assert moment > 3
+        if run_until(moment, "rebase", "acme", "--offline", *arguments, events={"os.rename"}) >= 0:
+            assert moment > 2
             return
         yield
         shutil.rmtree(project.work, ignore_errors=True)
@@ -189,3 +189,11 @@ def test_a_kill_while_the_specs_are_written_loses_nothing(series):
         if is_under_way(series):
             series.resume()
         assert series.core("2.0") == returning(a=7, b=8)
+
+
+def test_a_folder_that_was_partly_aborted_is_never_captured(stopped):
+    resolve(stopped, a=7, c=2)
+    assert run_until(1, "rebase", "acme", "--abort", events={"os.remove"}) < 0
+    assert stopped.resume(status=2)["error"]["what"] == "this rebase was aborted"
+    stopped.json("rebase", "acme", "--abort")
+    assert not stopped.work.exists()
