@@ -9,7 +9,12 @@ from itertools import count
 from wheelmend.cli.main import cli
 
 _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.utime", "fcntl.flock"}
-_SLOW_IMPORTS = ["workflows.build", "planner.planning", "workflows.rebase.run", "sources.index.pages"]
+_SLOW_IMPORTS = [
+    "workflows.build",
+    "planner.planning",
+    "workflows.rebase.run",
+    "sources.index.pages",
+]
 
 
 def run_until(moment, *arguments, events=None):
