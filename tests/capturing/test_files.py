@@ -4,8 +4,9 @@ import pytest
 
 from tests.support.capturing import captured, edits_of, replayed
 from tests.support.specs import as_files
+from wheelmend.capturing import patch as patch_module
 from wheelmend.capturing.patch_text import patch_text
-from wheelmend.errors import InputError, NothingToFixError
+from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.spec.toml import read_toml
 
 METADATA, ENTRY_POINTS = "acme-1.dist-info/METADATA", "acme-1.dist-info/entry_points.txt"
@@ -177,3 +178,17 @@ def test_an_error_in_the_edited_file_names_its_path():
     with pytest.raises(InputError) as raised:
         captured({"acme/core.py": "limit = 1\n"}, {"acme/core.py": "limit = (\n"})
     assert raised.value.path == "acme/core.py"
+
+
+@pytest.mark.parametrize("files", [1, 5])
+def test_a_patch_whose_text_says_something_else_is_refused(files, monkeypatch):
+    def garbled(about, edits):
+        return patch_text(about, edits).replace("limit = 2", "limit = 3", 1)
+
+    old = {f"acme/m{number}.py": "limit = 1\n" for number in range(files)}
+    new = dict.fromkeys(old, "limit = 2\n")
+    assert len(captured(old, new).edits) == files
+    monkeypatch.setattr(patch_module, "patch_text", garbled)
+    with pytest.raises(PatchError, match="does not give the edited files") as raised:
+        captured(old, new)
+    assert raised.value.details == "acme/m0.py"

@@ -21,6 +21,7 @@ Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
 
 _MAX_TRIES = 6  # candidates come best first, so a later one seldom fits
+_VERBATIM_OPS = ("replace_text", "put_file")  # for the others, a last line break means nothing
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +56,7 @@ class Draft:
         try:
             with brief_errors():
                 for table in tables:
-                    if _edit_of(table).apply(workspace) is not Effect.CHANGED:
+                    if edit_of(table).apply(workspace) is not Effect.CHANGED:
                         return None
         except (PatchError, SpecError, cst.CSTValidationError):
             return None
@@ -85,13 +86,29 @@ class Draft:
     def skipping_inserted(self, tables: Iterable[Table]) -> "Draft":
         """Return a draft whose later edits skip the code that these edits insert."""
         workspace = self.workspace.fork()
-        workspace.edits = tuple(map(_edit_of, tables))
+        workspace.edits = tuple(map(edit_of, tables))
         return replace(self, workspace=workspace)
 
 
-def _edit_of(table: Table) -> Edit:
-    """Return the edit for a table. Each is tried several times, but is validated only once."""
-    return _edit_from_json(json.dumps(table))
+def as_written(edit: Table) -> Table:
+    """Return the edit with a final line break on its multi-line strings, and on no others."""
+    if edit["op"] in _VERBATIM_OPS:
+        return edit
+
+    def tidy(value: Any) -> Any:
+        if isinstance(value, list):
+            return list(map(tidy, value))
+        if not isinstance(value, str):
+            return value
+        text = value.removesuffix("\n")
+        return f"{text}\n" if "\n" in text else text
+
+    return {key: tidy(value) for key, value in edit.items()}
+
+
+def edit_of(table: Table) -> Edit:
+    """Return the edit as the patch file will give it. It is validated once, and tried often."""
+    return _edit_from_json(json.dumps(as_written(table)))
 
 
 @lru_cache(maxsize=512)

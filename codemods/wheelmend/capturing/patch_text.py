@@ -6,12 +6,11 @@ from typing import Any
 
 import tomlkit
 
-from wheelmend.capturing.draft import Table
+from wheelmend.capturing.draft import Table, as_written
 from wheelmend.errors import SpecError
 from wheelmend.spec.toml import read_toml
 
 _WIDTH = 100
-_VERBATIM_OPS = ("replace_text", "put_file")  # for the others, a last line break means nothing
 
 
 def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
@@ -21,25 +20,7 @@ def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
 
 def edits_text(edits: Sequence[Table]) -> str:
     """Return the text of these `[[edit]]` tables."""
-    sections = []
-    for edit in edits:
-        table = edit if edit["op"] in _VERBATIM_OPS else _tidied(edit)
-        sections.append(f"[[edit]]\n{_keys(table)}")
-    return "\n".join(sections)
-
-
-def _tidied(edit: Table) -> Table:
-    """Return the edit with a final line break on its multi-line strings, and on no others."""
-
-    def tidy(value: Any) -> Any:
-        if isinstance(value, list):
-            return list(map(tidy, value))
-        if not isinstance(value, str):
-            return value
-        text = value.removesuffix("\n")
-        return f"{text}\n" if "\n" in text else text
-
-    return {key: tidy(value) for key, value in edit.items()}
+    return "\n".join(f"[[edit]]\n{_keys(as_written(edit))}" for edit in edits)
 
 
 def _keys(table: Mapping[str, Any]) -> str:

@@ -9,6 +9,7 @@ from wheelmend.capturing.python_file import capture_python
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, PatchError
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.soundness import (
     CompileError,
@@ -32,7 +33,8 @@ class CapturedPython(NamedTuple):
     """What a patch needs for one Python file.
 
     Attributes:
-        edits: The edits inside the file, or None if it must be written whole.
+        edits: The edits inside the file, or None if it must be written whole. They have been
+            replayed together, and gave the new bytes.
         undefined: The names that the change leaves undefined.
         redefined: The names that it shadows or defines again.
     """
@@ -72,7 +74,10 @@ def capture_change(change: PythonChange) -> CapturedPython:
         undefined, redefined = _names_to_allow(change)
         return CapturedPython(_edits_for(change), undefined, redefined)
 
-    return on_a_deep_stack(work)
+    try:
+        return on_a_deep_stack(work)
+    finally:
+        shared_tree.cache_clear()  # nothing reads this file's trees again
 
 
 def as_input_error(problem: PatchError, path: str, *, hint: str) -> InputError:

@@ -15,37 +15,37 @@ _MAX_ROUNDS = 3
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:
-    """Add the edits that give the file exactly the wanted bytes. Return None if none can."""
+    """Add the edits that give the file exactly the wanted bytes. Return None if none can.
+
+    The edits that are returned have been replayed together, as a patch runs them.
+    """
     try:
         goal = Draft(start.path, Workspace({start.path: wanted}))
-        draft = _structural(replace(start, goal=goal), goal)
-        return capture_text(draft, wanted) if draft else None
+        return _in_rounds(replace(start, goal=goal), goal)
     except PatchError:  # one side cannot be parsed, or written back
         return None
 
 
-def _structural(start: Draft, goal: Draft) -> Draft | None:
-    """Capture the structural edits, and repeat until they also work together as a patch.
+def _in_rounds(start: Draft, goal: Draft) -> Draft | None:
+    """Capture the edits, and repeat until they also work together as a patch.
 
     In a patch, each edit skips the code that the others insert, which can make its anchor
     ambiguous. That code is known only at the end, so the next round takes it into account.
     """
     tables: list[Table] = []
     for _ in range(_MAX_ROUNDS):
-        draft = capture_block(
+        structural = capture_block(
             start.skipping_inserted(tables), Place(start.module), Place(goal.module)
         )
-        draft = _merge_repeated_edits(start, draft)
-        if _works_as_a_patch(start, draft):
+        structural = _merge_repeated_edits(start, structural)
+        draft = capture_text(structural, goal.source)
+        if draft is None:
+            return None
+        replayed = start.replayed(*draft.edits)
+        if replayed and replayed.source == goal.source:
             return draft
-        tables += draft.edits
+        tables += structural.edits
     return None
-
-
-def _works_as_a_patch(start: Draft, draft: Draft) -> bool:
-    """Return whether the draft's edits give the same file when they run as one patch."""
-    replayed = start.replayed(*draft.edits) if len(draft.edits) > 1 else draft
-    return replayed is not None and replayed.source == draft.source
 
 
 def _merge_repeated_edits(start: Draft, draft: Draft) -> Draft:

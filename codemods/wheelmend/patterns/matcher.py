@@ -26,17 +26,25 @@ IgnoredFields = Mapping[cst.CSTNode, frozenset[str]]
 
 MAX_BACKTRACKING = 5_000
 _NO_MATCH: Iterator[Captures] = iter(())
-# For the commonest nodes, the field that most often tells two of them apart.
-_FIRST_TO_COMPARE: dict[type, str] = {
-    cst.AnnAssign: "target",
-    cst.Arg: "keyword",
-    cst.Assign: "value",
-    cst.Attribute: "attr",
-    cst.Call: "func",
-    cst.ClassDef: "name",
-    cst.Expr: "value",
-    cst.FunctionDef: "name",
-    cst.If: "test",
+# For the commonest nodes, the fields that most often tell two of them apart.
+_FIRST_TO_COMPARE: dict[type, tuple[str, ...]] = {
+    cst.AnnAssign: ("target",),
+    cst.Arg: ("keyword",),
+    cst.Assign: ("targets", "value"),
+    cst.AssignTarget: ("target",),
+    cst.Attribute: ("attr", "value"),
+    cst.AugAssign: ("target",),
+    cst.Call: ("func",),
+    cst.ClassDef: ("name",),
+    cst.Expr: ("value",),
+    cst.For: ("iter",),
+    cst.FunctionDef: ("name",),
+    cst.If: ("test",),
+    cst.Import: ("names",),
+    cst.ImportAlias: ("name",),
+    cst.ImportFrom: ("module",),
+    cst.Return: ("value",),
+    cst.Try: (),
 }
 
 
@@ -172,12 +180,16 @@ def cannot_match(pattern: Any, node: Any) -> bool:
         return not isinstance(node, cst.Name) or node.value != pattern.value
     if kind is cst.SimpleStatementLine and not statement_hole(pattern):
         return type(node) is not kind or cannot_match(pattern.body[0], node.body[0])
+    if kind is tuple or kind is list:
+        return bool(pattern and node) and cannot_match(pattern[0], node[0])
     if kind not in _FIRST_TO_COMPARE or run_hole(pattern):
         return False
     if type(node) is not kind:
         return True
-    field = _FIRST_TO_COMPARE[kind]
-    return cannot_match(getattr(pattern, field), getattr(node, field))
+    for field in _FIRST_TO_COMPARE[kind]:
+        if cannot_match(getattr(pattern, field), getattr(node, field)):
+            return True
+    return False
 
 
 def _is_expression(part: object) -> bool:

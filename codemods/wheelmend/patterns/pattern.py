@@ -134,22 +134,11 @@ class Pattern:
 
     def in_block(self, block: Place) -> Iterator[Match]:
         """Yield the matches among a block's own statements, without nested blocks."""
-        statements = statements_of(block.node)
-        patterns = self.nodes
-        matcher = Matcher(self.ignored_fields)
-        # A leading `$$$` takes everything from the start of the block.
-        starts = [0] if run_hole(patterns[0]) else range(len(statements))
-        for start in starts:
-            if start < len(statements) and cannot_match(patterns[0], statements[start]):
-                continue
-            alternatives: dict[int, list[Captures]] = {}
-            for stop, captures in matcher.prefix(patterns, statements, start, {}, to_end=False):
-                alternatives.setdefault(stop, []).append(captures)
-            for stop, captured in alternatives.items():
-                span = Span(block, start, stop)
-                match = _first_match(span.places, iter(captured), span)
-                if match and stop > start:
-                    yield match
+        for start, stop, captured in _runs_in(block.node, self):
+            span = Span(block, start, stop)
+            match = _first_match(span.places, iter(captured), span)
+            if match:
+                yield match
 
     def at(self, place: Place) -> Match | None:
         """Return the match that is exactly this expression, statement or clause, or None."""
@@ -242,6 +231,25 @@ def ignored_fields_in(snippet: Snippet) -> IgnoredFields:
             if not getattr(node, field, None):
                 ignored_fields.add(field)
     return {node: frozenset(ignored_fields)}
+
+
+@lru_cache(maxsize=1024)  # the same anchors are looked for many times, in blocks that stay the same
+def _runs_in(block: cst.CSTNode, pattern: Pattern) -> list[tuple[int, int, list[Captures]]]:
+    """Return the start, the stop and each way to capture, for the matches in one block."""
+    statements = statements_of(block)
+    patterns = pattern.nodes
+    matcher = Matcher(pattern.ignored_fields)
+    runs = []
+    # A leading `$$$` takes everything from the start of the block.
+    starts = [0] if run_hole(patterns[0]) else range(len(statements))
+    for start in starts:
+        if start < len(statements) and cannot_match(patterns[0], statements[start]):
+            continue
+        alternatives: dict[int, list[Captures]] = {}
+        for stop, captures in matcher.prefix(patterns, statements, start, {}, to_end=False):
+            alternatives.setdefault(stop, []).append(captures)
+        runs += [(start, stop, captured) for stop, captured in alternatives.items() if stop > start]
+    return runs
 
 
 def _first_match(
