@@ -22,6 +22,12 @@ def test_a_renamed_file_is_followed():
     assert merged.moves == (Move("p/a.py", "", "p/c.py", ""),)
 
 
+def test_a_rename_is_reported_where_the_line_merge_is_clean():
+    patch = {"a.py": LOAD.replace("strip", "lstrip")}
+    merged = merge_files({"a.py": LOAD}, patch, {"a.py": LOAD.replace("load", "read")})
+    assert merged.moves == (Move("a.py", "load", "a.py", "read"),)
+
+
 def test_a_file_is_followed_past_the_stub_at_its_old_name():
     merged = merge_files(BASE, PATCH, {"p/a.py": "from p.c import *\n", "p/c.py": BASE["p/a.py"]})
     assert merged.changes == {"p/c.py": PATCH["p/a.py"].encode()}
@@ -65,6 +71,19 @@ def test_a_method_in_another_class_conflicts_if_it_may_lack_our_attribute():
         {"a.py": base}, {"a.py": base.replace("read()", "read(self.size)")}, release
     )
     assert "`self.size` may not be there" in merged.conflicts[0].reason
+
+
+def test_a_use_of_our_method_conflicts_if_its_class_is_no_longer_a_base():
+    mixin = "class Mixin:\n    def load(self, path):\n        return open(path).read().strip()\n"
+    user = "from a import Mixin\nclass User(Mixin):\n    def run(self):\n        pass\n"
+    patch = {
+        "a.py": mixin + "    def ours(self):\n        pass\n",
+        "b.py": user + "        self.ours()\n",
+    }
+    release = {"c.py": mixin.replace("Mixin", "Part"), "b.py": user.partition("\n")[2]}
+    release["b.py"] = release["b.py"].replace("(Mixin)", "")
+    merged = merge_files({"a.py": mixin, "b.py": user}, patch, release)
+    assert reasons(merged) == [("b.py", "the patch uses `self.ours`, which has moved to `Part`")]
 
 
 def test_two_equal_candidates_conflict():

@@ -46,6 +46,12 @@ STATEMENTS = {
         ["f(a)", "g(b, 2)", "c += 1"],
         "another place",
     ),
+    "an edit in deleted code, beside a shared change": (
+        ["f(a, b)", "g()"],
+        ["f(a, b, c)", "return h(d, e)"],
+        ["return h(d, e)"],
+        SAME_CODE,
+    ),
     "nothing left of a block": (["f(a)", "g(b)"], ["f(a)"], ["g(b)"], ""),
     "a renamed variable": (
         ["x = f()", "g()", "h()"],
@@ -69,6 +75,12 @@ MODULES = {
         "import os\n\na = 1\n",
         "b = 1\n\na = 1\n",
         "import os\n\na = os.sep\n",
+        "`os` is used here",
+    ),
+    "each side removes one of two imports": (
+        "import os\n\na = 1\n\nimport os, re\ndef f():\n    return os.sep\n",
+        "\na = 1\n\nimport os, re\ndef f():\n    return os.sep\n",
+        "import os\n\na = 1\n\nimport re\ndef f():\n    return os.sep\n",
         "`os` is used here",
     ),
     "a method that is gone": (

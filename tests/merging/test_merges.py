@@ -1,5 +1,7 @@
 """What the merge settles within one file. Each case is: base, ours, theirs, result."""
 
+import ast
+
 import pytest
 
 from tests.merging.support import body, merge
@@ -258,6 +260,46 @@ def test_declarations_merge(case):
 def test_the_result_has_upstreams_line_endings_and_byte_order_mark():
     theirs = "\ufeffa = 1\r\nb = 2\r\n".encode()
     assert merge("a = 1\nb = 1\n", "a = 2\nb = 1\n", theirs) == ("\ufeffa = 2\r\nb = 2\r\n", [])
+
+
+UNUSUAL = """\
+  # indented
+from . import (a as b,)
+from m import *
+@(b)
+@b.c(
+    1)  # why
+class A(): x = ...; y = (); z: int
+async def f(p, /, q=(1), *r: int, s=lambda t, *u: (t), **v) -> (int):
+    global w
+    async with (p as w, q): pass
+    try: del r[1:2, ::3]
+    except (b) as e: raise e from None
+    else: w = {**v, (1): [*r], 2: {i for i in r if i}}
+    finally:
+        # under
+        print(f"{p!r:>{q}}#", (i for i in r), \\
+            sep=(s), **v)
+    match p:
+        # first
+        case [1, *_] | {"a": None} if q: return sum(i for i in r)
+        case A(x=1): w = p if q else not (p and (q or s))
+"""
+
+
+@pytest.mark.parametrize("number", range(1, UNUSUAL.count("\n")))
+def test_unusual_syntax_merges_with_a_reformat(number):
+    lines = UNUSUAL.splitlines()
+    if "#" in lines[number] or lines[number].endswith("\\"):
+        lines[number] = lines[number].replace("# ", "# ours ").replace("sep", "end")
+    else:
+        lines[number] += "  # ours"
+    ours = "\n".join(lines).encode() + b"\n"
+    theirs = UNUSUAL.replace(", ", ",  ").replace(": ", ":  ").encode()
+    merged, conflicts = merge(UNUSUAL.encode(), ours, theirs)
+    assert not conflicts
+    assert ast.dump(ast.parse(merged)) == ast.dump(ast.parse(ours))
+    assert merged.count("# ours") == ours.count(b"# ours")
 
 
 def test_a_clean_line_merge_keeps_its_bytes():

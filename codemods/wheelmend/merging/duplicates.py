@@ -2,7 +2,8 @@
 
 import ast
 from collections import Counter, defaultdict
-from collections.abc import Collection, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -10,7 +11,7 @@ from wheelmend.merging.entries import Entry, Import, Role, module_of
 from wheelmend.merging.imports import imported_names
 from wheelmend.merging.markers import has_conflict
 from wheelmend.merging.parts import Part, statement_part
-from wheelmend.merging.source import BLANKED, spliced
+from wheelmend.merging.source import BLANKED, spliced, words_in
 
 
 class _Member(NamedTuple):
@@ -32,6 +33,15 @@ class _Member(NamedTuple):
     def key(self) -> Hashable:
         return self.own_key or self.entry.key
 
+    @property
+    def first_word(self) -> str:
+        """A word that any code which holds this member has too."""
+        text = self.entry.text
+        if self.items:
+            owner, index = self.items
+            text = (owner.items or [])[index].text
+        return next(iter(words_in(text)), "")
+
 
 def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[tuple[int, str]]]:
     """Return merged text without our copy of each definition, import or item that is there twice.
@@ -40,13 +50,14 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[t
     """
     while True:
         module = module_of(merged)
-        repeats = list(_repeats(_lists(module, [ours, theirs])))
+        repeats = list(_repeats(_lists(module, partial(_is_in_neither, ours, theirs))))
         repeats = [
             repeat for repeat in repeats if not _are_from_one_side(*repeat[:2], ours, theirs)
         ]
         if not repeats:
             return merged, []
-        our_lists, their_lists = (list(_lists(module_of(one), [])) for one in (ours, theirs))
+        mentions = partial(_mentions, {first.first_word for first, _, _ in repeats})
+        our_lists, their_lists = (list(_lists(module_of(one), mentions)) for one in (ours, theirs))
         known = {first.name for first, _, _ in _repeats(our_lists + their_lists)}
         repeats = [repeat for repeat in repeats if repeat[0].name not in known]
         same = next((repeat for repeat in repeats if repeat[0].key == repeat[1].key), None)
@@ -65,9 +76,17 @@ def without_imports(text: str, bindings: Collection[str]) -> str:
     return text
 
 
-def _lists(entry: Entry, others: Sequence[str]) -> Iterator[list[_Member]]:
-    """Yield the blocks and lists in an entry, but not from code that another text has too."""
-    if entry.is_comment or any(entry.text in other for other in others):
+def _is_in_neither(ours: str, theirs: str, text: str) -> bool:
+    return text not in ours and text not in theirs
+
+
+def _mentions(words: Collection[str], text: str) -> bool:
+    return any(word in text for word in words)
+
+
+def _lists(entry: Entry, is_wanted: Callable[[str], bool]) -> Iterator[list[_Member]]:
+    """Yield the blocks and lists in an entry, from the code whose text is wanted."""
+    if entry.is_comment or not is_wanted(entry.text):
         return
     if entry.body:
         yield _block_members(entry)
@@ -77,7 +96,7 @@ def _lists(entry: Entry, others: Sequence[str]) -> Iterator[list[_Member]]:
             items = enumerate(part.items or ())
             yield [_Member(item.name, item.key, entry, (part, index)) for index, item in items]
     for child in entry.children:
-        yield from _lists(child, others)
+        yield from _lists(child, is_wanted)
 
 
 def _block_members(block: Entry) -> list[_Member]:

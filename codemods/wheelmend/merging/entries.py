@@ -54,7 +54,7 @@ class Entry(Element):
     ) -> None:
         self.source, self.role, self.node, self.parent, self.body = source, role, node, parent, body
         self.start, self.end = span
-        self.indent = source.indent_at(self.start)
+        self.indent = source.indent_at(self.start) if parent else ""
         self.previous: Entry | None = None
         self.is_comment = role is Role.COMMENT
         self.is_leaf = role not in (Role.MODULE, Role.COMPOUND, Role.CLAUSE)

@@ -5,7 +5,7 @@ pyflakes finds a plain name that is gone. This finds imports and attributes.
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from wheelmend.auditing.code.package import Module
@@ -21,16 +21,36 @@ _IMPORT_LINE = re.compile(r"\s*(from|import)\s")
 _DEFINITION = re.compile(
     r"^[ \t]*(?:(?:async )?(?:def|class) (\w+)|(?:self\.)?(\w+)(?: = |: .*[^,\n]$))", re.MULTILINE
 )
+_OUTLINE = re.compile(r"^(?:(class (\w+)|def )|[ \t]+(?:async )?def (\w+))", re.MULTILINE)
 _BASES = re.compile(r"^\s*class \w+\(([^)]*)\)", re.MULTILINE)
 
 
 class GoneNames:
-    """Looks up names in the base, and in the new release with the merged patch."""
+    """Looks up names in the base, and in the new release with the merged patch.
 
-    def __init__(self, upgrade: Upgrade, merged: Mapping[str, bytes | None]) -> None:
-        self._upgrade, self._merged = upgrade, merged
+    Args:
+        upgrade: The two releases.
+        changes: What the patch made of the base's files.
+        merged: What it makes of the new release's.
+    """
+
+    def __init__(
+        self,
+        upgrade: Upgrade,
+        changes: Mapping[str, bytes | None],
+        merged: Mapping[str, bytes | None],
+    ) -> None:
+        self._upgrade, self._changes, self._merged = upgrade, changes, merged
         self._package = package_of(Overlay(upgrade.release, merged))
         self._nowhere: dict[str, bool] = {}
+
+    @cached_property
+    def _new_owners(self) -> dict[str, str]:
+        """The class of each method that the patch adds, if the merge took it to another one."""
+        old = _methods_in(self._upgrade.base.get(path) for path in self._changes)
+        ours, merged = _methods_in(self._changes.values()), _methods_in(self._merged.values())
+        left = {method for _, method in ours - old - merged}
+        return {method: cls for cls, method in sorted(merged - ours) if method in left}
 
     @cached_property
     def _old_sources(self) -> list[bytes]:
@@ -52,6 +72,13 @@ class GoneNames:
                 user_defines_it = number in ours or name in _defined_in(theirs)
                 if user_defines_it and not self._may_inherit(name, path, merged, base):
                     yield number, f"one side uses `{owner}.{name}`, and the other removed it"
+            elif owner == "self" and number in ours and name in self._new_owners:
+                cls = self._new_owners[name]
+                is_own = name in _defined_in(merged.text)
+                if not is_own and not re.search(
+                    rf"(?m)^\s*class (\w+\([^)]*)?\b{cls}\b", merged.code
+                ):
+                    yield number, f"the patch uses `self.{name}`, which has moved to `{cls}`"
             elif number in ours and name not in theirs and self._is_nowhere(name):
                 yield number, f"the patch uses `{name}`, which upstream removed"
 
@@ -103,6 +130,18 @@ class GoneNames:
                 and any(_defines(content, name) for content in self._old_sources)
             )
         return self._nowhere[name]
+
+
+def _methods_in(files: Iterable[bytes | None]) -> set[tuple[str, str]]:
+    """Return the class and the name of each method of a top-level class."""
+    methods = set()
+    for content in files:
+        cls = ""
+        for top_level, name, method in _OUTLINE.findall(to_text(content or b"")):
+            cls = name if top_level else cls
+            if cls and method:
+                methods.add((cls, method))
+    return methods
 
 
 def _first_attribute_uses(source: Source, lines: set[int]) -> dict[tuple[str, str], int]:

@@ -3,7 +3,7 @@
 import ast
 import re
 from collections import defaultdict
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -17,8 +17,9 @@ from wheelmend.merging.keys import code_key
 from wheelmend.merging.markers import conflict, has_conflict
 from wheelmend.merging.result import Move
 from wheelmend.merging.source import spliced
-from wheelmend.merging.upgrade import Upgrade, module_at
+from wheelmend.merging.upgrade import Upgrade, module_at, parsed
 
+_DEFINITION_LINE = re.compile(rb"(?:def|class) (\w+)")
 _OWN_ATTRIBUTE = re.compile(r"\b(?:self|cls)\.(\w+)")
 _OWN_DEFINITION = re.compile(r"\b(?:self\.(\w+)\s*(?::[^=\n]+)?=(?!=)|def (\w+))")
 
@@ -71,6 +72,17 @@ class Mover:
             self._note(followed, old_path, path, is_same_file=path == new_path)
         return spliced(ours.source.text, taken_back)
 
+    def note_renames(self, old_path: str, new_path: str, base: bytes, ours: bytes) -> None:
+        """Record the renamed definitions that the line merge followed without knowing it."""
+        theirs = self._upgrade.release[new_path]
+        lost = set(_DEFINITION_LINE.findall(base)) - set(_DEFINITION_LINE.findall(theirs))
+        if not any(block not in ours for block in _blocks_named(lost, base)):
+            return
+        old, edited, moved = parsed(base), parsed(ours), parsed(theirs)
+        if old and edited and moved:
+            for followed in Follower(old, edited, moved, Homes(old, moved)):
+                self._note(followed, old_path, new_path, is_same_file=True)
+
     def _draft(self, followed: Followed, doubt: str) -> str:
         indent = followed.moved[0].indent
         base, theirs = text_of(followed.base, indent), text_of(followed.moved, indent)
@@ -101,6 +113,13 @@ class Mover:
                 if not is_plain or imports[name].alias:
                     return f"upstream moved this code to a file where `{name}` is another import"
         return ""
+
+
+def _blocks_named(names: Collection[bytes], content: bytes) -> Iterator[bytes]:
+    """Yield the text of these definitions, up to the next line of code that is not indented."""
+    for name in names:
+        block = rb"(?m)^([ \t]*)(?:async )?(?:def|class) %s\b.*\n(?:\1[ \t)].*\n|\r?\n)*.*" % name
+        yield from (found[0] for found in re.finditer(block, content))
 
 
 def _imports_of(path: str, module: Entry, package: Package) -> dict[str, ImportedName]:
@@ -144,11 +163,15 @@ def _attribute_doubt(followed: Followed) -> str:
         return ""
     before, after = text_of(followed.base, ""), text_of(followed.edited, "")
     needed = set(_OWN_ATTRIBUTE.findall(after)) - set(_OWN_ATTRIBUTE.findall(before))
-    needed -= {attribute or method for attribute, method in _OWN_DEFINITION.findall(after)}
+    needed -= _own_definitions(followed.edited)
     missing = sorted(needed - set(new.words if new else ()))
     if not missing:
         return ""
     return f"upstream moved this code out of its class, and `self.{missing[0]}` may not be there"
+
+
+def _own_definitions(entries: Sequence[Entry]) -> set[str]:
+    return {"".join(names) for names in _OWN_DEFINITION.findall(text_of(entries, ""))}
 
 
 def _bases_of(entry: Entry) -> Hashable:

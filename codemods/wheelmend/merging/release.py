@@ -107,7 +107,10 @@ class _PatchMerge:
 
     def _follow(self, mover: Mover, file: FileMerge) -> str | None:
         """Return our version without the changes that follow moved code, if there are any."""
-        if not file.conflicts or file.base is None or file.ours is None:
+        if file.base is None or file.ours is None:
+            return None
+        if not file.conflicts:
+            mover.note_renames(self._old_paths[file.path], file.path, file.base, file.ours)
             return None
         base, ours = parsed(file.base), parsed(file.ours)
         if base is None or ours is None:
@@ -117,7 +120,8 @@ class _PatchMerge:
 
     def _finish(self) -> set[str]:
         """Write the markers into the Python files, and return those for which that failed."""
-        gone = GoneNames(self._upgrade, {path: one.content for path, one in self._files.items()})
+        merged = {path: file.content for path, file in self._files.items()}
+        gone = GoneNames(self._upgrade, self._changes, merged)
         failed = set()
         for file in self._python_files():
             try:

@@ -202,21 +202,32 @@ class _Change(Generic[E]):
         self.new_comments = {element.key for element in self.new if element.is_comment}
 
     def is_part_of(self, other: "_Change[E]") -> bool:
-        """Return whether the other side made this change too, and perhaps more."""
+        """Return whether the other side made this change too, and more."""
         remaining = (element.key for element in other.new_code)
         if not all(element.key in remaining for element in self.new_code):
             return False
         if len(self.new_code) == len(other.new_code):
-            return bool(self.new_code or self.old_code == other.old_code) or self._only_removes()
+            return False
         if not self.new_code:
             return not self.old_code and not other.old_code  # only comments are added
+        # What the other side has on top must not be its version of something that is removed here.
+        keys = {element.key for element in self.new_code}
+        for hunk in other.hunks:
+            if hunk.is_edit and hunk.old[0] in self.old_code and hunk.new[0].key not in keys:
+                return False
         if self.old_code == other.old_code:
-            return True
+            return len(self.old_code) <= len(self.new_code)
         size = sum(element.words.total() for element in self.new_code)
         return self.old_code <= other.old_code and size >= _MIN_DISTINCTIVE_WORDS
 
-    def _only_removes(self) -> bool:
-        return not self.new or bool(self.old_code)
+    def is_same_as(self, other: "_Change[E]") -> bool:
+        """Return whether both sides put the same code there, or both only remove code."""
+        if [one.key for one in self.new_code] != [one.key for one in other.new_code]:
+            return False
+        if self.new_code or self.old_code == other.old_code:
+            return True
+        # A new comment must not be left behind by the code that it is about.
+        return all(change.old_code or not change.new for change in (self, other))
 
 
 def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
@@ -226,10 +237,7 @@ def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
     only_theirs = theirs.new_comments - ours.new_comments
     if only_ours and only_theirs and any(element.is_comment for element in shared):
         return False  # both reworded a comment
-    if len(ours.new_code) == len(theirs.new_code):
-        if ours.is_part_of(theirs) and theirs.is_part_of(ours):
-            return True
-    elif ours.is_part_of(theirs) or theirs.is_part_of(ours):
+    if ours.is_same_as(theirs) or ours.is_part_of(theirs) or theirs.is_part_of(ours):
         return True
     if shared or not _are_unordered(ours.new + theirs.new):
         return False
