@@ -1,4 +1,4 @@
-"""Parsing definitions on demand gives what parsing the whole file gives."""
+"""Parsing blocks on demand gives what parsing the whole file gives."""
 
 import argparse
 import dataclasses
@@ -43,6 +43,9 @@ AWKWARD = [
     b"def f():\n    _folded_at_line_3\ndef g():\n    a\n    b\n",
     b"try:\n  def f():\n    a\n    b\nexcept a :\n  pass\nelse:\n  class A:\n    a\n    b\n",
     b"match a:\n  case 1:\n    def f():\n      a\n      b\n",
+    b"if a:\n  b\n  c\n# why\nelif d:\n  e\n  f\nelse:  # last\n  if g:\n    h\n    i\n",
+    b"if a:\n  b\nelse:\n  elif_count = 1\n  c\n",
+    b"try:\n  a\n  b\n  # footer\nexcept c:\n  d\n  e\nfinally:\n  f\n  g\n",
     b"if a: pass\nelif b:\n  async def f():\n    a\n    b\n",
 ]
 GENERATORS = [

@@ -100,7 +100,7 @@ class _Parsed:
 class Document:
     """One version of a Python file. Later versions share the first one's parse.
 
-    The bodies of classes and functions are parsed when they are first read: see `folding`.
+    Each indented block is parsed when it is first read: see `folding`.
     """
 
     module: cst.Module

@@ -1,7 +1,7 @@
-"""Parse the body of a class or a function only when something looks inside it.
+"""Parse an indented block only when something looks inside it.
 
-LibCST's parser is slow, and a patch touches few of a file's definitions. So CPython's parser finds
-the bodies, and LibCST gets the file with a placeholder for each. A `FoldedBlock` then takes the
+LibCST's parser is slow, and a patch touches few of a file's blocks. So CPython's parser finds
+the blocks, and LibCST gets the file with a placeholder for each. A `FoldedBlock` then takes the
 placeholder's place. It behaves like the block that LibCST would have made.
 """
 
@@ -26,7 +26,7 @@ _REJECTIONS = (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError)
 
 
 class _Fold(NamedTuple):
-    """The lines from a body's first statement to its last, and the folds inside them.
+    """The lines from a block's first statement to its last, and the folds inside them.
 
     `start` and `stop` are indexes into the file's lines. `margin` is the indent of the statements.
     """
@@ -38,7 +38,7 @@ class _Fold(NamedTuple):
 
 
 class FoldedFile:
-    """A file whose definitions are parsed as they are needed.
+    """A file whose blocks are parsed as they are needed.
 
     Attributes:
         module: Its tree.
@@ -59,7 +59,7 @@ class FoldedFile:
         return b"".join(self._lines[fold.start : fold.stop]).decode(self.module.encoding)
 
     def statements_of(self, fold: _Fold) -> list[cst.BaseStatement]:
-        """Parse a fold's statements. The definitions among them stay folded."""
+        """Parse a fold's statements. The blocks inside them stay folded."""
         self.unfolded += 1
         module = self.module
         # LibCST takes its default indent and newline from the first ones that it sees.
@@ -187,7 +187,7 @@ def cannot_parse_error(cause: Exception) -> PatchError:
 
 
 def _can_fold(source: bytes) -> bool:
-    """Return whether the file is free of what would confuse the search for its bodies."""
+    """Return whether the file is free of what would confuse the search for its blocks."""
     has_lone_return = source.count(b"\r") != source.count(b"\r\n")
     return not has_lone_return and b"\f" not in source and _PLACEHOLDER.encode() not in source
 
@@ -213,7 +213,7 @@ def _folds_in(statements: Iterable[ast.stmt], lines: Sequence[bytes]) -> Iterato
 
 
 def _stands_alone(fold: _Fold, lines: Sequence[bytes]) -> bool:
-    """Return whether a body has whole lines to itself, and owns none of the lines below them."""
+    """Return whether a block has whole lines to itself, and owns none of the lines below them."""
     if fold.stop - fold.start < _FEWEST_LINES or not fold.margin.isspace():
         return False
     above, last = lines[fold.start - 1], lines[fold.stop - 1]
