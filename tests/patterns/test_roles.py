@@ -64,6 +64,11 @@ def test_a_part_that_is_clearly_meant_is_deleted(source, keys):
     assert (result.outcome, list(result.warnings)) == ("applied", [])
 
 
+def test_a_statement_that_became_a_with_item_is_not_deleted():
+    change = edit("delete", match="check(x)")
+    assert planned("with check(x), b(): c()\n", change, spec_format=2).outcome == "failed"
+
+
 @pytest.mark.parametrize("keys", [{"between": ["prepare(c)", "work(c)"]}, {"nested_in": []}])
 def test_a_deletion_among_statements_is_no_operand(keys):
     change = edit("delete", match="c.verify()", **keys)

@@ -107,7 +107,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         hint = "To delete this part, name the code around it in `within`, or use `remove_item`."
         if self.nested_in is not None:
             raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
-        is_item = isinstance(place.up.node, (cst.Arg, cst.Element))
+        is_item = isinstance(place.up.node, (cst.Arg, cst.Element, cst.WithItem))
         if could_be_statement(place.node) and (is_item or self.has_surroundings):
             workspace.doubt(error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH))
 

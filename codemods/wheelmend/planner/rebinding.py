@@ -65,10 +65,11 @@ class _Change(NamedTuple):
         is_read_by_old_code = self.old_lines.intersection(self.new.reads.get(name, ()))
         if not is_read_by_old_code or not any(map(_is_seen_below, outer)):
             return
-        if local.form is Form.PARAMETER or any(local.meaning == one.meaning for one in outer):
-            return
-        if local.form is Form.VARIABLE and not all(map(_is_declaration, outer)):
-            return  # an assignment to an existing variable
+        is_read_first = min(self.new.reads[name]) < local.line
+        if any(local.meaning == one.meaning for one in outer) and not is_read_first:
+            return  # the same import again, above its uses
+        if not _is_declaration(local) and not all(map(_is_declaration, outer)):
+            return  # an assignment to an existing variable, or a parameter in its place
         what = f"shadows `{name}`, which `{self.new.path[-1]}` uses"
         yield Clash(name, what, (outer[-1].line, local.line))
 
