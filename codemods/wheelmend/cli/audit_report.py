@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.cli import markdown
 from wheelmend.cli.output import one_line, say, say_labelled
+from wheelmend.formats.wording import counted
 from wheelmend.workflows.audit.result import Audit, by_cause
 
 _MOST_PLACES = 5
@@ -70,7 +71,7 @@ def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
     reasons = Counter(one.known for one in audit.findings if one.known)
     removed = by_cause(audit.removed)
     sections = {
-        "Known": [f"{_counted(count, 'place')}: {reason}" for reason, count in reasons.items()],
+        "Known": [f"{counted(count, 'place')}: {reason}" for reason, count in reasons.items()],
         "Removed by the patches": [cause[0].message for cause in removed],
         "Not read, since they do not parse": [f"{at}, {why}" for at, why in audit.unparsed.items()],
         "Wrote": list(map(str, audit.written)),
@@ -81,12 +82,12 @@ def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
 def _summary(audit: Audit) -> Iterator[str]:
     unknown = [one for one in audit.findings if not one.known]
     errors, known = len(audit.errors), len(audit.findings) - len(unknown)
-    counts = f"{_counted(errors, 'error')} and {_counted(len(unknown) - errors, 'warning')}"
+    counts = f"{counted(errors, 'error')} and {counted(len(unknown) - errors, 'warning')}"
     if unknown:
-        counts += f", from {_counted(len(by_cause(unknown)), 'cause')}"
+        counts += f", from {counted(len(by_cause(unknown)), 'cause')}"
     yield f"{_title(audit)}: {counts}{f'; {known} known' if known else ''}."
     if audit.patched:
-        removed = _counted(len(audit.removed), "finding")
+        removed = counted(len(audit.removed), "finding")
         yield f"The patches remove {removed} and add {len(audit.added)}."
 
 
@@ -96,10 +97,6 @@ def _title(audit: Audit) -> str:
     if len(against) > 3:
         against = [f"{len(against)} packages"]
     return f"{title} against {', '.join(against)}" if against else title.rstrip(",")
-
-
-def _counted(count: int, noun: str) -> str:
-    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
 def as_markdown(audit: Audit) -> Iterator[str]:

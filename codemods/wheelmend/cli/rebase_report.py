@@ -6,6 +6,7 @@ from dataclasses import asdict
 from wheelmend.cli import audit_report
 from wheelmend.cli.output import say, say_table
 from wheelmend.errors import AuditError, ErrorKind, PatchError
+from wheelmend.formats.wording import counted
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.checks.result import Verdict
 from wheelmend.workflows.checks.run import require_proof
@@ -59,8 +60,7 @@ def as_json(result: Rebase) -> dict[str, object]:
 def require_success(result: Rebase, vendor: Vendor, *, next_command: str) -> None:
     """Raise if there is a conflict, if a check failed, or if the patches add an audit error."""
     if result.conflicts:
-        count = len(result.conflicts)
-        conflicts = f"{count} conflicts" if count > 1 else "1 conflict"
+        conflicts = counted(len(result.conflicts), "conflict")
         raise PatchError(
             f"{result.conflicts[0].patch} has {conflicts}, so no spec was changed",
             kind=ErrorKind.CONFLICT,

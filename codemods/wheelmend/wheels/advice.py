@@ -1,7 +1,7 @@
 """Warn of what is sound in a wheel, and yet will not install as its maker meant."""
 
+from wheelmend.formats.wording import list_some
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.verification import list_some
 
 
 def install_warnings(wheel: Wheel, metadata: bytes) -> list[str]:

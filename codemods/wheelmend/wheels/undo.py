@@ -7,10 +7,10 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.formats import paths
 from wheelmend.formats.protected import is_reserved
+from wheelmend.formats.wording import list_some
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.provenance import Upstream, original_path, read_record
 from wheelmend.wheels.reader import Wheel, data_folder_of
-from wheelmend.wheels.verification import list_some
 from wheelmend.wheels.zip.format import Member
 
 

@@ -10,6 +10,7 @@ from functools import cached_property
 
 from wheelmend.errors import InputError
 from wheelmend.formats.paths import RECORD_FILES
+from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
 from wheelmend.wheels.limits import MIB
 from wheelmend.wheels.record import Row, format_hash, parse_record_file
@@ -20,7 +21,6 @@ from wheelmend.wheels.zip.reader import Archive, unreadable_file
 _FILE_CHUNK = 16 * MIB
 _MAX_MEMBER_THREADS = 4
 _SHA256 = re.compile(r"sha256=[\w-]{43}", re.ASCII)
-_NAMES_SHOWN = 5
 
 
 class HashMismatchError(InputError):
@@ -125,12 +125,6 @@ def check_hash(actual: str, expected: str, *, where: str) -> None:
             details=f"expected {expected}\n   found {actual}",
             hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
         )
-
-
-def list_some(names: Sequence[str]) -> str:
-    """Return the first few names for a message, and how many more there are."""
-    more = len(names) - _NAMES_SHOWN
-    return ", ".join(names[:_NAMES_SHOWN]) + (f" and {more:,} more" if more > 0 else "")
 
 
 def _check_not_stopped(stop: threading.Event | None) -> None:

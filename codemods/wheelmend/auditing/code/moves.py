@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from difflib import get_close_matches
 
 from wheelmend.auditing.code.package import Module, Package
+from wheelmend.formats.wording import list_some
 
 _MOST_NAMED = 3
 
@@ -60,6 +61,4 @@ def _public(module: str) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    listed = ", ".join(f"`{name}`" for name in names[:_MOST_NAMED])
-    more = len(names) - _MOST_NAMED
-    return f"{listed} and {more} more" if more > 0 else listed
+    return list_some([f"`{name}`" for name in names], most=_MOST_NAMED)

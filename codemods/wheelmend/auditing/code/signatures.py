@@ -4,6 +4,8 @@ import ast
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 
+from wheelmend.formats.wording import counted
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -78,20 +80,20 @@ class Signature:
         if self.may_absorb:
             unknown = [name for name in unknown if not self.may_absorb(name)]
         if unknown and not self.has_kwargs:
-            return f"has no {_counted('parameter', unknown)}"
+            return f"has no {_named('parameter', unknown)}"
         if self.may_absorb:
             return None
         limit = sum(one.by_position for one in self.parameters)
         count = sum(not isinstance(argument, ast.Starred) for argument in call.args)
         if count > limit and not self.has_args:
-            return f"takes at most {limit} positional argument{'s' * (limit != 1)}, not {count}"
+            return f"takes at most {counted(limit, 'positional argument')}, not {count}"
         given = self.given_by(call)
         twice = sorted({name for name in given if given.count(name) > 1})
         if twice:
-            return f"gets the {_counted('argument', twice)} twice"
+            return f"gets the {_named('argument', twice)} twice"
         absent = [one.name for one in self.parameters if one.is_required and one.name not in given]
         if absent and not has_unpacking(call):
-            return f"needs the {_counted('argument', absent)}"
+            return f"needs the {_named('argument', absent)}"
         return None
 
     def accepts_all_calls_of(self, other: "Signature") -> bool:
@@ -123,6 +125,6 @@ def _keywords_of(call: ast.Call) -> list[str]:
     return [keyword.arg for keyword in call.keywords if keyword.arg]
 
 
-def _counted(noun: str, names: Sequence[str]) -> str:
+def _named(noun: str, names: Sequence[str]) -> str:
     plural = "s" if len(names) > 1 else ""
     return f"{noun}{plural} {', '.join(f'`{name}`' for name in names)}"

@@ -9,6 +9,7 @@ from wheelmend.cli.help import Step
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
+from wheelmend.formats.wording import counted
 
 if TYPE_CHECKING:
     from wheelmend.workflows.cache import CacheInfo, CacheUsage, PrunedCache
@@ -49,8 +50,7 @@ def _say_pruned(pruned: "PrunedCache") -> None:
 
 
 def _in_words(usage: "CacheUsage") -> str:
-    files = "1 file" if usage.count == 1 else f"{usage.count} files"
-    return f"{files} ({usage.size / 1e6:.1f} MB)"
+    return f"{counted(usage.count, 'file')} ({usage.size / 1e6:.1f} MB)"
 
 
 def _as_json(result: "CacheInfo | PrunedCache") -> dict[str, object]:

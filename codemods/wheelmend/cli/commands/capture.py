@@ -12,6 +12,7 @@ from wheelmend.cli.options import package_option, source_options, specs_argument
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
+from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact
 
@@ -65,9 +66,8 @@ def _say_text(result: "Capture", specs: Path | None) -> None:
     patch = result.patch
     if result.new_folder:
         say(f"Created {result.path.parent}")
-    noun = "edit" if len(patch.edits) == 1 else "edits"
-    verb, noun = ("Amended", f"new {noun}") if result.amended else ("Wrote", noun)
-    say(f"{verb} {result.path}: {len(patch.edits)} {noun}, {patch.structural} structural")
+    verb, noun = ("Amended", "new edit") if result.amended else ("Wrote", "edit")
+    say(f"{verb} {result.path}: {counted(len(patch.edits), noun)}, {patch.structural} structural")
     if result.depends_on:
         say(f"It depends on {', '.join(result.depends_on)}.")
     if patch.fallbacks:

@@ -10,6 +10,7 @@ from wheelmend.cli.options import package_option, source_options, specs_option
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
+from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -54,9 +55,8 @@ def command(
 
 def _say_text(result: "ImportedSeries") -> None:
     for imported in result.patches:
-        count = len(imported.patch.edits)
-        noun = "edit" if count == 1 else "edits"
-        say(f"Wrote {imported.path}: {count} {noun}, {imported.patch.structural} structural")
+        edits = counted(len(imported.patch.edits), "edit")
+        say(f"Wrote {imported.path}: {edits}, {imported.patch.structural} structural")
         if imported.depends_on:
             say(f"  It depends on {', '.join(imported.depends_on)}.")
     say(f"Replayed on {result.version}, the patches give the same files as the diffs.")

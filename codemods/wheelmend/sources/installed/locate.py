@@ -5,6 +5,7 @@ from pathlib import Path
 
 from wheelmend.errors import InputError
 from wheelmend.formats.paths import belongs_to
+from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
 from wheelmend.sources.installed import editable, eggs, modules, recorded
 from wheelmend.sources.installed.filesystem import FileSystem, broken_install
@@ -12,7 +13,6 @@ from wheelmend.sources.installed.hazards import breaking_pins, shadowing_copies
 from wheelmend.sources.installed.installation import Installation, dist_info_for
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.installed.tags import ensure_wheel_file
-from wheelmend.wheels.verification import list_some
 
 
 @dataclass(frozen=True)

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.errors import AuditError
+from wheelmend.formats.wording import counted
 
 
 @dataclass(frozen=True)
@@ -48,9 +49,8 @@ class Audit:
 
     def require_no_errors(self) -> None:
         """Raise AuditError if there is an error that is not known."""
-        count = len(self.errors)
-        if count:
-            places = f"{count} places" if count > 1 else "1 place"
+        if self.errors:
+            places = counted(len(self.errors), "place")
             raise AuditError(
                 f"{places} in {self.package} {self.version} cannot work",
                 hint="Fix each with a patch, or list it under `[[audit.known]]` in vendor.toml, "

@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.errors import SpecError
+from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
 from wheelmend.spec.toml import read_toml
-
-_MAX_LISTED_LINES = 5
 
 
 def report_whitespace(
@@ -16,9 +15,7 @@ def report_whitespace(
 ) -> None:
     """Say where only whitespace changed, and what becomes of those changes."""
     for path, lines in lines_by_path.items():
-        listed = ", ".join(map(str, lines[:_MAX_LISTED_LINES]))
-        if len(lines) > _MAX_LISTED_LINES:
-            listed += f" and {len(lines) - _MAX_LISTED_LINES} more"
+        listed = list_some([str(line) for line in lines])
         where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
         if left_out:
             reporter.note(f"Leaving out changes of whitespace alone in {where}")

@@ -16,6 +16,7 @@ from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.capturing.whitespace import split_whitespace
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, NothingToFixError, concerning
+from wheelmend.formats.wording import counted
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.order import with_dependencies
@@ -345,5 +346,4 @@ def _summary_of(changes: Changes) -> str:
     others = len(changes.files) - 1
     if others < 1:
         return f"Changes {first}."
-    noun = "file" if others == 1 else "files"
-    return f"Changes {first} and {others} more {noun}."
+    return f"Changes {first} and {counted(others, 'more file')}."

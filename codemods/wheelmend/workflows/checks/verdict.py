@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from wheelmend.formats.wording import list_some
 from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.workflows.checks.result import CheckResult, Verdict
@@ -157,5 +158,5 @@ def _skipped(run: Run) -> tuple[str, ...]:
 
 def _test_names(events: list[Event]) -> str:
     """Return the first test's name, and how many others there are."""
-    first, *others = dict.fromkeys(event.test for event in events)
-    return f"{first} and {len(others)} more" if others else first
+    names = dict.fromkeys(event.test for event in events)
+    return list_some(list(names), most=1)
