@@ -262,3 +262,40 @@ def test_a_failing_check_is_reported_after_the_specs_are_written(project):
     report = project.rebase(status=1)
     assert report["error"]["kind"] == "check_failed"
     assert report["written"] == ["vendor_specs/acme/fix.toml"]
+
+
+LOADER = CORE.partition("\n\n\ndef size")[0] + "\n"
+REST = CORE.removeprefix(LOADER).lstrip()
+
+
+@pytest.mark.parametrize(
+    ("core", "files", "old_name", "both_names"),
+    [
+        (CORE.replace("def load", "def read"), {}, '"load"', '["load", "read"]'),
+        (REST, {"acme/io.py": LOADER}, '"acme/core.py"', '["acme/core.py", "acme/io.py"]'),
+    ],
+)
+def test_a_followed_edit_gets_the_new_name_beside_the_old(
+    project, core, files, old_name, both_names
+):
+    project.release("1.0", CORE)
+    project.release("2.0", core, files)
+    spec = project.patch(BINARY, versions=">=1")
+    before = project.files("1.0")
+    assert project.results() == ["followed"]
+    assert project.spec() == spec.replace(old_name, both_names)
+    assert project.files("1.0") == before
+    project.rebase("--drop-older")
+    new_name = both_names.rpartition(" ")[2].rstrip("]")
+    assert project.spec() == spec.replace(old_name, new_name).replace(">=1", ">=2.0")
+
+
+def test_the_audit_runs_or_asks_for_its_dependencies(project):
+    project.releases(CORE, CORE, CORE)
+    project.patch(BIGGER)
+    audit = '[[audit.against]]\nversions = "<3"\npackages = []\n'
+    project.write("vendor.toml", f'format = 2\npackage = "acme"\n{audit}')
+    assert project.rebase()["audit"]["findings"] == []
+    report = project.rebase(to="3.0")
+    assert report["audit"] is None
+    assert "[[audit.against]]" in report["todo"][-1]

@@ -22,6 +22,52 @@ _TOKEN = re.compile(rb"""\w+|[^\w\s,()'"\\]""")  # without what a formatter adds
 
 
 @dataclass(frozen=True)
+class LineChange:
+    """The lines that differ between two versions of some files, without their layout."""
+
+    added: Counter[bytes]
+    removed: Counter[bytes]
+
+    @classmethod
+    def between(cls, old: Iterable[bytes], new: Iterable[bytes]) -> "LineChange":
+        """Compare the contents of some files before and after."""
+        before, after = (Counter(b"\n".join(side).splitlines()) for side in (old, new))
+        added = Counter(filter(None, map(_squeezed, (after - before).elements())))
+        removed = Counter(filter(None, map(_squeezed, (before - after).elements())))
+        return cls(added - removed, removed - added)
+
+    @classmethod
+    def of(cls, step: EditStep) -> "LineChange":
+        """Return what an edit changed."""
+        old = [step.before.get(path, b"") for path in step.paths]
+        return cls.between(old, [step.after.get(path, b"") for path in step.paths])
+
+    @property
+    def added_tokens(self) -> Counter[bytes]:
+        """The tokens that are new, however the lines were broken."""
+        return _tokens(self.added.elements()) - _tokens(self.removed.elements())
+
+    @property
+    def removed_tokens(self) -> Counter[bytes]:
+        """The tokens that are gone, however the lines were broken."""
+        return _tokens(self.removed.elements()) - _tokens(self.added.elements())
+
+    def is_part_of(self, other: "LineChange") -> bool:
+        """Return whether the other change has all the lines of this one."""
+        return self.added <= other.added and self.removed <= other.removed
+
+    def shares_lines_with(self, other: "LineChange") -> bool:
+        """Return whether both changes add one same line, or remove one."""
+        return bool(self.added & other.added or self.removed & other.removed)
+
+    def shares_tokens_with(self, other: "LineChange") -> bool:
+        """Return whether both changes add one same token, or remove one."""
+        return bool(
+            self.added_tokens & other.added_tokens or self.removed_tokens & other.removed_tokens
+        )
+
+
+@dataclass(frozen=True)
 class Footprint:
     """What an edit did, measured against the files that its patch should end with.
 
@@ -38,21 +84,16 @@ class Footprint:
     @classmethod
     def of(cls, step: EditStep, final: Mapping[str, bytes]) -> "Footprint":
         """Measure an edit that was made."""
-        removed: Counter[bytes] = Counter()
         stray_lines = 0
         is_progress = True
         for path in step.paths:
             before, after = step.before.get(path, b""), step.after.get(path, b"")
             wanted = final.get(path, b"")
-            if after == wanted:
-                removed += _tokens([before]) - _tokens([after])
-                continue
-            old_lines, new_lines = Counter(before.splitlines()), Counter(after.splitlines())
-            added = list((new_lines - old_lines).elements())
-            removed += _tokens((old_lines - new_lines).elements()) - _tokens(added)
-            stray_lines += sum(_squeezed(line) not in _squeezed_file(wanted) for line in added)
-            is_progress &= _distance(after, wanted) < _distance(before, wanted)
-        return cls(removed, stray_lines, is_progress)
+            if after != wanted:
+                added = LineChange.between([before], [after]).added
+                stray_lines += sum(line not in _squeezed_file(wanted) for line in added)
+                is_progress &= _distance(after, wanted) < _distance(before, wanted)
+        return cls(LineChange.of(step).removed_tokens, stray_lines, is_progress)
 
     @property
     def is_wanted(self) -> bool:

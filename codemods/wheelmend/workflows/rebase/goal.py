@@ -12,13 +12,16 @@ from packaging.version import Version
 
 from wheelmend.editing.edit import Edit, UnprovenError
 from wheelmend.editing.overlay import Overlay
-from wheelmend.merging.result import Conflict, Move
+from wheelmend.merging.release import merge_patch
+from wheelmend.merging.result import Conflict, Labels, MergedPatch, Move
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.transform import Transform
 from wheelmend.planner.steps import EditStep
+from wheelmend.workflows.rebase.git_merge import line_merge
 from wheelmend.workflows.rebase.task import Task
+from wheelmend.workflows.rebase.unsound import unsound_places
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,11 @@ class Goal:
         """The files that have a conflict."""
         return {conflict.path for conflict in self.conflicts}
 
+    @property
+    def clean_changes(self) -> dict[str, bytes | None]:
+        """The changes to the files that have no conflict."""
+        return {path: new for path, new in self.changes.items() if path not in self.conflicted}
+
 
 def find_goal(task: Task) -> Goal:
     """Merge a patch into the new release."""
@@ -58,14 +66,15 @@ def find_goal(task: Task) -> Goal:
         content = task.step.after.get(path)
         if content != before.get(path) and task.new_path(path) not in settled:
             changes[path] = content
-    merged = task.merge(before, changes)
+    merged = _merge(task, before, changes)
     goal = Goal(
         changes={**merged.changes, **settled},
         conflicts=merged.conflicts,
         moves=merged.moves,
         superseded=superseded,
     )
-    return _with_new_places(task, replace(goal, executable=_execute_bits(task, goal)))
+    goal = _with_new_places(task, replace(goal, executable=_execute_bits(task, goal)))
+    return replace(goal, conflicts=(*goal.conflicts, *unsound_places(task, goal.clean_changes)))
 
 
 def is_for_every_match(edit: Edit) -> bool:
@@ -73,6 +82,21 @@ def is_for_every_match(edit: Edit) -> bool:
     if isinstance(edit, DeleteFile):
         return edit.sha256 is None
     return isinstance(edit, Transform) or getattr(edit, "count", 1) == "all"
+
+
+def _merge(task: Task, before: Overlay, changes: Mapping[str, bytes | None]) -> MergedPatch:
+    """Merge changes to the base's files into the new release, whose `.dist-info` has a new name."""
+    renamed: dict[str, bytes | None] = {}
+    for path in changes:
+        if task.new_path(path) != path:
+            renamed.update({path: None, task.new_path(path): before.get(path)})
+    return merge_patch(
+        Overlay(before, renamed),
+        {task.new_path(path): content for path, content in changes.items()},
+        task.start.copy(),
+        line_merge=line_merge,
+        labels=Labels(task.patch.id, str(task.base.version), str(task.new.version)),
+    )
 
 
 def _past_superseded_backports(task: Task) -> tuple[Overlay, frozenset[int]]:
@@ -160,8 +184,7 @@ def _with_new_places(task: Task, goal: Goal) -> Goal:
 
     That holds for an edit of every match, and for one that only makes sure of something.
     """
-    changes = {path: new for path, new in goal.changes.items() if path not in goal.conflicted}
-    merged = replace(task.start.fork(), changes={**task.start.changes, **changes})
+    merged = replace(task.start.fork(), changes={**task.start.changes, **goal.clean_changes})
     files = merged
     for number, step in task.on_base.items():
         edit = task.patch.edits[number - 1]

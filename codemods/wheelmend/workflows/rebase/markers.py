@@ -1,14 +1,26 @@
 """Reads git's conflict markers."""
 
 import re
+from typing import Literal
 
 _MARKER = re.compile(rb"(<{7}|\|{7}|>{7})( |$)|={7}$")
-_CONFLICT = re.compile(rb"(?ms)^<{7} .*?^={7}\r?\n(.*?)^>{7} [^\n]*\n?")
+_CONFLICT = re.compile(
+    rb"""^<{7}\ [^\n]*\n (?P<ours>.*?)
+         ^\|{7}\ [^\n]*\n (?P<base>.*?)
+         ^={7}\r?\n (?P<theirs>.*?)
+         ^>{7}\ [^\n]*\n?""",
+    re.MULTILINE | re.DOTALL | re.VERBOSE,
+)
 
 
 def upstream_side(content: bytes) -> bytes:
     """Return a file in which each conflict has only its last side, which is upstream's."""
-    return _CONFLICT.sub(rb"\1", content)
+    return _CONFLICT.sub(rb"\g<theirs>", content)
+
+
+def sides(content: bytes, side: Literal["ours", "base"]) -> list[bytes]:
+    """Return one side of each conflict in a file."""
+    return [conflict[side] for conflict in _CONFLICT.finditer(content)]
 
 
 def marker_lines(content: bytes, *, own_lines: bytes) -> list[int]:

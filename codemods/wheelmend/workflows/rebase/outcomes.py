@@ -1,12 +1,14 @@
 """Names what became of each edit of a patch."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
 from wheelmend.capturing.draft import Table
 from wheelmend.editing.edit import alternatives
-from wheelmend.workflows.rebase.agreement import same_code
+from wheelmend.workflows.rebase.agreement import LineChange
 from wheelmend.workflows.rebase.goal import Goal
+from wheelmend.workflows.rebase.markers import sides
 from wheelmend.workflows.rebase.result import EditResult, RebasedEdit
 from wheelmend.workflows.rebase.selection import Selection, moves_of
 from wheelmend.workflows.rebase.task import Task
@@ -27,7 +29,7 @@ class Outcomes:
         for path in self.goal.conflicted:
             numbers = [number for number in results if path in self.files_of(number)]
             if all(results[number] is not EditResult.CONFLICT for number in numbers):
-                # Each edit merges by itself, and only together do they conflict.
+                # The markers hold no edit's own lines, as when a name that it uses is gone.
                 lost = [number for number in numbers if number not in self.selection.kept]
                 results.update(dict.fromkeys(lost or numbers, EditResult.CONFLICT))
         return results
@@ -59,19 +61,38 @@ class Outcomes:
             return EditResult.FOLLOWED
         if number in self.selection.kept:
             return EditResult.CARRIED
+        paths = self.files_of(number)
         open_files = {*self.selection.unfinished, *self.goal.conflicted}
-        if number in self.goal.superseded or open_files.isdisjoint(self.files_of(number)):
+        if number in self.goal.superseded or open_files.isdisjoint(paths):
             return EditResult.ABSORBED
         step = self.task.on_base.get(number)
         if step is None:
             return EditResult.MERGED
-        alone = self.task.merge(step.before, {path: step.after.get(path) for path in step.paths})
-        if any(conflict.path in self.goal.conflicted for conflict in alone.conflicts):
+        change = LineChange.of(step)
+        if change.shares_lines_with(self._in_dispute(paths)):
             return EditResult.CONFLICT
-        start = self.task.start
-        if all(same_code(path, new, start.get(path)) for path, new in alone.changes.items()):
+        released = [self.task.start.get(path, b"") for path in paths]
+        based = [self.task.step.before.get(path, b"") for path in step.paths]
+        if change.added and change.is_part_of(LineChange.between(based, released)):
             return EditResult.ABSORBED
-        return EditResult.MERGED
+        is_reordering = not change.added_tokens and not change.removed_tokens
+        if is_reordering or change.shares_tokens_with(self._left_to_do(paths)):
+            return EditResult.MERGED
+        return EditResult.ABSORBED
+
+    def _in_dispute(self, paths: Iterable[str]) -> LineChange:
+        """Return the patch's changes that stand between conflict markers in these files."""
+        disputed = self.goal.conflicted.intersection(paths)
+        content = b"\n".join(self.goal.changes.get(path) or b"" for path in disputed)
+        return LineChange.between(sides(content, "base"), sides(content, "ours"))
+
+    def _left_to_do(self, paths: Iterable[str]) -> LineChange:
+        """Return what the selected edits leave undone in these files."""
+        unfinished = [path for path in paths if path in self.selection.unfinished]
+        reached = [self.selection.files.get(path, b"") for path in unfinished]
+        return LineChange.between(
+            reached, [self.selection.wanted.get(path, b"") for path in unfinished]
+        )
 
 
 def named_file(keys: Table) -> str:

@@ -5,8 +5,6 @@ from dataclasses import dataclass, replace
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.errors import InputError
-from wheelmend.formats.text import PYTHON_SUFFIXES
-from wheelmend.planner.soundness import RedefinedNameError, UncheckedFileError, problems_in
 from wheelmend.progress import Reporter
 from wheelmend.workflows.rebase.folder import WorkFolder
 from wheelmend.workflows.rebase.goal import Goal
@@ -14,6 +12,7 @@ from wheelmend.workflows.rebase.markers import marker_lines
 from wheelmend.workflows.rebase.result import RebaseConflict
 from wheelmend.workflows.rebase.state import State, digest
 from wheelmend.workflows.rebase.task import Task
+from wheelmend.workflows.rebase.unsound import unsound_places
 
 
 @dataclass
@@ -92,21 +91,13 @@ class Resolution:
 
     def _problems(self, task: Task) -> Iterator[RebaseConflict]:
         """Yield the stray markers, and what would fail a build, such as a syntax error."""
-        patch = task.patch
+        unmarked = {}
         for path, content in sorted(self.files.items()):
-            if not content:
-                continue
             own_lines = b"\n".join(files.get(path, b"") for files in (task.start, task.step.after))
-            markers = marker_lines(content, own_lines=own_lines)
+            markers = marker_lines(content or b"", own_lines=own_lines)
             for line in markers:
-                yield RebaseConflict(patch.id, path, line, "a conflict marker remains")
-            if markers or not path.endswith(PYTHON_SUFFIXES):
-                continue
-            old = task.start.get(path)
-            for problem in problems_in(path, old, content, patch.about.allow_undefined):
-                is_allowed = (
-                    isinstance(problem, RedefinedNameError)
-                    and problem.name in patch.about.allow_redefined
-                )
-                if not is_allowed and not isinstance(problem, UncheckedFileError):
-                    yield RebaseConflict(patch.id, path, problem.line or 1, problem.what)
+                yield RebaseConflict(task.patch.id, path, line, "a conflict marker remains")
+            if not markers:
+                unmarked[path] = content
+        for place in unsound_places(task, unmarked):
+            yield RebaseConflict(task.patch.id, place.path, place.line, place.reason)

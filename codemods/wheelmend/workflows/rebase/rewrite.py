@@ -58,7 +58,7 @@ def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
     recaptured: set[str] = set()
     while True:
         selection = selector.select(without=recaptured)
-        writer = _Writer(task, Outcomes(task, goal, selection), selector.wanted, limits)
+        writer = _Writer(task, Outcomes(task, goal, selection), limits)
         rewritten, wrong = writer.replay(last=())
         if wrong:
             rewritten, wrong = writer.replay(last=wrong)
@@ -98,7 +98,6 @@ class _Writer:
 
     task: Task
     outcomes: Outcomes
-    wanted: Overlay
     limits: Limits
     captured: CapturedPatch | None = field(init=False)
 
@@ -130,7 +129,7 @@ class _Writer:
                 wrong.add(path)
         for path in selection.unfinished:
             is_reworded = captured is not None and path in captured.reworded
-            if files.get(path) != self.wanted.get(path) and not is_reworded:
+            if files.get(path) != selection.wanted.get(path) and not is_reworded:
                 wrong.add(path)
         return Rewritten(patch, payloads, executables, files, self.outcomes), wrong
 
@@ -155,8 +154,8 @@ class _Writer:
 
     def _capture(self) -> CapturedPatch:
         """Capture what the selected edits leave undone."""
-        task, selection, wanted = self.task, self.outcomes.selection, self.wanted
-        files = selection.files.copy()
+        task, selection = self.task, self.outcomes.selection
+        files, wanted = selection.files.copy(), selection.wanted
         modes = {}
         for path in selection.unfinished:
             if path in wanted and wanted.is_executable(path) != files.is_executable(path):

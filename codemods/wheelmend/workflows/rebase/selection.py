@@ -29,12 +29,14 @@ class Selection:
 
     Attributes:
         files: The new release with those edits made.
+        wanted: The files to reach.
         kept: The files that each of them changes, by its number.
         followed: The names that some of them need for that.
         unfinished: The files that those edits do not bring to the goal.
     """
 
     files: Workspace
+    wanted: Overlay
     kept: dict[int, tuple[str, ...]] = field(default_factory=dict)
     followed: dict[int, Names] = field(default_factory=dict)
     unfinished: list[str] = field(default_factory=list)
@@ -66,9 +68,10 @@ class Selector:
         as_written = task.attempt(task.edits, task.start)
         doubtful = self._unfinished(as_written.workspace)
         if not doubtful and not without and all(map(self._did_its_work, as_written.steps)):
-            return Selection(as_written.workspace, {s.number: s.paths for s in as_written.steps})
+            kept = {step.number: step.paths for step in as_written.steps}
+            return Selection(as_written.workspace, self._wanted, kept)
 
-        selection = Selection(task.start)
+        selection = Selection(task.start, self._wanted)
         for number, edit in task.edits.items():
             for names in ({}, *self._new_names(number)):
                 attempt = task.attempt({number: structs.replace(edit, **names)}, selection.files)
@@ -88,7 +91,7 @@ class Selector:
         return selection
 
     @cached_property
-    def wanted(self) -> Overlay:
+    def _wanted(self) -> Overlay:
         """The files to reach. Where there is a conflict, they have upstream's code."""
         changes = dict(self.goal.changes)
         for path in self.goal.conflicted:
@@ -97,7 +100,7 @@ class Selector:
 
     def _unfinished(self, files: Workspace) -> list[str]:
         """Return the files that differ from the goal. The layout of merged code may differ."""
-        wanted = self.wanted
+        wanted = self._wanted
         paths = {*wanted.changes, *wanted.executable, *files.written_since(self.task.start)}
         unfinished = []
         for path in sorted(paths):
@@ -119,14 +122,14 @@ class Selector:
 
     def _agrees(self, step: EditStep) -> bool:
         """Return whether an edit made a part of the merge's changes, and nothing else."""
-        footprint = Footprint.of(step, self.wanted)
+        footprint = Footprint.of(step, self._wanted)
         base_step = self.task.on_base.get(step.number)
         if base_step is None or not base_step.paths:
             return footprint.is_wanted
         on_base = Footprint.of(base_step, self.task.step.after)
         takes_upstreams_code = not footprint.removed <= on_base.removed
         if takes_upstreams_code and not is_for_every_match(self.task.edits[step.number]):
-            return all(step.after.get(path) == self.wanted.get(path) for path in step.paths)
+            return all(step.after.get(path) == self._wanted.get(path) for path in step.paths)
         return footprint.is_like(on_base)
 
     def _new_names(self, number: int) -> Iterator[Names]:

@@ -10,15 +10,12 @@ from wheelmend.editing.edit import Edit
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.paths import data_folder_for, installed_path, rename_top
-from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Labels, MergedPatch
 from wheelmend.patterns.document import Document
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.steps import EditStep, PatchStep
 from wheelmend.progress import Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.workflows.rebase.git_merge import line_merge
 from wheelmend.workflows.rebase.release import Release
 
 _VERSIONED_FOLDER = re.compile(r"[^/]+\.(dist-info|data)(?=/)")
@@ -66,20 +63,6 @@ class Task:
             folder = dist_info if versioned[1] == "dist-info" else data_folder_for(dist_info)
             path = rename_top(path, {versioned[0]: folder})
         return self.start.stored_path(installed_path(path))
-
-    def merge(self, before: Overlay, changes: Mapping[str, bytes | None]) -> MergedPatch:
-        """Merge changes to the base's files into the new release."""
-        renamed: dict[str, bytes | None] = {}
-        for path in changes:
-            if self.new_path(path) != path:
-                renamed.update({path: None, self.new_path(path): before.get(path)})
-        return merge_patch(
-            Overlay(before, renamed),
-            {self.new_path(path): content for path, content in changes.items()},
-            self.start.copy(),
-            line_merge=line_merge,
-            labels=Labels(self.patch.id, str(self.base.version), str(self.new.version)),
-        )
 
     def attempt(self, edits: Mapping[int, Edit], files: Workspace) -> Attempt:
         """Make some of the patch's edits on a fork of these files."""
