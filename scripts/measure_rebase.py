@@ -114,6 +114,9 @@ def measure(pair: str, seed: int, line_length: int, keep: Path | None) -> Counte
     for layout, upstream in (("plain", theirs), ("reformatted", reformatted(theirs, line_length))):
         merged = merge_patch(old, ours, new | upstream, line_merge=line_merge, labels=Labels())
         reasons = {conflict.path: conflict.reason for conflict in merged.conflicts}
+        for move in merged.moves:  # a change that followed moved code may conflict there
+            if move.new_path in reasons:
+                reasons.setdefault(move.old_path, reasons[move.new_path])
         for path in ours:
             content = merged.changes.get(path, upstream[path])
             by_git = line_merge(old[path], ours[path], upstream[path], Labels())

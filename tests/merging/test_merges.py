@@ -95,6 +95,12 @@ STATEMENTS = {
         ["if a:", "    f(c)"],
         ["if a and b:", "    f(c)"],
     ),
+    "headers that upstream swapped": (
+        ["if a.x:", "    f(b, c, d)", "if a.y:", "    g(b, c, d)"],
+        ["if a.x:", "    f(b, c, e)", "if a.y:", "    g(b, c, d)"],
+        ["if a.y:", "    f(b, c, d)", "if a.x:", "    g(b, c, d)"],
+        ["if a.y:", "    f(b, c, e)", "if a.x:", "    g(b, c, d)"],
+    ),
     "a new first branch": (
         ["if a.x:", "    f(a, b)"],
         ["if a.x or c:", "    f(a, b)"],

@@ -1,7 +1,7 @@
 """Works out which element of a list became which, for statements, items and lines alike."""
 
 from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections.abc import Hashable, Iterable, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
 from itertools import product
@@ -50,6 +50,11 @@ class Element:
     @cached_property
     def head(self) -> Hashable:
         """What suggests its identity, such as an assignment's target or an `if`'s condition."""
+        return None
+
+    @cached_property
+    def body_key(self) -> Hashable:
+        """The key of what stands below its header, if it has one."""
         return None
 
     @cached_property
@@ -119,6 +124,10 @@ def _similar_pairs(
         return {}
     scores = {(i, j): _score(old[i], new[j]) for i, j in product(removed, added)}
     scores = {pair: score for pair, score in scores.items() if score >= _MIN_SIMILARITY}
+    others = [old[i] for i in removed]
+    for i, j in list(scores):
+        if has_body_of_another(old[i], new[j], others):
+            del scores[i, j]
     in_step = set(zip(removed, added, strict=True)) if len(removed) == len(added) else set()
     pairs: dict[int, int] = {}
     while scores:
@@ -131,6 +140,13 @@ def _similar_pairs(
         else:
             scores = {(x, y): score for (x, y), score in scores.items() if x != i and y != j}
     return pairs
+
+
+def has_body_of_another(old: Element, new: Element, others: Iterable[Element]) -> bool:
+    """Return whether a new element has one old element's header, and the body of another."""
+    if new.body_key is None or new.body_key == old.body_key or new.name is not None:
+        return False
+    return any(new.body_key == other.body_key for other in others)
 
 
 def _score(old: Element, new: Element) -> float:

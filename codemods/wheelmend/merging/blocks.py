@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Sequence
 
 from wheelmend.merging.comments import with_comments
@@ -28,7 +29,7 @@ class BlockMerger:
     ) -> str:
         """Return the merged lines of neighbouring entries, with this indentation."""
         slots = merge_sequences(base, ours, theirs)
-        repeated = _added_twice(slots)
+        repeated = _added_twice(slots, ours)
         draft = ""
         previous: Kept[Entry] | None = None
         for slot in slots:
@@ -122,11 +123,18 @@ class BlockMerger:
         return merged.content.decode() if merged.is_clean else ""
 
 
-def _added_twice(slots: Sequence[Kept[Entry] | Disputed[Entry]]) -> list[Entry]:
-    """Return our new statements that upstream added too, but elsewhere. They would run twice."""
+def _added_twice(
+    slots: Sequence[Kept[Entry] | Disputed[Entry]], block: Sequence[Entry]
+) -> list[Entry]:
+    """Return our new statements that upstream added too, but elsewhere. They would run twice.
+
+    `duplicates.py` keeps one copy of a declaration, unless its name is there more often anyway.
+    """
+    names = Counter(entry.name for entry in block if entry.name)
     added = [slot for slot in slots if isinstance(slot, Kept) and not slot.base]
     ours = [slot.ours for slot in added if slot.ours and not slot.theirs]
-    ours = [entry for entry in ours if not entry.is_comment and not entry.is_unordered]
+    ours = [entry for entry in ours if not entry.is_comment]
+    ours = [entry for entry in ours if not entry.is_unordered or names[entry.name] > 1]
     if not ours:
         return []
     theirs = {slot.theirs.key for slot in added if slot.theirs and not slot.ours}

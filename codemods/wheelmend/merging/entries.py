@@ -149,6 +149,10 @@ class Entry(Element):
         return "return" if isinstance(node, ast.Return) else None
 
     @cached_property
+    def body_key(self) -> Hashable:
+        return None if self.is_leaf else code_key(getattr(self.node, "body", None))
+
+    @cached_property
     def words(self) -> Counter[str]:
         if isinstance(self.node, Import):
             return Counter(alias.asname or alias.name for alias in self.node.names)

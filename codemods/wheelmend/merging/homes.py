@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from wheelmend.merging.alignment import align, similarity
+from wheelmend.merging.alignment import align, has_body_of_another, similarity
 from wheelmend.merging.entries import Entry, Import, Role
 from wheelmend.planner.bindings import Definition
 
@@ -116,13 +116,13 @@ def _search_texts(entry: Entry) -> list[str]:
 def _only_best(
     entry: Entry,
     candidates: Iterable[Entry],
-    removed: Iterable[Entry],
+    removed: Sequence[Entry],
     score: Callable[[Entry, Entry], float],
 ) -> Entry | None:
     """Return the candidate that is clearly most like the entry, and like no other removed one."""
     scores = {one: score(entry, one) for one in candidates}
     best = max(scores, key=scores.__getitem__, default=None)
-    if best is None or not scores[best]:
+    if best is None or not scores[best] or has_body_of_another(entry, best, removed):
         return None
     rivals = [value for one, value in scores.items() if one is not best]
     rivals += [score(one, best) for one in removed if one.start != entry.start]
