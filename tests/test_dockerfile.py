@@ -6,35 +6,20 @@ import re
 import shutil
 import subprocess
 import sys
-import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
 
 import pytest
-from uv import find_uv_bin
 
-from tests.support.installs import write_files
+from tests.support.images import copy_context, write_base
 from tests.support.wheels import make_wheel
 from wheelmend.workflows.build import build
 from wheelmend.workflows.vendors.load import load_vendor
 
 pytestmark = pytest.mark.containers
 
-ROOT = Path(__file__).parents[1]
-CONTEXT = ("Dockerfile", ".dockerignore", "pyproject.toml", "README.md", "LICENSE")
 VERIFY = "python3 /opt/wheelmend/dist/wheelmend_verify.py"
-PYTHON_HOME = Path(sys.base_prefix).resolve()
 
-# The folder of wheels stands in for an index, so that the builds need no network.
-BASE = f"""\
-FROM scratch
-COPY root /
-ENV PATH=/opt/venv/bin:/bin PIP_NO_INDEX=1 PIP_FIND_LINKS=/wheels PIP_CONSTRAINT=/pins.txt
-RUN chmod 1777 /tmp && echo 'pip>=1' > /pins.txt \\
- && {PYTHON_HOME}/bin/python3.{sys.version_info.minor} -m venv /opt/venv \\
- && pip install --no-deps vllm-kunlun
-WORKDIR /workspace
-"""
 # The user has a home, which pip falls back to. pip.conf pins torch, and rejects the fixed wheel.
 NON_ROOT = """\
 ENV PIP_CONSTRAINT="" HOME=/home/app
@@ -82,57 +67,13 @@ def succeeded(result):
     return result.stdout
 
 
-def copy_system(root):
-    """This Python, a shell and a few programs, with the libraries that they load."""
-    library = Path(sysconfig.get_path("stdlib")).resolve()
-    unneeded = shutil.ignore_patterns("site-packages", "test", "config-*", "__pycache__", "idlelib")
-    shutil.copytree(library, f"{root}{library}", ignore=unneeded)
-    python = PYTHON_HOME / f"bin/python3.{sys.version_info.minor}"
-    files = {
-        f"/bin/{name}": shutil.which(name) for name in ("sh", "chmod", "cp", "ls", "mkdir", "rm")
-    }
-    files |= {str(python): python, "/bin/uv": find_uv_bin()}
-    programs = [*files.values(), *library.glob("lib-dynload/*.so")]
-    loaded = subprocess.run(["ldd", *programs], capture_output=True, text=True).stdout
-    files |= {path: path for path in re.findall(r"(/\S+) \(0x", loaded)}
-    for name in ("libstdc++.so.6", "libgcc_s.so.1", "libdl.so.2", "libpthread.so.0", "librt.so.1"):
-        libc = next(Path(path) for path in files if path.endswith("/libc.so.6"))
-        files[str(libc.with_name(name))] = libc.with_name(name)  # What manylinux wheels expect.
-    for target, source in files.items():
-        Path(root + target).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(source, root + target)
-    Path(root, "tmp").mkdir(exist_ok=True)
-
-
-def copy_context(folder):
-    folder.mkdir()
-    write_files(folder, {".ci/requirements.txt": (ROOT / ".ci/requirements.txt").read_bytes()})
-    for name in CONTEXT:
-        shutil.copy(ROOT / name, folder)
-    for name in ("codemods", "vendor_specs"):
-        shutil.copytree(ROOT / name, folder / name, ignore=shutil.ignore_patterns("*.egg-info"))
-    return folder
-
-
 @pytest.fixture(scope="module")
 def buildah(tmp_path_factory):
     folder = tmp_path_factory.mktemp("images")
-    copy_system(str(folder / "base/root"))
-    download = [
-        sys.executable,
-        "-m",
-        "pip",
-        "download",
-        "--quiet",
-        "-d",
-        folder / "base/root/wheels",
-    ]
-    subprocess.run([*download, copy_context(folder / "project"), "setuptools"], check=True)
-    subprocess.run([*download, "--no-deps", "vllm-kunlun==0.11.1"], check=True)
+    write_base(folder)
     others = folder / "base/root/others"
     make_wheel(others, {"vllm_kunlun/_kunlun.so": ""}, name="vllm-kunlun", version="0.15")
     make_wheel(others, {"torch.py": ""}, name="torch", version="9")
-    (folder / "base/Dockerfile").write_text(BASE)
     buildah = Buildah(folder)
     succeeded(buildah.build(folder / "base", "base"))
     yield buildah

@@ -1,23 +1,37 @@
 """The manual is true: its generated pages are fresh, its links lead somewhere, its commands run."""
 
-import os
 import re
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
 from scripts.generate_docs import pages
+from tests.support.images import write_base
+from tests.support.manual import Reader, blocks
+from tests.support.podman import isolated_podman, podman
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
 PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
+# The pages of one session are followed in order, in one folder.
+SESSIONS = [
+    pytest.param("../README.md"),
+    pytest.param("tutorial.md"),
+    pytest.param("audit.md", marks=pytest.mark.vendors),
+    pytest.param("checks.md", marks=pytest.mark.vendors),
+    pytest.param("repository.md", marks=pytest.mark.vendors),
+    pytest.param("../README.md installing.md", marks=pytest.mark.vendors),
+]
+CONTAINER_SESSION = "images.md hotfix.md"
 
-def blocks(page, language):
-    found = re.findall(r"(?ms)^```(\w*)\n(.*?)^```$", page.read_text())
-    return [body for kind, body in found if kind == language]
+
+def follow(names, folder):
+    reader = Reader(folder)
+    for name in names.split():
+        assert blocks(DOCS / name, "console")
+        differences = reader.follow(DOCS / name)
+        assert not differences, "\n".join(differences)
 
 
 @pytest.mark.parametrize("name", pages())
@@ -43,36 +57,55 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-@pytest.mark.parametrize(
-    "page", [ROOT / "README.md", DOCS / "cookbook.md"], ids=lambda page: page.name
-)
-def test_quoted_patches_are_the_tested_ones(page):
-    assert blocks(page, "toml")
-    for block in blocks(page, "toml"):
+def test_the_cookbook_quotes_the_tested_patches():
+    quoted = blocks(DOCS / "cookbook.md", "toml")
+    assert quoted
+    for block in quoted:
         label, _, spec = block.partition("\n")
-        homes = [
-            home / label.removeprefix("# ") for home in (ROOT, ROOT / "tests/real_edits/specs")
-        ]
-        assert [path.read_text() for path in homes if path.exists()] == [spec]
+        assert (ROOT / "tests/real_edits/specs" / label.removeprefix("# ")).read_text() == spec
 
 
 @pytest.mark.releases
-def test_the_tutorial_runs_and_prints_what_it_shows(tmp_path):
-    page = DOCS / "tutorial.md"
-    path = os.pathsep.join([str(Path(sys.executable).parent), os.environ["PATH"]])
-    script = "".join(blocks(page, "sh"))
-    result = subprocess.run(
-        ["bash", "-euc", script],
-        cwd=tmp_path,
-        env=os.environ | {"PATH": path},
-        capture_output=True,
-        text=True,
-        check=False,
-    )
-    assert result.returncode == 0, result.stderr
-    assert [shown for shown in blocks(page, "") if shown not in result.stdout] == []
-    written = (tmp_path / "vendor_specs/gradio_client/boolean_schema.toml").read_text()
-    assert [written.replace(">=1.2,<=", "==")] == blocks(page, "toml")
+@pytest.mark.parametrize("names", SESSIONS)
+def test_commands_print_what_the_page_shows(names, tmp_path):
+    follow(names, tmp_path)
+
+
+@pytest.mark.containers
+def test_container_commands_print_what_the_page_shows(tmp_path, monkeypatch):
+    isolated_podman(monkeypatch, tmp_path)
+    monkeypatch.setenv("BUILDAH_ISOLATION", "chroot")
+    write_base(tmp_path)
+    (tmp_path / "reader").mkdir()
+    try:
+        podman("build", "--tag=vendor-image", tmp_path / "base")
+        podman("create", "--name=inference", "vendor-image", "sh")
+        follow(CONTAINER_SESSION, tmp_path / "reader")
+    finally:
+        podman("rmi", "--all", "--force")
+
+
+def test_every_page_with_commands_is_followed():
+    sessions = [CONTAINER_SESSION, *(session.values[0] for session in SESSIONS)]
+    followed = {Path(name).name for name in " ".join(sessions).split()}
+    assert {page.name for page in PAGES if blocks(page, "console")} == followed
+
+
+@pytest.mark.parametrize(
+    ("session", "differs"),
+    [
+        ("$ echo one \\\n> two three\none ...\n", False),
+        ("$ echo one\ntwo\n", True),
+        ("$ echo one\n", True),
+        ("$ false\n...\n", True),
+        ("$ echo error: no\nerror: no\n", True),
+        ("$ echo error: no >&2; false\nerror: no\n", False),
+    ],
+)
+def test_the_reader_notices_other_output_and_another_status(session, differs, tmp_path):
+    page = tmp_path / "page.md"
+    page.write_text(f"```console\n{session}```\n")
+    assert bool(Reader(tmp_path).follow(page)) == differs
 
 
 @pytest.mark.releases

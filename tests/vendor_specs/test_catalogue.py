@@ -29,7 +29,7 @@ def test_the_table_lists_exactly_the_shipped_patches():
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_a_row_gives_its_patchs_own_range(name):
-    _symptom, versions, _check = rows()[name]
+    _symptom, versions = rows()[name]
     assert f"`{SHIPPED[name][1].about.versions}`" in versions
 
 
