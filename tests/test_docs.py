@@ -19,6 +19,8 @@ SESSIONS = [
     pytest.param("../README.md"),
     pytest.param("tutorial.md"),
     pytest.param("audit.md", marks=pytest.mark.vendors),
+    pytest.param("capture.md", marks=pytest.mark.vendors),
+    pytest.param("upgrading.md", marks=pytest.mark.vendors),
     pytest.param("checks.md", marks=pytest.mark.vendors),
     pytest.param("repository.md", marks=pytest.mark.vendors),
     pytest.param("../README.md installing.md", marks=pytest.mark.vendors),
