@@ -13,7 +13,7 @@ import msgspec
 from msgspec.structs import FieldInfo
 
 from wheelmend.auditing.rules.registry import RULES
-from wheelmend.cli.help import VENDOR_HELP, Step
+from wheelmend.cli.help import VENDOR_HELP, HelpSection
 from wheelmend.cli.main import COMMANDS, cli
 from wheelmend.cli.options import source_options
 from wheelmend.cli.subcommand import Subcommand
@@ -110,7 +110,7 @@ def _commands() -> Iterator[str]:
     yield COMMANDS_INTRODUCTION
     yield "| Step | Commands |\n|---|---|"
     ordered: list[Subcommand] = []
-    for step in Step:
+    for step in HelpSection:
         of_step = [command for command in commands if command.step is step]
         yield f"| {step.value} | {_links(str(command.name) for command in of_step)} |"
         ordered += of_step

@@ -6,7 +6,7 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.main import COMMANDS, cli
 
 
@@ -28,7 +28,7 @@ def test_commands_stand_under_their_steps():
 
 
 def test_only_housekeeping_has_no_step():
-    others = {name for name in COMMANDS if command_named(name).step is Step.OTHER}
+    others = {name for name in COMMANDS if command_named(name).step is HelpSection.OTHER}
     assert others == {"cache", "list", "schema"}
 
 

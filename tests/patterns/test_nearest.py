@@ -4,8 +4,9 @@ import libcst as cst
 import pytest
 
 from wheelmend.patterns.nearest import nearest
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 MODULE = cst.parse_module(
     """

@@ -12,7 +12,8 @@ from tests.wheels.mending import FILES, METADATA, Warnings, mend, python_output
 from wheelmend.errors import InputError, WheelmendError
 from wheelmend.wheels import limits
 from wheelmend.wheels.integrity import audit_wheel
-from wheelmend.wheels.reader import HashMismatchError, open_wheel, read_wheel
+from wheelmend.wheels.reader import open_wheel, read_wheel
+from wheelmend.wheels.verification import HashMismatchError
 
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
 

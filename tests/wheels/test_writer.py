@@ -13,7 +13,8 @@ from tests.wheels.mending import FILES, FIX, METADATA, mend, names_in, plan_of, 
 from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.wheels.integrity import audit_wheel
-from wheelmend.wheels.reader import HashMismatchError, open_wheel, read_wheel
+from wheelmend.wheels.reader import open_wheel, read_wheel
+from wheelmend.wheels.verification import HashMismatchError
 from wheelmend.wheels.writer import write_mended
 
 LARGE_FILES = {f"acme/{name}.so": random.Random(name).randbytes(300_000) for name in "abc"}

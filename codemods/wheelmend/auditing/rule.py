@@ -11,7 +11,7 @@ from wheelmend.auditing.finding import EditKeys, Finding, Severity
 
 
 @dataclass(frozen=True)
-class Example:
+class RuleExample:
     """An entry in the reference, and a test.
 
     Attributes:
@@ -33,7 +33,7 @@ class Rule:
 
     name: ClassVar[str]
     severity: ClassVar[Severity] = Severity.ERROR
-    examples: ClassVar[Sequence[Example]]
+    examples: ClassVar[Sequence[RuleExample]]
 
     analysis: Analysis
 

@@ -12,9 +12,10 @@ from wheelmend.capturing.render import as_code, bare_item, header_of, length_of
 from wheelmend.editing.imports import Imported, imported_by
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import members_of
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.statements import Span, Statement
-from wheelmend.patterns.tree import code_of, descendants
+from wheelmend.patterns.tree import descendants
 
 
 def import_edits(old: Sequence[Statement], new: Sequence[Statement]) -> Iterator[Table]:

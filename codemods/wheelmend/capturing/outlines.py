@@ -20,8 +20,9 @@ from wheelmend.capturing.render import (
     substituted,
 )
 from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.statements import Definition, Statement
-from wheelmend.patterns.tree import Place, code_of, descendants
+from wheelmend.patterns.tree import Place, descendants
 
 _MAX_QUOTED_LINES = 8
 _LONG_WORD = 12  # characters

@@ -32,10 +32,11 @@ from wheelmend.patterns.clauses import BRANCH_FIELDS
 from wheelmend.patterns.indentation import hanging_indent
 from wheelmend.patterns.items import ItemList, Slot
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.shape import same, shape_of
 from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.statements import Definition, Span
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 _LINES_PER_EDIT = 4
 _LONG_CODE = 6  # lines

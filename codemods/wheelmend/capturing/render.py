@@ -6,9 +6,16 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.patterns.nodes import rough_code_of
+from wheelmend.patterns.nodes import (
+    NodeT,
+    code_of,
+    content_fields,
+    map_children,
+    map_tree,
+    rough_code_of,
+)
 from wheelmend.patterns.statements import is_elif
-from wheelmend.patterns.tree import NodeT, Place, code_of, content_fields, map_children, map_tree
+from wheelmend.patterns.tree import Place
 
 _WIDTH = 88
 _BREAK = "\f"  # marks where a line break was; LibCST takes it for whitespace

@@ -8,9 +8,10 @@ import libcst as cst
 
 from wheelmend.capturing.alignment import blocks_in
 from wheelmend.capturing.render import Placeholder, substituted, with_nodes
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Statement, statements_of
-from wheelmend.patterns.tree import code_of, descendants
+from wheelmend.patterns.tree import descendants
 
 
 def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any], list[Any]]:

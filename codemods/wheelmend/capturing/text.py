@@ -9,7 +9,8 @@ import libcst as cst
 
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.formats.text import encoding_of
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.tree import Place
 
 _MIN_MATCH_LENGTH = 12  # characters of context, so that it is not found elsewhere by chance
 _MAX_GAP = 2  # changes with no more lines than this between them make one edit

@@ -11,7 +11,7 @@ VENDOR_HELP = (
 )
 
 
-class Step(Enum):
+class HelpSection(Enum):
     """A step in the life of a fix. Its value is the heading of its commands."""
 
     SET_UP = "Set up a repository"
@@ -24,10 +24,10 @@ class Step(Enum):
 
 
 def write_commands(
-    formatter: click.HelpFormatter, commands: Iterable[tuple[Step, click.Command]]
+    formatter: click.HelpFormatter, commands: Iterable[tuple[HelpSection, click.Command]]
 ) -> None:
     """Write each step with its commands, and the first sentence of each command's help."""
-    rows: dict[Step, list[tuple[str, str]]] = {step: [] for step in Step}
+    rows: dict[HelpSection, list[tuple[str, str]]] = {step: [] for step in HelpSection}
     for step, command in commands:
         # Names of one width line up the sentences of all steps.
         rows[step].append((f"{command.name:8}", command.get_short_help_str(limit=200)))

@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from wheelmend.cli.help import VENDOR_HELP, Step, write_examples
+from wheelmend.cli.help import VENDOR_HELP, HelpSection, write_examples
 from wheelmend.cli.printer import Printer
 
 
@@ -16,7 +16,7 @@ class Subcommand(click.Command):
         self,
         name: str,
         *,
-        step: Step,
+        step: HelpSection,
         examples: Sequence[str],
         has_markdown: bool,
         failure_keys: Mapping[str, object],
@@ -60,7 +60,7 @@ class Subcommand(click.Command):
 def subcommand(
     name: str,
     *,
-    step: Step = Step.OTHER,
+    step: HelpSection = HelpSection.OTHER,
     examples: Sequence[str] = (),
     has_markdown: bool = False,
     failure_keys: Mapping[str, object] | None = None,

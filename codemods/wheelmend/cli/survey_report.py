@@ -11,7 +11,7 @@ from wheelmend.cli.messages import error_json, error_text
 from wheelmend.cli.output import one_line, say, say_block, say_table, say_verbatim
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
-from wheelmend.workflows.survey.result import Entry, Finding, Release, Survey
+from wheelmend.workflows.survey.result import Survey, SurveyedRelease, SurveyEntry, SurveyFinding
 
 _OUT_OF_RANGE = {
     Outcome.APPLIED: "(would apply)",
@@ -111,7 +111,7 @@ def _rows(survey: Survey) -> list[list[str]]:
     return rows
 
 
-def _label(release: Release) -> str:
+def _label(release: SurveyedRelease) -> str:
     """Return a release's version, with notes such as "(yanked)"."""
     notes = []
     if release.yanked:
@@ -125,7 +125,7 @@ def _label(release: Release) -> str:
     return f"{release.version} ({', '.join(notes)})"
 
 
-def _cell(entry: Entry) -> str:
+def _cell(entry: SurveyEntry) -> str:
     if entry.fit is Outcome.ALREADY_APPLIED and not entry.proven:
         return "already_applied, unproven" if entry.in_range else "(may have the fix)"
     if not entry.in_range:
@@ -139,11 +139,11 @@ def _needs_legend(survey: Survey) -> bool:
     return any(entry.fit and not entry.in_range for entry in entries)
 
 
-def _title(finding: Finding) -> str:
+def _title(finding: SurveyFinding) -> str:
     return f"{finding.patch.id}, for {finding.patch.range}"
 
 
-def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
+def _sentences(finding: SurveyFinding, survey: Survey) -> Iterator[str]:
     """Yield what was found for a patch. The last sentence introduces `_reasons`."""
     if finding.applies:
         yield f"Applies to {name_releases(finding.applies, survey)}."
@@ -171,7 +171,7 @@ def _sentences(finding: Finding, survey: Survey) -> Iterator[str]:
         yield f"First breaks on {release.version}{beyond}{unbuilt}:"
 
 
-def _reasons(finding: Finding) -> list[str]:
+def _reasons(finding: SurveyFinding) -> list[str]:
     """Return the problems on the first release that breaks a patch.
 
     If that release is outside the patch's range, only the first few are returned.
@@ -195,7 +195,7 @@ def _unread(survey: Survey) -> list[tuple[str, WheelmendError]]:
     return [(name_releases(versions, survey), error) for error, versions in causes.items()]
 
 
-def _release_json(release: Release) -> dict[str, object]:
+def _release_json(release: SurveyedRelease) -> dict[str, object]:
     return {
         "version": str(release.version),
         "patches": [
@@ -215,7 +215,7 @@ def _release_json(release: Release) -> dict[str, object]:
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, object]:
+def _finding_json(finding: SurveyFinding) -> dict[str, object]:
     return {
         "id": finding.patch.id,
         "versions": finding.patch.about.versions,

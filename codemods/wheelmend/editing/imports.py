@@ -13,6 +13,7 @@ from wheelmend.errors import SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, members_of
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.snippet import parse_snippet
 from wheelmend.patterns.statements import (
@@ -22,7 +23,7 @@ from wheelmend.patterns.statements import (
     statement_places,
     statements_of,
 )
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 ImportStatement = cst.Import | cst.ImportFrom
 

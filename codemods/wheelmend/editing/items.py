@@ -25,10 +25,11 @@ from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.snippet import Snippet, parse_items
 from wheelmend.patterns.terms import indexes_with
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
 ItemPatterns = Annotated[

@@ -24,6 +24,7 @@ from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.lists import CommaList
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
     Definition,
@@ -33,7 +34,7 @@ from wheelmend.patterns.statements import (
     statement_places,
     statements_of,
 )
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 
 class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):

@@ -22,10 +22,11 @@ from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located
 from wheelmend.patterns.items import Slot
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.terms import indexes_with, terms_in
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 
 class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):

@@ -18,8 +18,8 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
 from wheelmend.editing.search import Region, errors_are_brief, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.tree import code_of
 
 
 class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):

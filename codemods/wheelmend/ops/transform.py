@@ -25,7 +25,7 @@ from wheelmend.editing.globs import check_payload
 from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, located
-from wheelmend.patterns.tree import code_of
+from wheelmend.patterns.nodes import code_of
 
 
 class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):

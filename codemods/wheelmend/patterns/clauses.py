@@ -6,8 +6,9 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.statements import is_elif
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 BRANCH_FIELDS = ("handlers", "orelse", "finalbody", "cases")
 _Handler = cst.ExceptHandler | cst.ExceptStarHandler

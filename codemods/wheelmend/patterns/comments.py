@@ -6,9 +6,10 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.patterns.clauses import clause_places
+from wheelmend.patterns.nodes import map_tree
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
-from wheelmend.patterns.tree import Place, map_tree
+from wheelmend.patterns.tree import Place
 
 
 def with_comments_of(old: Sequence[Statement], new: Sequence[Statement]) -> list[Statement]:

@@ -9,10 +9,11 @@ from typing import NamedTuple
 import libcst as cst
 
 from wheelmend.patterns.clauses import header_of, is_later_clause
+from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.statements import Block, statement_places
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 _COMPARED_WORDS = 100
 _SHORTLIST = 20

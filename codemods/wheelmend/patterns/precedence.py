@@ -5,7 +5,8 @@ from enum import IntEnum, auto
 
 import libcst as cst
 
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.tree import Place
 
 
 class _Precedence(IntEnum):

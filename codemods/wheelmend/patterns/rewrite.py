@@ -12,6 +12,7 @@ from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.holes import WHOLE_MATCH, Hole, core_of, statement_hole
 from wheelmend.patterns.indentation import hanging_indent, indented
+from wheelmend.patterns.nodes import map_tree
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.roles import case_value, is_case_value
@@ -20,7 +21,7 @@ from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Form, Snippet
 from wheelmend.patterns.statements import Definition, Span, Statement, lines_of
 from wheelmend.patterns.template import TemplateRenderer, check_template
-from wheelmend.patterns.tree import Place, descendants, map_tree
+from wheelmend.patterns.tree import Place, descendants
 
 _INHERITED = frozenset({"decorators", "returns"})
 _COMMON_VALUES = frozenset({"True", "False", "None", "0", "1", '""', "''", "_"})

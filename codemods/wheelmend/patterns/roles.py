@@ -3,7 +3,8 @@
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.tree import Place
 
 _LABEL_FIELDS = frozenset({"attr", "keyword", "name", "names", "module", "rest"})
 _SINGLETONS = frozenset({"None", "True", "False"})

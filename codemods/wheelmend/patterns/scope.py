@@ -15,11 +15,11 @@ import libcst as cst
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, header_of
 from wheelmend.patterns.folding import lacks_words
-from wheelmend.patterns.nodes import block_fields
+from wheelmend.patterns.nodes import block_fields, code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import parse_items
 from wheelmend.patterns.statements import Block, Definition
-from wheelmend.patterns.tree import Place, code_of
+from wheelmend.patterns.tree import Place
 
 _STEP = re.compile(
     r"(?P<name>[\w*]+)(?:\[(?P<qualifier>.+?)\](?=\.[\w*]|$))?(?:\.(?!$)|$)", re.DOTALL

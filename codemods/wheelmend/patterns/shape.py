@@ -15,9 +15,8 @@ import libcst as cst
 
 from wheelmend.patterns.folding import FoldedBlock
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import is_node
+from wheelmend.patterns.nodes import content_fields, is_node
 from wheelmend.patterns.statements import Block, statements_of
-from wheelmend.patterns.tree import content_fields
 
 
 class Shape(NamedTuple):

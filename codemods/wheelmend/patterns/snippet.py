@@ -15,11 +15,11 @@ from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import map_blocks
+from wheelmend.patterns.nodes import map_blocks, map_tree
 from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
-from wheelmend.patterns.tree import Place, descendants, map_tree
+from wheelmend.patterns.tree import Place, descendants
 
 MAX_LENGTH = 500_000
 MAX_DEPTH = 100

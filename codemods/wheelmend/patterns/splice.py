@@ -9,9 +9,10 @@ from typing import Literal, cast
 import libcst as cst
 
 from wheelmend.patterns.comments import with_comments_of
+from wheelmend.patterns.nodes import map_tree
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Block, Definition, Span, Statement, lines_of, split_line
-from wheelmend.patterns.tree import Place, descendants, map_tree
+from wheelmend.patterns.tree import Place, descendants
 
 _BLANK = cst.EmptyLine(indent=False)
 _Lines = Sequence[cst.EmptyLine]

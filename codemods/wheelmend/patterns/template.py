@@ -13,6 +13,7 @@ from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.holes import ANONYMOUS, Hole, case_hole, core_of, run_hole, statement_hole
 from wheelmend.patterns.items import ItemList, Slot, has_items, members_of
 from wheelmend.patterns.matcher import Captures
+from wheelmend.patterns.nodes import content_fields, map_children, map_tree
 from wheelmend.patterns.pattern import check_runs
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.roles import case_value, is_label
@@ -21,7 +22,7 @@ from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import Passage, movable
 from wheelmend.patterns.statements import Statement, lines_of, split_line, statements_of
 from wheelmend.patterns.subscripts import TupleKey, as_value, index_hole, key_hole
-from wheelmend.patterns.tree import Place, content_fields, descendants, map_children, map_tree
+from wheelmend.patterns.tree import Place, descendants
 
 _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhitespace)
 

@@ -13,26 +13,11 @@ import libcst as cst
 from wheelmend.patterns.folding import lacks_words
 from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.nodes import (
-    NodeT,
     block_fields,
-    code_of,
     content_fields,
     is_node,
-    map_children,
-    map_tree,
 )
 from wheelmend.patterns.spacing import with_room_for
-
-__all__ = [
-    "NodeT",
-    "Place",
-    "Route",
-    "code_of",
-    "content_fields",
-    "descendants",
-    "map_children",
-    "map_tree",
-]
 
 Route = tuple[tuple[str, int], ...]
 

@@ -19,7 +19,7 @@ _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 _OVERLOADING = frozenset({"overload", "register", "dispatch", "multimethod", "_overload"})
 
 
-class Form(Enum):
+class BindingKind(Enum):
     """How a name is bound."""
 
     IMPORT = auto()
@@ -53,7 +53,7 @@ class Binding(NamedTuple):
         builds_on_its_name: Whether it reads the name first, as `f = cache(f)` or a setter does.
     """
 
-    form: Form
+    form: BindingKind
     meaning: str | bytes
     line: int
     end: int
@@ -173,7 +173,7 @@ class _Collector(ast.NodeVisitor):
                 self._scope.idle_globals.update(names)
             case ast.Import() | ast.ImportFrom():
                 for name, target in _imported_by(node):
-                    self._bind(name, Form.IMPORT, node, target)
+                    self._bind(name, BindingKind.IMPORT, node, target)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self._define(node)
             case _ if isinstance(node, _Branching):
@@ -181,7 +181,7 @@ class _Collector(ast.NodeVisitor):
             case _ if isinstance(node, ast.Lambda | _Comprehension):
                 self._visit_with_own_names(node)
             case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
-                self._bind(name, Form.VARIABLE, node)
+                self._bind(name, BindingKind.VARIABLE, node)
                 self.generic_visit(node)
             case _:
                 self.generic_visit(node)
@@ -193,7 +193,7 @@ class _Collector(ast.NodeVisitor):
     def _bind(
         self,
         name: str,
-        form: Form,
+        form: BindingKind,
         node: ast.stmt | ast.expr | ast.arg | ast.excepthandler | ast.pattern,
         meaning: str | bytes = "",
     ) -> None:
@@ -210,21 +210,21 @@ class _Collector(ast.NodeVisitor):
         )
         self._scope.bindings[name].append(binding)
 
-    def _form_of_assignment(self) -> Form:
+    def _form_of_assignment(self) -> BindingKind:
         """Return DEFINITION if the current statement declares a field or an enum's member."""
         if not isinstance(self._owner, ast.ClassDef):
-            return Form.VARIABLE
+            return BindingKind.VARIABLE
         is_enum = any(_last_name(base).endswith(("Enum", "Flag")) for base in self._owner.bases)
         if is_enum or isinstance(self._statement, ast.AnnAssign):
-            return Form.DEFINITION
-        return Form.VARIABLE
+            return BindingKind.DEFINITION
+        return BindingKind.VARIABLE
 
     def _define(self, node: Definition) -> None:
         code = self._source.code_of(node)
         self._visit_all(node.decorator_list)
         self._visit_all(node.bases if isinstance(node, ast.ClassDef) else node.args.defaults)
         if not _adds_to_its_name(node):
-            self._bind(node.name, Form.DEFINITION, node, code)
+            self._bind(node.name, BindingKind.DEFINITION, node, code)
         outer = self._scope
         if code in self._skipped and not outer.is_function:
             return
@@ -234,7 +234,7 @@ class _Collector(ast.NodeVisitor):
         self._scope, self._owner, self._branches, self._ignored = inner, node, (), frozenset()
         if isinstance(node, Function):
             for parameter in _parameters_of(node.args):
-                self._bind(parameter.arg, Form.PARAMETER, parameter)
+                self._bind(parameter.arg, BindingKind.PARAMETER, parameter)
         self._visit_all(node.body)
         self._scope = outer
         self._owner, self._branches, self._ignored = saved

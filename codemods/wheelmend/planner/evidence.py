@@ -10,7 +10,7 @@ from wheelmend.planner.result import Outcome
 from wheelmend.spec.patch import Patch
 
 
-class Finding(Enum):
+class Conclusion(Enum):
     """What the edits of a patch show, taken together."""
 
     CHANGED = auto()  # every edit was made, or had nothing to do
@@ -24,13 +24,13 @@ class Evidence:
     """What the edits of a patch show, before any check runs.
 
     Attributes:
-        finding: What they show.
+        conclusion: What they show.
         problems: Why the patch fails in either format. An unproven patch has some if
             format 1 does not take it for applied.
         unproven: For an unproven patch, an error of kind UNPROVEN for each edit without proof.
     """
 
-    finding: Finding
+    conclusion: Conclusion
     problems: tuple[PatchError, ...] = ()
     unproven: tuple[PatchError, ...] = ()
 
@@ -39,7 +39,7 @@ class Evidence:
         """The outcome in format 1, which does not ask for proof."""
         if self.problems:
             return Outcome.FAILED
-        return Outcome.APPLIED if self.finding is Finding.CHANGED else Outcome.ALREADY_APPLIED
+        return Outcome.APPLIED if self.conclusion is Conclusion.CHANGED else Outcome.ALREADY_APPLIED
 
 
 def weigh(
@@ -55,15 +55,15 @@ def weigh(
         problems = [error for error in errors if error not in likely]
         if looks_made:
             problems.append(_half_applied(patch, sorted(looks_made), changed))
-        return Evidence(Finding.FAILED if problems else Finding.CHANGED, tuple(problems))
+        return Evidence(Conclusion.FAILED if problems else Conclusion.CHANGED, tuple(problems))
     if not errors:
-        return Evidence(Finding.PROVEN)
+        return Evidence(Conclusion.PROVEN)
 
     # In format 1, one edit that looks made is enough for those that show nothing either way.
     problems = [error for error in errors if not (looks_made and error in doubts)]
     if len(doubts) < len(errors):
-        return Evidence(Finding.FAILED, tuple(problems))
-    return Evidence(Finding.UNPROVEN, tuple(problems), tuple(map(_unproven, doubts)))
+        return Evidence(Conclusion.FAILED, tuple(problems))
+    return Evidence(Conclusion.UNPROVEN, tuple(problems), tuple(map(_unproven, doubts)))
 
 
 def _unproven(doubt: UnprovenError) -> PatchError:

@@ -19,7 +19,7 @@ from wheelmend.planner.blame import (
     problems_of_file,
 )
 from wheelmend.planner.dependencies import failed_dependency, noting_absent_dependencies
-from wheelmend.planner.evidence import Finding
+from wheelmend.planner.evidence import Conclusion
 from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.stack import on_a_deep_stack
@@ -271,7 +271,7 @@ class _Planner:
     def _doubts(self, attempt: Attempt) -> tuple[WheelmendError, ...]:
         """Return an error for each edit that has no proof, before the build or after it."""
         evidence = attempt.evidence
-        if evidence.finding is Finding.FAILED:
+        if evidence.conclusion is Conclusion.FAILED:
             return ()
         source_result = self._source_result(attempt.patch)
         source_doubts = source_result.doubts if source_result else ()

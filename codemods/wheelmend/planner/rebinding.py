@@ -8,7 +8,14 @@ from collections.abc import Iterator, Sequence
 from itertools import combinations
 from typing import NamedTuple
 
-from wheelmend.planner.bindings import Binding, Clash, Form, Namespace, SourceFile, namespaces_in
+from wheelmend.planner.bindings import (
+    Binding,
+    BindingKind,
+    Clash,
+    Namespace,
+    SourceFile,
+    namespaces_in,
+)
 from wheelmend.planner.duplicates import new_duplicates
 
 
@@ -79,7 +86,7 @@ class _Change(NamedTuple):
         if not idle or name in self.old.bindings or not self.old.path:
             return
         local, outer = self.new.bindings[name][0], self.new.outer_bindings(name)
-        if outer and local.form is Form.VARIABLE:
+        if outer and local.form is BindingKind.VARIABLE:
             what = f"makes `{name}` a local, since the function declares `{min(idle)}` instead"
             yield Clash(name, what, (outer[-1].line, local.line), undoes_edit=True)
 
@@ -89,7 +96,7 @@ class _Change(NamedTuple):
             return False
         if not _is_declaration(first) and not self._was_variable(name):
             return False
-        if self.new.is_function and first.form is not Form.DEFINITION:
+        if self.new.is_function and first.form is not BindingKind.DEFINITION:
             return any(line > second.end for line in self.new.reads.get(name, ()))
         return True
 
@@ -105,7 +112,7 @@ class _Change(NamedTuple):
     def _is_new(self, name: str, binding: Binding) -> bool:
         """Return whether a binding is a declaration that the edit added."""
         before = Counter(one.meaning for one in self.old.bindings.get(name, ()))
-        if binding.form is Form.IMPORT:
+        if binding.form is BindingKind.IMPORT:
             return binding.meaning not in before  # the same import again adds no meaning
         after = Counter(one.meaning for one in self.new.bindings[name])
         return _is_declaration(binding) and binding.meaning in after - before
@@ -115,7 +122,7 @@ class _Change(NamedTuple):
 
 
 def _is_declaration(binding: Binding) -> bool:
-    return binding.form in (Form.IMPORT, Form.DEFINITION)
+    return binding.form in (BindingKind.IMPORT, BindingKind.DEFINITION)
 
 
 def _is_seen_below(binding: Binding) -> bool:
@@ -134,7 +141,7 @@ def _pairs(scope: Namespace, name: str) -> Iterator[tuple[Binding, Binding]]:
         return
     for first, second in combinations(bindings, 2):
         has_left = any(branch.is_dead_end for branch in set(first.branches) - set(second.branches))
-        is_same_import = first.form is Form.IMPORT and first.meaning == second.meaning
+        is_same_import = first.form is BindingKind.IMPORT and first.meaning == second.meaning
         if not has_left and not is_same_import and not second.builds_on_its_name:
             yield first, second
 

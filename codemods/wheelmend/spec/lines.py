@@ -29,7 +29,7 @@ class _Token(NamedTuple):
     start: int
 
 
-class Span(NamedTuple):
+class TextRange(NamedTuple):
     """A part of a text, by the offsets of its first character and of the one after its last."""
 
     start: int
@@ -43,7 +43,7 @@ def key_lines(text: str) -> dict[KeyPath, int]:
     return scanner.lines
 
 
-def value_spans(text: str) -> dict[KeyPath, Span]:
+def value_spans(text: str) -> dict[KeyPath, TextRange]:
     """Return where the value of each key is written. `text` must be valid TOML."""
     scanner = _Scanner(_tokens(text))
     scanner.read_document()
@@ -67,7 +67,7 @@ class _Scanner:
 
     def __init__(self, tokens: deque[_Token]) -> None:
         self.lines: dict[KeyPath, int] = {}
-        self.spans: dict[KeyPath, Span] = {}
+        self.spans: dict[KeyPath, TextRange] = {}
         self._tokens = tokens
         self._end = 0
 
@@ -103,7 +103,7 @@ class _Scanner:
             path = self._note((*path, name), line)
         start = self._tokens[0].start
         self._read_value(path)
-        self.spans[path] = Span(start, self._end)
+        self.spans[path] = TextRange(start, self._end)
 
     def _read_key(self, until: str) -> list[str]:
         """Read a key, which may be dotted or quoted, and return its names."""

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import tomlkit
 
 from wheelmend.formats.text import saved_encoding
-from wheelmend.spec.lines import KeyPath, Span, key_lines, value_spans
+from wheelmend.spec.lines import KeyPath, TextRange, key_lines, value_spans
 from wheelmend.spec.toml import read_toml
 
 
@@ -26,7 +26,7 @@ class PatchEditor:
         self._lines = key_lines(self._text)
         self._spans = value_spans(self._text)
         self._line_starts = [0, *(match.end() for match in re.finditer("\n", self._text))]
-        self._splices: list[tuple[Span, str]] = []
+        self._splices: list[tuple[TextRange, str]] = []
 
     def set_key(self, key: str, value: str, *, edit: int | None = None) -> None:
         """Set a key of an edit, or else a top-level key. A comment beside it stays."""
@@ -38,23 +38,23 @@ class PatchEditor:
         # An edit's new key goes below `op`, where a long `code` cannot hide it.
         above = self._spans[(*table, "op") if edit else ("versions",)]
         end = self._end_of_line(above.end)
-        self._splices.append((Span(end, end), f"{key} = {value}\n"))
+        self._splices.append((TextRange(end, end), f"{key} = {value}\n"))
 
     def remove_key(self, key: str, *, edit: int | None = None) -> None:
         """Remove a key of an edit, or else a top-level key, with the comment beside it."""
         path = (*_table_of(edit), key)
         end = self._end_of_line(self._spans[path].end)
-        self._splices.append((Span(self._start_of(path), end), ""))
+        self._splices.append((TextRange(self._start_of(path), end), ""))
 
     def add_edits(self, tables: str, *, after: int | None = None) -> None:
         """Add `[[edit]]` tables below an edit, or else at the end of the file."""
         end = self._end_of(_table_of(after)) if after else len(self._text)
-        self._splices.append((Span(end, end), f"\n{tables}"))
+        self._splices.append((TextRange(end, end), f"\n{tables}"))
 
     def replace_edit(self, number: int, tables: str) -> None:
         """Put `[[edit]]` tables in the place of an edit. The comments above it stay."""
         table = _table_of(number)
-        self._splices.append((Span(self._start_of(table), self._end_of(table)), tables))
+        self._splices.append((TextRange(self._start_of(table), self._end_of(table)), tables))
 
     def remove_edit(self, number: int) -> None:
         """Remove an edit, with the comments directly above it and the blank lines above those."""
@@ -63,7 +63,7 @@ class PatchEditor:
         last_value = max(span.end for span in self._spans.values() if span.end < start)
         gap = self._text[self._end_of_line(last_value) : start]
         kept = re.sub(r"(?m)(^[ \t]*\r?\n)*(^[ \t]*#.*\n)*\Z", "", gap, count=1)
-        self._splices.append((Span(start - len(gap) + len(kept), self._end_of(table)), ""))
+        self._splices.append((TextRange(start - len(gap) + len(kept), self._end_of(table)), ""))
 
     def to_bytes(self) -> bytes:
         """Return the file's content with all the changes."""

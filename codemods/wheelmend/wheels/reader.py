@@ -15,11 +15,9 @@ from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.wheels.verification import HashMismatchError, Verification, check_hash, hash_file
+from wheelmend.wheels.verification import Verification, check_hash, hash_file
 from wheelmend.wheels.zip.format import DamagedArchiveError, Member
 from wheelmend.wheels.zip.reader import Archive, unreadable_file
-
-__all__ = ["HashMismatchError", "Wheel", "open_wheel", "read_wheel"]
 
 _REBUILD = "Installers refuse such a wheel: build or download it again."
 

@@ -15,7 +15,8 @@ from wheelmend.sources.request import Source, WrongPackageError
 from wheelmend.sources.resolve import is_on_disk, open_package
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.reader import HashMismatchError, Wheel
+from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.verification import HashMismatchError
 from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.before_build import SourceEditor
 from wheelmend.workflows.rebase_hint import suggesting_rebase

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class BadCall(Rule):
@@ -56,7 +56,7 @@ class BadCall(Rule):
         return False
 
     examples = (
-        Example(
+        RuleExample(
             "A parameter is gone",
             plugin="""
             from host import check_stop
@@ -66,7 +66,7 @@ class BadCall(Rule):
             host="def check_stop(request, max_length): ...",
             finds=["check_stop"],
         ),
-        Example(
+        RuleExample(
             "The call is for another release",
             plugin="""
             import host

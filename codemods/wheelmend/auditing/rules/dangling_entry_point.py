@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.targets import dead_end
 
 _TARGET = re.compile(r"(?P<module>[\w.]+)\s*(:\s*(?P<name>\w+).*)?(\[.*\])?")
@@ -32,7 +32,7 @@ class DanglingEntryPoint(Rule):
                 )
 
     examples = (
-        Example(
+        RuleExample(
             "The script's module was not shipped",
             plugin={
                 "plugin/__init__.py": "",

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.targets import dead_end
 
 _WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
@@ -53,7 +53,7 @@ class DanglingString(Rule):
         return False
 
     examples = (
-        Example(
+        RuleExample(
             "A model is registered to a module that does not exist",
             plugin="""
             from host import register_model
@@ -63,7 +63,7 @@ class DanglingString(Rule):
             host="def register_model(name, target): ...",
             finds=["plugin.models.glm:Glm"],
         ),
-        Example(
+        RuleExample(
             "An old name is only recognised",
             plugin="""
             def is_old(worker):

@@ -11,7 +11,7 @@ from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.sites import Store
 from wheelmend.auditing.code.values import MISSING, Class, Function
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class DeadMonkeyPatch(Rule):
@@ -98,7 +98,7 @@ class DeadMonkeyPatch(Rule):
         return uses
 
     examples = (
-        Example(
+        RuleExample(
             "The function moved to another module",
             plugin="""
             import host
@@ -110,7 +110,7 @@ class DeadMonkeyPatch(Rule):
             host={"host/__init__.py": "", "host/network.py": "def get_open_port(): ..."},
             finds=["host.get_open_port"],
         ),
-        Example(
+        RuleExample(
             "The package adds a method for its own use",
             plugin="""
             from host import Linear

@@ -6,7 +6,7 @@ from wheelmend.auditing.code.moves import where_it_went
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class MissingAttribute(Rule):
@@ -34,7 +34,7 @@ class MissingAttribute(Rule):
                 )
 
     examples = (
-        Example(
+        RuleExample(
             "A setting is gone from a table",
             plugin="""
             import host
@@ -51,7 +51,7 @@ class MissingAttribute(Rule):
             """,
             finds=["host.FULL_GRAPH"],
         ),
-        Example(
+        RuleExample(
             "The code asks first",
             plugin="""
             import host

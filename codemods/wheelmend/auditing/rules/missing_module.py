@@ -8,7 +8,7 @@ from wheelmend.auditing.code.sites import Import
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.remedies import redirected_import
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 _MOST_TRACED = 3
 
@@ -45,13 +45,13 @@ class MissingModule(Rule):
         )
 
     examples = (
-        Example(
+        RuleExample(
             "The module was renamed",
             plugin="from host.metadata import Sampling",
             host={"host/__init__.py": "", "host/sampling.py": "class Sampling: ..."},
             finds=["host.metadata"],
         ),
-        Example(
+        RuleExample(
             "The import has a fallback",
             plugin="""
             try:

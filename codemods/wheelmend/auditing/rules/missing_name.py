@@ -7,7 +7,7 @@ from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.remedies import redirected_import
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class MissingName(Rule):
@@ -38,13 +38,13 @@ class MissingName(Rule):
                 )
 
     examples = (
-        Example(
+        RuleExample(
             "The name moved to another module",
             plugin="from host import Logprob",
             host={"host/__init__.py": "", "host/logprobs.py": "class Logprob: ..."},
             finds=["host.Logprob"],
         ),
-        Example(
+        RuleExample(
             "Only a type checker reads the import",
             plugin="""
             from typing import TYPE_CHECKING

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from wheelmend.auditing.code.callers import Replacement
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class OverrideRejectsCall(Rule):
@@ -52,7 +52,7 @@ class OverrideRejectsCall(Rule):
         return None
 
     examples = (
-        Example(
+        RuleExample(
             "The base class passes a new argument",
             plugin="""
             from host import Trainer
@@ -69,7 +69,7 @@ class OverrideRejectsCall(Rule):
             """,
             finds=["MyTrainer.step"],
         ),
-        Example(
+        RuleExample(
             "The package replaces the caller too",
             plugin="""
             from host import Trainer

@@ -9,7 +9,7 @@ from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 
 class StaleDefault(Rule):
@@ -76,7 +76,7 @@ class StaleDefault(Rule):
         return {given for site in calls for given in own.given_by(site.node)}
 
     examples = (
-        Example(
+        RuleExample(
             "The setting moved from the call to the layer",
             plugin="""
             from host import Method
@@ -92,7 +92,7 @@ class StaleDefault(Rule):
             """,
             finds=["Int8Method.apply"],
         ),
-        Example(
+        RuleExample(
             "The override assigns the parameter first",
             plugin="""
             from host import Method

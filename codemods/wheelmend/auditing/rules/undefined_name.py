@@ -11,7 +11,7 @@ from wheelmend.auditing.code.scopes import qualified_name
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.rule import Example, Rule
+from wheelmend.auditing.rule import Rule, RuleExample
 
 # Those that depend on the platform, the Python version or the shell are listed by name.
 _BUILTINS = frozenset(dir(builtins)) | {
@@ -125,7 +125,7 @@ class UndefinedName(Rule):
         )
 
     examples = (
-        Example(
+        RuleExample(
             "An import is missing",
             plugin="""
             def sample():
@@ -133,7 +133,7 @@ class UndefinedName(Rule):
             """,
             finds=["warnings"],
         ),
-        Example(
+        RuleExample(
             "The annotation is never evaluated",
             plugin="""
             def load(self):

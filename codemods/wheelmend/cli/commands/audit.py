@@ -4,7 +4,7 @@ from pathlib import Path
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_option
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer, say_json
@@ -14,7 +14,7 @@ from wheelmend.sources.request import Source
 
 @subcommand(
     "audit",
-    step=Step.FIND,
+    step=HelpSection.FIND,
     examples=["wheelmend audit vllm_kunlun", "wheelmend audit vllm_kunlun --patched"],
     has_markdown=True,
     failure_keys={"findings": []},

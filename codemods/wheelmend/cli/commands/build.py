@@ -10,7 +10,7 @@ import click
 
 from wheelmend.cli import markdown
 from wheelmend.cli.failures import say_failure
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import check_python_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -29,7 +29,7 @@ _ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError,
 
 @subcommand(
     "build",
-    step=Step.SHIP,
+    step=HelpSection.SHIP,
     examples=["wheelmend build vllm_kunlun", "wheelmend build vllm vllm_ascend --from image:NAME"],
     has_markdown=True,
     failure_keys=NO_WHEEL,

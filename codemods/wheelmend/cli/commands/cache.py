@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.cache import CacheInfo, CacheUsage, PrunedCache
 
 
-@subcommand("cache", step=Step.OTHER, examples=["wheelmend cache prune --older-than 30"])
+@subcommand("cache", step=HelpSection.OTHER, examples=["wheelmend cache prune --older-than 30"])
 @click.argument("action", type=click.Choice(["info", "prune"]))
 @click.option(
     "--older-than", type=float, metavar="DAYS", help="Prune only what was not used for this long."

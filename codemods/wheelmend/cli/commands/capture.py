@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import Printer
@@ -24,7 +24,7 @@ _PATH = click.Path(path_type=Path)
 
 @subcommand(
     "capture",
-    step=Step.WRITE,
+    step=HelpSection.WRITE,
     examples=[
         "wheelmend capture vllm_kunlun my_fix --edited work",
         "wheelmend capture vllm_kunlun my_fix --diff fix.patch",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelmend.cli.diff_report import diff_json, say_diff
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import only_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @subcommand(
     "diff",
-    step=Step.REVIEW,
+    step=HelpSection.REVIEW,
     examples=["wheelmend diff vllm_kunlun", "wheelmend diff vllm_kunlun --mail > fixes.mbox"],
 )
 @vendor_options

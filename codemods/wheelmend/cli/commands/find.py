@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_option
 from wheelmend.cli.output import Terminal, say, say_verbatim
 from wheelmend.cli.printer import Printer
@@ -21,7 +21,7 @@ _LINES_SHOWN = 6
 
 @subcommand(
     "find",
-    step=Step.WRITE,
+    step=HelpSection.WRITE,
     examples=[
         "wheelmend find vllm_kunlun 'torch.cuda.synchronize($$$)'",
         "wheelmend find vllm 'assert $X' --file 'vllm/v1/**' --scope 'Scheduler.*'",

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import check_python_option, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -22,7 +22,7 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 
 @subcommand(
     "hotfix",
-    step=Step.SHIP,
+    step=HelpSection.SHIP,
     examples=[
         "wheelmend hotfix vllm_kunlun --container serving",
         "wheelmend hotfix vllm_kunlun --container serving --undo",

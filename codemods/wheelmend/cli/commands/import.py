@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_option
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 @subcommand(
     "import",
-    step=Step.WRITE,
+    step=HelpSection.WRITE,
     examples=[
         "wheelmend import sglang first.patch second.patch --version 0.5.13",
         "wheelmend import sglang debian/patches --version 0.5.13",

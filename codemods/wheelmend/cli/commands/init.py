@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
@@ -15,7 +15,9 @@ if TYPE_CHECKING:
     from wheelmend.workflows.init.run import Repository
 
 
-@subcommand("init", step=Step.SET_UP, examples=["wheelmend init my-fixes --vendor vllm_kunlun"])
+@subcommand(
+    "init", step=HelpSection.SET_UP, examples=["wheelmend init my-fixes --vendor vllm_kunlun"]
+)
 @click.argument("folder", metavar="[DIR]", type=click.Path(path_type=Path), default=".")
 @click.option(
     "--vendor",

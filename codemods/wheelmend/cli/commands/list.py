@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import specs_option
 from wheelmend.cli.output import one_line, say, say_table
 from wheelmend.cli.printer import Printer
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
 
 
-@subcommand("list", step=Step.OTHER, examples=["wheelmend list --specs vendor_specs"])
+@subcommand("list", step=HelpSection.OTHER, examples=["wheelmend list --specs vendor_specs"])
 @specs_option
 def command(specs: Path | None, printer: Printer) -> None:
     """List the vendors and their patches.

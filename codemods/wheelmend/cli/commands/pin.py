@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import offline_option, specs_option
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import Printer
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.vendors.pin import Pinning
 
 
-@subcommand("pin", step=Step.SHIP, examples=["wheelmend pin vllm_kunlun"])
+@subcommand("pin", step=HelpSection.SHIP, examples=["wheelmend pin vllm_kunlun"])
 @click.argument("vendor")
 @specs_option
 @click.option(

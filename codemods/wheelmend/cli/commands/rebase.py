@@ -6,7 +6,7 @@ from pathlib import Path
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import check_python_option, source_options, specs_arguments, specs_option
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -16,7 +16,7 @@ from wheelmend.sources.request import Source
 
 @subcommand(
     "rebase",
-    step=Step.FOLLOW,
+    step=HelpSection.FOLLOW,
     examples=[
         "wheelmend rebase vllm_ascend --version 0.23.0",
         "wheelmend rebase vllm_ascend --continue",

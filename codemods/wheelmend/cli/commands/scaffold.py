@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import vendor_options
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
 
 
-@subcommand("scaffold", step=Step.WRITE, examples=["wheelmend scaffold vllm_kunlun my_fix"])
+@subcommand("scaffold", step=HelpSection.WRITE, examples=["wheelmend scaffold vllm_kunlun my_fix"])
 @vendor_options
 @click.argument("patch_id")
 def command(vendor: "Vendor", patch_id: str, printer: Printer) -> None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import click
 
 from wheelmend.cli.diff_report import diff_json, say_diff
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import one_line, say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.show import WheelChanges
 
 
-@subcommand("show", step=Step.REVIEW, examples=["wheelmend show dist/vllm_kunlun-*.whl"])
+@subcommand("show", step=HelpSection.REVIEW, examples=["wheelmend show dist/vllm_kunlun-*.whl"])
 @click.argument("wheel", type=click.Path(path_type=Path))
 def command(wheel: Path, printer: Printer) -> None:
     """Print a fixed wheel's patches and their diff.

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import offline_option, only_option, vendor_options
 from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 @subcommand(
     "survey",
-    step=Step.FOLLOW,
+    step=HelpSection.FOLLOW,
     examples=["wheelmend survey vllm_kunlun", "wheelmend survey vllm --versions '>=0.20'"],
     has_markdown=True,
     failure_keys=NO_WHEEL,

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import check_python_option, only_option, source_options, vendor_options
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -14,14 +14,15 @@ from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.checks.run import CheckResult, Trial
+    from wheelmend.workflows.checks.result import CheckResult
+    from wheelmend.workflows.checks.run import Trial
 
 _MOST_FAILURES_SHOWN = 3
 
 
 @subcommand(
     "test",
-    step=Step.SHIP,
+    step=HelpSection.SHIP,
     examples=[
         "wheelmend test vllm_kunlun",
         "wheelmend test vllm_kunlun --python /opt/venv",

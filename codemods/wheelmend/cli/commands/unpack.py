@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
 from wheelmend.cli.output import Terminal, say
 from wheelmend.cli.printer import Printer
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.capture.unpack import Unpacked
 
 
-@subcommand("unpack", step=Step.WRITE, examples=["wheelmend unpack vllm_kunlun --out work"])
+@subcommand("unpack", step=HelpSection.WRITE, examples=["wheelmend unpack vllm_kunlun --out work"])
 @click.argument("vendor")
 @click.option(
     "--out",

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import Step
+from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 @subcommand(
     "verify",
-    step=Step.SHIP,
+    step=HelpSection.SHIP,
     examples=["wheelmend verify dist/*.whl --python /opt/venv"],
     failure_keys={"wheel": None, "verified": False, "problems": []},
 )

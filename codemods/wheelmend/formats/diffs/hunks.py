@@ -8,7 +8,7 @@ from wheelmend.formats.diffs.model import ADDED, CONTEXT, FileDiff, Hunk, has_bl
 from wheelmend.formats.diffs.places import (
     MORE_CONTEXT,
     UPSTREAM_CHANGED,
-    Place,
+    HunkMatch,
     candidates,
     describe,
     fits_at,
@@ -71,7 +71,7 @@ def _is_applied_as_stated(hunk: Hunk, lines: list[bytes]) -> bool:
 
 def _choose_places(
     hunks: Sequence[Hunk], lines: list[bytes], *, is_other_file: bool, warn: Callable[[str], None]
-) -> list[Place]:
+) -> list[HunkMatch]:
     """Return each hunk's place. `is_other_file` says that git's id shows a change to the file."""
     options = [candidates(hunk, lines) for hunk in hunks]
     as_stated = _all_as_stated(options, is_applied=True)
@@ -89,7 +89,7 @@ def _choose_places(
     return as_stated or [places[0] for places in options]
 
 
-def _all_as_stated(options: list[list[Place]], *, is_applied: bool) -> list[Place]:
+def _all_as_stated(options: list[list[HunkMatch]], *, is_applied: bool) -> list[HunkMatch]:
     """Return each hunk's place if this side of every hunk is at its stated row, or else []."""
     chosen = []
     for places in options:
@@ -97,7 +97,7 @@ def _all_as_stated(options: list[list[Place]], *, is_applied: bool) -> list[Plac
     return chosen if len(chosen) == len(options) else []
 
 
-def _check_none_applied(hunks: Sequence[Hunk], places: list[Place]) -> None:
+def _check_none_applied(hunks: Sequence[Hunk], places: list[HunkMatch]) -> None:
     for hunk, place in zip(hunks, places, strict=True):
         if place.is_applied:
             raise PatchError(

@@ -22,7 +22,7 @@ _MAX_LINES_NAMED = 8
 
 
 @dataclass(frozen=True, order=True, kw_only=True)
-class Place:
+class HunkMatch:
     """Where one side of a hunk matches.
 
     Attributes:
@@ -43,7 +43,7 @@ class Place:
         return self.row + self.length
 
 
-def matches(hunk: Hunk, lines: list[bytes]) -> list[Place]:
+def matches(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
     """Return each place where the hunk's old lines or its new lines are, from the top down."""
     old, new, lines = _comparable(hunk, lines)
     places = []
@@ -55,12 +55,14 @@ def matches(hunk: Hunk, lines: list[bytes]) -> list[Place]:
             if lines[row : row + 1] == side[:1] and lines[row : row + len(side)] == side:
                 is_stated = row == stated_row
                 places.append(
-                    Place(row=row, length=len(side), is_applied=side is new, is_stated=is_stated)
+                    HunkMatch(
+                        row=row, length=len(side), is_applied=side is new, is_stated=is_stated
+                    )
                 )
     return sorted(places)
 
 
-def candidates(hunk: Hunk, lines: list[bytes]) -> list[Place]:
+def candidates(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
     """Return the places that everything but the line number allows. Raise if there is none."""
     if not hunk.old and lines:
         whole_file = [place for place in matches(hunk, lines) if place.length == len(lines)]
@@ -91,7 +93,7 @@ def describe(hunk: Hunk) -> str:
     return f"the hunk at line {hunk.line} of the diff"
 
 
-def fits_at(hunk: Hunk, places: list[Place]) -> str:
+def fits_at(hunk: Hunk, places: list[HunkMatch]) -> str:
     """Return the words that list a hunk's twins in a message."""
     numbers = ", ".join(str(place.row + 1) for place in places[:_MAX_LINES_NAMED])
     return f"{describe(hunk)} fits at lines {numbers}"
@@ -115,7 +117,7 @@ def _context(hunk: Hunk) -> tuple[int, int]:
     return len(marks) - len(marks.lstrip(CONTEXT)), len(marks) - len(marks.rstrip(CONTEXT))
 
 
-def _respects_file_ends(hunk: Hunk, place: Place, lines: list[bytes]) -> bool:
+def _respects_file_ends(hunk: Hunk, place: HunkMatch, lines: list[bytes]) -> bool:
     """Return whether a hunk that was made at the start or the end of its file would be there."""
     above, below = _context(hunk)
     if above < below and hunk.old_row == 0 and place.row != 0:
@@ -125,13 +127,13 @@ def _respects_file_ends(hunk: Hunk, place: Place, lines: list[bytes]) -> bool:
     return place.end == len(lines) or not must_be_last
 
 
-def _is_at_stated_end(hunk: Hunk, place: Place, lines: list[bytes]) -> bool:
+def _is_at_stated_end(hunk: Hunk, place: HunkMatch, lines: list[bytes]) -> bool:
     """Return whether the end of the file, at its stated line, explains a hunk's short context."""
     above, below = _context(hunk)
     return below < above and place.is_stated and place.end == len(lines)
 
 
-def _is_part_of_other_side(place: Place, places: list[Place]) -> bool:
+def _is_part_of_other_side(place: HunkMatch, places: list[HunkMatch]) -> bool:
     """Return whether a hunk's shorter side matches here only because its longer side does."""
     for other in places:
         is_inside = other.row <= place.row and place.end <= other.end
@@ -140,7 +142,7 @@ def _is_part_of_other_side(place: Place, places: list[Place]) -> bool:
     return False
 
 
-def _narrow_by_heading(hunk: Hunk, places: list[Place], lines: list[bytes]) -> list[Place]:
+def _narrow_by_heading(hunk: Hunk, places: list[HunkMatch], lines: list[bytes]) -> list[HunkMatch]:
     """Return the places under the hunk's heading. Raise if the line number points elsewhere."""
     under = [place for place in places if headings.is_under(hunk.heading, lines[: place.row])]
     stated = [place for place in places if place.is_stated]

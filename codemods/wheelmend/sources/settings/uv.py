@@ -24,7 +24,7 @@ from wheelmend.sources.settings.uv_files import (
     Options,
     UvIndex,
     UvSource,
-    Workspace,
+    UvWorkspace,
     config_layers,
     find_workspace,
     switch,
@@ -114,7 +114,7 @@ def _unique(indexes: list[UvIndex]) -> list[UvIndex]:
 
 
 def _package_sources(
-    workspace: Workspace, options: list[Options], from_environment: list[UvIndex]
+    workspace: UvWorkspace, options: list[Options], from_environment: list[UvIndex]
 ) -> dict[str, tuple[PackageSource, ...]]:
     """Return the entries of [tool.uv.sources] for each package.
 

@@ -82,7 +82,7 @@ class Layer:
 
 
 @dataclass
-class Workspace:
+class UvWorkspace:
     """The projects that uv resolves together. A project on its own is a workspace of one.
 
     Attributes:
@@ -113,7 +113,7 @@ def project_folder() -> Path:
     return _folder_in("UV_PROJECT", base=working_folder())
 
 
-def find_workspace() -> Workspace | None:
+def find_workspace() -> UvWorkspace | None:
     """Return the workspace of the nearest pyproject.toml, or None if there is none."""
     start = project_folder()
     folders = [one for one in (start, *start.parents) if os.access(one / "pyproject.toml", os.R_OK)]
@@ -124,11 +124,11 @@ def find_workspace() -> Workspace | None:
     if not current.options.workspace and len(folders) > 1:
         root = _project(folders[1])
         if current.folder in _member_folders(root):
-            return Workspace(root, current, [_project(one) for one in _member_folders(root)])
-    return Workspace(current, current, [_project(one) for one in _member_folders(current)])
+            return UvWorkspace(root, current, [_project(one) for one in _member_folders(root)])
+    return UvWorkspace(current, current, [_project(one) for one in _member_folders(current)])
 
 
-def config_layers(workspace: Workspace | None) -> list[Layer]:
+def config_layers(workspace: UvWorkspace | None) -> list[Layer]:
     """Return uv's configuration, strongest first: at most a project's, a user's and a system's."""
     if named := os.environ.get("UV_CONFIG_FILE"):
         path = working_folder() / expand_home(named)

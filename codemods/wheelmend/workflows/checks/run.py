@@ -20,8 +20,6 @@ from wheelmend.workflows.checks.result import CheckResult, Verdict
 from wheelmend.workflows.checks.trial import try_checks
 from wheelmend.workflows.job import PatchJob, with_upstream
 
-__all__ = ["CheckResult", "Trial", "Verdict", "check", "require_proof"]
-
 
 @dataclass(frozen=True)
 class Trial:

@@ -42,7 +42,7 @@ class Original(msgspec.Struct, frozen=True):
         return Payload(path, self.content, self.mode, self.owner, self.mtime)
 
 
-class Replacement(msgspec.Struct, frozen=True):
+class WrittenFile(msgspec.Struct, frozen=True):
     """One file that a hotfix wrote.
 
     Attributes:
@@ -76,7 +76,7 @@ class Backup(msgspec.Struct, frozen=True):
     package: str
     state: State
     patches: tuple[str, ...] = ()
-    files: tuple[Replacement, ...] = ()
+    files: tuple[WrittenFile, ...] = ()
     edit_hashes: dict[str, str] = {}
 
     def is_in_place(self, fs: FileSystem) -> bool:
@@ -84,7 +84,7 @@ class Backup(msgspec.Struct, frozen=True):
         return self.state == "applied" and any(file.is_in_place(fs) for file in self.files)
 
     @property
-    def added(self) -> tuple[Replacement, ...]:
+    def added(self) -> tuple[WrittenFile, ...]:
         """The files that the hotfixes added. An undo can only copy, so it cannot remove them."""
         return tuple(file for file in self.files if file.original is None)
 

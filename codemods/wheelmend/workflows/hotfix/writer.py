@@ -18,7 +18,7 @@ from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.workflows.hotfix.backup import (
     Backup,
     Original,
-    Replacement,
+    WrittenFile,
     hash_at,
     read_backup,
     sha256_of,
@@ -78,7 +78,7 @@ class HotfixWriter:
         for payload in payloads:
             file = fs.file(payload.path)
             original = Original.of(file) if file else None
-            replaced.append(Replacement(payload.path, sha256_of(payload.content), original))
+            replaced.append(WrittenFile(payload.path, sha256_of(payload.content), original))
 
         hashes = earlier.edit_hashes | dict(edit_hashes)
         ids = tuple(dict.fromkeys([*earlier.patches, *edit_hashes]))
@@ -115,8 +115,8 @@ class HotfixWriter:
         return list(originals)
 
     def _with_earlier_files(
-        self, replaced: Sequence[Replacement], earlier: Backup, fs: FileSystem
-    ) -> tuple[Replacement, ...]:
+        self, replaced: Sequence[WrittenFile], earlier: Backup, fs: FileSystem
+    ) -> tuple[WrittenFile, ...]:
         """Return the new backup's files. Each keeps its original from before the first hotfix."""
         entries = {old.path: old for old in earlier.files if old.is_in_place(fs)}
         for new in replaced:
@@ -139,7 +139,7 @@ class HotfixWriter:
             hint="Run the same command again.",
         )
 
-    def _roll_back(self, replaced: Sequence[Replacement], earlier: Backup) -> None:
+    def _roll_back(self, replaced: Sequence[WrittenFile], earlier: Backup) -> None:
         """Restore the files and the backup after a failed hotfix, and say whether that worked."""
         try:
             fs = self.files()
@@ -212,7 +212,7 @@ class HotfixWriter:
 
 
 def warn_of_leftovers(
-    added: Sequence[Replacement], container: Container, reporter: Reporter
+    added: Sequence[WrittenFile], container: Container, reporter: Reporter
 ) -> None:
     """Warn of the files that a hotfix added, which the user has to delete."""
     if added:

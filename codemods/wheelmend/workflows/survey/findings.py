@@ -9,14 +9,16 @@ from packaging.version import Version
 from wheelmend.formats.versions import parse_specifier
 from wheelmend.planner.result import Outcome
 from wheelmend.spec.patch import Patch
-from wheelmend.workflows.survey.result import Entry, Finding, Release
+from wheelmend.workflows.survey.result import SurveyedRelease, SurveyEntry, SurveyFinding
 
 _UPSTREAM_HAS_IT = (Outcome.FIXED_UPSTREAM, Outcome.ALREADY_APPLIED)
 _LOWER_BOUNDS = (">", ">=", "==", "~=", "===")
 _UPPER_BOUNDS = ("<", "<=", "==", "~=", "===")
 
 
-def finding_for(patch: Patch, releases: Sequence[Release], known: Sequence[Version]) -> Finding:
+def finding_for(
+    patch: Patch, releases: Sequence[SurveyedRelease], known: Sequence[Version]
+) -> SurveyFinding:
     """Return the summary of one patch. `known` is every version on the index, surveyed or not."""
     entries = {release.version: release.entries[patch.id] for release in releases}
     covered = tuple(version for version, entry in entries.items() if entry.in_range)
@@ -33,7 +35,7 @@ def finding_for(patch: Patch, releases: Sequence[Release], known: Sequence[Versi
         broken: Version | None = fails[0]
     else:
         broken = _first_failure(recent, after=max(covered, default=None), before=retire_from)
-    return Finding(
+    return SurveyFinding(
         patch,
         covered=covered,
         applies=tuple(version for version in applying if version in covered),
@@ -46,11 +48,13 @@ def finding_for(patch: Patch, releases: Sequence[Release], known: Sequence[Versi
     )
 
 
-def _is_unproven(entry: Entry) -> bool:
+def _is_unproven(entry: SurveyEntry) -> bool:
     return entry.fit in _UPSTREAM_HAS_IT and not entry.proven
 
 
-def _first_fixed(entries: Mapping[Version, Entry], *, after: Version | None) -> Version | None:
+def _first_fixed(
+    entries: Mapping[Version, SurveyEntry], *, after: Version | None
+) -> Version | None:
     """Return the first release after a version that has upstream's own fix."""
     for version, entry in entries.items():
         if entry.fit in _UPSTREAM_HAS_IT and (after is None or version > after):
@@ -59,7 +63,7 @@ def _first_fixed(entries: Mapping[Version, Entry], *, after: Version | None) -> 
 
 
 def _first_failure(
-    entries: Mapping[Version, Entry], *, after: Version | None, before: Version | None
+    entries: Mapping[Version, SurveyEntry], *, after: Version | None, before: Version | None
 ) -> Version | None:
     """Return the first release between two versions on which the patch fails."""
     for version, entry in entries.items():

@@ -11,7 +11,7 @@ from wheelmend.spec.patch import Patch
 
 
 @dataclass(frozen=True)
-class Entry:
+class SurveyEntry:
     """The result of one patch on one release.
 
     Attributes:
@@ -33,7 +33,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Release:
+class SurveyedRelease:
     """The results of all patches on one release.
 
     Attributes:
@@ -45,14 +45,14 @@ class Release:
     """
 
     version: Version
-    entries: Mapping[str, Entry]
+    entries: Mapping[str, SurveyEntry]
     yanked: bool = False
     from_sdist: bool = False
     error: WheelmendError | None = None
 
 
 @dataclass(frozen=True)
-class Finding:
+class SurveyFinding:
     """A summary of one patch over all surveyed releases.
 
     Attributes:
@@ -76,7 +76,7 @@ class Finding:
     fails: tuple[Version, ...]
     also_applies: tuple[Version, ...]
     widened: str | None
-    first_break: Release | None
+    first_break: SurveyedRelease | None
     retire_from: Version | None
     unproven: tuple[Version, ...] = ()
     rebase_command: str | None = None
@@ -93,8 +93,8 @@ class Survey:
     """
 
     package: str
-    releases: tuple[Release, ...]
-    findings: tuple[Finding, ...]
+    releases: tuple[SurveyedRelease, ...]
+    findings: tuple[SurveyFinding, ...]
 
     @property
     def failed(self) -> list[Version]:

@@ -20,8 +20,8 @@ from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.rebase_hint import rebase_command
 from wheelmend.workflows.survey.findings import finding_for
-from wheelmend.workflows.survey.result import Entry, Release, Survey
-from wheelmend.workflows.survey.selection import Selection
+from wheelmend.workflows.survey.result import Survey, SurveyedRelease, SurveyEntry
+from wheelmend.workflows.survey.selection import ReleaseSelection
 from wheelmend.workflows.survey.snapshot import Snapshot, named_files
 from wheelmend.workflows.survey.trials import Results, Trials, needs_source
 from wheelmend.workflows.vendors.ranges import backport_versions
@@ -59,7 +59,7 @@ def survey(
         InputError: The releases cannot be listed, or none matches `versions`.
         NothingToFixError: The vendor has no patches.
     """
-    selection = Selection.parse(versions)
+    selection = ReleaseSelection.parse(versions)
     target = Target(python_version, platform)
     if not vendor.patches:
         hint = f"Write a patch file, or let `wheelmend capture {vendor.name}` write one."
@@ -73,7 +73,7 @@ def survey(
         _warn_of_pins(vendor, index, target, known, reporter)
         reporter.note(f"Surveying {vendor.package}: {len(chosen)} of {len(known)} releases")
         surveyor = _Surveyor(vendor, index, target, reader)
-        releases: list[Release] = []
+        releases: list[SurveyedRelease] = []
         # Unlike an executor's, these threads do not keep an interrupted process alive.
         with (
             ThreadPool(_RELEASES_AT_A_TIME) as pool,
@@ -132,13 +132,13 @@ class _Surveyor:
         self._backport_releases: dict[str, Snapshot | InputError] = {}
         self._trials = Trials(vendor, self._backport_release)
 
-    def visit(self, version: Version) -> Release:
+    def visit(self, version: Version) -> SurveyedRelease:
         """Return the result of each patch on this release, or the reason why it is unreadable."""
         vendor = self._vendor
-        entries = {patch.id: Entry(patch.covers(version)) for patch in vendor.patches}
+        entries = {patch.id: SurveyEntry(patch.covers(version)) for patch in vendor.patches}
         listed = self._index.release(vendor.package, version, self._target)
         yanked = all(file.yanked for file in listed)
-        release = Release(version, entries, yanked)
+        release = SurveyedRelease(version, entries, yanked)
         # No change to its `versions` would bring a patch to a build that its `local` excludes.
         candidates = [patch for patch in vendor.patches if patch.covers_local(version)]
         if not candidates:
@@ -165,7 +165,7 @@ class _Surveyor:
         version: Version,
         files: Snapshot,
         tree: Mapping[str, bytes] | None,
-    ) -> Iterator[tuple[str, Entry]]:
+    ) -> Iterator[tuple[str, SurveyEntry]]:
         """Yield each patch's id and entry.
 
         The patches in range are planned together, as in a build. Then each other patch is
@@ -174,7 +174,7 @@ class _Surveyor:
         in_range = [patch for patch in patches if patch.covers(version)]
         as_built = self._trials.run(in_range, version, files, tree) if in_range else ()
         for result in as_built:
-            entry = Entry(
+            entry = SurveyEntry(
                 in_range=True, fit=result.outcome, problems=result.problems, proven=result.proven
             )
             yield result.id, entry
@@ -204,7 +204,7 @@ class _Surveyor:
         return release
 
 
-def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> Entry:
+def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> SurveyEntry:
     """Return the entry of a patch outside its range. It fails if it breaks a patch in range."""
     own = next(result for result in widened if result.id == patch.id)
     worked_before = {result.id for result in as_built if result.outcome is not Outcome.FAILED}
@@ -213,6 +213,6 @@ def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> Entr
         if result.id in worked_before:
             new_problems += result.problems
     fit = Outcome.FAILED if new_problems else own.outcome
-    return Entry(
+    return SurveyEntry(
         in_range=False, fit=fit, problems=(*own.problems, *new_problems), proven=own.proven
     )

@@ -11,14 +11,14 @@ from wheelmend.formats.versions import asked_version, parse_specifier
 
 
 @dataclass(frozen=True)
-class Selection:
+class ReleaseSelection:
     """The releases that a user asked for: those that are listed, and those in any range."""
 
     listed: tuple[Version, ...]
     ranges: tuple[SpecifierSet, ...]
 
     @classmethod
-    def parse(cls, versions: str | Sequence[str]) -> "Selection":
+    def parse(cls, versions: str | Sequence[str]) -> "ReleaseSelection":
         """Parse texts that each hold a specifier, or versions between commas. Empty means all."""
         texts = [versions] if isinstance(versions, str) else list(versions)
         listed: list[Version] = []
