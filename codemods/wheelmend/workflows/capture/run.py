@@ -22,7 +22,13 @@ from wheelmend.sources.request import Source
 from wheelmend.spec.order import with_dependencies
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.capture.adding import add_patch, check_range, range_keys, require_together
+from wheelmend.workflows.capture.adding import (
+    add_patch,
+    capture_changes,
+    check_range,
+    range_keys,
+    require_together,
+)
 from wheelmend.workflows.capture.amending import amend_patch
 from wheelmend.workflows.capture.applied import AppliedPatches
 from wheelmend.workflows.capture.destination import Destination
@@ -207,12 +213,17 @@ class _CaptureJob:
                 patch, data = amend_patch(patch_id, self._amended_keys(), base, changes)
             else:
                 about = {"summary": self.summary or _summary_of(changes), **keys}
-                patch, _ = add_patch(patch_id, about, base, changes)
+                if base.vendor.patches:
+                    patch, _ = add_patch(patch_id, about, base, changes)
+                else:  # it can depend on nothing, so its own replay is enough
+                    patch = capture_changes(patch_id, about, base.files, changes, job)
                 data = patch.text.encode()
 
             files = {**patch.payloads, destination.path.name: data}
             vendor = destination.home.vendor.with_files(files, executables=patch.executables)
-            require_together(vendor, patch_id, before)
+            # A new patch has already been applied together with all those in `base`.
+            if self.amend or len(vendor.patches) > len(base.vendor.patches) + 1:
+                require_together(vendor, patch_id, before)
             old = destination.home.vendor.files.get(destination.path.name)
             if old and not self.amend:
                 warn_of_dropped_header(old, data, self.reporter)
