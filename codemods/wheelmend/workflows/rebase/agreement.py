@@ -53,8 +53,15 @@ class LineChange:
         return _tokens(self.removed.elements()) - _tokens(self.added.elements())
 
     def is_part_of(self, other: "LineChange") -> bool:
-        """Return whether the other change has all the lines of this one."""
-        return self.added <= other.added and self.removed <= other.removed
+        """Return whether this change has any lines, and the other has all of them."""
+        is_included = self.added <= other.added and self.removed <= other.removed
+        return is_included and bool(self.added or self.removed)
+
+    def has_only_tokens_of(self, other: "LineChange") -> bool:
+        """Return whether this change has any tokens, and the other's lines have all of them."""
+        added, removed = self.added_tokens, self.removed_tokens
+        is_included = added <= _tokens(other.added) and removed <= _tokens(other.removed)
+        return is_included and bool(added or removed)
 
     def shares_lines_with(self, other: "LineChange") -> bool:
         """Return whether both changes add one same line, or remove one."""
@@ -72,12 +79,10 @@ class Footprint:
     """What an edit did, measured against the files that its patch should end with.
 
     Attributes:
-        removed: The tokens that it took away.
         stray_lines: How many of the lines that it wrote are not in those files.
         is_progress: Whether it brought the files closer to those.
     """
 
-    removed: Counter[bytes]
     stray_lines: int
     is_progress: bool
 
@@ -93,7 +98,7 @@ class Footprint:
                 added = LineChange.between([before], [after]).added
                 stray_lines += sum(line not in _squeezed_file(wanted) for line in added)
                 is_progress &= _distance(after, wanted) < _distance(before, wanted)
-        return cls(LineChange.of(step).removed_tokens, stray_lines, is_progress)
+        return cls(stray_lines, is_progress)
 
     @property
     def is_wanted(self) -> bool:

@@ -63,8 +63,8 @@ class Bases:
             return f"its edits all end before {target}"
         if not patch.covers_local(target) and not common_local(patch, target):
             return f"it is for builds like +{patch.about.local}"
-        is_built = not self.new.before_build and self.new.built_with is None
-        if is_built and any(edit.before_build for edit in patch.edits_for(target).values()):
+        edits = patch.edits_for(target).values() or patch.edits
+        if self.new.is_prebuilt and any(edit.before_build for edit in edits):
             return "it has edits before the build: give --from an sdist, a folder or a git URL"
         base = self._given_for(patch) if self.given else self._nearest_for(patch)
         if isinstance(base, Base) and base not in self.used:

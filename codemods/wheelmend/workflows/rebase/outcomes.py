@@ -4,13 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
-from wheelmend.capturing.draft import Table
-from wheelmend.editing.edit import alternatives
 from wheelmend.workflows.rebase.agreement import LineChange
 from wheelmend.workflows.rebase.goal import Goal
 from wheelmend.workflows.rebase.markers import sides
 from wheelmend.workflows.rebase.result import EditResult, RebasedEdit
-from wheelmend.workflows.rebase.selection import Selection, moves_of
+from wheelmend.workflows.rebase.selection import Selection, files_before
 from wheelmend.workflows.rebase.task import Task
 
 
@@ -48,13 +46,7 @@ class Outcomes:
 
     def files_of(self, number: int) -> list[str]:
         """Return the files of the new release that an edit concerns."""
-        if paths := self.selection.kept.get(number):
-            return list(paths)
-        step = self.task.on_base.get(number)
-        old = [self.task.new_path(path) for path in step.paths] if step else []
-        moved = [move.new_path for move in moves_of(self.task, self.goal, number)]
-        keys = self.task.patch.about.edit[number - 1]
-        return list(dict.fromkeys([*old, *moved])) or [named_file(keys)]
+        return list(self.selection.kept.get(number) or files_before(self.task, self.goal, number))
 
     def _result(self, number: int) -> EditResult:
         if number in self.selection.followed:
@@ -73,12 +65,13 @@ class Outcomes:
             return EditResult.CONFLICT
         released = [self.task.start.get(path, b"") for path in paths]
         based = [self.task.step.before.get(path, b"") for path in step.paths]
-        if change.added and change.is_part_of(LineChange.between(based, released)):
+        upstreams = LineChange.between(based, released)
+        if change.is_part_of(upstreams):
             return EditResult.ABSORBED
-        is_reordering = not change.added_tokens and not change.removed_tokens
-        if is_reordering or change.shares_tokens_with(self._left_to_do(paths)):
-            return EditResult.MERGED
-        return EditResult.ABSORBED
+        is_still_needed = change.shares_tokens_with(self._left_to_do(paths))
+        if change.has_only_tokens_of(upstreams) and not is_still_needed:
+            return EditResult.ABSORBED  # in another layout
+        return EditResult.MERGED
 
     def _in_dispute(self, paths: Iterable[str]) -> LineChange:
         """Return the patch's changes that stand between conflict markers in these files."""
@@ -93,10 +86,3 @@ class Outcomes:
         return LineChange.between(
             reached, [self.selection.wanted.get(path, b"") for path in unfinished]
         )
-
-
-def named_file(keys: Table) -> str:
-    """Return the first path or glob that an edit with these keys names."""
-    if "group" in keys:
-        return "*.dist-info/entry_points.txt"
-    return alternatives(keys.get("file") or keys.get("source") or "*.dist-info/METADATA")[0]

@@ -38,6 +38,11 @@ class Release:
         job.wheel.verify()
         return cls(job.wheel.version, job.wheel, job.releases, job.built_with)
 
+    @property
+    def is_prebuilt(self) -> bool:
+        """Whether this is a wheel that no edits before the build were tried on."""
+        return not self.before_build and self.built_with is None
+
     def trace(self, vendor: Vendor) -> Trace:
         """Plan the vendor's patches on these files."""
         return trace(

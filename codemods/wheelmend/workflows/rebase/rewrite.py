@@ -14,17 +14,16 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
-from wheelmend.planner.attempt import Attempt
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.patch import Patch, load_patch
 from wheelmend.spec.update import PatchEditor
 from wheelmend.workflows.rebase.bases import common_local
 from wheelmend.workflows.rebase.goal import Goal
-from wheelmend.workflows.rebase.outcomes import Outcomes, named_file
+from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.ranges import Limits
 from wheelmend.workflows.rebase.result import EditResult
 from wheelmend.workflows.rebase.selection import Selector
-from wheelmend.workflows.rebase.task import Task
+from wheelmend.workflows.rebase.task import Task, named_file
 from wheelmend.workflows.workers import counted_map
 
 
@@ -119,9 +118,7 @@ class _Writer:
         others = [edit for edit in start.edits if edit not in task.edits.values()]
         start.edits = (*others, *edits.values())
         start.executable_payloads |= executables
-        attempt = Attempt(patch, start.fork())
-        attempt.run(edits)
-        files = attempt.workspace
+        files = replace(task, patch=patch).attempt(edits, start).workspace
         expected = selection.files.copy()
         wrong = set()
         for path in {*files.written_since(start), *expected.written_since(start)}:

@@ -1,8 +1,8 @@
 """Chooses the edits that stay as they are on the new release, or that only need a new name."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from msgspec import structs
@@ -14,10 +14,10 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.merging.result import Move
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.planner.steps import EditStep
-from wheelmend.workflows.rebase.agreement import Footprint, same_code
+from wheelmend.workflows.rebase.agreement import Footprint, LineChange, same_code
 from wheelmend.workflows.rebase.goal import Goal, is_for_every_match
 from wheelmend.workflows.rebase.markers import upstream_side
-from wheelmend.workflows.rebase.task import Task
+from wheelmend.workflows.rebase.task import Task, named_file
 
 Names = dict[str, tuple[str, ...]]
 """New values for an edit's `file` and `scope`."""
@@ -55,6 +55,14 @@ def moves_of(task: Task, goal: Goal, number: int) -> list[Move]:
     return moves
 
 
+def files_before(task: Task, goal: Goal, number: int) -> list[str]:
+    """Return the files of the new release that hold what an edit changed on the base."""
+    step = task.on_base.get(number)
+    old = [task.new_path(path) for path in step.paths] if step else []
+    moved = [move.new_path for move in moves_of(task, goal, number)]
+    return list(dict.fromkeys([*old, *moved])) or [named_file(task.patch.about.edit[number - 1])]
+
+
 @dataclass(eq=False)
 class Selector:
     """Tries the edits of one patch on the new release."""
@@ -66,29 +74,47 @@ class Selector:
         """Return the edits that lead towards the goal, except those that change these files."""
         task = self.task
         as_written = task.attempt(task.edits, task.start)
-        doubtful = self._unfinished(as_written.workspace)
-        if not doubtful and not without and all(map(self._did_its_work, as_written.steps)):
-            kept = {step.number: step.paths for step in as_written.steps}
-            return Selection(as_written.workspace, self._wanted, kept)
-
-        selection = Selection(task.start, self._wanted)
-        for number, edit in task.edits.items():
-            for names in ({}, *self._new_names(number)):
-                attempt = task.attempt({number: structs.replace(edit, **names)}, selection.files)
-                (step,) = attempt.steps
-                if not self._did_its_work(step) or not set(step.paths).isdisjoint(without):
-                    continue
-                if not set(step.paths).isdisjoint(doubtful) and not self._agrees(step):
-                    continue
-                if names and not self._is_same_on_base(number, names):
-                    continue
-                selection.files = attempt.workspace
-                selection.kept[number] = step.paths
-                if names:
-                    selection.followed[number] = names
-                break
-        selection.unfinished = self._unfinished(selection.files)
+        doubtful = {*self._unfinished(as_written.workspace), *without}
+        doubtful.update(path for step in as_written.steps if step.error for path in step.paths)
+        reopened, numbers = self._tied_to(doubtful, as_written.steps)
+        selection = Selection(_reverted(as_written.workspace, reopened, task.start), self._wanted)
+        for step in as_written.steps:
+            if step.number not in numbers and self._did_its_work(step):
+                selection.kept[step.number] = step.paths
+        with task.reporter.counted_work("Comparing edits with the merge", len(numbers)) as advance:
+            for number in sorted(numbers):
+                self._try(number, selection, without)
+                advance()
+        selection.unfinished = self._unfinished(selection.files) if numbers else sorted(doubtful)
         return selection
+
+    def _tied_to(self, paths: set[str], steps: Sequence[EditStep]) -> tuple[set[str], set[int]]:
+        """Return these files and the edits of them, and so on for those edits' other files."""
+        files_of = {}
+        for step in steps:
+            files_of[step.number] = {*step.paths, *files_before(self.task, self.goal, step.number)}
+        while True:
+            numbers = {number for number in files_of if files_of[number] & paths}
+            more = paths.union(*(files_of[number] for number in numbers))
+            if more == paths:
+                return paths, numbers
+            paths = more
+
+    def _try(self, number: int, selection: Selection, without: Collection[str]) -> None:
+        """Add an edit to the selection if it agrees with the merge, as it is or with new names."""
+        for names in ({}, *self._new_names(number)):
+            edit = structs.replace(self.task.edits[number], **names)
+            attempt = self.task.attempt({number: edit}, selection.files)
+            (step,) = attempt.steps
+            if not self._did_its_work(step) or not set(step.paths).isdisjoint(without):
+                continue
+            if not self._agrees(step) or (names and not self._is_same_on_base(number, names)):
+                continue
+            selection.files = attempt.workspace
+            selection.kept[number] = step.paths
+            if names:
+                selection.followed[number] = names
+            return
 
     @cached_property
     def _wanted(self) -> Overlay:
@@ -122,15 +148,19 @@ class Selector:
 
     def _agrees(self, step: EditStep) -> bool:
         """Return whether an edit made a part of the merge's changes, and nothing else."""
-        footprint = Footprint.of(step, self._wanted)
+        if all(step.after.get(path) == self._wanted.get(path) for path in step.paths):
+            return True
         base_step = self.task.on_base.get(step.number)
         if base_step is None or not base_step.paths:
-            return footprint.is_wanted
-        on_base = Footprint.of(base_step, self.task.step.after)
-        takes_upstreams_code = not footprint.removed <= on_base.removed
+            return Footprint.of(step, self._wanted).is_wanted
+        removed_before = LineChange.of(base_step).removed_tokens
+        takes_upstreams_code = not LineChange.of(step).removed_tokens <= removed_before
         if takes_upstreams_code and not is_for_every_match(self.task.edits[step.number]):
-            return all(step.after.get(path) == self._wanted.get(path) for path in step.paths)
-        return footprint.is_like(on_base)
+            return False
+        footprint = Footprint.of(step, self._wanted)
+        return footprint.is_wanted or footprint.is_like(
+            Footprint.of(base_step, self.task.step.after)
+        )
 
     def _new_names(self, number: int) -> Iterator[Names]:
         """Yield the edit's names with the new ones beside them, for each move that concerns it."""
@@ -148,6 +178,15 @@ class Selector:
         (step,) = self.task.attempt({number: edit}, self.task.base_workspace(old.before)).steps
         is_same = all(step.after.get(path) == old.after.get(path) for path in old.paths)
         return is_same and step.paths == old.paths
+
+
+def _reverted(files: Workspace, paths: Collection[str], start: Workspace) -> Workspace:
+    """Return the files with these paths as they were at the start."""
+    changes = {path: content for path, content in files.changes.items() if path not in paths}
+    bits = {path: bit for path, bit in files.executable.items() if path not in paths}
+    return replace(
+        files, changes={**start.changes, **changes}, executable={**start.executable, **bits}
+    )
 
 
 def _names_after(edit: Edit, move: Move) -> Names:

@@ -8,19 +8,21 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.planner.attempt import Attempt
 from wheelmend.planner.result import Outcome
 from wheelmend.planner.stack import on_a_deep_stack
-from wheelmend.progress import Reporter
+from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.rebase.bases import Base, Bases
 from wheelmend.workflows.rebase.draft import SpecDraft
 from wheelmend.workflows.rebase.goal import Goal, find_goal
-from wheelmend.workflows.rebase.outcomes import Outcomes, named_file
+from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.release import Release
 from wheelmend.workflows.rebase.result import EditResult, RebaseConflict, RebasedEdit
 from wheelmend.workflows.rebase.review import review_items
 from wheelmend.workflows.rebase.rewrite import reloaded, rewrite, widened
 from wheelmend.workflows.rebase.selection import Selector
-from wheelmend.workflows.rebase.task import Task
+from wheelmend.workflows.rebase.task import Task, named_file
+
+_MANY_FILES = 5  # with fewer, the steps of one patch are too short to report
 
 Resolver = Callable[[Task, Goal], Goal]
 """Returns a patch's goal with what the user has resolved of it."""
@@ -70,7 +72,7 @@ class SeriesRebase:
         side = self.new.before_build
         done = self.draft.done_before_build if side else self.draft.done
         drafted = self.draft.applied_to(self.vendor)
-        patches = [one for one in drafted.patches if any(e.before_build == side for e in one.edits)]
+        patches = list(filter(self._is_for_this_side, drafted.patches))
         bases = {patch.id: self.bases.find(self.vendor.patch(patch.id)) for patch in patches}
         self.files = self.new.workspace(drafted)
         for patch in patches:
@@ -93,6 +95,11 @@ class SeriesRebase:
 
         return on_a_deep_stack(work)
 
+    def _is_for_this_side(self, patch: Patch) -> bool:
+        """Return whether a patch has edits of these files, or no other side will report on it."""
+        side = self.new.before_build
+        return self.new.is_prebuilt or any(edit.before_build == side for edit in patch.edits)
+
     def _rebase(self, patch: Patch, base: Base) -> Stop | None:
         self.reporter.note(f"Rebasing {patch.id} from {base.release.version}")
         self.draft.bases[patch.id] = str(base.release.version)
@@ -110,7 +117,11 @@ class SeriesRebase:
             self._report_all(task, EditResult.CARRIED)
             return None
 
+        is_large = len(step.result.paths) >= _MANY_FILES
+        note = self.reporter.note if is_large else SILENT.note
+        note(f"Merging {len(step.result.paths)} files")
         goal = self.resolve(task, find_goal(task))
+        note(f"Trying {len(task.edits)} edits on {self.new.version}")
         if goal.conflicts:
             return _stop(task, goal)
         rewritten = rewrite(task, goal, self.bases.limits(patch, base))

@@ -6,8 +6,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
 
-from wheelmend.editing.edit import Edit
+from wheelmend.capturing.draft import Table
+from wheelmend.editing.edit import Edit, alternatives
 from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.paths import data_folder_for, installed_path, rename_top
 from wheelmend.patterns.document import Document
@@ -67,7 +69,8 @@ class Task:
     def attempt(self, edits: Mapping[int, Edit], files: Workspace) -> Attempt:
         """Make some of the patch's edits on a fork of these files."""
         attempt = Attempt(self.patch, files.fork())
-        attempt.run(edits)
+        with brief_errors():
+            attempt.run(edits)
         return attempt
 
     def base_workspace(self, files: Overlay) -> Workspace:
@@ -85,3 +88,10 @@ def reopened(files: Overlay, *, like: Workspace) -> Workspace:
         changes=dict(changes),
         executable=dict(files.executable),
     )
+
+
+def named_file(keys: Table) -> str:
+    """Return the first path or glob that an edit with these keys names."""
+    if "group" in keys:
+        return "*.dist-info/entry_points.txt"
+    return alternatives(keys.get("file") or keys.get("source") or "*.dist-info/METADATA")[0]
