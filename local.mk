@@ -1,9 +1,12 @@
 # The targets for working on wheelmend itself. The Makefile includes this file.
 
-.PHONY: test test-containers test-vendors test-slow lint docs templates benchmark
+.PHONY: test test-builds test-containers test-vendors test-slow lint docs templates benchmark
 
 test: $(INSTALLED)-test ## Run the quick suite
-	$(BIN)/python -m pytest -n 2 -m "not containers and not slow and not vendors" $(ARGS)
+	$(BIN)/python -m pytest -n 2 -m "not builds and not containers and not slow and not vendors" $(ARGS)
+
+test-builds: $(INSTALLED)-test ## Test building real projects from source
+	$(BIN)/python -m pytest -n 2 -m builds $(ARGS)
 
 test-containers: $(INSTALLED)-test ## Test images and hotfix, with buildah and podman
 	$(BIN)/python -m pytest -m containers $(ARGS)

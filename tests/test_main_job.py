@@ -91,6 +91,7 @@ def test_the_diff_gives_the_same_modules(vendor, upstream, built, tmp_path):
     assert {path: (tmp_path / path).read_bytes() for path in expected} == expected
 
 
+@pytest.mark.builds
 @pytest.mark.parametrize("form", ["wheel from the sdist", "git URL"])
 def test_installed_elsewhere_it_builds_the_same_bytes_in_an_empty_folder(built, tmp_path, form):
     project, site, empty = tmp_path / "project", tmp_path / "site", tmp_path / "empty"

@@ -60,8 +60,9 @@ def test_a_survey(project):
         "| release | a\\|\\<b\\> |\n| --- | --- |\n| 1 | applied |\n| 2 | **failed** |"
         in result.stdout
     )
-    (reason,) = [token for token in PARSER.parse(result.stdout) if token.type == "fence"]
+    reason, command = [token for token in PARSER.parse(result.stdout) if token.type == "fence"]
     assert "LIMIT = '```\\x1b[2J'" in reason.content
+    assert command.content == "wheelmend rebase acme --version 2\n"
 
 
 def test_a_build_and_its_refusal(project):

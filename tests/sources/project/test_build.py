@@ -181,6 +181,7 @@ def test_source_edits_for_a_local_version_that_the_build_adds(project, tmp_path)
 
 
 @pytest.mark.releases
+@pytest.mark.builds
 def test_setuptools_with_scm_and_a_compiler(tmp_path):
     setup = (
         "from setuptools import Extension, setup\n"
@@ -214,6 +215,7 @@ def test_setuptools_with_scm_and_a_compiler(tmp_path):
 
 
 @pytest.mark.releases
+@pytest.mark.builds
 def test_kunlun_is_the_same_from_its_wheel_its_sdist_a_folder_and_git(tmp_path):
     with Index() as index:
         files = index.release("vllm-kunlun", "0.11.1")
