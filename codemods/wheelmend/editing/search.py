@@ -20,6 +20,7 @@ from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import Scope, qualified_name
 from wheelmend.patterns.statements import Definition
 from wheelmend.patterns.tree import Place, descendants
+from wheelmend.progress import SILENT
 
 MOST_LISTED = 8  # how many matches an error shows
 UPSTREAM_CHANGED = (
@@ -91,13 +92,16 @@ def find_regions(
         candidates = [path for path in paths if _may_match(workspace.read(path), clues)]
         paths = candidates or paths[:1]  # an error needs one file to point at
     regions = {}
-    for path in paths:
-        document = workspace.document(path)
-        for scope in scopes or [""]:
-            with located(path=path):
-                places = Scope.parse(scope).resolve(document.module)
-            for place in places:
-                regions[path, place.node] = Region(path, document, place)
+    reporter = workspace.reporter if len(paths) > 1 else SILENT
+    with reporter.counted_work("Parsing files", len(paths)) as advance:
+        for path in paths:
+            document = workspace.document(path)
+            for scope in scopes or [""]:
+                with located(path=path):
+                    places = Scope.parse(scope).resolve(document.module)
+                for place in places:
+                    regions[path, place.node] = Region(path, document, place)
+            advance()
     if not regions:
         raise _no_such_scope(paths[0], workspace.document(paths[0]), scopes, clues)
     return list(regions.values())

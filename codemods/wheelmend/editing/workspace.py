@@ -13,6 +13,7 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.formats.protected import check_may_delete, check_may_write
 from wheelmend.patterns.document import Document
+from wheelmend.progress import SILENT, Reporter
 
 Releases = Callable[[str], Mapping[str, bytes]]
 """Returns the files of another release of the same package, given its version."""
@@ -33,6 +34,7 @@ class Workspace(Overlay):
         recognised: The code that they had added before, for each version of a file so far.
         refuses_doubts: Whether `doubt` fails the edit, as it does from format 2 on.
         warnings: Edits append their warnings here.
+        reporter: Follows an edit that searches several files.
     """
 
     changes: dict[str, bytes | Document | None] = field(default_factory=dict)
@@ -45,6 +47,7 @@ class Workspace(Overlay):
     recognised: dict[object, frozenset[cst.CSTNode]] = field(default_factory=dict)
     refuses_doubts: bool = False
     warnings: list[str] = field(default_factory=list)
+    reporter: Reporter = SILENT
     _parsed: dict[bytes, Document] = field(default_factory=dict)
     _folders: set[str] = field(default_factory=set)  # every folder that any fork has had
 
