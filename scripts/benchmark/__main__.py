@@ -12,7 +12,7 @@ from . import growth, releases
 # Each job, and how many rounds it runs by default.
 JOBS = {
     "one-edit": (releases.one_edit, 5),
-    "real-patch": (releases.real_patch, 3),
+    "real-patch": (releases.real_patch, 5),
     "audit": (releases.audit, 3),
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),

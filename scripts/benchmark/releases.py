@@ -79,16 +79,16 @@ def real_patch(work: Path, rounds: int) -> list[str]:
     """Compare a patch of 36 files in SGLang with unpacking, patching and packing its wheel."""
     base, fixed = download("sglang", "0.5.6.post1"), download("sglang", "0.5.6.post2")
     diff = write_diff(work / "fix.patch", islice(changed_modules(base, fixed), 0, None, 3))
-    capture = capturing(diff, work, base)
     specs = work / "specs"
-    run(capture, specs)
+    captured = run(capturing(diff, work, base), specs)
     contenders = {
         "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
         "`wheelmend build`": building(specs, base),
-        "`wheelmend capture`": capture,
-        "`wheelmend rebase`": rebasing(specs, base, fixed),
     }
     costs = compare(contenders, work, rounds)
+    # These two take longer, and vary less, so they are run once.
+    costs["`wheelmend capture`"] = captured
+    costs["`wheelmend rebase`"] = run(rebasing(specs, base, fixed), work / "out")
     print_table(costs)
     ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
     return list(missed_targets(costs, ratios, megabytes=300))
