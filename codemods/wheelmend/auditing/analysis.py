@@ -13,7 +13,7 @@ from wheelmend.auditing.code.resolver import Replaced, Resolver
 from wheelmend.auditing.code.sites import Import
 from wheelmend.auditing.code.values import MISSING, Class
 
-_LOST_SIBLINGS = 3
+_MIN_MISSING_SIBLINGS = 3
 
 
 class Analysis:
@@ -58,12 +58,13 @@ class Analysis:
         Nothing imports such a file, and most of its relative imports lead nowhere.
         """
         siblings = {one.module for one in relative_imports}
-        lost = [name for name in siblings if self.program.module(name) is MISSING]
-        if len(lost) < _LOST_SIBLINGS or 2 * len(lost) < len(siblings):
+        missing = [name for name in siblings if self.program.module(name) is MISSING]
+        if len(missing) < _MIN_MISSING_SIBLINGS or 2 * len(missing) < len(siblings):
             return False
         return all(imported is not module for _site, imported in self.program.own_imports)
 
     def _monkey_patched(self) -> Replaced:
+        """Return the attributes of modules and classes that the package assigns to."""
         replaced = set()
         for store in self.sites.stores:
             if getattr(store.owner, "id", None) == "self":

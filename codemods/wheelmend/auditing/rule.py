@@ -53,12 +53,12 @@ class Rule:
     ) -> Finding:
         """Return a finding of this rule at a site. `Finding` describes the arguments."""
         return Finding(
-            self.name,
-            self.severity,
-            site.scope.module.path,
-            site.line,
-            symbol,
-            message,
+            rule=self.name,
+            severity=self.severity,
+            file=site.scope.module.path,
+            line=site.line,
+            symbol=symbol,
+            message=message,
             instead=instead,
             hint=hint,
             remedy=remedy,

@@ -11,7 +11,7 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.editing.items import key_of
+from wheelmend.editing.list_owner import key_of
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.nodes import rough_code_of
 from wheelmend.patterns.shape import fingerprint, same

@@ -10,6 +10,7 @@ from wheelmend.formats.wording import counted
 from wheelmend.workflows.audit.result import Audit, by_cause
 
 _MOST_PLACES = 5
+_MOST_DEPENDENCIES = 3
 _LONGEST_CODE = 90
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _UNREACHED = "In files that no import leads to from the package's top or its entry points"
@@ -46,8 +47,8 @@ def _details(cause: Sequence[Finding], audit: Audit) -> Iterator[str]:
     """Yield the places of one cause with their code, and what is there instead."""
     places = list({(one.file, one.line): one for one in cause}.values())
     for finding in places[:_MOST_PLACES]:
-        is_added = finding in audit.added
-        yield one_line(f"{finding.file}:{finding.line}{' (new with the patches)' * is_added}")
+        note = " (new with the patches)" if finding in audit.added else ""
+        yield one_line(f"{finding.file}:{finding.line}{note}")
         yield f"  | {one_line(finding.code)[:_LONGEST_CODE]}"
     if len(places) > _MOST_PLACES:
         yield f"and {len(places) - _MOST_PLACES} more places, which --json lists"
@@ -85,18 +86,26 @@ def _summary(audit: Audit) -> Iterator[str]:
     counts = f"{counted(errors, 'error')} and {counted(len(unknown) - errors, 'warning')}"
     if unknown:
         counts += f", from {counted(len(by_cause(unknown)), 'cause')}"
-    yield f"{_title(audit)}: {counts}{f'; {known} known' if known else ''}."
+    if known:
+        counts += f"; {known} known"
+    yield f"{_title(audit)}: {counts}."
     if audit.patched:
         removed = counted(len(audit.removed), "finding")
         yield f"The patches remove {removed} and add {len(audit.added)}."
 
 
 def _title(audit: Audit) -> str:
-    title = f"{audit.package} {audit.version}{', patched,' if audit.patched else ''}"
-    against = [f"{name} {version}" for name, version in audit.against.items()]
-    if len(against) > 3:
-        against = [f"{len(against)} packages"]
-    return f"{title} against {', '.join(against)}" if against else title.rstrip(",")
+    """Return what was audited, such as "plugin 1.0, patched, against host 2.0"."""
+    title = f"{audit.package} {audit.version}"
+    if audit.patched:
+        title += ", patched"
+    if not audit.against:
+        return title
+    against = ", ".join(f"{name} {version}" for name, version in audit.against.items())
+    if len(audit.against) > _MOST_DEPENDENCIES:
+        against = f"{len(audit.against)} packages"
+    comma = "," if audit.patched else ""
+    return f"{title}{comma} against {against}"
 
 
 def as_markdown(audit: Audit) -> Iterator[str]:

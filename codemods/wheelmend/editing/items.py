@@ -1,35 +1,31 @@
-"""Find a list, such as the arguments of a call, and find an item in it."""
+"""The base class of the operations that edit a list, such as the arguments of a call."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, replace
-from typing import Annotated, Any, Literal, NamedTuple
+from dataclasses import replace
+from typing import Annotated, Any, Literal
 
-import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
+from wheelmend.editing.list_owner import (
+    PARTS,
+    ListOwner,
+    find_owner,
+    item_patterns,
+    parse_as_each_kind,
+)
 from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import (
-    UPSTREAM_CHANGED,
-    Hit,
     Region,
     error_at,
-    errors_are_brief,
     quoted,
     search,
 )
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
-from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
-from wheelmend.patterns.matcher import Captures
-from wheelmend.patterns.nodes import code_of
-from wheelmend.patterns.pattern import Match, Pattern
-from wheelmend.patterns.snippet import Snippet, parse_items
-from wheelmend.patterns.terms import indexes_with
-from wheelmend.patterns.tree import Place
+from wheelmend.errors import ErrorKind, SpecError
+from wheelmend.patterns.pattern import Match
+from wheelmend.patterns.snippet import Snippet
 
 Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
 ItemPatterns = Annotated[
@@ -41,104 +37,6 @@ Position = Annotated[
     Annotated[int, Meta(ge=0)] | None,
     Meta(description="The item's index, from 0. `item` must then match the whole item."),
 ]
-
-
-class _PartSyntax(NamedTuple):
-    """The kinds of node that can contain a list, and the kinds of item that it can hold."""
-
-    owners: tuple[type, ...]
-    items: tuple[type[cst.CSTNode], ...]
-
-
-_PARTS = {
-    "arguments": _PartSyntax((cst.Call,), (cst.Arg,)),
-    "entries": _PartSyntax(
-        (cst.Dict, cst.List, cst.Set, cst.Tuple), (cst.Element, cst.DictElement)
-    ),
-    "parameters": _PartSyntax((cst.FunctionDef, cst.Lambda), (cst.Param,)),
-    "decorators": _PartSyntax((cst.FunctionDef, cst.ClassDef), (cst.Decorator,)),
-    "bases": _PartSyntax((cst.ClassDef,), (cst.Arg,)),
-    "with_items": _PartSyntax((cst.With,), (cst.WithItem,)),
-}
-
-
-@dataclass(frozen=True, eq=False)
-class ListOwner(Hit):
-    """A hit on the node that contains the list to edit, such as a call or a dict.
-
-    Attributes:
-        part: Which of the node's lists is meant.
-        whole_match: All that the pattern matched, such as the assignment around a dict.
-        position: The only index at which the edit's item is looked for, if any.
-    """
-
-    part: str = ""
-    whole_match: Match | None = None
-    position: int | None = None
-
-    @property
-    def items(self) -> CommaList | DecoratorList:
-        """The list itself."""
-        return editable_list(self.match.place.node, decorators=self.part == "decorators")
-
-    @property
-    def noun(self) -> str:
-        """What a message calls the items."""
-        return self.part.replace("_", " ")
-
-    def within(self, module: cst.Module) -> "ListOwner":
-        """Return this owner in a later version of the module.
-
-        The captures are read again, because a list inside them may have been edited.
-        """
-        captures = self.match.captures
-        if captures and self.pattern and self.whole_match:
-            captures = self.pattern.again(self.whole_match, module).captures
-        return replace(self, match=Match([self.match.place.within(module)], captures))
-
-    def parse(self, code: str) -> Snippet:
-        """Parse the code as items of this list, or raise PatchError."""
-        is_dict = isinstance(self.match.place.node, cst.Dict)
-        kind = cst.DictElement if is_dict else _PARTS[self.part].items[0]
-        try:
-            return parse_items(code, kind)
-        except SpecError:
-            what = f"{quoted([code])} cannot be an item of this list"
-            hint = "Write `key: value` for a dict, and a plain value for any other list."
-            raise error_at(what, [self], hint) from None
-
-    def find_all(self, texts: Sequence[str]) -> dict[int, Captures]:
-        """Return the position and the captures of each item that a key or a pattern names."""
-        found: dict[int, Captures] = {}
-        members = self.items.members
-        for text in texts:
-            for pattern in item_patterns(text, self.part):
-                for index in indexes_with(pattern.terms, members):
-                    item = members[index]
-                    if self.position is None:
-                        captures = _match_item_or_key(pattern, item)
-                    else:
-                        captures = pattern.captures_in([item]) if index == self.position else None
-                    if captures is not None:
-                        found.setdefault(index, captures)
-        return found
-
-    def find_one(self, texts: Sequence[str]) -> tuple[int, Captures] | None:
-        """Return the position and the captures of the named item, if any. Raise for several."""
-        found = self.find_all(texts)
-        if len(found) > 1:
-            what = f"{quoted(texts)} fits {len(found)} of the {self.noun}"
-            raise error_at(what, [self], "Write more of the item.", kind=ErrorKind.WRONG_COUNT)
-        return next(iter(found.items()), None)
-
-    def no_item_error(self, texts: Sequence[str]) -> PatchError:
-        """Return the error for an item that is not in the list. It suggests a similar one."""
-        members = () if errors_are_brief() else self.items.members
-        known = [code_of(key_of(item) or core_of(item)) for item in members]
-        where = "" if self.position is None else f" at position {self.position}"
-        what = f"expected {quoted(texts)}{where} among the {self.noun}, and found no match"
-        hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()
-        return error_at(what, [self], hint, kind=ErrorKind.NO_MATCH)
 
 
 class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
@@ -175,7 +73,7 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
         snippets = []
         with in_key(key):
             for text in alternatives(getattr(self, key)):
-                snippets += _parse_as_each_kind(text, self.part)
+                snippets += parse_as_each_kind(text, self.part)
         return snippets
 
     def check_item_patterns(self, key: str) -> None:
@@ -201,7 +99,7 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
             raise self.explain_no_match(workspace, regions, patterns)
         owners = []
         for hit in hits:
-            place = _find_owner(hit.match.place, _PARTS[self.part].owners)
+            place = find_owner(hit.match.place, PARTS[self.part].owners)
             if place is None:
                 what = f"this code has no {self.part}"
                 raise error_at(what, [hit], "Check `part` and `match`.", kind=ErrorKind.NO_MATCH)
@@ -219,7 +117,7 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
         found = {}
         for region in regions:
             for place in region.walk_statements():
-                if isinstance(place.node, _PARTS[self.part].owners):
+                if isinstance(place.node, PARTS[self.part].owners):
                     found[region.path, place.node] = replace(region, scope=place)
         return list(found.values())
 
@@ -251,91 +149,6 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
         return quoted(alternatives(self.match or self.scope))
 
 
-def item_patterns(text: str, part: str) -> list[Pattern]:
-    """Return the patterns that a text can mean: first a whole item, then an item's key.
-
-    Raise SpecError if it can mean neither.
-    """
-    as_key = []
-    with suppress(SpecError):
-        pattern = Pattern.parse(text)
-        if pattern.snippet.expression is not None:
-            as_key.append(pattern)
-    try:
-        as_item = [Pattern.of(snippet) for snippet in _parse_as_each_kind(text, part)]
-    except SpecError:
-        if as_key:
-            return as_key
-        raise
-    return as_item + as_key
-
-
 def count_positional(arguments: Sequence[Any]) -> int:
     """Return the number of arguments that are passed by position. `*rest` counts as one."""
     return sum(argument.keyword is None and argument.star != "**" for argument in arguments)
-
-
-def key_of(item: Any) -> cst.BaseExpression | None:
-    """Return the expression that names an item, or None if it has no name.
-
-    That is an argument's keyword, a parameter's name, a dict key, the first half of a pair,
-    or a decorator or `with` item without its arguments.
-    """
-    match item:
-        case cst.Arg():
-            return item.keyword
-        case cst.Param():
-            return item.name
-        case cst.DictElement():
-            return item.key
-        case cst.Element(value=cst.Tuple(elements=[cst.Element(value=key), _])):
-            return key
-        case cst.Decorator(decorator=value) | cst.WithItem(item=value):
-            return value.func if isinstance(value, cst.Call) else value
-    return None
-
-
-def _match_item_or_key(pattern: Pattern, item: Any) -> Captures | None:
-    """Return the captures if the pattern matches the whole item or its key."""
-    captures = pattern.captures_in([item])
-    if captures is not None:
-        return captures
-    key = key_of(item)
-    if key is None:
-        return None
-    return pattern.captures_in([cst.SimpleStatementLine([cst.Expr(key)])])
-
-
-def _parse_as_each_kind(text: str, part: str) -> list[Snippet]:
-    """Parse the text as each kind of item that the part can hold. Raise if none fits."""
-    snippets = []
-    errors = []
-    for kind in _PARTS[part].items:
-        try:
-            snippets.append(parse_items(text, kind))
-        except SpecError as error:
-            errors.append(error)
-    if not snippets:
-        raise errors[0]
-    return snippets
-
-
-def _find_owner(place: Place, kinds: tuple[type, ...]) -> Place | None:
-    """Return the node of one of these kinds at the place, or None.
-
-    This looks into an assignment, a `return` and an `await`. For entries, it also looks into
-    a call with one argument, such as `OrderedDict([...])`.
-    """
-    while not isinstance(place.node, kinds):
-        match place.node:
-            case cst.Assign() | cst.AnnAssign() | cst.AugAssign() | cst.Return() | cst.Expr():
-                if place.node.value is None:
-                    return None
-                place = place.child("value")
-            case cst.Await():
-                place = place.child("expression")
-            case cst.Call(args=[_]) if cst.Dict in kinds:
-                place = place.children("args")[0].child("value")
-            case _:
-                return None
-    return place

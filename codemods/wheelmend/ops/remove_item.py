@@ -15,7 +15,8 @@ from wheelmend.editing.edit import (
     alternatives,
     may_be_misspelled,
 )
-from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
+from wheelmend.editing.items import ItemEdit, ItemPatterns, Position
+from wheelmend.editing.list_owner import ListOwner
 from wheelmend.editing.search import Region, errors_are_brief, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.nodes import code_of

@@ -12,6 +12,7 @@ from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import Class, Function, Instance
 
+# A name that is called or passed on, but not through `self.` or `super().`.
 _USE = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)(?<!self\.%(name)s)(?<!super\(\)\.%(name)s)[(,)]"
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
 
@@ -51,6 +52,7 @@ class Callers:
         return [*self._overrides(), *self._monkey_patches()]
 
     def _is_foreign(self, value: object) -> bool:
+        """Return whether the value is a function of a dependency."""
         own = self.resolver.program.package
         return isinstance(value, Function) and value.scope.module.package is not own
 
@@ -58,7 +60,9 @@ class Callers:
         for cls in self.resolver.program.sites.classes:
             bases = self.resolver.hierarchy.known_bases(cls)
             foreign = [base for base in bases if base.module.package is not cls.module.package]
-            for method in cls.definitions() if foreign else ():
+            if not foreign:
+                continue
+            for method in cls.definitions():
                 definer = next((base for base in foreign if method.name in base.bindings), None)
                 if definer is None or method.name.startswith("__"):
                     continue
@@ -94,11 +98,8 @@ class Callers:
         Resolving a callee parses more modules, so `wanted` is asked first.
         """
         name = replacement.original.scope.name
-        bases = (
-            self.resolver.hierarchy.known_bases(replacement.receiver)
-            if replacement.receiver
-            else []
-        )
+        receiver = replacement.receiver
+        bases = self.resolver.hierarchy.known_bases(receiver) if receiver else []
         family = [base.module for base in bases if base.module.package is replacement.dependency]
         for call in self._sites_near(replacement.original.scope, family).calls:
             is_candidate = last_name(call.node) == name and wanted(call.node)
@@ -118,6 +119,7 @@ class Callers:
                     yield inner
 
     def _reaches(self, callee: ast.expr, scope: Scope, replacement: Replacement) -> bool:
+        """Return whether a call of this expression can run the replacement."""
         if last_name(callee) != replacement.original.scope.name or isinstance(callee, ast.Call):
             return False
         value = self.resolver.resolve(callee, scope)

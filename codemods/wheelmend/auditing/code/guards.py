@@ -23,7 +23,7 @@ _EXITS = (ast.Return, ast.Continue, ast.Break)
 
 @dataclass(frozen=True)
 class _Failure:
-    """A failure on its way out.
+    """An exception that propagates from a site.
 
     Attributes:
         caught_as: The names of the exception classes that catch it.
@@ -47,13 +47,14 @@ class Guards:
     ) -> bool:
         """Return whether the site can run, and nothing catches the error that it would raise."""
         caught_as = frozenset(cls.__name__ for cls in error.__mro__)
-        return self._is_open(site, _Failure(caught_as, in_any_environment))
+        return self._is_unguarded(site, _Failure(caught_as, in_any_environment))
 
     def lets_run(self, site: Site[ast.AST]) -> bool:
         """Return whether the site can run with the audited releases."""
-        return self._is_open(site, _Failure())
+        return self._is_unguarded(site, _Failure())
 
-    def _is_open(self, site: Site[ast.AST], failure: _Failure) -> bool:
+    def _is_unguarded(self, site: Site[ast.AST], failure: _Failure) -> bool:
+        """Return whether no condition keeps the site from running, and nothing catches it."""
         scope = site.scope
         for parent, child in site.ancestors():
             if _is_never_evaluated(parent, child, scope) or _is_handled(parent, child, failure):
@@ -78,7 +79,7 @@ class Guards:
         if (scope, failure) not in self._entered:
             self._entered[scope, failure] = True  # the answer for a cycle of uses
             uses = self._uses_of(scope)
-            is_open = any(self._is_open(use, failure) for use in uses)
+            is_open = any(self._is_unguarded(use, failure) for use in uses)
             self._entered[scope, failure] = is_open or not uses
         return self._entered[scope, failure]
 

@@ -21,6 +21,7 @@ _SIGNS_OF_WRITING = (
     *(b"__name__]", b"__name__,"),
 )
 _READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
+_MAX_DEPTH = 3  # of local variables that are defined by other ones
 _TABLE_METHODS = ("get", "keys", "globals")
 _TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
 
@@ -65,8 +66,10 @@ def submodule_listing(scope: Scope, name: str) -> str | None:
     if not is_lazy(scope):
         return None
     for statement in statements_on(scope.body, scope.module.lines_with(name)):
+        if blocks_of(statement):
+            continue
         tables = (node for node in ast.walk(statement) if isinstance(node, ast.Dict))
-        for table in () if blocks_of(statement) else tables:
+        for table in tables:
             for key, names in zip(table.keys, table.values, strict=True):
                 if string_of(key) and name in map(string_of, getattr(names, "elts", ())):
                     return f"{scope.module.name}.{string_of(key)}"
@@ -136,7 +139,7 @@ def _asks_only_tables(test: ast.expr, hook: Scope, depth: int = 0) -> bool:
         for binding in hook.lookup(node.id):
             if isinstance(binding.node, ast.arg | ast.Global):
                 continue
-            if binding.value is None or depth > 3:
+            if binding.value is None or depth > _MAX_DEPTH:
                 return False
             if binding.scope is hook:
                 if not _asks_only_tables(binding.value, hook, depth + 1):

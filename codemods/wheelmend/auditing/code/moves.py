@@ -12,9 +12,8 @@ _MOST_NAMED = 3
 
 def homes_of(name: str, package: Package) -> list[Module]:
     """Return the modules that define the name at their top level, and do not just import it."""
-    definition = rb"(?m)^\s*((async )?def |class )%s\b|^%s\s*[:=]" % (
-        (re.escape(name.encode()),) * 2
-    )
+    word = re.escape(name.encode())
+    definition = rb"(?m)^\s*((async )?def |class )%s\b|^%s\s*[:=]" % (word, word)
     homes = []
     for module in package.mentioning(name):
         scope = module.scope if module.matches(definition) else None
@@ -39,9 +38,8 @@ def where_it_went(name: str, old: Module | None, package: Package) -> str:
     homes = [module.name for module in homes_of(name, package)]
     if homes:
         return f"`{name}` is defined in {_listed(homes)}."
-    similar = (
-        get_close_matches(name, old.scope.bindings, n=1, cutoff=0.75) if old and old.scope else []
-    )
+    old_names = old.scope.bindings if old and old.scope else {}
+    similar = get_close_matches(name, old_names, n=1, cutoff=0.75)
     if similar and similar != [name]:
         return f"No module defines `{name}`. The nearest name in that one is `{similar[0]}`."
     return f"No module of {package} defines `{name}`."
@@ -57,6 +55,7 @@ def similar_module(name: str, package: Package) -> str:
 
 
 def _public(module: str) -> str:
+    """Return `a.b` for `a._b`."""
     return module.replace("._", ".")
 
 

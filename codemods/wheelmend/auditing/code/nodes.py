@@ -9,7 +9,10 @@ Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
-    """Return the blocks of a compound statement, with its body first."""
+    """Return the blocks of a compound statement, with its body first.
+
+    An `else` or `finally` that is absent gives an empty block.
+    """
     if isinstance(statement, ast.Match):
         return [case.body for case in statement.cases]
     body = getattr(statement, "body", None)
@@ -21,7 +24,9 @@ def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
 
 def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
     """Yield the statements, at any depth, that span one of these ascending lines."""
-    for statement in block if lines else ():
+    if not lines:
+        return
+    for statement in block:
         if spans_any(statement, lines):
             yield statement
             for inner in blocks_of(statement):
@@ -49,5 +54,6 @@ def last_name(node: ast.AST) -> str:
 
 def string_of(node: ast.AST | None) -> str | None:
     """Return the value of a string literal, or None for any other node."""
-    is_string = isinstance(node, ast.Constant) and isinstance(node.value, str)
-    return getattr(node, "value", None) if is_string else None
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return None

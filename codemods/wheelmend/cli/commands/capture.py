@@ -17,7 +17,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.capture.run import Capture
+    from wheelmend.workflows.capture.job import Capture
 
 _PATH = click.Path(path_type=Path)
 

@@ -3,7 +3,6 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -45,29 +44,31 @@ def write_fixes(
         name = _free_name(cause[0], taken={*home.vendor.files, *patches})
         text = _patch_for(cause, version).encode()
         try:
-            plan_with(_with(home.vendor, {**patches, name: text}))
+            plan_with(home.vendor.with_files({**patches, name: text}))
         except WheelmendError:
             reporter.warn(f"No patch for `{cause[0].symbol}`: the edit does not apply cleanly.")
             continue
         patches[name], causes[name] = text, cause
     if patches:
-        remaining = audit_with(_with(home.vendor, patches))
+        remaining = audit_with(home.vendor.with_files(patches))
         for name, cause in causes.items():
-            doubt = _doubt(cause, findings, remaining)
-            if doubt:
-                reporter.warn(f"No patch for `{cause[0].symbol}`: {doubt}.")
+            objection = _objection(cause, findings, remaining)
+            if objection:
+                reporter.warn(f"No patch for `{cause[0].symbol}`: {objection}.")
                 del patches[name]
     if patches:
         home.write(patches, default_version=default_version)
-    return _with(home.vendor, patches), tuple(home.folder / name for name in patches)
+    return home.vendor.with_files(patches), tuple(home.folder / name for name in patches)
 
 
-def _doubt(cause: Sequence[Finding], before: Sequence[Finding], after: Sequence[Finding]) -> str:
+def _objection(
+    cause: Sequence[Finding], before: Sequence[Finding], after: Sequence[Finding]
+) -> str:
     """Return why the audit of the patched files speaks against a cause's patch, or ""."""
     gone = {finding.identity for finding in difference(before, after)}
     if not any(finding.identity in gone for finding in cause):
         return "the finding would remain"
-    # What has the same name but takes other arguments may be another thing altogether.
+    # A new finding about the imported name suggests that only the name is the same.
     imported = {edit["code"].split()[-1] for finding in cause for edit in finding.remedy}
     for added in difference(after, before):
         if added.symbol.partition(".")[0] in imported:
@@ -75,23 +76,23 @@ def _doubt(cause: Sequence[Finding], before: Sequence[Finding], after: Sequence[
     return ""
 
 
-def _with(vendor: Vendor, patches: dict[str, bytes]) -> Vendor:
-    return replace(vendor, files={**vendor.files, **patches})
-
-
 def _free_name(finding: Finding, taken: set[str]) -> str:
     """Return a file name such as `import_logprob.toml` that no patch has yet."""
     word = finding.symbol.rpartition(".")[2].strip("_")
     stem = "import_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", word).lower()
-    names = (
-        f"{stem}_{number}.toml" if number > 1 else f"{stem}.toml" for number in range(1, 10_000)
-    )
-    return next(name for name in names if name not in taken)
+    name, number = f"{stem}.toml", 1
+    while name in taken:
+        number += 1
+        name = f"{stem}_{number}.toml"
+    return name
 
 
 def _patch_for(cause: Sequence[Finding], version: Version) -> str:
-    about = {"summary": f"The code fails because {cause[0].message}."}
-    about["versions"] = f"=={version.public}"
+    """Return the text of the patch that fixes every finding of one cause."""
+    about = {
+        "summary": f"The code fails because {cause[0].message}.",
+        "versions": f"=={version.public}",
+    }
     counts = Counter((one.file, tuple(edit.items())) for one in cause for edit in one.remedy)
     edits = []
     for (file, keys), count in counts.items():

@@ -73,6 +73,7 @@ class PackageOpener:
         return list(found.values())[1:]
 
     def _named_by(self, text: str, package: Package) -> list[Package]:
+        """Open the packages that one `--against` value names."""
         plain = replace(self.source, version=None, origin=None)
         if is_installed_source(text):
             return self._installed(replace(plain, origin=text), package)
@@ -81,15 +82,14 @@ class PackageOpener:
         elif named := _NAMED_SOURCE.fullmatch(text):
             name, source = named["name"], replace(plain, origin=named["origin"])
         else:
-            name, source = (
-                package_of_archive(text) or _name_of_folder(text),
-                replace(plain, origin=text),
-            )
+            name = package_of_archive(text) or _name_of_folder(text)
+            source = replace(plain, origin=text)
         if canonicalize_name(name) == package.name:
             raise InputError("this is the package that is audited", hint="Name a dependency of it.")
         return [self.open(canonicalize_name(name), source)]
 
     def _installed(self, source: Source, package: Package) -> list[Package]:
+        """Open the installed packages that `package` imports."""
         imported: set[str] = set()
         for module in package.modules.values():
             imported.update(map(to_text, _IMPORTED.findall(module.source)))
@@ -117,7 +117,8 @@ def _name_of_folder(text: str) -> str:
     from wheelmend.spec.toml import read_toml
 
     pyproject = Path(text).expanduser() / "pyproject.toml"
-    name = pyproject.is_file() and read_toml(pyproject.read_bytes()).get("project", {}).get("name")
+    settings = read_toml(pyproject.read_bytes()) if pyproject.is_file() else {}
+    name = settings.get("project", {}).get("name")
     if not name:
         raise InputError("this does not say which release of which package", hint=_AGAINST_HINT)
     return str(name)
