@@ -108,6 +108,6 @@ def test_progress_counts_each_edit_and_each_file():
             yield lambda: done.append(None)
             counts[label] = len(done), total
 
-    last = edit("insert", file="acme/a.py", at="end", code="f(1)")
+    last = edit("insert", file="acme/*.py", at="end", code="f(1)", count="all")
     trace(vendor_of(patch_toml(*map(doubling, PATHS), last)), "1.0", FILES, reporter=Counting())
-    assert counts == {"Making edits": (6, 6), "Checking files": (5, 5)}
+    assert counts == {"Making edits": (6, 6), "Parsing files": (5, 5), "Checking files": (5, 5)}

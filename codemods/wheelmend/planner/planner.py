@@ -105,6 +105,7 @@ class Planner:
             refuses_doubts=self.vendor.requires_proof,
             releases=self.releases,
             edits=tuple(edits),
+            reporter=self.reporter,
         )
 
     def edits_in_range(self) -> dict[Patch, dict[int, Edit]]:
