@@ -96,7 +96,7 @@ def test_every_page_with_commands_is_followed():
 @pytest.mark.parametrize(
     ("session", "differs"),
     [
-        ("$ echo one \\\n> two three\none ...\n", False),
+        ("$ echo one \\\ntwo three\none ...\n", False),
         ("$ echo one\ntwo\n", True),
         ("$ echo one\n", True),
         ("$ false\n...\n", True),

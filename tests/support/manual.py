@@ -1,7 +1,7 @@
 """Follows a page of the manual as a reader would, and compares what its commands print.
 
-- A `console` block holds commands after `$ `, each followed by what it prints. A line that starts
-  with `> ` continues the command. `...` stands for any text.
+- A `console` block holds commands after `$ `, each followed by what it prints. A backslash
+  continues a command on the next line. `...` stands for any text.
 - What a command prints is its standard output, and its error if it fails. Progress is left out.
 - A block with `title="PATH"` is a file that the reader saves.
 """
@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 BLOCK = re.compile(r'(?ms)^```(\w*)(?: title="(.*?)")?\n(.*?)^```$')
-COMMAND = re.compile(r"(?m)^\$ (.*\n(?:> .*\n)*)((?:(?!\$ ).*\n)*)")
+COMMAND = re.compile(r"(?m)^\$ ((?:.*\\\n)*.*\n)((?:(?!\$ ).*\n)*)")
 ERROR = re.compile(r"(?ims)^error: .*")
 
 
@@ -39,7 +39,7 @@ class Reader:
             elif language == "console":
                 assert body.startswith("$ "), f"no command in:\n{body}"
                 for command, shown in COMMAND.findall(body):
-                    differences += self._compare(command.replace("\n> ", "\n"), shown)
+                    differences += self._compare(command, shown)
         return differences
 
     def _compare(self, command, shown):
