@@ -299,3 +299,23 @@ def test_the_audit_runs_or_asks_for_its_dependencies(project):
     report = project.rebase(to="3.0")
     assert report["audit"] is None
     assert "[[audit.against]]" in report["todo"][-1]
+
+
+def test_an_edit_of_a_renamed_file_is_reported_once_under_the_new_name(project):
+    project.release("1.0", CORE, {"acme/old.py": CORE})
+    project.release("2.0", CORE, {"acme/new.py": CORE.replace("return 1", "return 2")})
+    project.patch(edit("replace", file="acme/old.py", match="return 1", code="return 2"))
+    assert project.rebase()["edits"] == [
+        {"patch": "fix", "file": "acme/new.py", "result": "absorbed"}
+    ]
+
+
+@pytest.mark.parametrize(
+    ("limit", "complaint"), [("<0.1", "change the result on 1.0"), ("<9", "no edits were found")]
+)
+def test_specs_that_cannot_be_proven_are_not_written(project, monkeypatch, limit, complaint):
+    monkeypatch.setattr("wheelmend.workflows.rebase.ranges.Limits.excluding", lambda *_: limit)
+    project.releases(CORE, CORE.replace("return 1", "return 2") + "\n\ndef one():\n    return 1\n")
+    spec = project.patch(edit("replace", match="return 1", code="return 2"), BINARY)
+    assert complaint in project.rebase(status=1)["error"]["what"]
+    assert project.spec() == spec

@@ -59,7 +59,10 @@ def files_before(task: Task, goal: Goal, number: int) -> list[str]:
     """Return the files of the new release that hold what an edit changed on the base."""
     step = task.on_base.get(number)
     old = [task.new_path(path) for path in step.paths] if step else []
-    moved = [move.new_path for move in moves_of(task, goal, number)]
+    moves = moves_of(task, goal, number)
+    moved = [move.new_path for move in moves]
+    renamed = {move.old_path for move in moves if not move.old_scope}
+    old = [path for path in old if path in task.start or path not in renamed]
     return list(dict.fromkeys([*old, *moved])) or [named_file(task.patch.about.edit[number - 1])]
 
 
