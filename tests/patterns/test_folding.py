@@ -17,7 +17,7 @@ from wheelmend.errors import PatchError
 from wheelmend.patterns import folding
 from wheelmend.patterns.document import Document
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import Scope
+from wheelmend.patterns.scope import ScopePath
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place
 
@@ -141,7 +141,7 @@ def test_only_the_definitions_that_a_search_needs_are_parsed():
     module = Document.parse(SOURCE).module
     assert same(module, Document.parse(SOURCE).module)
     assert parsed_definitions(module) == []
-    Scope.parse("A.f").resolve(module)
+    ScopePath.parse("A.f").resolve(module)
     assert parsed_definitions(module) == ["A"]
     assert len(Pattern.parse("second()").find(Place(module))) == 1
     assert parsed_definitions(module) == ["A", "g"]

@@ -6,7 +6,7 @@ import pytest
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.document import Document
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import Scope, qualified_name
+from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.patterns.tree import Place
 
 
@@ -167,21 +167,21 @@ else:
     ],
 )
 def test_scope_tells_twins_apart(scope, docstring):
-    (place,) = Scope.parse(scope).resolve(TWINS)
+    (place,) = ScopePath.parse(scope).resolve(TWINS)
     assert place.node.get_docstring() == docstring
-    assert [found.node for found in Scope.parse(qualified_name(place)).resolve(TWINS)] == [
+    assert [found.node for found in ScopePath.parse(qualified_name(place)).resolve(TWINS)] == [
         place.node
     ]
 
 
 def test_scope_that_names_twins_offers_their_qualifiers():
     with pytest.raises(PatchError) as caught:
-        Scope.parse("Config.size").resolve(TWINS)
+        ScopePath.parse("Config.size").resolve(TWINS)
     assert "`Config.size[@property]`, `Config.size[@size.setter]`" in caught.value.hint
 
 
 def test_scope_does_not_skip_a_level():
-    assert Scope.parse("size").resolve(TWINS) == []
+    assert ScopePath.parse("size").resolve(TWINS) == []
 
 
 def test_a_file_that_does_not_parse_gives_the_kind_and_line_of_the_error():
@@ -193,5 +193,5 @@ def test_a_file_that_does_not_parse_gives_the_kind_and_line_of_the_error():
 def test_a_scope_that_names_two_definitions_gives_the_kind_and_scope_of_the_error():
     module = Document.parse(b"def f(a): ...\ndef f(b): ...\n").module
     with pytest.raises(PatchError) as raised:
-        Scope.parse("f").resolve(module)
+        ScopePath.parse("f").resolve(module)
     assert (raised.value.kind, raised.value.scope) == ("wrong_count", "f")

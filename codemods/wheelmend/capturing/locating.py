@@ -17,7 +17,7 @@ from wheelmend.editing.search import Hit, Region
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import is_later_clause
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import Scope, qualified_name
+from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.patterns.statements import Block, Definition, Span, preamble_length, statements_of
 from wheelmend.patterns.tree import Place
 
@@ -190,7 +190,7 @@ def _is_nameable(place: Place, module: cst.Module) -> bool:
     if not isinstance(place.node, Definition):
         return False
     try:
-        found = Scope.parse(qualified_name(place)).resolve(module)
+        found = ScopePath.parse(qualified_name(place)).resolve(module)
     except (PatchError, SpecError):  # another definition has the same name
         return False
     return [one.node for one in found] == [place.node]

@@ -31,7 +31,7 @@ from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.patterns.advice import skipped_places
 from wheelmend.patterns.pattern import Match, Pattern
-from wheelmend.patterns.scope import Scope, body_of
+from wheelmend.patterns.scope import ScopePath, body_of
 from wheelmend.patterns.statements import Span, preamble_length, statements_of
 from wheelmend.patterns.tree import Place
 
@@ -60,7 +60,7 @@ def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None 
             check_spec_path(path)
     with in_key("scope"):
         for name in alternatives(scope):
-            Scope.parse(name)
+            ScopePath.parse(name)
 
 
 class ScopedEdit(Edit, frozen=True, kw_only=True):

@@ -17,7 +17,7 @@ from wheelmend.patterns.advice import advice_for
 from wheelmend.patterns.document import Document
 from wheelmend.patterns.nearest import nearest
 from wheelmend.patterns.pattern import Match, Pattern
-from wheelmend.patterns.scope import Scope, qualified_name
+from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.patterns.statements import Definition
 from wheelmend.patterns.tree import Place, descendants
 from wheelmend.progress import SILENT
@@ -98,7 +98,7 @@ def find_regions(
             document = workspace.document(path)
             for scope in scopes or [""]:
                 with located(path=path):
-                    places = Scope.parse(scope).resolve(document.module)
+                    places = ScopePath.parse(scope).resolve(document.module)
                 for place in places:
                     regions[path, place.node] = Region(path, document, place)
             advance()

@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import OUTSIDE_HEADER, code_key
-from wheelmend.merging.source import BLANKED, Source, comments_in, words_in
+from wheelmend.merging.source import BLANKED, SourceText, comments_in, words_in
 from wheelmend.planner.bindings import Definition
 
 Import = ast.Import | ast.ImportFrom
@@ -45,7 +45,7 @@ class Entry(Element):
 
     def __init__(
         self,
-        source: Source,
+        source: SourceText,
         role: Role,
         node: ast.AST | None,
         span: tuple[int, int],
@@ -254,7 +254,7 @@ class Entry(Element):
 @lru_cache(maxsize=64)  # the steps of a merge ask for the same few versions of a file
 def module_of(text: str) -> Entry:
     """Return the entry for a whole file. Raise SyntaxError if it does not parse."""
-    source = Source(text)
+    source = SourceText(text)
     return Entry(source, Role.MODULE, source.tree, (0, len(text)), body=source.tree.body)
 
 
@@ -288,7 +288,7 @@ def _import_rank(node: Import) -> tuple[int, str]:
 
 
 def _blocks_of(
-    source: Source, node: ast.AST | None
+    source: SourceText, node: ast.AST | None
 ) -> Iterator[tuple[ast.AST | None, Sequence[ast.AST]]]:
     """Yield the header's node and the body for each clause of a compound statement."""
     yield node, getattr(node, "cases", None) or getattr(node, "body", ())
@@ -303,11 +303,11 @@ def _blocks_of(
         yield None, finalbody
 
 
-def _is_elif(source: Source, node: ast.If) -> bool:
+def _is_elif(source: SourceText, node: ast.If) -> bool:
     return source.text.startswith("elif", source.start_of(node))
 
 
-def _start_of(source: Source, node: ast.AST) -> int:
+def _start_of(source: SourceText, node: ast.AST) -> int:
     """Return where a statement starts. `ast` leaves out decorators, and has no place for a case."""
     if isinstance(node, ast.match_case):
         return source.code.rindex("case", 0, source.start_of(node.pattern))
@@ -316,13 +316,13 @@ def _start_of(source: Source, node: ast.AST) -> int:
     return source.start_of(node)
 
 
-def _logical_line_end(source: Source, start: int, decorator: ast.expr) -> int:
+def _logical_line_end(source: SourceText, start: int, decorator: ast.expr) -> int:
     end = source.end_of(decorator)
     for _ in range(source.code.count("(", start, source.start_of(decorator))):
         end = source.code.index(")", end) + 1
     return source.line_end(end)
 
 
-def _next_code(source: Source, offset: int) -> int:
+def _next_code(source: SourceText, offset: int) -> int:
     found = _CODE.search(source.code, offset)
     return found.start() if found else len(source.text)

@@ -15,7 +15,7 @@ from wheelmend.merging.moving import Arrivals, follow_our_moves
 from wheelmend.merging.result import Conflict, Labels, LineMerge, MergedLines
 from wheelmend.merging.sequences import BOTH_CHANGED
 from wheelmend.merging.soundness import new_problems, reasons_for, with_conflicts
-from wheelmend.merging.source import Source, decode, encode, spliced
+from wheelmend.merging.source import SourceText, decode, encode, spliced
 from wheelmend.planner.soundness import UndefinedNameError
 
 
@@ -39,7 +39,7 @@ class FileMerge:
     content: bytes | None = None
     conflicts: list[Conflict] = field(default_factory=list)
     _draft: str | None = None
-    _source: Source | None = None
+    _source: SourceText | None = None
     _reasons: list[tuple[int, str]] = field(default_factory=list)
 
     @property

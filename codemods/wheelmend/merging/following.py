@@ -11,7 +11,7 @@ from functools import cached_property
 
 from wheelmend.merging.entries import Entry, Import, Role
 from wheelmend.merging.homes import Homes, added_statements, statements_in
-from wheelmend.merging.sequences import Hunk, Side
+from wheelmend.merging.sequences import AlignedSide, SideChange
 
 
 @dataclass
@@ -61,8 +61,8 @@ class Follower:
         """
         if base.is_leaf or base.text == edited.text or (moved and moved.text == base.text):
             return
-        editor = Side(base.children, edited.children)
-        mover = Side(base.children, moved.children if moved else [])
+        editor = AlignedSide(base.children, edited.children)
+        mover = AlignedSide(base.children, moved.children if moved else [])
         for i in sorted(editor.pairs.keys() & mover.pairs.keys()):
             yield from self._inside(
                 base.children[i], editor.version_of(i), mover.version_of(i), outer
@@ -87,7 +87,7 @@ class Follower:
         self,
         base: list[Entry],
         edited: list[Entry],
-        editor: Side[Entry],
+        editor: AlignedSide[Entry],
         context: tuple[list[Entry], list[Entry]],
     ) -> Followed | None:
         code = [entry for entry in base if not entry.is_comment]
@@ -123,10 +123,10 @@ class Follower:
 
 
 def _windows(
-    editor: Side[Entry], mover: Side[Entry], *, is_gone: bool
-) -> list[tuple[int, int, list[Hunk[Entry]]]]:
+    editor: AlignedSide[Entry], mover: AlignedSide[Entry], *, is_gone: bool
+) -> list[tuple[int, int, list[SideChange[Entry]]]]:
     """Return each range of the base that one side changed and the other removed, with its hunks."""
-    windows: list[tuple[int, int, list[Hunk[Entry]]]] = []
+    windows: list[tuple[int, int, list[SideChange[Entry]]]] = []
     for hunk in editor.hunks(mover):
         window = _window_of(hunk, is_gone=is_gone)
         if window is None:
@@ -144,13 +144,13 @@ def _windows(
 
 
 def _holds_whole_hunks(
-    start: int, stop: int, own: list[Hunk[Entry]], hunks: list[Hunk[Entry]]
+    start: int, stop: int, own: list[SideChange[Entry]], hunks: list[SideChange[Entry]]
 ) -> bool:
     overlapping = [hunk for hunk in hunks if hunk.start < stop and start < hunk.stop]
     return all(hunk in own for hunk in overlapping)
 
 
-def _window_of(hunk: Hunk[Entry], *, is_gone: bool) -> tuple[int, int] | None:
+def _window_of(hunk: SideChange[Entry], *, is_gone: bool) -> tuple[int, int] | None:
     """Return the range of the base that shows where a hunk belongs, if there is one.
 
     New code needs the statements on both sides of it. A comment needs the one below.
@@ -173,7 +173,7 @@ def _window_of(hunk: Hunk[Entry], *, is_gone: bool) -> tuple[int, int] | None:
     return None if above is None or below is None else (above, below + 1)
 
 
-def _span(base: list[Entry], edited: list[Entry], editor: Side[Entry]) -> tuple[int, int]:
+def _span(base: list[Entry], edited: list[Entry], editor: AlignedSide[Entry]) -> tuple[int, int]:
     """Return the offsets of the edited entries or, if they were deleted, of their place."""
     if edited:
         return edited[0].line_start, edited[-1].end

@@ -13,7 +13,7 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
 from wheelmend.merging.entries import Import
 from wheelmend.merging.imports import ImportedName, imported_names
-from wheelmend.merging.source import STRING, Source, lines_of
+from wheelmend.merging.source import STRING, SourceText, lines_of
 from wheelmend.merging.upgrade import Upgrade, module_at, package_of
 
 _ATTRIBUTE = re.compile(rf"{STRING}|(\b\w+|)\.([A-Za-z_]\w*)", re.DOTALL)
@@ -58,7 +58,7 @@ class GoneNames:
         return [base[path] for path in base if path.endswith(PYTHON_SUFFIXES)]
 
     def uses_in(
-        self, path: str, merged: Source, base: str, theirs: str
+        self, path: str, merged: SourceText, base: str, theirs: str
     ) -> Iterator[tuple[int, str]]:
         """Yield the line and the reason for each new use of something that is gone."""
         their_lines = {line.strip() for line in lines_of(theirs)}
@@ -82,7 +82,7 @@ class GoneNames:
             elif number in ours and name not in theirs and self._is_nowhere(name):
                 yield number, f"the patch uses `{name}`, which upstream removed"
 
-    def _imports(self, path: str, merged: Source, ours: set[int]) -> Iterator[tuple[int, str]]:
+    def _imports(self, path: str, merged: SourceText, ours: set[int]) -> Iterator[tuple[int, str]]:
         module = module_at(path, self._package)
         todo: list[ast.AST] = [merged.tree]
         while todo:
@@ -109,7 +109,7 @@ class GoneNames:
             return ""
         return dotted if dotted in old or _may_have(old[imported.module], imported.name) else ""
 
-    def _may_inherit(self, name: str, path: str, merged: Source, base: str) -> bool:
+    def _may_inherit(self, name: str, path: str, merged: SourceText, base: str) -> bool:
         """Return whether an attribute that a file no longer defines may come from another."""
         bases = re.findall(r"\w+", " ".join(_BASES.findall(merged.text)))
         if not bases or f"super().{name}" in base:
@@ -144,7 +144,7 @@ def _methods_in(files: Iterable[bytes | None]) -> set[tuple[str, str]]:
     return methods
 
 
-def _first_attribute_uses(source: Source, lines: set[int]) -> dict[tuple[str, str], int]:
+def _first_attribute_uses(source: SourceText, lines: set[int]) -> dict[tuple[str, str], int]:
     """Return the first of these lines that holds each `owner.name`, outside strings."""
     uses: dict[tuple[str, str], int] = {}
     number, position = 1, 0

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import LAYOUT_FIELDS, OUTSIDE_HEADER, code_key
-from wheelmend.merging.source import BLANKED, Source, is_docstring
+from wheelmend.merging.source import BLANKED, SourceText, is_docstring
 from wheelmend.planner.bindings import Definition, Function
 
 _SPACE = f" \t\r\n\\{BLANKED}"
@@ -27,7 +27,7 @@ class Part(Element):
         outer: Its span with the parentheses that only group it.
     """
 
-    def __init__(self, source: Source, kind: Hashable, start: int, end: int) -> None:
+    def __init__(self, source: SourceText, kind: Hashable, start: int, end: int) -> None:
         self.source, self.kind, self.start, self.end = source, kind, start, end
         self.outer = (start, end)
         self.shape: Hashable = kind
@@ -70,7 +70,7 @@ class Part(Element):
             self.outer = (start, end)
 
 
-def statement_part(source: Source, node: ast.AST, start: int, end: int) -> Part:
+def statement_part(source: SourceText, node: ast.AST, start: int, end: int) -> Part:
     """Return the part for a simple statement, a decorator or a header that has this span."""
     part = Part(source, "line", start, end)
     if is_docstring(node):
@@ -84,7 +84,7 @@ def statement_part(source: Source, node: ast.AST, start: int, end: int) -> Part:
     return part
 
 
-def _part_of(source: Source, node: ast.AST) -> Part:
+def _part_of(source: SourceText, node: ast.AST) -> Part:
     kind: type = type(node)
     part = Part(source, kind, source.start_of(node), source.end_of(node))
     if isinstance(node, ast.Constant | ast.JoinedStr | ast.Name):
@@ -184,7 +184,7 @@ def _signature(part: Part, node: Definition, start: int) -> Iterator[tuple[str, 
     yield "parameters", _list(source, start, end, _parameters(source, node, start, end))
 
 
-def _parameters(source: Source, function: Function, start: int, end: int) -> list[Part]:
+def _parameters(source: SourceText, function: Function, start: int, end: int) -> list[Part]:
     arguments, code = function.args, source.code
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = dict(zip(reversed(positional), reversed(arguments.defaults), strict=False))
@@ -218,7 +218,7 @@ def _parameters(source: Source, function: Function, start: int, end: int) -> lis
     return items
 
 
-def _is_passed_by_position(source: Source, function: Function, index: int) -> bool:
+def _is_passed_by_position(source: SourceText, function: Function, index: int) -> bool:
     """Return whether a call in this file may pass a function's parameter by its position."""
     if function.args.args and function.args.args[0].arg in ("self", "cls"):
         index -= 1
@@ -230,7 +230,7 @@ def _is_passed_by_position(source: Source, function: Function, index: int) -> bo
     return any(source.most_positional_arguments.get(name, 0) > index for name in names)
 
 
-def _dict_item(source: Source, key: ast.expr | None, value: ast.expr) -> Part:
+def _dict_item(source: SourceText, key: ast.expr | None, value: ast.expr) -> Part:
     fields = {"value": _part_of(source, value)}
     if key:
         fields = {"key": _part_of(source, key), **fields}
@@ -245,7 +245,7 @@ def _dict_item(source: Source, key: ast.expr | None, value: ast.expr) -> Part:
     return item
 
 
-def _list(source: Source, start: int, end: int, items: Sequence[Part]) -> Part:
+def _list(source: SourceText, start: int, end: int, items: Sequence[Part]) -> Part:
     part = Part(source, "list", start, end)
     _set_items(part, items)
     return part

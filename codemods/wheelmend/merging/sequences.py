@@ -45,14 +45,14 @@ class Disputed(Generic[E]):
 
 
 @dataclass
-class Hunk(Generic[E]):
+class SideChange(Generic[E]):
     """One side's replacement of the base's elements from `start` up to `stop`.
 
     Attributes:
         is_edit: Whether it is one element that was changed, and is still recognised.
     """
 
-    side: "Side[E]"
+    side: "AlignedSide[E]"
     start: int
     stop: int
     new: list[E]
@@ -64,7 +64,7 @@ class Hunk(Generic[E]):
         return list(self.side.base[self.start : self.stop])
 
 
-class Side(Generic[E]):
+class AlignedSide(Generic[E]):
     """One side's version of a list, aligned with the base."""
 
     def __init__(self, base: Sequence[E], elements: Sequence[E]) -> None:
@@ -76,18 +76,18 @@ class Side(Generic[E]):
         """Return what became of a base element that this side still has."""
         return self.elements[self.pairs[index]]
 
-    def hunks(self, other: "Side[E]") -> Iterator[Hunk[E]]:
+    def hunks(self, other: "AlignedSide[E]") -> Iterator[SideChange[E]]:
         """Yield this side's changes, without its edits to elements that the other still has."""
         old_start = new_start = 0
         for old, new in [*self.pairs.items(), (len(self.base), len(self.elements))]:
             if old > old_start or new > new_start:
-                yield Hunk(self, old_start, old, list(self.elements[new_start:new]))
+                yield SideChange(self, old_start, old, list(self.elements[new_start:new]))
             is_only_here = old in self.pairs and old not in other.pairs
             if is_only_here and not self.base[old].is_same(self.elements[new]):
-                yield Hunk(self, old, old + 1, [self.elements[new]], is_edit=True)
+                yield SideChange(self, old, old + 1, [self.elements[new]], is_edit=True)
             old_start, new_start = old + 1, new + 1
 
-    def between(self, start: int, stop: int, hunks: Sequence[Hunk[E]]) -> list[E]:
+    def between(self, start: int, stop: int, hunks: Sequence[SideChange[E]]) -> list[E]:
         """Return this side's version of a range of the base, with only these of its hunks."""
         elements: list[E] = []
         for hunk in hunks:
@@ -109,7 +109,7 @@ def merge_sequences(
     base: Sequence[E], ours: Sequence[E], theirs: Sequence[E]
 ) -> list[Kept[E] | Disputed[E]]:
     """Merge three versions of a list. The caller merges the versions of each kept element."""
-    our_side, their_side = Side(base, ours), Side(base, theirs)
+    our_side, their_side = AlignedSide(base, ours), AlignedSide(base, theirs)
     hunks = [*their_side.hunks(our_side), *our_side.hunks(their_side)]
     hunks.sort(key=lambda hunk: (hunk.start, hunk.stop, _attachment(hunk)))
     merged: list[Kept[E] | Disputed[E]] = []
@@ -127,9 +127,9 @@ def merge_sequences(
     return merged
 
 
-def _overlapping(hunks: list[Hunk[E]]) -> list[list[Hunk[E]]]:
+def _overlapping(hunks: list[SideChange[E]]) -> list[list[SideChange[E]]]:
     """Group the sorted hunks that cannot be applied one after the other."""
-    groups: list[list[Hunk[E]]] = []
+    groups: list[list[SideChange[E]]] = []
     for hunk in hunks:
         group = [hunk]
         while groups and any(_interfere(a, b) for a in groups[-1] for b in group):
@@ -138,7 +138,7 @@ def _overlapping(hunks: list[Hunk[E]]) -> list[list[Hunk[E]]]:
     return groups
 
 
-def _interfere(first: Hunk[E], second: Hunk[E]) -> bool:
+def _interfere(first: SideChange[E], second: SideChange[E]) -> bool:
     """Return whether two hunks overlap, or touch in a way that leaves their order in doubt."""
     if first.side is second.side or first.stop < second.start:
         return False
@@ -155,14 +155,14 @@ def _interfere(first: Hunk[E], second: Hunk[E]) -> bool:
     return _attachment(first) >= 0 and _hides_the_place(second, first)
 
 
-def _attachment(hunk: Hunk[E]) -> int:
+def _attachment(hunk: SideChange[E]) -> int:
     """Return -1 for an insertion above the base's blank line, 1 for one below it, or else 0."""
     if hunk.old or hunk.start == 0 or not hunk.side.base[hunk.start - 1].gap_below:
         return 0
     return bool(hunk.new[0].gap_above) - bool(hunk.new[-1].gap_below)
 
 
-def _hides_the_place(change: Hunk[E], insertion: Hunk[E]) -> bool:
+def _hides_the_place(change: SideChange[E], insertion: SideChange[E]) -> bool:
     """Return whether a change leaves it in doubt where an insertion beside it belongs."""
     old, new = _code(change.old), _code(change.new)
     if change.is_edit or not _code(insertion.new):
@@ -177,7 +177,7 @@ def _hides_the_place(change: Hunk[E], insertion: Hunk[E]) -> bool:
 
 
 def _merge_hunks(
-    hunks: list[Hunk[E]], our_side: Side[E], their_side: Side[E]
+    hunks: list[SideChange[E]], our_side: AlignedSide[E], their_side: AlignedSide[E]
 ) -> Sequence[Kept[E] | Disputed[E]]:
     """Merge a group of hunks that overlap."""
     our_hunks = [hunk for hunk in hunks if hunk.side is our_side]
@@ -193,7 +193,7 @@ def _merge_hunks(
 class _Change(Generic[E]):
     """All that one side removed and added in a group of hunks."""
 
-    def __init__(self, hunks: list[Hunk[E]]) -> None:
+    def __init__(self, hunks: list[SideChange[E]]) -> None:
         self.hunks = hunks
         self.old = {element for hunk in hunks for element in hunk.old}
         self.new = [element for hunk in hunks for element in hunk.new]

@@ -24,7 +24,7 @@ _COMMON_WORDS = frozenset({*kwlist, "self", "cls"}) - {"True", "False", "None"}
 _BYTE_ORDER_MARK = "\ufeff"
 
 
-class Source:
+class SourceText:
     """The text of a Python file. The constructor raises SyntaxError if it does not parse."""
 
     def __init__(self, text: str) -> None:

@@ -11,7 +11,7 @@ from wheelmend.auditing.code.package import Module, Package
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.entries import Entry, module_of
 from wheelmend.merging.homes import added_statements
-from wheelmend.merging.source import Source, decode
+from wheelmend.merging.source import SourceText, decode
 
 _MIN_SHARE_KEPT = 0.5  # of a file's lines, for another file to count as its new name
 _MAX_SHARE_IN_STUB = 0.25  # a file that keeps less may be a stub that points to the new name
@@ -26,7 +26,7 @@ class Upgrade:
         self.base, self.release = base, release
         self._modules: dict[str, Entry | None] = {}
         self._added: dict[str, list[Entry]] = {}
-        self._paths: dict[Source, str] = {}
+        self._paths: dict[SourceText, str] = {}
 
     @cached_property
     def sources(self) -> dict[str, bytes]:

@@ -14,7 +14,7 @@ from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.formats.versions import parse_version
 from wheelmend.patterns import splice
-from wheelmend.patterns.scope import Scope, body_of
+from wheelmend.patterns.scope import ScopePath, body_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Span, statements_of
 from wheelmend.patterns.tree import Place
@@ -54,7 +54,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
             for path in alternatives(self.from_file):
                 check_spec_path(path)
         with in_key("definition"):
-            Scope.parse(self.definition or "")
+            ScopePath.parse(self.definition or "")
         if any(is_glob(text) for text in (self.file, self.from_file, self.definition) if text):
             raise SpecError("`backport` takes no globs", hint="Write an edit for each.")
 
@@ -102,7 +102,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
 
     def _copy_definition(self, workspace: Workspace, new: Place) -> Effect:
         """Replace this release's definition with the new one, or append the new one."""
-        scope = Scope.parse(self.definition or "")
+        scope = ScopePath.parse(self.definition or "")
         statements = splice.movable(Span.around(new).statements, comments=True)
         document = workspace.document(self.file)
         existing = scope.resolve(document.module)

@@ -59,7 +59,7 @@ class _Qualifier:
 
 
 @dataclass(frozen=True)
-class Scope:
+class ScopePath:
     """A dotted path of classes and functions. The empty path means the module."""
 
     text: str
@@ -68,7 +68,7 @@ class Scope:
 
     @staticmethod
     @lru_cache(maxsize=4096)
-    def parse(text: str) -> "Scope":
+    def parse(text: str) -> "ScopePath":
         """Parse a dotted path. Raise SpecError if it is not valid."""
         text, steps = text.strip(), []
         position = start = 0
@@ -82,12 +82,12 @@ class Scope:
             qualifier = _Qualifier.parse(step["qualifier"]) if step["qualifier"] else None
             steps.append((step["name"], qualifier))
             start, position = step.span()
-        return Scope(text, tuple(steps), start)
+        return ScopePath(text, tuple(steps), start)
 
     @property
-    def parent(self) -> "Scope":
+    def parent(self) -> "ScopePath":
         """The scope without its last name."""
-        return Scope.parse(self.text[: self._last_step_at].removesuffix("."))
+        return ScopePath.parse(self.text[: self._last_step_at].removesuffix("."))
 
     def resolve(self, module: cst.Module) -> list[Place]:
         """Return the definitions that the scope names.

@@ -41,7 +41,7 @@ class Branch(NamedTuple):
     is_dead_end: bool
 
 
-class Binding(NamedTuple):
+class NameBinding(NamedTuple):
     """One place that binds a name.
 
     Attributes:
@@ -94,12 +94,12 @@ class Namespace:
     path: tuple[str, ...] = ()
     parent: "Namespace | None" = None
     is_function: bool = False
-    bindings: dict[str, list[Binding]] = field(default_factory=lambda: defaultdict(list))
+    bindings: dict[str, list[NameBinding]] = field(default_factory=lambda: defaultdict(list))
     reads: dict[str, list[int]] = field(default_factory=lambda: defaultdict(list))
     idle_globals: set[str] = field(default_factory=set)
     lists: list[ast.AST] = field(default_factory=list)
 
-    def outer_bindings(self, name: str) -> list[Binding]:
+    def outer_bindings(self, name: str) -> list[NameBinding]:
         """Return the bindings that a name would refer to if this scope did not bind it."""
         scope = self.parent
         while scope:
@@ -200,7 +200,7 @@ class _Collector(ast.NodeVisitor):
         self._scope.idle_globals.discard(name)
         if name in self._ignored or name == "_":
             return
-        binding = Binding(
+        binding = NameBinding(
             form=form,
             meaning=meaning or self._source.lines[node.lineno - 1].strip(),
             line=node.lineno,

@@ -9,9 +9,9 @@ from itertools import combinations
 from typing import NamedTuple
 
 from wheelmend.planner.bindings import (
-    Binding,
     BindingKind,
     Clash,
+    NameBinding,
     Namespace,
     SourceFile,
     namespaces_in,
@@ -90,7 +90,7 @@ class _Change(NamedTuple):
             what = f"makes `{name}` a local, since the function declares `{min(idle)}` instead"
             yield Clash(name, what, (outer[-1].line, local.line), undoes_edit=True)
 
-    def _overrides(self, name: str, second: Binding, first: Binding) -> bool:
+    def _overrides(self, name: str, second: NameBinding, first: NameBinding) -> bool:
         """Return whether a new declaration always replaces a binding that is still needed."""
         if not self._is_new(name, second) or not _runs_whenever(second, first):
             return False
@@ -100,7 +100,7 @@ class _Change(NamedTuple):
             return any(line > second.end for line in self.new.reads.get(name, ()))
         return True
 
-    def _is_overridden(self, name: str, first: Binding, second: Binding) -> bool:
+    def _is_overridden(self, name: str, first: NameBinding, second: NameBinding) -> bool:
         """Return whether the code that was there replaces a new declaration."""
         if not self._is_new(name, first):
             return False
@@ -109,7 +109,7 @@ class _Change(NamedTuple):
         is_unconditional = _runs_whenever(first, second) or _runs_whenever(second, first)
         return is_unconditional and self._was_variable(name)
 
-    def _is_new(self, name: str, binding: Binding) -> bool:
+    def _is_new(self, name: str, binding: NameBinding) -> bool:
         """Return whether a binding is a declaration that the edit added."""
         before = Counter(one.meaning for one in self.old.bindings.get(name, ()))
         if binding.form is BindingKind.IMPORT:
@@ -121,20 +121,20 @@ class _Change(NamedTuple):
         return not all(map(_is_declaration, self.old.bindings.get(name, ())))
 
 
-def _is_declaration(binding: Binding) -> bool:
+def _is_declaration(binding: NameBinding) -> bool:
     return binding.form in (BindingKind.IMPORT, BindingKind.DEFINITION)
 
 
-def _is_seen_below(binding: Binding) -> bool:
+def _is_seen_below(binding: NameBinding) -> bool:
     return not any(branch.is_dead_end for branch in binding.branches)
 
 
-def _runs_whenever(binding: Binding, other: Binding) -> bool:
+def _runs_whenever(binding: NameBinding, other: NameBinding) -> bool:
     """Return whether a binding stands in no branch but those that the other stands in."""
     return binding.branches == other.branches[: len(binding.branches)]
 
 
-def _pairs(scope: Namespace, name: str) -> Iterator[tuple[Binding, Binding]]:
+def _pairs(scope: Namespace, name: str) -> Iterator[tuple[NameBinding, NameBinding]]:
     """Yield the pairs of bindings where the second can replace the first with something else."""
     bindings = scope.bindings[name]
     if not any(map(_is_declaration, bindings)):

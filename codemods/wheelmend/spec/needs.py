@@ -19,7 +19,7 @@ from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.put_file import PutFile
 from wheelmend.ops.transform import Transform
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import Scope
+from wheelmend.patterns.scope import ScopePath
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.tree import Place
 from wheelmend.spec.fixed_when import FixedWhen
@@ -75,12 +75,12 @@ def _needed_files(edit: Edit, payloads: Payloads) -> list[Sequence[str]]:
     return [alternatives(getattr(edit, "file", "*.dist-info/METADATA"))]
 
 
-def _needed_scopes(edit: Edit) -> list[Scope]:
+def _needed_scopes(edit: Edit) -> list[ScopePath]:
     """Return the scopes of which the edit needs one."""
     if isinstance(edit, Backport) and edit.definition:
-        definition = Scope.parse(edit.definition)
+        definition = ScopePath.parse(edit.definition)
         return [definition if edit.overwrite else definition.parent]
-    return [Scope.parse(text) for text in alternatives(getattr(edit, "scope", None)) or [""]]
+    return [ScopePath.parse(text) for text in alternatives(getattr(edit, "scope", None)) or [""]]
 
 
 def _needed_code(edit: Edit) -> list[Sequence[str]]:
@@ -97,12 +97,12 @@ def _covers_files(globs: Iterable[str], paths: Sequence[str]) -> bool:
     return covered == set(paths)
 
 
-def _covers_scopes(texts: Sequence[str], needed: Iterable[Scope]) -> bool:
+def _covers_scopes(texts: Sequence[str], needed: Iterable[ScopePath]) -> bool:
     """Return whether each needed scope is one of those in `texts`, or inside one."""
-    return all(any(_contains(Scope.parse(text), scope) for text in texts) for scope in needed)
+    return all(any(_contains(ScopePath.parse(text), scope) for text in texts) for scope in needed)
 
 
-def _contains(outer: Scope, inner: Scope) -> bool:
+def _contains(outer: ScopePath, inner: ScopePath) -> bool:
     if len(outer.steps) > len(inner.steps):
         return False
     for depth, (name, qualifier) in enumerate(outer.steps):
@@ -140,7 +140,9 @@ def _may_provide(edit: Edit, condition: FixedWhen) -> bool:
         return False
     if isinstance(edit, Backport | Transform):
         return True
-    words = [name for text in alternatives(condition.scope) for name, _ in Scope.parse(text).steps]
+    words = [
+        name for text in alternatives(condition.scope) for name, _ in ScopePath.parse(text).steps
+    ]
     for patterns in condition.required_patterns():
         words += [word for pattern in patterns for word in pattern.words or [str(pattern)]]
     words += alternatives(condition.text)

@@ -23,7 +23,7 @@ from wheelmend.errors import ErrorKind, InputError, PatchError, concerning
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.clues import Clue, clues_for
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import Scope, qualified_name
+from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
@@ -97,7 +97,7 @@ def find(
     with concerning("PATTERN"):
         parsed_pattern = Pattern.parse(pattern)
     with concerning("--scope"):
-        parsed_scope = Scope.parse(scope)
+        parsed_scope = ScopePath.parse(scope)
     globs = [files] if isinstance(files, str) else files
     vendor = find_or_new_vendor(name, specs, package, source).vendor
 
@@ -130,7 +130,7 @@ class _Finder:
 
     sources: dict[str, bytes]
     pattern: Pattern
-    scope: Scope
+    scope: ScopePath
     reporter: Reporter
 
     def run(self) -> tuple[CodeMatch, ...]:

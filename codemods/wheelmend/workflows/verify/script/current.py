@@ -9,8 +9,8 @@ from pathlib import Path
 from wheelmend.workflows.verify.script.expected import (
     NOT_A_MODULE,
     REWRITTEN,
+    BaseRelease,
     ExpectedInstall,
-    Upstream,
     hashes_in_record,
     read,
     sha256_of,
@@ -37,9 +37,9 @@ class CurrentInstall:
         self.info = info
         self.version = version
         try:
-            self.upstream = Upstream.of(version, read(info / "wheelmend/record.json"))
+            self.upstream = BaseRelease.of(version, read(info / "wheelmend/record.json"))
         except (ValueError, LookupError, TypeError):  # A damaged record vouches for nothing.
-            self.upstream = Upstream(version, {})
+            self.upstream = BaseRelease(version, {})
         is_editable = EDITABLE.search(read(info / "direct_url.json"))
         self.recorded = {} if is_editable else hashes_in_record(read(info / "RECORD"))
 

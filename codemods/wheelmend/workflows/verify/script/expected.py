@@ -41,7 +41,7 @@ class Problem(NamedTuple):
     hint: str
 
 
-class Upstream(NamedTuple):
+class BaseRelease(NamedTuple):
     """The release behind a wheel or an install. If wheelmend did not build that, it is itself.
 
     Attributes:
@@ -53,7 +53,7 @@ class Upstream(NamedTuple):
     originals: dict[str, str | None]
 
     @classmethod
-    def of(cls, version: str, record: bytes | None) -> Upstream:
+    def of(cls, version: str, record: bytes | None) -> BaseRelease:
         """Return the upstream of what has this version and this record.json."""
         if not record:
             return cls(version, {})
@@ -88,7 +88,7 @@ class ExpectedInstall:
 
         record_path = f"{dist_info}/wheelmend/record.json"
         self.record = self.archive.read(record_path) if record_path in names else None
-        self.upstream = Upstream.of(self.version, self.record)
+        self.upstream = BaseRelease.of(self.version, self.record)
         self.fixes: dict[str, dict[str, Any] | None] = {}
         changes = json.loads(self.record)["files"] if self.record else []
         for change in changes:
