@@ -77,6 +77,7 @@ def test_commands_print_what_the_page_shows(names, tmp_path):
 def test_container_commands_print_what_the_page_shows(tmp_path, monkeypatch):
     isolated_podman(monkeypatch, tmp_path)
     monkeypatch.setenv("BUILDAH_ISOLATION", "chroot")
+    monkeypatch.setenv("BUILDAH_LAYERS", "false")  # Each layer would be a full copy.
     write_base(tmp_path)
     (tmp_path / "reader").mkdir()
     try:
