@@ -2,7 +2,7 @@
 
 The hunks between two releases are dealt at random to the patch, to upstream, or to both.
 Merging the two sides must then give the later release: the same syntax tree, apart from the
-margins of docstrings, and the same comments in the same order.
+margins of docstrings and parentheses after `del`, and the same comments in order.
 """
 
 import argparse
@@ -70,13 +70,15 @@ def reformatted(files: Mapping[str, bytes], line_length: int) -> dict[str, bytes
 
 
 def tree_of(source: bytes) -> str:
-    """Return a file's syntax tree, without what a formatter changes in strings."""
+    """Return a file's syntax tree, without what a formatter changes in strings and in `del`."""
     tree = ast.parse(source)
     for node in ast.walk(tree):
         match node:
             case ast.Expr(ast.Constant(str(text)) as docstring):
                 lines = inspect.cleandoc(text).strip().splitlines()
                 docstring.value = "\n".join(line.rstrip() for line in lines)
+            case ast.Delete([ast.Tuple(targets)]):
+                node.targets = targets  # `del (a, b)`
             case ast.Constant():
                 node.kind = None
     return ast.dump(tree)

@@ -90,7 +90,7 @@ class Mover:
             return conflict(base, "", theirs, "upstream moved code that the patch removes")
         draft = self._merger.merge_moved(followed.base, followed.edited, followed.moved, indent)
         if doubt and draft != theirs and not has_conflict(draft):
-            return conflict(theirs, draft, theirs, doubt)
+            return conflict(theirs, draft, theirs, doubt, live="ours")
         return draft
 
     def _note(self, followed: Followed, old_path: str, path: str, *, is_same_file: bool) -> None:
