@@ -14,7 +14,7 @@ from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
 from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
-from wheelmend.sources.urls import redact
+from wheelmend.sources.urls import redact_origin
 
 if TYPE_CHECKING:
     from wheelmend.workflows.capture.job import Capture
@@ -103,7 +103,7 @@ def _build_command(result: "Capture", specs: Path | None) -> str:
     source = result.source
     words = ["wheelmend", "build", result.vendor, *specs_arguments(specs)]
     if source.origin:
-        words += ["--from", redact(source.origin)]
+        words += ["--from", redact_origin(source.origin)]
     else:
         words += ["--version", str(result.version)]
     if source.python_version:
