@@ -119,8 +119,9 @@ def starting_at(versions: str, first: Version) -> str:
     rest = _clauses(without_older(versions, first))
     if exact in rest or f"<={first.public}" in rest:
         return exact
-    if not covers(versions, first):
-        return ",".join(rest) if min(named_versions(versions)) > first else versions
+    starts = [clause for clause in rest if _operator(clause) in (*_LOWER, "==", "~=")]
+    if not covers(",".join(starts), first):
+        return ",".join(rest)  # it starts later anyway
     return ",".join([f">={first.public}", *rest])
 
 
