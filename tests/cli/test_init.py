@@ -29,7 +29,7 @@ def from_git(monkeypatch):
     """Let wheelmend seem to be installed from a private repository."""
     text = json.dumps({"url": "https://me:secret@example.org/wheelmend.git", **COMMIT})
     installed = SimpleNamespace(read_text=lambda _name: text)
-    monkeypatch.setattr(origin, "distribution", lambda _name: installed)
+    monkeypatch.setattr(origin, "distributions", lambda name: [installed])
 
 
 @pytest.mark.parametrize("path", BUILD_FILES)

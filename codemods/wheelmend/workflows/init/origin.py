@@ -3,7 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
-from importlib.metadata import distribution
+from importlib.metadata import distributions
 from typing import Any
 from urllib.parse import urlencode, urlsplit
 
@@ -35,7 +35,8 @@ def find_origin(reporter: Reporter) -> Origin:
 
     A path on this machine would not do, because neither CI nor an image build can reach it.
     """
-    installed = distribution("wheelmend")
+    # In a checkout, setuptools leaves an egg-info folder that is no installation.
+    installed = max(distributions(name="wheelmend"), key=lambda one: bool(one.read_text("RECORD")))
     direct_url = json.loads(installed.read_text("direct_url.json") or "{}")
     url = installable_url(direct_url)
     if url:
