@@ -124,7 +124,8 @@ def _commands() -> Iterator[str]:
 
 def _command(command: Subcommand, source_rows: list[Row], shared_rows: list[Row]) -> Iterator[str]:
     """Yield one command's section: its usage, description and options."""
-    _, *arguments = command.collect_usage_pieces(click.Context(command))
+    # click keeps the help option that it makes for a command's first context.
+    _, *arguments = command.collect_usage_pieces(click.Context(command, **cli.context_settings))
     usage = " ".join(["wheelmend", str(command.name), *arguments])
     description = inspect.cleandoc(command.help or "").replace("\b\n", "")
     yield f"## {command.name}\n\n`{usage}`\n\n{description}\n"
