@@ -1,5 +1,7 @@
 """Files and definitions that upstream moved, renamed or deleted."""
 
+import pytest
+
 from tests.merging.support import merge_files
 from wheelmend.merging.result import Move
 
@@ -122,3 +124,20 @@ def test_our_use_of_an_attribute_that_is_gone_conflicts():
     patch = {"p/b.py": "import p.a\n\np.a.load(1, 2).upper()\n"}
     merged = merge_files(BASE, patch, {**BASE, "p/a.py": REST})
     assert reasons(merged) == [("p/b.py", "the patch uses `load`, which upstream removed")]
+
+
+MOVED_IMPORT = "from p.b import first\n"
+LONGER_IMPORT = "from p.a import first, load\n"
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs"), [(MOVED_IMPORT, LONGER_IMPORT), (LONGER_IMPORT, MOVED_IMPORT)]
+)
+def test_a_name_joins_an_import_of_another_module_only_if_that_module_has_it(ours, theirs):
+    base = {**BASE, "p/user.py": "from p.a import first\n"}
+    release = {**BASE, "p/user.py": theirs, "p/b.py": BASE["p/a.py"]}
+    merged = merge_files(base, {"p/user.py": ours}, release)
+    assert merged.changes == {"p/user.py": b"from p.b import first, load\n"}
+
+    merged = merge_files(base, {"p/user.py": ours}, {**release, "p/b.py": REST})
+    assert "`p.b` may not have that name" in merged.conflicts[0].reason

@@ -11,6 +11,7 @@ STATEMENTS = {
     "one value": (["a = 1"], ["a = 2"], ["a = 3"], SAME_CODE),
     "two statements at one place": (["f()"], ["f()", "g()"], ["f()", "h()"], SAME_PLACE),
     "two arguments at one place": (["f(a)"], ["f(a, b)"], ["f(a, c)"], SAME_CODE),
+    "an argument after a new star": (["f(a)"], ["f(a, b)"], ["f(*c)"], SAME_CODE),
     "two items at one place": (["a = [1]"], ["a = [1, 2]"], ["a = [1, 3]"], SAME_CODE),
     "one keyword with two values": (["f(a)"], ["f(a, x=1)"], ["f(a, x=2)"], SAME_CODE),
     "both ends of a comparison": (["f(a < b)"], ["f(a + 1 < b)"], ["f(a < b - 1)"], SAME_CODE),
@@ -82,6 +83,24 @@ MODULES = {
         "\na = 1\n\nimport os, re\ndef f():\n    return os.sep\n",
         "import os\n\na = 1\n\nimport re\ndef f():\n    return os.sep\n",
         "`os` is used here",
+    ),
+    "the module of an import, and its name": (
+        "from collections import Iterable\n",
+        "from collections.abc import Iterable\n",
+        "from collections import abc\n",
+        SAME_CODE,
+    ),
+    "the name of an import, and its module": (
+        "from m import a\n",
+        "from m import b\n",
+        "from n import a\n",
+        SAME_CODE,
+    ),
+    "a name for an import that now has another module": (
+        "from m import a\n",
+        "from m import a, b\n",
+        "from n import a\n",
+        "`n` may not have that name",
     ),
     "a method that is gone": (
         CLASS,

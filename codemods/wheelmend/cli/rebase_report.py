@@ -34,7 +34,7 @@ def say_rebase(result: Rebase) -> None:
         say()
         audit_report.say_audit(result.audit)
     review = [f"{one.patch}: {one.file}: {one.reason}" for one in result.review]
-    _say_section("Carried as written, and worth a review:", review)
+    _say_section("Worth a review:", review)
     _say_section("Left for you:", list(result.todo))
 
 

@@ -70,6 +70,10 @@ class Element:
         """Return whether this is the other with something wrapped around it."""
         return False
 
+    def takes_the_place_of(self, other: "Element") -> bool:
+        """Return whether whatever stood beside the other still belongs beside this one."""
+        return self.kind == other.kind and self.is_leaf
+
 
 def align(old: Sequence[Element], new: Sequence[Element]) -> dict[int, int]:
     """Return the new index of each old element that is still there, changed or not.

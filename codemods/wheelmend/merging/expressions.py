@@ -56,7 +56,8 @@ class PartMerger:
         return merged or _taken(versions[self.on_conflict], indent)
 
     def _merge_inside(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
-        if ours.encloses(base) or theirs.encloses(base):
+        # `(g(a))` holds the list `(a)` too, but that one belongs to another call.
+        if base.kind != "list" and (ours.encloses(base) or theirs.encloses(base)):
             return self._merge_wrapped(base, ours, theirs, indent)
         if not base.kind == ours.kind == theirs.kind:
             return None
@@ -153,6 +154,8 @@ def _is_in_doubt(base: Part, ours: Part, theirs: Part) -> bool:
     """Return whether changes to different fields of a part are likely to depend on each other."""
     if base.kind is ast.Call:
         return _replaces_call(base, ours, theirs) or _replaces_call(base, theirs, ours)
+    if base.kind is ast.ImportFrom:
+        return ours.shape != theirs.shape and any(_swaps_name(base, one) for one in (ours, theirs))
     if base.kind not in _FORMULAS:
         return False
     if ours.shape != theirs.shape or ours.shape != base.shape:
@@ -162,6 +165,12 @@ def _is_in_doubt(base: Part, ours: Part, theirs: Part) -> bool:
         if ours.fields[role].key != theirs.fields[role].key:
             lines.append(base.source.line_start(field.end))
     return len(set(lines)) < len(lines)
+
+
+def _swaps_name(base: Part, side: Part) -> bool:
+    """Return whether a side of an import drops one name and adds another, from the same module."""
+    old, new = ({item.key for item in one.fields["names"].items or ()} for one in (base, side))
+    return side.shape == base.shape and bool(old - new) and bool(new - old)
 
 
 def _replaces_call(base: Part, side: Part, other: Part) -> bool:

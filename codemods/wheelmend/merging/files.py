@@ -38,6 +38,7 @@ class FileMerge:
     labels: Labels
     content: bytes | None = None
     conflicts: list[Conflict] = field(default_factory=list)
+    _lines_merged: bool = False
     _draft: str | None = None
     _source: SourceText | None = None
     _reasons: list[tuple[int, str]] = field(default_factory=list)
@@ -66,7 +67,7 @@ class FileMerge:
             self._take(self.line_merge(base or b"", ours, theirs, self.labels))
 
     def _take(self, merged: MergedLines) -> None:
-        self.content, self.conflicts = merged.content, []
+        self.content, self.conflicts, self._lines_merged = merged.content, [], merged.is_clean
         if not merged.is_clean:
             opening = f"<<<<<<< {self.labels.ours}".encode()
             for number, line in enumerate(merged.content.split(b"\n"), 1):
@@ -165,6 +166,11 @@ class FileMerge:
         source = module_of(draft).source if self._draft is None else self._source
         if source:
             reasons = [*reasons, *gone.uses_in(self.path, source, base, theirs)]
+            if draft != ours and _parses(ours) and _parses(theirs):
+                sides = [module_of(side).source for side in (ours, theirs)]
+                reasons += gone.mixed_imports(
+                    self.path, source, sides, trusts_others=self._lines_merged
+                )
         if reasons:
             draft = with_conflicts(draft, reasons, ours, theirs)
         if has_conflict(draft):

@@ -3,16 +3,14 @@
 pyflakes finds a plain name that is gone. This finds imports and attributes.
 """
 
-import ast
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from wheelmend.auditing.code.package import Module
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
-from wheelmend.merging.entries import Import
-from wheelmend.merging.imports import ImportedName, imported_names
+from wheelmend.merging.imports import ImportedName, imported_names, imports_in
 from wheelmend.merging.source import STRING, SourceText, lines_of
 from wheelmend.merging.upgrade import Upgrade, module_at, package_of
 
@@ -84,15 +82,30 @@ class GoneNames:
 
     def _imports(self, path: str, merged: SourceText, ours: set[int]) -> Iterator[tuple[int, str]]:
         module = module_at(path, self._package)
-        todo: list[ast.AST] = [merged.tree]
-        while todo:
-            node = todo.pop()
-            if isinstance(node, Import):
-                for alias, name in zip(node.names, imported_names([node], module), strict=True):
-                    if {alias.lineno, node.lineno} & ours and (gone := self._gone_import(name)):
-                        yield alias.lineno, f"the patch imports `{gone}`, which upstream removed"
-            elif not isinstance(node, ast.expr):
-                todo.extend(ast.iter_child_nodes(node))
+        for node in imports_in(merged):
+            for alias, name in zip(node.names, imported_names([node], module), strict=True):
+                if {alias.lineno, node.lineno} & ours and (gone := self._gone_import(name)):
+                    yield alias.lineno, f"the patch imports `{gone}`, which upstream removed"
+
+    def mixed_imports(
+        self, path: str, merged: SourceText, sides: Sequence[SourceText], *, trusts_others: bool
+    ) -> Iterator[tuple[int, str]]:
+        """Yield the line and the reason for each import that neither side wrote, and may fail.
+
+        A module of this package shows whether it has the name. For a module of another package
+        that cannot be known, and `trusts_others` decides.
+        """
+        written = {name for side in sides for name in imported_names(imports_in(side))}
+        names = {one.name for one in written}
+        at, modules = module_at(path, self._package), self._package.modules
+        for node in imports_in(merged):
+            spellings = zip(imported_names([node]), imported_names([node], at), strict=True)
+            for spelled, (home, name, _alias) in spellings:
+                if spelled in written or name not in names or f"{home}.{name}" in modules:
+                    continue
+                if not (_may_have(modules[home], name) if home in modules else trusts_others):
+                    what = f"one side adds `{name}` to an import, and the other changes its module"
+                    yield node.lineno, f"{what}: `{home}` may not have that name"
 
     def _gone_import(self, imported: ImportedName) -> str:
         """Return the dotted name of what an import needs, if only the base has it."""

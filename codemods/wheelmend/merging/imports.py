@@ -1,12 +1,12 @@
 """Treats import statements as sets of names."""
 
 import ast
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from wheelmend.auditing.code.package import Module
 from wheelmend.merging.entries import Entry, Import, text_of
-from wheelmend.merging.source import comments_in
+from wheelmend.merging.source import SourceText, comments_in
 
 
 class ImportedName(NamedTuple):
@@ -39,6 +39,17 @@ def imported_names(nodes: Iterable[ast.AST | None], at: Module | None = None) ->
                 module = at.imported_module(node) if at else "." * node.level + (node.module or "")
             names += [ImportedName(module, one.name, one.asname) for one in node.names]
     return names
+
+
+def imports_in(source: SourceText) -> Iterator[Import]:
+    """Yield a file's import statements, at any depth."""
+    todo: list[ast.AST] = [source.tree]
+    while todo:
+        node = todo.pop()
+        if isinstance(node, Import):
+            yield node
+        elif not isinstance(node, ast.expr):
+            todo.extend(ast.iter_child_nodes(node))
 
 
 def merge_imports(

@@ -13,6 +13,7 @@ from wheelmend.planner.bindings import Definition, Function
 _SPACE = f" \t\r\n\\{BLANKED}"
 _NAME_OF_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 _NAME_LISTS = ("__all__", "__slots__")
+_SHIFT_POSITIONS = (ast.Starred, ast.keyword, "*", "/")  # of the items that follow them
 _ALIKE: dict[type, type] = {ast.AnnAssign: ast.Assign, ast.AsyncFunctionDef: ast.FunctionDef}
 
 
@@ -53,6 +54,9 @@ class Part(Element):
 
     def encloses(self, other: Element) -> bool:
         return any(inner.key == other.key for inner in self.descendants())
+
+    def takes_the_place_of(self, other: Element) -> bool:
+        return self.kind == other.kind or {self.kind, other.kind}.isdisjoint(_SHIFT_POSITIONS)
 
     def descendants(self) -> Iterator["Part"]:
         """Yield the parts inside this one."""

@@ -173,7 +173,7 @@ def _hides_the_place(change: SideChange[E], insertion: SideChange[E]) -> bool:
         return True
     if len(old) != len(new):
         return bool(new)
-    return not all(a.kind == b.kind and b.is_leaf for a, b in zip(old, new, strict=True))
+    return not all(b.takes_the_place_of(a) for a, b in zip(old, new, strict=True))
 
 
 def _merge_hunks(

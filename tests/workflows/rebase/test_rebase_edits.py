@@ -43,6 +43,15 @@ def test_a_carried_edit_in_a_changed_function_is_listed_for_review(project):
     assert [item["reason"] for item in project.rebase()["review"]] == ["upstream changed `load`"]
 
 
+def test_a_line_that_neither_side_wrote_is_listed_for_review(project):
+    project.releases(CORE, CORE.replace("open(path)", "open(str(path))"))
+    project.patch(BINARY)
+    assert [item["reason"] for item in project.rebase()["review"]] == [
+        "upstream changed `load`",
+        'the merge wrote `handle = open(str(path), "rb")`',
+    ]
+
+
 def test_an_absorbed_edit_gets_an_upper_limit(project):
     project.releases(CORE, CORE.replace("return 1", "return 2"))
     spec = project.patch(BIGGER, BINARY, versions=">=1")

@@ -118,7 +118,7 @@ class Bases:
                     return base
                 advance()
         if patch.covers(target):
-            return "it applies to no other release on the index"
+            return f"it covers {target} already, and has no other release to start from"
         tried = ", ".join(map(str, sorted(candidates)))
         raise InputError(
             f"no release on the index is a base for {patch.id}, which is for {patch.range}",

@@ -18,9 +18,9 @@ class EditResult(str, Enum):
 
     Attributes:
         CARRIED: It applies as written, and the merge agrees.
-        ABSORBED: Upstream made the same change.
+        ABSORBED: Upstream made the same change, or the user resolved a conflict upstream's way.
         FOLLOWED: Its file, class or function was moved or renamed.
-        MERGED: Upstream changed code beside it, so another edit stands in for it.
+        MERGED: Another edit stands in for it, made by the merge or from the user's resolution.
         CONFLICT: Both changed the same thing, or what it changes or uses is gone.
     """
 
@@ -55,7 +55,7 @@ class RebaseConflict:
 
 @dataclass(frozen=True)
 class ReviewItem:
-    """A place where an edit was carried, and where a person should read the result."""
+    """A place that needs no decision, but where a person should read the result."""
 
     patch: str
     file: str
@@ -75,7 +75,7 @@ class Rebase:
         left_alone: Why each other patch was not moved, by its id.
         edits: What became of each edit, up to the first patch with a conflict.
         conflicts: What is left to resolve.
-        review: The carried edits that upstream's changes may bear on.
+        review: The edits that upstream's changes may bear on, and lines that the merge wrote.
         written: The files of the vendor folder that were written.
         removed: Those that were removed.
         checks: The results of the patches' checks on the new release.

@@ -1,4 +1,4 @@
-"""Lists the carried edits whose surrounding definition upstream changed."""
+"""Lists what a person should read after a rebase: code that both sides changed."""
 
 import ast
 import re
@@ -7,11 +7,10 @@ from fnmatch import fnmatchcase
 
 from wheelmend.editing.edit import alternatives
 from wheelmend.formats.syntax import parse_with_ast
-from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
+from wheelmend.planner.bindings import Definition
 from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.result import EditResult, ReviewItem
-
-_Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 
 
 def review_items(outcomes: Outcomes) -> list[ReviewItem]:
@@ -19,7 +18,7 @@ def review_items(outcomes: Outcomes) -> list[ReviewItem]:
     task = outcomes.task
     scopes: dict[str, set[str]] = {}
     for number, result in outcomes.results.items():
-        if result is EditResult.CARRIED:
+        if result in (EditResult.CARRIED, EditResult.MERGED):
             named = alternatives(getattr(task.edits[number], "scope", None)) or ["*"]
             for path in outcomes.files_of(number):
                 scopes.setdefault(path, set()).update(re.sub(r"\[.*\]", "", one) for one in named)
@@ -29,9 +28,32 @@ def review_items(outcomes: Outcomes) -> list[ReviewItem]:
         for name in _changed_by_both(path, *versions):
             if any(fnmatchcase(name, glob) or name.startswith(f"{glob}.") for glob in globs):
                 items.append(ReviewItem(task.patch.id, path, f"upstream changed `{name}`"))
+    for path, line in _combined_lines(outcomes):
+        items.append(ReviewItem(task.patch.id, path, f"the merge wrote `{line}`"))
     for path in outcomes.goal.new_places:
         items.append(ReviewItem(task.patch.id, path, "an edit finds more to do than on the base"))
     return items
+
+
+def _combined_lines(outcomes: Outcomes) -> Iterator[tuple[str, str]]:
+    """Yield each line of the result that neither the patch nor upstream has, with its file."""
+    task, goal = outcomes.task, outcomes.goal
+    patched = [task.step.after.get(path, b"") for path in task.step.result.paths]
+    ours = _without_layout(b"".join(patched))
+    for path in outcomes.selection.unfinished:
+        if path in goal.resolved or path in goal.new_places:
+            continue
+        released = task.start.get(path, b"")
+        theirs, their_lines = _without_layout(released), set(released.splitlines())
+        for line in (goal.changes.get(path) or b"").splitlines():
+            code = _without_layout(line)
+            if line not in their_lines and code not in ours and code not in theirs:
+                yield path, to_text(line.strip())
+
+
+def _without_layout(code: bytes) -> bytes:
+    """Return code without the characters that a formatter adds, removes or changes."""
+    return code.translate(None, b" \t\r\n,()'\"")
 
 
 def _changed_by_both(
@@ -52,10 +74,10 @@ class _Outline:
 
     def __init__(self, source: bytes) -> None:
         self._lines = source.splitlines()
-        nodes: dict[str, list[_Definition]] = {}
+        nodes: dict[str, list[Definition]] = {}
         for name, node in _definitions(parse_with_ast(source), prefix=""):
             nodes.setdefault(name, []).append(node)
-        self.nodes: Mapping[str, list[_Definition]] = nodes
+        self.nodes: Mapping[str, list[Definition]] = nodes
 
     def differs(self, other: "_Outline", name: str) -> bool:
         """Return whether the other file has this definition, with other code."""
@@ -76,16 +98,16 @@ class _Outline:
         for node in self.nodes[name]:
             if isinstance(node, ast.ClassDef):
                 parts += [
-                    one for one in ast.iter_child_nodes(node) if not isinstance(one, _Definition)
+                    one for one in ast.iter_child_nodes(node) if not isinstance(one, Definition)
                 ]
             else:
                 parts.append(node)
         return list(map(ast.dump, parts))
 
 
-def _definitions(parent: ast.AST, prefix: str) -> Iterator[tuple[str, _Definition]]:
+def _definitions(parent: ast.AST, prefix: str) -> Iterator[tuple[str, Definition]]:
     for node in ast.iter_child_nodes(parent):
-        if isinstance(node, _Definition):
+        if isinstance(node, Definition):
             yield prefix + node.name, node
             yield from _definitions(node, prefix=f"{prefix}{node.name}.")
         elif not isinstance(node, ast.expr):
