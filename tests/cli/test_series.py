@@ -89,7 +89,7 @@ def test_a_patch_depends_on_the_one_that_adds_what_it_imports(acme):
 
 def test_a_patched_folder_gives_only_what_is_new(patched):
     arguments = ("capture", "acme", "again", "--edited", "work")
-    assert "nothing differs" in refuse(patched, *arguments, status=3)
+    assert "but those of limit" in refuse(patched, *arguments, status=3)
     change("LIMIT = 2", "LIMIT = 3")
     report = patched.json(*arguments)
     assert (report["edits"], report["depends_on"]) == (1, ["limit"])
@@ -113,14 +113,45 @@ def test_amend_rewrites_only_the_touched_edit_and_can_be_repeated(patched):
     assert built(patched) == SECOND.replace("10", "40")
 
 
-def test_amend_is_refused_if_a_later_patch_would_fail(patched):
+def test_amend_is_refused_until_a_later_patch_is_adapted(patched):
     change("LIMIT = 2", "LIMIT = 3")
     succeed(patched, "capture", "acme", "again", "--edited", "work")
-    succeed(patched, "unpack", "acme", "--through", "limit", "--out", "first")
+    unpacked = patched.json("unpack", "acme", "--through", "limit", "--out", "first")
+    _, *amend = unpacked["capture"].split()
     change("LIMIT = 2", "LIMIT = 5", "first/acme/core.py")
     before = spec("limit")
-    refuse(patched, "capture", "acme", "limit", "--edited", "first", "--amend", status=1)
+    error = patched.json(*amend, status=1)["error"]
+    assert ("code that again builds on" in error["hint"], error["command"]) == (True, None)
     assert spec("limit") == before
+
+    change("LIMIT = 2", "LIMIT = 5", SPECS / "again.toml")
+    succeed(patched, *amend)
+    assert built(patched) == THIRD.replace("10", "20")
+
+
+def test_amend_can_change_only_the_summary(patched):
+    edits = spec("limit")["edit"]
+    succeed(patched, "capture", "acme", "limit", "--edited", "work", "--amend", "--summary", "Low.")
+    assert (spec("limit")["summary"], spec("limit")["edit"]) == ("Low.", edits)
+
+
+def test_amend_says_when_a_name_need_not_be_allowed_any_more(patched):
+    amend = ("capture", "acme", "limit", "--edited", "work", "--amend")
+    change("return 20", "return os.cpu_count()")
+    assert "no longer needs" not in succeed(patched, *amend).stderr
+    change("LIMIT = 2", "import os\n\nLIMIT = 2")
+    assert "no longer needs `os` in `allow_undefined`" in succeed(patched, *amend).stderr
+
+
+def test_a_second_vendor_for_one_package_draws_a_warning(patched, monkeypatch):
+    succeed(patched, "unpack", "acme", "--out", "plain")
+    change("LIMIT = 1", "LIMIT = 7", "plain/acme/core.py")
+    result = succeed(patched, "capture", "amce", "new", "--edited", "plain")
+    assert "vendor_specs/acme fixes acme already" in result.stderr
+    monkeypatch.chdir("plain")
+    assert "the folder that holds ../vendor_specs" in refuse(patched, "build", "acme")
+    result = succeed(patched, "capture", "acme", "new", "--edited", ".")
+    assert "../vendor_specs/acme fixes acme already" in result.stderr
 
 
 def test_force_says_what_the_header_loses(patched):

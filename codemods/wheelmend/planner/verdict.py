@@ -13,6 +13,7 @@ class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suf
     plan: Plan
     package: str
     version: Version
+    is_of_draft = False  # the plan was for specs that are not written, so `rebase` cannot help
 
 
 class FailedPlanError(PatchError, Refusal):

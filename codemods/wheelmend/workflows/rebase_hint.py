@@ -48,7 +48,8 @@ def suggesting_rebase(vendor: Vendor, source: Source) -> Iterator[None]:
         yield
     except (FailedPlanError, EmptyPlanError) as error:
         outcomes = {patch.outcome for patch in error.plan.patches}
-        if Outcome.FAILED in outcomes or outcomes == {Outcome.OUT_OF_RANGE}:
+        misfits = Outcome.FAILED in outcomes or outcomes == {Outcome.OUT_OF_RANGE}
+        if misfits and not error.is_of_draft:
             error.command = rebase_command(vendor, source, error.version)
             advice = "To move the patches here from a release that they fit, run:"
             error.hint = f"{error.hint} {advice}".strip()

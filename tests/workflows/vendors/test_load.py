@@ -1,4 +1,12 @@
-from wheelmend.workflows.vendors.load import load_vendor
+import pytest
+
+from wheelmend.workflows.vendors.load import load_vendor, match_vendor_name
+
+
+@pytest.mark.parametrize("known", ["acme-chip", "acme_chip"])
+@pytest.mark.parametrize("typed", ["acme-chip", "Acme_Chip/"])
+def test_a_dash_and_an_underscore_name_the_same_vendor(typed, known):
+    assert match_vendor_name(typed, [known]) == known
 
 
 def test_litter_is_skipped_but_a_file_that_a_patch_may_name_is_kept(tmp_path):

@@ -44,7 +44,8 @@ def command(
     from wheelmend.workflows.capture.unpack import unpack
 
     result = unpack(vendor, source, out, specs=specs, reporter=Terminal(), **options)
-    words = ["wheelmend", "capture", result.vendor, "PATCH_ID", "--edited", str(out)]
+    patch = [options["through"], "--amend"] if options["through"] else ["PATCH_ID"]
+    words = ["wheelmend", "capture", result.vendor, *patch, "--edited", str(out)]
     capture_command = shlex.join([*words, *specs_arguments(specs)])
     printer.show(
         result,

@@ -12,6 +12,7 @@ from wheelmend.capturing.patch_text import toml_value
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, PatchError, SpecError, concerning
 from wheelmend.formats.versions import covers, parse_specifier
+from wheelmend.planner.result import Outcome
 from wheelmend.planner.verdict import FailedPlanError
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
@@ -74,8 +75,8 @@ def with_patch(vendor: Vendor, patch_id: str, patch: CapturedPatch) -> Vendor:
     return vendor.with_files(files_of(patch_id, patch), executables=patch.executables)
 
 
-def require_together(vendor: Vendor, patch_id: str, before: AppliedPatches) -> None:
-    """Raise unless the vendor builds with this patch, and all that applied before still do."""
+def require_together(vendor: Vendor, patch_id: str, before: AppliedPatches) -> AppliedPatches:
+    """Apply all the patches. Raise unless this one and all that applied before still do."""
     hint = (
         f"To build on another patch, edit a folder from `wheelmend unpack {vendor.name} "
         "--patched`. To change one, capture that folder with --amend."
@@ -84,7 +85,13 @@ def require_together(vendor: Vendor, patch_id: str, before: AppliedPatches) -> N
         together = AppliedPatches.of(before.job, vendor)
     except FailedPlanError as error:
         error.what = f"{patch_id} does not build with the other patches, so nothing was written"
-        error.hint = hint
+        failed = {result.id for result in error.plan.having(Outcome.FAILED)}
+        if patch_id in before.steps and patch_id not in failed:
+            hint = (
+                f"You changed code that {', '.join(sorted(failed))} builds on. Change the edit "
+                "named above so that it matches your new code, and run this command again."
+            )
+        error.hint, error.is_of_draft = hint, True
         raise
     idle = sorted({patch_id, *before.steps} - together.steps.keys())
     if idle:
@@ -93,6 +100,7 @@ def require_together(vendor: Vendor, patch_id: str, before: AppliedPatches) -> N
             "so nothing was written",
             hint=hint,
         )
+    return together
 
 
 def check_range(versions: str | None) -> None:

@@ -32,6 +32,7 @@ from wheelmend.workflows.capture.differences import drift_of
 from wheelmend.workflows.capture.notices import (
     report_whitespace,
     warn_of_dropped_header,
+    warn_of_needless_allowances,
 )
 from wheelmend.workflows.capture.remainder import changes_between, patches_in, require_as_unpacked
 from wheelmend.workflows.capture.unpack import UnpackManifest, write_manifest
@@ -119,7 +120,10 @@ class CaptureJob:
             files = {**patch.payloads, destination.path.name: data}
             vendor = destination.home.vendor.with_files(files, executables=patch.executables)
             # A new patch has already been applied together with all those in `base`.
-            if self.amend or len(vendor.patches) > len(base.vendor.patches) + 1:
+            if self.amend:
+                step = require_together(vendor, patch_id, before).steps[patch_id]
+                warn_of_needless_allowances(vendor.patch(patch_id), step, self.reporter)
+            elif len(vendor.patches) > len(base.vendor.patches) + 1:
                 require_together(vendor, patch_id, before)
             old = destination.home.vendor.files.get(destination.path.name)
             if old and not self.amend:
@@ -150,15 +154,20 @@ class CaptureJob:
         return self.manifest.patches if self.manifest else {}
 
     def _patches_to_build_on(self) -> Vendor:
-        """Return the vendor, without a patch that is being replaced and those that need it."""
+        """Return the vendor, without a patch that is being replaced and those that need it.
+
+        A patch that is amended stays, and so do those that the edited files hold.
+        """
         destination = self.destination
-        if self.amend:
-            return destination.home.vendor
         others = destination.others
         needing = []
         for patch in others.patches:
             if destination.patch_id in with_dependencies([patch.id], others.patches):
                 needing.append(patch.id)
+        if self.amend:
+            # The user may have adapted these to the amended patch already.
+            absent = set(needing) - self._unpacked_with.keys() if self._unpacked_with else ()
+            return destination.home.vendor.without(absent)
         if held := [name for name in needing if name in self._unpacked_with]:
             raise InputError(
                 f"the folder also holds {held[0]}, which depends on {destination.patch_id}",
@@ -183,11 +192,11 @@ class CaptureJob:
                 f"{patch_id}`, or replace the whole patch with --force.",
             )
         rest = changes_between(base.files, edited, [*changes.files, *base.files.changes])
-        if base.steps:
-            names = ", ".join(base.steps)
-            if not rest.files:
-                raise NothingToFixError(f"nothing differs from what these patches give: {names}")
-            self.reporter.note(f"Leaving out the changes that patches make already: {names}")
+        names = ", ".join(base.steps)
+        if base.steps and not rest.files and not (self.amend and self._amended_keys()):
+            raise NothingToFixError(f"the files hold no changes but those of {names}")
+        if base.steps and not self.amend:
+            self.reporter.note(f"Capturing on top of {names}")
         return base, rest
 
     def _amended_keys(self) -> dict[str, str]:

@@ -2,12 +2,19 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 
 from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.errors import SpecError
+from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.formats.wording import list_some
+from wheelmend.planner.soundness import problems_in
+from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import Reporter
+from wheelmend.spec.patch import Patch
 from wheelmend.spec.toml import read_toml
+from wheelmend.workflows.vendors.load import load_vendors, specs_above
+from wheelmend.workflows.vendors.new import VendorFolder
 
 
 def report_whitespace(
@@ -30,13 +37,48 @@ def warn_of_allowed_names(patch: CapturedPatch, reporter: Reporter) -> None:
     for name in patch.undefined:
         reporter.warn(
             f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
-            "lists it in `allow_undefined`. It is better to fix its uses and capture again."
+            "lists it in `allow_undefined`. It is better to import or define it, "
+            "and capture again with --force."
         )
     for name in patch.redefined:
         reporter.warn(
             f"The edit shadows `{name}` or defines it again. The patch lists it in "
-            "`allow_redefined`. If you did not mean that, choose another name and capture again."
+            "`allow_redefined`. If you did not mean that, choose another name, "
+            "and capture again with --force."
         )
+
+
+def warn_of_needless_allowances(patch: Patch, step: PatchStep, reporter: Reporter) -> None:
+    """Warn of each name that an amended patch still allows, and no longer needs to."""
+    allowed = {
+        "allow_undefined": patch.about.allow_undefined,
+        "allow_redefined": patch.about.allow_redefined,
+    }
+    if not any(allowed.values()):
+        return
+    needed = set()
+    for path in step.result.paths:
+        if path in step.after and path.endswith(PYTHON_SUFFIXES):
+            problems = problems_in(path, step.before.get(path), step.after[path])
+            needed |= {getattr(problem, "name", "") for problem in problems}
+    for key, names in allowed.items():
+        for name in sorted(set(names) - needed):
+            reporter.warn(
+                f"{patch.file.path} no longer needs `{name}` in `{key}` for this release. "
+                "Remove it, so that the name is checked again."
+            )
+
+
+def warn_of_other_vendors(new: VendorFolder, reporter: Reporter) -> None:
+    """Warn if a vendor that is about to be created fixes the same package as another."""
+    for specs in filter(None, [new.folder.parent, specs_above()]):
+        for other in load_vendors(specs) if specs.is_dir() else ():
+            with suppress(SpecError):
+                if other.package == new.vendor.package:
+                    reporter.warn(
+                        f"{new.folder} is a new vendor, but {other.folder} fixes {other.package} "
+                        "already. A wheel gets the patches of only one vendor."
+                    )
 
 
 def warn_of_dropped_header(old: bytes, new: bytes, reporter: Reporter) -> None:

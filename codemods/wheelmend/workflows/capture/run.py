@@ -19,6 +19,7 @@ from wheelmend.workflows.capture.applied import AppliedPatches
 from wheelmend.workflows.capture.destination import Destination
 from wheelmend.workflows.capture.differences import changes_in_folder, without_new_litter
 from wheelmend.workflows.capture.job import Capture, CaptureJob
+from wheelmend.workflows.capture.notices import warn_of_other_vendors
 from wheelmend.workflows.capture.unpack import UnpackManifest, read_manifest
 from wheelmend.workflows.vendors.new import check_name, find_or_new_vendor
 
@@ -90,6 +91,8 @@ def capture(
     home = find_or_new_vendor(name, specs, package, source)
     destination = Destination(home, patch_id, force=force or amend)
     destination.check_writable()
+    if not home.exists:
+        warn_of_other_vendors(home, reporter)
     if amend:
         home.vendor.patch(patch_id)
     job = CaptureJob(

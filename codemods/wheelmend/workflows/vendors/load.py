@@ -32,9 +32,19 @@ def vendor_names(specs: str | os.PathLike[str] | None = None) -> list[str]:
 
 def match_vendor_name(name: str, known: Collection[str]) -> str | None:
     """Return the known vendor that a typed name means: `Acme-Chip/` also finds `acme_chip`."""
-    for spelling in (name, name.rstrip("/").lower().replace("-", "_")):
+    plain = name.rstrip("/").lower()
+    for spelling in (name, plain.replace("-", "_"), plain.replace("_", "-")):
         if spelling in known:
             return spelling
+    return None
+
+
+def specs_above() -> Path | None:
+    """Return the nearest vendor_specs of a folder above the current one, as a relative path."""
+    for levels in range(1, len(Path.cwd().parts)):
+        specs = Path(*[os.pardir] * levels, LOCAL_SPECS)
+        if os.path.isdir(specs):  # noqa: PTH112 (Path.is_dir raises if we may not look)
+            return specs
     return None
 
 
@@ -45,13 +55,15 @@ def vendor_folder(name: str, specs: str | os.PathLike[str] | None = None) -> Pat
         return root / matched
     if (root / VENDOR_FILE).exists():
         hint = "That is one vendor's folder: give --specs the folder above it."
+    elif specs is None and (above := specs_above()) and not LOCAL_SPECS.is_dir():
+        hint = f"Run this in the folder that holds {above}, or give --specs."
     elif shipped := match_vendor_name(name, vendor_names(PACKAGED_SPECS)):
         hint = f"It comes with wheelmend: `wheelmend init --vendor {shipped}` copies it here."
     elif known:
         hint = f"{did_you_mean(name, known)} The vendors there are {', '.join(known)}.".strip()
     else:
         hint = "It holds no vendor folder."
-    where = "the packaged specs" if root == PACKAGED_SPECS else str(root)
+    where = "the specs that come with wheelmend" if root == PACKAGED_SPECS else str(root)
     raise InputError(f"there is no vendor `{name}`", where=where, hint=hint)
 
 
