@@ -87,6 +87,19 @@ def test_a_wrong_call_prints_json_and_the_usage(project, line, message):
     assert message in result.stderr
 
 
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("show acme", "Give the path of a wheel"),
+        ("verify acme", "Give the path of a wheel"),
+        ("audit acme --against host", "--against host: this does not say"),
+    ],
+)
+def test_a_bare_name_in_the_wrong_place_is_explained(acme, line, message):
+    result = acme.run(*line.split())
+    assert (result.exit_code, message in result.stderr) == (2, True)
+
+
 @pytest.mark.parametrize("line", ["build acme --version --json", "build -- --json"])
 def test_a_value_that_looks_like_the_option_is_not_the_option(project, line):
     result = project.run(*line.split())

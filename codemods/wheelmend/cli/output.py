@@ -14,6 +14,7 @@ import click
 
 from wheelmend.cli.bars import WorkCounter, progress_bar
 from wheelmend.cli.lines import disarmed, escaped, wrapped
+from wheelmend.formats.wording import file_size
 from wheelmend.progress import Reporter
 
 OUTCOME_COLOURS = {
@@ -144,7 +145,7 @@ class Terminal(Reporter):
     def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
         with progress_bar(one_line(label), total, counts_bytes=True) as show:
             if show is None:
-                self.note(f"{label} ({total / 1e6:.1f} MB)" if total else label)
+                self.note(f"{label} ({file_size(total)})" if total else label)
             yield show or (lambda _size: None)
 
     @contextmanager

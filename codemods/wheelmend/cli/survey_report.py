@@ -20,7 +20,7 @@ _OUT_OF_RANGE = {
     Outcome.ALREADY_APPLIED: "(has the fix)",
     None: "out_of_range",
 }
-_LEGEND = "In brackets: the outcome is out_of_range, and this is what the patch found there."
+_LEGEND = "In brackets: the release is outside the patch's `versions`, so a build skips the patch."
 _REBASE = "To move the patches to that release, run:"
 _WIDTH_OF_A_LOG = 160
 _MOST_PROBLEMS_SHOWN = 3

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelmend.errors import VerificationError
+from wheelmend.errors import InputError, VerificationError
 from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.advice import install_warnings
 from wheelmend.wheels.changes import file_state
@@ -45,6 +45,9 @@ def audit_wheel(path: Path) -> Integrity:
         VerificationError: The wheel is not sound. The details list what is wrong.
         InputError: The file cannot be opened as a wheel at all.
     """
+    if path.suffix != ".whl" and not path.exists():
+        hint = "Give the path of a wheel, such as one in dist/."
+        raise InputError("there is no such file", where=str(path), hint=hint)
     with open_wheel(path) as wheel:
         try:
             sha256 = wheel.verify()

@@ -9,7 +9,7 @@ from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
-from wheelmend.formats.wording import counted
+from wheelmend.formats.wording import counted, file_size
 
 if TYPE_CHECKING:
     from wheelmend.workflows.cache import CacheInfo, CacheUsage, PrunedCache
@@ -50,7 +50,7 @@ def _say_pruned(pruned: "PrunedCache") -> None:
 
 
 def _in_words(usage: "CacheUsage") -> str:
-    return f"{counted(usage.count, 'file')} ({usage.size / 1e6:.1f} MB)"
+    return f"{counted(usage.count, 'file')} ({file_size(usage.size)})"
 
 
 def _as_json(result: "CacheInfo | PrunedCache") -> dict[str, object]:

@@ -51,7 +51,7 @@ def command(
     source: Source,
     printer: Printer,
 ) -> None:
-    """Show where a pattern matches in a release.
+    """Show where a pattern matches in a release, with no patch applied.
 
     PATTERN is Python code, as in an edit's `match`. Put it in single quotes, so that the shell
     leaves its placeholders alone. A VENDOR without a folder is the name of a package.

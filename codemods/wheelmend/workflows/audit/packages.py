@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelmend.auditing.code.package import Package
-from wheelmend.errors import InputError, concerning
+from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.progress import Reporter
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins
@@ -67,9 +67,8 @@ class PackageOpener:
         """Open what each `--against` value names. Of two with one name, the first is taken."""
         found = {package.name: package}
         for text in against:
-            with concerning(f"--against {text}"):
-                for dependency in self._named_by(text.strip(), package):
-                    found.setdefault(dependency.name, dependency)
+            for dependency in self._named_by(text.strip(), package):
+                found.setdefault(dependency.name, dependency)
         return list(found.values())[1:]
 
     def _named_by(self, text: str, package: Package) -> list[Package]:
@@ -85,7 +84,11 @@ class PackageOpener:
             name = package_of_archive(text) or _name_of_folder(text)
             source = replace(plain, origin=text)
         if canonicalize_name(name) == package.name:
-            raise InputError("this is the package that is audited", hint="Name a dependency of it.")
+            raise InputError(
+                "this is the package that is audited",
+                where=f"--against {text}",
+                hint="Name a dependency of it.",
+            )
         return [self.open(canonicalize_name(name), source)]
 
     def _installed(self, source: Source, package: Package) -> list[Package]:
@@ -120,5 +123,9 @@ def _name_of_folder(text: str) -> str:
     settings = read_toml(pyproject.read_bytes()) if pyproject.is_file() else {}
     name = settings.get("project", {}).get("name")
     if not name:
-        raise InputError("this does not say which release of which package", hint=_AGAINST_HINT)
+        raise InputError(
+            "this does not say which release of which package",
+            where=f"--against {text}",
+            hint=_AGAINST_HINT,
+        )
     return str(name)

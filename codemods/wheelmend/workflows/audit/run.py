@@ -125,7 +125,7 @@ def _default_dependencies(
     if settings is None:
         reporter.warn(
             "No dependency is named, so only the package's own modules are checked. "
-            "Name one with --against NAME==VERSION."
+            f"Name one with --against NAME==VERSION, or under `[[audit.against]]` in {VENDOR_FILE}."
         )
         return []
     names = settings.dependencies_for(package.version)
