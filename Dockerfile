@@ -52,7 +52,9 @@ RUN set -eu; \
 
 
 # A Dockerfile cannot read the base's USER, so BASE_USER selects the stages that change it.
+# No stage is a bare FROM, because some versions of podman then try to delete the base image.
 FROM ${BASE_IMAGE} AS mend-base
+ARG BASE_USER
 FROM ${BASE_IMAGE} AS mend-base-as-root
 USER 0
 
@@ -71,9 +73,6 @@ RUN set -eu; \
         echo "To replace it all the same, pass --build-arg FORCE_REPLACE=1." >&2; exit 1; }; \
     "$PYTHON" $verifier --install; \
     "$PYTHON" $verifier
-# A later install that would bring the broken package back now fails.
-ENV PIP_CONSTRAINT="${PIP_CONSTRAINT} /opt/wheelmend/dist/constraints.txt" \
-    UV_CONSTRAINT="${UV_CONSTRAINT} /opt/wheelmend/dist/constraints.txt"
 
 
 FROM mend-fixed AS mend-fixed-as-user
@@ -85,3 +84,6 @@ RUN [ -z "$BASE_USER" ] || "$PYTHON" /opt/wheelmend/dist/wheelmend_verify.py
 
 
 FROM mend-fixed${BASE_USER:+-as-user}
+# A later install that would bring the broken package back now fails.
+ENV PIP_CONSTRAINT="${PIP_CONSTRAINT} /opt/wheelmend/dist/constraints.txt" \
+    UV_CONSTRAINT="${UV_CONSTRAINT} /opt/wheelmend/dist/constraints.txt"
