@@ -143,7 +143,7 @@ def _find_in_cache(index: Index, wheel: Artifact) -> Path | None:
     """Return the cached copy of a wheel. Without a hash, a copy is trusted only offline."""
     connection = index.connection
     if wheel.sha256:
-        return connection.cache.find(wheel.sha256, wheel.filename, verify=True)
+        return connection.cache.find(wheel.sha256, wheel.filename, verify=False)
     if connection.offline:
         path, _etag = last_download(connection, wheel.origin, wheel.filename)
         return path
