@@ -1,4 +1,10 @@
-"""The quick look for undefined names skips unchanged functions, and misses nothing."""
+"""The quick check of an edited file skips unchanged functions, and misses nothing."""
+
+import fileinput
+import inspect
+import random
+import sched
+import shlex
 
 import pytest
 
@@ -45,11 +51,48 @@ def problems(old, new):
 )
 def test_the_result_is_that_of_reading_the_whole_file(old, new, undefined, monkeypatch):
     quick = problems(old, new)
-    monkeypatch.setattr(soundness, "surely_adds_no_unknown_name", lambda *_: False)
+    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
     assert list(map(str, quick)) == list(map(str, problems(old, new)))
     assert [problem.name for problem in quick] == undefined
 
 
+DOCUMENTED = 'def f():\n    """Text."""\n    x = 1\n    return x\n'
+ACCENTED = "def f():\n    x = 1\n    y = 'é'\n    return y\n"
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "kind"),
+    [
+        (DOCUMENTED, f'x = """\n{DOCUMENTED}"""\n', "syntax_error"),
+        (DOCUMENTED, f"{DOCUMENTED}\n    await x\n", "syntax_error"),
+        (DOCUMENTED, f"{DOCUMENTED}\n    global x\n", "syntax_error"),
+        (DOCUMENTED, DOCUMENTED + DOCUMENTED, "redefined_name"),
+        (DOCUMENTED, f"{DOCUMENTED}from a import f\n", "redefined_name"),
+        (ACCENTED, f"# coding: ascii\n{ACCENTED}", "syntax_error"),
+    ],
+)
+def test_the_text_of_a_function_alone_does_not_make_it_unchanged(old, new, kind, monkeypatch):
+    quick = problems(old, new)
+    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
+    assert list(map(str, quick)) == list(map(str, problems(old, new)))
+    assert [problem.kind for problem in quick] == [kind]
+
+
+def test_random_changes_to_real_modules_give_the_same_problems_either_way(monkeypatch):
+    chance = random.Random(1)
+    pairs = []
+    for module in (shlex, sched, fileinput):
+        lines = inspect.getsource(module).splitlines(keepends=True)
+        for _ in range(40):
+            changed, row = list(lines), chance.randrange(len(lines))
+            changed[row : row + chance.randrange(2)] = chance.sample(lines, chance.randrange(2))
+            pairs.append(("".join(lines), "".join(changed)))
+    quick = [list(map(str, problems(*pair))) for pair in pairs]
+    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
+    assert quick == [list(map(str, problems(*pair))) for pair in pairs]
+    assert 20 < sum(map(bool, quick)) < 100
+
+
 def test_an_unchanged_function_is_not_read(monkeypatch):
-    monkeypatch.delattr(soundness, "names_in")
+    monkeypatch.delattr(soundness, "_compile")
     assert problems(TOP + READER, f"{TOP}x = 1\n{READER}") == []

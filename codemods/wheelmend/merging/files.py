@@ -141,15 +141,14 @@ class FileMerge:
 
     def _check(self, draft: str, reasons: list[tuple[int, str]], arrivals: Arrivals) -> None:
         """Take a draft as the result, add the imports that it needs, and note what is unsound."""
-        base = decode(self.base or b"")
         sides = [decode(side) for side in (self.theirs, self.ours) if side is not None]
-        problems = new_problems(self.path, draft, base, sides)
+        problems = new_problems(self.path, draft, sides)
         undefined = [one.name for one in problems if isinstance(one, UndefinedNameError)]
         if needed := [arrivals.imports[name] for name in undefined if name in arrivals.imports]:
             shorter, draft = draft, with_imports(module_of(draft), needed)
             shift = draft.count("\n") - shorter.count("\n")
             reasons = [(line + shift, reason) for line, reason in reasons]
-            problems = new_problems(self.path, draft, base, sides)
+            problems = new_problems(self.path, draft, sides)
         is_unchanged = not self.conflicts and draft == decode(self.content or b"")
         self.content = self.content if is_unchanged else self._encoded(draft)
         self.conflicts = []

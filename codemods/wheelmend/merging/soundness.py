@@ -1,16 +1,11 @@
 """Turns a merge that is clean, but would not work, into a conflict."""
 
-import ast
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
-from itertools import chain
 
 from wheelmend.errors import PatchError
-from wheelmend.merging.entries import module_of
 from wheelmend.merging.markers import conflict, has_conflict, is_in_conflict
-from wheelmend.merging.source import encode, lines_of, words_in
-from wheelmend.planner.bindings import Definition, Function
+from wheelmend.merging.source import encode, lines_of
 from wheelmend.planner.soundness import (
     CompileError,
     RedefinedNameError,
@@ -20,18 +15,15 @@ from wheelmend.planner.soundness import (
 
 Problem = CompileError | RedefinedNameError | UndefinedNameError
 
-_WORD = re.compile(r"\w+")
 
-
-def new_problems(path: str, draft: str, base: str, sides: Sequence[str]) -> list[Problem]:
+def new_problems(path: str, draft: str, sides: Sequence[str]) -> list[Problem]:
     """Return what is wrong with a merged file, and with none of its sides."""
-    bodies = _untouched_bodies(draft, base, sides)
-    merged = _hollowed(draft, bodies)
+    merged = encode(draft, like=b"")
     problems: list[Problem] | None = None
     for side in sides:
         found = [
             one
-            for one in problems_in(path, _hollowed(side, bodies), merged)
+            for one in problems_in(path, encode(side, like=b""), merged)
             if isinstance(one, Problem)
         ]
         labels = set(map(_label, found))
@@ -39,45 +31,6 @@ def new_problems(path: str, draft: str, base: str, sides: Sequence[str]) -> list
         if not problems:
             break
     return problems or []
-
-
-def _untouched_bodies(draft: str, base: str, sides: Sequence[str]) -> dict[str, str]:
-    """Return a stub for each function that the merge cannot have broken, by its text.
-
-    These are most of a file, and checking them would take most of the time.
-    """
-    try:
-        module = module_of(draft)
-    except SyntaxError:
-        return {}
-    # Each side may have removed one of two definitions of a name.
-    removed = [set(words_in("".join({*lines_of(base)} - {*lines_of(side)}))) for side in sides]
-    risky = set.intersection(*removed) | {"global"}
-    stubs = {}
-    lines = module.source.lines
-    classes = [node for node in module.body if isinstance(node, ast.ClassDef)]
-    for node in chain(module.body, *(one.body for one in classes)):
-        if not isinstance(node, Function) or not node.end_lineno:
-            continue
-        first = node.body[0]
-        text = "".join(lines[node.lineno - 1 : node.end_lineno])
-        indent = lines[first.lineno - 1][: first.col_offset]
-        is_plain = indent.isspace() and not isinstance(first, Definition)
-        if (
-            is_plain
-            and all(text in side for side in sides)
-            and risky.isdisjoint(_WORD.findall(text))
-        ):
-            header = "".join(lines[node.lineno - 1 : first.lineno - 1])
-            stubs[text] = f"{header}{indent}pass" + "\n" * (node.end_lineno - first.lineno + 1)
-    return stubs
-
-
-def _hollowed(text: str, stubs: dict[str, str]) -> bytes:
-    # One function's text may be the start of another's, so the longer goes first.
-    for function in sorted(stubs, key=len, reverse=True):
-        text = text.replace(function, stubs[function])
-    return encode(text, like=b"")
 
 
 def _label(problem: PatchError) -> tuple[type, str]:

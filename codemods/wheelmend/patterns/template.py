@@ -60,7 +60,8 @@ class TemplateRenderer:
 
     def passage(self, code: Snippet) -> Passage:
         """Render statements, with the comments and blank lines below them."""
-        filled = self._statements([self._with_file_newlines(line) for line in code.nodes])
+        lines = [self._with_file_newlines(line) for line in code.nodes]
+        filled = self._statements(lines) if code.holes else Passage(lines, ())
         return replace(filled, below=[*filled.below, *code.below])
 
     def node(self, template: Any) -> Any:

@@ -1,19 +1,14 @@
-"""Asks pyflakes which names a module uses without binding them.
-
-pyflakes is slow. So it first reads a file without the functions that no edit changed.
-"""
+"""Asks pyflakes which names a module uses without binding them."""
 
 import ast
-import copy
-import re
-from collections import Counter
-from collections.abc import Callable, Collection, Iterator
-from typing import Any, NamedTuple
+import symtable
+from collections.abc import Collection
+from itertools import chain
+from typing import NamedTuple
 
-from wheelmend.planner.bindings import Function, SourceFile
-
-_FEWEST_LINES = 3  # leaving out a shorter function saves nothing
-_DECLARATION = re.compile(rb"\b(global|nonlocal)\b")  # pyflakes treats the two alike
+from wheelmend.formats.syntax import blocks_of
+from wheelmend.planner.bindings import Definition
+from wheelmend.planner.excerpts import Excerpts
 
 
 class Use(NamedTuple):
@@ -55,62 +50,34 @@ def names_in(tree: ast.Module, path: str) -> Names:
     return Names(unknown, defined, bound)
 
 
-def surely_adds_no_unknown_name(
-    path: str, old: SourceFile, new: SourceFile, allowed: Collection[str]
-) -> bool:
-    """Return True if a look at the changed code shows that no name is newly undefined.
+def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -> bool:
+    """Return True if the excerpts show that no name is newly undefined in the whole file.
 
     A function that no edit changed can only break when a global that it mentions is gone.
     """
-    unchanged = _unchanged_functions(old, new)
-    if not unchanged:
-        return False
-    after = names_in(_without_bodies(new.tree, unchanged.__contains__), path)
+    after = names_in(excerpts.new.tree, path)
     if any(use.name not in allowed for use in after.unknown):
         return False
-    top_level = _without_bodies(old.tree, lambda node: _binds_no_global(old.code_of(node)))
-    lost = names_in(top_level, path).globals - after.globals
-    if any(name == "annotations" or name.endswith("*") or not name.isascii() for name in lost):
+    lost = _globals_of(b"\n".join(excerpts.old.lines), path) - after.globals
+    if "annotations" in lost or _star_imports(excerpts.old.tree) - _star_imports(excerpts.new.tree):
         return False
-    return not any(name.encode() in code for name in lost for code in unchanged.values())
+    return all(name.isascii() and name.encode() not in excerpts.left_out for name in lost)
 
 
-def _unchanged_functions(old: SourceFile, new: SourceFile) -> dict[ast.stmt, bytes]:
-    """Return the code of each function of `new` that `old` has too, and that sets no global."""
-    available = Counter((classes, old.code_of(node)) for classes, node in _functions(old.tree.body))
-    unchanged: dict[ast.stmt, bytes] = {}
-    for classes, node in _functions(new.tree.body):
-        code = new.code_of(node)
-        is_long = code.count(b"\n") >= _FEWEST_LINES
-        if is_long and available[classes, code] and _binds_no_global(code):
-            available[classes, code] -= 1
-            unchanged[node] = code
-    return unchanged
+def _globals_of(source: bytes, path: str) -> set[str]:
+    """Return the names that a module may bind at its top level. This is faster than pyflakes."""
+    table = symtable.symtable(source, path, "exec")  # type: ignore[arg-type]  # it takes bytes
+    symbols = table.get_symbols()
+    return {one.get_name() for one in symbols if one.is_local() or one.is_declared_global()}
 
 
-def _functions(
-    block: list[ast.stmt], classes: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], ast.stmt]]:
-    """Yield the plain functions and methods, with the type parameters of the classes around."""
-    for node in block:
-        if isinstance(node, Function):
-            yield classes, node
-        elif isinstance(node, ast.ClassDef):
-            parameters = ", ".join(map(ast.unparse, getattr(node, "type_params", ())))
-            yield from _functions(node.body, (*classes, parameters))
-
-
-def _binds_no_global(code: bytes) -> bool:
-    return not _DECLARATION.search(code)
-
-
-def _without_bodies(node: Any, is_left_out: Callable[[ast.stmt], bool]) -> Any:
-    """Return a copy of a tree in which some classes and functions have an empty body."""
-    if not isinstance(node, ast.Module | ast.ClassDef | Function):
-        return node
-    result = copy.copy(node)
-    if not isinstance(node, ast.Module) and is_left_out(node):
-        result.body = []
-    elif not isinstance(node, Function):
-        result.body = [_without_bodies(statement, is_left_out) for statement in node.body]
-    return result
+def _star_imports(tree: ast.Module) -> set[str]:
+    """Return the module's `from ... import *` statements. None can stand in a definition."""
+    found, todo = set(), list(tree.body)
+    while todo:
+        node = todo.pop()
+        if isinstance(node, ast.ImportFrom) and node.names[0].name == "*":
+            found.add(ast.unparse(node))
+        elif not isinstance(node, Definition):
+            todo.extend(chain.from_iterable(blocks_of(node)))
+    return found

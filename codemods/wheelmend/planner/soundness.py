@@ -12,7 +12,8 @@ from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
 from wheelmend.planner.bindings import Clash, SourceFile
-from wheelmend.planner.names import Use, names_in, surely_adds_no_unknown_name
+from wheelmend.planner.excerpts import excerpts_of
+from wheelmend.planner.names import Use, has_all_its_names, names_in
 from wheelmend.planner.rebinding import new_clashes
 
 _MOST_USES_SHOWN = 5
@@ -64,6 +65,8 @@ def problems_in(
 
     `old` is None for a new file. The names in `allowed` may be undefined.
     """
+    if old and _is_sound_where_it_changed(path, old, new, allowed):
+        return []
     try:
         tree = _compile(new, path)
     except SyntaxError as error:
@@ -81,6 +84,24 @@ def problems_in(
         for clash in new_clashes(before, after):
             problems.append(_redefined_name_error(path, after.lines, clash))
     return problems
+
+
+def _is_sound_where_it_changed(path: str, old: bytes, new: bytes, allowed: Collection[str]) -> bool:
+    """Return True if the files without their unchanged functions show that nothing is wrong.
+
+    This is several times faster than reading the whole files, which every message comes from.
+    """
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            excerpts = excerpts_of(old, shared_tree(old), new)
+            if excerpts is None:
+                return False
+            compile(b"\n".join([*excerpts.new.lines, b""]), path, "exec", dont_inherit=True)
+            has_names = has_all_its_names(path, excerpts, allowed)
+    except (SyntaxError, RecursionError, MemoryError):
+        return False
+    return has_names and not new_clashes(excerpts.old, excerpts.new)
 
 
 def _is_beyond_this_python(path: str, old: bytes, new: bytes) -> bool:
@@ -107,8 +128,6 @@ def _undefined_names(
     path: str, old: SourceFile, new: SourceFile, allowed: Collection[str]
 ) -> list[UndefinedNameError]:
     """Return an error for each name that is newly undefined."""
-    if surely_adds_no_unknown_name(path, old, new, allowed):
-        return []
     uses = [use for use in names_in(new.tree, path).unknown if use.name not in allowed]
     if not uses:
         return []

@@ -4,6 +4,7 @@ import json
 import re
 import sys
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, TypeVar
 
 import msgspec
@@ -57,7 +58,7 @@ def read_toml(data: bytes) -> dict[str, Any]:
 
 def to_model(table: Mapping[str, Any], model: type[ModelT]) -> ModelT:
     """Convert a table to a model, or raise SpecError for an unknown, wrong or missing key."""
-    fields = {field.encode_name: field for field in msgspec.structs.fields(model)}
+    fields = _fields_of(model)
     for key, value in table.items():
         if key not in fields:
             hint = did_you_mean(key, fields) or f"The keys here are {', '.join(sorted(fields))}."
@@ -71,6 +72,11 @@ def to_model(table: Mapping[str, Any], model: type[ModelT]) -> ModelT:
             about = msgspec.json.schema(field.type).get("description", "")
             raise SpecError(f"the key `{key}` is missing", key=key, hint=f"Add it. {about}".strip())
     return msgspec.convert(table, model)
+
+
+@cache
+def _fields_of(model: type[msgspec.Struct]) -> dict[str, msgspec.structs.FieldInfo]:
+    return {field.encode_name: field for field in msgspec.structs.fields(model)}
 
 
 def describe(kind: Any) -> str:
