@@ -3,7 +3,6 @@
 import argparse
 import ast
 import difflib
-import gc
 import random
 import subprocess
 import tempfile
@@ -19,6 +18,7 @@ from packaging.version import Version
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
 from wheelmend.formats.text import newline_of
+from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.planner.planning import plan
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
@@ -245,7 +245,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    gc.set_threshold(200_000)  # as the command does
+    collect_garbage_seldom()
     is_carry = options.measurement == "carry"
     for pair in options.pairs or ([REFORMATTED] if is_carry else NEIGHBOURS):
         package, first, second = pair.split(":")

@@ -8,7 +8,6 @@ margins of docstrings and parentheses after `del`, and the same comments in orde
 import argparse
 import ast
 import difflib
-import gc
 import inspect
 import io
 import random
@@ -23,6 +22,7 @@ from pathlib import Path
 
 from measure_capture import python_files
 
+from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Labels
 from wheelmend.workflows.rebase.git_merge import line_merge
@@ -158,7 +158,7 @@ def main() -> None:
         "--keep", type=Path, metavar="DIR", help="save the files that are not right"
     )
     options = parser.parse_args()
-    gc.set_threshold(200_000)  # as the command does
+    collect_garbage_seldom()
     warnings.simplefilter("ignore")
     total = Counter[tuple[str, ...]]()
     for pair in options.pairs:

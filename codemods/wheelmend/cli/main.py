@@ -18,6 +18,7 @@ from wheelmend.cli.help import VENDOR_HELP, write_commands, write_examples
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import Subcommand
 from wheelmend.errors import did_you_mean
+from wheelmend.garbage import collect_garbage_seldom
 
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
 
@@ -68,8 +69,7 @@ def cli() -> None:
 
 def main() -> None:
     """Run the command line as a program, and exit."""
-    # Syntax trees are many small objects without cycles: frequent collections only cost time.
-    gc.set_threshold(1_000_000, 50, 100)
+    collect_garbage_seldom()
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     try:

@@ -80,6 +80,9 @@ def same(one: object, other: object) -> bool:
         return True
     if type(one) is cst.Name and type(other) is cst.Name:
         return one.value == other.value
+    if type(one) is cst.If and type(other) is cst.If and type(one.orelse) is type(other.orelse):
+        # Its shape would parse the `else` block, which may be the same text.
+        return same([one.test, one.body, one.orelse], [other.test, other.body, other.orelse])
     if is_node(one) and is_node(other):
         kind = kind_of(one)
         if kind is not kind_of(other):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import libcst as cst
 
 from wheelmend.editing.edit import Edit, Effect, UnprovenError
+from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.evidence import Evidence, weigh
@@ -90,7 +91,8 @@ def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
     has_changed = False
     for edit in edits:
         try:
-            effect = _apply(edit, workspace)
+            with brief_errors():
+                effect = _apply(edit, workspace)
         except PatchError:
             return False
         if effect is Effect.PRESENT:

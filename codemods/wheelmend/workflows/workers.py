@@ -4,7 +4,6 @@ The workers are plain subprocesses. A fork could copy a lock that another thread
 `multiprocessing` would run the caller's main module again.
 """
 
-import gc
 import os
 import pickle
 import subprocess
@@ -17,6 +16,7 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import IO, Generic, TypeAlias, TypeVar, cast
 
+from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.progress import Reporter
 
 Item = TypeVar("Item")
@@ -25,6 +25,7 @@ Worker: TypeAlias = "subprocess.Popen[bytes]"
 
 _MOST_PROCESSES = 4  # with the caller's own; each needs about 70 MB
 _START_DELAY = 0.3  # seconds; shorter work is over before a worker has imported its modules
+_ITEMS_WORTH_NO_DELAY = 12
 _READY = b"ready\n"
 _WORKER_CODE = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
 
@@ -91,7 +92,7 @@ def early_workers(module: str) -> Iterator[list[Worker]]:
 
 def serve() -> None:
     """Be a worker: read a function, then answer each item, until the input ends."""
-    gc.set_threshold(1_000_000, 50, 100)  # syntax trees are many objects that are never garbage
+    collect_garbage_seldom()
     import_module(sys.argv[1])
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     function = pickle.load(requests)
@@ -135,7 +136,7 @@ class _Pool(Generic[Item, Result]):
         self._starting = threading.Lock()
 
     def start(self, count: int) -> None:
-        """Start this many workers, after a delay."""
+        """Start this many workers. If there are few tasks, they start after a delay."""
         for _ in range(count):
             thread = threading.Thread(target=self._run_worker, name="wheelmend-worker", daemon=True)
             thread.start()
@@ -159,12 +160,15 @@ class _Pool(Generic[Item, Result]):
 
     def _run_worker(self) -> None:
         """Start one worker, and give it tasks until none is left or it fails."""
-        self._stopped.wait(0 if self._early else _START_DELAY)
+        if not self._early and len(self._waiting) < _ITEMS_WORTH_NO_DELAY:
+            self._stopped.wait(_START_DELAY)
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             with self._starting:
                 if self._stopped.is_set() or not self._waiting:
                     return
-                worker = self._early.pop() if self._early else _start_worker(__name__)
+                worker = (
+                    self._early.pop() if self._early else _start_worker(self._function.__module__)
+                )
                 self._workers.append(worker)
             with worker:
                 self._give_tasks(cast(IO[bytes], worker.stdin), cast(IO[bytes], worker.stdout))

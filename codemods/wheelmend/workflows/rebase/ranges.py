@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass
+from functools import cached_property
 
 from packaging.specifiers import Specifier
 from packaging.version import Version
@@ -38,7 +39,7 @@ class Limits:
         for clause in _clauses(versions):
             clauses += [clause] if covers(clause, self.target) else _widened(clause, self.target)
         wider = ",".join(clauses)
-        known = {Version(one.public) for one in (*self.known, self.base, self.target)}
+        known = self._public_releases
         untried = {one for one in known if covers(wider, one) and not covers(versions, one)}
         untried.discard(Version(target))
         return ",".join([*clauses, *_exclusions(untried, others=known - untried)])
@@ -62,6 +63,10 @@ class Limits:
         ends = [one for one in ends if covers(one, self.target)]
         return ",".join([f">={target}", *ends] if self._is_upgrade else [*ends, f"<={target}"])
 
+    @cached_property
+    def _public_releases(self) -> set[Version]:
+        return {Version(one.public) for one in (*self.known, self.base, self.target)}
+
     @property
     def _is_upgrade(self) -> bool:
         return self.target > self.base
@@ -72,8 +77,7 @@ class Limits:
         `<2.0` also leaves out 2.0rc1, and `>2.0` leaves out 2.0.post1. If such a release exists,
         the clause names it instead.
         """
-        target = Version(self.target.public)
-        known = {Version(one.public) for one in (*self.known, self.base)}
+        target, known = Version(self.target.public), self._public_releases
         if self._is_upgrade:
             sign, nearest = "<", max(one for one in known if one < target)
         else:
