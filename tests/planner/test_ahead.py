@@ -8,6 +8,7 @@ from random import Random
 import pytest
 
 from tests.support.specs import as_files, edit, patch_toml, vendor_of
+from wheelmend.errors import SpecError
 from wheelmend.planner.planning import trace
 from wheelmend.progress import Reporter
 
@@ -111,3 +112,15 @@ def test_progress_counts_each_edit_and_each_file():
     last = edit("insert", file="acme/*.py", at="end", code="f(1)", count="all")
     trace(vendor_of(patch_toml(*map(doubling, PATHS), last)), "1.0", FILES, reporter=Counting())
     assert counts == {"Making edits": (6, 6), "Parsing files": (5, 5), "Checking files": (5, 5)}
+
+
+@pytest.mark.parametrize("keys", [{}, {"versions": ">9"}], ids=["in range", "out of range"])
+def test_an_invalid_edit_is_reported_as_without_the_work_ahead(keys):
+    invalid = edit("replace", file=PATHS[0], match="x + 1", code="$UNKNOWN", **keys)
+    messages = set()
+    for options in ({}, {"map_files": Pickling()}):
+        with pytest.raises(SpecError) as raised:
+            planned(vendor_of(patch_toml(*map(doubling, PATHS[1:]), invalid)), **options)
+        messages.add(str(raised.value))
+    (message,) = messages
+    assert "`$UNKNOWN` is not captured" in message

@@ -15,7 +15,7 @@ from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.shape import same
-from wheelmend.spec.patch import load_edit
+from wheelmend.spec.patch import read_edit
 
 Table = dict[str, Any]
 """The keys of one `[[edit]]`."""
@@ -113,7 +113,9 @@ def edit_of(table: Table) -> Edit:
 
 @lru_cache(maxsize=512)
 def _edit_from_json(text: str) -> Edit:
-    return load_edit(json.loads(text), {})
+    edit = read_edit(json.loads(text))
+    edit.check({})
+    return edit
 
 
 def closest(

@@ -9,7 +9,7 @@ from typing import Any
 from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.draft import Draft, Table, edit_of
+from wheelmend.capturing.draft import Draft, Table, as_written
 from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.capturing.python_change import (
@@ -27,6 +27,7 @@ from wheelmend.planner.ahead import EditedFile, FileWork
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import trace
 from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.spec.patch import read_edit
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 _FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
@@ -236,6 +237,6 @@ class _PatchBuilder:
         for work in works:
             tables = self.python[work.path].edits if work.path in self.python else None
             new = self.changes.files.get(work.path)
-            replayed = [edit_of(table) for table in tables or ()]
+            replayed = [read_edit(as_written(table)) for table in tables or ()]
             is_known = list(work.patches) == [replayed]
             yield [new] if is_known and new is not None else None

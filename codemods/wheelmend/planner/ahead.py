@@ -15,7 +15,7 @@ import libcst as cst
 from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.soundness import problems_in
@@ -87,7 +87,7 @@ def edit_ahead(
     """Edit and check the files that qualify.
 
     Args:
-        edits: The edits to make, by patch and by number.
+        edits: The edits to make, by patch and by number. Those that are made are marked valid.
         upstream: The files before any edit.
         map_files: Runs the work.
     """
@@ -108,19 +108,20 @@ def edit_ahead(
             continue
         patches_of[work.path] = list(numbers[work.path])
         for patch, content in zip(patches_of[work.path], contents, strict=True):
+            patch.valid.update(numbers[work.path][patch])
             stand_in = _StandIn(path=work.path, content=content)
             stand_ins[patch].update(dict.fromkeys(numbers[work.path][patch], stand_in))
     return EditedAhead(dict(stand_ins), patches_of)
 
 
 def edit_file(work: FileWork) -> EditedFile:
-    """Make one file's edits, and check the result."""
+    """Validate and make one file's edits, and check the result."""
 
     def attempt() -> EditedFile:
         try:
             with brief_errors():
                 contents = _edited(work)
-        except (PatchError, cst.CSTValidationError):
+        except (PatchError, SpecError, cst.CSTValidationError):
             return None
         if not contents or problems_in(work.path, work.source, contents[-1], work.allow_undefined):
             return None
@@ -139,6 +140,8 @@ def _edited(work: FileWork) -> EditedFile:
         edits=tuple(edit for edits in work.patches for edit in edits),
         refuses_doubts=work.refuses_doubts,
     )
+    for edit in workspace.edits:
+        edit.check({})
     contents = []
     for edits in work.patches:
         for edit in edits:

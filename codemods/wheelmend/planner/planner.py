@@ -48,7 +48,7 @@ class Planner:
     ahead: EditedAhead = field(default_factory=EditedAhead)
 
     def run(self) -> Trace:
-        upstream = self.new_workspace()
+        upstream = self._new_workspace()
         workspace = upstream
         steps: dict[Patch, PatchStep] = {}
         total = sum(map(len, self.edits_in_range().values()))
@@ -93,7 +93,7 @@ class Planner:
         steps_by_id = {patch.id: step for patch, step in steps.items()}
         return Trace(result, steps_by_id, workspace.copy(), changes)
 
-    def new_workspace(self) -> Workspace:
+    def _new_workspace(self) -> Workspace:
         edits: list[Edit] = []
         for patch in self.vendor.patches:
             if self._is_in_range(patch):
@@ -110,7 +110,7 @@ class Planner:
 
     def edits_in_range(self) -> dict[Patch, dict[int, Edit]]:
         """Return the edits to make, by patch and by number."""
-        patches = filter(self._is_in_range, self.vendor.patches)
+        patches = filter(self._is_in_range, self.vendor.unvalidated_patches)
         return {patch: self._edits_to_make(patch) for patch in patches}
 
     def _is_in_range(self, patch: Patch) -> bool:

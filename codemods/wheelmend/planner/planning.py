@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from wheelmend.editing.workspace import Releases
+from wheelmend.editing.workspace import Releases, Workspace
 from wheelmend.formats.versions import asked_version
 from wheelmend.planner.ahead import MapFiles, edit_ahead
 from wheelmend.planner.planner import Planner
@@ -98,7 +98,8 @@ def trace(
         reporter=reporter,
     )
     if map_files:
-        ahead = edit_ahead(planner.edits_in_range(), planner.new_workspace(), map_files)
+        upstream = Workspace(files, refuses_doubts=vendor.requires_proof)
+        ahead = edit_ahead(planner.edits_in_range(), upstream, map_files)
         traced = on_a_deep_stack(replace(planner, ahead=ahead).run)
         if ahead.holds_in(traced):
             return traced

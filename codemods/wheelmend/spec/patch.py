@@ -1,7 +1,7 @@
 """Reads a patch file: the releases that it covers, when it is obsolete, and its edits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -64,6 +64,7 @@ class Patch:
         fixed_when: The conditions that show that upstream has its own fix.
         edits: The edits, in order.
         file: The patch file, for messages.
+        valid: The numbers of the edits that are known to be valid. `validate` skips them.
     """
 
     id: str
@@ -71,6 +72,19 @@ class Patch:
     fixed_when: tuple[FixedWhen, ...]
     edits: tuple[Edit, ...]
     file: SpecFile
+    valid: set[int] = field(default_factory=set)
+
+    def validate(self, payloads: Payloads) -> None:
+        """Raise SpecError if an edit is invalid. `payloads` are the files of the vendor folder."""
+        with located(patch=self.id, spec_file=self.file.path):
+            for number, edit in enumerate(self.edits, 1):
+                if number not in self.valid:
+                    with located(edit=number, op=edit.op), self.file.locating("edit", number - 1):
+                        edit.check(payloads)
+                    self.valid.add(number)
+            for index, condition in enumerate(self.fixed_when):
+                with self.file.locating("fixed_when", index):
+                    check_can_fail(condition, self.edits, payloads)
 
     @property
     def depends_on(self) -> tuple[str, ...]:
@@ -122,8 +136,8 @@ class Patch:
         return error.locate(patch=self.id)
 
 
-def load_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
-    """Read and validate a patch file. `payloads` are the files of its vendor folder."""
+def read_patch(patch_id: str, file: SpecFile) -> Patch:
+    """Read a patch file, and check its keys. `Patch.validate` checks the code in its edits."""
     with located(patch=patch_id, spec_file=file.path):
         document = read_toml(file.data)
         with file.locating():
@@ -139,15 +153,12 @@ def load_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
         edits = []
         for index, table in enumerate(about.edit):
             with located(edit=index + 1), file.locating("edit", index):
-                edits.append(load_edit(table, payloads))
-        for index, condition in enumerate(conditions):
-            with file.locating("fixed_when", index):
-                check_can_fail(condition, edits, payloads)
+                edits.append(read_edit(table))
     return Patch(patch_id, about, tuple(conditions), tuple(edits), file)
 
 
-def load_edit(table: Mapping[str, Any], payloads: Payloads) -> Edit:
-    """Validate one `[[edit]]` table, and return it as its operation."""
+def read_edit(table: Mapping[str, Any]) -> Edit:
+    """Check the keys of one `[[edit]]` table, and return it as its operation."""
     op = table.get("op")
     if not isinstance(op, str) or op not in OPERATIONS:
         raise _unknown_operation(op)
@@ -161,7 +172,6 @@ def load_edit(table: Mapping[str, Any], payloads: Payloads) -> Edit:
         edit = to_model(keys, operation)
         with in_key("versions"):
             parse_specifier(edit.versions)
-        edit.check(payloads)
     return edit
 
 

@@ -103,14 +103,21 @@ class Vendor:
 
         Reading them loads LibCST, which `settings` does not.
         """
-        from wheelmend.spec.patch import load_patch
+        for patch in self.unvalidated_patches:
+            patch.validate(self.files)
+        return self.unvalidated_patches
+
+    @cached_property
+    def unvalidated_patches(self) -> tuple["Patch", ...]:
+        """The same patches, before the slow step that parses the code in their edits."""
+        from wheelmend.spec.patch import read_patch
 
         for name in sorted(self.files):
             if name == VENDOR_FILE or not _PATCH_FILE.fullmatch(name):
                 continue
             if name not in self._loaded:
                 patch_id = name.removesuffix(".toml")
-                self._loaded[name] = load_patch(patch_id, self._spec_file(name), self.files)
+                self._loaded[name] = read_patch(patch_id, self._spec_file(name))
         # Patches that were left out take part, so that the others stay in the same order.
         ordered = in_order(self._loaded.values(), left_out=self.left_out)
         return tuple(patch for patch in ordered if f"{patch.id}.toml" in self.files)

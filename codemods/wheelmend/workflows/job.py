@@ -60,6 +60,7 @@ class PatchJob:
         wheel = self.wheel
         try:
             traced = self._trace_on_all_cores()
+            self._warn_of_ignored_files()
             result = traced.plan
             require_no_failure(result, self.vendor, wheel.version)
             if not any(patch.has_fix_already for patch in result.patches):
@@ -79,7 +80,6 @@ class PatchJob:
         with early_workers("wheelmend.planner.ahead") if is_large else nullcontext(None) as early:
             from wheelmend.planner.planning import trace
 
-            self._warn_of_ignored_files()
             return trace(
                 self.vendor,
                 self.wheel.version,

@@ -123,7 +123,7 @@ class CaptureJob:
             if self.amend:
                 step = require_together(vendor, patch_id, before).steps[patch_id]
                 warn_of_needless_allowances(vendor.patch(patch_id), step, self.reporter)
-            elif len(vendor.patches) > len(base.vendor.patches) + 1:
+            elif len(vendor.unvalidated_patches) > len(base.vendor.patches) + 1:
                 require_together(vendor, patch_id, before)
             old = destination.home.vendor.files.get(destination.path.name)
             if old and not self.amend:

@@ -15,7 +15,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.spec.file import SpecFile
-from wheelmend.spec.patch import Patch, load_patch
+from wheelmend.spec.patch import Patch, read_patch
 from wheelmend.spec.update import PatchEditor
 from wheelmend.workflows.rebase.bases import common_local
 from wheelmend.workflows.rebase.goal import Goal
@@ -88,7 +88,9 @@ def reloaded(patch: Patch, editor: PatchEditor, payloads: Mapping[str, bytes]) -
     data = editor.to_bytes()
     if data == patch.file.data:
         return patch
-    return load_patch(patch.id, SpecFile(patch.file.path, data), payloads)
+    edited = read_patch(patch.id, SpecFile(patch.file.path, data))
+    edited.validate(payloads)
+    return edited
 
 
 @dataclass(eq=False)
