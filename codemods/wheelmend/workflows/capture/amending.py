@@ -1,12 +1,14 @@
 """`capture --amend`: folds changes into a patch, and rewrites only the edits that they touch."""
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.draft import Table
 from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.capturing.patch_text import edits_text, toml_value
+from wheelmend.editing.edit import alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.planner.attempt import would_apply
@@ -158,7 +160,8 @@ def _write_edits(
     """Put the new edits where the dropped ones were, but below the kept ones of their files."""
     related = [edit.number for edit in step.edits if any(path in paths for path in edit.paths)]
     ranges = {patch.edits[number - 1].versions for number in dropped or related}
-    tables = list(captured.edits)
+    replaced = [patch.about.edit[number - 1] for number in dropped]
+    tables = [_with_other_names(table, replaced) for table in captured.edits]
     if len(ranges) == 1 and (versions := ranges.pop()):
         tables = [{"op": table["op"], "versions": versions, **table} for table in tables]
     last = max([*related, *dropped], default=None)
@@ -169,6 +172,17 @@ def _write_edits(
         editor.replace_edit(last, edits_text(tables))
     else:
         editor.add_edits(edits_text(tables), after=last)
+
+
+def _with_other_names(table: Table, replaced: Sequence[Table]) -> Table:
+    """Return a new edit with the names that its file and its scope have in other releases."""
+    names = {}
+    for old in replaced:
+        if table.get("file") in alternatives(old.get("file")):
+            for key in ("file", "scope"):
+                if isinstance(old.get(key), list) and table.get(key) in old[key]:
+                    names[key] = old[key]
+    return {**table, **names}
 
 
 def _extend(editor: PatchEditor, key: str, old: Collection[str], new: Collection[str]) -> None:
