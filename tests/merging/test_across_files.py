@@ -141,3 +141,41 @@ def test_a_name_joins_an_import_of_another_module_only_if_that_module_has_it(our
 
     merged = merge_files(base, {"p/user.py": ours}, {**release, "p/b.py": REST})
     assert "`p.b` may not have that name" in merged.conflicts[0].reason
+
+
+@pytest.mark.parametrize(
+    ("ours", "theirs", "there"),
+    [
+        ("os = 1\n", "os = 1\n", "os = 2\n"),
+        ("from x import int as os, len\n", "", "from x import int as os\n"),
+        ("os = 1\n", "", "os = 1\ndef len():\n    pass\n"),
+    ],
+    ids=["another global", "a builtin for our import", "a global for a builtin"],
+)
+def test_moved_code_conflicts_where_our_name_means_something_else(ours, theirs, there):
+    base = {**BASE, "p/a.py": theirs + BASE["p/a.py"]}
+    patch = {"p/a.py": f"{ours}{REST}\n\n{FIXED.replace('mode).', 'len).')}"}
+    merged = merge_files(base, patch, {"p/a.py": theirs + REST, "p/b.py": there + LOAD})
+    assert "means something else" in merged.conflicts[0].reason
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "shared"),
+    [
+        ("a100.json", "h200.json", '"a": 1\n"b": 2\n"c": 3\n'),
+        ("util.py", "cli.py", "import a\nimport b\nimport c\n"),
+    ],
+)
+def test_a_new_file_that_only_resembles_a_deleted_one_does_not_get_its_fix(old, new, shared):
+    merged = merge_files(
+        {old: f"{shared}LIMIT = 1\n"},
+        {old: f"FIX = 1\n{shared}LIMIT = 1\n"},
+        {new: f"{shared}x = 2\n"},
+    )
+    assert reasons(merged) == [(old, "upstream deleted this file, and the patch changes it")]
+
+
+def test_a_common_method_is_not_taken_for_one_that_upstream_removed():
+    base = {"a.py": "def f(a):\n    return a\n", "b.py": "items = 1\n"}
+    patch = {"a.py": "def f(a):\n    return a.items()\n"}
+    assert not merge_files(base, patch, {**base, "b.py": ""}).conflicts

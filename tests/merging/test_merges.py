@@ -20,6 +20,9 @@ STATEMENTS = {
         ["g()", "a = f(2)"],
     ),
     "different arguments": (["f(a, b)"], ["f(c, b)"], ["f(a, d)"], ["f(c, d)"]),
+    "one value for two arguments": (["f(a, b)"], ["f(a, c)"], ["f(c, b)"], ["f(c, c)"]),
+    "arguments that repeat": (["f(1, 0)"], ["f(0, 0)"], ["f(1, 1)"], ["f(0, 1)"]),
+    "a wrapped argument, and a new one": (["f(a)"], ["f(a, b)"], ["f(g(a))"], ["f(g(a), b)"]),
     "new keywords": (["f(a)"], ["f(a, x=1)"], ["f(a, y=2)"], ["f(a, y=2, x=1)"]),
     "first keywords": (["f()"], ["f(x=1)"], ["f(y=2)"], ["f(y=2, x=1)"]),
     "reordered keywords": (["f(x=1, y=2)"], ["f(x=3, y=2)"], ["f(y=2, x=1)"], ["f(y=2, x=3)"]),
@@ -169,6 +172,12 @@ MODULES = {
         "from m import b, d\n",
         "from m import a, b, c, d\n",
     ),
+    "a key for a dict that upstream copied, where git puts it into the copy": (
+        "A = {\n    1: 1,\n    2: 2,\n}\n",
+        "A = {\n    1: 1,\n    2: 2,\n    3: 3,\n}\n",
+        "A = {\n    0: 0,\n    2:  2,\n}\nB = {\n    1: 1,\n    2: 2,\n}\n",
+        "A = {\n    0: 0,\n    2:  2,\n    3: 3,\n}\nB = {\n    1: 1,\n    2: 2,\n}\n",
+    ),
     "new imports": (
         "import a\n",
         "import a\nimport b\n",
@@ -311,3 +320,15 @@ def test_unusual_syntax_merges_with_a_reformat(number):
 def test_a_clean_line_merge_keeps_its_bytes():
     merged = merge(b"a = 1\r\n\nb = 1", b"a = 2\r\n\nb = 1", b"a = 1\r\n\nb = 2")
     assert merged == ("a = 2\r\n\nb = 2", [])
+
+
+def test_one_removal_among_repeated_statements_is_made_once():
+    """A diff may count the `g()` above the removed code, or the one below, as part of it."""
+    above, below = ["f(1)", "g()", "f(2)"], ["f(4)", "g()", "f(5)", "g()", "f(6)"]
+    base = [*above, "g()", "f(3)", "g()", *below]
+    ours = [*above, "g()", *below[:1], "h()", *below[1:]]
+    theirs = ["h(0)", *above[2:], "g()", *below]
+    expected = ["h(0)", *above[2:], "g()", *below[:1], "h()", *below[1:]]
+    reformatted = [line.replace("(", "( ") for line in theirs]
+    merged, reasons = merge(body(*base), body(*ours), body(*reformatted))
+    assert (merged.replace("( ", "("), reasons) == (body(*expected), [])

@@ -1,7 +1,7 @@
 """Runs every rule on a package."""
 
 import gc
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -10,7 +10,7 @@ from wheelmend.auditing.code.package import Package
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.reach import reachable_paths
 from wheelmend.auditing.finding import Finding, Severity
-from wheelmend.auditing.rules.registry import RULES
+from wheelmend.auditing.rules.registry import RULES, RULES_OF_USES
 from wheelmend.formats.text import to_text
 from wheelmend.planner.stack import on_a_deep_stack
 
@@ -28,6 +28,16 @@ def find_defects(
     """
     with _no_garbage_collection():
         return on_a_deep_stack(lambda: _find_defects(Program(package, dependencies), guards or {}))
+
+
+def find_broken_uses(package: Package, paths: Collection[str]) -> list[Finding]:
+    """Return the uses in some files of the package's own names that cannot work."""
+
+    def find() -> list[Finding]:
+        analysis = Analysis(Program(package, (), only=paths), guards={})
+        return [finding for rule in RULES_OF_USES for finding in rule(analysis).findings()]
+
+    return on_a_deep_stack(find)
 
 
 @contextmanager

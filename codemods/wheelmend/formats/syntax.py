@@ -30,3 +30,12 @@ def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
         blocks.append(clause.body)
     blocks += [getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
     return [block for block in blocks if block]
+
+
+def last_name(node: ast.AST) -> str:
+    """Return `c` for `c`, `a.b.c` and `a.b.c(...)`, and "" for any other expression."""
+    if isinstance(node, ast.Call):
+        node = node.func
+    if isinstance(node, ast.Attribute):
+        return node.attr
+    return node.id if isinstance(node, ast.Name) else ""

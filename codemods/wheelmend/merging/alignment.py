@@ -1,10 +1,11 @@
 """Works out which element of a list became which, for statements, items and lines alike."""
 
 from collections import Counter
-from collections.abc import Hashable, Iterable, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
-from itertools import product
+from itertools import groupby, product
+from operator import eq
 
 from wheelmend.merging.source import words_in
 
@@ -97,17 +98,35 @@ def align(old: Sequence[Element], new: Sequence[Element]) -> dict[int, int]:
     before, after = list(map(number, old)), list(map(number, new))
     common = set(before) & set(after)
     pairs: dict[int, int] = {}
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
-    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        olds, news = range(old_start, old_stop), range(new_start, new_stop)
-        if tag == "equal":
+    for is_equal, olds, news in _runs(before, after):
+        if is_equal:
             pairs.update(zip(olds, news, strict=True))
-        elif tag == "replace":
+        else:
             # An element that stands unchanged elsewhere was moved, and is no version of another.
             removed = [i for i in olds if before[i] not in common or before.count(before[i]) > 1]
             added = [j for j in news if after[j] not in common or after.count(after[j]) > 1]
             pairs.update(_similar_pairs(old, new, removed, added))
     return dict(sorted(pairs.items()))
+
+
+def _runs(before: list[int], after: list[int]) -> Iterator[tuple[bool, range, range]]:
+    """Yield each run of equal or of different values, with its indexes in both lists.
+
+    If comparing them position by position finds as much in common as a diff does, that is used:
+    `f(True, False)` to `f(False, False)` changes one argument, and moves none.
+    """
+    matcher = SequenceMatcher(None, before, after, autojunk=False)
+    in_place = list(map(eq, before, after))
+    in_common = sum(block.size for block in matcher.get_matching_blocks())
+    if len(before) != len(after) or sum(in_place) < in_common:
+        for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
+            yield tag == "equal", range(old_start, old_stop), range(new_start, new_stop)
+        return
+    start = 0
+    for is_equal, run in groupby(in_place):
+        indexes = range(start, start + len(list(run)))
+        yield is_equal, indexes, indexes
+        start = indexes.stop
 
 
 def _unique_names(elements: Sequence[Element]) -> set[Hashable]:

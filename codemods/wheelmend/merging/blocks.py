@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Sequence
 
 from wheelmend.merging.comments import with_comments
+from wheelmend.merging.doubts import changes_branches_twice, stands_elsewhere
 from wheelmend.merging.entries import Entry, Role, text_of
 from wheelmend.merging.imports import merge_imports
 from wheelmend.merging.logical_lines import merge_logical_lines
@@ -66,6 +67,9 @@ class BlockMerger:
             return text_of([theirs], indent)
         if theirs.text == base.text:
             return text_of([ours], indent)
+        if reason := _doubt(base, ours, theirs):
+            old, our, their = (text_of([entry], indent) for entry in (base, ours, theirs))
+            return conflict(old, our, their, reason)
         if theirs.is_leaf:
             return self._merge_header(base, ours, theirs, indent)
         header = ""
@@ -121,6 +125,17 @@ class BlockMerger:
         base, ours, theirs = (text.encode() for text in versions)
         merged = self._line_merge(base, ours, theirs, Labels())
         return merged.content.decode() if merged.is_clean else ""
+
+
+def _doubt(base: Entry, ours: Entry, theirs: Entry) -> str:
+    """Return why three entries that were paired must not be merged, or ""."""
+    if changes_branches_twice(base, ours, theirs):
+        return "one side swapped these branches, and the other changed their condition"
+    if not base.is_leaf or len({base.key, ours.key, theirs.key}) < 3:
+        return ""
+    if stands_elsewhere(base, ours) or stands_elsewhere(base, theirs):
+        return "one side changed this statement, and the other has it at another place"
+    return ""
 
 
 def _added_twice(

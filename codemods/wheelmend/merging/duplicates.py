@@ -43,11 +43,8 @@ class _Member(NamedTuple):
         return next(iter(words_in(text)), "")
 
 
-def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[tuple[int, str]]]:
-    """Return merged text without our copy of each definition, import or item that is there twice.
-
-    Also return the line and the reason for each variable that both define, with different values.
-    """
+def without_duplicates(merged: str, ours: str, theirs: str) -> str:
+    """Return merged text without our copy of each definition, import or item that it repeats."""
     while True:
         module = module_of(merged)
         repeats = list(_repeats(_lists(module, partial(_is_in_neither, ours, theirs))))
@@ -55,7 +52,7 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[t
             repeat for repeat in repeats if not _are_from_one_side(*repeat[:2], ours, theirs)
         ]
         if not repeats:
-            return merged, []
+            return merged
         mentions = partial(_mentions, {first.first_word for first, _, _ in repeats})
         our_lists, their_lists = (list(_lists(module_of(one), mentions)) for one in (ours, theirs))
         known = {first.name for first, _, _ in _repeats(our_lists + their_lists)}
@@ -63,7 +60,7 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> tuple[str, list[t
         same = next((repeat for repeat in repeats if repeat[0].key == repeat[1].key), None)
         shorter = _without(_our_copy(*same, their_lists)) if same else merged
         if shorter == merged:
-            return merged, list(_disputed_variables(repeats, theirs))
+            return merged
         merged = shorter
 
 
@@ -191,14 +188,3 @@ def _item_span(owner: Part, index: int) -> tuple[int, int]:
     if index + 1 < len(items):
         return start, items[index + 1].outer[0]
     return items[index - 1].outer[1], end
-
-
-def _disputed_variables(
-    repeats: list[tuple[_Member, _Member, list[_Member]]], theirs: str
-) -> Iterator[tuple[int, str]]:
-    for first, second, _ in repeats:
-        is_variable = isinstance(second.entry.node, ast.Assign | ast.AnnAssign) and not second.items
-        if is_variable and isinstance(second.name, str) and second.entry.words[second.name] == 1:
-            entry = second.entry if first.entry.text in theirs else first.entry
-            line = entry.source.text.count("\n", 0, entry.start) + 1
-            yield line, f"the patch and upstream both define `{second.name}`"

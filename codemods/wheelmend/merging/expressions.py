@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.merging.doubts import depend_on_each_other
 from wheelmend.merging.keys import code_key
 from wheelmend.merging.parts import Part
 from wheelmend.merging.sequences import Disputed, Kept, merge_sequences
@@ -14,8 +15,6 @@ from wheelmend.merging.strings import merge_strings
 
 Version = Literal["base", "ours", "theirs"]
 
-# These make one formula. If `i < n` became `i + 1 < n` and `i < n - 1`, both fixed the same bug.
-_FORMULAS = (ast.Compare, ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Slice, ast.AugAssign)
 _NEED_PARENTHESES_TO_SPAN_LINES = (" and", " or", "string", ast.BinOp, ast.Compare, ast.IfExp)
 
 
@@ -65,10 +64,10 @@ class PartMerger:
             return _merged_string(base, ours, theirs)
         if ours.shape != base.shape != theirs.shape != ours.shape:
             return None
+        if theirs.key != base.key and depend_on_each_other(base, ours, theirs):
+            return None
         if base.items is not None:
             return self._merge_items(base, ours, theirs, indent)
-        if theirs.key != base.key and _is_in_doubt(base, ours, theirs):
-            return None
         return self._merge_fields(base, ours, theirs, indent)
 
     def _merge_wrapped(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
@@ -79,6 +78,8 @@ class PartMerger:
         is_alike = edited.kind == base.kind and edited.head == base.head
         if len(copies) > 1 or not is_container or not is_alike or edited.encloses(base):
             return None
+        if (wrapper.words - base.words) & (edited.words - base.words):
+            return None  # `g(f(a))` and `f(g(a))` are one fix, made in two ways
         inner = _taken(edited, _indent_in(wrapper, copies[0], indent))
         text = _with_replaced(wrapper, [((copies[0].start, copies[0].end), inner.text)], indent)
         return Merged(text, _key_with(wrapper.key, base.key, inner.key))
@@ -148,41 +149,6 @@ class PartMerger:
         if _is_grouped(slot.ours) or (_is_grouped(slot.theirs) and not is_ours):
             return Merged(f"({merged.text})", merged.key)
         return merged
-
-
-def _is_in_doubt(base: Part, ours: Part, theirs: Part) -> bool:
-    """Return whether changes to different fields of a part are likely to depend on each other."""
-    if base.kind is ast.Call:
-        return _replaces_call(base, ours, theirs) or _replaces_call(base, theirs, ours)
-    if base.kind is ast.ImportFrom:
-        return ours.shape != theirs.shape and any(_swaps_name(base, one) for one in (ours, theirs))
-    if base.kind not in _FORMULAS:
-        return False
-    if ours.shape != theirs.shape or ours.shape != base.shape:
-        return ours.shape != theirs.shape
-    lines = []
-    for role, field in base.fields.items():
-        if ours.fields[role].key != theirs.fields[role].key:
-            lines.append(base.source.line_start(field.end))
-    return len(set(lines)) < len(lines)
-
-
-def _swaps_name(base: Part, side: Part) -> bool:
-    """Return whether a side of an import drops one name and adds another, from the same module."""
-    old, new = ({item.key for item in one.fields["names"].items or ()} for one in (base, side))
-    return side.shape == base.shape and bool(old - new) and bool(new - old)
-
-
-def _replaces_call(base: Part, side: Part, other: Part) -> bool:
-    """Return whether a side calls something else, and did not just rename what is called."""
-    old, new = base.fields["func"], side.fields["func"]
-    if new.key in (old.key, other.fields["func"].key) or new.shape == old.shape:
-        return False
-    if any(part.kind is ast.Call for part in new.descendants()):
-        return True
-    return side.fields["arguments"].key not in (
-        one.fields["arguments"].key for one in (base, other)
-    )
 
 
 def _merged_string(base: Part, ours: Part, theirs: Part) -> Merged | None:

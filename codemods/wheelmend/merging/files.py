@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelmend.formats.text import PYTHON_SUFFIXES
@@ -11,6 +12,7 @@ from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
 from wheelmend.merging.imports import imported_names, with_imports
 from wheelmend.merging.markers import has_conflict, markers, with_markers
+from wheelmend.merging.meanings import changed_meanings
 from wheelmend.merging.moving import Arrivals, follow_our_moves
 from wheelmend.merging.result import Conflict, Labels, LineMerge, MergedLines
 from wheelmend.merging.sequences import BOTH_CHANGED
@@ -99,20 +101,18 @@ class FileMerge:
         ):
             return
         draft = decode(self.content or b"")
-        if arrivals.edits or self.conflicts or not _parses(draft):
-            try:
-                draft = self._merged(base, rest or ours, spliced(theirs, arrivals.edits))
-            except SyntaxError:
-                if arrivals.edits or self.conflicts:
-                    raise
-        reasons: list[tuple[int, str]] = []
+        if arrivals.edits or self.conflicts:
+            draft = self._merged(base, rest or ours, spliced(theirs, arrivals.edits))
+        else:
+            with suppress(SyntaxError):
+                draft = _better_of(draft, self._merged(base, ours, theirs))
         if _parses(draft):
             if rest is not None:
                 draft = without_imports(draft, list(_unneeded_imports(draft, ours, base + theirs)))
-            draft, reasons = without_duplicates(draft, ours, theirs)
+            draft = without_duplicates(draft, ours, theirs)
         elif not has_conflict(draft) and (arrivals.edits or self.conflicts):
             raise SyntaxError("the merged file does not parse")
-        self._check(draft, reasons, arrivals)
+        self._check(draft, arrivals)
 
     def _merged(self, base: str, ours: str, theirs: str) -> str:
         if ours == base:
@@ -139,21 +139,19 @@ class FileMerge:
             self.ours = encode(rest, like=self.ours or b"")
             self._dispute_whole(self.conflicts[0].reason)
 
-    def _check(self, draft: str, reasons: list[tuple[int, str]], arrivals: Arrivals) -> None:
+    def _check(self, draft: str, arrivals: Arrivals) -> None:
         """Take a draft as the result, add the imports that it needs, and note what is unsound."""
         sides = [decode(side) for side in (self.theirs, self.ours) if side is not None]
         problems = new_problems(self.path, draft, sides)
         undefined = [one.name for one in problems if isinstance(one, UndefinedNameError)]
         if needed := [arrivals.imports[name] for name in undefined if name in arrivals.imports]:
-            shorter, draft = draft, with_imports(module_of(draft), needed)
-            shift = draft.count("\n") - shorter.count("\n")
-            reasons = [(line + shift, reason) for line, reason in reasons]
+            draft = with_imports(module_of(draft), needed)
             problems = new_problems(self.path, draft, sides)
         is_unchanged = not self.conflicts and draft == decode(self.content or b"")
         self.content = self.content if is_unchanged else self._encoded(draft)
         self.conflicts = []
         self._source = module_of(draft).source if _parses(draft) else None
-        self._draft, self._reasons = draft, [*reasons, *reasons_for(problems, draft)]
+        self._draft, self._reasons = draft, list(reasons_for(problems, draft))
 
     def finish(self, gone: GoneNames) -> None:
         """Add the conflicts for names that are gone, and write the markers."""
@@ -165,10 +163,11 @@ class FileMerge:
         source = module_of(draft).source if self._draft is None else self._source
         if source:
             reasons = [*reasons, *gone.uses_in(self.path, source, base, theirs)]
-            if draft != ours and _parses(ours) and _parses(theirs):
-                sides = [module_of(side).source for side in (ours, theirs)]
+            if draft != ours and all(map(_parses, (base, ours, theirs))):
+                old, our, their = (module_of(text).source for text in (base, ours, theirs))
+                reasons += changed_meanings(old, our, their, source)
                 reasons += gone.mixed_imports(
-                    self.path, source, sides, trusts_others=self._lines_merged
+                    self.path, source, [our, their], trusts_others=self._lines_merged
                 )
         if reasons:
             draft = with_conflicts(draft, reasons, ours, theirs)
@@ -187,6 +186,15 @@ def _parses(text: str) -> bool:
     except SyntaxError:
         return False
     return True
+
+
+def _better_of(by_lines: str, by_syntax: str) -> str:
+    """Return a clean line merge, unless the syntax shows that it misplaced a change."""
+    if not _parses(by_lines):
+        return by_syntax
+    if by_syntax == by_lines or has_conflict(by_syntax) or not _parses(by_syntax):
+        return by_lines
+    return by_lines if module_of(by_lines).key == module_of(by_syntax).key else by_syntax
 
 
 def _unneeded_imports(draft: str, ours: str, others: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 pyflakes finds a plain name that is gone. This finds imports and attributes.
 """
 
+import io
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
@@ -21,6 +22,8 @@ _DEFINITION = re.compile(
 )
 _OUTLINE = re.compile(r"^(?:(class (\w+)|def )|[ \t]+(?:async )?def (\w+))", re.MULTILINE)
 _BASES = re.compile(r"^\s*class \w+\(([^)]*)\)", re.MULTILINE)
+# An object from outside the package is likely to have these.
+_COMMON_METHODS = {name for kind in (dict, list, set, str, io.TextIOBase) for name in dir(kind)}
 
 
 class GoneNames:
@@ -125,7 +128,7 @@ class GoneNames:
     def _may_inherit(self, name: str, path: str, merged: SourceText, base: str) -> bool:
         """Return whether an attribute that a file no longer defines may come from another."""
         bases = re.findall(r"\w+", " ".join(_BASES.findall(merged.text)))
-        if not bases or f"super().{name}" in base:
+        if not bases or name in _COMMON_METHODS or f"super().{name}" in base:
             return bool(bases)
         for other, content in self._upgrade.sources.items():
             if other != path and _defines(content, name):
@@ -136,6 +139,8 @@ class GoneNames:
 
     def _is_nowhere(self, name: str) -> bool:
         """Return whether the base defined an attribute that the new release does not mention."""
+        if name in _COMMON_METHODS:
+            return False
         if name not in self._nowhere:
             self._nowhere[name] = (
                 not any(_defines(content or b"", name) for content in self._merged.values())

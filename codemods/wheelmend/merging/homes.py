@@ -74,11 +74,22 @@ class Homes:
         """
         if isinstance(entry.node, Definition):
             return _only_best(entry, self._everywhere(entry), self._removed, _definition_score)
+        home = self._home_of_statement(entry, removed, nearby)
+        is_setting = entry.is_unordered and not isinstance(entry.node, Import)
+        if home and is_setting and scope_of(home) != scope_of(entry):
+            return None  # a setting of another class is another setting
+        return home
+
+    def _home_of_statement(
+        self, entry: Entry, removed: list[Entry], nearby: list[Entry]
+    ) -> Entry | None:
         olds, news = list(statements_in(removed)), list(statements_in(nearby))
         twins = [one for one in olds if one.key == entry.key]
         copies = [one for one in news if one.key == entry.key]
         if copies:
-            return copies[twins.index(entry)] if len(copies) == len(twins) else None
+            is_split = len(_alike(entry, news)) > len(_alike(entry, olds))
+            is_certain = len(copies) == len(twins) and not is_split
+            return copies[twins.index(entry)] if is_certain else None
         if any(_nearby_score(entry, one) for one in news):
             return _only_best(entry, news, olds, _nearby_score)
         if isinstance(entry.node, Import):
@@ -97,6 +108,12 @@ class Homes:
 def scope_of(entry: Entry) -> str:
     """Return the dotted name of a definition, or of the one around a statement."""
     return ".".join(node.name for node in entry.definitions_around())
+
+
+def _alike(entry: Entry, statements: Iterable[Entry]) -> list[Entry]:
+    """Return the statements that could be a copy of a simple one, with small changes."""
+    same_head = [one for one in statements if one.is_leaf and one.head == entry.head]
+    return [one for one in same_head if similarity(entry, one) >= _MIN_NEARBY_SIMILARITY]
 
 
 def _search_texts(entry: Entry) -> list[str]:
@@ -146,6 +163,8 @@ def _definition_score(old: Entry, new: Entry) -> float:
         del old_words[old.node.name], new_words[getattr(new.node, "name", "")]
         total = old_words.total() + new_words.total()
         score = 2 * (old_words & new_words).total() / max(total, 1)
+        if old_words.total() < _MIN_DISTANT_WORDS and old_words != new_words:
+            return 0
     return score if score >= _MIN_RENAMED_SIMILARITY else 0
 
 

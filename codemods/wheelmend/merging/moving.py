@@ -1,6 +1,7 @@
 """Takes the patch's changes along with the code that upstream moved, also to other files."""
 
 import ast
+import builtins
 import re
 from collections import defaultdict
 from collections.abc import Collection, Hashable, Iterator, Sequence
@@ -9,9 +10,9 @@ from functools import partial
 
 from wheelmend.auditing.code.package import Package
 from wheelmend.merging.blocks import BlockMerger
-from wheelmend.merging.entries import Entry, module_of, text_of
+from wheelmend.merging.entries import Entry, Import, module_of, text_of
 from wheelmend.merging.following import Followed, Follower
-from wheelmend.merging.homes import Homes, scope_of
+from wheelmend.merging.homes import Homes, scope_of, statements_in
 from wheelmend.merging.imports import ImportedName, imported_names
 from wheelmend.merging.keys import code_key
 from wheelmend.merging.markers import conflict, has_conflict
@@ -19,6 +20,8 @@ from wheelmend.merging.result import Move
 from wheelmend.merging.source import spliced
 from wheelmend.merging.upgrade import Upgrade, module_at, parsed
 
+_TOP_LEVEL = "<module>"
+_IMPORTED = "imported"
 _DEFINITION_LINE = re.compile(rb"(?:def|class) (\w+)")
 _OWN_ATTRIBUTE = re.compile(r"\b(?:self|cls)\.(\w+)")
 _OWN_DEFINITION = re.compile(r"\b(?:self\.(\w+)\s*(?::[^=\n]+)?=(?!=)|def (\w+))")
@@ -62,10 +65,11 @@ class Mover:
             arrivals = self.arrivals[path]
             if any(start < stop and first < end for first, stop, _ in arrivals.edits):
                 continue
-            doubt = _attribute_doubt(followed)
+            doubt = _attribute_doubt(followed) or _loop_doubt(followed)
             if path != new_path:
                 imports = _imports_of(old_path, ours, upgrade.old_package)
                 doubt = doubt or self._import_doubt(followed, imports, path)
+                doubt = doubt or self._global_doubt(followed, ours, theirs, path)
                 arrivals.imports |= imports
             arrivals.edits.append((start, end, self._draft(followed, doubt)))
             taken_back.append(_taken_back(followed))
@@ -98,8 +102,9 @@ class Mover:
             next(scope_of(entry) for entry in run if not entry.is_comment)
             for run in (followed.base, followed.moved)
         )
+        if not old and not new:
+            old = new = _TOP_LEVEL  # an empty scope would stand for the whole file
         move = Move(old_path, old, path, new)
-        # An empty scope would stand for the whole file.
         if old and new and (old != new or not is_same_file) and move not in self.moves:
             self.moves.append(move)
 
@@ -113,6 +118,66 @@ class Mover:
                 if not is_plain or imports[name].alias:
                     return f"upstream moved this code to a file where `{name}` is another import"
         return ""
+
+    def _global_doubt(self, followed: Followed, ours: Entry, theirs: Entry, path: str) -> str:
+        """Return the doubt if our change reads a global that the new file has one of its own for.
+
+        Args:
+            followed: The change.
+            ours: The file that it leaves, as the patch has it.
+            theirs: That file, as upstream has it.
+            path: The file that it enters.
+        """
+        here, left_behind = _top_level(ours), _top_level(theirs)
+        there = _top_level(self._upgrade.module(path) or module_of(""))
+        was_here = _top_level(_module_around(followed.base[0]))
+        for name in sorted(_names_read(followed.edited) - _names_read(followed.base)):
+            if name not in here or name not in there:
+                is_another = hasattr(builtins, name) and (name in here or name in there)
+            else:
+                has_moved_too = name in was_here and left_behind.get(name, _IMPORTED) is _IMPORTED
+                is_another = there[name] not in (here[name], _IMPORTED) and not has_moved_too
+            if is_another:
+                return f"upstream moved this code to a file where `{name}` means something else"
+        return ""
+
+
+def _top_level(module: Entry) -> dict[Hashable, Hashable]:
+    """Return the code that defines each name at the top level, or `_IMPORTED`."""
+    found: dict[Hashable, Hashable] = {}
+    for entry in module.children:
+        found |= {name.binding: _IMPORTED for name in imported_names([entry.node])}
+        if entry.is_unordered and not isinstance(entry.node, Import):
+            found[getattr(entry.node, "name", entry.head)] = entry.key
+    return found
+
+
+def _module_around(entry: Entry) -> Entry:
+    return _module_around(entry.parent) if entry.parent else entry
+
+
+def _names_read(entries: Sequence[Entry]) -> set[str]:
+    nodes = [node for entry in entries if entry.node for node in ast.walk(entry.node)]
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def _loop_doubt(followed: Followed) -> str:
+    """Return the doubt if our change adds a `break` or a `continue` that would end another loop."""
+    before, after = (_jumps_in(run) for run in (followed.base, followed.edited))
+    if after <= before or _loops_around(followed.base[0]) == _loops_around(followed.moved[0]):
+        return ""
+    return "upstream changed the loops around the patch's `break` or `continue`"
+
+
+def _jumps_in(entries: Sequence[Entry]) -> int:
+    return sum(entry.kind in (ast.Break, ast.Continue) for entry in statements_in(entries))
+
+
+def _loops_around(entry: Entry) -> int:
+    parent = entry.parent
+    if parent is None:
+        return 0
+    return _loops_around(parent) + (parent.kind in (ast.For, ast.AsyncFor, ast.While))
 
 
 def _blocks_named(names: Collection[bytes], content: bytes) -> Iterator[bytes]:

@@ -144,10 +144,10 @@ def _interfere(first: SideChange[E], second: SideChange[E]) -> bool:
         return False
     if first.stop > second.start:
         return True
-    if {one.key for one in first.new} & {one.key for one in second.new}:
-        return True
     if first.old and second.old:
         return False
+    if {one.key for one in first.new} & {one.key for one in second.new}:
+        return True
     if not first.old and not second.old:
         return not _attachment(first) < 0 < _attachment(second)
     if first.old:
@@ -183,11 +183,16 @@ def _merge_hunks(
     our_hunks = [hunk for hunk in hunks if hunk.side is our_side]
     their_hunks = [hunk for hunk in hunks if hunk.side is their_side]
     ours, theirs = _Change(our_hunks), _Change(their_hunks)
-    if not our_hunks or not their_hunks or _are_compatible(ours, theirs):
+    if not our_hunks or not their_hunks:
         return _union(ours.new, theirs.new)
     start, stop = hunks[0].start, max(hunk.stop for hunk in hunks)
-    base = list(our_side.base[start:stop])
-    return [Disputed(base, *(side.between(start, stop, hunks) for side in (our_side, their_side)))]
+    our_run, their_run = (side.between(start, stop, hunks) for side in (our_side, their_side))
+    # Among repeated elements, one change can be described by different hunks.
+    if ours.old != theirs.old and [one.key for one in our_run] == [one.key for one in their_run]:
+        return _union(our_run, their_run)
+    if _are_compatible(ours, theirs):
+        return _union(ours.new, theirs.new)
+    return [Disputed(list(our_side.base[start:stop]), our_run, their_run)]
 
 
 class _Change(Generic[E]):

@@ -52,6 +52,15 @@ def reasons_for(problems: Iterable[Problem], draft: str) -> Iterator[tuple[int, 
             yield line, f"`{problem.name}` has two meanings after the merge"
 
 
+def _one_for_each_name(reasons: Iterable[tuple[int, str]]) -> Iterable[tuple[int, str]]:
+    """Return the reasons without those about a name that an earlier one is about."""
+    first: dict[object, tuple[int, str]] = {}
+    for line, reason in reasons:
+        _, *quoted = reason.split("`")
+        first.setdefault(quoted[0] if quoted else line, (line, reason))
+    return first.values()
+
+
 def with_conflicts(draft: str, reasons: Iterable[tuple[int, str]], ours: str, theirs: str) -> str:
     """Return the draft with a conflict around the change at each of these lines."""
     lines = lines_of(draft)
@@ -62,7 +71,7 @@ def with_conflicts(draft: str, reasons: Iterable[tuple[int, str]], ours: str, th
         for tag, start, stop, first, end in SequenceMatcher(None, side_lines, lines).get_opcodes():
             if tag != "equal":
                 changes.append((range(first, end), "".join(side_lines[start:stop]), side is theirs))
-    for number, reason in reasons:
+    for number, reason in _one_for_each_name(reasons):
         index = min(number, len(lines)) - 1
         alone = (range(index, index + 1), lines[index], True)
         span, other, is_ours = next((one for one in changes if index in one[0]), alone)

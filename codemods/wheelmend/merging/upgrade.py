@@ -1,5 +1,6 @@
 """The two releases of a merge, and the searches across their files."""
 
+import re
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
@@ -14,9 +15,11 @@ from wheelmend.merging.homes import added_statements
 from wheelmend.merging.source import SourceText, decode
 
 _MIN_SHARE_KEPT = 0.5  # of a file's lines, for another file to count as its new name
+_MIN_SHARE_OF_DATA = 0.95  # two settings files for different things share most lines
 _MAX_SHARE_IN_STUB = 0.25  # a file that keeps less may be a stub that points to the new name
 _MIN_LEAD = 0.15
 _SAME_NAME_BONUS = 0.2
+_IMPORT_LINE = re.compile(rb"(from[\w.]+)?import")
 
 
 class Upgrade:
@@ -89,8 +92,9 @@ class Upgrade:
         for candidate in self._new_files:
             if splitext(candidate)[1] == splitext(path)[1]:
                 share = _share(lines, self._new_files[candidate])
-                if share >= _MIN_SHARE_KEPT:
-                    is_namesake = basename(candidate) == basename(path)
+                is_namesake = basename(candidate) == basename(path)
+                is_data = not is_namesake and not path.endswith(PYTHON_SUFFIXES)
+                if share >= (_MIN_SHARE_OF_DATA if is_data else _MIN_SHARE_KEPT):
                     scores[candidate] = share + (_SAME_NAME_BONUS if is_namesake else 0)
         ranked = sorted(scores, key=scores.__getitem__, reverse=True)
         if not ranked or (len(ranked) > 1 and scores[ranked[1]] > scores[ranked[0]] - _MIN_LEAD):
@@ -136,7 +140,9 @@ def _lines_in(content: bytes) -> Counter[bytes]:
     if b"\0" in content:
         return Counter([content])
     lines = content.translate(None, b" \t\r\"',").split(b"\n")
-    return Counter(line for line in lines if line.strip(b"()[]{}:") and line[:1] != b"#")
+    lines = [line for line in lines if line.strip(b"()[]{}:") and line[:1] != b"#"]
+    # Unrelated modules have the same imports, so those count only where there is nothing else.
+    return Counter([line for line in lines if not _IMPORT_LINE.match(line)] or lines)
 
 
 def _share(lines: Counter[bytes], others: Counter[bytes]) -> float:

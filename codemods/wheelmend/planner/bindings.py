@@ -8,7 +8,7 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from wheelmend.formats.syntax import blocks_of
+from wheelmend.formats.syntax import blocks_of, last_name
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
@@ -214,8 +214,7 @@ class _Collector(ast.NodeVisitor):
         """Return DEFINITION if the current statement declares a field or an enum's member."""
         if not isinstance(self._owner, ast.ClassDef):
             return BindingKind.VARIABLE
-        is_enum = any(_last_name(base).endswith(("Enum", "Flag")) for base in self._owner.bases)
-        if is_enum or isinstance(self._statement, ast.AnnAssign):
+        if is_enum(self._owner) or isinstance(self._statement, ast.AnnAssign):
             return BindingKind.DEFINITION
         return BindingKind.VARIABLE
 
@@ -276,11 +275,16 @@ class _Collector(ast.NodeVisitor):
         self._ignored = outside
 
 
+def is_enum(node: ast.ClassDef) -> bool:
+    """Return whether a class is an enum, going by the names of its bases."""
+    return any(last_name(base).endswith(("Enum", "Flag")) for base in node.bases)
+
+
 def _is_dead_end(block: Sequence[ast.stmt | ast.ExceptHandler], owner: _Branching) -> bool:
     if (
         isinstance(owner, ast.If)
         and block is owner.body
-        and _last_name(owner.test) == "TYPE_CHECKING"
+        and last_name(owner.test) == "TYPE_CHECKING"
     ):
         return True
     last = block[-1].body[-1] if isinstance(block[-1], ast.ExceptHandler) else block[-1]
@@ -315,13 +319,4 @@ def _parameters_of(arguments: ast.arguments) -> list[ast.arg]:
 
 def _adds_to_its_name(node: Definition) -> bool:
     """Return whether a definition is an overload or the like, which replaces no other."""
-    return any(_last_name(decorator) in _OVERLOADING for decorator in node.decorator_list)
-
-
-def _last_name(node: ast.expr) -> str:
-    """Return `c` for `a.b.c` or `a.b.c()`."""
-    if isinstance(node, ast.Call):
-        return _last_name(node.func)
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
+    return any(last_name(decorator) in _OVERLOADING for decorator in node.decorator_list)

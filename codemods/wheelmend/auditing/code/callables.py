@@ -5,11 +5,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from wheelmend.auditing.code.decorators import decorated, decorator_name
-from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Parameter, Signature
 from wheelmend.auditing.code.values import Class, Function, Value
+from wheelmend.formats.syntax import last_name
 
 _DATACLASS = "dataclasses.dataclass"
 _RECORD_BASES = ("typing.NamedTuple", "msgspec.Struct")

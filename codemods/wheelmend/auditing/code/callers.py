@@ -5,12 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from wheelmend.auditing.code.nodes import last_name, statements_on
+from wheelmend.auditing.code.nodes import statements_on
 from wheelmend.auditing.code.package import Module, Package
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import Class, Function, Instance
+from wheelmend.formats.syntax import last_name
 
 # A name that is called or passed on, but not through `self.` or `super().`.
 _USE = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)(?<!self\.%(name)s)(?<!super\(\)\.%(name)s)[(,)]"

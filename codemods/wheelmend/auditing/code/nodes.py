@@ -4,6 +4,8 @@ import ast
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
+from wheelmend.formats.syntax import last_name
+
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
 
@@ -41,15 +43,6 @@ def spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
 
 def is_type_checking(test: ast.expr) -> bool:
     return isinstance(test, ast.Name | ast.Attribute) and last_name(test) == "TYPE_CHECKING"
-
-
-def last_name(node: ast.AST) -> str:
-    """Return `c` for `c`, `a.b.c` and `a.b.c(...)`, and "" for any other expression."""
-    if isinstance(node, ast.Call):
-        node = node.func
-    if isinstance(node, ast.Attribute):
-        return node.attr
-    return node.id if isinstance(node, ast.Name) else ""
 
 
 def string_of(node: ast.AST | None) -> str | None:

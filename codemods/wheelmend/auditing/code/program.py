@@ -1,16 +1,17 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from wheelmend.auditing.code.lazy import is_lazy
-from wheelmend.auditing.code.nodes import last_name, string_of
+from wheelmend.auditing.code.nodes import string_of
 from wheelmend.auditing.code.package import Module, Package, parents_of
 from wheelmend.auditing.code.scopes import qualified_name
 from wheelmend.auditing.code.sites import Site, Sites, sites_in
 from wheelmend.auditing.code.values import MISSING, Missing
+from wheelmend.formats.syntax import last_name
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
 _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"
@@ -18,13 +19,17 @@ _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.up
 
 @dataclass(eq=False)
 class Program:
-    """The code that an audit can read. Any other module, such as `os`, is unknown."""
+    """The code that an audit can read. Any other module, such as `os`, is unknown.
+
+    With `only`, just the files with these paths are audited. The others are read on demand.
+    """
 
     package: Package
     dependencies: Sequence[Package]
+    only: Collection[str] | None = None
 
     def __post_init__(self) -> None:
-        self.package.is_read_whole = True
+        self.package.is_read_whole = self.only is None
 
     @property
     def packages(self) -> list[Package]:
@@ -33,7 +38,8 @@ class Program:
     @cached_property
     def sites(self) -> Sites:
         """The sites of the audited package."""
-        return sites_in(self.package.modules.values())
+        modules = self.package.modules.values()
+        return sites_in(one for one in modules if self.only is None or one.path in self.only)
 
     @cached_property
     def supplied_modules(self) -> frozenset[str]:

@@ -11,10 +11,10 @@ from wheelmend.auditing.code.nodes import (
     FunctionNode,
     blocks_of,
     is_type_checking,
-    last_name,
     spans_any,
     statements_on,
 )
+from wheelmend.formats.syntax import last_name
 
 if TYPE_CHECKING:
     from wheelmend.auditing.code.package import Module

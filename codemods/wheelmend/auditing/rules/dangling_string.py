@@ -4,11 +4,11 @@ import ast
 import re
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.targets import dead_end
+from wheelmend.formats.syntax import last_name
 
 _WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
 _DOTTED_CLASS = re.compile(r"(?P<module>\w+(\.[a-z_]\w*)+)\.(?P<name>[A-Z]\w*[a-z]\w*)")

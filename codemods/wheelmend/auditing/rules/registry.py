@@ -12,12 +12,15 @@ from wheelmend.auditing.rules.override_rejects_call import OverrideRejectsCall
 from wheelmend.auditing.rules.stale_default import StaleDefault
 from wheelmend.auditing.rules.undefined_name import UndefinedName
 
-RULES: tuple[type[Rule], ...] = (
+RULES_OF_USES: tuple[type[Rule], ...] = (
     MissingModule,
     MissingName,
     MissingAttribute,
     UndefinedName,
     BadCall,
+)
+RULES: tuple[type[Rule], ...] = (
+    *RULES_OF_USES,
     DanglingEntryPoint,
     DanglingString,
     DeadMonkeyPatch,

@@ -4,12 +4,12 @@ import ast
 from collections.abc import Iterator
 
 from wheelmend.auditing.code.callers import Replacement
-from wheelmend.auditing.code.nodes import last_name
 from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.formats.syntax import last_name
 
 
 class StaleDefault(Rule):
