@@ -328,3 +328,25 @@ def test_specs_that_cannot_be_proven_are_not_written(project, monkeypatch, limit
     spec = project.patch(edit("replace", match="return 1", code="return 2"), BINARY)
     assert complaint in project.rebase(status=1)["error"]["what"]
     assert project.spec() == spec
+
+
+def test_a_constant_that_moved_is_followed_and_can_be_amended_for_both_releases(project):
+    project.release("1.0", CORE + "TIMEOUT = 30\n")
+    project.release("2.0", CORE, {"acme/util.py": "TIMEOUT = 30\n"})
+    project.patch(edit("replace", match="TIMEOUT = 30", code="TIMEOUT = 60"))
+    assert project.rebase()["edits"] == [
+        {"patch": "fix", "file": "acme/util.py", "result": "followed"}
+    ]
+    project.json("unpack", "acme", "--version", "2.0", "--through", "fix", "--out", "work")
+    (project.root / "work/acme/util.py").write_text("TIMEOUT = 90\n")
+    project.json("capture", "acme", "fix", "--edited", "work", "--amend")
+    assert "TIMEOUT = 90" in project.core("1.0")
+
+
+def test_a_match_that_a_resolution_leaves_out_is_listed_for_review(project):
+    added = "\n\ndef h(g):\n    return g(2)\n"
+    project.releases("def f(g):\n    return g(1)\n", f"def f(g):\n    return g(1, t=9)\n{added}")
+    project.patch(edit("replace", match="g($A)", code="g($A, t=5)", count="all"))
+    project.rebase(status=1)
+    (project.work / "acme/core.py").write_text(f"def f(g):\n    return g(1, t=5)\n{added}")
+    assert "leaves unchanged" in project.resume()["review"][-1]["reason"]

@@ -19,6 +19,7 @@ from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.transform import Transform
 from wheelmend.planner.steps import EditStep
+from wheelmend.workflows.rebase.broken_uses import broken_uses
 from wheelmend.workflows.rebase.git_merge import line_merge
 from wheelmend.workflows.rebase.task import Task
 from wheelmend.workflows.rebase.unsound import unsound_places
@@ -74,7 +75,17 @@ def find_goal(task: Task) -> Goal:
         superseded=superseded,
     )
     goal = _with_new_places(task, replace(goal, executable=_execute_bits(task, goal)))
-    return replace(goal, conflicts=(*goal.conflicts, *unsound_places(task, goal.clean_changes)))
+    goal = replace(goal, conflicts=(*goal.conflicts, *unsound_places(task, goal.clean_changes)))
+    broken = tuple(broken_uses(task, goal.changes, skipped=goal.conflicted))
+    users = {one.path: task.start[one.path] for one in broken if one.path not in goal.changes}
+    return replace(goal, changes={**goal.changes, **users}, conflicts=(*goal.conflicts, *broken))
+
+
+def places_left_out(task: Task, goal: Goal) -> tuple[str, ...]:
+    """Return the files that the user resolved, in which an edit for every match finds more."""
+    if not goal.resolved:
+        return ()
+    return tuple(path for path in _with_new_places(task, goal).new_places if path in goal.resolved)
 
 
 def is_for_every_match(edit: Edit) -> bool:

@@ -9,6 +9,7 @@ from wheelmend.editing.edit import alternatives
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
 from wheelmend.planner.bindings import Definition
+from wheelmend.workflows.rebase.goal import places_left_out
 from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.result import EditResult, ReviewItem
 
@@ -28,10 +29,17 @@ def review_items(outcomes: Outcomes) -> list[ReviewItem]:
         for name in _changed_by_both(path, *versions):
             if any(fnmatchcase(name, glob) or name.startswith(f"{glob}.") for glob in globs):
                 items.append(ReviewItem(task.patch.id, path, f"upstream changed `{name}`"))
+    for move in outcomes.goal.moves:
+        if move.old_scope != move.new_scope:
+            reason = f"the patch followed `{move.old_scope}` to `{move.new_scope}`"
+            items.append(ReviewItem(task.patch.id, move.new_path, reason))
     for path, line in _combined_lines(outcomes):
         items.append(ReviewItem(task.patch.id, path, f"the merge wrote `{line}`"))
     for path in outcomes.goal.new_places:
         items.append(ReviewItem(task.patch.id, path, "an edit finds more to do than on the base"))
+    for path in places_left_out(task, outcomes.goal):
+        reason = "an edit for every match finds one that your resolution leaves unchanged"
+        items.append(ReviewItem(task.patch.id, path, reason))
     return items
 
 
