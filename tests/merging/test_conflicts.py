@@ -86,6 +86,18 @@ STATEMENTS = {
         ["f(a)", "g(b, 2)", "c += 1"],
         "another place",
     ),
+    "one statement, made from another and added": (
+        ["f(a)", "return f(a, b, c)"],
+        ["f(a)", "return f(a, b, d)"],
+        ["return f(a, b, d)", "f(a)", "return f(a,  b, c)"],
+        "another place",
+    ),
+    "one line of a docstring at two places": (
+        ['"""A', "B", "C", '"""'],
+        ['"""A', "new", "B", "C", '"""'],
+        ['"""Z', "B", "new", "C", '"""'],
+        SAME_CODE,
+    ),
     "an edit in deleted code, beside a shared change": (
         ["f(a, b)", "g()"],
         ["f(a, b, c)", "return h(d, e)"],

@@ -175,8 +175,8 @@ MODULES = {
     "a key for a dict that upstream copied, where git puts it into the copy": (
         "A = {\n    1: 1,\n    2: 2,\n}\n",
         "A = {\n    1: 1,\n    2: 2,\n    3: 3,\n}\n",
-        "A = {\n    0: 0,\n    2:  2,\n}\nB = {\n    1: 1,\n    2: 2,\n}\n",
-        "A = {\n    0: 0,\n    2:  2,\n    3: 3,\n}\nB = {\n    1: 1,\n    2: 2,\n}\n",
+        "A = {\n    2:  2,\n}\nB = {\n    3: 3,\n    1: 1,\n    2: 2,\n}\n",
+        "A = {\n    2:  2,\n    3: 3,\n}\nB = {\n    3: 3,\n    1: 1,\n    2: 2,\n}\n",
     ),
     "new imports": (
         "import a\n",

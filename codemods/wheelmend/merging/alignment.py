@@ -106,7 +106,26 @@ def align(old: Sequence[Element], new: Sequence[Element]) -> dict[int, int]:
             removed = [i for i in olds if before[i] not in common or before.count(before[i]) > 1]
             added = [j for j in news if after[j] not in common or after.count(after[j]) > 1]
             pairs.update(_similar_pairs(old, new, removed, added))
-    return dict(sorted(pairs.items()))
+    return _with_changes_moved_up(dict(sorted(pairs.items())), before, after)
+
+
+def _with_changes_moved_up(
+    pairs: dict[int, int], before: list[int], after: list[int]
+) -> dict[int, int]:
+    """Return the pairs, with each plain insertion or removal as high up as equal values allow.
+
+    A new paragraph can be counted with the blank line above it or with the one below. If the two
+    sides counted differently, it would be added twice.
+    """
+    moved: list[tuple[int, int]] = []
+    below = len(before), len(after)
+    for old, new in reversed(pairs.items()):
+        last = below[0] - 1, below[1] - 1
+        is_plain = old == last[0] or new == last[1]
+        can_move = is_plain and before[last[0]] == after[last[1]] == before[old] == after[new]
+        below = last if can_move else (old, new)
+        moved.append(below)
+    return dict(reversed(moved))
 
 
 def _runs(before: list[int], after: list[int]) -> Iterator[tuple[bool, range, range]]:

@@ -146,14 +146,24 @@ def _added_twice(
     `duplicates.py` keeps one copy of a declaration, unless its name is there more often anyway.
     """
     names = Counter(entry.name for entry in block if entry.name)
-    added = [slot for slot in slots if isinstance(slot, Kept) and not slot.base]
-    ours = [slot.ours for slot in added if slot.ours and not slot.theirs]
+    kept = [slot for slot in slots if isinstance(slot, Kept)]
+    ours = [slot.ours for slot in kept if slot.ours and _is_new(slot.ours, slot.base, slot.theirs)]
     ours = [entry for entry in ours if not entry.is_comment]
     ours = [entry for entry in ours if not entry.is_unordered or names[entry.name] > 1]
     if not ours:
         return []
-    theirs = {slot.theirs.key for slot in added if slot.theirs and not slot.ours}
-    return [entry for entry in ours if entry.key in theirs]
+    theirs = [
+        slot.theirs for slot in kept if slot.theirs and _is_new(slot.theirs, slot.base, slot.ours)
+    ]
+    keys = {entry.key for entry in theirs}
+    return [entry for entry in ours if entry.key in keys]
+
+
+def _is_new(entry: Entry, base: Entry | None, other: Entry | None) -> bool:
+    """Return whether only one side added an entry, or made it from another simple statement."""
+    if base is None or other is None:
+        return other is None
+    return entry.is_leaf and entry.text != base.text and entry.key not in (base.key, other.key)
 
 
 def _edge(slot: Disputed[Entry], index: int) -> Kept[Entry]:

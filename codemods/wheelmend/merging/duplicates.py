@@ -55,9 +55,10 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> str:
             return merged
         mentions = partial(_mentions, {first.first_word for first, _, _ in repeats})
         our_lists, their_lists = (list(_lists(module_of(one), mentions)) for one in (ours, theirs))
-        known = {first.name for first, _, _ in _repeats(our_lists + their_lists)}
-        repeats = [repeat for repeat in repeats if repeat[0].name not in known]
-        same = next((repeat for repeat in repeats if repeat[0].key == repeat[1].key), None)
+        on_a_side = _repeats(our_lists + their_lists)
+        known = {first.name for first, second, _ in on_a_side if first.key == second.key}
+        copies = (one for one in repeats if one[0].key == one[1].key and one[0].name not in known)
+        same = next(copies, None)
         shorter = _without(_our_copy(*same, their_lists)) if same else merged
         if shorter == merged:
             return merged

@@ -11,6 +11,7 @@ from wheelmend.merging.duplicates import without_duplicates, without_imports
 from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
 from wheelmend.merging.imports import imported_names, with_imports
+from wheelmend.merging.logical_lines import merge_logical_lines
 from wheelmend.merging.markers import has_conflict, markers, with_markers
 from wheelmend.merging.meanings import changed_meanings
 from wheelmend.merging.moving import Arrivals, follow_our_moves
@@ -103,9 +104,13 @@ class FileMerge:
         draft = decode(self.content or b"")
         if arrivals.edits or self.conflicts:
             draft = self._merged(base, rest or ours, spliced(theirs, arrivals.edits))
-        else:
+            if not arrivals.has_other_files and self._has_another_reading(draft):
+                raise SyntaxError("the merges by syntax and by statements disagree")
+        elif not _parses(draft) or without_duplicates(draft, ours, theirs) != draft:
+            # The line merge may have put a change into a copy of the code that it was meant for.
             with suppress(SyntaxError):
-                draft = _better_of(draft, self._merged(base, ours, theirs))
+                by_syntax = self._merged(base, ours, theirs)
+                draft = draft if has_conflict(by_syntax) and _parses(draft) else by_syntax
         if _parses(draft):
             if rest is not None:
                 draft = without_imports(draft, list(_unneeded_imports(draft, ours, base + theirs)))
@@ -121,6 +126,18 @@ class FileMerge:
         old = module_of(base)
         our_module, their_module = follow_our_moves(old, module_of(ours), module_of(theirs), merger)
         return merger.merge_entry(old, our_module, their_module, "")
+
+    def _has_another_reading(self, draft: str) -> bool:
+        """Return whether git would give other code, if both sides had the same layout."""
+        if has_conflict(draft):
+            return False
+        base, ours, theirs = (decode(one or b"") for one in (self.base, self.ours, self.theirs))
+        versions = [module_of(text).children for text in (base, ours, theirs)]
+        other = merge_logical_lines(versions, "", self.line_merge)
+        if not other or not _parses(other):
+            return False
+        one, two = (module_of(without_duplicates(text, ours, theirs)) for text in (draft, other))
+        return one.key != two.key
 
     def _settle_deleted(self, base: str, rest: str | None) -> None:
         """Let a file go if all that is left of our changes is imports that we added."""
@@ -186,15 +203,6 @@ def _parses(text: str) -> bool:
     except SyntaxError:
         return False
     return True
-
-
-def _better_of(by_lines: str, by_syntax: str) -> str:
-    """Return a clean line merge, unless the syntax shows that it misplaced a change."""
-    if not _parses(by_lines):
-        return by_syntax
-    if by_syntax == by_lines or has_conflict(by_syntax) or not _parses(by_syntax):
-        return by_lines
-    return by_lines if module_of(by_lines).key == module_of(by_syntax).key else by_syntax
 
 
 def _unneeded_imports(draft: str, ours: str, others: str) -> Iterator[str]:

@@ -34,10 +34,12 @@ class Arrivals:
     Attributes:
         edits: The ranges of its text to replace, each with its draft.
         imports: The imports of the files that the changes come from, by the name that they bind.
+        has_other_files: Whether any of them comes from another file.
     """
 
     edits: list[tuple[int, int, str]] = field(default_factory=list)
     imports: dict[str, ImportedName] = field(default_factory=dict)
+    has_other_files: bool = False
 
 
 class Mover:
@@ -71,6 +73,7 @@ class Mover:
                 doubt = doubt or self._import_doubt(followed, imports, path)
                 doubt = doubt or self._global_doubt(followed, ours, theirs, path)
                 arrivals.imports |= imports
+                arrivals.has_other_files = True
             arrivals.edits.append((start, end, self._draft(followed, doubt)))
             taken_back.append(_taken_back(followed))
             self._note(followed, old_path, path, is_same_file=path == new_path)

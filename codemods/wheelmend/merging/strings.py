@@ -62,9 +62,13 @@ def _merge_triple_quoted(literals: list[str], *, is_docstring: bool) -> str | No
 
 def _merge_lines(versions: list[list[_Line]]) -> list[str] | None:
     merged = []
+    added: dict[Hashable, bool] = {}
     for slot in merge_sequences(*versions):
         if isinstance(slot, Disputed):
             return None
+        new = None if slot.base or (slot.ours and slot.theirs) else slot.ours or slot.theirs
+        if new and new.words and added.setdefault(new.key, not slot.ours) != (not slot.ours):
+            return None  # both added this line, at different places
         line = slot.theirs or slot.ours
         if slot.base and slot.ours and slot.theirs and slot.ours.key != slot.base.key:
             if slot.theirs.key not in (slot.base.key, slot.ours.key):
