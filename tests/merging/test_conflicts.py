@@ -190,6 +190,12 @@ MODULES = {
         "`f` has two meanings",
     ),
     "one variable with two values": (LOAD, f"X = 1\n{LOAD}", f"{LOAD}X = 2\n", "both define `X`"),
+    "one variable with two values of several lines": (
+        LOAD,
+        f"X = [\n    1,\n]\n{LOAD}",
+        f"{LOAD}X = [\n    2,\n]\n",
+        "both define `X`",
+    ),
     "one variable at one place": ("a = 1\n", "a = 1\nX = 1\n", "a = 1\nX = 2\n", ""),
     "one key with two values": (
         "x = {\n    1: 1,\n}\n",

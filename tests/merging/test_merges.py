@@ -73,6 +73,12 @@ STATEMENTS = {
         ['"""Run it.', "a: first", '"""'],
         ['"""Run it now.', "a: first", '"""'],
     ),
+    "the indentation of a line of a docstring": (
+        ['"""Run it.', "a: one", '"""'],
+        ['"""Run it.', "    a: one", '"""'],
+        ['"""Run it now.', "a: one", '"""'],
+        ['"""Run it now.', "    a: one", '"""'],
+    ),
     "the same change, and more": (
         ["f()"],
         ["f()", "g(a)"],

@@ -60,13 +60,12 @@ def _defined_by_both(
 ) -> Iterator[tuple[int, str]]:
     """Yield each new name of a module or a class that the two sides define differently."""
     for name, bindings in scope.bindings.items():
-        if name in old.bindings:
-            continue
-        ours, theirs = ({one.meaning for one in side.bindings.get(name, ())} for side in sides)
-        only_ours = [one for one in bindings if one.meaning in ours - theirs]
-        only_theirs = [one for one in bindings if one.meaning in theirs - ours]
-        if only_ours and only_theirs and _replace_each_other(only_ours[0], only_theirs[0]):
-            yield only_ours[0].line, f"the patch and upstream both define `{name}`"
+        ours, theirs = (side.bindings.get(name, []) for side in sides)
+        is_repeated = ours and theirs and len(bindings) > max(len(ours), len(theirs))
+        first, last = bindings[0], bindings[-1]
+        if is_repeated and name not in old.bindings and _replace_each_other(first, last):
+            own = last if first.meaning == theirs[0].meaning else first
+            yield own.line, f"the patch and upstream both define `{name}`"
 
 
 def _replace_each_other(one: NameBinding, other: NameBinding) -> bool:

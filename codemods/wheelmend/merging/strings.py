@@ -20,6 +20,11 @@ class _Line(Element):
     def __init__(self, text: str, key: Hashable, *, is_unordered: bool = False) -> None:
         self.text, self.key, self.is_unordered = text, key, is_unordered
 
+    @property
+    def value(self) -> Hashable:
+        """What a side may change: its key, and the indentation of a docstring's line."""
+        return self.text.rstrip() if self.is_unordered else self.key
+
 
 def merge_strings(base: Part, ours: Part, theirs: Part) -> str | None:
     """Return the merged source of a string, or None if both sides changed one of its lines."""
@@ -70,8 +75,8 @@ def _merge_lines(versions: list[list[_Line]]) -> list[str] | None:
         if new and new.words and added.setdefault(new.key, not slot.ours) != (not slot.ours):
             return None  # both added this line, at different places
         line = slot.theirs or slot.ours
-        if slot.base and slot.ours and slot.theirs and slot.ours.key != slot.base.key:
-            if slot.theirs.key not in (slot.base.key, slot.ours.key):
+        if slot.base and slot.ours and slot.theirs and slot.ours.value != slot.base.value:
+            if slot.theirs.value not in (slot.base.value, slot.ours.value):
                 return None
             line = slot.ours
         merged.append(line.text if line else "")
