@@ -3,6 +3,8 @@
 import pytest
 
 from tests.merging.support import body, merge
+from wheelmend.merging.balance import is_balanced
+from wheelmend.merging.entries import module_of
 
 SAME_CODE = "changed the same code"
 SAME_PLACE = "at the same place"
@@ -262,3 +264,17 @@ def test_markers_hold_only_the_disputed_lines():
 def test_other_files_get_only_the_line_merge():
     assert merge("a\n\nb\n", "A\n\nb\n", "a\n\nB\n", path="x.txt") == ("A\n\nB\n", [])
     assert merge("a\nb\n", "A\nb\n", "a\nB\n", path="x.txt")[1]
+
+
+@pytest.mark.parametrize(
+    ("merged", "is_right"),
+    [
+        (["if c:", "    f(a)", "    g(b)"], True),
+        (["if c:", "    if c:", "        f(a)", "    g(b)"], False),
+        (["if c:", "    f(a)", "    g(b)", "g(b)"], False),
+    ],
+)
+def test_what_both_sides_indented_or_added_may_not_be_so_twice(merged, is_right):
+    side = ["if c:", "    f(a)", "    g(b)"]
+    modules = [module_of(body(*lines)) for lines in (["f(a)"], side, side, merged)]
+    assert is_balanced(*modules) == is_right

@@ -74,10 +74,10 @@ STATEMENTS = {
         ['"""Run it now.', "a: first", '"""'],
     ),
     "the indentation of a line of a docstring": (
-        ['"""Run it.', "a: one", '"""'],
-        ['"""Run it.', "    a: one", '"""'],
-        ['"""Run it now.', "a: one", '"""'],
-        ['"""Run it now.', "    a: one", '"""'],
+        ['"""Run it.', "a:", "one", '"""'],
+        ['"""Run it.', "a:", "    one", '"""'],
+        ['"""Run it.', "b:", "one", '"""'],
+        ['"""Run it.', "b:", "    one", '"""'],
     ),
     "the same change, and more": (
         ["f()"],

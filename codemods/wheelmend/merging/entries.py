@@ -86,6 +86,11 @@ class Entry(Element):
         return isinstance(self.node, ast.Module | ast.ClassDef)
 
     @property
+    def depth(self) -> int:
+        """How many entries it is inside."""
+        return self.parent.depth + 1 if self.parent else 0
+
+    @property
     def line_start(self) -> int:
         """The offset of its first line."""
         return self.source.line_start(self.start)

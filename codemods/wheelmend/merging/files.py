@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.merging.balance import is_balanced
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.duplicates import without_duplicates, without_imports
 from wheelmend.merging.entries import module_of
@@ -104,8 +105,8 @@ class FileMerge:
         draft = decode(self.content or b"")
         if arrivals.edits or self.conflicts:
             draft = self._merged(base, rest or ours, spliced(theirs, arrivals.edits))
-            if not arrivals.has_other_files and self._has_another_reading(draft):
-                raise SyntaxError("the merges by syntax and by statements disagree")
+            if not arrivals.has_other_files and self._is_in_doubt(draft):
+                raise SyntaxError("the merge by syntax cannot be trusted")
         elif not _parses(draft) or without_duplicates(draft, ours, theirs) != draft:
             # The line merge may have put a change into a copy of the code that it was meant for.
             with suppress(SyntaxError):
@@ -127,17 +128,22 @@ class FileMerge:
         our_module, their_module = follow_our_moves(old, module_of(ours), module_of(theirs), merger)
         return merger.merge_entry(old, our_module, their_module, "")
 
-    def _has_another_reading(self, draft: str) -> bool:
-        """Return whether git would give other code, if both sides had the same layout."""
+    def _is_in_doubt(self, draft: str) -> bool:
+        """Return whether a clean draft makes a change twice, or is not what git would give.
+
+        git is asked what it would do if both sides had the same layout.
+        """
         if has_conflict(draft):
             return False
         base, ours, theirs = (decode(one or b"") for one in (self.base, self.ours, self.theirs))
-        versions = [module_of(text).children for text in (base, ours, theirs)]
-        other = merge_logical_lines(versions, "", self.line_merge)
-        if not other or not _parses(other):
-            return False
-        one, two = (module_of(without_duplicates(text, ours, theirs)) for text in (draft, other))
-        return one.key != two.key
+        old, our, their = map(module_of, (base, ours, theirs))
+        merged = module_of(without_duplicates(draft, ours, theirs))
+        other = merge_logical_lines(
+            [one.children for one in (old, our, their)], "", self.line_merge
+        )
+        if other and _parses(other):
+            return module_of(without_duplicates(other, ours, theirs)).key != merged.key
+        return not is_balanced(old, our, their, merged)
 
     def _settle_deleted(self, base: str, rest: str | None) -> None:
         """Let a file go if all that is left of our changes is imports that we added."""

@@ -108,7 +108,7 @@ class Follower:
         moved = siblings[start:stop]
         if not all(entry.is_whole_lines for entry in (*edited, *moved)):
             return None
-        is_nearby = first in statements_in(context[1]) and _depth(first) != _depth(code[0])
+        is_nearby = first in statements_in(context[1]) and first.depth != code[0].depth
         indent = editor.elements[0].indent if editor.elements else ""
         return Followed(base, edited, moved, _span(base, edited, editor), indent, is_nearby)
 
@@ -120,10 +120,6 @@ class Follower:
             if entry.name is not None and entry.name == home.name:
                 return True
         return False
-
-
-def _depth(entry: Entry) -> int:
-    return 1 + _depth(entry.parent) if entry.parent else 0
 
 
 def _windows(
