@@ -94,6 +94,12 @@ STATEMENTS = {
         ["return f(a, b, d)", "f(a)", "return f(a,  b, c)"],
         "another place",
     ),
+    "a statement that would stand twice in a row": (
+        ["f('a')", "g(b)"],
+        ['f("a")', "g(c)"],
+        ["f('a')", 'f("a")', "g(b)"],
+        SAME_CODE,
+    ),
     "one line of a docstring at two places": (
         ['"""A', "B", "C", '"""'],
         ['"""A', "new", "B", "C", '"""'],

@@ -65,6 +65,21 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> str:
         merged = shorter
 
 
+def has_new_copy(merged: Entry, base: Entry) -> bool:
+    """Return whether a file newly has a member twice, or one statement twice in a row."""
+    new = _copies_in(merged, lambda text: text not in base.text)
+    return bool(new and new - _copies_in(base, lambda text: text not in merged.text))
+
+
+def _copies_in(module: Entry, is_wanted: Callable[[str], bool]) -> set[Hashable]:
+    lists = list(_lists(module, is_wanted))
+    pairs = [(first, second) for first, second, _ in _repeats(lists)]
+    for members in lists:
+        pairs += pairwise(one for one in members if not one.items and one.entry.is_leaf)
+    alike = [pair for pair in pairs if pair[0].first_word == pair[1].first_word]
+    return {first.key for first, second in alike if first.key == second.key}
+
+
 def without_imports(text: str, bindings: Collection[str]) -> str:
     """Return a module without its top-level imports of these names."""
     for binding in bindings:

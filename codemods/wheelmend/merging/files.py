@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.balance import is_balanced
 from wheelmend.merging.blocks import BlockMerger
-from wheelmend.merging.duplicates import without_duplicates, without_imports
+from wheelmend.merging.duplicates import has_new_copy, without_duplicates, without_imports
 from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
 from wheelmend.merging.imports import imported_names, with_imports
@@ -143,7 +143,7 @@ class FileMerge:
         )
         if other and _parses(other):
             return module_of(without_duplicates(other, ours, theirs)).key != merged.key
-        return not is_balanced(old, our, their, merged)
+        return has_new_copy(merged, old) or not is_balanced(old, our, their, merged)
 
     def _settle_deleted(self, base: str, rest: str | None) -> None:
         """Let a file go if all that is left of our changes is imports that we added."""
