@@ -79,6 +79,12 @@ STATEMENTS = {
         ['"""Run it.', "b:", "one", '"""'],
         ['"""Run it.', "b:", "    one", '"""'],
     ),
+    "a docstring that upstream unindented": (
+        ['"""', "    Run it.", "    a: one", "    b: two", '"""'],
+        ['"""', "    Run it now.", "    a: one", "    b: two", '"""'],
+        ['"""', "Run it.", "a: one", "b: second", '"""'],
+        ['"""', "Run it now.", "a: one", "b: second", '"""'],
+    ),
     "the same change, and more": (
         ["f()"],
         ["f()", "g(a)"],

@@ -8,7 +8,7 @@ from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import code_key
 from wheelmend.merging.parts import Part
 from wheelmend.merging.sequences import Disputed, merge_sequences
-from wheelmend.merging.source import STRING
+from wheelmend.merging.source import STRING, indent_of
 
 _LITERAL = re.compile(rf"[A-Za-z]*(?:{STRING})", re.DOTALL)
 _TRIPLE_QUOTED = re.compile(r"""([A-Za-z]*)("{3}|'{3})(.*)\2""", re.DOTALL)
@@ -54,15 +54,32 @@ def _merge_triple_quoted(literals: list[str], *, is_docstring: bool) -> str | No
     prefixes = {frozenset(found[1].lower()) - {"u"} for found in matches}
     if len(matches) < len(literals) or len(prefixes) > 1:
         return None
+    base, ours, theirs = (found[3].split("\n") for found in matches)
+    if is_docstring:
+        old, new = _margins(base, theirs)
+        base, ours = (_with_margin(lines, old, new) for lines in (base, ours))
     versions = []
-    for found in matches:
-        lines = found[3].split("\n")
+    for lines in (base, ours, theirs):
         keys = [line.strip() for line in lines] if is_docstring else lines
         pairs = zip(lines, keys, strict=True)
         versions.append([_Line(line, key, is_unordered=is_docstring) for line, key in pairs])
     merged = _merge_lines(versions)
     prefix, quotes, _ = matches[-1].groups()
     return None if merged is None else prefix + quotes + "\n".join(merged) + quotes
+
+
+def _margins(base: list[str], theirs: list[str]) -> tuple[str, str]:
+    """Return a docstring's old and new margin, if all the lines that it kept moved alike."""
+    old, new = ({line.strip(): indent_of(line) for line in lines[1:]} for lines in (base, theirs))
+    indents = [(old[text], new[text]) for text in old.keys() & new.keys() if text]
+    is_uniform = len({len(before) - len(after) for before, after in indents}) == 1
+    return min(indents) if is_uniform else ("", "")
+
+
+def _with_margin(lines: list[str], old: str, new: str) -> list[str]:
+    """Return a docstring's lines with another margin. Its first line and blank ones have none."""
+    first, *rest = lines
+    return [first, *(new + line.removeprefix(old) if line.strip() else line for line in rest)]
 
 
 def _merge_lines(versions: list[list[_Line]]) -> list[str] | None:
