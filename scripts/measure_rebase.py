@@ -27,7 +27,16 @@ from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Labels
 from wheelmend.workflows.rebase.git_merge import line_merge
 
-PAIRS = ("httpx:0.25.0:0.28.0", "rich:13.0.0:13.9.4", "peft:0.15.2:0.16.0")
+PAIRS = (
+    "arrow:1.2.0:1.3.0",
+    "bleach:5.0.1:6.1.0",
+    "dash:2.14.0:2.18.0",
+    "httplib2:0.20.4:0.22.0",
+    "jsonschema:4.17.3:4.23.0",
+    "oauthlib:3.1.0:3.2.2",
+    "pluggy:1.0.0:1.5.0",
+    "tox:4.11.0:4.21.0",
+)
 OWNERS = ("ours", "ours", "theirs", "theirs", "both")
 VERDICTS = ("right", "conflict", "other comments", "wrong")
 DEALS_TRIED = 10
@@ -42,15 +51,20 @@ def compiles(source: bytes) -> bool:
     return True
 
 
-def deal(old: bytes, new: bytes, dice: random.Random) -> tuple[bytes, bytes] | None:
-    """Return two sides that compile and differ, and that have all hunks between them."""
+def deal(old: bytes, new: bytes, dice: random.Random, context: int) -> tuple[bytes, bytes] | None:
+    """Return two sides that compile and differ, and that have all hunks between them.
+
+    As in a diff, two changes are one hunk if their lines of context touch.
+    """
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
     hunks = difflib.SequenceMatcher(None, before, after, autojunk=False).get_opcodes()
     for _ in range(DEALS_TRIED):
         ours = theirs = b""
-        for _tag, start, stop, new_start, new_stop in hunks:
+        owner = dice.choice(OWNERS)
+        for tag, start, stop, new_start, new_stop in hunks:
             unchanged, changed = b"".join(before[start:stop]), b"".join(after[new_start:new_stop])
-            owner = dice.choice(OWNERS)
+            if tag == "equal" and stop - start > 2 * context:
+                owner = dice.choice(OWNERS)
             ours += unchanged if owner == "theirs" else changed
             theirs += unchanged if owner == "ours" else changed
         if not {ours, theirs} & {old, new} and compiles(ours) and compiles(theirs):
@@ -102,7 +116,9 @@ def verdict(merged: bytes | None, expected: bytes) -> str:
     return "right" if comments_of(merged) == comments_of(expected) else "other comments"
 
 
-def measure(pair: str, seed: int, line_length: int, keep: Path | None) -> Counter[tuple[str, ...]]:
+def measure(
+    pair: str, seed: int, context: int, line_length: int, keep: Path | None
+) -> Counter[tuple[str, ...]]:
     """Return how many files got each verdict, by layout and tool."""
     package, first, second = pair.split(":")
     old, new = python_files(package, first), python_files(package, second)
@@ -110,7 +126,7 @@ def measure(pair: str, seed: int, line_length: int, keep: Path | None) -> Counte
     for path in sorted(old.keys() & new.keys()):
         if old[path] == new[path]:
             continue
-        if sides := deal(old[path], new[path], random.Random(f"{seed} {path}")):
+        if sides := deal(old[path], new[path], random.Random(f"{seed} {path}"), context):
             ours[path], theirs[path] = sides
     tally = Counter[tuple[str, ...]]()
     for layout, upstream in (("plain", theirs), ("reformatted", reformatted(theirs, line_length))):
@@ -153,6 +169,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("pairs", nargs="*", metavar="PACKAGE:OLD:NEW", default=PAIRS)
     parser.add_argument("--seed", type=int, default=0)
+    parser.add_argument("--context", type=int, default=3, help="the lines of context of a hunk")
     parser.add_argument("--line-length", type=int, default=70)
     parser.add_argument(
         "--keep", type=Path, metavar="DIR", help="save the files that are not right"
@@ -162,7 +179,7 @@ def main() -> None:
     warnings.simplefilter("ignore")
     total = Counter[tuple[str, ...]]()
     for pair in options.pairs:
-        tally = measure(pair, options.seed, options.line_length, options.keep)
+        tally = measure(pair, options.seed, options.context, options.line_length, options.keep)
         report(f"{pair}, seed {options.seed}", tally)
         total += tally
     if len(options.pairs) > 1:
