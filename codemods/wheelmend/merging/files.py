@@ -11,7 +11,7 @@ from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.duplicates import has_new_copy, without_duplicates, without_imports
 from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
-from wheelmend.merging.imports import imported_names, with_imports
+from wheelmend.merging.imports import ImportedName, imported_names, imports_in, with_imports
 from wheelmend.merging.logical_lines import merge_logical_lines
 from wheelmend.merging.markers import has_conflict, markers, with_markers
 from wheelmend.merging.meanings import changed_meanings
@@ -45,6 +45,7 @@ class FileMerge:
     _lines_merged: bool = False
     _draft: str | None = None
     _source: SourceText | None = None
+    _imports_of_sides: set[ImportedName] = field(default_factory=set)
     _reasons: list[tuple[int, str]] = field(default_factory=list)
 
     @property
@@ -175,6 +176,11 @@ class FileMerge:
         self.conflicts = []
         self._source = module_of(draft).source if _parses(draft) else None
         self._draft, self._reasons = draft, list(reasons_for(problems, draft))
+        texts = [decode(one or b"") for one in (self.base, self.ours, self.theirs)]
+        if self._source and all(map(_parses, texts)):
+            base, ours, theirs = (module_of(text).source for text in texts)
+            self._reasons += changed_meanings(base, ours, theirs, self._source)
+            self._imports_of_sides = {*imported_names([*imports_in(ours), *imports_in(theirs)])}
 
     def finish(self, gone: GoneNames) -> None:
         """Add the conflicts for names that are gone, and write the markers."""
@@ -186,12 +192,9 @@ class FileMerge:
         source = module_of(draft).source if self._draft is None else self._source
         if source:
             reasons = [*reasons, *gone.uses_in(self.path, source, base, theirs)]
-            if draft != ours and all(map(_parses, (base, ours, theirs))):
-                old, our, their = (module_of(text).source for text in (base, ours, theirs))
-                reasons += changed_meanings(old, our, their, source)
-                reasons += gone.mixed_imports(
-                    self.path, source, [our, their], trusts_others=self._lines_merged
-                )
+            reasons += gone.mixed_imports(
+                self.path, source, self._imports_of_sides, trusts_others=self._lines_merged
+            )
         if reasons:
             draft = with_conflicts(draft, reasons, ours, theirs)
         if has_conflict(draft):

@@ -5,7 +5,7 @@ pyflakes finds a plain name that is gone. This finds imports and attributes.
 
 import io
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
 from wheelmend.auditing.code.package import Module
@@ -91,14 +91,13 @@ class GoneNames:
                     yield alias.lineno, f"the patch imports `{gone}`, which upstream removed"
 
     def mixed_imports(
-        self, path: str, merged: SourceText, sides: Sequence[SourceText], *, trusts_others: bool
+        self, path: str, merged: SourceText, written: set[ImportedName], *, trusts_others: bool
     ) -> Iterator[tuple[int, str]]:
         """Yield the line and the reason for each import that neither side wrote, and may fail.
 
-        A module of this package shows whether it has the name. For a module of another package
-        that cannot be known, and `trusts_others` decides.
+        `written` holds the sides' imports. A module of this package shows whether it has the name.
+        For a module of another package that cannot be known, and `trusts_others` decides.
         """
-        written = {name for side in sides for name in imported_names(imports_in(side))}
         names = {one.name for one in written}
         at, modules = module_at(path, self._package), self._package.modules
         for node in imports_in(merged):

@@ -4,6 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from difflib import SequenceMatcher
 
 from wheelmend.errors import PatchError
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.merging.markers import conflict, has_conflict, is_in_conflict
 from wheelmend.merging.source import encode, lines_of
 from wheelmend.planner.soundness import (
@@ -30,6 +31,7 @@ def new_problems(path: str, draft: str, sides: Sequence[str]) -> list[Problem]:
         problems = found if problems is None else [p for p in problems if _label(p) in labels]
         if not problems:
             break
+    shared_tree.cache_clear()  # nothing reads these trees again
     return problems or []
 
 
