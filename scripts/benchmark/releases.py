@@ -80,22 +80,22 @@ def real_patch(work: Path, rounds: int) -> list[str]:
     base, fixed = download("sglang", "0.5.6.post1"), download("sglang", "0.5.6.post2")
     diff = write_diff(work / "fix.patch", islice(changed_modules(base, fixed), 0, None, 3))
     specs = work / "specs"
-    captured = run(capturing(diff, work, base), specs)
+    capture = capturing(diff, work, base)
+    run(capture, specs)
     contenders = {
         "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
         "`wheelmend build`": building(specs, base),
+        "`wheelmend capture`": capture,
+        "`wheelmend rebase`": rebasing(specs, base, fixed),
     }
     costs = compare(contenders, work, rounds)
-    # These two take longer, and vary less, so they are run once.
-    costs["`wheelmend capture`"] = captured
-    costs["`wheelmend rebase`"] = run(rebasing(specs, base, fixed), work / "out")
     print_table(costs)
     ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
     return list(missed_targets(costs, ratios, megabytes=300))
 
 
 def audit(work: Path, rounds: int) -> list[str]:
-    """Compare an audit of vllm-ascend with a type check of the same files. It has no target."""
+    """Compare an audit of vllm-ascend with a type check of the same files."""
     for package in ("vllm-ascend", "vllm"):
         shutil.unpack_archive(download(package, "0.13.0"), work / package, "zip")
     check = [str(BIN / "ty"), "check", "--project", str(work / "vllm-ascend")]
@@ -105,5 +105,6 @@ def audit(work: Path, rounds: int) -> list[str]:
     ours = Contender([[WHEELMEND, "audit", "vllm_ascend", *release]], statuses=(0, 1))
     contenders = {"`ty check`": Contender([check], statuses=(0, 1)), "`wheelmend audit`": ours}
     run(ours, work / "out")  # warms the cache
-    print_table(compare(contenders, work, rounds))
-    return []
+    costs = compare(contenders, work, rounds)
+    print_table(costs)
+    return list(missed_targets(costs, {"`wheelmend audit`": 2}, megabytes=500))
