@@ -21,7 +21,7 @@ from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.undo import restore_upstream
-from wheelmend.wheels.verification import check_hash, hash_file
+from wheelmend.wheels.verification import FileHash
 
 if TYPE_CHECKING:
     from wheelmend.sources.project.build import BeforeBuild
@@ -140,7 +140,7 @@ class _Resolver:
         pin = self.pins.get(path.name)
         if pin and path.is_file() and path.suffix != ".whl":
             with path.open("rb") as file:
-                check_hash(hash_file(file.fileno(), origin), pin, where=origin)
+                FileHash(file.fileno(), origin, pin).result()
         return Download(path, pin)
 
     def _as_wheel(self, file: Download) -> Download:

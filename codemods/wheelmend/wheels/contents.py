@@ -59,7 +59,7 @@ class Contents:
         self._add_folders()
 
     def write(self, writer: ZipWriter, plan: Plan) -> None:
-        """Write every member that the writer does not hold yet. Raise if upstream is not sound."""
+        """Write every member that the writer does not hold yet. The caller verifies upstream."""
         order = self._payload_order()
         written = [member.name for member in writer.members]
         reusable = 0
@@ -71,7 +71,7 @@ class Contents:
         for path in order[reusable:]:
             self._write_member(writer, path)
 
-        mend_record = self._record(plan, self._upstream.verify())
+        mend_record = self._record(plan, self._upstream.claimed_sha256())
         self._add(f"{self._dist_info}/{provenance.RECORD_PATH}", mend_record.to_json())
         self._add(f"{self._dist_info}/{SBOM_PATH}", render_sbom(mend_record))
         for path in sorted(self._sources.keys() - order):

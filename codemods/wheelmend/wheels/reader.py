@@ -15,7 +15,7 @@ from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.wheels.verification import Verification, check_hash, hash_file
+from wheelmend.wheels.verification import FileHash, Verification
 from wheelmend.wheels.zip.format import DamagedArchiveError, Member
 from wheelmend.wheels.zip.reader import Archive, unreadable_file
 
@@ -44,7 +44,7 @@ class Wheel(Distribution):
             return self.archive.read(self.members[path])
         except DamagedArchiveError:
             if self.verification:
-                self.verification.sha256()  # raises the better diagnosis, if there is one
+                self.verification.file.result()  # raises the better diagnosis, if there is one
             raise
 
     def __contains__(self, path: object) -> bool:
@@ -80,9 +80,13 @@ class Wheel(Distribution):
 
     def verify(self) -> str:
         """Wait until the wheel is known to be sound, and return its SHA-256."""
-        sha256 = self._started_verification().sha256()
+        sha256 = self._started_verification().file.result()
         self.member_hashes()
         return sha256
+
+    def claimed_sha256(self) -> str:
+        """Return the hash that `verify` will give if the wheel is sound. A pin saves the wait."""
+        return self._started_verification().file.expected or self.verify()
 
     def member_hashes(self) -> Mapping[str, str]:
         """Return each file's hash as RECORD should spell it, by `Member.name`."""
@@ -149,15 +153,17 @@ def open_wheel(
             file = on_failure.enter_context(path.open("rb", buffering=0))
         except OSError as error:
             raise unreadable_file(where, error) from error
+        file_hash = FileHash(file.fileno(), where, sha256)  # first, because it takes longest
+        on_failure.callback(file_hash.cancel)
         try:
             archive = Archive(file, where, file.fileno())
             wheel = Wheel(path.name, archive, archive.members)
             wheel.version = _declared_version(wheel)
         except InputError:
             if sha256:  # a wrong hash is the better diagnosis: a caller can fetch the file again
-                check_hash(hash_file(file.fileno(), where), sha256, where=where)
+                file_hash.result()
             raise
-        wheel.verification = Verification(archive, wheel.dist_info, sha256, reporter)
+        wheel.verification = Verification(archive, wheel.dist_info, file_hash, reporter)
         on_failure.pop_all()
     return wheel
 

@@ -27,21 +27,49 @@ class HashMismatchError(InputError):
     """The file does not have the hash that a pin or the index gives for it."""
 
 
+class FileHash:
+    """Hashes an open file in the background. `expected` is the SHA-256 that it must have."""
+
+    def __init__(self, descriptor: int, where: str, expected: str | None) -> None:
+        self.expected = expected and expected.lower()
+        self._where = where
+        self._stop = threading.Event()
+        self._pool = ThreadPoolExecutor(1, "wheelmend-hash")
+        self._actual = self._pool.submit(_hash_file, descriptor, where, self._stop)
+        self._pool.shutdown(wait=False)  # its thread ends with the file
+
+    def cancel(self) -> None:
+        """Stop the thread, and wait until it no longer reads the file."""
+        self._stop.set()
+        self._pool.shutdown()
+
+    def result(self) -> str:
+        """Return the file's hash. Raise HashMismatchError if another one was expected."""
+        actual = self._actual.result()
+        if self.expected and actual != self.expected:
+            raise HashMismatchError(
+                "the file does not have the expected SHA-256",
+                where=self._where,
+                details=f"expected {self.expected}\n   found {actual}",
+                hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
+            )
+        return actual
+
+
 class Verification:
-    """Hashes a wheel in the background, and each member too if no hash is expected."""
+    """A wheel's hash, and those of its members. They are read too if no hash is expected."""
 
     def __init__(
-        self, archive: Archive, dist_info: str, expected: str | None, reporter: Reporter
+        self, archive: Archive, dist_info: str, file: FileHash, reporter: Reporter
     ) -> None:
+        self.file = file
         self._archive = archive
         self._dist_info = dist_info
-        self._expected = expected
         self._reporter = reporter
         self._stop = threading.Event()
-        threads = 0 if expected else min(_MAX_MEMBER_THREADS, os.cpu_count() or 1)
+        threads = 0 if file.expected else min(_MAX_MEMBER_THREADS, os.cpu_count() or 1)
         by_size = sorted(archive.members.values(), key=lambda m: -m.size) if threads else []
-        self._pool = ThreadPoolExecutor(threads + 1, "wheelmend-verify")
-        self._file = self._pool.submit(self._hash_file)
+        self._pool = ThreadPoolExecutor(_MAX_MEMBER_THREADS, "wheelmend-verify")
         self._shares = [
             self._pool.submit(self._hash_members, by_size[first::threads])
             for first in range(threads)
@@ -50,14 +78,8 @@ class Verification:
     def cancel(self) -> None:
         """Stop the threads, and wait until they no longer read the file."""
         self._stop.set()
+        self.file.cancel()
         self._pool.shutdown()
-
-    def sha256(self) -> str:
-        """Return the file's hash. Raise HashMismatchError if another one was expected."""
-        actual = self._file.result()
-        if self._expected:
-            check_hash(actual, self._expected, where=self._archive.where)
-        return actual
 
     @cached_property
     def member_hashes(self) -> dict[str, str]:
@@ -87,9 +109,6 @@ class Verification:
             )
         return hashes
 
-    def _hash_file(self) -> str:
-        return hash_file(self._archive.descriptor, self._archive.where, self._stop)
-
     def _hash_members(self, members: Sequence[Member]) -> dict[str, str]:
         hashes = {}
         for member in members:
@@ -101,9 +120,8 @@ class Verification:
         return hashes
 
 
-def hash_file(descriptor: int | None, where: str, stop: threading.Event | None = None) -> str:
+def _hash_file(descriptor: int, where: str, stop: threading.Event) -> str:
     """Return the SHA-256 of an open file, whose position stays as it is."""
-    assert descriptor is not None, "only files are verified"
     hasher, offset = hashlib.sha256(), 0
     try:
         buffer = memoryview(bytearray(min(_FILE_CHUNK, os.fstat(descriptor).st_size)))
@@ -116,17 +134,6 @@ def hash_file(descriptor: int | None, where: str, stop: threading.Event | None =
     return hasher.hexdigest()
 
 
-def check_hash(actual: str, expected: str, *, where: str) -> None:
-    """Raise HashMismatchError unless the two hashes are the same."""
-    if actual != expected.lower():
-        raise HashMismatchError(
-            "the file does not have the expected SHA-256",
-            where=where,
-            details=f"expected {expected}\n   found {actual}",
-            hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
-        )
-
-
-def _check_not_stopped(stop: threading.Event | None) -> None:
-    if stop and stop.is_set():
+def _check_not_stopped(stop: threading.Event) -> None:
+    if stop.is_set():
         raise ValueError("the wheel was closed before it was verified")

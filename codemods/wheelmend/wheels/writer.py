@@ -21,7 +21,6 @@ from wheelmend.wheels.publish import CONSTRAINTS, publish
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import staging_folder, writing_to
 from wheelmend.wheels.versions import digest_of, mended_name
-from wheelmend.wheels.zip.format import DamagedArchiveError
 from wheelmend.wheels.zip.writer import ZipWriter
 
 Approve = Callable[[Path], None]
@@ -95,9 +94,10 @@ class MendedWriter:
                 self._zip.finish()
                 self._file.close()
                 staged = self._partial.rename(self._partial.with_name(str(name)))
-        except DamagedArchiveError:
+        except InputError:
             upstream.verify()  # a wrong hash is the better diagnosis
             raise
+        upstream.verify()
         metadata = f"{upstream.dist_info}/METADATA"
         for warning in install_warnings(upstream, plan.changes.get(metadata) or upstream[metadata]):
             self._reporter.warn(warning)
