@@ -9,7 +9,8 @@ from wheelmend.capturing.alignment import Difference
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.render import as_code, bare_item, header_of, length_of
-from wheelmend.editing.imports import Imported, imported_by
+from wheelmend.editing.imports import imported_by
+from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.nodes import code_of
@@ -113,13 +114,13 @@ def sharing_names(old: Statement, new: Statement) -> tuple[str, str] | None:
 
     def template(statement: Statement, names: list[str]) -> str:
         middle = ["$$$BEFORE", *names[head : len(names) - tail], "$$$AFTER"]
-        return f"from {imported_by(statement)[0].source} import {', '.join(middle)}"
+        return f"from {imported_by(statement)[0].module} import {', '.join(middle)}"
 
     return template(old, before), template(new, after)
 
 
 def _import_statement(
-    names: Sequence[Imported], without: Sequence[Imported] = (), *, wrapped: bool = False
+    names: Sequence[ImportedName], without: Sequence[ImportedName] = (), *, wrapped: bool = False
 ) -> str:
     """Return an import statement for these names, which share a module, or "" for none.
 
@@ -131,7 +132,7 @@ def _import_statement(
             listed.append(f"{one.name} as {one.alias}" if one.alias else one.name)
     if not listed:
         return ""
-    opening = f"from {names[0].source} import" if names[0].source else "import"
+    opening = f"from {names[0].module} import" if names[0].module else "import"
     if wrapped:
         lines = "".join(f"    {name},\n" for name in listed)
         return f"{opening} (\n{lines})"

@@ -1,7 +1,7 @@
 """Read and change import statements, one imported name at a time."""
 
 from collections.abc import Sequence
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
@@ -10,6 +10,7 @@ from wheelmend.editing.code_edit import CodeEdit
 from wheelmend.editing.edit import Payloads, Text, in_key
 from wheelmend.editing.search import Hit, Region
 from wheelmend.errors import SpecError
+from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, members_of
@@ -28,28 +29,10 @@ from wheelmend.patterns.tree import Place
 ImportStatement = cst.Import | cst.ImportFrom
 
 
-class Imported(NamedTuple):
-    """One name in `from SOURCE import NAME as ALIAS`. `source` is None for a plain `import`."""
-
-    source: str | None
-    name: str
-    alias: str | None
-
-    @property
-    def binding(self) -> str:
-        """The variable that the import creates."""
-        return self.alias or self.name.partition(".")[0]
-
-    @property
-    def target(self) -> tuple[str | None, str]:
-        """What the binding refers to: `import a.b` and `import a.c` both bind `a` itself."""
-        return self.source, self.name if self.alias else self.binding
+_LAZY_ANNOTATIONS = ImportedName("__future__", "annotations", None)
 
 
-_LAZY_ANNOTATIONS = Imported("__future__", "annotations", None)
-
-
-def imported_by(statement: cst.CSTNode) -> list[Imported]:
+def imported_by(statement: cst.CSTNode) -> list[ImportedName]:
     """Return the names that a statement imports. The list is empty for any other statement."""
     node = core_of(statement)
     if not isinstance(node, ImportStatement):
@@ -61,13 +44,13 @@ def imported_by(statement: cst.CSTNode) -> list[Imported]:
     names = []
     for alias in members_of(node):
         if isinstance(alias, cst.ImportStar):
-            names.append(Imported(source, "*", None))
+            names.append(ImportedName(source, "*", None))
         else:
-            names.append(Imported(source, alias.evaluated_name, alias.evaluated_alias))
+            names.append(ImportedName(source, alias.evaluated_name, alias.evaluated_alias))
     return names
 
 
-def imported_at(hits: Sequence[Hit]) -> set[Imported]:
+def imported_at(hits: Sequence[Hit]) -> set[ImportedName]:
     """Return all the names that are imported at these hits."""
     return {name for hit in hits for name in imported_by(hit.match.place.node)}
 
@@ -84,7 +67,7 @@ def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
     return [cst.ensure_type(line, cst.SimpleStatementLine) for line in lines]
 
 
-def without_names(statement: ImportStatement, names: Sequence[Imported]) -> ImportStatement:
+def without_names(statement: ImportStatement, names: Sequence[ImportedName]) -> ImportStatement:
     """Return the statement without the given names."""
     items = ItemList.of(statement)
     for index, imported in reversed(list(enumerate(imported_by(statement)))):
@@ -148,7 +131,7 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
                 raise SpecError("there are several statements", hint="Write an edit for each.")
 
     @property
-    def names(self) -> list[Imported]:
+    def names(self) -> list[ImportedName]:
         """The names that `match` imports."""
         return imported_by(parse_imports(self.match)[0])
 

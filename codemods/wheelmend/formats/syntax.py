@@ -23,13 +23,13 @@ def shared_tree(source: bytes) -> ast.Module:
     return parse_with_ast(source)
 
 
-def blocks_of(statement: ast.stmt) -> list[list[ast.stmt]]:
-    """Return the blocks of a statement's clauses, in source order. A simple statement has none."""
+def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
+    """Return the blocks of a statement's clauses, in source order. Any other node has none."""
     blocks = [getattr(statement, "body", [])]
     for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
         blocks.append(clause.body)
     blocks += [getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
-    return [block for block in blocks if block]
+    return [block for block in blocks if block and isinstance(block, list)]
 
 
 def last_name(node: ast.AST) -> str:

@@ -5,13 +5,14 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from wheelmend.formats.imports import ImportedName
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.balance import is_balanced
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.duplicates import has_new_copy, without_duplicates, without_imports
 from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
-from wheelmend.merging.imports import ImportedName, imported_names, imports_in, with_imports
+from wheelmend.merging.imports import imported_names, imports_in, with_imports
 from wheelmend.merging.logical_lines import merge_logical_lines
 from wheelmend.merging.markers import has_conflict, markers, with_markers
 from wheelmend.merging.meanings import changed_meanings

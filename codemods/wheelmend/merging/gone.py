@@ -10,8 +10,9 @@ from functools import cached_property
 
 from wheelmend.auditing.code.package import Module
 from wheelmend.editing.overlay import Overlay
+from wheelmend.formats.imports import ImportedName
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
-from wheelmend.merging.imports import ImportedName, imported_names, imports_in
+from wheelmend.merging.imports import imported_names, imports_in
 from wheelmend.merging.source import STRING, SourceText, lines_of
 from wheelmend.merging.upgrade import Upgrade, module_at, package_of
 

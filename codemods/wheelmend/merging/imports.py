@@ -2,31 +2,11 @@
 
 import ast
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from wheelmend.auditing.code.package import Module
+from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.entries import Entry, Import, text_of
 from wheelmend.merging.source import SourceText, comments_in
-
-
-class ImportedName(NamedTuple):
-    """One name of an import statement. `module` is None for a plain `import`."""
-
-    module: str | None
-    name: str
-    alias: str | None
-
-    @property
-    def binding(self) -> str:
-        """The name under which the code uses it."""
-        return self.alias or self.name.partition(".")[0]
-
-    @property
-    def statement(self) -> str:
-        """A line that imports only this name."""
-        prefix = "" if self.module is None else f"from {self.module} "
-        suffix = f" as {self.alias}" if self.alias else ""
-        return f"{prefix}import {self.name}{suffix}\n"
 
 
 def imported_names(nodes: Iterable[ast.AST | None], at: Module | None = None) -> list[ImportedName]:

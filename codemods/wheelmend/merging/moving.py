@@ -9,11 +9,12 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from wheelmend.auditing.code.package import Package
+from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.entries import Entry, Import, module_of, text_of
 from wheelmend.merging.following import Followed, Follower
 from wheelmend.merging.homes import Homes, scope_of, statements_in
-from wheelmend.merging.imports import ImportedName, imported_names
+from wheelmend.merging.imports import imported_names
 from wheelmend.merging.keys import code_key
 from wheelmend.merging.markers import conflict, has_conflict
 from wheelmend.merging.result import Move

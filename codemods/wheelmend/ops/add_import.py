@@ -10,7 +10,6 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import ScopedEdit, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key, one_of
 from wheelmend.editing.imports import (
-    Imported,
     ImportStatement,
     first_use,
     imported_by,
@@ -20,6 +19,7 @@ from wheelmend.editing.imports import (
 from wheelmend.editing.search import Hit, no_match_error, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
+from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
@@ -82,7 +82,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         return not self._wanted.isdisjoint(imported_by(node))
 
     @property
-    def _wanted(self) -> set[Imported]:
+    def _wanted(self) -> set[ImportedName]:
         """The names that `code` imports."""
         return {name for line in parse_imports(self.code) for name in imported_by(line)}
 
@@ -170,7 +170,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
     )
 
 
-def _imported_in(block: Place, wanted: set[Imported]) -> set[Imported]:
+def _imported_in(block: Place, wanted: set[ImportedName]) -> set[ImportedName]:
     """Return the wanted names that the block always imports, and before it first uses them.
 
     An import under `if` or `try` does not count.
@@ -190,7 +190,7 @@ def _end_of_first_imports(block: Place) -> int:
     return start + len(list(takewhile(imported_by, statements[start:])))
 
 
-def _check_name_is_free(name: Imported, statements: list[Statement]) -> None:
+def _check_name_is_free(name: ImportedName, statements: list[Statement]) -> None:
     """Raise if one of the statements gives the name another meaning."""
     if any(_binds_differently(statement, name) for statement in statements):
         raise PatchError(
@@ -199,7 +199,7 @@ def _check_name_is_free(name: Imported, statements: list[Statement]) -> None:
         )
 
 
-def _binds_differently(statement: Statement, name: Imported) -> bool:
+def _binds_differently(statement: Statement, name: ImportedName) -> bool:
     """Return whether the statement defines or assigns the name, or imports it from elsewhere."""
     if name.binding == "*":
         return False
@@ -214,7 +214,7 @@ def _binds_differently(statement: Statement, name: Imported) -> bool:
 
 def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:
     """Return the module with the line merged into the block's first imports, or put below them."""
-    if imported_by(line)[0].source == "__future__":
+    if imported_by(line)[0].module == "__future__":
         end = preamble_length(statements_of(block.node))
     else:
         end = _end_of_first_imports(block)
@@ -243,7 +243,7 @@ def _can_merge(line: cst.SimpleStatementLine, existing: cst.CSTNode) -> bool:
     """Return whether the line's names can be added to an existing statement."""
     new = imported_by(line)[0]
     names = imported_by(existing)
-    if not new.source or not names or names[0].source != new.source:
+    if not new.module or not names or names[0].module != new.module:
         return False
     has_star = "*" in (new.name, names[0].name)
     has_comment = "#" in code_of(line)  # merging would lose it

@@ -36,9 +36,9 @@ class RemoveImport(ImportEdit, frozen=True, kw_only=True, tag="remove_import"):
 
     def _looks_removed(self, imports: Sequence[Hit]) -> bool:
         """Return whether other names are still imported from the module, in `count` places."""
-        source = self.names[0].source
+        source = self.names[0].module
         from_source = [
-            hit for hit in imports if source in {one.source for one in imported_at([hit])}
+            hit for hit in imports if source in {one.module for one in imported_at([hit])}
         ]
         if source is None or len(from_source) < self.fewest_matches:
             return False

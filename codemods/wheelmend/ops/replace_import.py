@@ -7,10 +7,11 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError, in_key
-from wheelmend.editing.imports import Imported, ImportEdit, import_hits, imported_at, imported_by
+from wheelmend.editing.imports import ImportEdit, import_hits, imported_at, imported_by
 from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
+from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.template import TemplateRenderer, check_template
@@ -68,11 +69,11 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
             is_likely=not self._is_imported_another_way(left),
         )
 
-    def _is_imported_another_way(self, others: set[Imported]) -> bool:
+    def _is_imported_another_way(self, others: set[ImportedName]) -> bool:
         """Return whether a name of `match` is among the others. That import may be broken too."""
         for name in self.names:
             for other in others:
-                is_same_form = bool(other.source) == bool(name.source)  # `from` or plain `import`
+                is_same_form = bool(other.module) == bool(name.module)  # `from` or plain `import`
                 if other.name == name.name and is_same_form:
                     return True
         return False

@@ -4,24 +4,10 @@ import ast
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from wheelmend.formats.syntax import last_name
+from wheelmend.formats.syntax import blocks_of, last_name
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-
-
-def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
-    """Return the blocks of a compound statement, with its body first.
-
-    An `else` or `finally` that is absent gives an empty block.
-    """
-    if isinstance(statement, ast.Match):
-        return [case.body for case in statement.cases]
-    body = getattr(statement, "body", None)
-    if not isinstance(body, list):
-        return []
-    handlers = [handler.body for handler in getattr(statement, "handlers", ())]
-    return [body, *handlers, getattr(statement, "orelse", []), getattr(statement, "finalbody", [])]
 
 
 def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
