@@ -124,3 +124,17 @@ def test_an_invalid_edit_is_reported_as_without_the_work_ahead(keys):
         messages.add(str(raised.value))
     (message,) = messages
     assert "`$UNKNOWN` is not captured" in message
+
+
+@pytest.mark.parametrize(
+    "folder_edit",
+    [
+        edit("put_file", file="acme", source="files/acme", replaces="any"),
+        edit("delete_file", file="acme"),
+    ],
+    ids=["put_file", "delete_file"],
+)
+def test_an_edit_of_a_whole_folder_is_not_overwritten(folder_edit):
+    series = patch_toml(folder_edit), patch_toml(*map(doubling, PATHS))
+    vendor = vendor_of(*series, payloads={"files/acme/a.py": MODULE + "NEW = 1\n"})
+    assert planned(vendor, map_files=Pickling()) == planned(vendor)

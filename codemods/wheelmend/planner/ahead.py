@@ -74,7 +74,17 @@ class EditedAhead:
     patches_of: Mapping[str, Sequence[Patch]] = field(default_factory=dict)
 
     def holds_in(self, traced: Trace) -> bool:
-        """Return whether each file got all of its patches or none. Else its bytes are wrong."""
+        """Return whether each file got all of its patches or none, and no other edit.
+
+        Otherwise its bytes are wrong. An edit of a whole folder may turn out to change it too.
+        """
+        stood_in = {
+            (patch.id, number) for patch, edits in self.stand_ins.items() for number in edits
+        }
+        for patch_id, step in traced.steps.items():
+            others = [edit for edit in step.edits if (patch_id, edit.number) not in stood_in]
+            if any(path in self.patches_of for edit in others for path in edit.paths):
+                return False
         for patches in self.patches_of.values():
             if len({bool(traced.steps[patch.id].result.paths) for patch in patches}) > 1:
                 return False
