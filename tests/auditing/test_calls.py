@@ -228,3 +228,17 @@ def test_a_default_is_not_stale_if_it_is_assigned_first_or_the_package_passes_it
     assert findings(ROUTING.format(assigned), METHODS) == []
     passed = dedent(ROUTING.format("pass")) + "Int8().apply(1, 2, 'sigmoid', topk_group=1)"
     assert findings(passed, METHODS) == []
+
+
+def test_a_class_body_sees_a_global_until_a_method_takes_its_name():
+    plugin = """
+    class Node:
+        def __init__(self, mailbox=None): ...
+
+    class Mailbox:
+        node_cls = Node
+
+        def Node(self):
+            return self.node_cls(mailbox=self)
+    """
+    assert findings(plugin, "") == []

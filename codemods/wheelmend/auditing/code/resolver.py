@@ -43,7 +43,7 @@ class Resolver:
     def resolve(self, node: ast.expr, scope: Scope) -> Value:
         """Return what an expression stands for."""
         if type(node) is ast.Name:
-            return _known(self.name(node.id, scope))
+            return _known(self.name(node.id, _scope_to_search(node, scope)))
         if type(node) is ast.Attribute:
             if isinstance(node.value, ast.Call) and last_name(node.value) == "super":
                 return self._through_super(node.value, node.attr, scope)
@@ -262,6 +262,14 @@ class Resolver:
                 if isinstance(value, Class) and not _is_protocol(value.scope):
                     return Instance(value.scope)
         return None
+
+
+def _scope_to_search(name: ast.Name, scope: Scope) -> Scope:
+    """Return the scope, or the one around a class that binds the name only further down."""
+    if not scope.is_class or scope.parent is None:
+        return scope
+    lines = [getattr(binding.node, "lineno", 0) for binding in scope.bindings.get(name.id, ())]
+    return scope.parent if lines and min(lines) > name.lineno else scope
 
 
 def _may_export(module: Module, name: str) -> bool:
