@@ -22,6 +22,20 @@ def on_later(old, new, later):
     return plan(vendor_of(patch.text, payloads=patch.payloads | settings), "1", as_files(later))
 
 
+@pytest.mark.parametrize(
+    ("new", "later"),
+    [
+        ("b(x)\nc(x)\na(x)", "if x:\n    a(x)\nb(x)\nc(x)"),
+        ("b(x)\nc(x)\na(x)", "a(x)\nb(x)\nif x:\n    c(x)"),
+        ("a(x)\nb(x)\nc(x)\nclean(x)", "a(x)\nb(x)\nif x:\n    c(x)\nelse:\n    slow(x)"),
+    ],
+    ids=["a move out of it", "a move into it", "an insertion"],
+)
+def test_code_does_not_cross_the_edge_of_a_branch_that_upstream_added(new, later):
+    result = on_later(function("a(x)\nb(x)\nc(x)"), function(new), function(later))
+    assert (result.changes, str(result.patches[0].outcome)) == ({}, "failed")
+
+
 STEPS = "".join(f"    step{number}(x)\n" for number in range(9))
 # The old code, the old text and the user's text in it, and upstream's later code.
 LOOKALIKES = {

@@ -22,7 +22,10 @@ SMALLEST = {
         method(OPEN, SEND),
         method(OPEN, "link.greet()", SEND),
         in_fetch(
-            "insert", between=["link = connect($$$)", "reply = link.send($$$)"], code="link.greet()"
+            "insert",
+            between=["link = connect($$$)", "reply = link.send($$$)"],
+            depth=0,
+            code="link.greet()",
         ),
     ),
     "a guard goes below the docstring": (
@@ -36,6 +39,7 @@ SMALLEST = {
         in_fetch(
             "insert",
             between=["link = connect($$$)", "reply = link.send($$$)"],
+            depth=0,
             below="blank_lines",
             code="wait()",
         ),
@@ -44,7 +48,11 @@ SMALLEST = {
         method("if url.secure:", f"    {OPEN}"),
         method("if url.secure:", f"    {OPEN}", "    link.greet()"),
         in_fetch(
-            "insert", within="if url.secure:", after="link = connect($$$)", code="link.greet()"
+            "insert",
+            within="if url.secure:",
+            after="link = connect($$$)",
+            depth=1,
+            code="link.greet()",
         ),
     ),
     "a deletion names its neighbours": (
@@ -122,7 +130,7 @@ SMALLEST = {
     "a statement moves": (
         method(OPEN, SEND, CLOSE, "log(url)"),
         method("log(url)", OPEN, SEND, CLOSE),
-        in_fetch("move", match="log($$$)", before="link = connect($$$)"),
+        in_fetch("move", match="log($$$)", same_block=True, before="link = connect($$$)"),
     ),
     "twins change alike": (
         method("check(url)", OPEN, "check(url)", SEND),

@@ -104,7 +104,7 @@ def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | 
         key, passed = "after", target - 1
     texts = outlines.anchors(statements[passed], lower=key == "before")
     anchors = locator.unique_anchors(texts, Span(block, passed, passed + 1))
-    start = {**locator.start_edit("move"), "match": match}
+    start = {**locator.start_edit("move"), "match": match, "same_block": True}
     candidates = ({**start, **context, key: text} for text, context in anchors)
     return draft.first_that_gives(with_statements(block, [*above, *run, *below]), candidates)
 

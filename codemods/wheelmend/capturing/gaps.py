@@ -16,10 +16,9 @@ def placements(locator: Locator, gap: Span) -> Iterator[Table]:
     if not depth and gap.start == preamble_length(statements):
         yield {"at": "start"}
     for context, key, anchors in _by_neighbours(locator, gap, is_nested=depth > 0):
-        # An idiom such as `self.flush()` may vanish here and turn up in another block.
-        guard = {"depth": depth} if any(map(locator.recurs, anchors)) else {}
         value = anchors if key == "between" else anchors[0]
-        yield {**context, key: value, **guard}
+        # Upstream may put a lone anchor into a new branch, which the code must not follow.
+        yield {**context, key: value, "depth": depth}
     if not depth and gap.stop == len(statements):
         yield {"at": "end"}
 

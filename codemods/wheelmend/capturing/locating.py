@@ -126,10 +126,6 @@ class Locator:
                         yield outer | sides[-1]
         yield from bare
 
-    def recurs(self, text: str) -> bool:
-        """Return whether a statement pattern has more than one match in the whole file."""
-        return len(Pattern.parse(text).find_statements(Place(self._draft.module))) > 1
-
     def enclosing(self, span: Span) -> list[Table]:
         """Return a `within` for each clause around a span that has a distinctive header."""
         return [one for one in self._clauses_around(span) if _is_distinctive(one["within"])]

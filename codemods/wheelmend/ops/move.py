@@ -1,16 +1,26 @@
 """Move statements."""
 
 from collections.abc import Iterator
+from typing import Annotated
 
 import libcst as cst
+from msgspec import Meta
 
 from wheelmend.editing.code_edit import MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads
 from wheelmend.editing.inserted import mark_inserted
 from wheelmend.editing.placement import InsertionPoint, PlacingEdit
-from wheelmend.editing.search import Hit, error_at, hits_outside, no_match_error, quoted, search
+from wheelmend.editing.search import (
+    UPSTREAM_CHANGED,
+    Hit,
+    error_at,
+    hits_outside,
+    no_match_error,
+    quoted,
+    search,
+)
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import SpecError, located
+from wheelmend.errors import ErrorKind, SpecError, located
 from wheelmend.patterns import splice
 from wheelmend.patterns.snippet import Form
 
@@ -22,6 +32,9 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
     """
 
     match: MatchPatterns
+    same_block: Annotated[
+        bool, Meta(description="Fail unless the statements are in the block that they move to.")
+    ] = False
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -47,6 +60,9 @@ class Move(PlacingEdit, frozen=True, kw_only=True, tag="move"):
         if point.has_next_to_it(workspace, span):
             return Effect.PRESENT
         gap = point.gap
+        if self.same_block and gap.block.node is not span.block.node:
+            what = "the statements and their destination are in different blocks"
+            raise error_at(what, [hit, point], UPSTREAM_CHANGED, kind=ErrorKind.NO_MATCH)
         if gap.block.node is span.block.node and span.start < gap.start < span.stop:
             raise error_at("the destination lies inside the statements to move", [hit])
         with located(**hit.region.error_fields):
