@@ -25,6 +25,8 @@ def shared_tree(source: bytes) -> ast.Module:
 
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     """Return the blocks of a statement's clauses, in source order. Any other node has none."""
+    if not hasattr(statement, "body") and not hasattr(statement, "cases"):
+        return []
     blocks = [getattr(statement, "body", [])]
     for clause in (*getattr(statement, "handlers", ()), *getattr(statement, "cases", ())):
         blocks.append(clause.body)

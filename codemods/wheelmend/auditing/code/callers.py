@@ -9,12 +9,11 @@ from wheelmend.auditing.code.nodes import statements_on
 from wheelmend.auditing.code.package import Module, Package
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.scopes import Scope
-from wheelmend.auditing.code.sites import Site, Sites, sites_in
+from wheelmend.auditing.code.sites import Site, sites_in
+from wheelmend.auditing.code.skimming import uses_in
 from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.formats.syntax import last_name
 
-# A name that is called or passed on, but not through `self.` or `super().`.
-_USE = rb"%(name)s(?<!\w%(name)s)(?<!def %(name)s)(?<!self\.%(name)s)(?<!super\(\)\.%(name)s)[(,)]"
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
 
 
@@ -46,7 +45,8 @@ class Callers:
     """Searches the packages by text first, so that only modules with a match are parsed."""
 
     resolver: Resolver
-    _sites: dict[tuple[object, ...], Sites] = field(default_factory=dict)
+    _uses: dict[tuple[Module, str], list[ast.Call | None]] = field(default_factory=dict)
+    _calls: dict[tuple[Module, str], list[Site[ast.Call]]] = field(default_factory=dict)
 
     @cached_property
     def replacements(self) -> list[Replacement]:
@@ -102,7 +102,7 @@ class Callers:
         receiver = replacement.receiver
         bases = self.resolver.hierarchy.known_bases(receiver) if receiver else []
         family = [base.module for base in bases if base.module.package is replacement.dependency]
-        for call in self._sites_near(replacement.original.scope, family).calls:
+        for call in self._calls_near(replacement.original.scope, family, wanted):
             is_candidate = last_name(call.node) == name and wanted(call.node)
             if is_candidate and self._reaches(call.node.func, call.scope, replacement):
                 yield call
@@ -144,7 +144,7 @@ class Callers:
             return False
         if any(self.resolver.program.package.mentioning(f"{function.name}(")):
             return False
-        calls = self._sites_near(function, [function.module]).calls
+        calls = self._calls_near(function, [function.module], lambda _call: True)
         callers = [call.scope for call in calls if last_name(call.node) == function.name]
         return bool(callers) and all(
             self.is_superseded(caller, replacement, depth + 1) for caller in callers
@@ -167,18 +167,25 @@ class Callers:
                 return True
         return False
 
-    def _sites_near(self, function: Scope, family: Sequence[Module]) -> Sites:
-        """Return the statements of the function's package that may use it.
+    def _calls_near(
+        self, function: Scope, family: Sequence[Module], wanted: Callable[[ast.Call], object]
+    ) -> Iterator[Site[ast.Call]]:
+        """Yield the calls in the statements of the function's package that may use it.
 
         `self.name` and `super().name` mean a method only in `family`, the modules of its classes.
+        Any other module is skipped if it only has calls that are not `wanted`.
         """
-        package, name = function.module.package, function.name
-        key = (name, package, *family)
-        if key not in self._sites:
-            used = _USE % {b"name": name.encode()}
-            others = [module for module in package.mentioning(name) if module.matches(used)]
-            self._sites[key] = sites_in(dict.fromkeys([*family, *others]), near=name)
-        return self._sites[key]
+        name = function.name
+        for module in dict.fromkeys([*family, *function.module.package.using(name)]):
+            key = module, name
+            if module not in family:
+                if key not in self._uses:
+                    self._uses[key] = uses_in(module.source, name)
+                if not any(use is None or wanted(use) for use in self._uses[key]):
+                    continue
+            if key not in self._calls:
+                self._calls[key] = sites_in([module], near=name).calls
+            yield from self._calls[key]
 
 
 def _calls_super(cls: Scope, name: str) -> bool:

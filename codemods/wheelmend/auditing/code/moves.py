@@ -1,6 +1,5 @@
 """Finds where a missing name or module went."""
 
-import re
 from collections.abc import Sequence
 from difflib import get_close_matches
 
@@ -12,11 +11,9 @@ _MOST_NAMED = 3
 
 def homes_of(name: str, package: Package) -> list[Module]:
     """Return the modules that define the name at their top level, and do not just import it."""
-    word = re.escape(name.encode())
-    definition = rb"(?m)^\s*((async )?def |class )%s\b|^%s\s*[:=]" % (word, word)
     homes = []
-    for module in package.mentioning(name):
-        scope = module.scope if module.matches(definition) else None
+    for module in package.defining(name):
+        scope = module.scope
         if scope and any(one.runs and not one.module for one in scope.bindings.get(name, ())):
             homes.append(module)
     return homes

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from wheelmend.auditing.code.outline import Outline
 from wheelmend.auditing.code.scopes import Scope
+from wheelmend.auditing.code.skimming import defined_names, used_functions
 from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
 from wheelmend.formats.paths import installed_path, top_folders
 from wheelmend.formats.syntax import parse_with_ast
@@ -77,10 +78,20 @@ class Package:
         wanted = text.encode()
         return (module for module in self.modules.values() if wanted in module.source)
 
-    def methods_named(self, name: str, *, mentioning: Sequence[str] = ("",)) -> Iterator[Scope]:
-        """Yield the methods of this name, from the modules that contain one of these texts."""
-        for module in self.mentioning(f"def {name}("):
-            if any(text.encode() in module.source for text in mentioning) and module.scope:
+    def defining(self, name: str) -> list["Module"]:
+        """Return the modules whose text defines this name."""
+        wanted = name.encode()
+        return [module for module in self.modules.values() if wanted in module.defined_names]
+
+    def using(self, function: str) -> list["Module"]:
+        """Return the modules whose text calls or passes on a function of this name."""
+        wanted = function.encode()
+        return [module for module in self.modules.values() if wanted in module.used_functions]
+
+    def methods_named(self, name: str, *, matching: bytes = b"") -> Iterator[Scope]:
+        """Yield the methods of this name, from the modules that match a regular expression."""
+        for module in self.defining(name):
+            if module.matches(matching) and module.scope:
                 for cls in module.scope.definitions():
                     if cls.is_class and name in cls.bindings:
                         yield from (
@@ -123,6 +134,16 @@ class Module:
     def scope(self) -> Scope | None:
         """The top-level scope, or None if there is no outline."""
         return Scope(self, self.outline.tree, parent=None) if self.outline else None
+
+    @cached_property
+    def defined_names(self) -> set[bytes]:
+        """The names that may be defined, at any depth, and not just imported."""
+        return defined_names(self.source)
+
+    @cached_property
+    def used_functions(self) -> set[bytes]:
+        """The names that may be called or passed on as functions."""
+        return used_functions(self.source)
 
     @cached_property
     def walrus_lines(self) -> list[int]:

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from wheelmend.auditing.code.package import Module
 
 
-@dataclass(frozen=True, eq=False, slots=True)
+@dataclass(eq=False, slots=True)
 class Binding:
     """One place that gives a name a value. If no field says more, the value is unknown.
 

@@ -1,5 +1,6 @@
 """The rule `override-rejects-call`."""
 
+import ast
 from collections.abc import Iterator
 
 from wheelmend.auditing.code.callers import Replacement
@@ -32,10 +33,12 @@ class OverrideRejectsCall(Rule):
             return None
         function = replacement.own.scope
         site = Site(function.node, function.parent or function)
-        for call in analysis.callers.calls_of(replacement, own.rejection):
+
+        def fits_only_the_original(call: ast.Call) -> bool:
+            return not original.rejection(call) and bool(own.rejection(call))
+
+        for call in analysis.callers.calls_of(replacement, fits_only_the_original):
             reason = own.rejection(call.node)
-            if original.rejection(call.node):
-                continue
             if analysis.callers.is_superseded(call.scope, replacement):
                 continue
             if not analysis.guards.lets_run(replacement.assignment or site):

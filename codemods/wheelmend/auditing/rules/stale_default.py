@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from functools import cached_property
 
 from wheelmend.auditing.code.callers import Replacement
 from wheelmend.auditing.code.scopes import Scope
@@ -10,6 +11,9 @@ from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.formats.syntax import last_name
+
+# `argument.name`, or the name as `getattr` takes it.
+_READS_ATTRIBUTE = rb"""[.'"](?<!\bself\.)(%s)\b"""
 
 
 class StaleDefault(Rule):
@@ -48,19 +52,33 @@ class StaleDefault(Rule):
         function = replacement.own.scope
         optional = [one.name for one in own.parameters if not one.is_required]
         extra = [name for name in optional if name not in original.names]
-        read = [name for name in extra if _is_read_before_assigned(name, function)]
-        if not read:
+        if not extra:
             return {}
+        # The package's own calls come first, because the dependency is slow to search.
+        own_calls = self._own_calls.get(replacement.original.scope.name, ())
+        passed = {name for call in own_calls for name in own.given_by(call)}
+        read = _read_as_passed(function, [name for name in extra if name not in passed])
+        sources = self._read_by_dependency(replacement, read) if read else {}
+        if not sources:
+            return {}
+
+        def passes_one(call: ast.Call) -> bool:
+            return not sources.keys().isdisjoint(own.given_by(call))
+
+        for site in self.analysis.callers.calls_of(replacement, passes_one):
+            passed.update(own.given_by(site.node))
+        return {name: sources[name] for name in read if name in sources and name not in passed}
+
+    def _read_by_dependency(self, replacement: Replacement, names: list[str]) -> dict[str, str]:
+        """Return the expressions `argument.name` that the dependency's versions read, by name."""
         sources = {}
-        name = replacement.original.scope.name
-        family = self._family(replacement)
-        spellings = [spelling % one for one in read for spelling in (".%s", '"%s"', "'%s'")]
-        for version in replacement.dependency.methods_named(name, mentioning=spellings):
+        method, family = replacement.original.scope.name, self._family(replacement)
+        reading = _READS_ATTRIBUTE % "|".join(names).encode()
+        for version in replacement.dependency.methods_named(method, matching=reading):
             bases = self.analysis.as_shipped.hierarchy.known_bases(version.owner or version)
             if family.intersection(bases):
-                sources.update(_attributes_of_arguments(version, read))
-        passed = self._passed(replacement, own) if sources else set()
-        return {name: sources[name] for name in read if name in sources and name not in passed}
+                sources.update(_attributes_of_arguments(version, names))
+        return sources
 
     def _family(self, replacement: Replacement) -> set[Scope]:
         """Return the bases that declare the method."""
@@ -68,12 +86,13 @@ class StaleDefault(Rule):
         bases = self.analysis.as_shipped.hierarchy.known_bases(original.owner or original)
         return {base for base in bases if original.name in base.bindings}
 
-    def _passed(self, replacement: Replacement, own: Signature) -> set[str]:
-        """Return the parameters that some call passes, in the dependency or in the package."""
-        name = replacement.original.scope.name
-        calls = [site for site in self.analysis.sites.calls if last_name(site.node) == name]
-        calls += self.analysis.callers.calls_of(replacement, own.given_by)
-        return {given for site in calls for given in own.given_by(site.node)}
+    @cached_property
+    def _own_calls(self) -> dict[str, list[ast.Call]]:
+        """The package's calls, by the last name of what they call."""
+        calls: dict[str, list[ast.Call]] = {}
+        for site in self.analysis.sites.calls:
+            calls.setdefault(last_name(site.node), []).append(site.node)
+        return calls
 
     examples = (
         RuleExample(
@@ -111,17 +130,16 @@ class StaleDefault(Rule):
     )
 
 
-def _is_read_before_assigned(name: str, function: Scope) -> bool:
-    """Return whether the function uses the parameter's own value, and never looks it up itself."""
-    if name in _attributes_of_arguments(function, [name]):
-        return False
+def _read_as_passed(function: Scope, parameters: list[str]) -> list[str]:
+    """Return the parameters whose value the function uses, and never looks up itself."""
+    undecided = set(parameters).difference(_attributes_of_arguments(function, parameters))
+    read = set()
     for statement in function.body:
-        uses = [node for node in ast.walk(statement) if getattr(node, "id", None) == name]
-        if any(isinstance(getattr(use, "ctx", None), ast.Load) for use in uses):
-            return True
-        if uses and isinstance(statement, ast.Assign | ast.AnnAssign):
-            return False
-    return False
+        uses = [node for node in ast.walk(statement) if isinstance(node, ast.Name)]
+        read |= undecided & {use.id for use in uses if isinstance(use.ctx, ast.Load)}
+        if isinstance(statement, ast.Assign | ast.AnnAssign):
+            undecided -= {use.id for use in uses}
+    return [name for name in parameters if name in read]
 
 
 def _attributes_of_arguments(function: Scope, names: list[str]) -> dict[str, str]:

@@ -90,8 +90,9 @@ class UndefinedName(Rule):
         name, module = site.node.id, site.scope.module
         bindings = site.scope.lookup(name)
         # A local name, or a class's, that is only declared may still be assigned unseen.
-        if bindings and any(one.runs or not one.module for one in bindings):
-            return False
+        for binding in bindings:
+            if binding.runs or not binding.module:
+                return False
         resolver = self.analysis.resolver
         if not module.scope or resolver.from_star_imports(module.scope, name) is not MISSING:
             return False
