@@ -193,7 +193,14 @@ class Client:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if verify:
             context.load_default_certs()  # The system's, or SSL_CERT_FILE and SSL_CERT_DIR.
+            loaded = (
+                ssl.get_default_verify_paths().cafile
+                if context.cert_store_stats()["x509"]
+                else None
+            )
             for bundle in dict.fromkeys(filter(None, [self._network.cert, *bundles])):
+                if bundle == loaded:  # Reading it again takes 40 ms.
+                    continue
                 with _loading_certificate(bundle):
                     if Path(bundle).is_dir():
                         context.load_verify_locations(capath=bundle)
