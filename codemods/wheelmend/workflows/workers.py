@@ -202,7 +202,7 @@ def _most_workers() -> int:
 
 
 def _send(pipe: IO[bytes], message: object) -> None:
-    pickle.dump(message, pipe)
+    pipe.write(pickle.dumps(message))  # One call, because a thread waits for the GIL after each.
     pipe.flush()
 
 
