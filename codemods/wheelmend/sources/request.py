@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from wheelmend.errors import InputError
 
+INSTALLED_KINDS = ("env", "container", "image")
+
 
 @dataclass(frozen=True)
 class Source:
@@ -40,6 +42,11 @@ class WrongPackageError(InputError):
     """
 
     found = ""
+
+
+def is_installed_source(origin: str) -> bool:
+    """Return whether a `--from` value names an environment, a container or an image."""
+    return origin.startswith(tuple(f"{kind}:" for kind in INSTALLED_KINDS))
 
 
 def require_package(package: str, *, found: str, where: str) -> None:

@@ -15,7 +15,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.download import Download
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
-from wheelmend.sources.request import Source, require_package
+from wheelmend.sources.request import INSTALLED_KINDS, Source, require_package
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
@@ -26,7 +26,6 @@ from wheelmend.wheels.verification import FileHash
 if TYPE_CHECKING:
     from wheelmend.sources.project.build import BeforeBuild
 
-_INSTALLED_KINDS = ("env", "container", "image")
 _FORMS_HINT = (
     "--from takes a wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, "
     "env:SITE_DIR, container:NAME or image:NAME."
@@ -107,7 +106,7 @@ class _Resolver:
         if not origin:
             return self._as_wheel(self._from_index())
         kind, _, name = origin.partition(":")
-        if kind in _INSTALLED_KINDS:
+        if kind in INSTALLED_KINDS:
             return Download(self._pack_installed(kind, name), sha256=None)
         if origin.startswith("git+"):
             return self._build(origin)
@@ -131,7 +130,7 @@ class _Resolver:
         path = Path(origin).expanduser()
         if not path.exists():
             prefix = origin.partition(":")[0] + ":"
-            suggestion = did_you_mean(prefix, [f"{kind}:" for kind in _INSTALLED_KINDS])
+            suggestion = did_you_mean(prefix, [f"{kind}:" for kind in INSTALLED_KINDS])
             hint = f"{suggestion} {_FORMS_HINT}".strip()
             raise InputError("there is no such file or folder", where=redact(origin), hint=hint)
         if _is_python_environment(path):

@@ -33,11 +33,6 @@ class Neighbour:
     files: Mapping[str, bytes]
 
 
-def is_installed_source(origin: str | None) -> bool:
-    """Return whether a `--from` value names an environment, a container or an image."""
-    return (origin or "").startswith(("env:", "container:", "image:"))
-
-
 @contextmanager
 def open_neighbours(
     source: Source, imported: Collection[str], *, beside: str, reporter: Reporter

@@ -13,9 +13,8 @@ from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.progress import Reporter
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins
-from wheelmend.sources.installed.neighbours import is_installed_source, open_neighbours
 from wheelmend.sources.reading import ReleaseReader
-from wheelmend.sources.request import Source, require_package
+from wheelmend.sources.request import Source, is_installed_source, require_package
 from wheelmend.sources.resolve import open_package
 from wheelmend.sources.sdist.view import SdistView, view_sdist
 from wheelmend.sources.target import Target
@@ -93,6 +92,8 @@ class PackageOpener:
 
     def _installed(self, source: Source, package: Package) -> list[Package]:
         """Open the installed packages that `package` imports."""
+        from wheelmend.sources.installed.neighbours import open_neighbours
+
         imported: set[str] = set()
         for module in package.modules.values():
             imported.update(map(to_text, _IMPORTED.findall(module.source)))

@@ -10,8 +10,7 @@ from wheelmend.auditing.code.package import Package
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.installed.neighbours import is_installed_source
-from wheelmend.sources.request import Source
+from wheelmend.sources.request import Source, is_installed_source
 from wheelmend.sources.target import Target
 from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
@@ -19,7 +18,6 @@ from wheelmend.workflows.audit.auditor import Auditor
 from wheelmend.workflows.audit.packages import PackageOpener, as_package
 from wheelmend.workflows.audit.result import Audit
 from wheelmend.workflows.backports import open_backports
-from wheelmend.workflows.job import open_job
 from wheelmend.workflows.vendors.new import VendorFolder, find_or_new_vendor
 
 
@@ -107,6 +105,8 @@ def _open_release(vendor: Vendor, opener: PackageOpener, *, patched: bool) -> Au
         edit.before_build for patch in vendor.patches for edit in patch.edits
     )
     if needs_build or not (source.version or source.origin):
+        from wheelmend.workflows.job import open_job
+
         job = open_job(vendor, source, opener.index, stack, reporter)
         return Auditor(as_package(job.wheel), job.releases, job.built_with, settings, reporter)
     package = opener.open(vendor.package, source, vendor.pins)
