@@ -96,3 +96,59 @@ def test_random_changes_to_real_modules_give_the_same_problems_either_way(monkey
 def test_an_unchanged_function_is_not_read(monkeypatch):
     monkeypatch.delattr(soundness, "_compile")
     assert problems(TOP + READER, f"{TOP}x = 1\n{READER}") == []
+
+
+TYPING = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from a import helper\n"
+POSTPONED = f"from __future__ import annotations\n{TYPING}"
+
+
+@pytest.mark.parametrize(
+    ("top", "code", "undefined"),
+    [
+        (TYPING, "helper()", ["helper"]),
+        (TYPING, "def f(x):\n    return isinstance(x, helper)", ["helper"]),
+        (TYPING, "def f(x: helper): ...", ["helper"]),
+        (TYPING, "class A:\n    x: helper", ["helper"]),
+        (POSTPONED, "def f(x: int = helper): ...", ["helper"]),
+        (TYPING, "def f(x: 'helper'): ...", []),
+        (TYPING, "def f():\n    x: helper = 1", []),
+        (TYPING, "def f():\n    from a import helper\n    helper()", []),
+        (TYPING, "def f(helper):\n    helper()", []),
+        (TYPING, "__all__ = ['helper']", []),
+        (POSTPONED, "def f(x: list[helper]) -> helper: ...", []),
+        (f"{TYPING}else:\n    helper = object\n", "helper()", []),
+        (f"{TYPING}from b import *\n", "helper()", []),
+    ],
+)
+def test_an_import_for_the_type_checker_is_not_there_at_run_time(top, code, undefined):
+    found = problems(top, f"{top}{code}\n")
+    assert [problem.name for problem in found] == undefined
+    assert all("only under `if TYPE_CHECKING`" in problem.hint for problem in found)
+
+
+def test_an_import_cannot_move_under_type_checking_while_old_code_needs_it():
+    (problem,) = problems(TOP + READER, f"{TYPING}from b import Hint\n{READER}")
+    assert (problem.kind, problem.name) == ("undefined_name", "helper")
+    moved_hint = TYPING.replace("a import helper", "b import Hint") + "from a import helper\n"
+    assert problems(TOP + READER, moved_hint + READER) == []
+
+
+LARGEST = "def largest(x):\n    y = list(x)\n    y.sort()\n    return max(y)\n"
+
+
+@pytest.mark.parametrize(
+    ("new", "shadowed"),
+    [
+        (f"from numpy import max\n{LARGEST}", ["max"]),
+        (f"{LARGEST}def list(): ...\n", ["list"]),
+        (LARGEST.replace("(x):", "(x, max=3):"), ["max"]),
+        (LARGEST.replace("    y.sort", "    max = 3\n    y.sort"), ["max"]),
+        (f"from numpy import min\n{LARGEST}min(1)\n", []),
+        (f"{LARGEST}def other(max): return max\n", []),
+        (f"{LARGEST}class A:\n    def max(self): ...\n", []),
+        (f"try:\n    from fast import max\nexcept ImportError:\n    pass\n{LARGEST}", []),
+    ],
+)
+def test_a_new_name_must_not_hide_a_builtin_that_old_code_uses(new, shadowed):
+    found = problems(LARGEST, new)
+    assert [(one.kind, one.name) for one in found] == [("redefined_name", n) for n in shadowed]

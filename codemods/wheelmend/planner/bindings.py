@@ -1,6 +1,7 @@
 """Collects the names that each scope of a module binds and reads."""
 
 import ast
+import builtins
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -8,8 +9,9 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from wheelmend.formats.syntax import blocks_of, last_name
+from wheelmend.formats.syntax import blocks_of, is_type_checking, last_name
 
+BUILTINS = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 Function = ast.FunctionDef | ast.AsyncFunctionDef
 Definition = Function | ast.ClassDef
 _Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -281,11 +283,7 @@ def is_enum(node: ast.ClassDef) -> bool:
 
 
 def _is_dead_end(block: Sequence[ast.stmt | ast.ExceptHandler], owner: _Branching) -> bool:
-    if (
-        isinstance(owner, ast.If)
-        and block is owner.body
-        and last_name(owner.test) == "TYPE_CHECKING"
-    ):
+    if isinstance(owner, ast.If) and block is owner.body and is_type_checking(owner.test):
         return True
     last = block[-1].body[-1] if isinstance(block[-1], ast.ExceptHandler) else block[-1]
     return isinstance(last, _JUMPS)

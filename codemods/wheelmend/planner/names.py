@@ -7,16 +7,25 @@ from itertools import chain
 from typing import NamedTuple
 
 from wheelmend.formats.syntax import blocks_of
-from wheelmend.planner.bindings import Definition
+from wheelmend.planner.bindings import BUILTINS, Definition
 from wheelmend.planner.excerpts import Excerpts
+from wheelmend.planner.type_checking import evaluated_names, without_typing_blocks
 
 
 class Use(NamedTuple):
-    """A use of a name that the module does not bind. Under `import *` that is not certain."""
+    """A use of a name that the module does not bind when it runs.
+
+    Attributes:
+        name: The name.
+        line: The line of the use.
+        is_certain: False if an `import *` may bind the name.
+        is_for_typing: Whether it is imported under `if TYPE_CHECKING`.
+    """
 
     name: str
     line: int
     is_certain: bool
+    is_for_typing: bool = False
 
 
 class Names(NamedTuple):
@@ -25,7 +34,7 @@ class Names(NamedTuple):
     Attributes:
         unknown: The uses of names that it does not bind.
         defined: The names that it binds in any scope.
-        globals: The names that its functions can read from the top level.
+        globals: The names that it binds at its top level, for its functions to read.
     """
 
     unknown: list[Use]
@@ -46,22 +55,45 @@ def names_in(tree: ast.Module, path: str) -> Names:
             unknown.append(Use(message.message_args[0], message.lineno, is_certain))
     defined = {name for scope in checked.deadScopes for name in scope}
     top_level = checked.deadScopes[-1].items()
-    bound = {name for name, binding in top_level if not isinstance(binding, checker.Annotation)}
-    return Names(unknown, defined, bound)
+    unbound = (checker.Annotation, checker.Builtin)
+    bound = {name for name, binding in top_level if not isinstance(binding, unbound)}
+    return Names([*unknown, *_uses_of_typing_imports(tree, path)], defined, bound)
+
+
+def _uses_of_typing_imports(tree: ast.Module, path: str) -> list[Use]:
+    """Return the uses at run time of names that only `if TYPE_CHECKING` imports."""
+    from pyflakes import checker, messages
+
+    running, for_typing = without_typing_blocks(tree)
+    names = evaluated_names(running) if for_typing else ()
+    suspects = {(one.id, one.lineno, one.col_offset) for one in names if one.id in for_typing}
+    if not suspects:
+        return []
+    return [
+        Use(message.message_args[0], message.lineno, is_certain=True, is_for_typing=True)
+        for message in checker.Checker(running, filename=path).messages
+        if isinstance(message, messages.UndefinedName)
+        and (message.message_args[0], message.lineno, message.col) in suspects
+    ]
 
 
 def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -> bool:
     """Return True if the excerpts show that no name is newly undefined in the whole file.
 
-    A function that no edit changed can only break when a global that it mentions is gone.
+    A function that no edit changed can only break if a name that it mentions changes its meaning:
+    a global is gone, or is left to the type checker, or hides a builtin.
     """
-    after = names_in(excerpts.new.tree, path)
+    old, new = excerpts.old.tree, excerpts.new.tree
+    after = names_in(new, path)
     if any(use.name not in allowed for use in after.unknown):
         return False
-    lost = _globals_of(b"\n".join(excerpts.old.lines), path) - after.globals
-    if "annotations" in lost or _star_imports(excerpts.old.tree) - _star_imports(excerpts.new.tree):
+    old_globals = _globals_of(b"\n".join(excerpts.old.lines), path)
+    changed = old_globals - after.globals
+    changed |= (after.globals - old_globals) & BUILTINS
+    changed |= without_typing_blocks(new)[1] - without_typing_blocks(old)[1]
+    if "annotations" in changed or _star_imports(old) - _star_imports(new):
         return False
-    return all(name.isascii() and name.encode() not in excerpts.left_out for name in lost)
+    return all(name.isascii() and name.encode() not in excerpts.left_out for name in changed)
 
 
 def _globals_of(source: bytes, path: str) -> set[str]:

@@ -9,6 +9,7 @@ from itertools import combinations
 from typing import NamedTuple
 
 from wheelmend.planner.bindings import (
+    BUILTINS,
     BindingKind,
     Clash,
     NameBinding,
@@ -27,6 +28,7 @@ def new_clashes(old: SourceFile, new: SourceFile) -> list[Clash]:
     old_lines = {number for number, line in enumerate(new.lines, 1) if line.strip() in old_code}
 
     clashes = list(new_duplicates(old_scopes, new_scopes))
+    clashes += _hidden_builtins(old_scopes[0], new_scopes[0], new, old_lines)
     # A scope may have been renamed, so the clashes that were there are counted by name alone.
     more_pairs = _count_pairs(new_scopes) - _count_pairs(old_scopes)
     by_path = defaultdict(list)
@@ -42,6 +44,24 @@ def new_clashes(old: SourceFile, new: SourceFile) -> list[Clash]:
             clashes += change.lost_globals(name)
     first_of_each = {clash.name: clash for clash in reversed(clashes)}
     return sorted(first_of_each.values(), key=lambda clash: clash.lines)
+
+
+def _hidden_builtins(
+    old: Namespace, new: Namespace, source: SourceFile, old_lines: set[int]
+) -> Iterator[Clash]:
+    """Yield a clash for each new global that old code now reads in place of a builtin."""
+    for name in sorted(BUILTINS.intersection(new.bindings).difference(old.bindings)):
+        binding = new.bindings[name][0]
+        if binding.branches:
+            continue  # as for an older Python that lacks the builtin
+        for scope in namespaces_in(source, skipped=()):
+            lines = old_lines.intersection(scope.reads.get(name, ()))
+            own = scope.bindings.get(name) or scope.outer_bindings(name)
+            if scope.parent is None:
+                lines = {line for line in lines if line > binding.end}
+            if lines and binding in own:
+                what = f"shadows the builtin `{name}`, which the module uses"
+                yield Clash(name, what, (binding.line, min(lines)))
 
 
 class _Change(NamedTuple):
@@ -69,8 +89,11 @@ class _Change(NamedTuple):
         if not self.new.is_function or name in self.old.bindings or name not in self.old.reads:
             return
         local, outer = self.new.bindings[name][0], self.new.outer_bindings(name)
-        is_read_by_old_code = self.old_lines.intersection(self.new.reads.get(name, ()))
-        if not is_read_by_old_code or not any(map(_is_seen_below, outer)):
+        old_reads = self.old_lines.intersection(self.new.reads.get(name, ()))
+        if old_reads and not outer and name in BUILTINS:
+            what = f"shadows the builtin `{name}`, which `{self.new.path[-1]}` uses"
+            yield Clash(name, what, (local.line, min(old_reads)))
+        if not old_reads or not any(map(_is_seen_below, outer)):
             return
         is_read_first = min(self.new.reads[name]) < local.line
         if any(local.meaning == one.meaning for one in outer) and not is_read_first:

@@ -186,13 +186,17 @@ def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError
 def _undefined_name_error(
     path: str, lines: Sequence[bytes], name: str, uses: list[Use]
 ) -> UndefinedNameError:
-    numbers = [use.line for use in uses if use.name == name][:_MOST_USES_SHOWN]
+    shown = [use for use in uses if use.name == name][:_MOST_USES_SHOWN]
+    numbers = [use.line for use in shown]
+    remedy = "Import or define it, or mend its uses."
+    if shown[0].is_for_typing:
+        remedy = "It is imported only under `if TYPE_CHECKING`, so import it where it is used."
     error = UndefinedNameError(
         f"the edit leaves `{name}` undefined",
         path=path,
         line=numbers[0],
         details="\n".join(numbered(lines, number - 1, 1) for number in numbers),
-        hint="Import or define it, or mend its uses. If that is as it should be, "
+        hint=f"{remedy} If that is as it should be, "
         f'set `allow_undefined = ["{name}"]` in the patch.',
     )
     error.name = name

@@ -4,7 +4,7 @@ import ast
 from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 
-from wheelmend.formats.syntax import blocks_of, last_name
+from wheelmend.formats.syntax import blocks_of
 
 FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
 Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
@@ -25,10 +25,6 @@ def spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
     """Return whether one of these ascending lines lies in the statement."""
     position = bisect_left(lines, statement.lineno)
     return position < len(lines) and lines[position] <= (statement.end_lineno or 0)
-
-
-def is_type_checking(test: ast.expr) -> bool:
-    return isinstance(test, ast.Name | ast.Attribute) and last_name(test) == "TYPE_CHECKING"
 
 
 def string_of(node: ast.AST | None) -> str | None:

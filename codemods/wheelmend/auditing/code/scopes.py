@@ -9,11 +9,10 @@ from typing import TYPE_CHECKING
 from wheelmend.auditing.code.nodes import (
     Comprehension,
     FunctionNode,
-    is_type_checking,
     spans_any,
     statements_on,
 )
-from wheelmend.formats.syntax import blocks_of, last_name
+from wheelmend.formats.syntax import blocks_of, is_type_checking, last_name
 
 if TYPE_CHECKING:
     from wheelmend.auditing.code.package import Module
