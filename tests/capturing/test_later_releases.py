@@ -36,6 +36,25 @@ def test_code_does_not_cross_the_edge_of_a_branch_that_upstream_added(new, later
     assert (result.changes, str(result.patches[0].outcome)) == ({}, "failed")
 
 
+@pytest.mark.parametrize(
+    ("old", "new", "later"),
+    [
+        ("a(x)", "a(x)\nreturn x", "a(x)\nclose(x)"),
+        (
+            "if x:\n    a(x)\nb(x)",
+            "if x:\n    a(x)\n    return\nb(x)",
+            "if x:\n    a(x)\n    c(x)\nb(x)",
+        ),
+    ],
+)
+def test_an_appended_return_does_not_cut_off_what_upstream_appends(old, new, later):
+    old, new = function(old), function(new)
+    assert on_later(old, new, f"{old}y = 1\n").changes == as_files(f"{new}y = 1\n")
+    assert not on_later(old, new, new).changes
+    (problem,) = on_later(old, new, function(later)).patches[0].problems
+    assert "no longer ends its block" in problem.what
+
+
 STEPS = "".join(f"    step{number}(x)\n" for number in range(9))
 # The old code, the old text and the user's text in it, and upstream's later code.
 LOOKALIKES = {

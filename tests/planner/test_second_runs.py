@@ -41,7 +41,7 @@ def test_a_patch_that_hides_its_own_result_is_warned_of():
     assert not warnings_of("a()\n", insert, edit("insert", after="x(1)", code="x(2)"))
 
 
-def test_code_after_a_return_is_warned_of():
+def test_format_1_warns_of_code_after_a_return():
     source = "def f():\n    return 1\n"
     assert "never runs" in warnings_of(source, edit("insert", scope="f", at="end", code="z()"))
     assert not warnings_of(source, edit("insert", scope="f", at="start", code="z()"))
@@ -90,3 +90,9 @@ def test_a_twin_that_takes_a_deleted_statements_place_is_warned_of():
 def test_a_scope_that_deletes_itself_is_not_searched_again():
     delete = edit("delete", scope="f", match="def f(): $$$", follows="a()")
     assert not warnings_of("a()\ndef f(): ...\n", delete)
+
+
+def test_format_2_refuses_code_after_a_return():
+    insert = edit("insert", scope="f", at="end", code="print()")
+    settings = {"vendor.toml": 'format = 2\npackage = "acme"\n'}
+    assert "never runs" in refusal("def f():\n    return 1\n", insert, payloads=settings)

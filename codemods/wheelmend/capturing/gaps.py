@@ -6,16 +6,27 @@ from wheelmend.capturing import outlines
 from wheelmend.capturing.draft import Table
 from wheelmend.capturing.locating import Locator
 from wheelmend.patterns.scope import depth_in
-from wheelmend.patterns.statements import Span, preamble_length, statements_of
+from wheelmend.patterns.statements import (
+    Span,
+    Statement,
+    leaves_its_block,
+    preamble_length,
+    statements_of,
+)
 
 
-def placements(locator: Locator, gap: Span) -> Iterator[Table]:
-    """Yield each set of keys that names a gap between statements, the most robust first."""
+def placements(locator: Locator, gap: Span, last: Statement) -> Iterator[Table]:
+    """Yield each set of keys that names a gap between statements, the most robust first.
+
+    `last` is the last of the statements that go there.
+    """
     statements = statements_of(gap.block.node)
     depth = depth_in(locator.scope, gap.block)
     if not depth and gap.start == preamble_length(statements):
         yield {"at": "start"}
     for context, key, anchors in _by_neighbours(locator, gap, is_nested=depth > 0):
+        if key == "after" and gap.stop == len(statements) and leaves_its_block(last):
+            key, anchors = "between", [*anchors, ""]  # What upstream appends would never run.
         value = anchors if key == "between" else anchors[0]
         # Upstream may put a lone anchor into a new branch, which the code must not follow.
         yield {**context, key: value, "depth": depth}

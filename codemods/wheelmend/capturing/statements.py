@@ -131,7 +131,7 @@ class StatementChange:
 
     def _insertions(self, options: Table) -> Iterator[Table]:
         """Yield an `insert` edit for each way to name the place."""
-        for where in placements(self._locator, self.old):
+        for where in placements(self._locator, self.old, self._new[-1]):
             yield {**self._locator.start_edit("insert"), **where, **options}
 
     def _deletions(self, options: Table) -> Iterator[Table]:

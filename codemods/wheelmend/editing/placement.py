@@ -11,7 +11,7 @@ import libcst as cst
 from msgspec import Meta, structs
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in
-from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, one_of
+from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, in_key, one_of
 from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
@@ -23,8 +23,6 @@ from wheelmend.patterns.statements import Block, Span, preamble_length, statemen
 
 ABOVE = -1
 BELOW = +1
-
-_ANCHOR_KEYS = ("before", "after", "between")
 
 
 @dataclass(frozen=True, eq=False)
@@ -81,10 +79,11 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         Alternatives | None, Meta(description="Put the code directly below this statement.")
     ] = None
     between: Annotated[
-        tuple[Text, Text] | None,
+        tuple[Text, str] | None,
         Meta(
             description="Put the code between these two statements. One of them may be missing. "
-            "If both are there, they must be next to each other."
+            "If both are there, they must be next to each other. "
+            'If the second is `""`, the first must end its block.'
         ),
     ] = None
     at: Annotated[
@@ -110,15 +109,14 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
                 "`follows`, `precedes` and `first` describe an anchor, and `at` has none",
                 hint="Use `before` or `after`.",
             )
-        for key in _ANCHOR_KEYS:
-            patterns_in(self, key)
+        _ = self.anchors
 
     def check_statement_anchors(self) -> None:
         """Raise SpecError if an anchor could mean two places.
 
         "After `if x:`" could mean inside the `if` statement or below all of it.
         """
-        upper_anchors = patterns_in(self, "after") + patterns_in(self, "between")[:1]
+        upper_anchors = self.anchors[:1] if self.between else patterns_in(self, "after")
         for anchor in self.anchors:
             what = f"{quoted([anchor])} is not a whole statement"
             inside = 'To go inside it, name it in `within` and set `at = "start"`.'
@@ -131,7 +129,10 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
     @property
     def anchors(self) -> list[Pattern]:
         """The patterns in `before`, `after` or `between`."""
-        return [pattern for key in _ANCHOR_KEYS for pattern in patterns_in(self, key)]
+        if not self.between:
+            return patterns_in(self, "before") + patterns_in(self, "after")
+        with in_key("between"):
+            return [Pattern.parse(text) for text in self.between if text]
 
     @property
     def quoted_target(self) -> str:
@@ -145,10 +146,9 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         if self.between is None:
             return [loose]
         upper, lower = self.between
-        return [
-            structs.replace(loose, between=None, depth=None, after=upper),
-            structs.replace(loose, between=None, depth=None, before=lower),
-        ]
+        loose = structs.replace(loose, between=None, depth=None)
+        above_lower = [structs.replace(loose, before=lower)] if lower else []
+        return [structs.replace(loose, after=upper), *above_lower]
 
     def no_point_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return an error that says why no insertion point was found."""
@@ -161,11 +161,13 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         """Return every place that the keys describe. The caller checks `count`."""
         if self.at:
             return self._points_in_bodies(regions)
-        if self.between:
+        if self.between and self.between[1]:
             return self._points_between(workspace, regions)
-        side = BELOW if self.after else ABOVE
+        side = ABOVE if self.before else BELOW
         points = self._points_beside(workspace, regions, self.anchors, side)
         self._check_depth(points)
+        if self.between:
+            _check_at_end(workspace, points)
         return points
 
     def _points_between(
@@ -233,6 +235,17 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
             for hit in hits
             if _has_body(hit.match.place.node)
         ]
+
+
+def _check_at_end(workspace: Workspace, points: Sequence[InsertionPoint]) -> None:
+    """Raise if upstream has code below one of the points."""
+    for point in points:
+        block = point.gap.block
+        end = len(statements_of(block.node))
+        if not point.has_next_to_it(workspace, Span(block, end, end)):
+            what = f"{quoted([point.pattern])} no longer ends its block"
+            hint = "Decide whether the code goes above or below the new statements."
+            raise error_at(what, [point], hint, kind=ErrorKind.NO_MATCH)
 
 
 def _has_body(node: cst.CSTNode) -> bool:

@@ -23,10 +23,15 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_clauses
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.snippet import Form, parse_snippet
-from wheelmend.patterns.statements import Definition, Span, flattened, statements_of
+from wheelmend.patterns.statements import (
+    Definition,
+    Span,
+    flattened,
+    leaves_its_block,
+    statements_of,
+)
 from wheelmend.patterns.template import TemplateRenderer, check_template
 from wheelmend.patterns.tree import Place
 
@@ -95,12 +100,12 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         self.check_progress(todo, done, self.quoted_target)
         if not todo:
             return Effect.PRESENT
+        is_statement = self._result.snippet.form is Form.STATEMENTS
+        unreachable = list(filter(_is_unreachable, todo)) if is_statement else []
+        if unreachable:
+            what = f"{quoted([self.code])} never runs, because the statement above leaves the block"
+            workspace.doubt(error_at(what, unreachable, "Put it `before` that statement."))
         rewrite_each(workspace, todo, partial(self._insert, workspace))
-        if self._result.snippet.form is Form.STATEMENTS and any(map(_is_unreachable, todo)):
-            workspace.warnings.append(
-                f"{quoted([self.code])} comes after a statement that leaves the block, "
-                "so it never runs. Put it `before` that statement."
-            )
         return Effect.CHANGED
 
     @cached_property
@@ -315,8 +320,7 @@ def _is_unreachable(point: InsertionPoint) -> bool:
     gap = point.gap
     if gap.start == 0:
         return False
-    above = statements_of(gap.block.node)[gap.start - 1]
-    return isinstance(core_of(above), (cst.Return, cst.Raise, cst.Continue, cst.Break))
+    return leaves_its_block(statements_of(gap.block.node)[gap.start - 1])
 
 
 def _is_clause_anchor(anchor: Pattern) -> bool:

@@ -117,3 +117,8 @@ class Span:
     def within(self, root: cst.CSTNode) -> "Span":
         """Return the same span in a later version of the tree."""
         return Span(self.block.within(root), self.start, self.stop)
+
+
+def leaves_its_block(statement: Statement) -> bool:
+    """Return whether a statement is a `return`, `raise`, `continue` or `break`."""
+    return isinstance(core_of(statement), (cst.Return, cst.Raise, cst.Continue, cst.Break))
