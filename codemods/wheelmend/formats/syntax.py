@@ -4,6 +4,9 @@ import ast
 import warnings
 from functools import lru_cache
 
+FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
 
 def parse_with_ast(source: bytes | str) -> ast.Module:
     """Parse with CPython's parser. Raise SyntaxError for every kind of failure."""

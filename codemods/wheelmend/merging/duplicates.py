@@ -1,12 +1,12 @@
 """Keeps one copy of what both sides added at different places."""
 
-import ast
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
 from functools import partial
 from itertools import pairwise
 from typing import NamedTuple
 
+from wheelmend.formats.syntax import FunctionNode
 from wheelmend.merging.entries import Entry, Import, Role, module_of
 from wheelmend.merging.imports import imported_names
 from wheelmend.merging.markers import has_conflict
@@ -170,7 +170,7 @@ def _labels(members: list[_Member]) -> list[Hashable]:
 def _runs_with(entry: Entry, member: _Member) -> bool:
     """Return whether a statement may read a member's name as soon as its block runs."""
     names = set(member.name) if isinstance(member.name, tuple) else {member.name}
-    if isinstance(entry.node, ast.FunctionDef | ast.AsyncFunctionDef):
+    if isinstance(entry.node, FunctionNode):
         header = entry.source.code[entry.start : entry.children[-1].header_end]
         return any(isinstance(name, str) and name in header for name in names)
     return not names.isdisjoint(entry.words)

@@ -5,10 +5,11 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
+from wheelmend.formats.syntax import FunctionNode
 from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import LAYOUT_FIELDS, OUTSIDE_HEADER, code_key
 from wheelmend.merging.source import BLANKED, SourceText, is_docstring
-from wheelmend.planner.bindings import Definition, Function
+from wheelmend.planner.bindings import Definition
 
 _SPACE = f" \t\r\n\\{BLANKED}"
 _NAME_OF_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
@@ -188,7 +189,7 @@ def _signature(part: Part, node: Definition, start: int) -> Iterator[tuple[str, 
     yield "parameters", _list(source, start, end, _parameters(source, node, start, end))
 
 
-def _parameters(source: SourceText, function: Function, start: int, end: int) -> list[Part]:
+def _parameters(source: SourceText, function: FunctionNode, start: int, end: int) -> list[Part]:
     arguments, code = function.args, source.code
     positional = [*arguments.posonlyargs, *arguments.args]
     defaults = dict(zip(reversed(positional), reversed(arguments.defaults), strict=False))
@@ -222,7 +223,7 @@ def _parameters(source: SourceText, function: Function, start: int, end: int) ->
     return items
 
 
-def _is_passed_by_position(source: SourceText, function: Function, index: int) -> bool:
+def _is_passed_by_position(source: SourceText, function: FunctionNode, index: int) -> bool:
     """Return whether a call in this file may pass a function's parameter by its position."""
     if function.args.args and function.args.args[0].arg in ("self", "cls"):
         index -= 1

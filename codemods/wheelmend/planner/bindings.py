@@ -9,12 +9,16 @@ from enum import Enum, auto
 from itertools import chain
 from typing import NamedTuple
 
-from wheelmend.formats.syntax import blocks_of, is_type_checking, last_name
+from wheelmend.formats.syntax import (
+    Comprehension,
+    FunctionNode,
+    blocks_of,
+    is_type_checking,
+    last_name,
+)
 
 BUILTINS = frozenset(name for name in dir(builtins) if not name.startswith("_"))
-Function = ast.FunctionDef | ast.AsyncFunctionDef
-Definition = Function | ast.ClassDef
-_Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+Definition = FunctionNode | ast.ClassDef
 _Branching = ast.If | ast.Try | ast.Match | ast.For | ast.AsyncFor | ast.While
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # Decorators that let one name have several definitions.
@@ -132,7 +136,7 @@ class SourceFile(NamedTuple):
             node = todo.pop()
             if isinstance(node, Definition):
                 found.add(self.code_of(node))
-            if not isinstance(node, Function):
+            if not isinstance(node, FunctionNode):
                 todo.extend(chain.from_iterable(blocks_of(node)))
         return found
 
@@ -180,7 +184,7 @@ class _Collector(ast.NodeVisitor):
                 self._define(node)
             case _ if isinstance(node, _Branching):
                 self._visit_branches(node)
-            case _ if isinstance(node, ast.Lambda | _Comprehension):
+            case _ if isinstance(node, ast.Lambda | Comprehension):
                 self._visit_with_own_names(node)
             case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
                 self._bind(name, BindingKind.VARIABLE, node)
@@ -229,11 +233,11 @@ class _Collector(ast.NodeVisitor):
         outer = self._scope
         if code in self._skipped and not outer.is_function:
             return
-        inner = Namespace((*outer.path, node.name), outer, isinstance(node, Function))
+        inner = Namespace((*outer.path, node.name), outer, isinstance(node, FunctionNode))
         self.namespaces.append(inner)
         saved = self._owner, self._branches, self._ignored
         self._scope, self._owner, self._branches, self._ignored = inner, node, (), frozenset()
-        if isinstance(node, Function):
+        if isinstance(node, FunctionNode):
             for parameter in _parameters_of(node.args):
                 self._bind(parameter.arg, BindingKind.PARAMETER, parameter)
         self._visit_all(node.body)
@@ -265,7 +269,7 @@ class _Collector(ast.NodeVisitor):
         if isinstance(node, ast.Try):
             self._visit_all(node.finalbody)
 
-    def _visit_with_own_names(self, node: ast.Lambda | _Comprehension) -> None:
+    def _visit_with_own_names(self, node: ast.Lambda | Comprehension) -> None:
         if isinstance(node, ast.Lambda):
             own = {parameter.arg for parameter in _parameters_of(node.args)}
         else:

@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import FunctionNode, parse_with_ast
 from wheelmend.formats.text import encoding_of
-from wheelmend.planner.bindings import Definition, Function, SourceFile
+from wheelmend.planner.bindings import Definition, SourceFile
 
 _FEWEST_LINES = 3  # leaving out a shorter body saves nothing
 _STUB = "the body at line "
@@ -78,17 +78,17 @@ def excerpts_of(old: bytes, old_tree: ast.Module, new: bytes) -> Excerpts | None
 
 def _functions_in(
     block: Sequence[ast.stmt], owners: tuple[str, ...] = ()
-) -> Iterator[tuple[tuple[str, ...], Function]]:
+) -> Iterator[tuple[tuple[str, ...], FunctionNode]]:
     """Yield the plain functions and methods, with the type parameters of the classes around."""
     for node in block:
-        if isinstance(node, Function):
+        if isinstance(node, FunctionNode):
             yield owners, node
         elif isinstance(node, ast.ClassDef):
             parameters = ", ".join(map(ast.unparse, getattr(node, "type_params", ())))
             yield from _functions_in(node.body, (*owners, parameters))
 
 
-def _body_of(function: Function, lines: Sequence[bytes]) -> _Body | None:
+def _body_of(function: FunctionNode, lines: Sequence[bytes]) -> _Body | None:
     """Return a function's body if it has whole lines to itself, and can be left out."""
     first = function.body[0]
     rows = slice(first.lineno - 1, function.end_lineno)

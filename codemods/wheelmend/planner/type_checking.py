@@ -3,8 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from wheelmend.formats.syntax import is_type_checking
-from wheelmend.planner.bindings import Function
+from wheelmend.formats.syntax import FunctionNode, is_type_checking
 
 _LAZY_NODES = ("TypeAlias", "TypeVar", "ParamSpec", "TypeVarTuple")  # since Python 3.12
 
@@ -32,8 +31,8 @@ def evaluated_names(tree: ast.Module) -> Iterator[ast.Name]:
         node, in_function = todo.pop()
         if isinstance(node, ast.Name):
             yield node
-        if isinstance(node, Function | ast.ClassDef):
-            in_function = isinstance(node, Function)
+        if isinstance(node, FunctionNode | ast.ClassDef):
+            in_function = isinstance(node, FunctionNode)
         skipped = None
         if is_postponed or (in_function and isinstance(node, ast.AnnAssign)):
             skipped = getattr(node, "annotation", None) or getattr(node, "returns", None)

@@ -3,9 +3,10 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 
-from wheelmend.auditing.code.nodes import FunctionNode, spans_any, statements_on
+from wheelmend.auditing.code.nodes import spans_any, statements_on
 from wheelmend.auditing.code.scopes import Binding, Scope, qualified_name
 from wheelmend.auditing.code.values import Class, Value
+from wheelmend.formats.syntax import FunctionNode
 
 Base = Scope | str
 """A class, or the dotted name of one that the audit cannot read."""

@@ -4,12 +4,11 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
-from wheelmend.auditing.code.nodes import FunctionNode
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.code.values import Function
-from wheelmend.formats.syntax import blocks_of
+from wheelmend.formats.syntax import FunctionNode, blocks_of
 
 _KEEP_THE_SIGNATURE = frozenset(
     {"staticmethod", "classmethod", "abc.abstractmethod", "functools.total_ordering"}

@@ -8,12 +8,11 @@ from functools import cached_property
 
 from wheelmend.auditing.code.conditions import Conditions
 from wheelmend.auditing.code.lazy import is_lazy
-from wheelmend.auditing.code.nodes import FunctionNode
 from wheelmend.auditing.code.package import parents_of
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.sites import Site
-from wheelmend.formats.syntax import blocks_of, last_name
+from wheelmend.formats.syntax import FunctionNode, blocks_of, last_name
 
 _CATCH_ALL = frozenset({"Exception", "BaseException"})
 _FALLBACK_ERRORS = frozenset(

@@ -6,9 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from wheelmend.formats.syntax import blocks_of
 
-FunctionNode = ast.FunctionDef | ast.AsyncFunctionDef
-Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
-
 
 def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
     """Yield the statements, at any depth, that span one of these ascending lines."""

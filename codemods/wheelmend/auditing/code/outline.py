@@ -8,7 +8,7 @@ import re
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import FunctionNode, parse_with_ast
 
 _FUNCTION = re.compile(
     rb"\n(?P<indent>(?: {4})?)(?:async )?def (?P<name>\w+)"
@@ -45,7 +45,7 @@ class Outline:
             return cls(parse_with_ast(b"".join([*pieces, source[position:]])), bodies)
         return cls(parse_with_ast(source))
 
-    def complete(self, function: ast.FunctionDef | ast.AsyncFunctionDef) -> None:
+    def complete(self, function: FunctionNode) -> None:
         """Give a function its real body, if that was left out."""
         body = self.bodies.pop(function.end_lineno or 0, None)
         if body is not None:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
-from wheelmend.auditing.code.nodes import (
+from wheelmend.auditing.code.nodes import spans_any, statements_on
+from wheelmend.formats.syntax import (
     Comprehension,
     FunctionNode,
-    spans_any,
-    statements_on,
+    blocks_of,
+    is_type_checking,
+    last_name,
 )
-from wheelmend.formats.syntax import blocks_of, is_type_checking, last_name
 
 if TYPE_CHECKING:
     from wheelmend.auditing.code.package import Module

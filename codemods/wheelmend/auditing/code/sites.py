@@ -6,9 +6,10 @@ from dataclasses import dataclass, field
 from itertools import pairwise
 from typing import Generic, TypeVar
 
-from wheelmend.auditing.code.nodes import Comprehension, FunctionNode, spans_any, string_of
+from wheelmend.auditing.code.nodes import spans_any, string_of
 from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.scopes import Scope, qualified_name
+from wheelmend.formats.syntax import Comprehension, FunctionNode
 
 Node = TypeVar("Node", bound=ast.AST, covariant=True)
 _NO_CHILDREN = ("ctx", "op", "ops")
