@@ -21,6 +21,13 @@ code = 'type(module).__name__.endswith("3DWithLoRA")'
 """
 # OpenSSL then hashes as it does on an x86 processor that has no SHA instructions.
 WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
+HASH_FILE = """
+import hashlib, sys
+digest = hashlib.sha256()
+with open(sys.argv[1], "rb") as file:
+    while chunk := file.read(2**20):
+        digest.update(chunk)
+"""
 
 
 def download(package: str, version: str) -> Path:
@@ -49,7 +56,10 @@ def repacking(wheel: Path, diff: Path | None = None) -> Contender:
 
 
 def one_edit(work: Path, rounds: int) -> list[str]:
-    """Compare one edit in vLLM's wheel with editwheel, with and without SHA instructions."""
+    """Compare one edit in vLLM's wheel with editwheel, with and without SHA instructions.
+
+    Loading LibCST and hashing the wheel are timed too, since no build can take less than either.
+    """
     wheel = download("vllm", "0.25.1")
     build = building(specs_with(VLLM_EDIT, work, wheel), wheel)
     editwheel = Contender(
@@ -60,12 +70,16 @@ def one_edit(work: Path, rounds: int) -> list[str]:
         "`editwheel edit --version`": editwheel,
         "`wheelmend build`": build,
         "`cp`": Contender([["cp", wheel, "."]]),
+        "`import libcst`": Contender([[sys.executable, "-c", "import libcst"]]),
     }
     costs = compare(contenders, work, rounds)
     costs["`wheel unpack`, `wheel pack`"] = run(repacking(wheel), work / "out")
     contenders = {
         "`editwheel`, no SHA instructions": replace(editwheel, environment=WITHOUT_SHA),
         "`wheelmend build`, no SHA instructions": replace(build, environment=WITHOUT_SHA),
+        "SHA-256 of the wheel, no SHA instructions": Contender(
+            [[sys.executable, "-c", HASH_FILE, wheel]], environment=WITHOUT_SHA
+        ),
     }
     masked = compare(contenders, work, rounds)
     print_table(costs, masked)
