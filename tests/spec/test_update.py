@@ -51,13 +51,13 @@ def test_a_removed_edit_takes_its_comment_along(number, left):
     assert editor.to_bytes().decode() == HEADER + left
 
 
-def test_a_replaced_edit_leaves_its_comment():
+def test_a_replaced_edit_leaves_its_comments():
     editor = PatchEditor(PATCH.rstrip().encode())
     editor.replace_edit(1, NEW)
     editor.remove_key("file", edit=2)
     editor.add_edits(NEW)
     second = SECOND.partition("file")[0]
-    assert editor.to_bytes().decode() == f"{HEADER}\n# The first.\n{NEW}{second}\n{NEW}"
+    assert editor.to_bytes().decode() == f"{HEADER}\n# The first.\n# here\n{NEW}{second}\n{NEW}"
 
 
 def test_an_inline_list_of_edits_becomes_tables_only_if_something_changes():
@@ -68,3 +68,9 @@ def test_an_inline_list_of_edits_becomes_tables_only_if_something_changes():
     assert read_toml(editor.to_bytes()) == read_toml(data) | {
         "edit": [{"op": "delete", "versions": "<2"}]
     }
+
+
+def test_an_inline_list_of_edits_keeps_its_comments():
+    editor = PatchEditor(f'{HEADER}edit = [\n  {{ op = "#" }},  # why\n]  # all\n'.encode())
+    editor.set_key("versions", '"<2"', edit=1)
+    assert editor.to_bytes().decode().startswith(f"{HEADER}# why\n# all\n\n[[edit]]")

@@ -50,6 +50,11 @@ def value_spans(text: str) -> dict[KeyPath, TextRange]:
     return scanner.spans
 
 
+def comments_in(text: str) -> list[str]:
+    """Return the comments in a piece of TOML. A `#` inside a string starts none."""
+    return [token for token in _TOKEN.findall(text) if token.startswith("#")]
+
+
 def _tokens(text: str) -> deque[_Token]:
     """Split TOML into tokens, without comments. A string is one token, whatever it holds."""
     tokens: deque[_Token] = deque()

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import tomlkit
 
 from wheelmend.formats.text import saved_encoding
-from wheelmend.spec.lines import KeyPath, TextRange, key_lines, value_spans
+from wheelmend.spec.lines import KeyPath, TextRange, comments_in, key_lines, value_spans
 from wheelmend.spec.toml import read_toml
 
 
@@ -52,9 +52,10 @@ class PatchEditor:
         self._splices.append((TextRange(end, end), f"\n{tables}"))
 
     def replace_edit(self, number: int, tables: str) -> None:
-        """Put `[[edit]]` tables in the place of an edit. The comments above it stay."""
+        """Put `[[edit]]` tables in the place of an edit. Its comments stay, above them."""
         table = _table_of(number)
-        self._splices.append((TextRange(self._start_of(table), self._end_of(table)), tables))
+        start, end = self._start_of(table), self._end_of(table)
+        self._splices.append((TextRange(start, end), _comments_of(self._text[start:end]) + tables))
 
     def remove_edit(self, number: int) -> None:
         """Remove an edit, with the comments directly above it and the blank lines above those."""
@@ -115,9 +116,14 @@ def _with_edit_tables(text: str) -> str:
     if inline is None:
         return text
     above = text[: text.rfind("\n", 0, inline.start) + 1]
-    below = text[text.index("\n", inline.end) + 1 :]
+    end = text.index("\n", inline.end) + 1
     tables = tomlkit.dumps({"edit": read_toml(text.encode())["edit"]})
-    return f"{above}{below}\n{tables}"
+    return f"{above}{_comments_of(text[inline.start : end])}{text[end:]}\n{tables}"
+
+
+def _comments_of(text: str) -> str:
+    """Return the comments in a piece of TOML, each on a line of its own."""
+    return "".join(f"{comment}\n" for comment in comments_in(text))
 
 
 def _common_newline(text: str) -> str:
