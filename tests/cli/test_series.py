@@ -167,3 +167,10 @@ def test_a_url_becomes_the_link_to_upstream(acme):
     url = acme.server.file_url("7.patch")
     succeed(acme, *IMPORT, url.replace("://", "://me:secret@"))
     assert spec("raise_the_limit")["upstream"] == url
+
+
+def test_a_cover_letter_among_the_files_is_passed_over(acme):
+    Path("0000-cover-letter.patch").write_text(mail("Our fixes", " acme/core.py | 2 +-\n"))
+    Path("0001-limit.patch").write_text(mail("Raise the limit", diff(CORE, SECOND)))
+    succeed(acme, *IMPORT, "0000-cover-letter.patch", "0001-limit.patch")
+    assert built(acme) == SECOND

@@ -16,6 +16,7 @@ from wheelmend.sources.urls import as_url, file_name, fingerprint, redact
 _SUFFIXES = re.compile(r"(?i)(\.(patch|diff|mbox|eml|txt))+$")
 _PAGE_OF_A_DIFF = re.compile(r"(.+/(?:pulls?|commit|merge_requests)/\w+)\.(?:patch|diff)")
 _DESCRIPTION = re.compile(r"^Description: *(\S.*)", re.MULTILINE)  # Debian's patch header
+_COVER_LETTER = "0000-cover-letter"  # as `git format-patch` names it
 _LONGEST_ID = 50
 
 
@@ -102,6 +103,8 @@ def _split(label: str, name: str, data: bytes) -> Iterator[Diff]:
         mails = split_mailbox(data)
     stem = _SUFFIXES.sub("", name)
     commits = {number: mail for number, mail in enumerate(mails) if mail.has_diff}
+    if not commits and stem.endswith(_COVER_LETTER):
+        return
     if len(commits) > 1:
         for number, commit in commits.items():
             patch_id = _as_id(commit.subject) or _as_id(f"patch {stem} {number + 1}")
