@@ -3,6 +3,7 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
+from itertools import chain, count
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Table
@@ -16,6 +17,7 @@ from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.steps import PatchStep
 from wheelmend.spec.order import with_dependencies
 from wheelmend.spec.patch import Patch
+from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.toml import spec_text
 from wheelmend.spec.update import PatchEditor
 from wheelmend.workflows.capture.adding import capture_changes
@@ -51,9 +53,7 @@ def amend_patch(
         editor.set_key(key, toml_value(value))
     if rest.files:
         about = {"summary": patch.about.summary, "versions": patch.about.versions}
-        captured = capture_changes(
-            _payload_folder(patch, dropped, base), about, kept, rest, base.job
-        )
+        captured = capture_changes(_payload_folder(patch, base), about, kept, rest, base.job)
         _write_edits(captured, editor, patch, step, dropped, rest.files)
     elif len(dropped) == len(step.edits):
         hint = f"Delete {patch.file.path}, or narrow its `versions`."
@@ -139,14 +139,15 @@ def _without_edits(
     return files.copy(), dropped
 
 
-def _payload_folder(patch: Patch, dropped: Collection[int], base: AppliedPatches) -> str:
-    """Return a folder for new payloads in which no edit for another release has a file."""
+def _payload_folder(patch: Patch, base: AppliedPatches) -> str:
+    """Return a folder for new payloads in which no other patch or release has a file."""
     tried = {edit.number for edit in base.steps[patch.id].edits}
-    for number, edit in enumerate(patch.edits, 1):
-        source = getattr(edit, "source", None) or ""
-        if number not in {*tried, *dropped} and source.startswith(f"files/{patch.id}/"):
-            return f"{patch.id}-{base.job.wheel.version.public}"
-    return patch.id
+    edits = [edit for number, edit in enumerate(patch.edits, 1) if number not in tried]
+    edits += [edit for one in base.job.vendor.patches if one.id != patch.id for edit in one.edits]
+    used = [path for edit in edits for path in payloads_of(edit, base.job.vendor.files)]
+    versioned = f"{patch.id}-{base.job.wheel.version.public}"
+    names = chain([patch.id, versioned], (f"{versioned}-{number}" for number in count(2)))
+    return next(name for name in names if not any(one.startswith(f"files/{name}/") for one in used))
 
 
 def _write_edits(
@@ -159,11 +160,13 @@ def _write_edits(
 ) -> None:
     """Put the new edits where the dropped ones were, but below the kept ones of their files."""
     related = [edit.number for edit in step.edits if any(path in paths for path in edit.paths)]
-    ranges = {patch.edits[number - 1].versions for number in dropped or related}
     replaced = [patch.about.edit[number - 1] for number in dropped]
-    tables = [_with_other_names(table, replaced) for table in captured.edits]
-    if len(ranges) == 1 and (versions := ranges.pop()):
-        tables = [{"op": table["op"], "versions": versions, **table} for table in tables]
+    neighbours = [patch.about.edit[number - 1] for number in related]
+    tables = []
+    for table in captured.edits:
+        versions = _range_for(table, replaced, neighbours)
+        keys = {"op": table["op"], "versions": versions} if versions else {}
+        tables.append({**keys, **_with_other_names(table, replaced)})
     last = max([*related, *dropped], default=None)
     for number in dropped:
         if number != last:
@@ -172,6 +175,27 @@ def _write_edits(
         editor.replace_edit(last, edits_text(tables))
     else:
         editor.add_edits(edits_text(tables), after=last)
+
+
+def _range_for(table: Table, replaced: Sequence[Table], neighbours: Sequence[Table]) -> str:
+    """Return the `versions` of a new edit: those of the edits that it stands for."""
+    same_place = [old for old in replaced if _share_a_place(table, old)]
+    ranges = {old.get("versions", "") for old in same_place or replaced or neighbours}
+    if len(ranges) > 1 and replaced:
+        raise InputError(
+            "your change joins edits that have different `versions`",
+            path=table.get("file"),
+            hint="Change those edits in the patch file, or capture the change as a new patch.",
+        )
+    return str(ranges.pop()) if len(ranges) == 1 else ""
+
+
+def _share_a_place(new: Table, old: Table) -> bool:
+    """Return whether two edits name one file, and scopes of which one holds the other."""
+    scope = f"{new['scope']}." if "scope" in new else ""
+    others = [f"{name}." for name in alternatives(old.get("scope"))] or [""]
+    is_nested = any(scope.startswith(other) or other.startswith(scope) for other in others)
+    return is_nested and new.get("file") in alternatives(old.get("file"))
 
 
 def _with_other_names(table: Table, replaced: Sequence[Table]) -> Table:

@@ -7,6 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelmend.errors import InputError
+from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.load import require_own_folder
 from wheelmend.workflows.vendors.new import VendorFolder
@@ -53,11 +54,28 @@ class Destination:
     ) -> None:
         """Write the patch's files. A folder that is created for it gets this `default_version`."""
         self.check_writable()
+        users = self._other_users()
+        for name in sorted(users.keys() & files.keys()):
+            if files[name] != self.home.vendor.files[name]:
+                raise InputError(
+                    f"{users[name]} uses this file too, and it would change",
+                    where=str(self.home.folder / name),
+                    hint=f"Give {users[name]} a copy of its own, or choose another PATCH_ID.",
+                )
         text = files[self.path.name]
-        stale = [name for name in self._old_payloads() - files.keys() if name.encode() not in text]
+        unwritten = self._old_payloads() - files.keys() - users.keys()
+        stale = [name for name in unwritten if name.encode() not in text]
         self.home.write(files, executables=executables, default_version=default_version)
         for name in stale:
             (self.home.folder / name).unlink(missing_ok=True)
+
+    def _other_users(self) -> dict[str, str]:
+        """Return the files that other patches read, each with the id of one of them."""
+        users = {}
+        for patch in self.others.patches:
+            for edit in patch.edits:
+                users.update(dict.fromkeys(payloads_of(edit, self.home.vendor.files), patch.id))
+        return users
 
     def _old_payloads(self) -> set[str]:
         """Return the files that an earlier capture wrote for the patch being overwritten."""

@@ -32,6 +32,7 @@ from wheelmend.workflows.capture.differences import drift_of
 from wheelmend.workflows.capture.notices import (
     report_whitespace,
     warn_of_dropped_header,
+    warn_of_lost_imports,
     warn_of_needless_allowances,
 )
 from wheelmend.workflows.capture.remainder import changes_between, patches_in, require_as_unpacked
@@ -121,8 +122,9 @@ class CaptureJob:
             vendor = destination.home.vendor.with_files(files, executables=patch.executables)
             # A new patch has already been applied together with all those in `base`.
             if self.amend:
-                step = require_together(vendor, patch_id, before).steps[patch_id]
-                warn_of_needless_allowances(vendor.patch(patch_id), step, self.reporter)
+                steps = require_together(vendor, patch_id, before).steps
+                warn_of_needless_allowances(vendor.patch(patch_id), steps[patch_id], self.reporter)
+                warn_of_lost_imports(base.steps[patch_id], steps, self.reporter)
             elif len(vendor.unvalidated_patches) > len(base.vendor.patches) + 1:
                 require_together(vendor, patch_id, before)
             old = destination.home.vendor.files.get(destination.path.name)

@@ -13,6 +13,7 @@ from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.toml import read_toml
+from wheelmend.workflows.capture.uses import imports_lost
 from wheelmend.workflows.vendors.load import load_vendors, specs_above
 from wheelmend.workflows.vendors.new import VendorFolder
 
@@ -66,6 +67,18 @@ def warn_of_needless_allowances(patch: Patch, step: PatchStep, reporter: Reporte
             reporter.warn(
                 f"{patch.file.path} no longer needs `{name}` in `{key}` for this release. "
                 "Remove it, so that the name is checked again."
+            )
+
+
+def warn_of_lost_imports(
+    old: PatchStep, steps: Mapping[str, PatchStep], reporter: Reporter
+) -> None:
+    """Warn of each name that an amended patch no longer adds, and that another patch imports."""
+    amended = old.result.id
+    for patch_id, step in steps.items():
+        for name in sorted(imports_lost(step, old, steps[amended])):
+            reporter.warn(
+                f"{patch_id} imports `{name}`, which {amended} no longer adds. Amend it too."
             )
 
 

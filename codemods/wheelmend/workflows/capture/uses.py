@@ -31,6 +31,12 @@ def patches_used_by(
     return found
 
 
+def imports_lost(user: PatchStep, old: PatchStep, new: PatchStep) -> set[str]:
+    """Return what one patch imports, as `module.name`, and another defined until it was amended."""
+    lost = _new_names(old, _defined_in) - _new_names(new, _defined_in)
+    return {name for name in lost & _new_names(user, _used_in) if "." in name}
+
+
 def _new_names(step: PatchStep, names: _Names) -> set[str]:
     """Return the names that a file has after a patch and did not have before."""
     found: set[str] = set()
