@@ -63,7 +63,8 @@ class FileMerge:
             self.content = ours
         elif any(b"\0" in version for version in (base, ours, theirs) if version):
             self.content = ours if ours is not None else theirs
-            reason = "the patch and upstream changed this binary file in different ways"
+            side = "upstream's" if ours is None else "the patch's"
+            reason = f"the patch and upstream both changed this binary file; it holds {side} bytes"
             self.conflicts = [Conflict(self.path, 1, reason)]
         elif theirs is None:
             self._dispute_whole("upstream deleted this file, and the patch changes it")

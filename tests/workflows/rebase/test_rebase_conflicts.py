@@ -1,6 +1,7 @@
 """Stopping at a conflict, resolving it in the work folder, and being killed on the way."""
 
 import shutil
+from hashlib import sha256
 from itertools import count
 
 import pytest
@@ -197,3 +198,33 @@ def test_a_folder_that_was_partly_aborted_is_never_captured(stopped):
     assert stopped.resume(status=2)["error"]["what"] == "this rebase was aborted"
     stopped.json("rebase", "acme", "--abort")
     assert not stopped.work.exists()
+
+
+def test_a_requirement_that_both_added_is_a_conflict_wherever_its_line_is(project):
+    project.release("1.0", requires=["a", "b", "c"])
+    project.release("2.0", requires=["six>=3", "a", "b", "c"])
+    project.patch(edit("add_requirement", requirement="six<2"))
+    (conflict,) = project.rebase(status=1)["conflicts"]
+    metadata = project.work / conflict["file"]
+    assert "six<2" in metadata.read_text().splitlines()[conflict["line"] - 1]
+    metadata.write_text(metadata.read_text().replace("Requires-Dist: six>=3\n", ""))
+    project.resume()
+    assert project.files("2.0")[conflict["file"]].count(b"six") == 1
+
+
+def test_a_conflict_without_markers_that_is_left_as_it_is_draws_a_warning(project):
+    project.release("1.0", CORE, {"acme/a.bin": "\0old"})
+    project.release("2.0", CORE, {"acme/a.bin": "\0theirs"})
+    project.write("files/a.bin", "\0ours")
+    project.patch(
+        edit(
+            "put_file",
+            file="acme/a.bin",
+            source="files/a.bin",
+            replaces=sha256(b"\0old").hexdigest(),
+        )
+    )
+    assert "holds the patch's" in project.rebase(status=1)["conflicts"][0]["reason"]
+    result = project.run("rebase", "acme", "--continue")
+    assert (result.exit_code, "acme/a.bin had a conflict" in result.stderr) == (0, True)
+    assert project.files("2.0")["acme/a.bin"] == b"\0ours"

@@ -1,6 +1,7 @@
 """Finds the release that each patch is moved from."""
 
 from bisect import bisect
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property
@@ -70,6 +71,14 @@ class Bases:
         if isinstance(base, Base) and base not in self.used:
             self.used.append(base)
         return base
+
+    def others(self, patch: Patch, base: Base) -> Iterator[Base]:
+        """Yield the other releases on the index that a patch covers, and on which it applies."""
+        for version in self._on_index:
+            if patch.covers(version) and version not in (base.release.version, self.new.version):
+                other = self._open(version)
+                if other and other.takes(patch):
+                    yield other
 
     def limits(self, patch: Patch, base: Base) -> Limits:
         """Return how the patch's ranges divide the releases."""

@@ -18,6 +18,7 @@ class SpecDraft:
         executables: Those of the new files that are executable.
         done: The ids of the patches whose edits of the wheel are rebased.
         done_before_build: The same for the edits of the source tree.
+        still_fitting: The ids of the patches that were left alone, and fit the new release.
         bases, left_alone, edits, review: As in `Rebase`.
     """
 
@@ -25,6 +26,7 @@ class SpecDraft:
     executables: set[str] = field(default_factory=set)
     done: list[str] = field(default_factory=list)
     done_before_build: list[str] = field(default_factory=list)
+    still_fitting: list[str] = field(default_factory=list)
     bases: dict[str, str] = field(default_factory=dict)
     left_alone: dict[str, str] = field(default_factory=dict)
     edits: list[RebasedEdit] = field(default_factory=list)

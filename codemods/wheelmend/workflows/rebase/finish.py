@@ -23,7 +23,8 @@ def finished(
     vendor, version = job.vendor, job.wheel.version
     todo = list(_left_for_user(vendor, version, source))
     if not plan.having(Outcome.APPLIED):
-        todo = [f"No patch is left for {version}: install that release as it is."]
+        advice = "read the review first" if result.review else "install that release as it is"
+        todo = [f"No patch is left for {version}: {advice}."]
     if any(vendor.check_file(patch.id) for patch in vendor.patches):
         checks = run_checks(job, plan, python=python, offline=source.offline)
         result = replace(result, checks=checks)

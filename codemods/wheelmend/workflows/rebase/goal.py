@@ -3,24 +3,22 @@
 The three-way merge decides, except where an edit itself says more than its changed lines do.
 """
 
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 from packaging.version import Version
 
-from wheelmend.editing.edit import Edit, UnprovenError
+from wheelmend.editing.edit import Edit
 from wheelmend.editing.overlay import Overlay
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Conflict, Labels, MergedPatch, Move
-from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.transform import Transform
-from wheelmend.planner.steps import EditStep
 from wheelmend.workflows.rebase.broken_uses import broken_uses
 from wheelmend.workflows.rebase.git_merge import line_merge
+from wheelmend.workflows.rebase.metadata import metadata_attempt, refused_metadata, settled_metadata
 from wheelmend.workflows.rebase.task import Task
 from wheelmend.workflows.rebase.unsound import unsound_places
 
@@ -61,7 +59,8 @@ class Goal:
 def find_goal(task: Task) -> Goal:
     """Merge a patch into the new release."""
     before, superseded = _past_superseded_backports(task)
-    settled = {**_settled_metadata(task), **_settled_deletions(task)}
+    by_name = metadata_attempt(task)
+    settled = {**settled_metadata(task, by_name), **_settled_deletions(task)}
     changes = {}
     for path in task.step.result.paths:
         content = task.step.after.get(path)
@@ -75,7 +74,9 @@ def find_goal(task: Task) -> Goal:
         superseded=superseded,
     )
     goal = _with_new_places(task, replace(goal, executable=_execute_bits(task, goal)))
-    goal = replace(goal, conflicts=(*goal.conflicts, *unsound_places(task, goal.clean_changes)))
+    clean = goal.clean_changes
+    unsound = (*unsound_places(task, clean), *refused_metadata(task, by_name, clean))
+    goal = replace(goal, conflicts=(*goal.conflicts, *unsound))
     broken = tuple(broken_uses(task, goal.changes, skipped=goal.conflicted))
     users = {one.path: task.start[one.path] for one in broken if one.path not in goal.changes}
     return replace(goal, changes={**goal.changes, **users}, conflicts=(*goal.conflicts, *broken))
@@ -131,40 +132,6 @@ def _past_superseded_backports(task: Task) -> tuple[Overlay, frozenset[int]]:
         else:
             edited.update(step.paths)
     return Overlay(task.step.before, backported), frozenset(numbers)
-
-
-def _settled_metadata(task: Task) -> dict[str, bytes | None]:
-    """Return the metadata files whose edits all fit by name, whatever the lines beside them."""
-    edits = {}
-    for number in task.on_base:
-        edit = task.patch.edits[number - 1]
-        if not hasattr(edit, "file") and not isinstance(edit, ApplyDiff):
-            edits[number] = edit
-    attempt = task.attempt(edits, task.start)
-    fitting = {one.number for one in attempt.steps if _fits(one, task.on_base[one.number])}
-    paths = set(task.step.result.paths)
-    for number, step in task.on_base.items():
-        if number not in fitting:
-            paths -= set(step.paths)
-    return {path: attempt.workspace.get(path) for path in map(task.new_path, paths)}
-
-
-def _fits(step: EditStep, on_base: EditStep) -> bool:
-    """Return whether a metadata edit applies, and overwrites no value that upstream changed."""
-    if step.error:
-        return isinstance(step.error, UnprovenError)  # what it removes or replaces is gone
-    removed, added = _changed_fields(step)
-    return not added or removed <= _changed_fields(on_base)[0]
-
-
-def _changed_fields(step: EditStep) -> tuple[set[bytes], set[bytes]]:
-    """Return the lines that a metadata edit removed and added, without their optional spelling."""
-
-    def fields(files: Overlay) -> set[bytes]:
-        content = b"\n".join(files.get(path, b"") for path in step.paths)
-        return set(re.sub(rb"""[ \t\r()'"]""", b"", content.lower()).split())
-
-    return fields(step.before) - fields(step.after), fields(step.after) - fields(step.before)
 
 
 def _settled_deletions(task: Task) -> dict[str, None]:

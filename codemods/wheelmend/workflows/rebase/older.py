@@ -1,6 +1,6 @@
 """`--drop-older`: removes from the specs what only older releases need."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 
 from packaging.version import Version
 
@@ -10,9 +10,9 @@ from wheelmend.editing.edit import Edit, alternatives
 from wheelmend.editing.search import find_regions
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
-from wheelmend.ops.transform import Transform
 from wheelmend.planner.steps import EditStep
 from wheelmend.spec.patch import Patch
+from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.rebase.ranges import covers_any_from, starting_at, without_older
@@ -20,20 +20,26 @@ from wheelmend.workflows.rebase.release import Release
 from wheelmend.workflows.rebase.task import reopened
 
 
-def without_older_releases(vendor: Vendor, new: Release) -> dict[str, bytes | None]:
-    """Return the changes to the vendor folder. The removals come in a safe order."""
+def without_older_releases(
+    vendor: Vendor, new: Release, *, spared: Collection[str]
+) -> dict[str, bytes | None]:
+    """Return the changes to the vendor folder. The removals come in a safe order.
+
+    The patches in `spared` keep their edits, whatever their range is.
+    """
     version = new.version
     steps = new.trace(vendor).steps
-    obsolete = [patch.id for patch in vendor.patches if _is_obsolete(patch, version)]
+    pruned = [one for one in vendor.patches if one.covers_local(version) and one.id not in spared]
+    obsolete = {patch.id: patch for patch in pruned if _is_obsolete(patch, version)}
     changes: dict[str, bytes | None] = {}
     needed: set[str] = set()
     unneeded: set[str] = set()
     for patch in reversed(vendor.patches):  # a patch goes before one that it depends on
-        is_pruned = patch.covers_local(version)
+        is_pruned = patch in pruned
         for edit in patch.edits:
             is_older = is_pruned and not covers_any_from(edit.versions, version)
             payloads = unneeded if is_older or patch.id in obsolete else needed
-            payloads.update(_payloads_of(edit, vendor))
+            payloads.update(payloads_of(edit, vendor.files))
         if patch.id in obsolete:
             changes[f"{patch.id}.toml"] = None
             if check := vendor.check_file(patch.id):
@@ -52,20 +58,28 @@ def without_older_releases(vendor: Vendor, new: Release) -> dict[str, bytes | No
 
 
 def _is_obsolete(patch: Patch, version: Version) -> bool:
-    """Return whether a patch is for this kind of build, and only for earlier releases of it."""
+    """Return whether a patch is only for earlier releases."""
     has_edits = any(covers_any_from(edit.versions, version) for edit in patch.edits)
-    is_needed = has_edits and covers_any_from(patch.about.versions, version)
-    return patch.covers_local(version) and not is_needed
+    return not (has_edits and covers_any_from(patch.about.versions, version))
 
 
-def _drop_dependencies(editor: PatchEditor, patch: Patch, obsolete: Collection[str]) -> None:
-    left = [name for name in patch.depends_on if name not in obsolete]
-    if len(left) == len(patch.depends_on):
+def _drop_dependencies(editor: PatchEditor, patch: Patch, obsolete: Mapping[str, Patch]) -> None:
+    left = list(dict.fromkeys(_living_dependencies(patch, obsolete)))
+    if left == list(patch.depends_on):
         return
     if left:
         editor.set_key("depends_on", toml_value(left))
     else:
         editor.remove_key("depends_on")
+
+
+def _living_dependencies(patch: Patch, obsolete: Mapping[str, Patch]) -> Iterator[str]:
+    """Yield what a patch depends on. An obsolete patch passes its own dependencies on."""
+    for name in patch.depends_on:
+        if name in obsolete:
+            yield from _living_dependencies(obsolete[name], obsolete)
+        else:
+            yield name
 
 
 def _drop_edits(editor: PatchEditor, patch: Patch, version: Version) -> None:
@@ -106,13 +120,3 @@ def _exists(files: Workspace, paths: list[str], scopes: list[str]) -> bool:
         return bool(find_regions(files, paths, scopes))
     except PatchError:
         return False
-
-
-def _payloads_of(edit: Edit, vendor: Vendor) -> Iterator[str]:
-    """Yield the files of the vendor folder that an edit uses."""
-    source = getattr(edit, "source", None)
-    if isinstance(edit, Transform):
-        source = edit.transformer.rpartition(":")[0]
-    if source:
-        folder = source.removesuffix("/") + "/"
-        yield from (path for path in vendor.files if path == source or path.startswith(folder))

@@ -69,6 +69,8 @@ class Resolution:
         self._require_same_release(task)
         if problems := tuple(self._problems(task)):
             raise UnresolvedError(problems)
+        for path in sorted({one.file for one in state.conflicts} - self.by_user.files.keys()):
+            task.reporter.warn(f"{path} had a conflict and is unchanged, so it is taken as it is.")
         bits = {path: bit for path, bit in goal.executable.items() if self.files.get(path, b"")}
         return replace(
             goal,

@@ -1,9 +1,10 @@
 """Chooses the edits that stay as they are on the new release, or that only need a new name."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from itertools import chain
 
 from msgspec import structs
 
@@ -11,6 +12,7 @@ from wheelmend.editing.code_edit import ScopedEdit
 from wheelmend.editing.edit import Edit, Effect, alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import InputError
 from wheelmend.merging.result import Move
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.planner.steps import EditStep
@@ -111,7 +113,7 @@ class Selector:
             (step,) = attempt.steps
             if not self._did_its_work(step) or not set(step.paths).isdisjoint(without):
                 continue
-            if not self._agrees(step) or (names and not self._is_same_on_base(number, names)):
+            if not self._agrees(step) or (names and not self._changes_no_base(number, names)):
                 continue
             selection.files = attempt.workspace
             selection.kept[number] = step.paths
@@ -174,13 +176,24 @@ class Selector:
             if names := _names_after(edit, move):
                 yield names
 
-    def _is_same_on_base(self, number: int, names: Mapping[str, tuple[str, ...]]) -> bool:
-        """Return whether the edit, with more names, still does the same on the base."""
-        old = self.task.on_base[number]
-        edit = structs.replace(self.task.edits[number], **names)
-        (step,) = self.task.attempt({number: edit}, self.task.base_workspace(old.before)).steps
-        is_same = all(step.after.get(path) == old.after.get(path) for path in old.paths)
-        return is_same and step.paths == old.paths
+    def _changes_no_base(self, number: int, names: Names) -> bool:
+        """Return whether the edit, with more names, does the same on each release that it fits."""
+        task = self.task
+        others = (replace(task, base=base, step=step) for base, step in task.other_bases())
+        try:
+            return all(_is_same_on_base(one, number, names) for one in chain([task], others))
+        except InputError:
+            return False  # a release cannot be read, so a successor has to do
+
+
+def _is_same_on_base(task: Task, number: int, names: Names) -> bool:
+    old = task.on_base.get(number)
+    if old is None:
+        return True
+    edit = structs.replace(task.edits[number], **names)
+    (step,) = task.attempt({number: edit}, task.base_workspace(old.before)).steps
+    is_same = all(step.after.get(path) == old.after.get(path) for path in old.paths)
+    return is_same and step.paths == old.paths and not step.error
 
 
 def _reverted(files: Workspace, paths: Collection[str], start: Workspace) -> Workspace:

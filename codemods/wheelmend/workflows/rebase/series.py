@@ -1,13 +1,15 @@
 """Moves a vendor's patches to one side of the new release, in order."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
-from wheelmend.planner.attempt import Attempt
+from wheelmend.planner.attempt import Attempt, would_apply
 from wheelmend.planner.result import Outcome
 from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
@@ -16,7 +18,7 @@ from wheelmend.workflows.rebase.draft import SpecDraft
 from wheelmend.workflows.rebase.goal import Goal, find_goal
 from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.release import Release
-from wheelmend.workflows.rebase.result import EditResult, RebaseConflict, RebasedEdit
+from wheelmend.workflows.rebase.result import EditResult, RebaseConflict, RebasedEdit, ReviewItem
 from wheelmend.workflows.rebase.review import review_items
 from wheelmend.workflows.rebase.rewrite import reloaded, rewrite, widened
 from wheelmend.workflows.rebase.selection import Selector
@@ -87,6 +89,7 @@ class SeriesRebase:
                     continue
                 if isinstance(base, str):
                     self.draft.left_alone[patch.id] = base
+                    self._note_if_it_fits(patch)
                     self._apply_as_written(patch)
                 elif stop := self._rebase(patch, base):
                     return stop
@@ -103,11 +106,9 @@ class SeriesRebase:
     def _rebase(self, patch: Patch, base: Base) -> Stop | None:
         self.reporter.note(f"Rebasing {patch.id} from {base.release.version}")
         self.draft.bases[patch.id] = str(base.release.version)
-        # The base was planned before the rebase, and the edits before the build have changed since.
-        if patch.file.data != self.vendor.patch(patch.id).file.data:
-            base = Base(base.release, base.release.trace(self.draft.applied_to(self.vendor)))
-        step = base.trace.steps[patch.id]
-        task = Task(patch, base.release, step, self.new, self.files, self.reporter)
+        step = self._step_on(base, patch)
+        others = partial(self._other_bases, patch, base)
+        task = Task(patch, base.release, step, self.new, self.files, self.reporter, others)
         if self._is_fixed_upstream(patch):
             editor = widened(patch, self.bases.limits(patch, base))
             self._keep(reloaded(patch, editor, self.files.payloads))
@@ -132,6 +133,31 @@ class SeriesRebase:
         self.draft.review += review_items(rewritten.outcomes)
         self.files = rewritten.files
         return None
+
+    def _step_on(self, base: Base, patch: Patch) -> PatchStep:
+        """Return what a patch, as it is written now, does on a base."""
+        if patch.file.data == self.vendor.patch(patch.id).file.data:
+            return base.trace.steps[patch.id]
+        # The base was planned before the rebase, and the edits before the build have changed since.
+        return base.release.trace(self.draft.applied_to(self.vendor)).steps[patch.id]
+
+    def _other_bases(self, patch: Patch, base: Base) -> Iterator[tuple[Release, PatchStep]]:
+        for other in self.bases.others(patch, base):
+            yield other.release, self._step_on(other, patch)
+
+    def _note_if_it_fits(self, patch: Patch) -> None:
+        """List a patch for review if it is not for the new release, and yet applies to it."""
+        version = self.new.version
+        is_for_it = patch.covers(version) and patch.edits_for(version)
+        if is_for_it or not patch.covers_local(version) or self._is_fixed_upstream(patch):
+            return
+        files = self.files.fork()
+        edits = [edit for edit in patch.edits if edit.before_build == self.new.before_build]
+        if would_apply(edits, files):
+            reason = f"it is not for {version}, but fits it: widen `versions`, or delete the patch"
+            path = min(files.written_since(self.files))
+            self.draft.review.append(ReviewItem(patch.id, path, reason))
+            self.draft.still_fitting.append(patch.id)
 
     def _is_rebased(self, task: Task) -> bool:
         """Return whether the patch covers the new release, with other edits than the base."""

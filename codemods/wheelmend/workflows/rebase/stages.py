@@ -97,7 +97,8 @@ class RebaseRun:
         drafted = draft.applied_to(vendor)
         prove_bases(vendor, drafted, series.bases.used)
         if self.state.drop_older and not new.before_build:
-            changes = on_a_deep_stack(lambda: without_older_releases(drafted, new))
+            spared = draft.still_fitting
+            changes = on_a_deep_stack(lambda: without_older_releases(drafted, new, spared=spared))
             for name, content in changes.items():
                 draft.files.pop(name, None)  # the order of the removals matters
                 draft.files[name] = content

@@ -1,7 +1,7 @@
 """One patch on its way from a base to the new release."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import cast
@@ -34,6 +34,7 @@ class Task:
         new: The release that it is moved to.
         start: The new release with the earlier patches applied.
         reporter: Receives progress.
+        other_bases: Yields the other releases that it fits, each with what it does there.
     """
 
     patch: Patch
@@ -42,6 +43,7 @@ class Task:
     new: Release
     start: Workspace
     reporter: Reporter
+    other_bases: Callable[[], Iterable[tuple[Release, PatchStep]]]
 
     @cached_property
     def on_base(self) -> dict[int, EditStep]:
