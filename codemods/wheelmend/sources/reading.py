@@ -97,8 +97,8 @@ class ReleaseReader:
             with view_sdist(file.path) as view:
                 yield view
             return
-        reporter = self._index.connection.reporter
-        with open_wheel(file.path, sha256=file.sha256, reporter=reporter) as wheel:
+        cache, reporter = self._index.connection.cache, self._index.connection.reporter
+        with open_wheel(file.path, sha256=file.sha256, records=cache, reporter=reporter) as wheel:
             wheel.verify()
             yield wheel
 

@@ -63,7 +63,10 @@ def open_package(
         if index is None:
             index = stack.enter_context(Index(offline=source.offline, reporter=reporter))
         file = _Resolver(package, source, pins, before_build, index, stack, reporter).wheel_file()
-        given = stack.enter_context(open_wheel(file.path, sha256=file.sha256, reporter=reporter))
+        cache = index.connection.cache
+        given = stack.enter_context(
+            open_wheel(file.path, sha256=file.sha256, records=cache, reporter=reporter)
+        )
         require_package(package, found=given.name, where=given.filename)
         wheel = restore_upstream(given, reporter=reporter)
         if wheel is not given:

@@ -15,6 +15,7 @@ from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.distribution import Distribution
+from wheelmend.wheels.hashing import Records
 from wheelmend.wheels.verification import FileHash, Verification
 from wheelmend.wheels.zip.format import DamagedArchiveError, Member
 from wheelmend.wheels.zip.reader import Archive, unreadable_file
@@ -141,11 +142,16 @@ def read_wheel(stream: IO[bytes], filename: str) -> Wheel:
 
 
 def open_wheel(
-    path: str | os.PathLike[str], *, sha256: str | None = None, reporter: Reporter = SILENT
+    path: str | os.PathLike[str],
+    *,
+    sha256: str | None = None,
+    records: Records | None = None,
+    reporter: Reporter = SILENT,
 ) -> Wheel:
     """Open a wheel, and start to verify it in the background: `Wheel.verify` waits for that.
 
     If `sha256` is given, only the file's hash is checked. Otherwise every member is checked too.
+    With `records`, a large file that was hashed before is checked faster: see `hashing`.
     """
     path, where = Path(path), os.fspath(path)
     with ExitStack() as on_failure:
@@ -153,7 +159,8 @@ def open_wheel(
             file = on_failure.enter_context(path.open("rb", buffering=0))
         except OSError as error:
             raise unreadable_file(where, error) from error
-        file_hash = FileHash(file.fileno(), where, sha256)  # first, because it takes longest
+        # The hash comes first, because it takes longest.
+        file_hash = FileHash(file.fileno(), where, sha256, records if sha256 else None)
         on_failure.callback(file_hash.cancel)
         try:
             archive = Archive(file, where, file.fileno())

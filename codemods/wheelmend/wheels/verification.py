@@ -12,13 +12,11 @@ from wheelmend.errors import InputError
 from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
-from wheelmend.wheels.limits import MIB
+from wheelmend.wheels.hashing import Records, hash_file
 from wheelmend.wheels.record import Row, format_hash, parse_record_file
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.reader import Archive, unreadable_file
 
-# A thread can wait 5 ms for the GIL after each call, so it makes few calls, and large ones.
-_FILE_CHUNK = 16 * MIB
 _MAX_MEMBER_THREADS = 4
 _SHA256 = re.compile(r"sha256=[\w-]{43}", re.ASCII)
 
@@ -30,12 +28,14 @@ class HashMismatchError(InputError):
 class FileHash:
     """Hashes an open file in the background. `expected` is the SHA-256 that it must have."""
 
-    def __init__(self, descriptor: int, where: str, expected: str | None) -> None:
+    def __init__(
+        self, descriptor: int, where: str, expected: str | None, records: Records | None = None
+    ) -> None:
         self.expected = expected and expected.lower()
         self._where = where
         self._stop = threading.Event()
         self._pool = ThreadPoolExecutor(1, "wheelmend-hash")
-        self._actual = self._pool.submit(_hash_file, descriptor, where, self._stop)
+        self._actual = self._pool.submit(self._hash, descriptor, records)
         self._pool.shutdown(wait=False)  # its thread ends with the file
 
     def cancel(self) -> None:
@@ -54,6 +54,12 @@ class FileHash:
                 hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
             )
         return actual
+
+    def _hash(self, descriptor: int, records: Records | None) -> str:
+        try:
+            return hash_file(descriptor, records, lambda: _check_not_stopped(self._stop))
+        except OSError as error:
+            raise unreadable_file(self._where, error) from error
 
 
 class Verification:
@@ -118,20 +124,6 @@ class Verification:
                 hasher.update(piece)
             hashes[member.name] = format_hash(hasher.digest())
         return hashes
-
-
-def _hash_file(descriptor: int, where: str, stop: threading.Event) -> str:
-    """Return the SHA-256 of an open file, whose position stays as it is."""
-    hasher, offset = hashlib.sha256(), 0
-    try:
-        buffer = memoryview(bytearray(min(_FILE_CHUNK, os.fstat(descriptor).st_size)))
-        while count := os.preadv(descriptor, [buffer], offset):
-            _check_not_stopped(stop)
-            hasher.update(buffer[:count])
-            offset += count
-    except OSError as error:
-        raise unreadable_file(where, error) from error
-    return hasher.hexdigest()
 
 
 def _check_not_stopped(stop: threading.Event) -> None:

@@ -1,6 +1,5 @@
 """Downloads whole files into the cache."""
 
-import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,9 +7,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.cache import CHUNK_SIZE, digest_of
+from wheelmend.sources.cache import CHUNK_SIZE, Cache, digest_of
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.urls import is_local, local_path, redact
+from wheelmend.wheels.hashing import Hashes
 from wheelmend.wheels.verification import HashMismatchError
 
 if TYPE_CHECKING:
@@ -116,7 +116,7 @@ def _from_disk(connection: Connection, wanted: DownloadRequest) -> Path:
             writer = _HashingWriter(wanted, partial)
             while chunk := source.read(CHUNK_SIZE):
                 writer.write(chunk)
-            return connection.cache.keep(partial, writer.verified_sha256(), wanted.filename)
+            return writer.keep_in(connection.cache)
 
 
 def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
@@ -141,9 +141,8 @@ def _from_network(connection: Connection, wanted: DownloadRequest) -> Path:
         )
         if earlier and not received:
             return earlier
-        sha256 = writer.verified_sha256()
-        path = connection.cache.keep(partial, sha256, wanted.filename)
-    record = json.dumps([sha256, writer.etag]).encode()
+        path = writer.keep_in(connection.cache)
+    record = json.dumps([writer.sha256, writer.etag]).encode()
     connection.cache.remember(f"download {wanted.origin}", record)
     return path
 
@@ -155,20 +154,25 @@ class _HashingWriter:
         self.etag = ""
         self._wanted = wanted
         self._file = file
-        self._digest = hashlib.sha256()
+        self._hashes = Hashes()
+
+    @property
+    def sha256(self) -> str:
+        return self._hashes.sha256.hexdigest()
 
     def write(self, chunk: bytes) -> None:
         self._file.write(chunk)
-        self._digest.update(chunk)
+        self._hashes.update(chunk)
 
-    def verified_sha256(self) -> str:
-        """Return the hash of what was written. Raise if another was expected."""
-        actual = self._digest.hexdigest()
-        if self._wanted.sha256 not in (None, actual):
-            raise self._wanted.mismatch(actual)
+    def keep_in(self, cache: Cache) -> Path:
+        """Move the file into the cache, and return its path. Raise if it has the wrong hash."""
+        if self._wanted.sha256 not in (None, self.sha256):
+            raise self._wanted.mismatch(self.sha256)
         self._file.flush()
         self._wanted.check_other_hash(Path(self._file.name))
-        return actual
+        path = cache.keep(self._file, self.sha256, self._wanted.filename)
+        self._hashes.remember(path.stat(), cache)
+        return path
 
     def receive(self, client: "Client", reporter: Reporter, *, unless_etag: str) -> bool:
         """Download the rest of the file. Return False if it still has the ETag `unless_etag`."""
@@ -205,7 +209,7 @@ class _HashingWriter:
     def _start_over(self) -> None:
         self._file.seek(0)
         self._file.truncate()
-        self._digest = hashlib.sha256()
+        self._hashes = Hashes()
 
 
 def strong_etag(header: str) -> str:
