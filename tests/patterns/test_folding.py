@@ -20,6 +20,7 @@ from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import ScopePath
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place
+from wheelmend.patterns.written import WrittenModule
 
 AWKWARD = [
     b"def f():\n    # above\n\n    a\n    b\n    # footer\n# next\nc\n",
@@ -161,3 +162,19 @@ def test_code_that_only_libcst_rejects_gets_the_same_error_when_it_is_read(whole
     with pytest.raises(PatchError) as raised:
         dump(Document.parse(source).module)
     assert str(raised.value) == str(expected.value)
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_reused_text_is_what_libcst_writes(seed):
+    random = Random(seed)
+    module = Document.parse(module_of_definitions(random)).module
+    blocks = [
+        place for place in Place(module).walk_blocks() if isinstance(place.node, cst.IndentedBlock)
+    ]
+    statements = [place.node for block in blocks for place in block.children("body")]
+    elifs = [one.orelse for one in statements if isinstance(getattr(one, "orelse", None), cst.If)]
+    target = random.choice(blocks)
+    moved = [*random.sample(statements, 3), *elifs]
+    edited = target.replace(target.node.with_changes(body=[*target.node.body, *moved]))
+
+    assert WrittenModule(module).source_of(edited) == edited.bytes

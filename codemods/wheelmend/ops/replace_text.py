@@ -167,11 +167,14 @@ class _Scan:
 
 def _occurrences(text: bytes, source: bytes, *, whole_lines: bool) -> list[range]:
     """Return the byte ranges that hold the text. A line break matches any line ending."""
-    lines = [re.escape(line) for line in re.split(rb"\r?\n", text)]
-    pattern = _ANY_LINE_ENDING.join(lines)
+    lines = re.split(rb"\r?\n", text)
+    first = source.find(lines[0])  # far faster than a pattern that starts with a lookbehind
+    if first < 0:
+        return []
+    pattern = _ANY_LINE_ENDING.join(map(re.escape, lines))
     if whole_lines:
         pattern = _LINE_START + pattern + (b"" if text.endswith(b"\n") else _LINE_END)
-    return [range(found.start(), found.end()) for found in re.finditer(pattern, source)]
+    return [range(*found.span()) for found in re.compile(pattern).finditer(source, first)]
 
 
 def _encode_for_file(text: str, path: str, source: bytes) -> bytes:

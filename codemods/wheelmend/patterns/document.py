@@ -13,8 +13,8 @@ from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.lost_bytes import restore
-from wheelmend.patterns.nodes import bytes_of
 from wheelmend.patterns.splice import split_leading
+from wheelmend.patterns.written import WrittenModule
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
@@ -75,9 +75,13 @@ class _Layout:
         return _rows_in(self.module, self.unfolded)
 
     @cached_property
+    def written(self) -> WrittenModule:
+        return WrittenModule(self.module)
+
+    @cached_property
     def regenerated(self) -> list[bytes]:
         """The lines that LibCST writes for the unedited tree."""
-        return bytes_of(self.module).splitlines(keepends=True)
+        return self.written.source.splitlines(keepends=True)
 
 
 @dataclass(eq=False)
@@ -138,7 +142,7 @@ class Document:
         if self.module is self._parsed.module:
             return self._parsed.source
         try:
-            generated = bytes_of(self.module)
+            generated = self._parsed.layout.written.source_of(self.module)
         except UnicodeEncodeError as error:
             raise PatchError(
                 f"`{error.object[error.start : error.end]}` cannot be written in this file's "

@@ -82,7 +82,7 @@ def map_blocks(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> Nod
 
 def code_of(node: cst.CSTNode) -> str:
     """Return the node's source text, without indent."""
-    writer = _Writer(default_indent="    ", default_newline="\n")
+    writer = Writer(default_indent="    ", default_newline="\n")
     node._codegen(writer)
     return "".join(writer.tokens)
 
@@ -94,19 +94,12 @@ def rough_code_of(node: cst.CSTNode) -> str:
     return "".join(writer.tokens)
 
 
-def bytes_of(module: cst.Module) -> bytes:
-    """Return what `module.bytes` does, in less time."""
-    writer = _Writer(module.default_indent, module.default_newline)
-    module._codegen(writer)
-    return "".join(writer.tokens).encode(module.encoding)
-
-
-class _Writer(CodegenState):
+class Writer(CodegenState):
     """Collects a tree's text. LibCST's own makes a generator for each node, which is slow."""
 
     def record_syntactic_position(self, *_nodes: Any, **_ends: Any) -> Any:
         return _NO_CONTEXT
 
 
-class RoughWriter(_Writer):
+class RoughWriter(Writer):
     """Takes an unedited block as its file has it, whatever the indent around it."""

@@ -9,7 +9,7 @@ import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
-from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, run_hole
+from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, core_of, run_hole
 from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher, cannot_match
 from wheelmend.patterns.roles import is_label
 from wheelmend.patterns.shape import kind_of, same
@@ -17,6 +17,19 @@ from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
 from wheelmend.patterns.terms import Terms, indexes_with, terms_in
 from wheelmend.patterns.tree import Place, Route, descendants
+
+_KEYWORDS: dict[type, str] = {
+    cst.Assert: "assert",
+    cst.ClassDef: "class",
+    cst.For: "for",
+    cst.FunctionDef: "def",
+    cst.Import: "import",
+    cst.ImportFrom: "import",
+    cst.Raise: "raise",
+    cst.Return: "return",
+    cst.While: "while",
+    cst.With: "with",
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,6 +106,12 @@ class Pattern:
         return frozenset(node.value for node in nodes if type(node) is cst.Name) - {ANONYMOUS}
 
     @cached_property
+    def _words_and_keywords(self) -> frozenset[str]:
+        """What a block must contain. With its keyword, `import re` rules out most blocks."""
+        kinds = [type(core_of(node)) for node in self.nodes]
+        return self.words.union(_KEYWORDS[kind] for kind in kinds if kind in _KEYWORDS)
+
+    @cached_property
     def terms(self) -> Terms:
         """The names and literals of an expression or an item. See `patterns.terms`."""
         return terms_in(*self.snippet.nodes)
@@ -122,7 +141,7 @@ class Pattern:
 
     def find_statements(self, scope: Place) -> list[Match]:
         """Return every match that consists of whole statements or a whole clause."""
-        places = list(scope.walk_blocks(words=self.words))
+        places = list(scope.walk_blocks(words=self._words_and_keywords))
         if self.snippet.form is Form.CLAUSES:
             return [match for match in map(self.at, places) if match]
         scope_match = self.at(scope)

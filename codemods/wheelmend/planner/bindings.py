@@ -20,6 +20,8 @@ from wheelmend.formats.syntax import (
 BUILTINS = frozenset(name for name in dir(builtins) if not name.startswith("_"))
 Definition = FunctionNode | ast.ClassDef
 _Branching = ast.If | ast.Try | ast.Match | ast.For | ast.AsyncFor | ast.While
+_HasEntries = ast.Dict | ast.ClassDef | ast.Try | ast.Match
+_HasOwnNames = ast.Lambda | Comprehension
 _JUMPS = (ast.Return, ast.Raise, ast.Continue, ast.Break)
 # Decorators that let one name have several definitions.
 _OVERLOADING = frozenset({"overload", "register", "dispatch", "multimethod", "_overload"})
@@ -164,7 +166,7 @@ class _Collector(ast.NodeVisitor):
         if isinstance(node, ast.stmt):
             self._statement = node
             self._read_by_statement.clear()
-        if isinstance(node, ast.Dict | ast.ClassDef | ast.Try | ast.Match):
+        if isinstance(node, _HasEntries):
             self._scope.lists.append(node)
         match node:
             case ast.Name(name, ast.Store()):
@@ -172,24 +174,25 @@ class _Collector(ast.NodeVisitor):
             case ast.Name(name) if name not in self._ignored:
                 self._scope.reads[name].append(node.lineno)
                 self._read_by_statement.add(name)
+            case ast.Attribute(value) | ast.keyword(_, value):
+                self.visit(value)
             case ast.Assign() | ast.AnnAssign() | ast.AugAssign():
                 self._visit_all(_parts_of_assignment(node))
             case ast.Global(names) | ast.Nonlocal(names):
                 self._ignored |= set(names)
                 self._scope.idle_globals.update(names)
             case ast.Import() | ast.ImportFrom():
-                for name, target in _imported_by(node):
-                    self._bind(name, BindingKind.IMPORT, node, target)
+                self._bind_imports(node)
             case ast.FunctionDef() | ast.AsyncFunctionDef() | ast.ClassDef():
                 self._define(node)
             case _ if isinstance(node, _Branching):
                 self._visit_branches(node)
-            case _ if isinstance(node, ast.Lambda | Comprehension):
+            case _ if isinstance(node, _HasOwnNames):
                 self._visit_with_own_names(node)
             case ast.ExceptHandler(_, str(name)) | ast.MatchAs(_, str(name)):
                 self._bind(name, BindingKind.VARIABLE, node)
                 self.generic_visit(node)
-            case _:
+            case _ if type(node) is not ast.Constant:
                 self.generic_visit(node)
 
     def _visit_all(self, nodes: Iterable[ast.AST]) -> None:
@@ -215,6 +218,10 @@ class _Collector(ast.NodeVisitor):
             builds_on_its_name=name in self._read_by_statement,
         )
         self._scope.bindings[name].append(binding)
+
+    def _bind_imports(self, node: ast.Import | ast.ImportFrom) -> None:
+        for name, target in _imported_by(node):
+            self._bind(name, BindingKind.IMPORT, node, target)
 
     def _form_of_assignment(self) -> BindingKind:
         """Return DEFINITION if the current statement declares a field or an enum's member."""
@@ -269,7 +276,7 @@ class _Collector(ast.NodeVisitor):
         if isinstance(node, ast.Try):
             self._visit_all(node.finalbody)
 
-    def _visit_with_own_names(self, node: ast.Lambda | Comprehension) -> None:
+    def _visit_with_own_names(self, node: _HasOwnNames) -> None:
         if isinstance(node, ast.Lambda):
             own = {parameter.arg for parameter in _parameters_of(node.args)}
         else:

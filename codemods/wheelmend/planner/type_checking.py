@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from wheelmend.formats.syntax import FunctionNode, is_type_checking
 
 _LAZY_NODES = ("TypeAlias", "TypeVar", "ParamSpec", "TypeVarTuple")  # since Python 3.12
+_LEAVES = (ast.Name, ast.Constant, ast.Import, ast.ImportFrom)
+_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def without_typing_blocks(tree: ast.Module) -> tuple[ast.Module, set[str]]:
@@ -31,7 +33,9 @@ def evaluated_names(tree: ast.Module) -> Iterator[ast.Name]:
         node, in_function = todo.pop()
         if isinstance(node, ast.Name):
             yield node
-        if isinstance(node, FunctionNode | ast.ClassDef):
+        if isinstance(node, _LEAVES):
+            continue
+        if isinstance(node, _DEFINITIONS):
             in_function = isinstance(node, FunctionNode)
         skipped = None
         if is_postponed or (in_function and isinstance(node, ast.AnnAssign)):
