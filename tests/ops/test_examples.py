@@ -3,12 +3,12 @@
 import pytest
 
 from tests.support.specs import as_files, run, text, undefined_in
-from wheelmend.ops.registry import OPERATIONS
+from wheelmend.ops.registry import OPERATIONS, operation_named
 
 EXAMPLES = [
     pytest.param(name, example, id=f"{name}: {example.title}")
-    for name, operation in OPERATIONS.items()
-    for example in operation.examples
+    for name in OPERATIONS
+    for example in operation_named(name).examples
 ]
 
 
@@ -53,8 +53,10 @@ def test_unrelated_code_is_never_taken_for_the_result(name, example):
     assert result.outcome == "failed" or only_makes_sure or creates
 
 
-@pytest.mark.parametrize("operation", OPERATIONS.values())
-def test_every_operation_is_documented(operation):
+@pytest.mark.parametrize("name", OPERATIONS)
+def test_every_operation_is_documented(name):
+    operation = operation_named(name)
+    assert operation.__struct_config__.tag == name
     assert "examples" in vars(operation)
     assert operation.examples
     assert operation.__doc__

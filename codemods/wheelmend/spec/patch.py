@@ -11,10 +11,9 @@ from packaging.version import Version
 from wheelmend.editing.edit import Edit, Payloads, Text, in_key
 from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
 from wheelmend.formats.versions import covers, parse_specifier
-from wheelmend.ops.registry import OPERATIONS
+from wheelmend.ops.registry import OPERATIONS, operation_named
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen
-from wheelmend.spec.needs import check_can_fail
 from wheelmend.spec.toml import read_toml, to_model
 
 ErrorT = TypeVar("ErrorT", bound=WheelmendError)
@@ -83,6 +82,8 @@ class Patch:
                         edit.check(payloads)
                     self.valid.add(number)
             for index, condition in enumerate(self.fixed_when):
+                from wheelmend.spec.needs import check_can_fail
+
                 with self.file.locating("fixed_when", index):
                     check_can_fail(condition, self.edits, payloads)
 
@@ -162,7 +163,7 @@ def read_edit(table: Mapping[str, Any]) -> Edit:
     op = table.get("op")
     if not isinstance(op, str) or op not in OPERATIONS:
         raise _unknown_operation(op)
-    operation = OPERATIONS[op]
+    operation = operation_named(op)
     keys = {key: value for key, value in table.items() if key != "op"}
     with located(op=op):
         for key in keys:
