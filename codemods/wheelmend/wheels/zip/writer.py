@@ -38,14 +38,15 @@ class ZipWriter:
 
     def add(self, name: str, content: bytes = b"", *, executable: bool = False) -> None:
         """Store these bytes. A name that ends in a slash makes a directory entry."""
-        self._begin(_stored(name, zlib.crc32(content), len(content), executable=executable))
+        size = len(content)
+        self._begin(name, fmt.STORED, zlib.crc32(content), size, size, executable=executable)
         self._file.write(content)
 
     def add_pieces(
         self, name: str, pieces: Iterable[bytes], size: int, *, executable: bool
     ) -> None:
         """Store pieces that come to exactly `size` bytes."""
-        member = self._begin(_stored(name, 0, size, executable=executable))
+        member = self._begin(name, fmt.STORED, 0, size, size, executable=executable)
         crc = 0
         for piece in pieces:
             crc = zlib.crc32(piece, crc)
@@ -63,7 +64,7 @@ class ZipWriter:
             self.add_pieces(name, source.pieces(member), member.size, executable=executable)
         else:
             start, size = source.data_offset(member), member.packed_size
-            self._begin(member._replace(name=name, executable=executable, is_link=False))
+            self._begin(name, member.method, member.crc, size, member.size, executable=executable)
             if size < LARGE:
                 self._file.write(source.read_at(start, size))
             else:
@@ -91,9 +92,11 @@ class ZipWriter:
         self._file.write(fmt.END.pack(fmt.END_SIGNATURE, 0, 0, count, count, *place, 0))
         self._file.flush()
 
-    def _begin(self, member: Member) -> Member:
+    def _begin(
+        self, name: str, method: int, crc: int, packed_size: int, size: int, *, executable: bool
+    ) -> Member:
         """Write a member's local header. The caller must write its packed bytes next."""
-        member = member._replace(offset=self._position)
+        member = Member(name, method, crc, packed_size, size, self._position, executable)
         self.members.append(member)
         self._position += self._file.write(self._local_header(member)) + member.packed_size
         return member
@@ -146,11 +149,6 @@ class ZipWriter:
         raw = member.name.encode()
         fields = (version, flags, member.method, self._timestamp, member.crc, packed_size, size)
         return (*fields, len(raw), len(extra)), raw, extra
-
-
-def _stored(name: str, crc: int, size: int, *, executable: bool) -> Member:
-    """Return an uncompressed member. Its offset is set when it is written."""
-    return Member(name, fmt.STORED, crc, size, size, offset=0, executable=executable)
 
 
 def _dos_timestamp() -> int:
