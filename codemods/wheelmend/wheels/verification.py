@@ -4,7 +4,7 @@ import hashlib
 import os
 import re
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import cached_property
 
@@ -42,6 +42,10 @@ class FileHash:
         """Stop the thread, and wait until it no longer reads the file."""
         self._stop.set()
         self._pool.shutdown()
+
+    def when_done(self, callback: Callable[[], None]) -> None:
+        """Have a function called, in any thread, as soon as `result` need not wait."""
+        self._actual.add_done_callback(lambda _future: callback())
 
     def result(self) -> str:
         """Return the file's hash. Raise HashMismatchError if another one was expected."""

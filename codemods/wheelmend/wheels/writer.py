@@ -47,6 +47,7 @@ class MendedWriter:
         self._upstream = upstream
         self._out = out
         self._reporter = reporter
+        self._may_copy = threading.Event()
         self._stop = threading.Event()
 
     def __enter__(self) -> "MendedWriter":
@@ -63,7 +64,11 @@ class MendedWriter:
             stack.callback(self._abandon_file)
             self._zip = ZipWriter(self._file)
             pool = stack.enter_context(ThreadPoolExecutor(1, "wheelmend-copy"))
+            stack.callback(self._may_copy.set)
             stack.callback(self._stop.set)
+            # On two cores, a copy beside the hash would take the planner's core.
+            if self._upstream.verification:
+                self._upstream.verification.file.when_done(self._may_copy.set)
             self._head_start = pool.submit(self._copy_leading_files)
             self._cleanup = stack.pop_all()
         return self
@@ -81,6 +86,7 @@ class MendedWriter:
     ) -> MendedWheel:
         """Complete the wheel and publish it. `approve` can prevent that by raising an error."""
         upstream = self._upstream
+        self._may_copy.set()
         try:
             changes = planned_changes(upstream, plan)
             digest = digest_of(upstream, changes, plan.source_changes)
@@ -107,6 +113,7 @@ class MendedWriter:
         return MendedWheel(self._out / staged.name, name.version, removed, self._out / CONSTRAINTS)
 
     def _copy_leading_files(self) -> None:
+        self._may_copy.wait()
         for path in large_paths(self._upstream):
             if self._stop.is_set():
                 return
