@@ -18,11 +18,11 @@ from packaging.version import Version
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
 from wheelmend.formats.text import newline_of
-from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.planner.planning import plan
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
+from wheelmend.tuning import tune_interpreter
 
 NEIGHBOURS = ("vllm-ascend:0.13.0rc2:0.13.0rc3", "httpx:0.27.2:0.28.0", "peft:0.15.2:0.16.0")
 REFORMATTED = "vllm-ascend:0.13.0:0.15.0rc1"
@@ -245,7 +245,7 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=200)
     parser.add_argument("--seed", type=int, default=0)
     options = parser.parse_args()
-    collect_garbage_seldom()
+    tune_interpreter()
     is_carry = options.measurement == "carry"
     for pair in options.pairs or ([REFORMATTED] if is_carry else NEIGHBOURS):
         package, first, second = pair.split(":")

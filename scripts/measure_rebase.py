@@ -22,9 +22,9 @@ from pathlib import Path
 
 from measure_capture import python_files
 
-from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Labels
+from wheelmend.tuning import tune_interpreter
 from wheelmend.workflows.rebase.git_merge import line_merge
 
 PAIRS = (
@@ -175,7 +175,7 @@ def main() -> None:
         "--keep", type=Path, metavar="DIR", help="save the files that are not right"
     )
     options = parser.parse_args()
-    collect_garbage_seldom()
+    tune_interpreter()
     warnings.simplefilter("ignore")
     total = Counter[tuple[str, ...]]()
     for pair in options.pairs:

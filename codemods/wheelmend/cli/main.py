@@ -18,7 +18,7 @@ from wheelmend.cli.help import VENDOR_HELP, write_commands, write_examples
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import Subcommand
 from wheelmend.errors import did_you_mean
-from wheelmend.garbage import collect_garbage_seldom
+from wheelmend.tuning import tune_interpreter
 
 COMMANDS = tuple(module.name for module in pkgutil.iter_modules(commands.__path__))
 
@@ -69,7 +69,7 @@ def cli() -> None:
 
 def main() -> None:
     """Run the command line as a program, and exit."""
-    collect_garbage_seldom()
+    tune_interpreter()
     signal.signal(signal.SIGTERM, _terminate)
     _prepare_streams()
     try:

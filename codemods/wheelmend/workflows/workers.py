@@ -16,8 +16,8 @@ from dataclasses import dataclass, field
 from importlib import import_module
 from typing import IO, Generic, TypeAlias, TypeVar, cast
 
-from wheelmend.garbage import collect_garbage_seldom
 from wheelmend.progress import Reporter
+from wheelmend.tuning import tune_interpreter
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -92,7 +92,7 @@ def early_workers(module: str) -> Iterator[list[Worker]]:
 
 def serve() -> None:
     """Be a worker: read a function, then answer each item, until the input ends."""
-    collect_garbage_seldom()
+    tune_interpreter()
     import_module(sys.argv[1])
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     function = pickle.load(requests)
