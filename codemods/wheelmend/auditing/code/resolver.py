@@ -57,7 +57,7 @@ class Resolver:
         if type(node) is ast.Attribute:
             owner = self.module_named_by(node.value, scope)
             value = self.attribute(owner, node.attr)
-        elif type(node) is ast.Name and not any(one.annotation for one in scope.lookup(node.id)):
+        elif type(node) is ast.Name and all(map(_may_be_a_module, scope.lookup(node.id))):
             value = self.name(node.id, scope)
         else:
             return None
@@ -270,6 +270,12 @@ def _scope_to_search(name: ast.Name, scope: Scope) -> Scope:
         return scope
     lines = [getattr(binding.node, "lineno", 0) for binding in scope.bindings.get(name.id, ())]
     return scope.parent if lines and min(lines) > name.lineno else scope
+
+
+def _may_be_a_module(binding: Binding) -> bool:
+    """Return whether a binding is an import, or passes on another name or a stand-in `None`."""
+    is_alias = isinstance(binding.value, ast.Name | ast.Attribute | ast.Constant)
+    return binding.module is not None or (is_alias and not binding.annotation)
 
 
 def _may_export(module: Module, name: str) -> bool:
