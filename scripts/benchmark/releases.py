@@ -21,6 +21,8 @@ code = 'type(module).__name__.endswith("3DWithLoRA")'
 """
 # OpenSSL then hashes as it does on an x86 processor that has no SHA instructions.
 WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
+# The commands run in a new folder, so this cache holds only what `starts_from` puts there.
+OWN_CACHE = {"WHEELMEND_CACHE_DIR": "."}
 HASH_FILE = """
 import hashlib, sys
 digest = hashlib.sha256()
@@ -58,14 +60,15 @@ def repacking(wheel: Path, diff: Path | None = None) -> Contender:
 def one_edit(work: Path, rounds: int) -> list[str]:
     """Compare one edit in vLLM's wheel with editwheel, with and without SHA instructions.
 
-    Loading LibCST and hashing the wheel are timed too, since no build can take less than either.
+    Loading LibCST is timed too, since no build can take less. So is the wheel's SHA-256,
+    which only the first build from a copy of the wheel computes.
     """
     wheel = download("vllm", "0.25.1")
     build = building(specs_with(VLLM_EDIT, work, wheel), wheel)
     editwheel = Contender(
         [[BIN / "editwheel", "edit", wheel, "--version", "0.25.1+x", "-o", wheel.name]]
     )
-    run(build, work / "out")  # warms the page cache and the bytecode
+    run(build, work / "out")  # warms the caches and the bytecode
     contenders = {
         "`editwheel edit --version`": editwheel,
         "`wheelmend build`": build,
@@ -77,6 +80,9 @@ def one_edit(work: Path, rounds: int) -> list[str]:
     contenders = {
         "`editwheel`, no SHA instructions": replace(editwheel, environment=WITHOUT_SHA),
         "`wheelmend build`, no SHA instructions": replace(build, environment=WITHOUT_SHA),
+        "`wheelmend build`, no SHA instructions, first use of the wheel": replace(
+            build, environment=WITHOUT_SHA | OWN_CACHE
+        ),
         "SHA-256 of the wheel, no SHA instructions": Contender(
             [[sys.executable, "-c", HASH_FILE, wheel]], environment=WITHOUT_SHA
         ),
@@ -109,16 +115,29 @@ def real_patch(work: Path, rounds: int) -> list[str]:
 
 
 def audit(work: Path, rounds: int) -> list[str]:
-    """Compare an audit of vllm-ascend with a type check of the same files."""
+    """Compare an audit of vllm-ascend with a type check of the same files.
+
+    A warm cache holds the result of an earlier audit. A first audit has only the downloads.
+    """
     for package in ("vllm-ascend", "vllm"):
-        shutil.unpack_archive(download(package, "0.13.0"), work / package, "zip")
+        wheel = download(package, "0.13.0")
+        shutil.unpack_archive(wheel, work / package, "zip")
+    downloads = work / "downloads"
+    downloads.mkdir()
+    (downloads / "files").symlink_to(wheel.parents[1])
     check = [str(BIN / "ty"), "check", "--project", str(work / "vllm-ascend")]
     check += ["--extra-search-path", str(work / "vllm"), "--output-format", "concise"]
     release = ["--version", "0.13.0", "--against", "vllm==0.13.0"]
     # Both exit with 1, because they find errors.
     ours = Contender([[WHEELMEND, "audit", "vllm_ascend", *release]], statuses=(0, 1))
-    contenders = {"`ty check`": Contender([check], statuses=(0, 1)), "`wheelmend audit`": ours}
+    contenders = {
+        "`ty check`": Contender([check], statuses=(0, 1)),
+        "`wheelmend audit`, warm cache": ours,
+        "`wheelmend audit`, first audit": replace(
+            ours, starts_from=downloads, environment=OWN_CACHE
+        ),
+    }
     run(ours, work / "out")  # warms the cache
     costs = compare(contenders, work, rounds)
     print_table(costs)
-    return list(missed_targets(costs, {"`wheelmend audit`": 2}, megabytes=500))
+    return list(missed_targets(costs, {"`wheelmend audit`, warm cache": 2}, megabytes=500))

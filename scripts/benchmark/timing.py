@@ -45,7 +45,7 @@ def run(contender: Contender, out: Path) -> Cost:
     """Run a contender in a new folder `out`, and return its cost."""
     shutil.rmtree(out, ignore_errors=True)
     if contender.starts_from:
-        shutil.copytree(contender.starts_from, out)
+        shutil.copytree(contender.starts_from, out, symlinks=True)
     else:
         out.mkdir()
     os.sync()  # or one contender pays for writing out the other's files

@@ -2,15 +2,16 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 from wheelmend.auditing.code.package import Package
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.run import find_defects
 from wheelmend.editing.overlay import Overlay
 from wheelmend.planner.result import Plan
 from wheelmend.progress import Reporter
 from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.workflows.audit.cache import AuditCache, Defects
 from wheelmend.workflows.audit.result import Audit, difference
 
 
@@ -33,7 +34,7 @@ class Auditor:
     settings: AuditSettings
     reporter: Reporter
     dependencies: list[Package] = field(default_factory=list)
-    _results: dict[frozenset[object], tuple[Package, list[Finding]]] = field(default_factory=dict)
+    _results: dict[frozenset[object], Defects] = field(default_factory=dict)
 
     def plan(self, vendor: Vendor) -> Plan:
         """Plan the vendor's patches on the release. Raise if one fails."""
@@ -47,38 +48,44 @@ class Auditor:
 
     def findings_with(self, vendor: Vendor) -> list[Finding]:
         """Return the findings in the files as the vendor's patches leave them."""
-        return self._audit(self.plan(vendor).changes)[1]
+        return self._audit(self.plan(vendor).changes).findings
 
     def report(self, vendor: Vendor, *, patched: bool) -> Audit:
         """Return the audit of the release, or with `patched` that of the patched files."""
-        package, findings = self._audit(self.plan(vendor).changes if patched else {})
-        before = self._audit({})[1]
+        changes = self.plan(vendor).changes if patched else {}
+        before, after = self._audit({}), self._audit(changes)
+        findings = after.findings
         unparsed = {}
-        for one in [package, *self.dependencies]:
-            unparsed.update(one.unparsed)
+        for reasons in [*after.unparsed, *before.unparsed[1:]]:
+            unparsed.update(reasons)
         if patched:
             self._warn_of_unused_entries(vendor, findings)
         return Audit(
             vendor=vendor.name,
-            package=package.name,
-            version=package.version,
+            package=self.package.name,
+            version=self.package.version,
             against={one.name: one.version for one in self.dependencies},
             findings=tuple(findings),
             unparsed=unparsed,
             patched=patched,
-            removed=difference(before, findings),
-            added=difference(findings, before),
+            removed=difference(before.findings, findings),
+            added=difference(findings, before.findings),
         )
 
-    def _audit(self, changes: Mapping[str, bytes | None]) -> tuple[Package, list[Finding]]:
-        """Return the package with these changes, and its findings."""
+    @cached_property
+    def _cache(self) -> AuditCache:
+        return AuditCache(self.dependencies, self.settings.guards)
+
+    def _audit(self, changes: Mapping[str, bytes | None]) -> Defects:
+        """Return the defects of the package with these changes."""
         key = frozenset(changes.items())
         if key not in self._results:
             package = self.package
             if changes:
-                package = replace(package, files=Overlay(package.files, changes), unparsed={})
-            findings = find_defects(package, self.dependencies, self.settings.guards)
-            self._results[key] = package, list(map(self._with_reason, findings))
+                package = replace(package, files=Overlay(package.files, changes))
+            defects = self._cache.defects_in(package)
+            findings = list(map(self._with_reason, defects.findings))
+            self._results[key] = replace(defects, findings=findings)
         return self._results[key]
 
     def _with_reason(self, finding: Finding) -> Finding:
