@@ -2,12 +2,15 @@
 
 import ast
 import re
-from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Mapping, Sequence
+from copy import copy
+from typing import NamedTuple, TypeVar
 
 from wheelmend.formats.syntax import FunctionNode, parse_with_ast
 from wheelmend.formats.text import encoding_of
 from wheelmend.planner.bindings import Definition, SourceFile
+
+Node = TypeVar("Node", bound=ast.AST)
 
 _FEWEST_LINES = 3  # leaving out a shorter body saves nothing
 _STUB = "the body at line "
@@ -38,9 +41,15 @@ class _Body(NamedTuple):
     rows: slice
 
     @property
-    def stub(self) -> bytes:
-        """The line that stands for it. No two bodies have the same one."""
-        return self.margin + f'"{_STUB}{self.rows.start}"\n'.encode()
+    def label(self) -> str:
+        """The string that stands for it. No two bodies have the same one."""
+        return f"{_STUB}{self.rows.start}"
+
+    @property
+    def stub(self) -> list[bytes]:
+        """The lines that take its place. They are as many, so the old tree's numbers hold."""
+        blank = [b"\n"] * (self.rows.stop - self.rows.start - 1)
+        return [*blank, self.margin + f'"{self.label}"\n'.encode()]
 
     def offset_in(self, source: bytes, start: int) -> int | None:
         """Return where it stands in another text, below its header and with nothing added to it."""
@@ -58,22 +67,25 @@ def excerpts_of(old: bytes, old_tree: ast.Module, new: bytes) -> Excerpts | None
     each text that was found is still the body of a function, and not part of a string.
     """
     old_lines = old.splitlines(keepends=True)
-    bodies, new_pieces, position = [], [], 0
+    bodies: dict[ast.AST, _Body] = {}
+    new_pieces, position = [], 0
     for _owners, function in _functions_in(old_tree.body):
         body = _body_of(function, old_lines)
         offset = body and body.offset_in(new, position)
         if body and offset:
-            bodies.append(body)
-            new_pieces += [new[position:offset], body.stub]
+            bodies[function] = body
+            new_pieces += [new[position:offset], *body.stub]
             position = offset + len(body.text)
     if not bodies or encoding_of(".py", old) != encoding_of(".py", new):
         return None
-    for body in reversed(bodies):
-        old_lines[body.rows] = [body.stub]
-    before, after = _parsed(b"".join(old_lines)), _parsed(b"".join([*new_pieces, new[position:]]))
+    for body in bodies.values():
+        old_lines[body.rows] = body.stub
+    before = SourceFile(_with_stubs(old_tree, bodies), b"".join(old_lines).splitlines())
+    excerpt = b"".join([*new_pieces, new[position:]])
+    after = SourceFile(parse_with_ast(excerpt), excerpt.splitlines())
     if list(_stubs_in(before.tree)) != list(_stubs_in(after.tree)):
         return None
-    return Excerpts(before, after, b"".join(body.text for body in bodies))
+    return Excerpts(before, after, b"".join(body.text for body in bodies.values()))
 
 
 def _functions_in(
@@ -102,8 +114,17 @@ def _body_of(function: FunctionNode, lines: Sequence[bytes]) -> _Body | None:
     return _Body(b"".join(lines[function.lineno - 1 : rows.start]), text, margin, rows)
 
 
-def _parsed(source: bytes) -> SourceFile:
-    return SourceFile(parse_with_ast(source), source.splitlines())
+def _with_stubs(node: Node, bodies: Mapping[ast.AST, _Body]) -> Node:
+    """Return a copy of the old tree in which these functions have their stubs."""
+    if not isinstance(node, ast.Module | Definition):
+        return node
+    stubbed = copy(node)
+    if node in bodies:
+        line = bodies[node].rows.stop
+        stubbed.body = [ast.Expr(ast.Constant(bodies[node].label), lineno=line, end_lineno=line)]
+    else:
+        stubbed.body = [_with_stubs(inner, bodies) for inner in node.body]
+    return stubbed
 
 
 def _stubs_in(tree: ast.Module) -> Iterator[tuple[tuple[str, ...], str]]:

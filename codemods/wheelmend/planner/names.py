@@ -7,7 +7,7 @@ from itertools import chain
 from typing import NamedTuple
 
 from wheelmend.formats.syntax import blocks_of
-from wheelmend.planner.bindings import BUILTINS, Definition
+from wheelmend.planner.bindings import BUILTINS, Definition, SourceFile
 from wheelmend.planner.excerpts import Excerpts
 from wheelmend.planner.type_checking import evaluated_names, without_typing_blocks
 
@@ -87,7 +87,7 @@ def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -
     after = names_in(new, path)
     if any(use.name not in allowed for use in after.unknown):
         return False
-    old_globals = _globals_of(b"\n".join(excerpts.old.lines), path)
+    old_globals = _globals_of(excerpts.old, path)
     changed = old_globals - after.globals
     changed |= (after.globals - old_globals) & BUILTINS
     changed |= without_typing_blocks(new)[1] - without_typing_blocks(old)[1]
@@ -96,11 +96,18 @@ def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -
     return all(name.isascii() and name.encode() not in excerpts.left_out for name in changed)
 
 
-def _globals_of(source: bytes, path: str) -> set[str]:
+def _globals_of(module: SourceFile, path: str) -> set[str]:
     """Return the names that a module may bind at its top level. This is faster than pyflakes."""
-    table = symtable.symtable(source, path, "exec")  # type: ignore[arg-type]  # it takes bytes
+    names, others = set(), []
+    for statement in module.tree.body:
+        code = module.code_of(statement)
+        if isinstance(statement, Definition) and b"global" not in code and b":=" not in code:
+            names.add(statement.name)
+        else:
+            others.append(code)
+    table = symtable.symtable(b"\n".join(others), path, "exec")  # type: ignore[arg-type]
     symbols = table.get_symbols()
-    return {one.get_name() for one in symbols if one.is_local() or one.is_declared_global()}
+    return names | {one.get_name() for one in symbols if one.is_local() or one.is_declared_global()}
 
 
 def _star_imports(tree: ast.Module) -> set[str]:
