@@ -15,8 +15,8 @@ from blake3 import blake3
 from wheelmend.errors import InputError
 from wheelmend.wheels.limits import MIB
 
-# A thread can wait 5 ms for the GIL after each call, so it makes few calls, and large ones.
-_CHUNK = 16 * MIB
+# A thread waits for the GIL after each call, but larger pieces leave the processor's cache.
+_CHUNK = 4 * MIB
 _SMALLEST_REMEMBERED = 16 * MIB
 
 
