@@ -20,6 +20,7 @@ def reader(x):
 TOP = "from a import helper\nfrom b import Hint\n"
 SETTER = "def setter():\n    global helper\n    x = 1\n    helper = x\n"
 BROKEN = "def broken():\n    x = 1\n    y = 2\n    return missing\n"
+FOR_TYPING = "from typing import TYPE_CHECKING\nHint = 1\nif TYPE_CHECKING:\n    import helper\n"
 METHOD = "    def f():\n        x = 1\n        y = 2\n        return __class__\n"
 
 
@@ -47,6 +48,15 @@ def problems(old, new):
         (BROKEN, f"x = 1\n{BROKEN}", []),
         (f"class A:\n{METHOD}", f"if True:\n{METHOD}", ["__class__"]),
         (TOP + READER, TOP + READER + BROKEN, ["missing"]),
+        (f"missing\n{TOP}{READER}", f"missing\nx = 1\n{TOP}{READER}", []),
+        (f"missing\n{TOP}{READER}", f"missing\nfrom b import Hint\n{READER}", ["helper"]),
+        (f"missing\n{TOP}{READER}", f"missing\n{TOP}{READER}def f():\n    missing\n", ["missing"]),
+        (f"{FOR_TYPING}import helper\n{READER}", FOR_TYPING + READER, ["helper"]),
+        (f"{FOR_TYPING}else:\n    helper = 1\n{READER}", FOR_TYPING + READER, ["helper"]),
+        (f"{FOR_TYPING}else: helper = 1\n{READER}", FOR_TYPING + READER, ["helper"]),
+        (READER.replace("helper", "len"), f"del len\n{READER.replace('helper', 'len')}", ["len"]),
+        (FOR_TYPING + SETTER + READER, FOR_TYPING + READER, ["helper"]),
+        (f"{FOR_TYPING}helper = 1\n{READER}", f"{FOR_TYPING}helper: int\n{READER}", ["helper"]),
     ],
 )
 def test_the_result_is_that_of_reading_the_whole_file(old, new, undefined, monkeypatch):

@@ -121,7 +121,8 @@ def _with_stubs(node: Node, bodies: Mapping[ast.AST, _Body]) -> Node:
     stubbed = copy(node)
     if node in bodies:
         line = bodies[node].rows.stop
-        stubbed.body = [ast.Expr(ast.Constant(bodies[node].label), lineno=line, end_lineno=line)]
+        stub = ast.Expr(ast.Constant(bodies[node].label), lineno=line, end_lineno=line)
+        stubbed.body = [ast.fix_missing_locations(stub)]
     else:
         stubbed.body = [_with_stubs(inner, bodies) for inner in node.body]
     return stubbed

@@ -2,6 +2,7 @@
 
 import ast
 import symtable
+from collections import Counter
 from collections.abc import Collection
 from itertools import chain
 from typing import NamedTuple
@@ -81,19 +82,37 @@ def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -
     """Return True if the excerpts show that no name is newly undefined in the whole file.
 
     A function that no edit changed can only break if a name that it mentions changes its meaning:
-    a global is gone, or is left to the type checker, or hides a builtin.
+    a global is gone, or is left to the type checker, or a builtin is hidden or deleted.
     """
     old, new = excerpts.old.tree, excerpts.new.tree
     after = names_in(new, path)
-    if any(use.name not in allowed for use in after.unknown):
-        return False
-    old_globals = _globals_of(excerpts.old, path)
+    unknown = Counter(use.name for use in after.unknown if use.name not in allowed)
+    if unknown:  # They may be upstream's own, as under an `import *`.
+        before = names_in(old, path)
+        if unknown - Counter(use.name for use in before.unknown):
+            return False
+        old_globals = before.globals
+    else:
+        old_globals = _globals_of(excerpts.old, path)
     changed = old_globals - after.globals
     changed |= (after.globals - old_globals) & BUILTINS
-    changed |= without_typing_blocks(new)[1] - without_typing_blocks(old)[1]
+    changed |= BUILTINS - after.defined  # pyflakes takes a deleted builtin out of the module
+    changed |= _newly_only_for_typing(excerpts, path)
     if "annotations" in changed or _star_imports(old) - _star_imports(new):
         return False
     return all(name.isascii() and name.encode() not in excerpts.left_out for name in changed)
+
+
+def _newly_only_for_typing(excerpts: Excerpts, path: str) -> set[str]:
+    """Return the names that `if TYPE_CHECKING` now imports, or that nothing else binds any more."""
+    running, names = without_typing_blocks(excerpts.new.tree)
+    if not names:
+        return set()
+    ran, old_names = without_typing_blocks(excerpts.old.tree)
+    lost = names & _globals_of(excerpts.old._replace(tree=ran), path)
+    if lost:
+        lost -= names_in(running, path).globals
+    return (names - old_names) | lost
 
 
 def _globals_of(module: SourceFile, path: str) -> set[str]:
@@ -104,7 +123,8 @@ def _globals_of(module: SourceFile, path: str) -> set[str]:
         if isinstance(statement, Definition) and b"global" not in code and b":=" not in code:
             names.add(statement.name)
         else:
-            others.append(code)
+            # The `else` of an `if TYPE_CHECKING` leaves indented statements at the top level.
+            others.append(b"if 1:\n" + code if code[:1].isspace() else code)
     table = symtable.symtable(b"\n".join(others), path, "exec")  # type: ignore[arg-type]
     symbols = table.get_symbols()
     return names | {one.get_name() for one in symbols if one.is_local() or one.is_declared_global()}

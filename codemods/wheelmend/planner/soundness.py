@@ -97,7 +97,7 @@ def _is_sound_where_it_changed(path: str, old: bytes, new: bytes, allowed: Colle
             excerpts = excerpts_of(old, shared_tree(old), new)
             if excerpts is None:
                 return False
-            compile(b"\n".join([*excerpts.new.lines, b""]), path, "exec", dont_inherit=True)
+            compile(excerpts.new.tree, path, "exec", dont_inherit=True)
             has_names = has_all_its_names(path, excerpts, allowed)
     except (SyntaxError, RecursionError, MemoryError):
         return False
