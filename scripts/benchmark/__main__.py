@@ -11,9 +11,9 @@ from . import growth, releases
 
 # Each job, and how many rounds it runs by default.
 JOBS = {
-    "one-edit": (releases.one_edit, 5),
-    "real-patch": (releases.real_patch, 5),
-    "audit": (releases.audit, 3),
+    "one-edit": (releases.one_edit, 21),
+    "real-patch": (releases.real_patch, 7),
+    "audit": (releases.audit, 5),
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),
     "capture-growth": (growth.capture_growth, 1),
