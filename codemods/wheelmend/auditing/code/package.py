@@ -81,7 +81,7 @@ class Package:
     def defining(self, name: str) -> list["Module"]:
         """Return the modules whose text defines this name."""
         wanted = name.encode()
-        return [module for module in self.mentioning(name) if wanted in module.defined_names]
+        return [module for module in self.modules.values() if wanted in module.defined_names]
 
     def using(self, function: str) -> list["Module"]:
         """Return the modules whose text calls or passes on a function of this name."""
