@@ -228,3 +228,15 @@ for path in sys.argv[1:]:
     for expected, message in zip(cases, messages, strict=True):
         assert expected in message
         assert "past the limit" in message
+
+
+@pytest.mark.parametrize("length", [0, 28, 29, 500])
+def test_packed_bytes_are_found_past_an_extra_field_of_any_length(tmp_path, length):
+    path = make_wheel(tmp_path, {"acme/__init__.py": ""})
+    info = zipfile.ZipInfo("acme/last.txt")
+    info.extra = b"\xfe\xca" + length.to_bytes(2, "little") + bytes(length)
+    with zipfile.ZipFile(path, "a") as archive:
+        archive.writestr(info, b"stored as it is")
+
+    with open_wheel(path) as wheel:
+        assert wheel.archive.packed_bytes(wheel.members[info.filename]) == b"stored as it is"

@@ -11,8 +11,9 @@ from wheelmend.errors import InputError, SpecError
 
 RECORD_FILES = ("RECORD", "RECORD.jws", "RECORD.p7s")
 
-# Searched in "/" + path + "/": an empty, `.` or `..` part, a drive, a backslash or a control code.
-_UNSAFE = re.compile(r"/\.{0,2}/|^/[A-Za-z]:|[\\\x00-\x1f\x7f\ud800-\udfff]")
+# A part is not empty, `.` or `..`, and has no backslash or control code. The first is no drive.
+_PART = r"(?!\.\.?(?:/|\Z))[^/\\\x00-\x1f\x7f\ud800-\udfff]+"
+_SAFE = re.compile(rf"(?![A-Za-z]:){_PART}(?:/{_PART})*")
 _MAX_PATH_LENGTH = 4096
 _BYTECODE = re.compile(r"(.*/)?__pycache__/([^/.]+)\.[^/]*py[co]|(.+)\.py[co]")
 _LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
@@ -20,7 +21,7 @@ _LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
 
 def check_path(path: str, *, where: str) -> None:
     """Raise InputError if the path could leave its install folder, or is not normalised."""
-    if len(path) > _MAX_PATH_LENGTH or _UNSAFE.search(f"/{path}/"):
+    if len(path) > _MAX_PATH_LENGTH or not _SAFE.fullmatch(path):
         raise InputError(
             f"the path {path[:200]!r} is not safe in a wheel",
             where=where,

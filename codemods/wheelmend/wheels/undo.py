@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 
+from msgspec import structs
 from packaging.version import Version
 
 from wheelmend.errors import InputError
@@ -62,7 +63,7 @@ def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:
         else:
             member = files.get(path) if now == before else None
             member = member or _original(wheel, change.before.sha256, path)
-            files[path] = member._replace(executable=change.before.executable)
+            files[path] = structs.replace(member, executable=change.before.executable)
     for name, sha256 in upstream.record_files.items():
         files[f"{wheel.dist_info}/{name}"] = _original(wheel, sha256, name)
     if edited:

@@ -5,7 +5,8 @@ for a hostile directory, so this layer reads and writes the format itself.
 """
 
 from struct import Struct
-from typing import NamedTuple
+
+import msgspec
 
 from wheelmend.errors import InputError
 
@@ -31,7 +32,7 @@ LOCATOR, LOCATOR_SIGNATURE = Struct("<4sLQL"), b"PK\6\7"
 EXTRA_HEADER = Struct("<2H")
 
 
-class Member(NamedTuple):
+class Member(msgspec.Struct, frozen=True):
     """One entry of an archive. `offset` is where its local header starts."""
 
     name: str

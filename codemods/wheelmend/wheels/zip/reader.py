@@ -14,6 +14,8 @@ from wheelmend.wheels.zip.decompress import PIECE, BadStreamError, decompress
 from wheelmend.wheels.zip.directory import decode_name, read_directory
 from wheelmend.wheels.zip.format import DamagedArchiveError, Member
 
+_USUAL_EXTRA = 32  # bytes; less than an entry of the directory
+
 
 class Archive:
     """A ZIP archive in a seekable stream. With a file's `descriptor`, reads need no lock."""
@@ -53,14 +55,26 @@ class Archive:
 
     def data_offset(self, member: Member) -> int:
         """Return where the member's packed bytes start."""
+        header_size, _ = self._read_header(member, and_next=0)
+        return member.offset + header_size
+
+    def packed_bytes(self, member: Member) -> bytes:
+        """Return the member's packed bytes, whole. Most come in one read with their header."""
+        start, data = self._read_header(member, and_next=_USUAL_EXTRA + member.packed_size)
+        if start + member.packed_size > len(data):
+            return self.read_at(member.offset + start, member.packed_size)
+        return data[start : start + member.packed_size]
+
+    def _read_header(self, member: Member, *, and_next: int) -> tuple[int, bytes]:
+        """Read a local header and some bytes past its name. Return its size, and what was read."""
         fixed = fmt.LOCAL_HEADER.size
         # No encoding makes a name longer than UTF-8 does, and the directory always follows.
-        header = self.read_at(member.offset, fixed + len(member.name.encode()))
-        signature, *_, name_length, extra_length = fmt.LOCAL_HEADER.unpack_from(header)
-        name = decode_name(header[fixed : fixed + name_length])
+        data = self.read_at(member.offset, fixed + len(member.name.encode()) + and_next)
+        signature, *_, name_length, extra_length = fmt.LOCAL_HEADER.unpack_from(data)
+        name = decode_name(data[fixed : fixed + name_length])
         if signature != fmt.LOCAL_SIGNATURE or name != member.name:
             raise DamagedArchiveError(f"the header of {member.name} is garbled", where=self.where)
-        return int(member.offset + fixed + name_length + extra_length)
+        return fixed + name_length + extra_length, data
 
     def span(self, start: int, size: int) -> Iterator[bytes]:
         """Yield `size` bytes of the archive from `start`, in pieces."""

@@ -13,6 +13,8 @@ from collections.abc import Iterable
 from contextlib import suppress
 from typing import BinaryIO
 
+from msgspec import structs
+
 from wheelmend.errors import InputError
 from wheelmend.wheels.zip import format as fmt
 from wheelmend.wheels.zip.format import Member
@@ -51,7 +53,7 @@ class ZipWriter:
         for piece in pieces:
             crc = zlib.crc32(piece, crc)
             self._file.write(piece)
-        self.members[-1] = member._replace(crc=crc)
+        self.members[-1] = structs.replace(member, crc=crc)
         self._file.seek(member.offset)
         self._file.write(self._local_header(self.members[-1]))
         self._file.seek(self._position)
@@ -63,11 +65,12 @@ class ZipWriter:
         elif member.method not in (fmt.STORED, fmt.DEFLATED):
             self.add_pieces(name, source.pieces(member), member.size, executable=executable)
         else:
-            start, size = source.data_offset(member), member.packed_size
+            size = member.packed_size
             self._begin(name, member.method, member.crc, size, member.size, executable=executable)
             if size < LARGE:
-                self._file.write(source.read_at(start, size))
+                self._file.write(source.packed_bytes(member))
             else:
+                start = source.data_offset(member)
                 done = self._copy_in_kernel(source, start, size)
                 self._file.writelines(source.span(start + done, size - done))
 
