@@ -74,6 +74,12 @@ def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT
     return cast(NodeT, change(rebuilt))
 
 
+def map_content(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
+    """Do what `map_tree` does, but not for layout, which includes comments."""
+    fields = content_fields(type(node))
+    return cast(NodeT, change(map_children(node, lambda one: map_content(one, change), fields)))
+
+
 def map_blocks(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
     """Do what `map_tree` does, but only for blocks, statements and clauses."""
     rebuilt = map_children(node, lambda child: map_blocks(child, change), block_fields(type(node)))

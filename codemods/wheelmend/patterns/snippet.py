@@ -15,7 +15,7 @@ from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
 from wheelmend.patterns.holes import Hole, core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import map_blocks, map_tree
+from wheelmend.patterns.nodes import map_blocks, map_content, map_tree
 from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
@@ -220,8 +220,10 @@ def _parse(encoder: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
             return node.with_changes(indent=None)  # nested blocks take the file's own indent
         return encoder.decode_node(node)
 
-    # Without placeholders, only the blocks change.
-    map_nodes = map_tree if encoder.has_placeholders else map_blocks
+    if not encoder.has_placeholders:
+        map_nodes = map_blocks
+    else:
+        map_nodes = map_tree if "#" in source else map_content  # A comment may hold a `$`.
     return cast(list[Statement], list(map_nodes(block, finish).body))
 
 
