@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import Cache
-from wheelmend.sources.settings.model import IndexSettings, combine
 
 if TYPE_CHECKING:
     from wheelmend.sources.http.client import Client
+    from wheelmend.sources.settings.model import IndexSettings
 
 
 class Connection:
@@ -28,7 +28,7 @@ class Connection:
         self._lock = threading.Lock()
 
     @cached_property
-    def settings(self) -> IndexSettings:
+    def settings(self) -> "IndexSettings":
         """The user's index settings."""
         return read_settings()
 
@@ -67,8 +67,9 @@ class Connection:
             self._client = None
 
 
-def read_settings() -> IndexSettings:
+def read_settings() -> "IndexSettings":
     """Read the settings of pip and uv, or of the one that WHEELMEND_INDEX_SETTINGS names."""
+    from wheelmend.sources.settings.model import combine
     from wheelmend.sources.settings.pip import read_pip_settings
     from wheelmend.sources.settings.uv import read_uv_settings
 

@@ -14,12 +14,12 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.sources.artifact import Artifact, as_sha256, best_for, other_hash_in, parse_artifact
 from wheelmend.sources.http.connection import Connection
-from wheelmend.sources.settings.model import IndexLocation
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import file_name, fingerprint, is_local, local_path, redact
 
 if TYPE_CHECKING:
     from wheelmend.sources.index.pages import FileLink
+    from wheelmend.sources.settings.model import IndexLocation
 
 _ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".zip")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -70,7 +70,7 @@ class Finder:
         listing = Listing()
         settled: set[Version] = set()  # the versions that an earlier index has for the target
 
-        def ask(locations: Iterable[IndexLocation]) -> list[Artifact]:
+        def ask(locations: Iterable["IndexLocation"]) -> list[Artifact]:
             """Add these locations' files to the listing, and return them."""
             files: list[Artifact] = []
             for location in dict.fromkeys(locations):
@@ -95,13 +95,13 @@ class Finder:
         ask([*self._main_index(), *settings.extra_indexes])
         return listing
 
-    def _is_unknown(self, index: IndexLocation, package: str) -> bool:
+    def _is_unknown(self, index: "IndexLocation", package: str) -> bool:
         """Return whether we are offline, and have no record of what the index has."""
         if is_local(index.url) or not self._connection.offline:
             return False
         return self._connection.cache.recall(_cache_key(index, package)) is None
 
-    def _main_index(self) -> Iterator[IndexLocation]:
+    def _main_index(self) -> Iterator["IndexLocation"]:
         """Yield the configured main index, or the default one unless that is turned off."""
         if main := self._connection.settings.main_index:
             yield main
@@ -110,13 +110,13 @@ class Finder:
 
             yield default_index()
 
-    def _artifacts(self, location: IndexLocation, package: str) -> Iterator[Artifact]:
+    def _artifacts(self, location: "IndexLocation", package: str) -> Iterator[Artifact]:
         read = self._local_entries if is_local(location.url) else self._remote_entries
         for entry in read(location, package):
             if artifact := parse_artifact(package, entry.filename):
                 yield replace(artifact, **entry._asdict())
 
-    def _local_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
+    def _local_entries(self, location: "IndexLocation", package: str) -> list[_ListedFile]:
         """List the files in a local index or find-links folder."""
         root = local_path(location.url)
         page = root / package / "index.html"
@@ -141,7 +141,7 @@ class Finder:
                 hint="Make it readable, or take it out of your index settings.",
             ) from None
 
-    def _remote_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
+    def _remote_entries(self, location: "IndexLocation", package: str) -> list[_ListedFile]:
         """List the files on a server, and cache the list. When offline, return the cached list."""
         cache, reporter = self._connection.cache, self._connection.reporter
         url, key = _page_url(location, package), _cache_key(location, package)
@@ -169,11 +169,11 @@ class Finder:
         return entries
 
 
-def _cache_key(location: IndexLocation, package: str) -> str:
+def _cache_key(location: "IndexLocation", package: str) -> str:
     return f"listing {fingerprint(_page_url(location, package))} {package}"
 
 
-def _page_url(location: IndexLocation, package: str) -> str:
+def _page_url(location: "IndexLocation", package: str) -> str:
     """Return the URL of the page on which a location lists the package's files."""
     if location.flat:
         return location.url
