@@ -25,7 +25,8 @@ from wheelmend.formats.invisible import invisible_difference
 from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered, to_text
 
 _ANY_LINE_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never just one half of a CRLF
-_LINE_START = rb"(?:(?<![^\r\n])|(?<=\A\xef\xbb\xbf))"  # also after a byte order mark
+# Also after a byte order mark. The text comes first, which makes the search much faster.
+_AT_LINE_START = rb"%(text)s(?:(?<![^\r\n]%(text)s)|(?<=\A\xef\xbb\xbf%(text)s))"
 _LINE_END = rb"(?![^\r\n])"
 
 
@@ -167,14 +168,11 @@ class _Scan:
 
 def _occurrences(text: bytes, source: bytes, *, whole_lines: bool) -> list[range]:
     """Return the byte ranges that hold the text. A line break matches any line ending."""
-    lines = re.split(rb"\r?\n", text)
-    first = source.find(lines[0])  # far faster than a pattern that starts with a lookbehind
-    if first < 0:
-        return []
-    pattern = _ANY_LINE_ENDING.join(map(re.escape, lines))
+    lines = [re.escape(line) for line in re.split(rb"\r?\n", text)]
     if whole_lines:
-        pattern = _LINE_START + pattern + (b"" if text.endswith(b"\n") else _LINE_END)
-    return [range(*found.span()) for found in re.compile(pattern).finditer(source, first)]
+        lines[0] = _AT_LINE_START % {b"text": lines[0]}
+        lines[-1] += b"" if text.endswith(b"\n") else _LINE_END
+    return [range(*found.span()) for found in re.finditer(_ANY_LINE_ENDING.join(lines), source)]
 
 
 def _encode_for_file(text: str, path: str, source: bytes) -> bytes:
