@@ -1,6 +1,7 @@
 """Versions and ranges of them, as a spec writes them."""
 
 import re
+from functools import lru_cache
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
@@ -43,6 +44,7 @@ def parse_specifier(text: str) -> SpecifierSet:
     return specifier
 
 
+@lru_cache(maxsize=1024)
 def covers(specifier: str, version: Version) -> bool:
     """Return whether the version is in the range. Pre-releases count; the local part does not."""
     return parse_specifier(specifier).contains(version.public, prereleases=True)

@@ -1,4 +1,7 @@
-"""The nodes that represent placeholders ("holes") in a parsed pattern."""
+"""The nodes that represent placeholders ("holes") in a parsed pattern.
+
+The matcher calls these functions for most nodes, and `type` is faster than `isinstance` for LibCST.
+"""
 
 import libcst as cst
 
@@ -42,7 +45,7 @@ _CORE_FIELD: dict[type[cst.CSTNode], str] = {
 
 def core_of(node: cst.CSTNode) -> cst.CSTNode:
     """Return the node inside an item or a one-statement line. Return other nodes unchanged."""
-    if isinstance(node, cst.SimpleStatementLine) and len(node.body) == 1:
+    if type(node) is cst.SimpleStatementLine and len(node.body) == 1:
         node = node.body[0]
     while type(node) in _CORE_FIELD:
         node = getattr(node, _CORE_FIELD[type(node)])
@@ -51,11 +54,11 @@ def core_of(node: cst.CSTNode) -> cst.CSTNode:
 
 def run_hole(member: cst.CSTNode) -> RunHole | None:
     """Return the `$$$` placeholder if this item or statement is one, else None."""
-    if isinstance(member, cst.Arg) and member.keyword is not None:
+    if type(member) is cst.Arg and member.keyword is not None:
         core: cst.CSTNode = member.keyword
     else:
         core = core_of(member)
-    return core if isinstance(core, RunHole) else None
+    return core if type(core) is RunHole else None
 
 
 def case_hole(node: cst.CSTNode) -> Hole | None:
@@ -67,7 +70,7 @@ def case_hole(node: cst.CSTNode) -> Hole | None:
 
 def statement_hole(node: cst.CSTNode) -> Hole | None:
     """Return the placeholder if it is the whole of this line, else None."""
-    if not isinstance(node, cst.SimpleStatementLine):
+    if type(node) is not cst.SimpleStatementLine:
         return None
     core = core_of(node)
     return core if isinstance(core, Hole) else None

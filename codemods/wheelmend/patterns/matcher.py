@@ -152,13 +152,13 @@ class Matcher:
         self, pattern: cst.CSTNode, node: cst.CSTNode, captures: Captures
     ) -> Iterator[Captures] | None:
         """Match a placeholder that is a subscript's key or a slice. Return None for other nodes."""
-        if isinstance(pattern, cst.Subscript) and isinstance(node, cst.Subscript):
+        if type(pattern) is cst.Subscript and type(node) is cst.Subscript:
             hole = key_hole(pattern)
             key = captured_key(hole, node) if hole else None
             if hole and key is not None:
                 matches = self.part(pattern.value, node.value, captures)
                 return (bound for found in matches for bound in _bind(hole, key, found))
-        if isinstance(node, cst.SubscriptElement) and isinstance(node.slice, cst.Slice):
+        if type(node) is cst.SubscriptElement and isinstance(node.slice, cst.Slice):
             hole = index_hole(pattern)
             if hole:
                 return _bind(hole, node.slice, captures)

@@ -5,6 +5,7 @@ import re
 import tokenize
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import count
 
 import libcst as cst
@@ -31,11 +32,14 @@ class PlaceholderEncoder:
 
     def decode_node(self, node: cst.CSTNode) -> cst.CSTNode:
         """Turn an encoded name into a hole, and restore `$` in a string or a comment."""
-        if isinstance(node, _TEXT_NODES) and self._mark in node.value:
-            return node.with_changes(value=self.decode_text(node.value))
-        if not isinstance(node, cst.Name) or self._mark not in node.value:
+        text = getattr(node, "value", None)
+        if type(text) is not str or self._mark not in text:
             return node
-        spelling = self.decode_text(node.value)
+        if isinstance(node, _TEXT_NODES):
+            return node.with_changes(value=self.decode_text(text))
+        if not isinstance(node, cst.Name):
+            return node
+        spelling = self.decode_text(text)
         found = re.fullmatch(r"\$\$\$([^\W\d]\w*)?|\$([^\W\d]\w*)", spelling)
         if found is None:
             raise SpecError(
@@ -126,10 +130,11 @@ def is_code_line(line: str) -> bool:
     return bool(stripped) and not stripped.startswith("#")
 
 
+@lru_cache(maxsize=2)  # a snippet is unindented and indented again
 def _rows_inside_strings(text: str) -> set[int]:
     """Return the numbers of the lines that begin inside a string literal."""
     rows: set[int] = set()
-    if not _MAY_SPAN_LINES.search(text):
+    if "\n" not in text or not _MAY_SPAN_LINES.search(text):
         return rows
     opened_at: list[int] = []
     for token in tokens_of(text):

@@ -18,11 +18,11 @@ def is_label(place: Place) -> bool:
     Examples are the `b` in `a.b`, `f(b=1)`, `def f(b)`, `import b`, `as b` and `case A(b=1)`.
     """
     parent = place.up.node
-    if isinstance(parent, cst.MatchKeywordElement):
+    if type(parent) is cst.MatchKeywordElement:
         return place.field == "key"
-    if isinstance(parent, cst.AsName):
+    if type(parent) is cst.AsName:
         return isinstance(place.node, cst.Name)
-    if isinstance(parent, cst.BaseElement) and isinstance(place.node, cst.Name):
+    if type(parent) in (cst.Element, cst.StarredElement) and isinstance(place.node, cst.Name):
         return _is_unpacked_by_with(place)
     return place.field in _LABEL_FIELDS
 

@@ -23,7 +23,7 @@ def lines_of(block: cst.CSTNode) -> list[Statement]:
 
 def split_line(line: Statement) -> list[Statement]:
     """Split `a; b` into one line for each statement. Return any other line as it is."""
-    if not isinstance(line, cst.SimpleStatementLine) or len(line.body) == 1:
+    if type(line) is not cst.SimpleStatementLine or len(line.body) == 1:
         return [line]
     parts = [
         cst.SimpleStatementLine([small.with_changes(semicolon=cst.MaybeSentinel.DEFAULT)])
@@ -48,7 +48,7 @@ def statement_places(block: Place) -> list[Place]:
     """Return the position in the tree of each statement in `statements_of`."""
     places = []
     for line in block.children("body"):
-        is_simple = isinstance(line.node, cst.SimpleStatementLine)
+        is_simple = type(line.node) is cst.SimpleStatementLine
         places += line.children("body") if is_simple else [line]
     return places
 

@@ -43,6 +43,8 @@ class Place:
     def children(self, field: str) -> list["Place"]:
         """Return the places of the nodes in one field."""
         value = getattr(self.node, field)
+        if not value:
+            return []
         if isinstance(value, (tuple, list)):
             return [Place(child, self, field, index) for index, child in enumerate(value)]
         return [Place(value, self, field)] if is_node(value) else []
@@ -79,7 +81,8 @@ class Place:
                     children = [place.child(field, index) for index in chosen]
                 else:
                     children = place.children(field)
-                stack.extend(filter(enter, reversed(children)))
+                if children:
+                    stack.extend(filter(enter, reversed(children)))
 
     def walk_blocks(self, *, words: Collection[str] = ()) -> Iterator["Place"]:
         """Yield what `walk` does, but only this place, blocks, compound statements and clauses."""
