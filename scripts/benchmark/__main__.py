@@ -16,7 +16,7 @@ JOBS = {
     "audit": (releases.audit, 5),
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),
-    "capture-growth": (growth.capture_growth, 1),
+    "capture-growth": (growth.capture_growth, 5),
 }
 
 
