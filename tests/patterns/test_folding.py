@@ -178,3 +178,10 @@ def test_reused_text_is_what_libcst_writes(seed):
     edited = target.replace(target.node.with_changes(body=[*target.node.body, *moved]))
 
     assert WrittenModule(module).source_of(edited) == edited.bytes
+
+
+def test_no_text_is_reused_after_the_default_newline_changes():
+    module = Document.parse(b"a = 1\nb = 2\n").module
+    edited = module.with_changes(default_newline="\r\n")
+
+    assert WrittenModule(module).source_of(edited) == b"a = 1\r\nb = 2\r\n"

@@ -24,11 +24,14 @@ class WrittenModule:
         recorder = _Recorder(module.default_indent, module.default_newline)
         self.source = _write(module, recorder)
         self._statements = recorder.statements
+        self._defaults = module.default_indent, module.default_newline
 
     def source_of(self, edited: cst.Module) -> bytes:
-        """Return what `edited.bytes` does. It must have the module's default indent and newline."""
-        writer = Writer(edited.default_indent, edited.default_newline)
-        return _write(self._with_known_text(edited), writer)
+        """Return what `edited.bytes` does, and reuse the text of the unedited statements."""
+        defaults = edited.default_indent, edited.default_newline
+        if defaults == self._defaults:  # A transform can change them, and with them every line.
+            edited = self._with_known_text(edited)
+        return _write(edited, Writer(*defaults))
 
     def _with_known_text(self, node: cst.CSTNode) -> Any:
         """Return a copy of the tree in which each unedited statement is replaced by its text."""
