@@ -4,10 +4,10 @@ import ast
 from collections.abc import Iterator
 
 from wheelmend.formats.syntax import FunctionNode, is_type_checking
+from wheelmend.planner.bindings import Definition
 
 _LAZY_NODES = ("TypeAlias", "TypeVar", "ParamSpec", "TypeVarTuple")  # since Python 3.12
 _LEAVES = (ast.Name, ast.Constant, ast.Import, ast.ImportFrom)
-_DEFINITIONS = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef)
 
 
 def without_typing_blocks(tree: ast.Module) -> tuple[ast.Module, set[str]]:
@@ -35,7 +35,7 @@ def evaluated_names(tree: ast.Module) -> Iterator[ast.Name]:
             yield node
         if isinstance(node, _LEAVES):
             continue
-        if isinstance(node, _DEFINITIONS):
+        if isinstance(node, Definition):
             in_function = isinstance(node, FunctionNode)
         skipped = None
         if is_postponed or (in_function and isinstance(node, ast.AnnAssign)):
