@@ -47,7 +47,7 @@ class _Body(NamedTuple):
 
     @property
     def stub(self) -> list[bytes]:
-        """The lines that take its place. They are as many, so the old tree's numbers hold."""
+        """Its replacement: blank lines and then its label, so that no line number changes."""
         blank = [b"\n"] * (self.rows.stop - self.rows.start - 1)
         return [*blank, self.margin + f'"{self.label}"\n'.encode()]
 

@@ -104,7 +104,7 @@ def has_all_its_names(path: str, excerpts: Excerpts, allowed: Collection[str]) -
 
 
 def _newly_only_for_typing(excerpts: Excerpts, path: str) -> set[str]:
-    """Return the names that `if TYPE_CHECKING` now imports, or that nothing else binds any more."""
+    """Return the `TYPE_CHECKING` imports that are new, or have lost their run-time binding."""
     running, names = without_typing_blocks(excerpts.new.tree)
     if not names:
         return set()

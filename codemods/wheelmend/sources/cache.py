@@ -1,7 +1,7 @@
 """The cache on disk, which any number of processes may share.
 
     files/SHA256/FILENAME   whole downloads
-    records/AB/KEY          listings, hashes and pieces of remote wheels, each with a checksum
+    records/AB/KEY          listings, hashes, audits and pieces of wheels, each with a checksum
     partial/RANDOM          what is being written, locked by its writer
 
 Everything is written under partial/ and renamed into place, so readers see only whole files.

@@ -74,7 +74,7 @@ def hash_file(descriptor: int, records: Records | None, on_chunk: Callable[[], N
 def _key_of(file: os.stat_result) -> str:
     """Return a key that only this copy of a file has.
 
-    No archive can set an inode's change time. So a cache that CI restores vouches for no file.
+    No archive can set an inode's change time. So files in a restored CI cache are hashed again.
     """
     return f"hashes of {file.st_dev} {file.st_ino} {file.st_ctime_ns}"
 

@@ -75,7 +75,7 @@ class AuditCache:
         self._cache = Cache()
 
     def defects_in(self, package: Package) -> Defects:
-        """Return a package's defects. A stored result is first checked against all that it read."""
+        """Audit a package, or return the stored result if the files behind it are unchanged."""
         files = [_WatchedFiles(package.files), *self._files]
         package = replace(package, files=files[0], unparsed={})
         key = self._key_of(package)
