@@ -5,7 +5,7 @@ import pytest
 from tests.support.specs import edit, run
 from wheelmend.formats import headers, litter
 from wheelmend.formats.entry_points import EntryPointsFile, parse_entry_points
-from wheelmend.formats.requires_txt import with_requires_txt
+from wheelmend.formats.requirements import with_requires_txt
 from wheelmend.formats.text import decode_saved
 
 

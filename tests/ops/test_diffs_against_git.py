@@ -9,10 +9,10 @@ import subprocess
 
 import pytest
 
-from wheelmend.editing.diffs import apply_diffs
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.diffs.reader import parse_diff
+from wheelmend.ops.apply_diff import apply_diffs
 
 CASES = 30
 NAMES = ["a.py", "sub/b.py", "c d.txt", "é 模.txt", 'q"t.txt', "x b/y and z", "-- e", "f.cfg"]

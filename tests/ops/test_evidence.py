@@ -5,8 +5,7 @@ import pytest
 from tests.ops.test_examples import EXAMPLES
 from tests.support.evidence import FAILED, LIKELY, PROVEN, UNPROVEN, planned, verdict
 from tests.support.specs import edit, text
-from wheelmend.editing.entry_points import example_entry_points
-from wheelmend.editing.metadata import example_metadata
+from wheelmend.editing.metadata import example_entry_points, example_metadata
 from wheelmend.errors import ErrorKind
 
 ONLY_ADD = ("insert", "move", "add_", "set_", "put_file", "backport")

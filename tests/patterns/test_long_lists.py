@@ -9,12 +9,12 @@ from tests.support.specs import edit, run
 from wheelmend.capturing.draft import Draft
 from wheelmend.capturing.python_file import capture_python
 from wheelmend.editing.workspace import Workspace
-from wheelmend.patterns import lists, terms
+from wheelmend.patterns import lists, shape
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.matcher import Matcher
 from wheelmend.patterns.nodes import code_of
 
-LENGTH = terms.LONG_LIST + 2
+LENGTH = shape.LONG_LIST + 2
 GAPS = ["", " ", " ", "\n    ", "\n    ", "  # beside\n    ", "\n\n    # above\n  "]
 
 
@@ -24,7 +24,7 @@ def without_shortcuts(monkeypatch):
 
     def call(function, *arguments):
         with monkeypatch.context() as patch:
-            for module in (lists, terms):
+            for module in (lists, shape):
                 patch.setattr(module, "LONG_LIST", 10**9)
             return function(*arguments)
 

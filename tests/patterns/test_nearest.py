@@ -3,7 +3,7 @@
 import libcst as cst
 import pytest
 
-from wheelmend.patterns.nearest import nearest
+from wheelmend.patterns.advice import nearest
 from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.tree import Place

@@ -5,7 +5,7 @@ import pytest
 from tests.support.specs import VENDOR_TOML, as_files, vendor_of, write_vendor
 from wheelmend.errors import SpecError
 from wheelmend.planner.planning import plan
-from wheelmend.spec.lines import key_lines
+from wheelmend.spec.file import key_lines
 from wheelmend.spec.toml import read_toml
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor

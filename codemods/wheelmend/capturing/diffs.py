@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from wheelmend.capturing.changes import Changes
-from wheelmend.editing.diffs import apply_diffs
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
@@ -13,6 +12,7 @@ from wheelmend.formats.diffs.mailbox import split_mailbox
 from wheelmend.formats.diffs.model import FileDiff
 from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.formats.paths import installed_path
+from wheelmend.ops.apply_diff import apply_diffs
 from wheelmend.progress import Reporter
 
 _MAX_LISTED_PATHS = 8

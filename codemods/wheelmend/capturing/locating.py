@@ -12,7 +12,7 @@ import libcst as cst
 from wheelmend.capturing import outlines
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.render import as_pattern
-from wheelmend.editing.nesting import MatchingEdit, clauses_around
+from wheelmend.editing.code_edit import MatchingEdit, clauses_around
 from wheelmend.editing.search import Hit, Region
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import is_later_clause

@@ -6,7 +6,7 @@ from typing import Annotated, Any, Literal
 
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import patterns_in
+from wheelmend.editing.code_edit import MatchingEdit, patterns_in
 from wheelmend.editing.edit import Alternatives, Payloads, alternatives, in_key
 from wheelmend.editing.list_owner import (
     PARTS,
@@ -15,7 +15,6 @@ from wheelmend.editing.list_owner import (
     item_patterns,
     parse_as_each_kind,
 )
-from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import (
     Region,
     error_at,

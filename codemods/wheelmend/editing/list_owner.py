@@ -20,8 +20,8 @@ from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Match, Pattern
+from wheelmend.patterns.shape import indexes_with
 from wheelmend.patterns.snippet import Snippet, parse_items
-from wheelmend.patterns.terms import indexes_with
 from wheelmend.patterns.tree import Place
 
 

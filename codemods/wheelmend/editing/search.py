@@ -13,9 +13,8 @@ import libcst as cst
 
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, ErrorPlace, PatchError, located
-from wheelmend.patterns.advice import advice_for
+from wheelmend.patterns.advice import advice_for, nearest
 from wheelmend.patterns.document import Document
-from wheelmend.patterns.nearest import nearest
 from wheelmend.patterns.pattern import Match, Pattern
 from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.patterns.statements import Definition

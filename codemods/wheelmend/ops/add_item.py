@@ -24,9 +24,8 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located
 from wheelmend.patterns.items import Slot
 from wheelmend.patterns.nodes import code_of
-from wheelmend.patterns.shape import same
+from wheelmend.patterns.shape import indexes_with, same, terms_in
 from wheelmend.patterns.template import TemplateRenderer, check_template
-from wheelmend.patterns.terms import indexes_with, terms_in
 from wheelmend.patterns.tree import Place
 
 

@@ -1,16 +1,18 @@
 """Apply an existing .patch file."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.editing.diffs import apply_diffs
 from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, UnprovenError
 from wheelmend.editing.globs import check_payload, matching
+from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, concerning, located
+from wheelmend.formats.diffs.hunks import apply_hunks
 from wheelmend.formats.diffs.model import FileDiff, has_blob_id
+from wheelmend.formats.diffs.places import UPSTREAM_CHANGED
 from wheelmend.formats.diffs.reader import parse_diff
 
 
@@ -121,3 +123,113 @@ def _check_proven(done: list[FileDiff], workspace: Workspace) -> None:
                 path=diff.path,
             )
             raise UnprovenError.like(error, seen="its new lines are", is_likely=True)
+
+
+def apply_diffs(diffs: Iterable[FileDiff], workspace: Workspace) -> Iterator[tuple[FileDiff, bool]]:
+    """Apply each file's diff in turn, and yield it with whether it changed anything."""
+    before_commit: dict[int, Overlay] = {}
+    for diff in diffs:
+        if diff.problem:
+            raise diff.problem
+        if diff.commit not in before_commit:
+            before_commit[diff.commit] = workspace.copy()
+        # A copy is made of the file as it was before any change of the same commit.
+        sources = before_commit[diff.commit] if diff.copies else workspace
+        with located(path=diff.path):
+            if diff.new is None:
+                changed = _delete(diff, workspace)
+            else:
+                changed = _write(diff, workspace, sources)
+        yield diff, changed
+
+
+def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
+    """Create, change, rename or copy a file, and return whether that changed anything."""
+    old, new = _paths(diff, workspace)
+    if old != new and new in workspace and not _fills_empty_file(diff, workspace):
+        _check_already_created(diff, workspace)
+        return False
+    if old and old not in sources:
+        error = workspace.no_such_file([old])
+        error.hint += " See `strip`, `prefix` and `exclude`."
+        raise error
+
+    source = sources[old] if old else b""
+    patched = _patched(source, diff, workspace)
+    _warn_if_altered(diff, source, patched, workspace)
+    was_executable = old is not None and sources.is_executable(old)
+    if old == new:
+        if patched == source and diff.executable in (None, was_executable):
+            return False
+        workspace.write(new, patched, executable=diff.executable)
+        return True
+    if old and diff.moves:
+        workspace.delete(old)
+    executable = was_executable if diff.executable is None else diff.executable
+    workspace.write(new, patched, executable=executable)
+    return True
+
+
+def _paths(diff: FileDiff, files: Mapping[str, bytes]) -> tuple[str | None, str]:
+    """Return the path to read, if any, and the path to write."""
+    if diff.old is None or diff.moves or diff.copies:
+        return diff.old, diff.path
+    # The diff of `core.py.orig` and `core.py` is for whichever of the two exists.
+    path = diff.old if diff.old in files and diff.path not in files else diff.path
+    return path, path
+
+
+def _fills_empty_file(diff: FileDiff, workspace: Workspace) -> bool:
+    """Return whether a new file's lines go into an empty file. A plain diff writes both alike."""
+    return diff.old is None and bool(diff.hunks) and not workspace.read(diff.path)
+
+
+def _patched(source: bytes, diff: FileDiff, workspace: Workspace) -> bytes:
+    """Return a file's contents with the diff's hunks, whether or not it had them already."""
+
+    def warn(message: str) -> None:
+        workspace.warnings.append(f"{diff.path}: {message}")
+
+    patched = apply_hunks(source, diff, warn=warn)
+    return source if patched is None else patched
+
+
+def _warn_if_altered(diff: FileDiff, source: bytes, patched: bytes, workspace: Workspace) -> None:
+    """Warn if the diff's own old file does not become the new file that git made the diff from."""
+    is_own_file = diff.old is None or has_blob_id(source, diff.old_blob)
+    if is_own_file and diff.new_blob and not has_blob_id(patched, diff.new_blob):
+        workspace.warnings.append(
+            f"{diff.path}: the result is not the file that the diff's `index` line names, so the "
+            "diff was changed after git wrote it. If that was on purpose, delete that line."
+        )
+
+
+def _delete(diff: FileDiff, workspace: Workspace) -> bool:
+    """Delete a file, and return whether it was there. Raise if it is not the diff's file."""
+    if diff.path not in workspace:
+        return False
+    content = workspace.read(diff.path)
+    is_known_by_id = not diff.hunks and has_blob_id(content, diff.old_blob)
+    if not is_known_by_id and _patched(content, diff, workspace):
+        raise PatchError(
+            "the file to delete has other content than the diff says", hint=UPSTREAM_CHANGED
+        )
+    workspace.delete(diff.path)
+    return True
+
+
+def _check_already_created(diff: FileDiff, workspace: Workspace) -> None:
+    """Raise PatchError unless the file at the diff's new path is the one that it would create."""
+    existing = workspace.read(diff.path)
+    if diff.old is None:
+        is_same = existing.splitlines() == _patched(b"", diff, workspace).splitlines()
+    elif diff.moves and diff.old in workspace:
+        is_same = False
+    elif diff.copies and not diff.hunks:
+        is_same = existing == workspace.get(diff.old)
+    else:
+        is_same = _patched(existing, diff, workspace) == existing
+    if not is_same:
+        raise PatchError(
+            "the diff creates this file, but this release has its own", hint=UPSTREAM_CHANGED
+        )

@@ -7,9 +7,8 @@ from msgspec import Meta
 from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
 from wheelmend.editing.globs import is_glob
-from wheelmend.editing.overwrite import write_whole_file
 from wheelmend.editing.search import Region, error_at, find_regions
-from wheelmend.editing.workspace import Workspace
+from wheelmend.editing.workspace import Workspace, write_whole_file
 from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.formats.versions import parse_version

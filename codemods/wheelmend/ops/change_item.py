@@ -14,8 +14,8 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import Pattern
+from wheelmend.patterns.shape import indexes_with, terms_in
 from wheelmend.patterns.template import TemplateRenderer, check_template
-from wheelmend.patterns.terms import indexes_with, terms_in
 from wheelmend.patterns.tree import descendants
 
 

@@ -8,7 +8,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import MatchPatterns, patterns_in
+from wheelmend.editing.code_edit import MatchingEdit, MatchPatterns, patterns_in
 from wheelmend.editing.edit import (
     Effect,
     Example,
@@ -19,7 +19,6 @@ from wheelmend.editing.edit import (
     in_key,
 )
 from wheelmend.editing.inserted import holds_only_inserted
-from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import Hit, Region, error_at, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError

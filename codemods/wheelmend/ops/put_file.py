@@ -18,8 +18,7 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.globs import check_payload, is_glob
-from wheelmend.editing.overwrite import write_whole_file
-from wheelmend.editing.workspace import Workspace
+from wheelmend.editing.workspace import Workspace, write_whole_file
 from wheelmend.errors import SpecError
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.paths import check_spec_path

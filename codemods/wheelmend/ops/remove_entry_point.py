@@ -1,7 +1,7 @@
 """Remove an entry point."""
 
 from wheelmend.editing.edit import Effect, Example, MissingOk, absence
-from wheelmend.editing.entry_points import EntryPointEdit, example_entry_points, read_entry_points
+from wheelmend.editing.metadata import EntryPointEdit, example_entry_points, read_entry_points
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, did_you_mean
 

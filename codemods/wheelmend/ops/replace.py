@@ -7,9 +7,8 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import MatchPatterns, patterns_in
+from wheelmend.editing.code_edit import MatchingEdit, MatchPatterns, patterns_in
 from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
-from wheelmend.editing.nesting import MatchingEdit
 from wheelmend.editing.search import (
     Hit,
     Region,

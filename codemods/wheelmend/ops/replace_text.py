@@ -21,8 +21,14 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.search import MOST_LISTED, UPSTREAM_CHANGED, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
-from wheelmend.formats.invisible import invisible_difference
-from wheelmend.formats.text import encoding_of, nearest_text, newline_of, numbered, to_text
+from wheelmend.formats.text import (
+    encoding_of,
+    invisible_difference,
+    nearest_text,
+    newline_of,
+    numbered,
+    to_text,
+)
 
 _ANY_LINE_ENDING = rb"(?:\r\n|\r(?!\n)|(?<!\r)\n)"  # never just one half of a CRLF
 # Also after a byte order mark. The text comes first, which makes the search much faster.

@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, Text
-from wheelmend.editing.entry_points import EntryPointEdit, example_entry_points, read_entry_points
+from wheelmend.editing.metadata import EntryPointEdit, example_entry_points, read_entry_points
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
 from wheelmend.formats.entry_points import SCRIPT_GROUPS, EntryPoint

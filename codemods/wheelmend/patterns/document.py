@@ -1,8 +1,10 @@
 """Parse a Python file and write it back, keeping every byte that no edit touched."""
 
 import ast
-from collections.abc import Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from difflib import SequenceMatcher
 from functools import cached_property, lru_cache
 from itertools import accumulate
 
@@ -12,7 +14,6 @@ from wheelmend.errors import PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
 from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.lost_bytes import restore
 from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.written import WrittenModule
 
@@ -212,3 +213,51 @@ def _rows_in(module: cst.Module, _unfolded: int) -> dict[cst.CSTNode, tuple[int,
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
     return {node: (found.start.line, found.end.line) for node, found in ranges.items()}
+
+
+_COLON = re.compile(rb"\s*except\b[^#]*?([ \t]*):(?!=)")
+
+
+def restore(lost: Mapping[int, bytes], before: Sequence[bytes], after: Sequence[bytes]) -> bytes:
+    """Return the edited file with the dropped bytes put back.
+
+    Args:
+        lost: The original lines that LibCST writes differently, by index.
+        before: The lines that LibCST writes for the unedited file.
+        after: The lines that LibCST writes for the edited file.
+    """
+    lines = list(after)
+    for old, new in _corresponding_rows(before, after):
+        if old in lost:
+            lines[new] = _restore_line(lost[old], before[old], after[new])
+    return b"".join(lines)
+
+
+def _corresponding_rows(
+    before: Sequence[bytes], after: Sequence[bytes], *, roughly: bool = True
+) -> Iterator[tuple[int, int]]:
+    """Yield the index in `before` and in `after` of each line that was kept or changed.
+
+    An exact diff is slow, so it runs only on the parts that a rough diff could not match.
+    """
+    matcher = SequenceMatcher(None, before, after, autojunk=roughly)
+    for kind, old, old_stop, new, new_stop in matcher.get_opcodes():
+        if kind == "replace" and roughly:
+            rest = _corresponding_rows(before[old:old_stop], after[new:new_stop], roughly=False)
+            for old_offset, new_offset in rest:
+                yield old + old_offset, new + new_offset
+        else:
+            yield from zip(range(old, old_stop), range(new, new_stop), strict=False)
+
+
+def _restore_line(original: bytes, regenerated: bytes, edited: bytes) -> bytes:
+    """Return an edited line with the original's form feed and its space before the colon."""
+    if edited == regenerated:
+        return original
+    old, new = _COLON.match(original), _COLON.match(edited)
+    if old and new and not new[1]:
+        edited = edited[: new.start(1)] + old[1] + edited[new.end(1) :]
+    if b"\f" in edited:
+        return edited
+    margin = original[: len(original) - len(original.lstrip())]
+    return margin[: margin.rfind(b"\f") + 1] + edited

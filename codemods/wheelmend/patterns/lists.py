@@ -6,13 +6,12 @@ from typing import Any
 
 import libcst as cst
 
-from wheelmend.patterns.conversion import guard_generators
 from wheelmend.patterns.indentation import indented
 from wheelmend.patterns.items import ItemList, Slot, members_of
+from wheelmend.patterns.shape import LONG_LIST
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.template import TemplateRenderer
-from wheelmend.patterns.terms import LONG_LIST
+from wheelmend.patterns.template import TemplateRenderer, guard_generators
 
 _NEAR = 2  # items on each side
 

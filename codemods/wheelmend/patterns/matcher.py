@@ -10,14 +10,17 @@ from wheelmend.patterns.holes import (
     ANONYMOUS,
     Hole,
     RunHole,
+    as_value,
+    captured_key,
     case_hole,
     core_of,
+    index_hole,
+    key_hole,
     run_hole,
     statement_hole,
 )
 from wheelmend.patterns.nodes import is_node
 from wheelmend.patterns.shape import kind_of, same, shape_of
-from wheelmend.patterns.subscripts import as_value, captured_key, index_hole, key_hole
 
 Captures = Mapping[str, Any]
 """What each placeholder matched, by name: a node for `$NAME`, a list of nodes for `$$$NAME`."""

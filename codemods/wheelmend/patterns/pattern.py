@@ -12,10 +12,9 @@ from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
 from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, core_of, run_hole
 from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher, cannot_match
 from wheelmend.patterns.roles import is_label
-from wheelmend.patterns.shape import kind_of, same
+from wheelmend.patterns.shape import Terms, indexes_with, kind_of, same, terms_in
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
-from wheelmend.patterns.terms import Terms, indexes_with, terms_in
 from wheelmend.patterns.tree import Place, Route, descendants
 
 _KEYWORDS: dict[type, str] = {

@@ -13,10 +13,9 @@ from wheelmend.errors import SpecError
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
-from wheelmend.patterns.holes import Hole, core_of
+from wheelmend.patterns.holes import Hole, PlaceholderEncoder, core_of, is_code_line, with_margin
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.nodes import map_blocks, map_content, map_tree
-from wheelmend.patterns.placeholders import PlaceholderEncoder, is_code_line, with_margin
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
 from wheelmend.patterns.tree import Place, descendants

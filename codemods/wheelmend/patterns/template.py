@@ -8,10 +8,20 @@ from typing import Any, cast
 import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError, did_you_mean
-from wheelmend.patterns.conversion import as_item_of, guard_generators
 from wheelmend.patterns.fstrings import edited_fstring
-from wheelmend.patterns.holes import ANONYMOUS, Hole, case_hole, core_of, run_hole, statement_hole
-from wheelmend.patterns.items import ItemList, Slot, has_items, members_of
+from wheelmend.patterns.holes import (
+    ANONYMOUS,
+    Hole,
+    TupleKey,
+    as_value,
+    case_hole,
+    core_of,
+    index_hole,
+    key_hole,
+    run_hole,
+    statement_hole,
+)
+from wheelmend.patterns.items import ItemList, Slot, has_items, is_positional, members_of
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.nodes import content_fields, map_children, map_tree
 from wheelmend.patterns.pattern import check_runs
@@ -21,7 +31,6 @@ from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import Snippet
 from wheelmend.patterns.splice import Passage, movable
 from wheelmend.patterns.statements import Statement, lines_of, split_line, statements_of
-from wheelmend.patterns.subscripts import TupleKey, as_value, index_hole, key_hole
 from wheelmend.patterns.tree import Place, descendants
 
 _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhitespace)
@@ -311,3 +320,42 @@ def _misplaced_error(hole: Hole, wanted: str) -> PatchError:
         f"`{hole.spelling}` stands where `code` needs {wanted}, but it captured something else",
         hint="Use it in the same kind of place as in the pattern.",
     )
+
+
+_COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
+    cst.Element: (cst.BaseElement,),
+    cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
+    cst.Param: (cst.Param, cst.ParamStar, cst.ParamSlash),
+    cst.StarredDictElement: (cst.BaseDictElement,),
+}
+
+
+def as_item_of(kind: type[cst.CSTNode], item: Any) -> Any:
+    """Return the item for a list of `kind` items, or None if it cannot be one."""
+    if isinstance(item, _COMPATIBLE_ITEMS.get(kind, (kind,))):
+        return item
+    if isinstance(item, cst.SubscriptElement):
+        item = item.slice
+    is_argument = isinstance(item, cst.Arg) and is_positional(item)
+    if not is_argument and not isinstance(item, (cst.BaseElement, cst.Index)):
+        return None
+    is_starred = isinstance(item, cst.StarredElement) or bool(getattr(item, "star", None))
+    if kind is cst.Arg:
+        return cst.Arg(item.value, star="*" if is_starred else "")
+    element = cst.StarredElement(item.value) if is_starred else cst.Element(item.value)
+    value = fit(item.value, Place(element).child("value"))
+    if kind is cst.SubscriptElement:
+        return cst.SubscriptElement(cst.Index(value, star="*" if is_starred else None))
+    return element.with_changes(value=value) if kind is cst.Element else None
+
+
+def guard_generators(owner: Any) -> Any:
+    """Return a call with parentheses around each generator that is not its only argument."""
+    if not isinstance(owner, cst.Call):
+        return owner
+    arguments = []
+    for argument, place in zip(owner.args, Place(owner).children("args"), strict=True):
+        if isinstance(argument.value, cst.GeneratorExp):
+            argument = argument.with_changes(value=fit(argument.value, place.child("value")))
+        arguments.append(argument)
+    return owner.with_changes(args=arguments)

@@ -13,7 +13,7 @@ from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.ops.registry import OPERATIONS, operation_named
 from wheelmend.spec.file import SpecFile
-from wheelmend.spec.fixed_when import FixedWhen
+from wheelmend.spec.fixed_when import FixedWhen, check_can_fail
 from wheelmend.spec.toml import read_toml, to_model
 
 ErrorT = TypeVar("ErrorT", bound=WheelmendError)
@@ -82,8 +82,6 @@ class Patch:
                         edit.check(payloads)
                     self.valid.add(number)
             for index, condition in enumerate(self.fixed_when):
-                from wheelmend.spec.needs import check_can_fail
-
                 with self.file.locating("fixed_when", index):
                     check_can_fail(condition, self.edits, payloads)
 

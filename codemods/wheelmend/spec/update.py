@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import tomlkit
 
 from wheelmend.formats.text import saved_encoding
-from wheelmend.spec.lines import KeyPath, TextRange, comments_in, key_lines, value_spans
+from wheelmend.spec.file import KeyPath, TextRange, comments_in, key_lines, value_spans
 from wheelmend.spec.toml import read_toml
 
 

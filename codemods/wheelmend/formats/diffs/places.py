@@ -4,10 +4,11 @@ A hunk's lines can fit in several places, its twins. The line number chooses bet
 nothing shows that the file has changed since the diff was made.
 """
 
+import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from wheelmend.errors import ErrorKind, PatchError
-from wheelmend.formats.diffs import headings
 from wheelmend.formats.diffs.damage import ORIGINAL, invisible_difference
 from wheelmend.formats.diffs.model import CONTEXT, Hunk
 from wheelmend.formats.text import nearest_text, to_text
@@ -144,7 +145,7 @@ def _is_part_of_other_side(place: HunkMatch, places: list[HunkMatch]) -> bool:
 
 def _narrow_by_heading(hunk: Hunk, places: list[HunkMatch], lines: list[bytes]) -> list[HunkMatch]:
     """Return the places under the hunk's heading. Raise if the line number points elsewhere."""
-    under = [place for place in places if headings.is_under(hunk.heading, lines[: place.row])]
+    under = [place for place in places if is_under(hunk.heading, lines[: place.row])]
     stated = [place for place in places if place.is_stated]
     if under:
         if stated and not any(place.is_stated for place in under):
@@ -155,12 +156,12 @@ def _narrow_by_heading(hunk: Hunk, places: list[HunkMatch], lines: list[bytes]) 
                 hint=MORE_CONTEXT,
             )
         return under
-    if not headings.names_a_definition(hunk.heading):
+    if not names_a_definition(hunk.heading):
         return places
     if len(places) == 1 and stated:
         # The definition may have a new name, or be one of the hunk's own lines.
         outside = lines[: stated[0].row] + lines[stated[0].end :]
-        if not any(headings.defines(line, hunk.heading) for line in outside):
+        if not any(defines(line, hunk.heading) for line in outside):
             return places
     raise PatchError(
         f"{describe(hunk)} does not match under `{to_text(hunk.heading)}`, "
@@ -181,3 +182,45 @@ def _no_match(hunk: Hunk, lines: list[bytes]) -> PatchError:
         error.what = f"{describe(hunk)} does not match: it differs only in {difference}"
         error.hint = f"{ORIGINAL} If it is the original, make the diff again from this release."
     return error
+
+
+_DEFINITION = re.compile(rb"(?P<indent>\s*)(?:async\s+)?(?:def|class)\s+(?P<name>\w+)")
+_DEFAULT_HEADING = re.compile(rb"[A-Za-z_$]")  # the lines that git and `diff -p` choose from
+
+
+def names_a_definition(heading: bytes) -> bool:
+    """Return whether the heading is the start of a Python function or class."""
+    return _DEFINITION.match(heading) is not None
+
+
+def defines(line: bytes, heading: bytes) -> bool:
+    """Return whether the line starts the function or class that the heading names."""
+    named = _DEFINITION.match(heading)
+    definition = _DEFINITION.match(line)
+    if named is None or definition is None:
+        return False
+    if named.end() == len(heading):  # A long heading is cut short.
+        return definition["name"].startswith(named["name"])
+    return definition["name"] == named["name"]
+
+
+def is_under(heading: bytes, lines_above: Sequence[bytes]) -> bool:
+    """Return whether a hunk below these lines could have this heading.
+
+    Git names the nearest line that is not indented or, if it is set up for Python, the nearest
+    definition at any depth.
+    """
+    if not names_a_definition(heading):
+        nearest = next(filter(_DEFAULT_HEADING.match, reversed(lines_above)), b"")
+        return nearest.startswith(heading)
+    is_nearest = True
+    for line in reversed(lines_above):
+        definition = _DEFINITION.match(line)
+        if definition is None:
+            continue
+        if not definition["indent"]:
+            return defines(line, heading)
+        if is_nearest and defines(line, heading):
+            return True
+        is_nearest = False
+    return False

@@ -7,7 +7,7 @@ import zlib
 from pathlib import Path
 from shutil import copyfileobj
 
-from wheelmend.formats.requires_txt import with_requires_txt
+from wheelmend.formats.requirements import with_requires_txt
 from wheelmend.sources.installed.editable import missing_sources, sources_in
 from wheelmend.sources.installed.filesystem import File, FileSystem, broken_install
 from wheelmend.sources.installed.installation import (

@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.formats import headers
-from wheelmend.formats.requires_txt import with_requires_txt
+from wheelmend.formats.requirements import with_requires_txt
 from wheelmend.formats.versions import unmended, with_local_suffix
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation

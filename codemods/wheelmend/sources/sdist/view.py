@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from wheelmend.formats import headers
 from wheelmend.formats.entry_points import render_entry_points
-from wheelmend.formats.requires_txt import with_requires_txt
+from wheelmend.formats.requirements import with_requires_txt
 from wheelmend.formats.text import to_text
 from wheelmend.sources.sdist.archive import SdistArchive
 from wheelmend.sources.sdist.layout import wheel_paths
