@@ -22,8 +22,8 @@ from pathlib import Path
 
 from measure_capture import python_files
 
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Labels
 from wheelmend.tuning import tune_interpreter
 from wheelmend.workflows.rebase.git_merge import line_merge
 

@@ -2,8 +2,8 @@
 
 from textwrap import dedent
 
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Labels
 from wheelmend.workflows.rebase.git_merge import line_merge
 
 

@@ -5,7 +5,7 @@ import random
 import pytest
 
 from tests.merging.support import merge
-from wheelmend.merging.result import Labels
+from wheelmend.formats.markers import Labels
 from wheelmend.workflows.rebase.git_merge import line_merge
 
 COUNT = 12

@@ -1,16 +1,14 @@
-"""Work out which statement, clause or item of the old code became which of the new."""
+"""Says how alike two statements, clauses or items are, so that their lists can be aligned."""
 
 import re
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
 from functools import cache
-from itertools import product
 from typing import Any
 
 import libcst as cst
 
+from wheelmend.analysis import alignment
 from wheelmend.editing.list_owner import key_of
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.nodes import rough_code_of
@@ -19,7 +17,6 @@ from wheelmend.patterns.statements import Block, Definition, statements_of
 from wheelmend.patterns.tree import Place
 
 _MIN_SIMILARITY = 0.5
-_MAX_PAIRS = 250_000
 # Two statements that agree in these fields are versions of the same statement.
 _IDENTITY_FIELDS = (
     "name",
@@ -32,21 +29,6 @@ _IDENTITY_FIELDS = (
     "type",
     "pattern",
 )
-
-
-@dataclass(frozen=True)
-class Difference:
-    """A range of old members that was replaced by a range of new ones.
-
-    Attributes:
-        old: The indexes of the old members. Empty for an insertion.
-        new: The indexes of the new members. Empty for a deletion.
-        paired: Whether this is one member that was modified.
-    """
-
-    old: range
-    new: range
-    paired: bool = False
 
 
 class _ShapeKey:
@@ -67,23 +49,15 @@ class _ShapeKey:
 
 def differences(
     old: Sequence[Any], new: Sequence[Any], key: Callable[[Any], Hashable] = _ShapeKey
-) -> list[Difference]:
+) -> list[alignment.Difference]:
     """Return the differences in source order. Members with equal keys count as unchanged."""
-    numbers: dict[Hashable, int] = {}
-    before = [numbers.setdefault(key(member), len(numbers)) for member in old]
-    after = [numbers.setdefault(key(member), len(numbers)) for member in new]
     words = cache(_words)
 
-    @cache
-    def similarity(i: int, j: int) -> float:
-        return _similarity(old[i], new[j], words)
+    def likeness(i: int, j: int) -> float:
+        score = _similarity(old[i], new[j], words)
+        return score if score >= _MIN_SIMILARITY else 0
 
-    found: list[Difference] = []
-    matcher = SequenceMatcher(None, before, after, autojunk=False)
-    for tag, old_start, old_stop, new_start, new_stop in matcher.get_opcodes():
-        if tag != "equal":
-            found += _pair_up(range(old_start, old_stop), range(new_start, new_stop), similarity)
-    return found
+    return list(alignment.differences(list(map(key, old)), list(map(key, new)), likeness))
 
 
 def blocks_in(statements: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
@@ -98,32 +72,13 @@ def _can_hold_blocks(place: Place) -> bool:
     return not isinstance(place.node, cst.BaseExpression)
 
 
-def _pair_up(
-    old: range, new: range, similarity: Callable[[int, int], float]
-) -> Iterator[Difference]:
-    """Pair the two most similar members, then do the same above them and below them."""
-    best = None
-    if len(old) * len(new) <= _MAX_PAIRS:
-        best = max(product(old, new), key=lambda pair: similarity(*pair), default=None)
-    if best is None or similarity(*best) < _MIN_SIMILARITY:
-        if old or new:
-            yield Difference(old, new)
-        return
-    i, j = best
-    yield from _pair_up(range(old.start, i), range(new.start, j), similarity)
-    yield Difference(range(i, i + 1), range(j, j + 1), paired=True)
-    yield from _pair_up(range(i + 1, old.stop), range(j + 1, new.stop), similarity)
-
-
 def _similarity(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> float:
     """Return the share of words in common, plus a bonus for the same name or header."""
     if isinstance(old, cst.SimpleStatementLine) and isinstance(new, cst.SimpleStatementLine):
         old, new = old.body[0], new.body[0]
     if type(old) is not type(new):
         return 0
-    old_words, new_words = words(old), words(new)
-    total = max(old_words.total() + new_words.total(), 1)
-    shared = 2 * (old_words & new_words).total() / total
+    shared = alignment.similarity(words(old), words(new))
     if _identity(old) and same(_identity(old), _identity(new)):
         if not isinstance(old, Definition):
             return shared + _MIN_SIMILARITY

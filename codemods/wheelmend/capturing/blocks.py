@@ -6,8 +6,9 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.analysis.alignment import Difference
 from wheelmend.capturing import outlines, templates
-from wheelmend.capturing.alignment import Difference, differences
+from wheelmend.capturing.alignment import differences
 from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.imports import with_redirects_joined
 from wheelmend.capturing.locating import Locator

@@ -5,7 +5,7 @@ from itertools import groupby
 
 import libcst as cst
 
-from wheelmend.capturing.alignment import Difference
+from wheelmend.analysis.alignment import Difference
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.render import as_code, bare_item, header_of, length_of

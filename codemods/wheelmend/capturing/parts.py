@@ -5,8 +5,9 @@ from typing import Any
 
 import libcst as cst
 
+from wheelmend.analysis.alignment import Difference
 from wheelmend.capturing import outlines, templates
-from wheelmend.capturing.alignment import Difference, differences
+from wheelmend.capturing.alignment import differences
 from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.enclosing import (
     container_patterns,

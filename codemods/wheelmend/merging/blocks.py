@@ -5,13 +5,14 @@ import re
 from collections import Counter
 from collections.abc import Sequence
 
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.comments import with_comments
 from wheelmend.merging.doubts import changes_branches_twice, stands_elsewhere
 from wheelmend.merging.entries import Entry, Role, text_of
 from wheelmend.merging.imports import merge_imports
 from wheelmend.merging.logical_lines import merge_logical_lines
 from wheelmend.merging.markers import conflict, has_conflict
-from wheelmend.merging.result import Labels, LineMerge
+from wheelmend.merging.result import LineMerge
 from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences
 from wheelmend.merging.source import comments_in
 from wheelmend.merging.statements import conflicting_versions, header_of, merge_statement

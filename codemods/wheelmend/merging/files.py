@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelmend.formats.imports import ImportedName
+from wheelmend.formats.markers import Labels, marked
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.balance import is_balanced
 from wheelmend.merging.blocks import BlockMerger
@@ -14,10 +15,10 @@ from wheelmend.merging.entries import module_of
 from wheelmend.merging.gone import GoneNames
 from wheelmend.merging.imports import imported_names, imports_in, with_imports
 from wheelmend.merging.logical_lines import merge_logical_lines
-from wheelmend.merging.markers import has_conflict, markers, with_markers
+from wheelmend.merging.markers import has_conflict, with_markers
 from wheelmend.merging.meanings import changed_meanings
 from wheelmend.merging.moving import Arrivals, follow_our_moves
-from wheelmend.merging.result import Conflict, Labels, LineMerge, MergedLines
+from wheelmend.merging.result import Conflict, LineMerge, MergedLines
 from wheelmend.merging.sequences import BOTH_CHANGED
 from wheelmend.merging.soundness import new_problems, reasons_for, with_conflicts
 from wheelmend.merging.source import SourceText, decode, encode, spliced
@@ -87,7 +88,7 @@ class FileMerge:
             text = (version or b"").decode(errors="surrogateescape")
             texts.append(text if text.endswith("\n") or not text else text + "\n")
         base, ours, theirs = texts
-        self.content = markers(base, ours, theirs, self.labels).encode(errors="surrogateescape")
+        self.content = marked(base, ours, theirs, self.labels).encode(errors="surrogateescape")
         self.conflicts = [Conflict(self.path, 1, reason)]
 
     def merge_syntax(self, rest: str | None, arrivals: Arrivals) -> None:

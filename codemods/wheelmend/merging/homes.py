@@ -5,8 +5,9 @@ import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
-from wheelmend.merging.alignment import align, has_body_of_another, similarity
+from wheelmend.analysis.alignment import similarity
 from wheelmend.merging.entries import Entry, Import, Role
+from wheelmend.merging.sequences import has_body_of_another, versions_in
 from wheelmend.planner.bindings import Definition
 
 _MIN_NEARBY_SIMILARITY = 0.7
@@ -23,7 +24,7 @@ def added_statements(old: Entry, new: Entry) -> Iterator[Entry]:
     """Yield the statements inside `new` that are no version of one at that place in `old`."""
     if old.text == new.text:
         return
-    versions = {j: old.children[i] for i, j in align(old.children, new.children).items()}
+    versions = {j: old.children[i] for i, j in versions_in(old.children, new.children).items()}
     for index, child in enumerate(new.children):
         if index in versions:
             yield from added_statements(versions[index], child)
@@ -113,7 +114,9 @@ def scope_of(entry: Entry) -> str:
 def _alike(entry: Entry, statements: Iterable[Entry]) -> list[Entry]:
     """Return the statements that could be a copy of a simple one, with small changes."""
     same_head = [one for one in statements if one.is_leaf and one.head == entry.head]
-    return [one for one in same_head if similarity(entry, one) >= _MIN_NEARBY_SIMILARITY]
+    return [
+        one for one in same_head if similarity(entry.words, one.words) >= _MIN_NEARBY_SIMILARITY
+    ]
 
 
 def _search_texts(entry: Entry) -> list[str]:
@@ -152,7 +155,7 @@ def _definition_score(old: Entry, new: Entry) -> float:
     if old.kind != new.kind or not isinstance(old.node, Definition):
         return 0
     if old.name == new.name:
-        score = similarity(old, new) + _SAME_NAME_BONUS
+        score = similarity(old.words, new.words) + _SAME_NAME_BONUS
         # Of several methods with one name, the one in a class of the same name is meant.
         if scope_of(old) == scope_of(new):
             score += _SAME_NAME_BONUS if "." in scope_of(old) else 0
@@ -171,7 +174,7 @@ def _definition_score(old: Entry, new: Entry) -> float:
 def _nearby_score(old: Entry, new: Entry) -> float:
     if old.kind != new.kind or (new.head != old.head and not old.is_leaf):
         return 0
-    score = similarity(old, new)
+    score = similarity(old.words, new.words)
     if old.head is not None and old.head == new.head:
         score += _SAME_NAME_BONUS
     return score if score >= _MIN_NEARBY_SIMILARITY else 0
@@ -182,7 +185,7 @@ def _distant_score(old: Entry, new: Entry) -> float:
         return 0
     if old.key == new.key:
         return 2
-    score = similarity(old, new)
+    score = similarity(old.words, new.words)
     if old.is_unordered and new.is_unordered:
         score += _SAME_NAME_BONUS
     elif old.words.total() < _MIN_DISTANT_WORDS:

@@ -2,8 +2,9 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.entries import Entry, Role
-from wheelmend.merging.result import Labels, LineMerge
+from wheelmend.merging.result import LineMerge
 from wheelmend.merging.source import comments_in, lines_of
 from wheelmend.merging.statements import header_of
 

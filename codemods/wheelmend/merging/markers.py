@@ -7,7 +7,8 @@ and later steps can go on working on it.
 import re
 from typing import Literal
 
-from wheelmend.merging.result import Labels, LineMerge
+from wheelmend.formats.markers import Labels, marked
+from wheelmend.merging.result import LineMerge
 from wheelmend.merging.source import lines_of
 
 _TAG = "#\ufdd0"  # a code point that Unicode keeps out of all text
@@ -49,7 +50,7 @@ def with_markers(
 ) -> tuple[str, list[tuple[int, str]]]:
     """Return a draft with git's markers for its conflicts, and the line and reason of each."""
 
-    def marked(found: re.Match[str]) -> str:
+    def resolved(found: re.Match[str]) -> str:
         base, ours, theirs = (
             re.sub(rf"(?m)^[ \t]*{_TAG}:", "", found[name]) for name in ("base", "ours", "theirs")
         )
@@ -59,7 +60,7 @@ def with_markers(
 
     count = 1
     while count:
-        draft, count = _CONFLICT.subn(marked, draft)
+        draft, count = _CONFLICT.subn(resolved, draft)
     if has_conflict(draft):
         raise SyntaxError("two conflicts overlap")
     lines, reasons = lines_of(draft), []
@@ -88,12 +89,4 @@ def _smallest_markers(
         while our_lines and their_lines and our_lines[-1] == their_lines[-1]:
             after = our_lines.pop() + after
             del their_lines[-1]
-    return before + markers(base, "".join(our_lines), "".join(their_lines), labels) + after
-
-
-def markers(base: str, ours: str, theirs: str, labels: Labels) -> str:
-    """Return three versions of some whole lines between git's markers."""
-    return (
-        f"<<<<<<< {labels.ours}\n{ours}||||||| {labels.base}\n{base}"
-        f"=======\n{theirs}>>>>>>> {labels.theirs}\n"
-    )
+    return before + marked(base, "".join(our_lines), "".join(their_lines), labels) + after

@@ -6,8 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 from wheelmend.formats.syntax import FunctionNode
-from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import LAYOUT_FIELDS, OUTSIDE_HEADER, code_key
+from wheelmend.merging.sequences import Element
 from wheelmend.merging.source import BLANKED, SourceText, is_docstring
 from wheelmend.planner.bindings import Definition
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.entries import module_of
 from wheelmend.merging.files import FileMerge
 from wheelmend.merging.gone import GoneNames
 from wheelmend.merging.moving import Mover
-from wheelmend.merging.result import Labels, LineMerge, MergedPatch, Move
+from wheelmend.merging.result import LineMerge, MergedPatch, Move
 from wheelmend.merging.upgrade import Upgrade, parsed
 from wheelmend.planner.stack import on_a_deep_stack
 

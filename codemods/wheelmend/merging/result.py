@@ -4,19 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-
-class Labels(NamedTuple):
-    """The names that follow the conflict markers.
-
-    Attributes:
-        ours: The patched code. It comes first in a conflict.
-        base: The release that the patch was applied to.
-        theirs: The new release. It comes last.
-    """
-
-    ours: str = "patch"
-    base: str = "base"
-    theirs: str = "upstream"
+from wheelmend.formats.markers import Labels
 
 
 class MergedLines(NamedTuple):

@@ -1,20 +1,126 @@
 """The three-way merge of a list: which elements the result holds, and in what order."""
 
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from difflib import SequenceMatcher
+from functools import cached_property
 from typing import Generic, TypeVar
 
-from wheelmend.merging.alignment import Element, align
+from wheelmend.analysis.alignment import align, similarity
 from wheelmend.merging.source import words_in
-
-E = TypeVar("E", bound=Element)
 
 BOTH_CHANGED = "the patch and upstream changed the same code"
 _BOTH_ADDED = "the patch and upstream added different code at the same place"
 _THEY_REMOVED = "upstream removed code that the patch changes"
 _WE_REMOVED = "upstream changed code that the patch removes"
 _MIN_DISTINCTIVE_WORDS = 3
+_MIN_SIMILARITY = 0.55
+_SAME_HEAD_BONUS = 0.6
+
+
+class Element:
+    """A statement of a block, an item of a list, or a line of a string.
+
+    Attributes:
+        kind: Only elements of one kind can be versions of each other.
+        name: What identifies it in its list, such as a function's name or a dict's key.
+        is_comment: Whether it is a comment.
+        is_leaf: Whether it has no elements inside it.
+        is_unordered: Whether its place in the list makes no difference to its meaning.
+        rank: Of two unordered elements that are added at one place, the lower goes first.
+        gap_above: The blank lines before it.
+        gap_below: The blank lines after it.
+    """
+
+    kind: Hashable = None
+    name: Hashable = None
+    is_comment = False
+    is_leaf = True
+    is_unordered = False
+    rank: tuple[int, str] = (1, "")
+    gap_above = ""
+    gap_below = ""
+
+    @cached_property
+    def text(self) -> str:
+        """Its source."""
+        raise NotImplementedError
+
+    @cached_property
+    def key(self) -> Hashable:
+        """A value that is equal for the same code in any layout."""
+        raise NotImplementedError
+
+    @cached_property
+    def head(self) -> Hashable:
+        """What suggests its identity, such as an assignment's target or an `if`'s condition."""
+        return None
+
+    @cached_property
+    def body_key(self) -> Hashable:
+        """The key of what stands below its header, if it has one."""
+        return None
+
+    @cached_property
+    def words(self) -> Counter[str]:
+        """The words by which its similarity to another element is measured."""
+        return Counter(words_in(self.text))
+
+    def is_same(self, other: "Element") -> bool:
+        """Return whether the two differ at most in layout."""
+        return self.key == other.key
+
+    def encloses(self, other: "Element") -> bool:
+        """Return whether this is the other with something wrapped around it."""
+        return False
+
+    def takes_the_place_of(self, other: "Element") -> bool:
+        """Return whether whatever stood beside the other still belongs beside this one."""
+        return self.kind == other.kind and self.is_leaf
+
+
+def versions_in(old: Sequence[Element], new: Sequence[Element]) -> dict[int, int]:
+    """Return the new index of each old element that is still there, changed or not."""
+    names = _unique_names(old) & _unique_names(new)
+    before, after = (Counter(element.text for element in side) for side in (old, new))
+
+    def identity(element: Element) -> Hashable:
+        if element.name in names:
+            return "name", element.name
+        if before[element.text] == after[element.text]:
+            return "text", element.text  # much quicker than its key
+        return element.key
+
+    def likeness(i: int, j: int) -> float:
+        score = _likeness(old[i], new[j])
+        return score if score and not has_body_of_another(old[i], new[j], old) else 0
+
+    return align(list(map(identity, old)), list(map(identity, new)), likeness)
+
+
+def _unique_names(elements: Sequence[Element]) -> set[Hashable]:
+    counts = Counter(element.name for element in elements)
+    return {name for name, count in counts.items() if count == 1 and name is not None}
+
+
+def has_body_of_another(old: Element, new: Element, others: Iterable[Element]) -> bool:
+    """Return whether a new element has one old element's header, and the body of another."""
+    if new.body_key is None or new.body_key == old.body_key or new.name is not None:
+        return False
+    return any(new.body_key == other.body_key for other in others)
+
+
+def _likeness(old: Element, new: Element) -> float:
+    if old.kind != new.kind or old.name != new.name:
+        return 0
+    score = similarity(old.words, new.words)
+    if old.head is not None and old.head == new.head:
+        return score + _SAME_HEAD_BONUS
+    return 0 if score < _MIN_SIMILARITY or new.encloses(old) or old.encloses(new) else score
+
+
+E = TypeVar("E", bound=Element)
 
 
 @dataclass
@@ -70,7 +176,7 @@ class AlignedSide(Generic[E]):
     def __init__(self, base: Sequence[E], elements: Sequence[E]) -> None:
         self.base = base
         self.elements = elements
-        self.pairs = align(base, elements)
+        self.pairs = versions_in(base, elements)
 
     def version_of(self, index: int) -> E:
         """Return what became of a base element that this side still has."""

@@ -4,10 +4,9 @@ import re
 from collections.abc import Hashable
 
 from wheelmend.formats.syntax import parse_with_ast
-from wheelmend.merging.alignment import Element
 from wheelmend.merging.keys import code_key
 from wheelmend.merging.parts import Part
-from wheelmend.merging.sequences import Disputed, merge_sequences
+from wheelmend.merging.sequences import Disputed, Element, merge_sequences
 from wheelmend.merging.source import STRING, indent_of
 
 _LITERAL = re.compile(rf"[A-Za-z]*(?:{STRING})", re.DOTALL)

@@ -5,8 +5,9 @@ import tempfile
 from pathlib import Path
 
 from wheelmend.errors import InputError
+from wheelmend.formats.markers import Labels
 from wheelmend.formats.text import to_text
-from wheelmend.merging.result import Labels, MergedLines
+from wheelmend.merging.result import MergedLines
 
 _MOST_CONFLICTS = 127  # git exits with the number of conflicts, and with more than this on an error
 

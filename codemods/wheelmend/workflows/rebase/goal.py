@@ -11,8 +11,9 @@ from packaging.version import Version
 
 from wheelmend.editing.edit import Edit
 from wheelmend.editing.overlay import Overlay
+from wheelmend.formats.markers import Labels
 from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Conflict, Labels, MergedPatch, Move
+from wheelmend.merging.result import Conflict, MergedPatch, Move
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.transform import Transform

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelmend.formats.markers import sides
 from wheelmend.workflows.rebase.agreement import LineChange
 from wheelmend.workflows.rebase.goal import Goal
-from wheelmend.workflows.rebase.markers import sides
 from wheelmend.workflows.rebase.result import EditResult, RebasedEdit
 from wheelmend.workflows.rebase.selection import Selection, files_before
 from wheelmend.workflows.rebase.task import Task

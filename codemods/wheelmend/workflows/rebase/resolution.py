@@ -5,10 +5,10 @@ from dataclasses import dataclass, replace
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.errors import InputError
+from wheelmend.formats.markers import marker_lines
 from wheelmend.progress import Reporter
 from wheelmend.workflows.rebase.folder import WorkFolder
 from wheelmend.workflows.rebase.goal import Goal
-from wheelmend.workflows.rebase.markers import marker_lines
 from wheelmend.workflows.rebase.result import RebaseConflict
 from wheelmend.workflows.rebase.state import State, digest
 from wheelmend.workflows.rebase.task import Task

@@ -13,12 +13,12 @@ from wheelmend.editing.edit import Edit, Effect, alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError
+from wheelmend.formats.markers import upstream_side
 from wheelmend.merging.result import Move
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.planner.steps import EditStep
 from wheelmend.workflows.rebase.agreement import Footprint, LineChange, same_code
 from wheelmend.workflows.rebase.goal import Goal, is_for_every_match
-from wheelmend.workflows.rebase.markers import upstream_side
 from wheelmend.workflows.rebase.task import Task, named_file
 
 Names = dict[str, tuple[str, ...]]

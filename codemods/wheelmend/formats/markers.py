@@ -1,7 +1,7 @@
-"""Reads git's conflict markers."""
+"""Writes and reads git's conflict markers, in the form that shows the base too."""
 
 import re
-from typing import Literal
+from typing import Literal, NamedTuple
 
 _MARKER = re.compile(rb"(<{7}|\|{7}|>{7})( |$)|={7}$")
 _CONFLICT = re.compile(
@@ -11,6 +11,28 @@ _CONFLICT = re.compile(
          ^>{7}\ [^\n]*\n?""",
     re.MULTILINE | re.DOTALL | re.VERBOSE,
 )
+
+
+class Labels(NamedTuple):
+    """The names that follow the conflict markers.
+
+    Attributes:
+        ours: The patched code. It comes first in a conflict.
+        base: The release that the patch was applied to.
+        theirs: The new release. It comes last.
+    """
+
+    ours: str = "patch"
+    base: str = "base"
+    theirs: str = "upstream"
+
+
+def marked(base: str, ours: str, theirs: str, labels: Labels) -> str:
+    """Return three versions of some whole lines between git's markers."""
+    return (
+        f"<<<<<<< {labels.ours}\n{ours}||||||| {labels.base}\n{base}"
+        f"=======\n{theirs}>>>>>>> {labels.theirs}\n"
+    )
 
 
 def upstream_side(content: bytes) -> bytes:

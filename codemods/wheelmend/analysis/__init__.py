@@ -1,0 +1,1 @@
+"""Reads Python code: its scopes and names, and which part of it became which."""
