@@ -84,7 +84,7 @@ def test_capture_matches_no_more_nodes_in_a_list_four_times_as_long(monkeypatch)
         new = old.replace("load(5)", "load(5, lazy=True)").replace('    "k15": load(15),\n', "")
         new = new.replace("load(25),", 'load(25),\n    "new": 1,').replace("load(35)", "other")
         calls.clear()
-        start = Draft("a.py", Workspace({"a.py": old.encode()}, refuses_doubts=True))
+        start = Draft("a.py", Workspace({"a.py": old.encode()}))
         assert len(capture_python(start, new.encode()).edits) == 4
         return len(calls)
 

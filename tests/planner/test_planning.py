@@ -2,9 +2,12 @@
 
 import libcst as cst
 import pytest
+from packaging.version import Version
 
 from tests.support.specs import FILE, as_files, edit, mended, patch_toml, refusal, run, vendor_of
-from wheelmend.planner.planning import plan, plan_source
+from wheelmend.planner.planning import plan
+from wheelmend.planner.release import Release
+from wheelmend.planner.series import Series
 
 ONE_TO_TWO = edit("replace", match="x = 1", code="x = 2")
 
@@ -188,6 +191,11 @@ def test_only_named_files_are_read_and_each_is_parsed_once(monkeypatch):
     result = plan(vendor_of(*patches), "1.0", Files({FILE: source, "other.py": b""}))
     assert result.changes == {FILE: source.replace(b"= 1", b"= 2")}
     assert sum(isinstance(text, bytes) for text in parsed) == 1
+
+
+def plan_source(vendor, version, tree):
+    project = Release(Version(version), tree, is_project=True)
+    return Series.start(vendor, project).apply_all().finish()
 
 
 def test_an_edit_before_the_build_needs_a_source_tree():

@@ -2,11 +2,14 @@
 
 import pickle
 
+from packaging.version import Version
+
 from tests.support.specs import FILE, as_files, edit, patch_toml, vendor_of
 from wheelmend.editing.edit import Effect
 from wheelmend.errors import ErrorKind
-from wheelmend.patterns.document import Document
-from wheelmend.planner.planning import plan, trace
+from wheelmend.planner.planning import plan
+from wheelmend.planner.release import Release
+from wheelmend.planner.series import Series
 
 FILES = as_files("x = 1\ny = 1\n")
 
@@ -15,10 +18,14 @@ def change(old, new):
     return edit("replace", match=old, code=new)
 
 
+def started(vendor):
+    return Series.start(vendor, Release(Version("1.0"), FILES))
+
+
 def test_steps_show_the_files_around_a_failure():
     failing = patch_toml(change("y = 1", "y = 2"), change("z = 1", "z = 2"))
-    traced = trace(vendor_of(patch_toml(change("x = 1", "x = 2")), failing), "1.0", FILES)
-    assert traced.plan.changes == {}
+    traced = started(vendor_of(patch_toml(change("x = 1", "x = 2")), failing)).apply_all()
+    assert traced.finish().changes == {}
     assert traced.changes == as_files("x = 2\ny = 1\n")
 
     first, second = traced.steps.values()
@@ -31,13 +38,13 @@ def test_steps_show_the_files_around_a_failure():
     assert second.result.problems == (failed.error,)
 
 
-def test_a_file_between_two_edits_is_rendered_only_when_it_is_read():
-    vendor = vendor_of(patch_toml(change("x = 1", "x = 2"), change("y = 1", "y = 2")))
-    between = trace(vendor, "1.0", FILES).steps["fix_1"].edits[0].after
-    document = between.changes[FILE]
-    assert isinstance(document, Document)
-    assert "source" not in vars(document)
-    assert between[FILE] == b"x = 2\ny = 1\n"
+def test_applying_a_patch_leaves_the_earlier_series_as_it_was():
+    vendor = vendor_of(patch_toml(change("x = 1", "x = 2")), patch_toml(change("y = 1", "y = 2")))
+    start = started(vendor)
+    first, second = (start.apply(patch)[0] for patch in vendor.patches)
+    assert (dict(start.files), dict(start.steps)) == (FILES, {})
+    assert first.files.changes == as_files("x = 2\ny = 1\n")
+    assert second.files.changes == as_files("x = 1\ny = 2\n")
 
 
 def test_a_plan_is_plain_data():
@@ -49,17 +56,17 @@ def test_a_plan_is_plain_data():
 def test_an_undefined_name_is_blamed_on_the_edit_that_brought_it():
     first = patch_toml(change("x = 1", "x = 2"), change("y = 1", "y = lost"))
     second = patch_toml(change("x = 2", "x = 3\nz = gone"))
-    traced = trace(vendor_of(first, second), "1.0", FILES)
+    refused = plan(vendor_of(first, second), "1.0", FILES)
     blamed = [
         (problem.kind, problem.name, problem.patch, problem.edit, problem.line)
-        for result in traced.plan.patches
+        for result in refused.patches
         for problem in result.problems
     ]
     assert blamed == [
         (ErrorKind.UNDEFINED_NAME, "lost", "fix_1", 2, 3),
         (ErrorKind.UNDEFINED_NAME, "gone", "fix_2", 1, 2),
     ]
-    assert traced.changes == {}
+    assert refused.changes == {}
 
 
 def test_a_syntax_error_that_replaces_another_is_blamed_on_the_later_patch():

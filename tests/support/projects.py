@@ -40,7 +40,7 @@ class Project:
         folder.mkdir(parents=True, exist_ok=True)
         for patch_id, text in patches.items():
             (folder / f"{patch_id}.toml").write_text(text)
-        (folder / "vendor.toml").write_text(f"format = 1\npackage = 'acme'\n{settings}\n")
+        (folder / "vendor.toml").write_text(f"format = 2\npackage = 'acme'\n{settings}\n")
         return folder / "vendor.toml"
 
     def release(self, version, core="LIMIT = 1\n", files=None, **options):

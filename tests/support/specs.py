@@ -7,7 +7,7 @@ from wheelmend.planner.planning import plan
 from wheelmend.spec.vendor import Vendor
 
 FILE = "acme/core.py"
-VENDOR_TOML = 'format = 1\npackage = "acme"\n'
+VENDOR_TOML = 'format = 2\npackage = "acme"\n'
 
 
 def text(block):

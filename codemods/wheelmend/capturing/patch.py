@@ -1,7 +1,7 @@
 """Turn changed files into a patch, and replay the patch to prove that it gives those files."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -9,7 +9,7 @@ from typing import Any
 from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.draft import Draft, Table, as_written
+from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.capturing.python_change import (
@@ -23,11 +23,9 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
-from wheelmend.planner.ahead import EditedFile, FileWork
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.planning import trace
 from wheelmend.planner.stack import on_a_deep_stack
-from wheelmend.spec.patch import read_edit
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 
 _FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
@@ -172,7 +170,7 @@ class _PatchBuilder:
 
     def _draft(self, path: str, new: bytes | None) -> Draft | None:
         """Return the edits inside one file, or None if it must be written or deleted whole."""
-        start = Draft(path, Workspace(self.files, refuses_doubts=True))
+        start = Draft(path, Workspace(self.files))
         if re.fullmatch(r"[^/]+\.dist-info/entry_points\.txt", path):
             return capture_entry_points(start, new)
         if new is None or path not in self.files:
@@ -213,9 +211,7 @@ class _PatchBuilder:
         """Raise unless the patch, read back from its text, gives exactly the expected files."""
         spec = {f"{self.patch_id}.toml": captured.text.encode(), **captured.payloads}
         vendor = Vendor("", {VENDOR_FILE: _STRICTEST_SETTINGS, **spec}, captured.executables)
-        result = trace(
-            vendor, version, self.files, ignore_ranges=True, map_files=self._replayed_already
-        ).plan
+        result = trace(vendor, version, self.files, ignore_ranges=True).plan
         problems = [str(problem) for problem in result.patches[0].problems]
         wrong = []
         for path in sorted({*self.expected, *result.changes}):
@@ -228,15 +224,3 @@ class _PatchBuilder:
                 details="\n".join(problems or wrong),
                 hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
             )
-
-    def _replayed_already(self, _edit: object, works: Sequence[FileWork]) -> Iterator[EditedFile]:
-        """Yield each file's result if exactly these edits were replayed and checked on it before.
-
-        For any other file, yield None. The planner then makes its edits.
-        """
-        for work in works:
-            tables = self.python[work.path].edits if work.path in self.python else None
-            new = self.changes.files.get(work.path)
-            replayed = [read_edit(as_written(table)) for table in tables or ()]
-            is_known = list(work.patches) == [replayed]
-            yield [new] if is_known and new is not None else None

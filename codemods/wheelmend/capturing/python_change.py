@@ -103,6 +103,6 @@ def _edits_for(change: PythonChange) -> tuple[Table, ...] | None:
     """Return the edits inside the file, or None if it must be written whole."""
     if change.old is None or change.changes_mode:  # only `put_file` can change a mode
         return None
-    start = Draft(change.path, Workspace({change.path: change.old}, refuses_doubts=True))
+    start = Draft(change.path, Workspace({change.path: change.old}))
     draft = capture_python(start, change.new) or capture_text(start, change.new)
     return draft.edits if draft else None

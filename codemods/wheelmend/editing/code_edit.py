@@ -153,12 +153,7 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
 
     def filter_by_surroundings(self, workspace: Workspace, hits: Sequence[Hit]) -> list[Hit]:
         """Return the hits that satisfy `within`, `follows`, `precedes` and `first`."""
-        kept = [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
-        if workspace.refuses_doubts or self.count == "all" or len(kept) <= self.count:
-            return kept
-        # A `count` in format 1 may leave out `x[a, b]` and `x[1:]`, as places for `x[$K]`.
-        plain = [hit for hit in kept if not hit.pattern or hit.pattern.has_plain_keys(hit.match)]
-        return plain if len(plain) == self.count else kept
+        return [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
 
     def warn_of_skipped_places(
         self,

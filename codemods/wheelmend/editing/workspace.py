@@ -33,7 +33,6 @@ class Workspace(Overlay):
         edits: All of the vendor's edits for this release.
         inserted: The statements that those edits have added in this run.
         recognised: The code that they had added before, for each version of a file so far.
-        refuses_doubts: Whether `doubt` fails the edit, as it does from format 2 on.
         warnings: Edits append their warnings here.
         reporter: Follows an edit that searches several files.
     """
@@ -46,7 +45,6 @@ class Workspace(Overlay):
     edits: tuple[Edit, ...] = ()
     inserted: frozenset[cst.CSTNode] = frozenset()
     recognised: dict[object, frozenset[cst.CSTNode]] = field(default_factory=dict)
-    refuses_doubts: bool = False
     warnings: list[str] = field(default_factory=list)
     reporter: Reporter = SILENT
     _parsed: dict[bytes, Document] = field(default_factory=dict)
@@ -61,12 +59,6 @@ class Workspace(Overlay):
     def untouched(self) -> "Workspace":
         """Return a workspace with upstream's files, as they were before any edit."""
         return replace(self, changes={}, executable={}, inserted=frozenset(), warnings=[])
-
-    def doubt(self, error: PatchError) -> None:
-        """Raise an error about an edit that may not mean what it does. Format 1 only warns."""
-        if self.refuses_doubts:
-            raise error
-        self.warnings.append(f"{error.where}: {error.what}. {error.hint}")
 
     def existing(self, globs: Sequence[str]) -> list[str]:
         """Return the files that these paths and globs name, each once."""

@@ -108,7 +108,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
         is_item = isinstance(place.up.node, (cst.Arg, cst.Element, cst.WithItem))
         if could_be_statement(place.node) and (is_item or self.has_surroundings):
-            workspace.doubt(error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH))
+            raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
 
     def _is_within_its_statement(self, place: Place) -> bool:
         """Return whether `within` names the statement or an expression that holds the place."""

@@ -104,7 +104,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         unreachable = list(filter(_is_unreachable, todo)) if is_statement else []
         if unreachable:
             what = f"{quoted([self.code])} never runs, because the statement above leaves the block"
-            workspace.doubt(error_at(what, unreachable, "Put it `before` that statement."))
+            raise error_at(what, unreachable, "Put it `before` that statement.")
         rewrite_each(workspace, todo, partial(self._insert, workspace))
         return Effect.CHANGED
 

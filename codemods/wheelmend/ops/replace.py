@@ -134,7 +134,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         if self._rewrites[hit.pattern].may_misplace_decorators(hit.match):
             what = "this definition has decorators, and `code` does not say which one keeps them"
             hint = "Write `@$$$DECORATORS` above it in `match`, and above the right one in `code`."
-            workspace.doubt(error_at(what, [hit], hint))
+            raise error_at(what, [hit], hint)
 
     def _replace(self, hit: Hit, module: cst.Module) -> cst.Module:
         """Return the module with one hit replaced."""

@@ -1,6 +1,6 @@
 """Makes the edits of one patch, and collects their results."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 import libcst as cst
@@ -33,14 +33,10 @@ class Attempt:
     errors: list[PatchError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
 
-    def run(self, edits: Mapping[int, Edit], advance: Callable[[], None] = lambda: None) -> None:
-        """Make these edits, given by number, and call `advance` after each.
-
-        All are tried, so one run reports all failures.
-        """
+    def run(self, edits: Mapping[int, Edit]) -> None:
+        """Make these edits, given by number. All are tried, so one run reports all failures."""
         for number, edit in edits.items():
             self._make(number, edit)
-            advance()
         if Effect.CHANGED not in self.effects:
             return
         for step in list(self.steps):
@@ -49,10 +45,19 @@ class Attempt:
                 self.steps.remove(step)
                 self.effects[Effect.SATISFIED].remove(step.number)
                 self._make(step.number, edit)
+        self._write_out()
+
+    def _write_out(self) -> None:
+        """Turn each edited tree into bytes, and fail its last edit if the encoding cannot."""
+        for path, number in {p: step.number for step in self.steps for p in step.paths}.items():
+            try:
+                self.workspace.get(path)
+            except PatchError as error:
+                self.fail(error.locate(path=path), number)
 
     def _make(self, number: int, edit: Edit) -> None:
         """Make one edit, and record its step."""
-        before = self.steps[-1].after if self.steps else self.workspace.copy()
+        before = self.workspace.copy()
         effect, error = None, None
         try:
             effect = _apply(edit, self.workspace)
@@ -77,12 +82,12 @@ class Attempt:
 
     @property
     def problems(self) -> list[PatchError]:
-        """The reasons why the patch fails in either format, if it does."""
+        """The reasons why the patch fails, if it does."""
         return list(self.evidence.problems)
 
     @property
     def outcome(self) -> Outcome:
-        """The patch's outcome in format 1, going by its edits alone."""
+        """The patch's outcome, going by its edits alone."""
         return self.evidence.outcome
 
 

@@ -1,7 +1,7 @@
 """Finds problems in the finished files, and the edit that caused each."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelmend.editing.overlay import Overlay
@@ -12,13 +12,11 @@ from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.soundness import (
     CompileError,
     RedefinedNameError,
-    UncheckedFileError,
     UndefinedNameError,
     problems_in,
 )
 from wheelmend.planner.steps import EditStep, PatchStep
 from wheelmend.spec.patch import Patch
-from wheelmend.spec.vendor import Vendor
 
 
 class FileEdit(NamedTuple):
@@ -32,15 +30,13 @@ History = Mapping[str, Sequence[FileEdit]]
 """The edits that changed each path, in order."""
 
 
-def history_of(steps: Mapping[Patch, PatchStep]) -> History:
+def history_of(steps: Iterable[PatchStep]) -> History:
     """Return the edits that changed each path. Patches whose work was dropped are left out."""
     history = defaultdict(list)
-    for patch, patch_step in steps.items():
-        if not patch_step.result.paths:
-            continue
-        for step in patch_step.edits:
-            for path in step.paths:
-                history[path].append(FileEdit(patch, step))
+    for step in steps:
+        for edit in step.edits if step.result.paths else ():
+            for path in edit.paths:
+                history[path].append(FileEdit(step.patch, edit))
     return dict(history)
 
 
@@ -67,20 +63,9 @@ def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Pat
         yield patch, patch.locate(problem, step.number)
 
 
-def is_only_a_warning(problem: PatchError, vendor: Vendor) -> bool:
-    """Return whether a problem of a finished file leaves its patch applied."""
-    if isinstance(problem, RedefinedNameError):
-        # A patch in format 1 may override on purpose without saying so.
-        return not vendor.requires_proof and not problem.undoes_edit
-    return isinstance(problem, UncheckedFileError)
-
-
 def _problems(path: str, files: Overlay, patches: Sequence[Patch]) -> list[PatchError]:
     """Return what is wrong with a file that was not wrong with upstream's, and no patch allows."""
-    try:
-        new = files.get(path)
-    except PatchError as error:  # the tree cannot be written as bytes
-        return [error.locate(path=path)]
+    new = files.get(path)
     if not new or not path.endswith(PYTHON_SUFFIXES):
         return []
     undefined = {name for patch in patches for name in patch.about.allow_undefined}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import Enum, auto
 
 from wheelmend.editing.edit import Effect, UnprovenError
 from wheelmend.errors import ErrorKind, PatchError
@@ -10,36 +9,19 @@ from wheelmend.planner.result import Outcome
 from wheelmend.spec.patch import Patch
 
 
-class Conclusion(Enum):
-    """What the edits of a patch show, taken together."""
-
-    CHANGED = auto()  # every edit was made, or had nothing to do
-    PROVEN = auto()  # nothing changed, and each edit has its own proof
-    UNPROVEN = auto()  # nothing changed and nothing speaks against the fix, but proof is missing
-    FAILED = auto()
-
-
 @dataclass(frozen=True)
 class Evidence:
     """What the edits of a patch show, before any check runs.
 
     Attributes:
-        conclusion: What they show.
-        problems: Why the patch fails in either format. An unproven patch has some if
-            format 1 does not take it for applied.
-        unproven: For an unproven patch, an error of kind UNPROVEN for each edit without proof.
+        problems: Why the patch fails, if it does.
+        unproven: An error for each edit without proof, if nothing changed and nothing speaks
+            against the fix. The patch is then ALREADY_APPLIED only if something else proves it.
     """
 
-    conclusion: Conclusion
+    outcome: Outcome
     problems: tuple[PatchError, ...] = ()
     unproven: tuple[PatchError, ...] = ()
-
-    @property
-    def outcome(self) -> Outcome:
-        """The outcome in format 1, which does not ask for proof."""
-        if self.problems:
-            return Outcome.FAILED
-        return Outcome.APPLIED if self.conclusion is Conclusion.CHANGED else Outcome.ALREADY_APPLIED
 
 
 def weigh(
@@ -55,15 +37,12 @@ def weigh(
         problems = [error for error in errors if error not in likely]
         if looks_made:
             problems.append(_half_applied(patch, sorted(looks_made), changed))
-        return Evidence(Conclusion.FAILED if problems else Conclusion.CHANGED, tuple(problems))
-    if not errors:
-        return Evidence(Conclusion.PROVEN)
-
-    # In format 1, one edit that looks made is enough for those that show nothing either way.
-    problems = [error for error in errors if not (looks_made and error in doubts)]
+        return Evidence(Outcome.FAILED if problems else Outcome.APPLIED, tuple(problems))
     if len(doubts) < len(errors):
-        return Evidence(Conclusion.FAILED, tuple(problems))
-    return Evidence(Conclusion.UNPROVEN, tuple(problems), tuple(map(_unproven, doubts)))
+        # Beside an edit that looks made, one that shows nothing either way is no news.
+        problems = [error for error in errors if not (looks_made and error in doubts)]
+        return Evidence(Outcome.FAILED, tuple(problems))
+    return Evidence(Outcome.ALREADY_APPLIED, unproven=tuple(map(_unproven, doubts)))
 
 
 def _unproven(doubt: UnprovenError) -> PatchError:

@@ -5,12 +5,11 @@ from dataclasses import replace
 
 from packaging.version import Version
 
-from wheelmend.editing.workspace import Releases, Workspace
+from wheelmend.editing.workspace import Releases
 from wheelmend.formats.versions import asked_version
-from wheelmend.planner.ahead import MapFiles, edit_ahead
-from wheelmend.planner.planner import Planner
+from wheelmend.planner.release import Release
 from wheelmend.planner.result import Plan
-from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.planner.series import Series
 from wheelmend.planner.steps import Trace
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.vendor import Vendor
@@ -44,25 +43,8 @@ def plan(
         SpecError: A patch file is invalid.
         InputError: `version` is not a version.
     """
-    return trace(
-        vendor,
-        version,
-        files,
-        releases=releases,
-        built_with=built_with,
-        ignore_ranges=ignore_ranges,
-    ).plan
-
-
-def plan_source(
-    vendor: Vendor,
-    version: Version | str,
-    tree: Mapping[str, bytes],
-    *,
-    releases: Releases | None = None,
-) -> Plan:
-    """Plan the `before_build` edits on a source tree. Patches without such edits are left out."""
-    return trace(vendor, version, tree, releases=releases, before_build=True).plan
+    release = Release(asked_version(version), files, releases, built_with or Plan((), {}))
+    return Series.start(vendor, release, ignore_ranges=ignore_ranges).apply_all().finish()
 
 
 def trace(
@@ -76,31 +58,16 @@ def trace(
     before_build: bool = False,
     known_applied: Collection[str] = (),
     reporter: Reporter = SILENT,
-    map_files: MapFiles | None = None,
 ) -> Trace:
-    """Plan as `plan` does, and also return what each patch and each edit did.
-
-    With `before_build`, plan as `plan_source` does. `known_applied` has the ids of the patches
-    that need no proof, because the caller has seen the files before they were applied.
-
-    `map_files` lets several cores share the files. The plan and each patch's step are the same,
-    but an edit's step may then show the work of the later edits of its patch.
-    """
-    planner = Planner(
-        vendor=vendor,
-        version=asked_version(version),
-        files=files,
-        releases=releases,
-        built_with=built_with or Plan((), {}),
-        ignore_ranges=ignore_ranges,
-        before_build=before_build,
-        known_applied=known_applied,
-        reporter=reporter,
-    )
-    if map_files:
-        upstream = Workspace(files, refuses_doubts=vendor.requires_proof)
-        ahead = edit_ahead(planner.edits_in_range(), upstream, map_files)
-        traced = on_a_deep_stack(replace(planner, ahead=ahead).run)
-        if ahead.holds_in(traced):
-            return traced
-    return on_a_deep_stack(planner.run)
+    """The older form of `Series`, for the commands that do not use that yet."""
+    built_with = built_with or Plan((), {})
+    release = Release(asked_version(version), files, releases, built_with, before_build)
+    series = Series.start(vendor, release, ignore_ranges=ignore_ranges, reporter=reporter)
+    for patch in vendor.patches:
+        if not before_build or any(edit.before_build for edit in patch.edits):
+            series, _ = series.apply(patch, known_applied=patch.id in known_applied)
+    result = series.finish()
+    steps = {one.id: replace(series.steps[one.id], result=one) for one in result.patches}
+    failed = {path for one in result.patches if one.problems for path in one.paths}
+    changes = {path: new for path, new in series.changes.items() if path not in failed}
+    return Trace(result, steps, series.files, changes)

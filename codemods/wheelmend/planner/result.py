@@ -1,7 +1,7 @@
 """The result of planning. It must not import LibCST: a wheel writer starts before that loads."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 
 from wheelmend.errors import WheelmendError
@@ -42,7 +42,7 @@ class PatchResult:
         problems: The reasons why it failed, if it did.
         warnings: Its warnings, each after the spec file and line that it is about.
         doubts: The reasons why nothing proves that the files have the fix. If the patch has not
-            failed, either its check has yet to decide, or the vendor folder has format 1.
+            failed, its check has yet to decide.
         skips_check: Whether the `fixed_when` that matched says `check = false`.
     """
 
@@ -68,6 +68,14 @@ class PatchResult:
         if self.doubts:
             return False
         return True if self.has_fix_already else None
+
+    def failing(self, *problems: WheelmendError) -> "PatchResult":
+        """Return this result as failed, with these problems after its own."""
+        return replace(self, outcome=Outcome.FAILED, problems=(*self.problems, *problems))
+
+    def warning(self, text: str) -> "PatchResult":
+        """Return this result with one more warning."""
+        return replace(self, warnings=(*self.warnings, text))
 
 
 @dataclass(frozen=True)

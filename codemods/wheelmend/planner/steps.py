@@ -6,11 +6,14 @@ A `Plan` holds none of them, and stays plain data.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from wheelmend.editing.edit import Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import PatchError
 from wheelmend.planner.result import PatchResult, Plan
+from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.spec.patch import Patch
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,20 +25,29 @@ class EditStep:
         effect: What the edit did, or None if it raised an error.
         error: The error that it raised: an UnprovenError if the edit may have been made before.
             Errors in the finished files are in the patch's result.
-        before: The files that the edit started from.
-        after: The files that it left.
     """
 
     number: int
     effect: Effect | None
     error: PatchError | None
-    before: Overlay
-    after: Overlay
+    # These hold syntax trees. Writing a file out after each edit is slow, and seldom needed.
+    _before: Overlay
+    _after: Overlay
+
+    @cached_property
+    def before(self) -> Overlay:
+        """The files that the edit started from."""
+        return as_bytes(self._before)
+
+    @cached_property
+    def after(self) -> Overlay:
+        """The files that the edit left."""
+        return as_bytes(self._after)
 
     @property
     def paths(self) -> tuple[str, ...]:
         """The files that the edit wrote or deleted."""
-        return self.after.written_since(self.before)
+        return self._after.written_since(self._before)
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,13 +55,14 @@ class PatchStep:
     """The result of one patch.
 
     Attributes:
-        result: The outcome, as in the plan.
+        result: The outcome. Errors in the finished files are only in the plan.
         edits: The edits that were tried, in order.
         before: The files that the patch started from.
         after: The files that the next patch starts from. If an edit failed, they are the same
             as `before`, and the last edit's `after` shows the work of the other edits.
     """
 
+    patch: Patch
     result: PatchResult
     edits: tuple[EditStep, ...]
     before: Overlay
@@ -72,3 +85,9 @@ class Trace:
     steps: Mapping[str, PatchStep]
     after: Overlay
     changes: Mapping[str, bytes | None]
+
+
+def as_bytes(files: Overlay) -> Overlay:
+    """Return the same files with every syntax tree written out, so that any code can read them."""
+    changes = on_a_deep_stack(lambda: {path: files.get(path) for path in files.changes})
+    return Overlay(files.upstream, changes, dict(files.executable))

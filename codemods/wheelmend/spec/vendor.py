@@ -88,11 +88,6 @@ class Vendor:
         return canonicalize_name(self.settings.package)
 
     @property
-    def requires_proof(self) -> bool:
-        """Whether an unproven patch fails, as in format 2. In format 1 it draws a warning."""
-        return VENDOR_FILE in self.files and self.settings.format >= 2  # `plan` needs no settings
-
-    @property
     def pins(self) -> dict[str, str]:
         """The SHA-256 of upstream's files in lower case, by file name."""
         return {name: digest.lower() for name, digest in self.settings.pins.items()}
@@ -121,6 +116,11 @@ class Vendor:
         # Patches that were left out take part, so that the others stay in the same order.
         ordered = in_order(self._loaded.values(), left_out=self.left_out)
         return tuple(patch for patch in ordered if f"{patch.id}.toml" in self.files)
+
+    def validate(self) -> None:
+        """Raise SpecError if a patch is invalid."""
+        for patch in self.unvalidated_patches:
+            patch.validate(self.files)
 
     def patch(self, patch_id: str) -> "Patch":
         """Return the patch with this id, or raise InputError."""

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from wheelmend.errors import InputError, PatchError
+from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
@@ -36,13 +37,15 @@ class SourceEditor:
 
     def edit(self, copy: "ProjectCopy", find_version: Callable[[], Version]) -> None:
         """Make the `before_build` edits for the project's version. Raise if one fails."""
-        from wheelmend.planner.planning import plan_source
+        from wheelmend.planner.series import Series
 
         vendor = self._vendor
-        if not any(edit.before_build for patch in vendor.patches for edit in patch.edits):
+        patches = [p for p in vendor.patches if any(edit.before_build for edit in p.edits)]
+        if not patches:
             return
         version = find_version()
-        plan = plan_source(vendor, version, copy, releases=self._releases)
+        project = Release(version, copy, self._releases, is_project=True)
+        plan = Series.start(vendor, project).apply_all(patches).finish()
         require_no_failure(plan, vendor, version)
         for patch in plan.having(Outcome.APPLIED):
             self._reporter.note(f"{patch.id}: edited {', '.join(patch.paths)} before the build")

@@ -17,7 +17,7 @@ from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.workflows.audit.auditor import Auditor
 from wheelmend.workflows.audit.packages import PackageOpener, as_package
 from wheelmend.workflows.audit.result import Audit
-from wheelmend.workflows.backports import open_backports
+from wheelmend.workflows.release import open_backports
 from wheelmend.workflows.vendors.new import VendorFolder, find_or_new_vendor
 
 

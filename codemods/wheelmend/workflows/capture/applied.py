@@ -73,7 +73,6 @@ class AppliedPatches:
             files,
             payloads=self.vendor.files,
             executable_payloads=self.vendor.executables,
-            refuses_doubts=self.vendor.requires_proof,
             releases=self.job.releases,
             edits=tuple(edit for patch in patches for edit in patch.edits_for(version).values()),
         )

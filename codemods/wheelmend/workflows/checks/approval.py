@@ -98,16 +98,16 @@ def _decided(patch: PatchResult, check: CheckResult | None, vendor: Vendor) -> P
     if not vendor.check_file(patch.id):
         return patch
     if check is None:
-        return proof.after_no_check(patch, "checks are turned off", vendor)
+        return proof.after_no_check(patch, "checks are turned off")
     if check.deselected:
         return patch  # only `test` takes -k, and it keeps no wheel
     if check.verdict is Verdict.NOT_RUN:
-        return proof.after_no_check(patch, f"it was {check.summary}", vendor)
+        return proof.after_no_check(patch, f"it was {check.summary}")
     if check.verdict is Verdict.PROVEN:
         return proof.after_passed_check(patch)
     if patch.outcome is Outcome.APPLIED:
         return patch  # its edits were made, whatever the check says
-    return proof.after_failed_check(patch, _check_error(vendor, check), vendor)
+    return proof.after_failed_check(patch, _check_error(vendor, check))
 
 
 def _check_error(vendor: Vendor, result: CheckResult) -> CheckError:

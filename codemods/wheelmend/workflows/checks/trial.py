@@ -7,7 +7,6 @@ from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from pathlib import Path
 
-from wheelmend.planner.proof import check_can_overrule
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
@@ -104,12 +103,7 @@ def _try_check(runner: Runner, file: str, patch: PatchResult, vendor: Vendor) ->
     """Run one check: on both sides if its patch applied, and else on the final wheel only."""
     if patch.outcome is Outcome.APPLIED:
         return judge(patch.id, runner.run(file, Side.UPSTREAM), runner.run(file, Side.FIXED))
-    result = judge_unchanged(patch, runner.run(file, Side.FIXED))
-    if result.deselected:
-        return result
-    if result.verdict is Verdict.NOT_RUN:
-        return replace(result, only_warns=not vendor.requires_proof)
-    return replace(result, only_warns=not check_can_overrule(patch, vendor))
+    return judge_unchanged(patch, runner.run(file, Side.FIXED))
 
 
 @contextmanager

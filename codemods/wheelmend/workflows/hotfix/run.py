@@ -20,7 +20,6 @@ from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.writer import write_mended
-from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.checks.approval import CheckPolicy, approve
 from wheelmend.workflows.checks.result import CheckResult
 from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
@@ -29,6 +28,7 @@ from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, req
 from wheelmend.workflows.hotfix.lock import require_unlocked
 from wheelmend.workflows.hotfix.replay import applied_earlier
 from wheelmend.workflows.hotfix.writer import HotfixWriter, warn_of_leftovers
+from wheelmend.workflows.release import open_backports
 
 
 @dataclass(frozen=True)

@@ -65,7 +65,6 @@ class Release:
             self.files,
             payloads=vendor.files,
             executable_payloads=vendor.executables,
-            refuses_doubts=vendor.requires_proof,
             releases=self.releases,
         )
 

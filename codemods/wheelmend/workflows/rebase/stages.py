@@ -13,7 +13,6 @@ from wheelmend.progress import Reporter
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.backports import open_backports
 from wheelmend.workflows.capture.unpack import source_to_record
 from wheelmend.workflows.job import PatchJob, open_job
 from wheelmend.workflows.rebase.bases import Bases
@@ -26,6 +25,7 @@ from wheelmend.workflows.rebase.resolution import Resolution, UnresolvedError
 from wheelmend.workflows.rebase.result import Rebase
 from wheelmend.workflows.rebase.series import SeriesRebase, Stop
 from wheelmend.workflows.rebase.state import Phase, State, digest
+from wheelmend.workflows.release import open_backports
 from wheelmend.workflows.vendors.load import load_vendor
 
 

@@ -1,0 +1,270 @@
+"""The planner: applies a vendor's patches to a release, one at a time."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, replace
+
+from wheelmend.editing.edit import Edit, Effect
+from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.planner.attempt import Attempt, would_apply
+from wheelmend.planner.blame import hidden_modules, history_of, problems_of_file
+from wheelmend.planner.proof import weigh_doubts
+from wheelmend.planner.release import Release
+from wheelmend.planner.result import Outcome, PatchResult, Plan
+from wheelmend.planner.soundness import UncheckedFileError
+from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.planner.steps import PatchStep, as_bytes
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.spec.patch import Patch
+from wheelmend.spec.vendor import Vendor
+
+_APPLIES_AGAIN = (
+    "this patch would apply again to files that it has fixed, because later edits hide its result. "
+    "Let the first edit write the final code, or add a `[[fixed_when]]` that matches it."
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Series:
+    """A release after some of a vendor's patches. Applying one more gives a new series.
+
+    Attributes:
+        files: The files so far. They are read from the release on demand, so keep it open.
+        steps: What each patch so far did, by its id, in order.
+        ignore_ranges: Whether a patch is tried whatever its `versions` and `local` say.
+    """
+
+    vendor: Vendor
+    release: Release[Mapping[str, bytes]]
+    files: Overlay
+    ignore_ranges: bool
+    reporter: Reporter
+    _workspace: Workspace  # the same files, with their syntax trees
+    steps: Mapping[str, PatchStep] = field(default_factory=dict)
+
+    @classmethod
+    def start(
+        cls,
+        vendor: Vendor,
+        release: Release[Mapping[str, bytes]],
+        *,
+        ignore_ranges: bool = False,
+        reporter: Reporter = SILENT,
+    ) -> "Series":
+        """Return the release before any patch."""
+        files = Overlay(release.files)
+        workspace = Workspace(release.files, releases=release.backports, reporter=reporter)
+        return cls(vendor, release, files, ignore_ranges, reporter, workspace).with_vendor(vendor)
+
+    def with_vendor(self, vendor: Vendor) -> "Series":
+        """Return the same files, to go on under specs that have new or changed patches."""
+        patches = filter(self._is_in_range, vendor.patches)
+        edits = [patch.edits_for(self.release.version).values() for patch in patches]
+        workspace = replace(
+            self._workspace,
+            payloads=vendor.files,
+            executable_payloads=vendor.executables,
+            edits=tuple(edit for of_patch in edits for edit in of_patch),
+        )
+        return replace(self, vendor=vendor, _workspace=workspace)
+
+    def apply(self, patch: Patch, *, known_applied: bool = False) -> tuple["Series", PatchStep]:
+        """Try one patch. Unless it applies, the files stay as they are.
+
+        With `known_applied`, a patch that changes nothing needs no proof, because the caller
+        has seen the files before it was applied.
+        """
+        step, workspace = on_a_deep_stack(lambda: self._try(patch, known_applied))
+        steps = {**self.steps, patch.id: step}
+        return replace(self, files=step.after, _workspace=workspace, steps=steps), step
+
+    def apply_all(self, patches: Iterable[Patch] | None = None) -> "Series":
+        """Try these patches in order. The default is all of the vendor's."""
+        series = self
+        chosen = self.vendor.patches if patches is None else tuple(patches)
+        with self.reporter.counted_work("Applying patches", len(chosen)) as advance:
+            for patch in chosen:
+                series, _ = series.apply(patch)
+                advance()
+        return series
+
+    def finish(self) -> Plan:
+        """Check the finished files, and return the plan. It has no changes if a patch failed."""
+        return on_a_deep_stack(self._finish)
+
+    def edits_of(self, patch: Patch) -> dict[int, Edit]:
+        """Return a patch's edits for this release and for this side of the build, by number."""
+        edits = patch.edits_for(self.release.version).items()
+        return {n: edit for n, edit in edits if edit.before_build == self.release.is_project}
+
+    def _is_in_range(self, patch: Patch) -> bool:
+        return self.ignore_ranges or patch.covers(self.release.version)
+
+    def _try(self, patch: Patch, known_applied: bool) -> tuple[PatchStep, Workspace]:
+        """Return a patch's step, and the workspace for the next patch."""
+        about = patch.about
+        result = PatchResult(
+            patch.id, about.summary, Outcome.OUT_OF_RANGE, about.upstream, about.status
+        )
+        if untried := self._without_trying(patch, result):
+            return PatchStep(patch, untried, (), self.files, self.files), self._workspace
+
+        attempt = self._attempt(patch)
+        evidence = attempt.evidence
+        result = replace(result, outcome=evidence.outcome, problems=evidence.problems)
+        workspace, after = self._workspace, self.files
+        if result.outcome is Outcome.APPLIED:
+            workspace, after = attempt.workspace, as_bytes(attempt.workspace)
+            paths = workspace.written_since(self._workspace)
+            result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
+        if result.outcome is not Outcome.FAILED and not known_applied:
+            before_build = self._result_before_build(patch)
+            doubts = (*(before_build.doubts if before_build else ()), *evidence.unproven)
+            result = weigh_doubts(result, doubts, self.vendor)
+        result = self._noting_absent_dependencies(patch, result)
+        return PatchStep(patch, result, tuple(attempt.steps), self.files, after), workspace
+
+    def _without_trying(self, patch: Patch, result: PatchResult) -> PatchResult | None:
+        """Return the result of a patch whose edits are not to be tried, and else None."""
+        if not self._is_in_range(patch):
+            return result
+        before_build = self._result_before_build(patch)
+        if before_build and before_build.outcome is Outcome.FIXED_UPSTREAM:
+            return before_build
+        # A fix in files that were built with this patch may be its own.
+        if not before_build or before_build.outcome is not Outcome.APPLIED:
+            upstream = self._workspace.untouched()
+            if matching := [sign for sign in patch.fixed_when if sign.holds(upstream)]:
+                skips_check = not all(sign.check for sign in matching)
+                return replace(result, outcome=Outcome.FIXED_UPSTREAM, skips_check=skips_check)
+        if failed := self._dependencies(patch, Outcome.FAILED):  # its own errors would mislead
+            error = PatchError(
+                f"it was not tried, because it depends on {failed}, which failed",
+                kind=ErrorKind.DEPENDENCY_FAILED,
+                key="depends_on",
+                hint=f"Make {failed} fit first.",
+            )
+            return result.failing(patch.locate(error))
+        return None
+
+    def _attempt(self, patch: Patch) -> Attempt:
+        """Make the patch's edits on a fork of the workspace."""
+        attempt = Attempt(patch, self._workspace.fork())
+        version = self.release.version
+        edits = patch.edits_for(version)
+        if not edits:
+            hint = "Add one, or narrow the patch's `versions`."
+            what = f"none of its edits is for {version}"
+            attempt.fail(PatchError(what, key="versions", hint=hint))
+        made_earlier = [number for number, edit in edits.items() if edit.before_build]
+        if made_earlier and not self.release.is_project:
+            _count_edits_before_build(attempt, made_earlier, self._result_before_build(patch))
+        attempt.run(self.edits_of(patch))
+        return attempt
+
+    def _result_before_build(self, patch: Patch) -> PatchResult | None:
+        results = self.release.built_with.patches
+        return next((result for result in results if result.id == patch.id), None)
+
+    def _dependencies(self, patch: Patch, outcome: Outcome) -> str:
+        """Return the ids of the patch's dependencies with this outcome, joined by commas."""
+        tried = [self.steps[name].result for name in patch.depends_on if name in self.steps]
+        return ", ".join(result.id for result in tried if result.outcome is outcome)
+
+    def _noting_absent_dependencies(self, patch: Patch, result: PatchResult) -> PatchResult:
+        """Return the result, with a word about the patch's dependencies that are out of range.
+
+        The patch is still tried, because a range often ends where upstream took the fix.
+        """
+        names = self._dependencies(patch, Outcome.OUT_OF_RANGE)
+        if not names:
+            return result
+        what = f"it depends on {names}, whose `versions` leave out {self.release.version}"
+        if result.outcome is Outcome.FAILED:
+            hint = "Unless this release has that code already, give them the same `versions`."
+            return result.failing(patch.locate(PatchError(what, key="depends_on", hint=hint)))
+        if result.outcome is Outcome.APPLIED:
+            place = f"{patch.file.path}:{patch.file.line_of('depends_on')}"
+            advice = "Its edits fit, but check that this release has what they use."
+            return result.warning(f"{place}: {what}. {advice}")
+        return result
+
+    def _finish(self) -> Plan:
+        results = {name: step.result for name, step in self.steps.items()}
+        history = history_of(self.steps.values())
+        problems: list[tuple[Patch, PatchError]] = []
+        with self.reporter.counted_work("Checking files", len(history)) as advance:
+            for path, edits in history.items():
+                problems += problems_of_file(path, edits)
+                advance()
+        if not self.release.is_project:  # otherwise the build compiles the edited source
+            problems += hidden_modules(history, self._workspace)
+        for patch, problem in problems:
+            if isinstance(problem, UncheckedFileError):
+                warning = f"{problem.where}: {problem.what}. {problem.hint}"
+                results[patch.id] = results[patch.id].warning(warning)
+            else:
+                results[patch.id] = results[patch.id].failing(problem)
+        if any(result.problems for result in results.values()):
+            return Plan(tuple(results.values()), {})
+
+        changes = self.changes
+        for name, step in self.steps.items():
+            if step.result.paths and not changes:
+                results[name] = results[name].failing(_changes_nothing(step.patch))
+            elif self._would_apply_again(step, lambda path: history[path][-1].patch):
+                place = step.patch.place_of(step.edits[0].number)
+                results[name] = results[name].warning(f"{place}: {_APPLIES_AGAIN}")
+        before_build = self.release.built_with.changes
+        return Plan(tuple(results.values()), changes, self.files.executable, before_build)
+
+    @property
+    def changes(self) -> dict[str, bytes | None]:
+        """The new bytes of each path that differs from the release, or None if it is deleted."""
+        files = self.files
+        return {
+            path: files.get(path)
+            for path in sorted(files.changes)
+            if files.get(path) != files.upstream.get(path) or path in files.executable
+        }
+
+    def _would_apply_again(self, step: PatchStep, last_to_edit: Callable[[str], Patch]) -> bool:
+        """Return whether a second run of an applied patch would change the fixed files.
+
+        That can happen when a later edit rewrites the code by which an earlier one knows its work.
+        """
+        patch, paths = step.patch, step.result.paths
+        is_last = all(last_to_edit(path) is patch for path in paths)
+        if not paths or (is_last and len(patch.edits) == 1):
+            return False
+        fixed = self._workspace
+        again = fixed.fork()
+        again.inserted = frozenset()  # a second run has only the files to go by
+        if not would_apply(self.edits_of(patch).values(), again):
+            return False
+        return any(again.get(path) != fixed.get(path) for path in again.written_since(fixed))
+
+
+def _count_edits_before_build(
+    attempt: Attempt, numbers: list[int], result: PatchResult | None
+) -> None:
+    """Add to an attempt the result of its patch's edits that were made before the build."""
+    if result is None:
+        error = PatchError(
+            "it must be made before the build, and this source is built already",
+            hint="Give `--from` an sdist, a project folder or a git URL.",
+        )
+        attempt.fail(error, numbers[0])
+        return
+    attempt.errors += [problem for problem in result.problems if isinstance(problem, PatchError)]
+    was_applied = result.outcome is Outcome.APPLIED
+    attempt.effects[Effect.CHANGED if was_applied else Effect.SATISFIED] = numbers
+
+
+def _changes_nothing(patch: Patch) -> PatchError:
+    error = PatchError(
+        "the edits leave every file as it was",
+        hint="Check that `code` differs from what it replaces, and that no edit undoes another.",
+    )
+    return patch.locate(error)
