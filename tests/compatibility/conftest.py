@@ -1,18 +1,20 @@
 import pytest
 
-from tests.compatibility.stored import released, zip_wheel
+from tests.compatibility.stored import restore
 from tests.support.engine import StandInEngine
-from tests.support.installs import write_files
 from tests.support.projects import working_project
 
 
 @pytest.fixture
-def project(monkeypatch, tmp_path):
-    """The stored vendor folder `acme`, and an index that has the stored upstream wheels."""
+def commit():
+    """The release whose files `project` holds."""
+    return "a24871e"
+
+
+@pytest.fixture
+def project(commit, monkeypatch, tmp_path):
     with working_project(monkeypatch, tmp_path) as project:
-        write_files(tmp_path / "vendor_specs/acme", released("vendor"))
-        for wheel in released("upstream").values():
-            project.server.add(zip_wheel(tmp_path / "upstream", wheel))
+        restore(project, commit)
         yield project
 
 

@@ -1,14 +1,17 @@
-"""The vendor folder, the mended wheel and the hotfix backup of a release can still be used."""
+"""What users have stored with an earlier release can still be used."""
 
 import json
+import re
 
-from tests.compatibility.stored import released, zip_wheel
+import pytest
+
+from tests.compatibility.stored import assert_includes, released, zip_wheel
 from tests.support.installs import SITE, files_below, write_files
 from tests.support.projects import replacement
 from tests.support.wheels import wheel_files
 
-WHEEL = released("wheel")
-UPSTREAM = released("upstream")["1.0"]["files"]
+WHEEL = released("a24871e/wheel")
+UPSTREAM = released("a24871e/upstream")["1.0"]["files"]
 RECORD = f"acme-{WHEEL['version']}.dist-info/wheelmend/record.json"
 
 
@@ -20,16 +23,8 @@ def package_files(files):
     return {path: text for path, text in files.items() if ".dist-info/" not in path}
 
 
-def assert_includes(current, promised):
-    """Compare two JSON values, allowing new keys."""
-    if isinstance(promised, dict):
-        for key, value in promised.items():
-            assert_includes(current[key], value)
-    elif isinstance(promised, list):
-        for current_item, promised_item in zip(current, promised, strict=True):
-            assert_includes(current_item, promised_item)
-    else:
-        assert current == promised
+def built_files(project, version):
+    return package_files(texts_in(project.json("build", "acme", "--version", version)["wheel"]))
 
 
 def assert_is_the_stored_wheel(built):
@@ -43,7 +38,7 @@ def assert_is_the_stored_wheel(built):
             assert files[path] == text, path
 
 
-def test_the_vendor_folder_builds_the_same_wheel(project):
+def test_a_folder_in_format_1_builds_the_same_wheel(project):
     assert_is_the_stored_wheel(project.json("build", "acme"))
 
 
@@ -74,9 +69,56 @@ def test_a_build_from_the_mended_wheel_undoes_its_patches(project):
 
 
 def test_the_hotfix_backup_is_restored(project, container):
-    write_files(container, released("container"))
+    write_files(container, released("a24871e/container"))
     report = project.json("hotfix", "acme", "--container", "app", "--undo")
     files = {path: data.decode() for path, (data, _) in files_below(container / SITE).items()}
     assert {path: files[path] for path in UPSTREAM} == UPSTREAM
     added = [f"/{SITE}/acme/extra.py", f"/{SITE}/acme/new.py"]
     assert sorted(report["left_behind"]) == added
+
+
+@pytest.mark.parametrize("commit", ["b5f476c"])
+def test_a_folder_in_format_2_builds_the_same_files(project):
+    assert built_files(project, "1.0") == released("b5f476c/fixed")["1.0"]
+
+
+@pytest.mark.parametrize(
+    ("commit", "path", "old", "new"),
+    [
+        pytest.param("a24871e", "acme/core.py", "OLD = 0", "OLD = 5", id="untouched"),
+        pytest.param("b5f476c", "acme/client.py", "RETRIES = 3", "RETRIES = 4", id="patched"),
+    ],
+)
+def test_an_unpacked_folder_is_captured(project, commit, path, old, new):
+    expected = built_files(project, "1.0")
+    assert old in expected[path]
+    expected[path] = expected[path].replace(old, new)
+    unpacked = released(f"{commit}/unpacked")
+    write_files(project.root / "work", unpacked | {path: unpacked[path].replace(old, new)})
+    project.json("capture", "acme", "more", "--edited", "work")
+    assert built_files(project, "1.0") == expected
+
+
+@pytest.mark.parametrize("commit", ["b5f476c"])
+class TestARebaseThatWaitsAtAConflict:
+    """Three patches are moved already, the fourth has the conflict, and the fifth is to come."""
+
+    @pytest.fixture(autouse=True)
+    def work(self, project):
+        files = released("b5f476c/rebase")
+        files = {path: text.replace("@ROOT@", str(project.root)) for path, text in files.items()}
+        return write_files(project.root / "rebase-acme", files)
+
+    def test_it_goes_on_once_the_conflict_is_resolved(self, project, work):
+        assert project.json("rebase", "acme", "--continue", status=1)["error"]["kind"] == "conflict"
+        client = work / "acme/client.py"
+        client.write_text(re.sub(r"(?s)<{7} .*>{7} 2\.0", "TIMEOUT = 60", client.read_text()))
+        project.json("rebase", "acme", "--continue")
+        built = {version: built_files(project, version) for version in ("1.0", "2.0")}
+        assert built == released("b5f476c/fixed")
+
+    def test_it_can_be_given_up(self, project, work):
+        specs = files_below(project.root / "vendor_specs")
+        project.json("rebase", "acme", "--abort")
+        assert not work.exists()
+        assert files_below(project.root / "vendor_specs") == specs
