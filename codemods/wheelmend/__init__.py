@@ -13,6 +13,7 @@ from typing import TYPE_CHECKING
 # The public API. To export a name, add a line here: type checkers and `__getattr__` both read it.
 if TYPE_CHECKING:
     from wheelmend.auditing.finding import Finding as Finding
+    from wheelmend.checks.options import PytestOptions as PytestOptions
     from wheelmend.errors import AuditError as AuditError
     from wheelmend.errors import CheckError as CheckError
     from wheelmend.errors import InputError as InputError
@@ -38,12 +39,11 @@ if TYPE_CHECKING:
     from wheelmend.workflows.capture.importing import import_diffs as import_diffs
     from wheelmend.workflows.capture.run import capture as capture
     from wheelmend.workflows.capture.unpack import unpack as unpack
-    from wheelmend.workflows.checks.options import PytestOptions as PytestOptions
-    from wheelmend.workflows.checks.run import check as check
+    from wheelmend.workflows.check import check as check
     from wheelmend.workflows.diff import diff as diff
     from wheelmend.workflows.find import find as find
-    from wheelmend.workflows.hotfix.run import hotfix as hotfix
-    from wheelmend.workflows.hotfix.run import undo_hotfix as undo_hotfix
+    from wheelmend.workflows.hotfix import hotfix as hotfix
+    from wheelmend.workflows.hotfix import undo_hotfix as undo_hotfix
     from wheelmend.workflows.init.check import scaffold_check as scaffold_check
     from wheelmend.workflows.init.run import init as init
     from wheelmend.workflows.mail import diff_as_mail as diff_as_mail
@@ -56,7 +56,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor
     from wheelmend.workflows.vendors.load import load_vendors as load_vendors
     from wheelmend.workflows.vendors.pin import pin as pin
-    from wheelmend.workflows.verify.run import verify as verify
+    from wheelmend.workflows.verify import verify as verify
 
 
 @cache

@@ -22,7 +22,7 @@ CALLS = {
     "capture": ("acme new --edited edited", "workflows.capture.run.capture"),
     "diff": ("acme", "workflows.diff.diff"),
     "find": ("acme LIMIT", "workflows.find.find"),
-    "hotfix": ("acme --container app", "workflows.hotfix.run.hotfix"),
+    "hotfix": ("acme --container app", "workflows.hotfix.hotfix"),
     "init": ("", "workflows.init.run.init"),
     "import": ("acme fix.patch", "workflows.capture.importing.import_diffs"),
     "list": ("", "workflows.vendors.load.load_vendors"),
@@ -32,9 +32,9 @@ CALLS = {
     "schema": ("", "spec.schema.json_schema"),
     "show": ("acme.whl", "workflows.show.show"),
     "survey": ("acme", "workflows.survey.run.survey"),
-    "test": ("acme", "workflows.checks.run.check"),
+    "test": ("acme", "workflows.check.check"),
     "unpack": ("acme --out edited", "workflows.capture.unpack.unpack"),
-    "verify": ("acme.whl", "workflows.verify.run.verify"),
+    "verify": ("acme.whl", "workflows.verify.verify"),
 }
 FAILURES = [
     (InputError("unusable"), 2, "bad_input"),

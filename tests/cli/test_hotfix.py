@@ -15,9 +15,9 @@ from tests.support.installs import FILES, SITE, files_below, unzip_into, write_f
 from tests.support.projects import replacement
 from tests.support.wheels import make_wheel, record_row, sha256_of
 from wheelmend import InputError, hotfix, load_vendor, undo_hotfix
+from wheelmend.hotfix.writer import HotfixWriter
 from wheelmend.sources.containers.engine import Container
 from wheelmend.sources.containers.files import ContainerFileSystem
-from wheelmend.workflows.hotfix.writer import HotfixWriter
 
 HOTFIX = ("hotfix", "acme", "--container", "app", "--site-dir", f"/{SITE}")
 BACKUP = "var/lib/wheelmend/hotfix/acme.json"

@@ -16,6 +16,7 @@ from tests.support.screen import use_screen
 from tests.support.specs import edit, patch_toml, write_vendor
 from tests.support.wheels import make_wheel
 from wheelmend import InputError, Outcome, PatchResult, Plan
+from wheelmend.checks.result import CheckResult, Verdict
 from wheelmend.cli import markdown
 from wheelmend.cli.lines import wrapped
 from wheelmend.cli.main import cli
@@ -23,7 +24,6 @@ from wheelmend.cli.messages import error_text, say_error
 from wheelmend.cli.output import Terminal, say, say_table
 from wheelmend.cli.printer import say_json
 from wheelmend.cli.report import say_outcomes
-from wheelmend.workflows.checks.result import CheckResult, Verdict
 
 
 def wrong_call(text):

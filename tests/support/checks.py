@@ -4,10 +4,12 @@ from textwrap import dedent
 
 from tests.support.specs import VENDOR_TOML
 from tests.support.wheels import make_wheel
+from wheelmend.checks.options import CheckPolicy
+from wheelmend.checks.trial import run_checks
 from wheelmend.planner.result import Outcome, PatchResult, Plan
+from wheelmend.progress import SILENT
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
-from wheelmend.workflows.checks.trial import try_checks
 
 BROKEN = {"acme/__init__.py": "ANSWER = 41\n"}
 FIXED = {"acme/__init__.py": "ANSWER = 42\n"}
@@ -19,7 +21,17 @@ def test_answer():
 """
 
 
-def result_of(folder, check, broken=BROKEN, fixed=FIXED, *, beside=(), run=try_checks, **options):
+def result_of(
+    folder,
+    check,
+    broken=BROKEN,
+    fixed=FIXED,
+    *,
+    beside=(),
+    run=run_checks,
+    reporter=SILENT,
+    **policy,
+):
     """What becomes of one check. `beside` holds the vendor folder's other files."""
     files = {"fix_check.py": dedent(check), **dict(beside)}
     files["vendor.toml"] = VENDOR_TOML
@@ -27,5 +39,5 @@ def result_of(folder, check, broken=BROKEN, fixed=FIXED, *, beside=(), run=try_c
     plan = Plan((PatchResult("fix", "It is wrong.", Outcome.APPLIED),), {})
     mended = make_wheel(folder / "fixed", fixed, version="1.0+mend")
     with open_wheel(make_wheel(folder / "upstream", broken)) as upstream:
-        (result,) = run(vendor, plan, upstream, mended, **options)
+        (result,) = run(vendor, plan, upstream, CheckPolicy(**policy), reporter, mended)
     return result

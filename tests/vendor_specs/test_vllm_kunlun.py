@@ -8,7 +8,7 @@ import pytest
 from tests.support.wheels import make_wheel
 from wheelmend.planner.planning import plan
 from wheelmend.sources.request import Source
-from wheelmend.workflows.checks.run import check
+from wheelmend.workflows.check import check
 from wheelmend.workflows.vendors.load import load_vendor
 
 VENDOR = load_vendor("vllm_kunlun", Path(__file__).parents[2] / "vendor_specs")

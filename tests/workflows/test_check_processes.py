@@ -16,8 +16,8 @@ from tests.support.index import RecordingReporter, isolate
 from tests.support.specs import edit, patch_toml, write_vendor
 from tests.support.wheels import make_wheel
 from wheelmend import InputError, PytestOptions, Source, check, load_vendor
-from wheelmend.workflows.checks import lending
-from wheelmend.workflows.checks.options import JOBS_VARIABLE
+from wheelmend.checks import lending
+from wheelmend.checks.options import JOBS_VARIABLE
 
 USES_PYTEST = """
 import acme, pytest
@@ -104,7 +104,7 @@ def test_a_pytest_that_cannot_be_had_leaves_the_check_not_run(tmp_path, python, 
 )
 def test_k_proves_only_with_a_test_of_the_defect(tmp_path, keyword, verdict):
     text = f"{PROOF}\nimport pytest\n@pytest.mark.both_sides\ndef test_guard(): pass"
-    result = result_of(tmp_path, text, options=PytestOptions(keyword=keyword))
+    result = result_of(tmp_path, text, pytest=PytestOptions(keyword=keyword))
     assert result.verdict == verdict
     assert result.warnings == (("-k left out test_guard.",) if verdict == "proven" else ())
 

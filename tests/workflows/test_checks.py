@@ -5,15 +5,15 @@ import sys
 import pytest
 
 from tests.support.checks import BROKEN, FIXED, PROOF, result_of
+from wheelmend.checks.approval import approve
+from wheelmend.checks.options import TIMEOUT_VARIABLE
+from wheelmend.checks.result import Verdict
 from wheelmend.errors import CheckError, InputError
-from wheelmend.progress import SILENT, Reporter
-from wheelmend.workflows.checks.approval import CheckPolicy, approve
-from wheelmend.workflows.checks.options import TIMEOUT_VARIABLE
-from wheelmend.workflows.checks.result import Verdict
+from wheelmend.progress import Reporter
 
 
-def run_checks(vendor, plan, upstream, mended, python=None, reporter=SILENT):
-    return approve(vendor, plan, upstream, mended, CheckPolicy(python=python), reporter)[1]
+def approved(vendor, plan, upstream, policy, reporter, mended):
+    return approve(vendor, plan, upstream, mended, policy, reporter)[1]
 
 
 PYTEST = "import os, pytest, acme\nupstream = acme.ANSWER == 41\n"
@@ -119,7 +119,7 @@ def test_a_bad_time_limit_is_refused(tmp_path, monkeypatch, seconds):
 
 def test_a_failure_stops_a_build_and_shows_the_assertion(tmp_path):
     with pytest.raises(CheckError) as caught:
-        result_of(tmp_path, PROOF, BROKEN, BROKEN, run=run_checks)
+        result_of(tmp_path, PROOF, BROKEN, BROKEN, run=approved)
     assert caught.value.where == "patch fix, acme/fix_check.py"
     assert caught.value.details.startswith("fix_check.py:5: in test_answer")
     assert "assert 41 == 42" in caught.value.details

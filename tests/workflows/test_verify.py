@@ -18,8 +18,8 @@ from tests.support.checkouts import write_files
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import mend
 from wheelmend.cli.main import cli
-from wheelmend.workflows.verify.run import NotWhatRunsError, verify
-from wheelmend.workflows.verify.verifier import write_verifier
+from wheelmend.verifier.driver import write_verifier
+from wheelmend.workflows.verify import NotWhatRunsError, verify
 
 BROKEN, FIXED = "state = 'wrong'\n", "state = 'fixed'\n"  # Of one size, as timestamps need.
 FILES = {

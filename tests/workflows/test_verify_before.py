@@ -16,8 +16,8 @@ from tests.compatibility.stored import released, zip_wheel
 from tests.support.installs import install, unzip_into, write_files
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import FILES, FIX, mend
-from wheelmend.workflows.verify.script.versions import parse_version
-from wheelmend.workflows.verify.verifier import write_verifier
+from wheelmend.verifier.driver import write_verifier
+from wheelmend.verifier.script import parse_version
 
 EXTENSION = "acme/_C.cpython-311-x86_64-linux-gnu.so"
 

@@ -11,7 +11,7 @@ from uv import find_uv_bin
 from tests.support.installs import unzip_into, write_files
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import FILES, mend
-from wheelmend.workflows.verify.verifier import write_verifier
+from wheelmend.verifier.driver import write_verifier
 
 UV_FOLDER = str(Path(find_uv_bin()).parent)
 

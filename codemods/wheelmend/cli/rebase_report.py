@@ -3,13 +3,12 @@
 from collections import Counter
 from dataclasses import asdict
 
+from wheelmend.checks.result import Verdict, require_proof
 from wheelmend.cli import audit_report
 from wheelmend.cli.output import say, say_table
 from wheelmend.errors import AuditError, ErrorKind, PatchError
 from wheelmend.formats.wording import counted
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.checks.result import Verdict
-from wheelmend.workflows.checks.run import require_proof
 from wheelmend.workflows.rebase.result import EditResult, Rebase
 
 

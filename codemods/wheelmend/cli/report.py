@@ -8,9 +8,9 @@ from wheelmend.cli.output import Cell, say, say_table
 from wheelmend.errors import NothingToFixError, PatchError, WheelmendError
 
 if TYPE_CHECKING:
+    from wheelmend.checks.result import CheckResult
     from wheelmend.planner.result import PatchResult, Plan
     from wheelmend.planner.verdict import Refusal
-    from wheelmend.workflows.checks.result import CheckResult
 
 # CI jobs read these keys when `build`, `test`, `hotfix` or `survey` fails without a result.
 NO_WHEEL: Mapping[str, object] = {"wheel": None, "version": None, "patches": []}

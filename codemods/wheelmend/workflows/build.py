@@ -19,7 +19,7 @@ from wheelmend.wheels.writer import MendedWriter
 from wheelmend.workflows.job import PatchJob, with_upstream
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.checks.result import CheckResult
+    from wheelmend.checks.result import CheckResult
 
 
 @dataclass(frozen=True)
@@ -101,7 +101,8 @@ def build(
         checks: tuple[CheckResult, ...] = ()
 
         def run_checks(mended: Path | None) -> None:
-            from wheelmend.workflows.checks.approval import CheckPolicy, approve
+            from wheelmend.checks.approval import approve
+            from wheelmend.checks.options import CheckPolicy
 
             nonlocal plan, checks
             policy = CheckPolicy(
@@ -120,7 +121,7 @@ def build(
                 keep_version=keep_version,
                 approve=run_checks,
             )
-        from wheelmend.workflows.verify.verifier import write_verifier
+        from wheelmend.verifier.driver import write_verifier
 
         return Build(
             wheel=wheel.path,

@@ -15,7 +15,7 @@ from wheelmend.cli.subcommand import subcommand
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.hotfix.run import Hotfix, UndoneHotfix
+    from wheelmend.workflows.hotfix import Hotfix, UndoneHotfix
 
 _RESTART = "Restart the service: a running process keeps the code that it has loaded."
 
@@ -47,7 +47,7 @@ def command(
     printer: Printer,
 ) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
-    from wheelmend.workflows.hotfix.run import hotfix, undo_hotfix
+    from wheelmend.workflows.hotfix import hotfix, undo_hotfix
 
     if undo:
         printer.show(

@@ -13,9 +13,9 @@ from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
+    from wheelmend.checks.result import CheckResult
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.checks.result import CheckResult
-    from wheelmend.workflows.checks.run import Trial
+    from wheelmend.workflows.check import Trial
 
 _MOST_FAILURES_SHOWN = 3
 
@@ -47,8 +47,9 @@ def command(
 
     A check must fail on upstream and pass on the fixed wheel. No wheel is kept.
     """
-    from wheelmend.workflows.checks.options import PytestOptions
-    from wheelmend.workflows.checks.run import check, require_proof
+    from wheelmend.checks.options import PytestOptions
+    from wheelmend.checks.result import require_proof
+    from wheelmend.workflows.check import check
 
     options = PytestOptions(**for_pytest)
     trial = check(vendor, source, python=python, pytest_options=options, reporter=Terminal())

@@ -11,7 +11,7 @@ from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import subcommand
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.verify.run import Verified
+    from wheelmend.workflows.verify import Verified
 
 
 @subcommand(
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 @click.option("--python", metavar="EXE", help="Prove that this interpreter would import the wheel.")
 def command(wheels: tuple[Path, ...], python: str | None, printer: Printer) -> None:
     """Check a wheel's hashes, and that it is what Python imports."""
-    from wheelmend.workflows.verify.run import NotWhatRunsError, verify
+    from wheelmend.workflows.verify import NotWhatRunsError, verify
 
     if printer.wants_json and len(wheels) > 1:
         raise click.UsageError("--json reports on one wheel: run it once for each.")

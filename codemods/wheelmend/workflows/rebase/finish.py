@@ -5,13 +5,14 @@ from dataclasses import replace
 
 from packaging.version import Version
 
+from wheelmend.checks.options import CheckPolicy
+from wheelmend.checks.trial import run_checks
 from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.sources.index.releases import pins_of
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.workflows.audit.run import audit
-from wheelmend.workflows.checks.run import run_checks
 from wheelmend.workflows.job import PatchJob
 from wheelmend.workflows.rebase.result import Rebase
 
@@ -26,7 +27,8 @@ def finished(
         advice = "read the review first" if result.review else "install that release as it is"
         todo = [f"No patch is left for {version}: {advice}."]
     if any(vendor.check_file(patch.id) for patch in vendor.patches):
-        checks = run_checks(job, plan, python=python, offline=source.offline)
+        policy = CheckPolicy(python=python, offline=source.offline)
+        checks = run_checks(vendor, plan, job.wheel, policy, job.reporter)
         result = replace(result, checks=checks)
     settings = vendor.settings.audit
     if settings and settings.against and settings.dependencies_for(version) is None:

@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 if TYPE_CHECKING:
+    from wheelmend.checks.result import CheckResult
     from wheelmend.workflows.audit.result import Audit
-    from wheelmend.workflows.checks.result import CheckResult
 
 
 class EditResult(str, Enum):

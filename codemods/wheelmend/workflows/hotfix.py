@@ -5,8 +5,17 @@ from dataclasses import dataclass, replace
 
 from packaging.version import Version
 
+from wheelmend.checks.approval import approve
+from wheelmend.checks.options import CheckPolicy
+from wheelmend.checks.result import CheckResult
 from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.formats.protected import is_reserved
+from wheelmend.hotfix.backup import Backup, backup_path, read_backup
+from wheelmend.hotfix.earlier import edit_hashes, require_same_patches
+from wheelmend.hotfix.files import needless_patches, payloads_for, require_copyable
+from wheelmend.hotfix.lock import require_unlocked
+from wheelmend.hotfix.replay import applied_earlier
+from wheelmend.hotfix.writer import HotfixWriter, warn_of_leftovers
 from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes, require_no_failure
@@ -19,15 +28,6 @@ from wheelmend.sources.installed.locate import LocatedInstall
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
-from wheelmend.wheels.writer import write_mended
-from wheelmend.workflows.checks.approval import CheckPolicy, approve
-from wheelmend.workflows.checks.result import CheckResult
-from wheelmend.workflows.hotfix.backup import Backup, backup_path, read_backup
-from wheelmend.workflows.hotfix.earlier import edit_hashes, require_same_patches
-from wheelmend.workflows.hotfix.files import needless_patches, payloads_for, require_copyable
-from wheelmend.workflows.hotfix.lock import require_unlocked
-from wheelmend.workflows.hotfix.replay import applied_earlier
-from wheelmend.workflows.hotfix.writer import HotfixWriter, warn_of_leftovers
 from wheelmend.workflows.release import open_backports
 
 
@@ -138,11 +138,8 @@ def hotfix(
             require_copyable(plan, found.fs, installation, vendor.name)
             for warning in plan.warnings:
                 reporter.warn(warning)
-            mended = None
-            if test and plan.changes:
-                mended = write_mended(wheel, plan, scratch / "mended").path
             policy = CheckPolicy(run=test, python=python)
-            plan, checks = approve(vendor, plan, wheel, mended, policy, reporter)
+            plan, checks = approve(vendor, plan, wheel, None, policy, reporter)
             result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out), checks)
             if not _has_work(result, vendor, target):
                 require_unlocked(vendor.package, writer.files())  # That run may yet roll back.

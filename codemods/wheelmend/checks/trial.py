@@ -1,12 +1,17 @@
 """Runs the check of each patch that is in range."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from wheelmend.checks.options import JOBS_VARIABLE, CheckPolicy, jobs_setting
+from wheelmend.checks.result import CheckResult, Verdict
+from wheelmend.checks.runner import Runner
+from wheelmend.checks.sides import Side, Sides
+from wheelmend.checks.verdict import judge, judge_unchanged
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
@@ -14,61 +19,53 @@ from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
 from wheelmend.wheels.staging import writing_to
-from wheelmend.workflows.checks.options import JOBS_VARIABLE, PytestOptions, jobs_setting
-from wheelmend.workflows.checks.result import CheckResult, Verdict
-from wheelmend.workflows.checks.runner import Runner
-from wheelmend.workflows.checks.sides import Side, Sides
-from wheelmend.workflows.checks.verdict import judge, judge_unchanged
+from wheelmend.wheels.writer import write_mended
 
 
-def try_checks(
+def run_checks(
     vendor: Vendor,
     plan: Plan,
     upstream: Wheel,
-    mended: Path | None,
-    *,
-    python: str | None = None,
-    options: PytestOptions = PytestOptions(),
-    offline: bool = False,
+    policy: CheckPolicy = CheckPolicy(),
     reporter: Reporter = SILENT,
+    mended: Path | None = None,
 ) -> tuple[CheckResult, ...]:
     """Run the checks, and return a result for each of them and for each applied patch.
 
-    `mended` is the fixed wheel, or None if no patch applied.
+    `mended` is the plan's wheel. If it is not given, a temporary one is written.
     """
-    interpreter = find_interpreter(python or sys.executable)
+    find_interpreter(policy.python or sys.executable)  # Refuse a wrong name, even without checks.
     results = {}
-    check_files = {}
+    files = {}
     for patch in plan.patches:
         file = vendor.check_file(patch.id)
-        is_checked = patch.has_fix_already and file is not None and not patch.skips_check
+        is_checked = file and patch.has_fix_already and not patch.skips_check
         if patch.outcome is Outcome.APPLIED or is_checked:
             results[patch.id] = CheckResult(patch.id, Verdict.NO_CHECK, "no check")
             if file:
-                check_files[patch] = file
-    if not check_files:
-        return tuple(results.values())
+                files[patch] = file
 
-    jobs = 1 if options.is_watched else min(jobs_setting(), len(check_files))
-    with _unpacked(upstream, mended) as (sides, folder):
-        runner = Runner(
-            vendor,
-            sides,
-            folder,
-            python=interpreter,
-            options=options,
-            offline=offline,
-            reporter=reporter,
-        )
-        for patch, result in _try_side_by_side(runner, check_files, vendor, jobs, reporter).items():
+    with scratch_folder() as scratch, ExitStack() as stack:
+        if mended is None and plan.having(Outcome.APPLIED):
+            revision = vendor.settings.revision
+            mended = write_mended(upstream, plan, scratch / "dist", revision=revision).path
+        if not files:
+            return tuple(results.values())
+        stack.enter_context(writing_to(scratch))
+        fixed = upstream
+        if mended:
+            fixed = read_wheel(stack.enter_context(mended.open("rb")), mended.name)
+        runner = Runner(vendor, Sides(upstream, fixed, scratch.resolve()), policy, reporter)
+        jobs = 1 if policy.pytest.is_watched else min(jobs_setting(), len(files))
+        for patch, result in _try_side_by_side(runner, files, jobs, reporter).items():
             results[patch.id] = result
             for warning in result.warnings:
-                reporter.warn(f"{vendor.name}/{check_files[patch]}: {warning}")
+                reporter.warn(f"{vendor.name}/{files[patch]}: {warning}")
     return tuple(results.values())
 
 
 def _try_side_by_side(
-    runner: Runner, files: Mapping[PatchResult, str], vendor: Vendor, jobs: int, reporter: Reporter
+    runner: Runner, files: Mapping[PatchResult, str], jobs: int, reporter: Reporter
 ) -> dict[PatchResult, CheckResult]:
     """Run `jobs` checks at a time. Then run each that failed again, alone.
 
@@ -77,7 +74,7 @@ def _try_side_by_side(
 
     def try_one(patch: PatchResult) -> CheckResult:
         reporter.note(f"Checking {patch.id}")
-        return _try_check(runner, files[patch], patch, vendor)
+        return _try_check(runner, files[patch], patch)
 
     with ThreadPoolExecutor(jobs, "wheelmend-check") as pool:
         try:
@@ -88,7 +85,7 @@ def _try_side_by_side(
     for patch, first in results.items():
         if jobs > 1 and first.verdict in (Verdict.NOT_FIXED, Verdict.BROKEN):
             reporter.note(f"Checking {patch.id} again, alone")
-            alone = _try_check(runner, files[patch], patch, vendor)
+            alone = _try_check(runner, files[patch], patch)
             if alone.verdict is Verdict.PROVEN:
                 warning = (
                     f"it passed alone, but beside other checks it was {first.summary}. "
@@ -99,19 +96,8 @@ def _try_side_by_side(
     return results
 
 
-def _try_check(runner: Runner, file: str, patch: PatchResult, vendor: Vendor) -> CheckResult:
+def _try_check(runner: Runner, file: str, patch: PatchResult) -> CheckResult:
     """Run one check: on both sides if its patch applied, and else on the final wheel only."""
     if patch.outcome is Outcome.APPLIED:
         return judge(patch.id, runner.run(file, Side.UPSTREAM), runner.run(file, Side.FIXED))
     return judge_unchanged(patch, runner.run(file, Side.FIXED))
-
-
-@contextmanager
-def _unpacked(upstream: Wheel, mended: Path | None) -> Iterator[tuple[Sides, Path]]:
-    """Unpack both wheels into a temporary folder, and yield them with that folder."""
-    with scratch_folder() as scratch, writing_to(scratch), ExitStack() as stack:
-        folder = scratch.resolve()
-        fixed = upstream
-        if mended:
-            fixed = read_wheel(stack.enter_context(mended.open("rb")), mended.name)
-        yield Sides(upstream, fixed, folder), folder

@@ -6,10 +6,10 @@ import msgspec
 from packaging.version import Version
 
 from wheelmend.errors import InputError, PatchError
+from wheelmend.hotfix.backup import Backup, sha256_of
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.hotfix.backup import Backup, sha256_of
 
 _UNDO_FIRST = "Run the same command with `--undo` first, and then hotfix again."
 

@@ -1,7 +1,11 @@
-"""The result of one patch's check."""
+"""The result of a patch's check, and the error for one that proves nothing."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum
+
+from wheelmend.errors import CheckError
+from wheelmend.spec.vendor import Vendor
 
 
 class Verdict(str, Enum):
@@ -31,7 +35,6 @@ class CheckResult:
         missing: The packages that the check needs and the interpreter lacks.
         reproduced: The name and the error message of each test that failed on upstream.
         warnings: Problems with the check that do not change the verdict.
-        only_warns: Whether any verdict is at most a warning, as some are in spec format 1.
         deselected: Whether it is NOT_RUN because `-k` selects no test of the defect.
     """
 
@@ -43,7 +46,6 @@ class CheckResult:
     missing: tuple[str, ...] = ()
     reproduced: tuple[tuple[str, str], ...] = ()
     warnings: tuple[str, ...] = ()
-    only_warns: bool = False
     deselected: bool = False
 
     @property
@@ -54,8 +56,6 @@ class CheckResult:
     @property
     def failed(self) -> bool:
         """Whether the check ran, and its result stops the wheel."""
-        if self.only_warns:
-            return False
         return self.verdict in (Verdict.NOT_REPRODUCED, Verdict.NOT_FIXED, Verdict.BROKEN)
 
     def as_json(self) -> dict[str, object]:
@@ -69,3 +69,31 @@ class CheckResult:
             "details": self.details,
             "warnings": list(self.warnings),
         }
+
+    def error(self, vendor: Vendor) -> CheckError:
+        """Return the error for a check that did not prove its patch."""
+        where = f"{vendor.name}/{vendor.check_file(self.patch_id)}"
+        return CheckError(
+            self.summary, patch=self.patch_id, where=where, details=self.details, hint=self.hint
+        )
+
+
+def unproven(checks: Sequence[CheckResult]) -> list[CheckResult]:
+    """Return the checks that failed or did not run.
+
+    A check that `-k` left out is among them only if it left out all the others too.
+    """
+    selected = [check for check in checks if not check.deselected]
+    if all(check.verdict is Verdict.NO_CHECK for check in selected):
+        selected = list(checks)
+    return [check for check in selected if not check.is_acceptable]
+
+
+def require_proof(vendor: Vendor, checks: Sequence[CheckResult]) -> None:
+    """Raise one CheckError for all the checks that did not prove their patch."""
+    errors = [check.error(vendor) for check in unproven(checks)]
+    if len(errors) > 1:
+        what = f"{len(errors)} checks did not prove their patches"
+        raise CheckError(what, where=vendor.name, details="\n\n".join(map(str, errors)))
+    if errors:
+        raise errors[0]

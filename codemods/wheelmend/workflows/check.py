@@ -1,23 +1,20 @@
 """`test`: runs the patches' checks, and keeps no wheel."""
 
 import sys
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from packaging.version import Version
 
-from wheelmend.planner.result import Outcome, Plan
+from wheelmend.checks.approval import decide
+from wheelmend.checks.options import CheckPolicy, PytestOptions
+from wheelmend.checks.result import CheckResult, unproven
+from wheelmend.checks.trial import run_checks
+from wheelmend.planner.result import Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.request import Source
-from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.writer import write_mended
-from wheelmend.workflows.checks.approval import decide, raise_for
-from wheelmend.workflows.checks.options import PytestOptions
-from wheelmend.workflows.checks.result import CheckResult, Verdict
-from wheelmend.workflows.checks.trial import try_checks
 from wheelmend.workflows.job import PatchJob, with_upstream
 
 
@@ -69,53 +66,12 @@ def check(
 
     def build_and_check(job: PatchJob) -> Trial:
         upstream, plan = job.wheel, job.plan()
-        checks = run_checks(
-            job, plan, python=python, options=pytest_options, offline=source.offline
-        )
+        policy = CheckPolicy(python=python, offline=source.offline, pytest=pytest_options)
+        checks = run_checks(vendor, plan, upstream, policy, reporter)
         plan = decide(vendor, plan, checks, reporter)
-        if not _unsatisfied(checks):
+        if not unproven(checks):
             require_fixes(plan, vendor, upstream.version)
         return Trial(vendor.package, upstream.version, plan, checks)
 
     find_interpreter(python or sys.executable)  # report a wrong name before any download
     return with_upstream(vendor, source, reporter, build_and_check)
-
-
-def run_checks(
-    job: PatchJob,
-    plan: Plan,
-    *,
-    python: str | None,
-    offline: bool,
-    options: PytestOptions = PytestOptions(),
-) -> tuple[CheckResult, ...]:
-    """Write the plan's wheel into a temporary folder, and run the checks on it."""
-    with scratch_folder() as out:
-        mended = None
-        if plan.having(Outcome.APPLIED):
-            mended = write_mended(job.wheel, plan, out, revision=job.vendor.settings.revision).path
-        return try_checks(
-            job.vendor,
-            plan,
-            job.wheel,
-            mended,
-            python=python,
-            options=options,
-            offline=offline,
-            reporter=job.reporter,
-        )
-
-
-def require_proof(vendor: Vendor, results: Sequence[CheckResult]) -> None:
-    """Raise one CheckError for all the checks that did not prove their patch."""
-    raise_for(vendor, _unsatisfied(results))
-
-
-def _unsatisfied(checks: Sequence[CheckResult]) -> list[CheckResult]:
-    """Return the checks that failed or did not run, except those that only warn.
-
-    A check that `-k` left out is among them only if it left out all the others too.
-    """
-    if any(one.verdict is not Verdict.NO_CHECK and not one.deselected for one in checks):
-        checks = [one for one in checks if not one.deselected]
-    return [one for one in checks if not one.is_acceptable and not one.only_warns]

@@ -33,7 +33,7 @@ class Sides:
 
     def __init__(self, upstream: Wheel, mended: Wheel, folder: Path) -> None:
         self._wheels = {Side.UPSTREAM: upstream, Side.FIXED: mended}
-        self._folder = folder
+        self.folder = folder
         self.has_empty_libraries = False
         for side, wheel in self._wheels.items():
             for parent in {self._path_on_disk(side, path).parent for path in wheel}:
@@ -52,7 +52,7 @@ class Sides:
 
     def root(self, side: Side) -> Path:
         """Return the folder that holds a side's files."""
-        return self._folder / side.value
+        return self.folder / side.value
 
     def unpack_libraries(self) -> None:
         """Fill the empty shared libraries. It is done in place, since other checks may run."""

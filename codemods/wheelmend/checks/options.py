@@ -45,6 +45,25 @@ class PytestOptions:
         return arguments
 
 
+@dataclass(frozen=True, kw_only=True)
+class CheckPolicy:
+    """How the checks are run.
+
+    Attributes:
+        run: Whether to run them.
+        required: Whether a check that cannot run is an error. If not, it is a warning.
+        python: The interpreter that runs them. The default is the current one.
+        offline: Whether pytest may not be downloaded for an old interpreter that has none.
+        pytest: Which tests to run, and whether to watch or debug them.
+    """
+
+    run: bool = True
+    required: bool = False
+    python: str | None = None
+    offline: bool = False
+    pytest: PytestOptions = PytestOptions()
+
+
 def timeout_setting() -> float:
     """Return the seconds that a check may take on one side."""
     text = os.environ.get(TIMEOUT_VARIABLE)

@@ -3,6 +3,7 @@
 import math
 import os
 import signal
+import sys
 import tempfile
 import threading
 from collections.abc import Sequence
@@ -12,18 +13,18 @@ from importlib.resources import files
 from pathlib import Path
 from typing import IO
 
+from wheelmend.checks.lending import lend_pytest
+from wheelmend.checks.options import CheckPolicy, timeout_setting
+from wheelmend.checks.processes import run_supervised
+from wheelmend.checks.sides import Side, Sides
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.progress import Reporter
-from wheelmend.sources.interpreter import INTERPRETER_HINT
+from wheelmend.sources.interpreter import INTERPRETER_HINT, find_interpreter
 from wheelmend.spec.vendor import Vendor
 from wheelmend.testing import journal
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.package import ROOT_VARIABLE
-from wheelmend.workflows.checks.lending import lend_pytest
-from wheelmend.workflows.checks.options import PytestOptions, timeout_setting
-from wheelmend.workflows.checks.processes import run_supervised
-from wheelmend.workflows.checks.sides import Side, Sides
 
 _LOG_TAIL_BYTES = 4000
 # Variables that start like this would change how a check runs.
@@ -54,25 +55,17 @@ class Run:
 class Runner:
     """Runs a vendor's checks. Several threads may call `run` at once.
 
-    It copies them to `folder` first, so that no check writes into the vendor folder.
+    It copies them beside the sides first, so that no check writes into the vendor folder.
     """
 
     def __init__(
-        self,
-        vendor: Vendor,
-        sides: Sides,
-        folder: Path,
-        *,
-        python: str,
-        options: PytestOptions,
-        offline: bool,
-        reporter: Reporter,
+        self, vendor: Vendor, sides: Sides, policy: CheckPolicy, reporter: Reporter
     ) -> None:
         self._sides = sides
-        self._folder = folder
-        self._python = python
-        self._options = options
-        self._offline = offline
+        self._folder = folder = sides.folder
+        self._python = find_interpreter(policy.python or sys.executable)
+        self._options = options = policy.pytest
+        self._offline = policy.offline
         self._reporter = reporter
         self._timeout = math.inf if options.pdb else timeout_setting()
         self._stop = threading.Event()

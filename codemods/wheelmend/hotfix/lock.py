@@ -15,9 +15,9 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.errors import InputError, WheelmendError
+from wheelmend.hotfix.backup import FOLDER
 from wheelmend.sources.containers.engine import Payload
 from wheelmend.sources.installed.filesystem import FileSystem
-from wheelmend.workflows.hotfix.backup import FOLDER
 
 _LIFETIME_MINUTES = 10
 _POLL_SECONDS = 0.2

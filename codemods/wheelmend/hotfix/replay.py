@@ -4,13 +4,13 @@ from collections.abc import Collection, Mapping
 
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Releases
+from wheelmend.hotfix.backup import Backup
 from wheelmend.planner.planning import plan
 from wheelmend.planner.result import Outcome
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.provenance import RECORD_PATH, original_path, parse_record
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.hotfix.backup import Backup
 
 
 def applied_earlier(

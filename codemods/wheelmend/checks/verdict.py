@@ -2,11 +2,11 @@
 
 from dataclasses import replace
 
+from wheelmend.checks.result import CheckResult, Verdict
+from wheelmend.checks.runner import Run
 from wheelmend.formats.wording import list_some
 from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.testing.journal import Event, Kind
-from wheelmend.workflows.checks.result import CheckResult, Verdict
-from wheelmend.workflows.checks.runner import Run
 
 
 def judge(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:

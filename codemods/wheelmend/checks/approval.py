@@ -1,34 +1,18 @@
 """Lets the checks decide about a plan, for `build`, `test` and `hotfix` alike."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from wheelmend.errors import CheckError
+from wheelmend.checks.options import CheckPolicy
+from wheelmend.checks.result import CheckResult, Verdict, require_proof
+from wheelmend.checks.trial import run_checks
 from wheelmend.planner import proof
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.checks.result import CheckResult, Verdict
-
-
-@dataclass(frozen=True, kw_only=True)
-class CheckPolicy:
-    """How the user wants the checks to be run.
-
-    Attributes:
-        run: Whether to run them.
-        required: Whether a check that cannot run is an error. If not, it is a warning.
-        python: The interpreter that runs them. The default is the current one.
-        offline: Whether pytest may not be downloaded for an old interpreter that has none.
-    """
-
-    run: bool = True
-    required: bool = False
-    python: str | None = None
-    offline: bool = False
 
 
 def approve(
@@ -41,30 +25,15 @@ def approve(
 ) -> tuple[Plan, tuple[CheckResult, ...]]:
     """Run the checks, and return the final plan and their results.
 
-    `mended` is the fixed wheel. It is None if no patch applied, or if no check is to run.
+    `mended` is the fixed wheel. With None, the checks get a temporary one.
 
     Raises:
         CheckError: A check failed, or a required one did not run.
         PatchError: Only its check could prove a patch, and that check did not run.
     """
-    checks: tuple[CheckResult, ...] = ()
-    if policy.run:
-        from wheelmend.workflows.checks.trial import try_checks
-
-        checks = try_checks(
-            vendor,
-            plan,
-            upstream,
-            mended,
-            python=policy.python,
-            offline=policy.offline,
-            reporter=reporter,
-        )
+    checks = run_checks(vendor, plan, upstream, policy, reporter, mended) if policy.run else ()
     not_run = [check for check in checks if check.verdict is Verdict.NOT_RUN]
-    fatal = [check for check in checks if check.failed]
-    if policy.required:
-        fatal += not_run
-    raise_for(vendor, fatal)
+    require_proof(vendor, [check for check in checks if policy.required or check not in not_run])
     for check in not_run:
         reporter.warn(f"{check.patch_id}: its check was {check.summary}. {check.hint}")
     final = decide(vendor, plan, checks, reporter)
@@ -84,16 +53,6 @@ def decide(vendor: Vendor, plan: Plan, checks: Sequence[CheckResult], reporter: 
     return replace(plan, patches=tuple(patches))
 
 
-def raise_for(vendor: Vendor, results: Sequence[CheckResult]) -> None:
-    """Raise one CheckError for all these checks, if there are any."""
-    errors = [_check_error(vendor, result) for result in results]
-    if len(errors) > 1:
-        what = f"{len(errors)} checks did not prove their patches"
-        raise CheckError(what, where=vendor.name, details="\n\n".join(map(str, errors)))
-    if errors:
-        raise errors[0]
-
-
 def _decided(patch: PatchResult, check: CheckResult | None, vendor: Vendor) -> PatchResult:
     if not vendor.check_file(patch.id):
         return patch
@@ -107,14 +66,4 @@ def _decided(patch: PatchResult, check: CheckResult | None, vendor: Vendor) -> P
         return proof.after_passed_check(patch)
     if patch.outcome is Outcome.APPLIED:
         return patch  # its edits were made, whatever the check says
-    return proof.after_failed_check(patch, _check_error(vendor, check))
-
-
-def _check_error(vendor: Vendor, result: CheckResult) -> CheckError:
-    return CheckError(
-        result.summary,
-        patch=result.patch_id,
-        where=f"{vendor.name}/{vendor.check_file(result.patch_id)}",
-        details=result.details,
-        hint=result.hint,
-    )
+    return proof.after_failed_check(patch, check.error(vendor))

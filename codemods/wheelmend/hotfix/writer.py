@@ -11,11 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from wheelmend.errors import InputError, VerificationError, WheelmendError
-from wheelmend.progress import Reporter
-from wheelmend.sources.containers.engine import Container, Payload
-from wheelmend.sources.containers.files import ContainerFileSystem
-from wheelmend.sources.installed.filesystem import File, FileSystem
-from wheelmend.workflows.hotfix.backup import (
+from wheelmend.hotfix.backup import (
     Backup,
     Original,
     WrittenFile,
@@ -23,8 +19,12 @@ from wheelmend.workflows.hotfix.backup import (
     read_backup,
     sha256_of,
 )
-from wheelmend.workflows.hotfix.files import emptied_bytecode
-from wheelmend.workflows.hotfix.lock import write_lock
+from wheelmend.hotfix.files import emptied_bytecode
+from wheelmend.hotfix.lock import write_lock
+from wheelmend.progress import Reporter
+from wheelmend.sources.containers.engine import Container, Payload
+from wheelmend.sources.containers.files import ContainerFileSystem
+from wheelmend.sources.installed.filesystem import File, FileSystem
 
 
 @dataclass

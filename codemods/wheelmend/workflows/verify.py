@@ -1,21 +1,14 @@
 """`verify`: checks that a wheel is sound, and that an interpreter would import its files."""
 
 import os
-import subprocess
 from dataclasses import dataclass
 from pathlib import Path
 
-import msgspec
-
-from wheelmend.errors import InputError, VerificationError
-from wheelmend.sources.interpreter import INTERPRETER_HINT, find_interpreter
-from wheelmend.sources.scratch import scratch_folder
+from wheelmend.errors import VerificationError
+from wheelmend.sources.interpreter import find_interpreter
+from wheelmend.verifier.driver import run_verifier
+from wheelmend.verifier.script import Problem, describe
 from wheelmend.wheels.integrity import Integrity, audit_wheel
-from wheelmend.workflows.verify.script.expected import Problem
-from wheelmend.workflows.verify.script.report import describe
-from wheelmend.workflows.verify.verifier import write_verifier
-
-_ERROR_LINES_SHOWN = 10
 
 
 @dataclass(frozen=True)
@@ -47,13 +40,6 @@ class NotWhatRunsError(VerificationError):
         self.problems = problems
 
 
-class _VerifierReport(msgspec.Struct):
-    """What `wheelmend_verify.py --json` prints. The problems are listed by wheel."""
-
-    python: str
-    problems: dict[str, list[dict[str, str]]]
-
-
 def verify(wheel: str | os.PathLike[str], *, python: str | None = None) -> Verified:
     """Check a wheel against its hashes and, optionally, against what an interpreter would import.
 
@@ -77,35 +63,8 @@ def verify(wheel: str | os.PathLike[str], *, python: str | None = None) -> Verif
     if interpreter is None:
         return Verified(path, audit, python=None)
 
-    report = _run_verifier(interpreter, path)
-    problems: list[Problem] = []
-    for entries in report.problems.values():
-        problems += [Problem(**entry) for entry in entries]
+    report = run_verifier(interpreter, path)
+    problems = [Problem(**fields) for found in report.problems.values() for fields in found]
     if problems:
         raise NotWhatRunsError(path, report.python, problems)
     return Verified(path, audit, report.python)
-
-
-def _run_verifier(python: str, wheel: Path) -> _VerifierReport:
-    """Run the standalone verifier under an interpreter, and return its report."""
-    # A script's folder is on sys.path, so it runs from one that holds nothing else.
-    with scratch_folder() as scratch:
-        command = [python, "-B", str(write_verifier(scratch)), "--json", "--", str(wheel)]
-        try:
-            result = subprocess.run(
-                command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
-            )
-        except OSError as error:
-            what = f"cannot be run: {error.strerror}"
-            raise InputError(what, where=python, hint=INTERPRETER_HINT) from None
-    for line in result.stdout.splitlines():  # A sitecustomize may print too.
-        try:
-            return msgspec.json.decode(line, type=_VerifierReport)
-        except ValueError:
-            continue
-    raise InputError(
-        "the check did not run under this program",
-        where=python,
-        details="\n".join(result.stderr.splitlines()[-_ERROR_LINES_SHOWN:]),
-        hint=INTERPRETER_HINT,
-    )

@@ -1,0 +1,1 @@
+"""Copies fixed files into a container, and takes them out again."""

@@ -1,1 +1,0 @@
-"""`test`: run each patch's check on upstream and on the fixed wheel."""

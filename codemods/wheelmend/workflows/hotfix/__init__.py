@@ -1,1 +1,0 @@
-"""`hotfix`: copy the fixed files into a container, or restore the originals."""

@@ -1,1 +1,0 @@
-"""`verify`: check a wheel, and that an interpreter would import it."""
