@@ -174,7 +174,9 @@ def invalid_spec():
 
 
 def already_fixed():
-    fixed = SOURCE.replace("send(request)", "send(request, attempts=3)")
+    inserts = patch_toml(edit("insert", scope="fetch", at="start", code="print()"))
+    Path("vendor_specs/acme/fix_1.toml").write_text(inserts)
+    fixed = SOURCE.replace("    return", "    print()\n    return")
     return ["acme", "--from", make_wheel(Path(), {FILE: fixed}, version="1.1").name]
 
 

@@ -93,3 +93,16 @@ def test_metadata_alone_gives_no_mail(acme):
 )
 def test_a_wrong_prefix(acme, options):
     assert "--prefix" in str(acme.json("diff", "acme", *options, status=2)["error"])
+
+
+def test_two_patches_in_a_file_with_600_branches(project):
+    branches = "".join(f"elif LIMIT == -{number}:\n    pass\n" for number in range(600))
+    project.release("1", files={"acme/core.py": f"LIMIT = 1\nif LIMIT:\n    pass\n{branches}"})
+    project.vendor(
+        "default_version = '1'",
+        limit=replacement("==1"),
+        again=replacement("==1", "2", "3", keys="depends_on = ['limit']"),
+    )
+    mails = split_mailbox(project.run("diff", "acme", "--mail").stdout_bytes)
+    assert [b"+LIMIT = 2" in mail.body for mail in mails] == [True, False]
+    assert b"+LIMIT = 3" in mails[1].body

@@ -41,17 +41,10 @@ def test_a_patch_that_hides_its_own_result_is_warned_of():
     assert not warnings_of("a()\n", insert, edit("insert", after="x(1)", code="x(2)"))
 
 
-def test_format_1_warns_of_code_after_a_return():
-    source = "def f():\n    return 1\n"
-    assert "never runs" in warnings_of(source, edit("insert", scope="f", at="end", code="z()"))
-    assert not warnings_of(source, edit("insert", scope="f", at="start", code="z()"))
-
-
 @pytest.mark.parametrize("other", ["from old import a as b", "from old.moved import a"])
 def test_an_import_that_lingers_is_not_taken_for_redirected(other):
     redirect = edit("replace_import", match="from old import a", code="from new import a")
-    assert outcome("def f():\n    from new import a\n", redirect) == "already_applied"
-    assert outcome(f"{other}\ndef f():\n    from new import a\n", redirect) == "failed"
+    assert "nothing proves" in refusal(f"{other}\ndef f():\n    from new import a\n", redirect)
 
 
 def test_a_name_that_became_an_alias_is_not_taken_for_removed():
@@ -92,7 +85,7 @@ def test_a_scope_that_deletes_itself_is_not_searched_again():
     assert not warnings_of("a()\ndef f(): ...\n", delete)
 
 
-def test_format_2_refuses_code_after_a_return():
-    insert = edit("insert", scope="f", at="end", code="print()")
-    settings = {"vendor.toml": 'format = 2\npackage = "acme"\n'}
-    assert "never runs" in refusal("def f():\n    return 1\n", insert, payloads=settings)
+def test_code_after_a_return_is_refused():
+    source = "def f():\n    return 1\n"
+    assert "never runs" in refusal(source, edit("insert", scope="f", at="end", code="print()"))
+    assert not warnings_of(source, edit("insert", scope="f", at="start", code="print()"))

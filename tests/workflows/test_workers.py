@@ -59,17 +59,3 @@ def test_the_caller_does_everything_if_no_worker_can_start(monkeypatch, tmp_path
 def test_an_error_is_raised_in_the_caller():
     with pytest.raises(ValueError, match="two"):
         list(parallel_map(int, ["1", "two", "3"]))
-
-
-def test_an_early_worker_that_got_no_work_is_ended():
-    with workers.early_workers("json") as early:
-        (worker,) = early
-        assert worker.poll() is None
-    assert worker.poll() is not None
-
-
-def test_an_early_worker_takes_items(tmp_path):
-    with workers.early_workers("json") as early:
-        (worker,) = early
-        results = list(parallel_map(work, items(tmp_path, "return"), early=early))
-    assert worker.pid in {process for _, process in results}

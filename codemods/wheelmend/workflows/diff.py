@@ -1,13 +1,15 @@
 """`diff`: shows what `build` would change."""
 
 from wheelmend.formats.diffs.writer import write_diff
+from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.planner.steps import Trace
+from wheelmend.planner.series import Series
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.wheels.reader import Wheel
+from wheelmend.workflows.release import open_release, plan_fixes
 
 
 def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILENT) -> bytes:
@@ -27,39 +29,33 @@ def diff(vendor: Vendor, source: Source = Source(), *, reporter: Reporter = SILE
         InputError: The source cannot be used.
         SpecError: The vendor's files are invalid.
     """
-
-    def render(job: PatchJob) -> bytes:
-        plan = trace_fixes(job).plan
+    with open_release(vendor, source, reporter) as release:
+        plan = plan_unchecked(vendor, release, reporter)[1]
         return write_diff(
-            job.wheel,
+            release.files,
             plan.changes,
-            was_executable=job.wheel.is_executable,
+            was_executable=release.files.is_executable,
             executable=plan.executable,
         )
 
-    return with_upstream(vendor, source, reporter, render)
 
+def plan_unchecked(
+    vendor: Vendor, release: Release[Wheel], reporter: Reporter
+) -> tuple[Series, Plan]:
+    """Plan the patches without their checks. Raise unless one applies and none fails.
 
-def trace_fixes(job: PatchJob) -> Trace:
-    """Plan the patches without their checks. Raise unless one applies and none fails."""
-    traced = job.trace()
-    job.wheel.verify()
-    _report_gaps(traced.plan, job)
-    require_fixes(traced.plan, job.vendor, job.wheel.version)
-    return traced
-
-
-def _report_gaps(plan: Plan, job: PatchJob) -> None:
-    """Warn of the patches that the diff does not show, and whose defect may still be there."""
-    ranges = {patch.id: patch.range for patch in job.vendor.patches}
+    Warn of the patches that a diff does not show, and whose defect may still be there.
+    """
+    series, plan = plan_fixes(vendor, release, reporter)
     for patch in plan.patches:
         if patch.outcome is Outcome.OUT_OF_RANGE:
-            job.reporter.warn(
-                f"{patch.id} is left out as out of range: it is for {ranges[patch.id]}, "
-                f"and this is {job.wheel.version}."
+            reporter.warn(
+                f"{patch.id} is left out as out of range: it is for "
+                f"{vendor.patch(patch.id).range}, and this is {release.version}."
             )
-        elif patch.doubts and job.vendor.check_file(patch.id):
-            job.reporter.warn(
+        elif patch.doubts:
+            reporter.warn(
                 f"{patch.id} is unproven: only its check can show that the release has the fix, "
-                f"and `diff` runs no checks. Run `wheelmend test {job.vendor.name}`."
+                f"and `diff` runs no checks. Run `wheelmend test {vendor.name}`."
             )
+    return series, require_fixes(plan, vendor, release.version)

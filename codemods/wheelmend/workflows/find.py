@@ -27,7 +27,7 @@ from wheelmend.patterns.scope import ScopePath, qualified_name
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.workflows.release import open_release
 from wheelmend.workflows.vendors.new import find_or_new_vendor
 
 _FILES_FOR_NEAREST_CODE = 3
@@ -101,13 +101,10 @@ def find(
     globs = [files] if isinstance(files, str) else files
     vendor = find_or_new_vendor(name, specs, package, source).vendor
 
-    def work(job: PatchJob) -> Matches:
-        job.wheel.verify()
-        sources = _python_files(Workspace(job.wheel), globs)
+    with open_release(vendor, source, reporter) as release:
+        sources = _python_files(Workspace(release.files), globs)
         finder = _Finder(sources, parsed_pattern, parsed_scope, reporter)
-        return Matches(job.wheel.name, job.wheel.version, on_a_deep_stack(finder.run))
-
-    return with_upstream(vendor, source, reporter, work)
+        return Matches(release.files.name, release.version, on_a_deep_stack(finder.run))
 
 
 def _python_files(workspace: Workspace, globs: Sequence[str]) -> dict[str, bytes]:

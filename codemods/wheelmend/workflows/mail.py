@@ -2,7 +2,7 @@
 
 import posixpath
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from email.utils import quote
 
@@ -10,13 +10,13 @@ from wheelmend.errors import NothingToFixError, concerning
 from wheelmend.formats.diffs.mailbox import write_mail
 from wheelmend.formats.diffs.writer import write_diff
 from wheelmend.formats.paths import check_spec_path, installed_path
-from wheelmend.planner.result import Outcome
+from wheelmend.planner.result import Plan
 from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.diff import trace_fixes
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.workflows.diff import plan_unchecked
+from wheelmend.workflows.release import open_release
 
 _NO_AUTHOR = "Unknown author <unknown@example.invalid>"
 
@@ -83,10 +83,11 @@ def diff_as_mail(
         with concerning("--prefix"):
             check_spec_path(folder, "upstream's repository")
 
-    def write(job: PatchJob) -> Mailbox:
-        steps = list(trace_fixes(job).steps.values())
-        root = _root_folder(folder, job)
-        left_out = _left_out(steps, job)
+    with open_release(vendor, source, reporter) as release:
+        series, _ = plan_unchecked(vendor, release, reporter)
+        steps = list(series.steps.values())
+        root = _root_folder(folder, release.files)
+        left_out = _left_out(steps, release.built_with, reporter)
         steps = [step for step in steps if _package_changes(step)]
         if not steps:
             raise NothingToFixError(
@@ -99,13 +100,11 @@ def diff_as_mail(
             mails.append(_mail(step, root, sender, position=f"{number}/{len(steps)}"))
         return Mailbox(tuple(mails), left_out)
 
-    return with_upstream(vendor, source, reporter, write)
 
-
-def _root_folder(folder: str, job: PatchJob) -> str:
+def _root_folder(folder: str, paths: Iterable[str]) -> str:
     """Return the folder above the package, given that or the package's own folder."""
     above, name = posixpath.split(folder)
-    is_package = any(installed_path(path).startswith(f"{name}/") for path in job.wheel)
+    is_package = any(installed_path(path).startswith(f"{name}/") for path in paths)
     return above if is_package or folder == "." else folder
 
 
@@ -125,10 +124,11 @@ def _package_changes(step: PatchStep) -> list[str]:
     return changed
 
 
-def _left_out(steps: Sequence[PatchStep], job: PatchJob) -> dict[str, tuple[str, ...]]:
+def _left_out(
+    steps: Sequence[PatchStep], built_with: Plan, reporter: Reporter
+) -> dict[str, tuple[str, ...]]:
     """Return the changed files that no mail holds, by patch, and warn of them."""
-    edited_before_build = job.built_with.having(Outcome.APPLIED) if job.built_with else ()
-    source_paths = {result.id: result.paths for result in edited_before_build}
+    source_paths = {result.id: result.paths for result in built_with.patches}
     left_out = {}
     for step in steps:
         patch_id = step.result.id
@@ -136,7 +136,7 @@ def _left_out(steps: Sequence[PatchStep], job: PatchJob) -> dict[str, tuple[str,
         paths = (*generated, *source_paths.get(patch_id, ()))
         if paths:
             left_out[patch_id] = paths
-            job.reporter.warn(
+            reporter.warn(
                 f"{patch_id}: no mail holds its change to {', '.join(paths)}. "
                 "Make that change by hand in upstream's repository, for example in pyproject.toml."
             )

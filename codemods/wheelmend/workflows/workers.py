@@ -11,9 +11,8 @@ import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass, field
-from importlib import import_module
 from typing import IO, Generic, TypeAlias, TypeVar, cast
 
 from wheelmend.progress import Reporter
@@ -27,12 +26,10 @@ _MOST_PROCESSES = 4  # with the caller's own; each needs about 70 MB
 _START_DELAY = 0.3  # seconds; shorter work is over before a worker has imported its modules
 _ITEMS_WORTH_NO_DELAY = 12
 _READY = b"ready\n"
-_WORKER_CODE = f"import sys; sys.path[:] = sys.argv[2:]; from {__name__} import serve; serve()"
+_WORKER_CODE = f"import sys; sys.path[:] = sys.argv[1:]; from {__name__} import serve; serve()"
 
 
-def parallel_map(
-    function: Callable[[Item], Result], items: Iterable[Item], *, early: list[Worker] | None = None
-) -> Iterator[Result]:
+def parallel_map(function: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
     """Yield `function(item)` for each item, in order, as the builtin `map` does.
 
     This process takes items too, and it repeats any item that fails in a worker. So errors are
@@ -41,10 +38,9 @@ def parallel_map(
     Args:
         function: A function without side effects, defined at the top level of a module.
         items: Its arguments. They and the results must be picklable.
-        early: Workers from `early_workers`. Those that are used are taken from the list.
     """
     tasks = [_Task[Item, Result](item) for item in items]
-    pool = _Pool(function, deque(tasks), early or [])
+    pool = _Pool(function, deque(tasks))
     try:
         pool.start(min(_most_workers(), len(tasks) - 1))
         for task in tasks:
@@ -64,36 +60,19 @@ def counted_map(
     *,
     reporter: Reporter,
     label: str,
-    early: list[Worker] | None = None,
 ) -> list[Result]:
     """Return the results of `parallel_map`, and report its progress under this label."""
     results = []
     with reporter.counted_work(label, len(items)) as advance:
-        for result in parallel_map(function, items, early=early):
+        for result in parallel_map(function, items):
             results.append(result)
             advance()
     return results
 
 
-@contextmanager
-def early_workers(module: str) -> Iterator[list[Worker]]:
-    """Start workers that import a module while this process is still preparing their work."""
-    workers: list[Worker] = []
-    try:
-        with suppress(OSError):
-            for _ in range(_most_workers()):
-                workers.append(_start_worker(module))
-        yield workers
-    finally:
-        for unused in workers:
-            with unused:
-                unused.kill()
-
-
 def serve() -> None:
     """Be a worker: read a function, then answer each item, until the input ends."""
     tune_interpreter()
-    import_module(sys.argv[1])
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     function = pickle.load(requests)
     answers.write(_READY)
@@ -125,11 +104,9 @@ class _Pool(Generic[Item, Result]):
         self,
         function: Callable[[Item], Result],
         waiting: deque[_Task[Item, Result]],
-        early: list[Worker],
     ) -> None:
         self._function = function
         self._waiting = waiting
-        self._early = early
         self._threads: list[threading.Thread] = []
         self._workers: list[Worker] = []
         self._stopped = threading.Event()
@@ -160,15 +137,13 @@ class _Pool(Generic[Item, Result]):
 
     def _run_worker(self) -> None:
         """Start one worker, and give it tasks until none is left or it fails."""
-        if not self._early and len(self._waiting) < _ITEMS_WORTH_NO_DELAY:
+        if len(self._waiting) < _ITEMS_WORTH_NO_DELAY:
             self._stopped.wait(_START_DELAY)
         with suppress(OSError, EOFError, pickle.UnpicklingError):
             with self._starting:
                 if self._stopped.is_set() or not self._waiting:
                     return
-                worker = (
-                    self._early.pop() if self._early else _start_worker(self._function.__module__)
-                )
+                worker = _start_worker()
                 self._workers.append(worker)
             with worker:
                 self._give_tasks(cast(IO[bytes], worker.stdin), cast(IO[bytes], worker.stdout))
@@ -187,10 +162,9 @@ class _Pool(Generic[Item, Result]):
             task.run(ask)
 
 
-def _start_worker(module: str) -> Worker:
-    """Start a worker, which first imports this module."""
+def _start_worker() -> Worker:
     return subprocess.Popen(
-        [sys.executable, "-c", _WORKER_CODE, module, *sys.path],
+        [sys.executable, "-c", _WORKER_CODE, *sys.path],
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.DEVNULL,
