@@ -52,7 +52,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.rebase.run import continue_rebase as continue_rebase
     from wheelmend.workflows.rebase.run import rebase as rebase
     from wheelmend.workflows.show import show as show
-    from wheelmend.workflows.survey.run import survey as survey
+    from wheelmend.workflows.survey import survey as survey
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor
     from wheelmend.workflows.vendors.load import load_vendors as load_vendors
     from wheelmend.workflows.vendors.pin import pin as pin

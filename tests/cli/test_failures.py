@@ -31,7 +31,7 @@ CALLS = {
     "scaffold": ("acme limit", "workflows.init.check.scaffold_check"),
     "schema": ("", "spec.schema.json_schema"),
     "show": ("acme.whl", "workflows.show.show"),
-    "survey": ("acme", "workflows.survey.run.survey"),
+    "survey": ("acme", "workflows.survey.survey"),
     "test": ("acme", "workflows.check.check"),
     "unpack": ("acme --out edited", "workflows.capture.unpack.unpack"),
     "verify": ("acme.whl", "workflows.verify.verify"),

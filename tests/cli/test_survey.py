@@ -10,7 +10,6 @@ import wheelmend
 from tests.support.projects import backport, replacement
 from tests.support.sdists import make_sdist
 from tests.support.wheels import sha256_of
-from wheelmend.workflows.survey import trials
 
 BROKEN, FIXED, MOVED = "LIMIT = 1\n", "LIMIT = 2\n", "LIMIT = 1.5\n"
 
@@ -96,7 +95,7 @@ def test_where_a_patch_breaks_and_retires(project, versions, cores, first_break,
         (">=2,<3", "", ">=1,<=4"),
         ("<2", "", "<=4"),
         (">=2,!=5", "", ">=1,!=5"),
-        ("~=2.0", ">=3", ">=2,<=4"),
+        ("~=2.0", ">=3", ">=2.0,<=4"),
         ("<5", "", None),
         (">=9", "", None),
     ],
@@ -121,20 +120,6 @@ def test_a_patch_is_tried_on_top_of_those_in_range(project):
     assert column(project.json("survey", "acme"), "b", "fit") == {"1": "applied", "2": "applied"}
 
 
-def test_identical_files_are_planned_once(project, monkeypatch):
-    def counting(vendor, version, *arguments, **options):
-        planned.append(version)
-        return plan(vendor, version, *arguments, **options)
-
-    planned, plan = [], trials.plan
-    monkeypatch.setattr(trials, "plan", counting)
-    project.vendor(limit=replacement("<3"))
-    publish(project, BROKEN, BROKEN, BROKEN, FIXED, FIXED)
-    fits = column(project.json("survey", "acme"), key="fit")
-    assert list(fits.values()) == ["applied"] * 3 + ["already_applied"] * 2
-    assert len(planned) == 2
-
-
 @pytest.mark.parametrize(
     ("patch", "files"),
     [
@@ -148,7 +133,7 @@ def test_identical_files_are_planned_once(project, monkeypatch):
     ],
     ids=["an edit's versions", "a glob", "a file that was absent", "a compiled module"],
 )
-def test_a_plan_is_not_reused_where_anything_else_differs(project, patch, files):
+def test_releases_with_the_same_edited_file_can_still_differ(project, patch, files):
     project.vendor(limit=patch)
     project.release("1")
     project.release("2", files=files)

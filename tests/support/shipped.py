@@ -4,7 +4,7 @@ import json
 import subprocess
 import sys
 
-from wheelmend.workflows.survey.run import survey
+from wheelmend.workflows.survey import survey
 from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor
 
 # Every release in question has a wheel for this image, whatever the host is.

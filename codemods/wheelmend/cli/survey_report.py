@@ -11,7 +11,7 @@ from wheelmend.cli.messages import error_json, error_text
 from wheelmend.cli.output import one_line, say, say_block, say_table, say_verbatim
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
-from wheelmend.workflows.survey.result import Survey, SurveyedRelease, SurveyEntry, SurveyFinding
+from wheelmend.rebasing.survey import Survey, SurveyedRelease, SurveyEntry, SurveyFinding
 
 _OUT_OF_RANGE = {
     Outcome.APPLIED: "(would apply)",

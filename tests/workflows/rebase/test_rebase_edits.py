@@ -323,7 +323,7 @@ def test_an_edit_of_a_renamed_file_is_reported_once_under_the_new_name(project):
     ("limit", "complaint"), [("<0.1", "change the result on 1.0"), ("<9", "no edits were found")]
 )
 def test_specs_that_cannot_be_proven_are_not_written(project, monkeypatch, limit, complaint):
-    monkeypatch.setattr("wheelmend.workflows.rebase.ranges.Limits.excluding", lambda *_: limit)
+    monkeypatch.setattr("wheelmend.rebasing.ranges.Limits.excluding", lambda *_: limit)
     project.releases(CORE, CORE.replace("return 1", "return 2") + "\n\ndef one():\n    return 1\n")
     spec = project.patch(edit("replace", match="return 1", code="return 2"), BINARY)
     assert complaint in project.rebase(status=1)["error"]["what"]

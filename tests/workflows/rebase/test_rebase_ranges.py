@@ -6,7 +6,7 @@ import pytest
 from packaging.version import Version
 
 from wheelmend.formats.versions import covers
-from wheelmend.workflows.rebase.ranges import Limits, covers_any_from, starting_at
+from wheelmend.rebasing.ranges import Limits, covers_any_from, starting_at
 
 RELEASES = "0.9 1.0rc1 1.0 1.0.post1 1.0.1 1.1rc1 1.1 1.1.1 1.2 2.0rc1 2.0"
 KNOWN = [Version(release) for release in RELEASES.split()]

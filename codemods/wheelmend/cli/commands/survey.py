@@ -51,7 +51,7 @@ def command(
     cannot be read.
     """
     from wheelmend.cli import survey_report as report
-    from wheelmend.workflows.survey.run import survey
+    from wheelmend.workflows.survey import survey
 
     printer.failure_title = f"No survey of {vendor.name}"
     result = survey(

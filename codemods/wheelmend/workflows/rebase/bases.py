@@ -13,12 +13,12 @@ from wheelmend.formats.versions import covers
 from wheelmend.planner.result import Outcome
 from wheelmend.planner.steps import Trace
 from wheelmend.planner.verdict import require_no_failure
+from wheelmend.rebasing.ranges import Limits, ends_before, named_versions, series_between
 from wheelmend.sources.reading import ReleaseReader
 from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.workflows.job import open_job
-from wheelmend.workflows.rebase.ranges import Limits, ends_before, named_versions, series_between
 from wheelmend.workflows.rebase.release import Release, TreeOpener, has_source_edits
 
 _MOST_GUESSED_SERIES = 12  # more `!=` clauses than this would make a range unreadable

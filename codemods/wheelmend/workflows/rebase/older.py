@@ -11,11 +11,11 @@ from wheelmend.editing.search import find_regions
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.planner.steps import EditStep
+from wheelmend.rebasing.ranges import covers_any_from, starting_at, without_older
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.rebase.ranges import covers_any_from, starting_at, without_older
 from wheelmend.workflows.rebase.release import Release
 from wheelmend.workflows.rebase.task import reopened
 

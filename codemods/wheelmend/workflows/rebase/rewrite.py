@@ -14,13 +14,13 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
+from wheelmend.rebasing.ranges import Limits
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.patch import Patch, read_patch
 from wheelmend.spec.update import PatchEditor
 from wheelmend.workflows.rebase.bases import common_local
 from wheelmend.workflows.rebase.goal import Goal
 from wheelmend.workflows.rebase.outcomes import Outcomes
-from wheelmend.workflows.rebase.ranges import Limits
 from wheelmend.workflows.rebase.result import EditResult
 from wheelmend.workflows.rebase.selection import Selector
 from wheelmend.workflows.rebase.task import Task, named_file

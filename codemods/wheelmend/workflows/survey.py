@@ -1,16 +1,21 @@
 """`survey`: tries every patch on every release on the index."""
 
+import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from multiprocessing.pool import ThreadPool
 
+from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelmend.errors import InputError, NothingToFixError, WheelmendError
-from wheelmend.formats.versions import unmended
-from wheelmend.planner.result import Outcome
+from wheelmend.editing.edit import alternatives
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import InputError, NothingToFixError, concerning, did_you_mean
+from wheelmend.formats.versions import asked_version, parse_specifier, unmended
+from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.progress import SILENT, Reporter
+from wheelmend.rebasing.survey import Survey, SurveyedRelease, SurveyEntry, finding_for, try_patches
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import ReleaseReader
 from wheelmend.sources.request import Source
@@ -19,11 +24,6 @@ from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.rebase_hint import rebase_command
-from wheelmend.workflows.survey.findings import finding_for
-from wheelmend.workflows.survey.result import Survey, SurveyedRelease, SurveyEntry
-from wheelmend.workflows.survey.selection import ReleaseSelection
-from wheelmend.workflows.survey.snapshot import Snapshot, named_files
-from wheelmend.workflows.survey.trials import Results, Trials, needs_source
 from wheelmend.workflows.vendors.ranges import backport_versions
 
 _RELEASES_AT_A_TIME = 8
@@ -59,7 +59,7 @@ def survey(
         InputError: The releases cannot be listed, or none matches `versions`.
         NothingToFixError: The vendor has no patches.
     """
-    selection = ReleaseSelection.parse(versions)
+    selection = _Selection.parse(versions)
     target = Target(python_version, platform)
     if not vendor.patches:
         hint = f"Write a patch file, or let `wheelmend capture {vendor.name}` write one."
@@ -120,99 +120,101 @@ def _warn_of_pins(
             reporter.warn(f"A backport needs {version} pinned: run `wheelmend pin {vendor.name}`.")
 
 
+@dataclass(frozen=True)
+class _Selection:
+    """The releases that a user asked for: those that are listed, and those in any range."""
+
+    listed: tuple[Version, ...]
+    ranges: tuple[SpecifierSet, ...]
+
+    @classmethod
+    def parse(cls, versions: str | Sequence[str]) -> "_Selection":
+        """Parse texts that each hold a specifier, or versions between commas. Empty means all."""
+        texts = [versions] if isinstance(versions, str) else list(versions)
+        listed: list[Version] = []
+        ranges = []
+        for text in texts or [""]:
+            if text.strip() and not any(sign in text for sign in "<>=*"):
+                listed += map(asked_version, text.replace(",", " ").split())
+            else:
+                with concerning("--versions"):
+                    ranges.append(parse_specifier(text))
+        return cls(tuple(listed), tuple(ranges))
+
+    def choose(self, package: str, known: Sequence[Version]) -> list[Version]:
+        """Return the chosen releases, oldest first. Raise if a version or a range names none."""
+        if not known:
+            hint = "Add the index that has upstream's releases to pip's or uv's settings."
+            raise InputError("your indexes have only mended wheels of it", where=package, hint=hint)
+        extent = f"Its releases go from {known[0]} to {known[-1]}."
+        chosen: set[Version] = set()
+        for wanted in self.listed:
+            found = [version for version in known if wanted in (version, Version(version.public))]
+            if not found:
+                hint = f"{did_you_mean(str(wanted), map(str, known))} {extent}".strip()
+                raise InputError(f"{package} has no release {wanted}", hint=hint)
+            chosen.update(found)
+        for specifier in self.ranges:
+            found = [version for version in known if specifier.contains(version.public)]
+            if not found:
+                what = f"no release of {package} matches `{specifier}`"
+                raise InputError(what, where="--versions", hint=extent)
+            chosen.update(found)
+        return sorted(chosen)
+
+
+@dataclass
 class _Surveyor:
     """Tries the patches on one release per call. Any thread may call `visit`."""
 
-    def __init__(self, vendor: Vendor, index: Index, target: Target, reader: ReleaseReader) -> None:
-        self._vendor = vendor
-        self._index = index
-        self._target = target
-        self._reader = reader
-        self._named = {patch: list(named_files(patch, vendor.files)) for patch in vendor.patches}
-        self._backport_releases: dict[str, Snapshot | InputError] = {}
-        self._trials = Trials(vendor, self._backport_release)
+    vendor: Vendor
+    index: Index
+    target: Target
+    reader: ReleaseReader
+    _planning: threading.Lock = field(default_factory=threading.Lock)
 
     def visit(self, version: Version) -> SurveyedRelease:
         """Return the result of each patch on this release, or the reason why it is unreadable."""
-        vendor = self._vendor
+        vendor = self.vendor
         entries = {patch.id: SurveyEntry(patch.covers(version)) for patch in vendor.patches}
-        listed = self._index.release(vendor.package, version, self._target)
-        yanked = all(file.yanked for file in listed)
-        release = SurveyedRelease(version, entries, yanked)
+        listed = self.index.release(vendor.package, version, self.target)
+        release = SurveyedRelease(version, entries, yanked=all(file.yanked for file in listed))
         # No change to its `versions` would bring a patch to a build that its `local` excludes.
-        candidates = [patch for patch in vendor.patches if patch.covers_local(version)]
-        if not candidates:
+        patches = [patch for patch in vendor.patches if patch.covers_local(version)]
+        if not patches:
             return release
+        edits = [edit for patch in patches for edit in patch.edits_for(version).values()]
         try:
             with ExitStack() as stack:
-                upstream = stack.enter_context(self._reader.open(version))
-                release = replace(release, from_sdist=isinstance(upstream, SdistView))
-                files = Snapshot(upstream)
-                for patch in candidates:
-                    files.fetch(self._named[patch])
+                files = stack.enter_context(self.reader.open(version))
+                release = replace(release, from_sdist=isinstance(files, SdistView))
+                # Threads download side by side, but plan one at a time. So fetch the files first.
+                for path in Workspace(files).existing(list(_named_files(patches, vendor.files))):
+                    files.get(path)
                 tree = None
-                if needs_source(candidates, version):
-                    tree = stack.enter_context(self._reader.open_sdist(version))
-                for patch_id, entry in self._try(candidates, version, files, tree):
-                    entries[patch_id] = entry
+                if any(edit.before_build for edit in edits):
+                    tree = stack.enter_context(self.reader.open_sdist(version))
+                with self._planning:
+                    entries.update(try_patches(vendor, version, files, tree, self._backport))
         except InputError as error:
             return replace(release, error=error)
         return release
 
-    def _try(
-        self,
-        patches: Sequence[Patch],
-        version: Version,
-        files: Snapshot,
-        tree: Mapping[str, bytes] | None,
-    ) -> Iterator[tuple[str, SurveyEntry]]:
-        """Yield each patch's id and entry.
-
-        The patches in range are planned together, as in a build. Then each other patch is
-        planned with them, as if its range and those of its dependencies were widened.
-        """
-        in_range = [patch for patch in patches if patch.covers(version)]
-        as_built = self._trials.run(in_range, version, files, tree) if in_range else ()
-        for result in as_built:
-            entry = SurveyEntry(
-                in_range=True, fit=result.outcome, problems=result.problems, proven=result.proven
-            )
-            yield result.id, entry
-        absorbed: set[Patch] = set()  # Upstream seems to have these, so no other patch needs them.
-        for patch in patches:
-            if patch in in_range:
-                continue
-            needed = set(self._vendor.only([patch.id]).patches) - absorbed
-            tried = [other for other in patches if other in in_range or other in needed]
-            widened = self._trials.run(tried, version, files, tree)
-            entry = _entry_if_widened(patch, as_built, widened)
-            if entry.proven is not None:
-                absorbed.add(patch)
-            yield patch.id, entry
-
-    def _backport_release(self, version: str) -> Mapping[str, bytes]:
+    def _backport(self, version: str) -> Mapping[str, bytes]:
         """Return the files of a release that a backport takes code from."""
-        if version not in self._backport_releases:
-            try:
-                self._backport_releases[version] = Snapshot(self._reader.files(version))
-            except InputError as error:
-                error.subject = f"the backport from {version}, {error.subject}"
-                self._backport_releases[version] = error  # so that it is reworded only once
-        release = self._backport_releases[version]
-        if isinstance(release, InputError):
-            raise release
-        return release
+        try:
+            return self.reader.files(version)
+        except InputError as error:
+            prefix = f"the backport from {version}, "  # the reader raises one error again and again
+            error.subject = prefix + str(error.subject).removeprefix(prefix)
+            raise
 
 
-def _entry_if_widened(patch: Patch, as_built: Results, widened: Results) -> SurveyEntry:
-    """Return the entry of a patch outside its range. It fails if it breaks a patch in range."""
-    own = next(result for result in widened if result.id == patch.id)
-    worked_before = {result.id for result in as_built if result.outcome is not Outcome.FAILED}
-    new_problems: list[WheelmendError] = []
-    for result in widened:
-        if result.id in worked_before:
-            new_problems += result.problems
-    fit = Outcome.FAILED if new_problems else own.outcome
-    return SurveyEntry(
-        in_range=False, fit=fit, problems=(*own.problems, *new_problems), proven=own.proven
-    )
+def _named_files(patches: Sequence[Patch], payloads: Mapping[str, bytes]) -> Iterator[str]:
+    """Yield the paths and globs that patches are likely to read."""
+    for patch in patches:
+        for part in (*patch.fixed_when, *patch.edits):
+            if isinstance(part, ApplyDiff):
+                yield from (diff.old for diff in part.diffs(payloads) if diff.old)
+            else:  # The edits that name no file are those of the metadata.
+                yield from alternatives(getattr(part, "file", "*.dist-info/METADATA"))

@@ -1,0 +1,260 @@
+"""Tries patches on releases whatever their ranges say, and sums up where each one fits."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+from packaging.version import Version
+
+from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.workspace import Releases
+from wheelmend.errors import WheelmendError
+from wheelmend.formats.versions import LOWER_LIMITS, bound_of, clauses, widened
+from wheelmend.planner.planning import trace
+from wheelmend.planner.result import Outcome, PatchResult
+from wheelmend.spec.patch import Patch
+from wheelmend.spec.vendor import Vendor
+
+_UPSTREAM_HAS_IT = (Outcome.FIXED_UPSTREAM, Outcome.ALREADY_APPLIED)
+
+
+@dataclass(frozen=True)
+class SurveyEntry:
+    """The result of one patch on one release.
+
+    Attributes:
+        in_range: Whether the patch's `versions` and `local` admit the release.
+        fit: The patch's outcome, whatever its `versions` say. None if it was not tried.
+        problems: The reasons why it failed, if it did.
+        proven: Whether the release is proven to have the fix, without running a check.
+    """
+
+    in_range: bool
+    fit: Outcome | None = None
+    problems: tuple[WheelmendError, ...] = ()
+    proven: bool | None = None
+
+    @property
+    def outcome(self) -> Outcome | None:
+        """The outcome that a build would report. None if the release could not be read."""
+        return self.fit if self.in_range else Outcome.OUT_OF_RANGE
+
+
+@dataclass(frozen=True)
+class SurveyedRelease:
+    """The results of all patches on one release.
+
+    Attributes:
+        version: The release's version.
+        entries: The result of each patch, by its id.
+        yanked: Whether all of the release's files are yanked.
+        from_sdist: Whether the files were read from an sdist, because there is no wheel.
+        error: Why the release could not be read, or None if it could.
+    """
+
+    version: Version
+    entries: Mapping[str, SurveyEntry]
+    yanked: bool = False
+    from_sdist: bool = False
+    error: WheelmendError | None = None
+
+
+@dataclass(frozen=True)
+class SurveyFinding:
+    """A summary of one patch over all surveyed releases.
+
+    Attributes:
+        patch: The patch.
+        covered: The releases in its range.
+        applies: The releases in its range on which it applies.
+        fails: The releases in its range on which it fails.
+        also_applies: The releases outside its range on which it would apply.
+        widened: Its `versions`, extended to the neighbouring releases on which it also applies.
+            None if there are no such releases.
+        first_break: The first failure in its range. If there is none, the first failure
+            between the end of its range and `retire_from`.
+        retire_from: The first release with upstream's own fix after the last that needs the patch.
+        unproven: The releases that seem to have the fix, without proof.
+        rebase_command: The command that moves the patches to `first_break`, if there is one.
+    """
+
+    patch: Patch
+    covered: tuple[Version, ...]
+    applies: tuple[Version, ...]
+    fails: tuple[Version, ...]
+    also_applies: tuple[Version, ...]
+    widened: str | None
+    first_break: SurveyedRelease | None
+    retire_from: Version | None
+    unproven: tuple[Version, ...] = ()
+    rebase_command: str | None = None
+
+
+@dataclass(frozen=True)
+class Survey:
+    """The results of every patch on every chosen release.
+
+    Attributes:
+        package: The name of the distribution.
+        releases: The results by release, oldest first.
+        findings: A summary for each patch.
+    """
+
+    package: str
+    releases: tuple[SurveyedRelease, ...]
+    findings: tuple[SurveyFinding, ...]
+
+    @property
+    def failed(self) -> list[Version]:
+        """The releases on which a patch fails inside its range."""
+        return sorted({version for finding in self.findings for version in finding.fails})
+
+    @property
+    def unknown(self) -> list[Version]:
+        """The releases inside some patch's range that could not be read."""
+        return [
+            release.version
+            for release in self.releases
+            if any(entry.outcome is None for entry in release.entries.values())
+        ]
+
+
+def try_patches(
+    vendor: Vendor,
+    version: Version,
+    files: Mapping[str, bytes],
+    tree: Mapping[str, bytes] | None,
+    releases: Releases,
+) -> Iterator[tuple[str, SurveyEntry]]:
+    """Yield the id and the entry of each patch whose `local` admits a release.
+
+    The patches in range are planned together, as in a build. Then each other patch is planned
+    with them, as if its range and those of its dependencies were widened. `tree` is the
+    release's unbuilt sdist, if it has one and an edit needs it.
+    """
+
+    def results(chosen: set[str]) -> dict[str, PatchResult]:
+        tried = vendor.without([patch.id for patch in vendor.patches if patch.id not in chosen])
+        built, built_with = files, None
+        if tree is not None:
+            source = trace(
+                tried, version, tree, releases=releases, ignore_ranges=True, before_build=True
+            )
+            built, built_with = _as_built(files, tree, source.changes), source.plan
+        plan = trace(
+            tried, version, built, releases=releases, built_with=built_with, ignore_ranges=True
+        ).plan
+        return {result.id: result for result in plan.patches}
+
+    in_range = {patch.id for patch in vendor.patches if patch.covers(version)}
+    as_built = results(in_range) if in_range else {}
+    for result in as_built.values():
+        yield result.id, SurveyEntry(True, result.outcome, result.problems, result.proven)
+    working = [name for name in as_built if as_built[name].outcome is not Outcome.FAILED]
+    eligible = {patch.id for patch in vendor.patches if patch.covers_local(version)}
+    for patch in vendor.patches:
+        if patch.id in in_range or patch.id not in eligible:
+            continue
+        needed = {other.id for other in vendor.only([patch.id]).patches} & eligible
+        if_widened = results(in_range | needed)
+        own = if_widened[patch.id]
+        breakage = [problem for name in working for problem in if_widened[name].problems]
+        fit = Outcome.FAILED if breakage else own.outcome
+        yield patch.id, SurveyEntry(False, fit, (*own.problems, *breakage), own.proven)
+        if own.proven is not None:
+            eligible.remove(patch.id)  # upstream seems to have it, so no other patch needs it
+
+
+def _as_built(
+    files: Mapping[str, bytes],
+    tree: Mapping[str, bytes],
+    source_changes: Mapping[str, bytes | None],
+) -> Overlay:
+    """Return the wheel's files, with the source edits in those that the build only copies."""
+    edited = {}
+    for source_path, new in source_changes.items():
+        names = source_path.split("/")
+        for start in range(len(names)):  # src/a/b.py may become a/b.py or b.py
+            path = "/".join(names[start:])
+            if new is not None and path in files and files[path] == tree.get(source_path):
+                edited[path] = new
+    return Overlay(files, edited)
+
+
+def finding_for(
+    patch: Patch, releases: Sequence[SurveyedRelease], known: Sequence[Version]
+) -> SurveyFinding:
+    """Return the summary of one patch. `known` is every version on the index, surveyed or not."""
+    entries = {release.version: release.entries[patch.id] for release in releases}
+    covered = tuple(version for version, entry in entries.items() if entry.in_range)
+    applying = [version for version, entry in entries.items() if entry.fit is Outcome.APPLIED]
+    fails = tuple(version for version in covered if entries[version].fit is Outcome.FAILED)
+    also_applies = tuple(version for version in applying if version not in covered)
+
+    # A patch can neither break nor be retired on a release that is older than its range.
+    recent = {
+        version: entry for version, entry in entries.items() if not _is_before_range(patch, version)
+    }
+    retire_from = _first_fixed(recent, after=max([*applying, *fails], default=None))
+    if fails:
+        broken: Version | None = fails[0]
+    else:
+        broken = _first_failure(recent, after=max(covered, default=None), before=retire_from)
+    return SurveyFinding(
+        patch,
+        covered=covered,
+        applies=tuple(version for version in applying if version in covered),
+        fails=fails,
+        also_applies=also_applies,
+        widened=_wider_range(patch, also_applies, known),
+        first_break=next((release for release in releases if release.version == broken), None),
+        retire_from=retire_from,
+        unproven=tuple(version for version, entry in recent.items() if _is_unproven(entry)),
+    )
+
+
+def _is_unproven(entry: SurveyEntry) -> bool:
+    return entry.fit in _UPSTREAM_HAS_IT and not entry.proven
+
+
+def _first_fixed(
+    entries: Mapping[Version, SurveyEntry], *, after: Version | None
+) -> Version | None:
+    """Return the first release after a version that has upstream's own fix."""
+    for version, entry in entries.items():
+        if entry.fit in _UPSTREAM_HAS_IT and (after is None or version > after):
+            return version
+    return None
+
+
+def _first_failure(
+    entries: Mapping[Version, SurveyEntry], *, after: Version | None, before: Version | None
+) -> Version | None:
+    """Return the first release between two versions on which the patch fails."""
+    for version, entry in entries.items():
+        if before is not None and version >= before:
+            break
+        if entry.fit is Outcome.FAILED and (after is None or version > after):
+            return version
+    return None
+
+
+def _is_before_range(patch: Patch, version: Version) -> bool:
+    """Return whether a release is older than the patch's range."""
+    starts = clauses(patch.about.versions, (*LOWER_LIMITS, "==", "~="))
+    return not patch.covers(version) and any(version <= bound_of(start) for start in starts)
+
+
+def _wider_range(
+    patch: Patch, also_applies: Sequence[Version], known: Sequence[Version]
+) -> str | None:
+    """Return the patch's `versions` with the fitting releases that join it without a gap, if any."""
+
+    def is_wanted(version: Version) -> bool:
+        return version in also_applies or patch.covers(version)
+
+    builds = list(filter(patch.covers_local, known))
+    runs = [list(run) for _, run in groupby(builds, key=is_wanted)]
+    wanted = [version for run in runs if any(map(patch.covers, run)) for version in run]
+    wider = widened(patch.about.versions, wanted, builds)
+    return None if wider == patch.about.versions else wider

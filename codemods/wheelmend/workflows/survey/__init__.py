@@ -1,1 +1,0 @@
-"""`survey`: try every patch on every release."""
