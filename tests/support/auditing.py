@@ -3,7 +3,7 @@
 from packaging.version import Version
 
 from tests.support.specs import as_files
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.run import find_defects
 
 

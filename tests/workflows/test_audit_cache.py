@@ -3,7 +3,7 @@
 import pytest
 from packaging.version import Version
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.workflows.audit import cache
 from wheelmend.workflows.audit.cache import AuditCache
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from functools import cached_property
 
+from wheelmend.analysis.packages import Module
 from wheelmend.auditing.code.callables import Callables
 from wheelmend.auditing.code.callers import Callers
 from wheelmend.auditing.code.conditions import Conditions
 from wheelmend.auditing.code.guards import Guards
-from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.resolver import Replaced, Resolver
 from wheelmend.auditing.code.sites import Import

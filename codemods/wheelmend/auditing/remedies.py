@@ -2,8 +2,8 @@
 
 import ast
 
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.code.moves import certain_home
-from wheelmend.auditing.code.package import Package
 from wheelmend.auditing.code.sites import Import
 from wheelmend.auditing.finding import EditKeys
 

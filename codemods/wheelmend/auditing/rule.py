@@ -5,8 +5,8 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import ClassVar
 
+from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.analysis import Analysis
-from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
 
 

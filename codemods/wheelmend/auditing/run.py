@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.analysis import Analysis
-from wheelmend.auditing.code.package import Package
 from wheelmend.auditing.code.program import Program
 from wheelmend.auditing.code.reach import reachable_paths
 from wheelmend.auditing.finding import Finding, Severity

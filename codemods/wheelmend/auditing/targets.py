@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from wheelmend.analysis.packages import Module
 from wheelmend.auditing.code.moves import similar_module, where_it_went
-from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.resolver import Resolver
 from wheelmend.auditing.code.values import MISSING
 

@@ -49,3 +49,10 @@ def last_name(node: ast.AST) -> str:
 def is_type_checking(test: ast.expr) -> bool:
     """Return whether a condition is `TYPE_CHECKING`, which is false at run time."""
     return isinstance(test, ast.Name | ast.Attribute) and last_name(test) == "TYPE_CHECKING"
+
+
+def string_of(node: ast.AST | None) -> str | None:
+    """Return the value of a string literal, or None for any other node."""
+    if isinstance(node, ast.Constant) and isinstance(node.value, str):
+        return node.value
+    return None

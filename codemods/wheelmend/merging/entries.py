@@ -8,10 +8,10 @@ from enum import Enum, auto
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
+from wheelmend.analysis.scopes import Definition
 from wheelmend.merging.keys import OUTSIDE_HEADER, code_key
 from wheelmend.merging.sequences import Element
 from wheelmend.merging.source import BLANKED, SourceText, comments_in, words_in
-from wheelmend.planner.bindings import Definition
 
 Import = ast.Import | ast.ImportFrom
 

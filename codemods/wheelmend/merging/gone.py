@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 from functools import cached_property
 
-from wheelmend.auditing.code.package import Module
+from wheelmend.analysis.packages import Module
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.imports import ImportedName
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text

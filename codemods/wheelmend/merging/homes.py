@@ -6,9 +6,9 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property
 
 from wheelmend.analysis.alignment import similarity
+from wheelmend.analysis.scopes import Definition
 from wheelmend.merging.entries import Entry, Import, Role
 from wheelmend.merging.sequences import has_body_of_another, versions_in
-from wheelmend.planner.bindings import Definition
 
 _MIN_NEARBY_SIMILARITY = 0.7
 _MIN_DISTANT_SIMILARITY = 0.85

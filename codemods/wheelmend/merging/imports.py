@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterable, Iterator, Sequence
 
-from wheelmend.auditing.code.package import Module
+from wheelmend.analysis.packages import Module
 from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.entries import Entry, Import, text_of
 from wheelmend.merging.source import SourceText, comments_in

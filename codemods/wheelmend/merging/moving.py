@@ -8,7 +8,7 @@ from collections.abc import Collection, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.entries import Entry, Import, module_of, text_of

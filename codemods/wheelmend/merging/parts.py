@@ -5,11 +5,11 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
+from wheelmend.analysis.scopes import Definition
 from wheelmend.formats.syntax import FunctionNode
 from wheelmend.merging.keys import LAYOUT_FIELDS, OUTSIDE_HEADER, code_key
 from wheelmend.merging.sequences import Element
 from wheelmend.merging.source import BLANKED, SourceText, is_docstring
-from wheelmend.planner.bindings import Definition
 
 _SPACE = f" \t\r\n\\{BLANKED}"
 _NAME_OF_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")

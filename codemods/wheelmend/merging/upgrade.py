@@ -8,7 +8,7 @@ from posixpath import basename, splitext
 
 from packaging.version import Version
 
-from wheelmend.auditing.code.package import Module, Package
+from wheelmend.analysis.packages import Module, Package
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.entries import Entry, module_of
 from wheelmend.merging.homes import added_statements

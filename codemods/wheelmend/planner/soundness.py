@@ -1,20 +1,17 @@
 """Checks that an edited Python file compiles, and that no name in it lost its meaning."""
 
-import ast
 import platform
 import warnings
-from collections import Counter
 from collections.abc import Collection, Sequence
 
 import libcst as cst
 
+from wheelmend.analysis.clashes import Clash, new_clashes
+from wheelmend.analysis.names import UndefinedUse, newly_undefined
+from wheelmend.analysis.packages import top_scope
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
-from wheelmend.planner.bindings import Clash, SourceFile
-from wheelmend.planner.excerpts import excerpts_of
-from wheelmend.planner.names import Use, has_all_its_names, names_in
-from wheelmend.planner.rebinding import new_clashes
 
 _MOST_USES_SHOWN = 5
 
@@ -65,43 +62,26 @@ def problems_in(
 
     `old` is None for a new file. The names in `allowed` may be undefined.
     """
-    if old and _is_sound_where_it_changed(path, old, new, allowed):
-        return []
     try:
-        tree = _compile(new, path)
+        _compile(new, path)
     except SyntaxError as error:
         if old and _is_beyond_this_python(path, old, new):
             return [_unchecked_file_error(path, error)]
         return [_compile_error(path, new, error)]
     try:
-        old_tree = shared_tree(old or b"")
+        before = top_scope(old or b"", path)
     except SyntaxError:
         return []  # the patch mends a file that did not parse: there is nothing to compare with
-    before = SourceFile(old_tree, (old or b"").splitlines())
-    after = SourceFile(tree, new.splitlines())
-    problems: list[PatchError] = [*_undefined_names(path, before, after, allowed)]
+    after = top_scope(new, path)
+    lines = after.module.lines
+    problems: list[PatchError] = [
+        _undefined_name_error(path, lines, uses)
+        for name, uses in newly_undefined(before, after).items()
+        if name not in allowed
+    ]
     if old:
-        for clash in new_clashes(before, after):
-            problems.append(_redefined_name_error(path, after.lines, clash))
+        problems += [_redefined_name_error(path, lines, c) for c in new_clashes(before, after)]
     return problems
-
-
-def _is_sound_where_it_changed(path: str, old: bytes, new: bytes, allowed: Collection[str]) -> bool:
-    """Return True if the files without their unchanged functions show that nothing is wrong.
-
-    This is several times faster than reading the whole files, which every message comes from.
-    """
-    try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            excerpts = excerpts_of(old, shared_tree(old), new)
-            if excerpts is None:
-                return False
-            compile(excerpts.new.tree, path, "exec", dont_inherit=True)
-            has_names = has_all_its_names(path, excerpts, allowed)
-    except (SyntaxError, RecursionError, MemoryError):
-        return False
-    return has_names and not new_clashes(excerpts.old, excerpts.new)
 
 
 def _is_beyond_this_python(path: str, old: bytes, new: bytes) -> bool:
@@ -124,49 +104,15 @@ def _parses_with_libcst(source: bytes) -> bool:
     return True
 
 
-def _undefined_names(
-    path: str, old: SourceFile, new: SourceFile, allowed: Collection[str]
-) -> list[UndefinedNameError]:
-    """Return an error for each name that is newly undefined."""
-    uses = [use for use in names_in(new.tree, path).unknown if use.name not in allowed]
-    if not uses:
-        return []
-    before = names_in(old.tree, path)
-    # Under `import *` any name may exist, so only one that lost its definition is known to be gone.
-    uses = [use for use in uses if use.is_certain or use.name in before.defined]
-    more_uses = Counter(use.name for use in uses) - Counter(use.name for use in before.unknown)
-    # One more use beside upstream's own changes nothing: that block fails either way.
-    failing = {(use.name, _block_at(old.lines, use.line)) for use in before.unknown}
-    uses = [use for use in uses if (use.name, _block_at(new.lines, use.line)) not in failing]
-    names = dict.fromkeys(use.name for use in uses if use.name in more_uses)
-    return [_undefined_name_error(path, new.lines, name, uses) for name in names]
-
-
-def _block_at(lines: Sequence[bytes], number: int) -> tuple[bytes, ...]:
-    """Return the less indented lines that lead to a line. They stay the same when it moves."""
-    headers = []
-    margin = _margin(lines[number - 1])
-    for line in reversed(lines[: number - 1]):
-        if line.strip() and _margin(line) < margin:
-            margin = _margin(line)
-            headers.append(line)
-    return tuple(headers)
-
-
-def _margin(line: bytes) -> int:
-    return len(line) - len(line.lstrip())
-
-
-def _compile(source: bytes, path: str) -> ast.Module:
-    """Return the source's tree, or raise SyntaxError. Compiling finds more than parsing does."""
-    tree = shared_tree(source)
+def _compile(source: bytes, path: str) -> None:
+    """Raise SyntaxError if the source does not compile. Compiling finds more than parsing does."""
+    shared_tree(source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
         try:
             compile(source, path, "exec", dont_inherit=True)
         except (RecursionError, MemoryError):
             raise SyntaxError("the code is nested too deeply") from None
-    return tree
 
 
 def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError:
@@ -184,13 +130,13 @@ def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError
 
 
 def _undefined_name_error(
-    path: str, lines: Sequence[bytes], name: str, uses: list[Use]
+    path: str, lines: Sequence[bytes], uses: list[UndefinedUse]
 ) -> UndefinedNameError:
-    shown = [use for use in uses if use.name == name][:_MOST_USES_SHOWN]
-    numbers = [use.line for use in shown]
+    name = uses[0].name
+    numbers = [use.line for use in uses[:_MOST_USES_SHOWN]]
     remedy = "Import or define it, or mend its uses."
-    if shown[0].is_for_typing:
-        remedy = "It is imported only under `if TYPE_CHECKING`, so import it where it is used."
+    if uses[0].is_for_typing:
+        remedy = "It exists only under `if TYPE_CHECKING`, so import it where it is used."
     error = UndefinedNameError(
         f"the edit leaves `{name}` undefined",
         path=path,

@@ -4,9 +4,9 @@ import ast
 from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
+from wheelmend.analysis.scopes import Scope, qualified_name
 from wheelmend.auditing.code.decorators import decorated, decorator_name
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Parameter, Signature
 from wheelmend.auditing.code.values import Class, Function, Value
 from wheelmend.formats.syntax import last_name

@@ -5,12 +5,11 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from wheelmend.auditing.code.nodes import statements_on
-from wheelmend.auditing.code.package import Module, Package
+from wheelmend.analysis.packages import Module, Package
+from wheelmend.analysis.scopes import Scope, Site, statements_on
+from wheelmend.analysis.skimming import uses_in
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import Scope
-from wheelmend.auditing.code.sites import Site, sites_in
-from wheelmend.auditing.code.skimming import uses_in
+from wheelmend.auditing.code.sites import sites_in
 from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.formats.syntax import last_name
 

@@ -3,8 +3,7 @@
 import ast
 from collections.abc import Callable, Iterator, Sequence
 
-from wheelmend.auditing.code.nodes import spans_any, statements_on
-from wheelmend.auditing.code.scopes import Binding, Scope, qualified_name
+from wheelmend.analysis.scopes import Binding, Scope, qualified_name, spans_any, statements_on
 from wheelmend.auditing.code.values import Class, Value
 from wheelmend.formats.syntax import FunctionNode
 
@@ -100,4 +99,4 @@ def _assignments_to_self(name: str, method: Scope, lines: list[int]) -> Iterator
                 match element:
                     case ast.Attribute(value=ast.Name(id="self"), attr=found) if found == name:
                         value = statement.value if element is target else None
-                        yield Binding(method, statement, value, annotation)
+                        yield Binding(name, method, element, statement, (), value, annotation)

@@ -11,12 +11,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelmend.auditing.code.nodes import string_of
-from wheelmend.auditing.code.package import Module
+from wheelmend.analysis.packages import Module
+from wheelmend.analysis.scopes import Scope, qualified_name
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.values import Class, Function
-from wheelmend.formats.syntax import is_type_checking, last_name
+from wheelmend.formats.syntax import is_type_checking, last_name, string_of
 
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Version, Version], bool]] = {
     ast.Eq: operator.eq,

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 from dataclasses import replace
 
+from wheelmend.analysis.scopes import Scope, qualified_name
 from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.scopes import Scope, qualified_name
 from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.code.values import Function
 from wheelmend.formats.syntax import FunctionNode, blocks_of

@@ -6,12 +6,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
+from wheelmend.analysis.packages import parents_of
+from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.code.conditions import Conditions
 from wheelmend.auditing.code.lazy import is_lazy
-from wheelmend.auditing.code.package import parents_of
 from wheelmend.auditing.code.program import Program
-from wheelmend.auditing.code.scopes import Scope
-from wheelmend.auditing.code.sites import Site
 from wheelmend.formats.syntax import FunctionNode, blocks_of, last_name
 
 _CATCH_ALL = frozenset({"Exception", "BaseException"})
@@ -55,9 +54,11 @@ class Guards:
 
     def _is_unguarded(self, site: Site[ast.AST], failure: _Failure) -> bool:
         """Return whether no condition keeps the site from running, and nothing catches it."""
+        if site.is_for_typing:
+            return False
         scope = site.scope
         for parent, child in site.ancestors():
-            if _is_never_evaluated(parent, child, scope) or _is_handled(parent, child, failure):
+            if _is_handled(parent, child, failure):
                 return False
             for test, outcome in _conditions_for(parent, child):
                 if not self.conditions.may_be(
@@ -121,16 +122,6 @@ class Guards:
                 if "." in name:
                     imports[name].append(use)
         return imports
-
-
-def _is_never_evaluated(parent: ast.AST, child: ast.AST, scope: Scope) -> bool:
-    """Return whether the child is an annotation that Python does not evaluate."""
-    if type(parent).__name__ == "TypeAlias":
-        return True
-    if child not in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
-        return False
-    is_postponed = scope.module.matches(rb"from __future__ import[\w\s,(]*annotations")
-    return is_postponed or (isinstance(parent, ast.AnnAssign) and scope.is_function)
 
 
 def _is_handled(parent: ast.AST, child: ast.AST, failure: _Failure) -> bool:

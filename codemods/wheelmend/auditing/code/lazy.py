@@ -4,10 +4,9 @@ import ast
 import re
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.nodes import statements_on, string_of
-from wheelmend.auditing.code.package import Module
-from wheelmend.auditing.code.scopes import Scope
-from wheelmend.formats.syntax import blocks_of, last_name
+from wheelmend.analysis.packages import Module
+from wheelmend.analysis.scopes import Scope, statements_on
+from wheelmend.formats.syntax import blocks_of, last_name, string_of
 
 _REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
 _WRITES_ITS_GLOBALS = rb"""(?mx)

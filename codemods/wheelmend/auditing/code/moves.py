@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from difflib import get_close_matches
 
-from wheelmend.auditing.code.package import Module, Package
+from wheelmend.analysis.packages import Module, Package
 from wheelmend.formats.wording import list_some
 
 _MOST_NAMED = 3

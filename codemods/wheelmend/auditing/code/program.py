@@ -5,13 +5,12 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelmend.analysis.packages import Module, Package, parents_of
+from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.code.lazy import is_lazy
-from wheelmend.auditing.code.nodes import string_of
-from wheelmend.auditing.code.package import Module, Package, parents_of
-from wheelmend.auditing.code.scopes import qualified_name
-from wheelmend.auditing.code.sites import Site, Sites, sites_in
+from wheelmend.auditing.code.sites import Sites, sites_in
 from wheelmend.auditing.code.values import MISSING, Missing
-from wheelmend.formats.syntax import last_name
+from wheelmend.formats.syntax import last_name, string_of
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
 _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"

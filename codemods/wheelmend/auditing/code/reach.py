@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from wheelmend.auditing.code.package import Module, parents_of
+from wheelmend.analysis.packages import Module, parents_of
 from wheelmend.auditing.code.program import Program
 
 

@@ -5,14 +5,13 @@ from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from types import ModuleType
 
+from wheelmend.analysis.packages import Module
+from wheelmend.analysis.scopes import Binding, Scope
 from wheelmend.auditing.code import lazy
 from wheelmend.auditing.code.classes import Hierarchy
-from wheelmend.auditing.code.nodes import string_of
-from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.program import Program
-from wheelmend.auditing.code.scopes import Binding, Scope
 from wheelmend.auditing.code.values import MISSING, Class, Function, Instance, Missing, Value
-from wheelmend.formats.syntax import FunctionNode, last_name
+from wheelmend.formats.syntax import FunctionNode, last_name, string_of
 
 Replaced = frozenset[tuple[Module | Scope, str]]
 

@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from wheelmend.auditing.code.package import Module
-from wheelmend.auditing.code.scopes import Scope
+from wheelmend.analysis.packages import Module
+from wheelmend.analysis.scopes import Scope
 
 
 class Missing(Enum):

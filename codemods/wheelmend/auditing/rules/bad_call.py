@@ -3,7 +3,7 @@
 import ast
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.sites import Site
+from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rule import Rule, RuleExample

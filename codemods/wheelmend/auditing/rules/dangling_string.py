@@ -4,7 +4,7 @@ import ast
 import re
 from collections.abc import Iterator
 
-from wheelmend.auditing.code.sites import Site
+from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.targets import dead_end

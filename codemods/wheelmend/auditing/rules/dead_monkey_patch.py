@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator
 from functools import cached_property
 
+from wheelmend.analysis.packages import Module
 from wheelmend.auditing.code.callers import dotted_name
 from wheelmend.auditing.code.moves import homes_of, where_it_went
-from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.sites import Store
 from wheelmend.auditing.code.values import MISSING, Class, Function
 from wheelmend.auditing.finding import Finding

@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
+from wheelmend.analysis.packages import Module
 from wheelmend.auditing.code.moves import where_it_went
-from wheelmend.auditing.code.package import Module
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.remedies import redirected_import

@@ -3,8 +3,8 @@
 import ast
 from collections.abc import Iterator
 
+from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.code.callers import Replacement
-from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.rule import Rule, RuleExample
 

@@ -4,10 +4,9 @@ import ast
 from collections.abc import Iterator
 from functools import cached_property
 
+from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.code.callers import Replacement
-from wheelmend.auditing.code.scopes import Scope
 from wheelmend.auditing.code.signatures import Signature
-from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.formats.syntax import last_name

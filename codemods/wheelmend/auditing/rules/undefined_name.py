@@ -5,10 +5,9 @@ import builtins
 import sys
 from collections.abc import Iterator
 
+from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.code.lazy import writes_its_globals
 from wheelmend.auditing.code.moves import homes_of, where_it_went
-from wheelmend.auditing.code.scopes import qualified_name
-from wheelmend.auditing.code.sites import Site
 from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rule import Rule, RuleExample

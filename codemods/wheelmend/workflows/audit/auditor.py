@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.finding import Finding
 from wheelmend.editing.overlay import Overlay
 from wheelmend.planner.result import Plan

@@ -16,7 +16,7 @@ import packaging
 from blake3 import blake3
 
 import wheelmend
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.run import find_defects
 from wheelmend.errors import InputError

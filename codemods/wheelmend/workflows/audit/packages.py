@@ -8,7 +8,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.progress import Reporter

@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import Index

@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Iterator, Mapping
 from posixpath import basename, splitext
 
-from wheelmend.auditing.code.package import Package
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.run import find_broken_uses
 from wheelmend.editing.overlay import Overlay

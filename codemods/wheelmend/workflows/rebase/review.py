@@ -5,10 +5,10 @@ import re
 from collections.abc import Iterator, Mapping
 from fnmatch import fnmatchcase
 
+from wheelmend.analysis.scopes import Definition
 from wheelmend.editing.edit import alternatives
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import PYTHON_SUFFIXES, to_text
-from wheelmend.planner.bindings import Definition
 from wheelmend.workflows.rebase.goal import places_left_out
 from wheelmend.workflows.rebase.outcomes import Outcomes
 from wheelmend.workflows.rebase.result import EditResult, ReviewItem

@@ -7,7 +7,7 @@ import logging
 
 import pytest
 
-from wheelmend.auditing.code.skimming import defined_names, used_functions, uses_in
+from wheelmend.analysis.skimming import defined_names, used_functions, uses_in
 from wheelmend.formats.syntax import last_name
 
 ODD_SOURCE = "größe = 1\nclass Ä: ...\nasync def é(): return a.ü(b(1))\n"

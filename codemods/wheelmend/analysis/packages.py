@@ -5,15 +5,15 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from posixpath import splitext
 
 from packaging.version import Version
 
-from wheelmend.auditing.code.outline import Outline
-from wheelmend.auditing.code.scopes import Scope
-from wheelmend.auditing.code.skimming import defined_names, used_functions
+from wheelmend.analysis.scopes import Scope
+from wheelmend.analysis.skimming import Outline, defined_names, used_functions
 from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
 from wheelmend.formats.paths import installed_path, top_folders
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import parse_with_ast, shared_tree
 from wheelmend.formats.text import to_text
 
 _MODULE_FILE = re.compile(r"(?P<stem>[\w/]+)(?:\.py|\.pyi|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
@@ -94,9 +94,8 @@ class Package:
             if module.matches(matching) and module.scope:
                 for cls in module.scope.definitions():
                     if cls.is_class and name in cls.bindings:
-                        yield from (
-                            one for one in cls.definitions() if one.owner and one.name == name
-                        )
+                        methods = (inner for inner in cls.definitions() if inner.owner)
+                        yield from (method for method in methods if method.name == name)
 
 
 @dataclass(eq=False)
@@ -118,6 +117,10 @@ class Module:
         return self.package.files[self.path] if self.path.endswith(".py") else b""
 
     @cached_property
+    def lines(self) -> list[bytes]:
+        return self.source.splitlines()
+
+    @cached_property
     def outline(self) -> Outline | None:
         """The parsed source. It is None if the module is compiled or does not parse."""
         if self.path and not self.path.endswith(".py"):
@@ -134,6 +137,16 @@ class Module:
     def scope(self) -> Scope | None:
         """The top-level scope, or None if there is no outline."""
         return Scope(self, self.outline.tree, parent=None) if self.outline else None
+
+    @cached_property
+    def postpones_annotations(self) -> bool:
+        """Whether it has `from __future__ import annotations`."""
+        return any(
+            alias.name == "annotations"
+            for statement in (self.scope.body if self.scope else ())
+            if isinstance(statement, ast.ImportFrom) and statement.module == "__future__"
+            for alias in statement.names
+        )
 
     @cached_property
     def defined_names(self) -> set[bytes]:
@@ -190,6 +203,19 @@ class Module:
             return ""
         base = parts[: len(parts) - levels_up]
         return ".".join([*base, statement.module] if statement.module else base)
+
+
+def top_scope(source: bytes, path: str = "module.py") -> Scope:
+    """Return the scope of one file that is read alone. Raise SyntaxError if it does not parse.
+
+    The path, as in a wheel, gives relative imports their absolute names.
+    """
+    stem = splitext(installed_path(path))[0]
+    package = Package("", Version("0"), {f"{stem}.py": source})
+    module = Module(package, stem.removesuffix("/__init__").replace("/", "."), f"{stem}.py")
+    module.outline = Outline(shared_tree(source))
+    assert module.scope
+    return module.scope
 
 
 def parents_of(name: str) -> Iterator[str]:

@@ -1,5 +1,7 @@
 """What an edit newly shadows, redefines or duplicates."""
 
+import sys
+
 import pytest
 
 from tests.support.capturing import captured
@@ -52,6 +54,38 @@ def redefined(change):
         "-class A(x): pass|+class A(x, x): pass",
         "try: pass|except x: pass|+except x: raise",
         "match y:|  case 'x': pass|+  case 'x': y()",
+        pytest.param(
+            "import x|def f(p):|+  from a import x|  match p:|    case 1 if x(p): pass",
+            id="read in a case guard",
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  def g(*, a=x): pass",
+            id="read in a keyword-only default",
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  def g(a: x): pass", id="read in an annotation"
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  class A(metaclass=x): pass",
+            id="read in a class keyword",
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  class A:|    def g(self): x()",
+            id="read in an inner class",
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  return lambda x=x: x",
+            id="read in a lambda's default",
+        ),
+        pytest.param(
+            "import x|def f():|+  from a import x|  return [x for x in x]",
+            id="read by a comprehension's first loop",
+        ),
+        pytest.param("import x|def f():|+  x: int|  return x", id="made local by an annotation"),
+        pytest.param("+import x|match y:|  case [*x]: pass", id="bound by a star pattern"),
+        pytest.param("+import x|match y:|  case {**x}: pass", id="bound by a mapping pattern"),
+        pytest.param("+import x|z = [(x := a) for a in y]", id="bound inside a comprehension"),
+        pytest.param("import x|class A:|  x: x = 1|+  x: x = 2", id="a field named like its type"),
     ],
 )
 def test_a_new_clash_is_found(change):
@@ -91,33 +125,40 @@ def test_a_new_clash_is_found(change):
         "-def x(): pass|+def x(): return 2|def x(): return 1",
         "y = {|  'x': 1,|-  'x': 2,|+  'x': 3,|}",
         "y = {|  x(): 1,|+  x(): 2,|}",
+        pytest.param(
+            "from a import x|+def x(*, old=x): old()", id="kept in a keyword-only default"
+        ),
+        pytest.param("+import x|z = lambda: (x := 1)", id="bound inside a lambda"),
     ],
 )
 def test_what_authors_mean_is_no_clash(change):
     assert redefined(change) == []
 
 
-def result_of(source, *edits, spec_format=2, head=""):
-    settings = f'format = {spec_format}\npackage = "acme"\n'
+@pytest.mark.skipif(sys.version_info < (3, 11), reason="`except*` is new in Python 3.11")
+def test_except_star_is_read_as_except_is():
+    assert redefined("-import x|+try: from a import x|+except* ImportError: from b import x") == []
+    assert redefined("try: pass|except* x: pass|+except* x: y()") == ["x"]
+
+
+def result_of(source, *edits, head=""):
+    settings = 'format = 2\npackage = "acme"\n'
     specs = as_files({"vendor.toml": settings, "fix.toml": patch_toml(*edits, head=head)})
     return plan(Vendor("acme", specs), "1.0", as_files(source)).patches[0]
 
 
-def test_a_deliberate_override_needs_allow_redefined_in_format_2():
+def test_a_deliberate_override_needs_allow_redefined():
     source = "def f(): pass\ndef g(): return 1\n"
     override = edit("replace", match="def g():", code="def f():")
     (problem,) = result_of(source, override).problems
     assert (problem.kind, problem.edit) == ("redefined_name", 1)
     assert 'allow_redefined = ["f"]' in problem.hint
     assert result_of(source, override, head='allow_redefined = ["f"]').outcome == "applied"
-    older = result_of(source, override, spec_format=1)
-    assert older.outcome == "applied"
-    assert "redefines `f`" in older.warnings[0]
 
 
-def test_new_code_that_loses_fails_in_format_1_too():
+def test_new_code_that_a_later_definition_replaces_fails():
     dead = edit("replace", match="def g():", code="def f():")
-    assert result_of("def g(): return 1\ndef f(): pass\n", dead, spec_format=1).outcome == "failed"
+    assert result_of("def g(): return 1\ndef f(): pass\n", dead).outcome == "failed"
 
 
 def test_a_file_that_did_not_compile_before_is_not_blamed_on_the_edit():

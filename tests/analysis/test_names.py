@@ -1,14 +1,10 @@
-"""The quick check of an edited file skips unchanged functions, and misses nothing."""
+"""An edit must not leave a name undefined, also in code that it did not touch."""
 
-import fileinput
-import inspect
-import random
-import sched
-import shlex
+import ast
 
 import pytest
 
-from wheelmend.planner import soundness
+from wheelmend.analysis.names import attribute_uses, attributes_defined
 from wheelmend.planner.soundness import problems_in
 
 READER = """\
@@ -59,11 +55,8 @@ def problems(old, new):
         (f"{FOR_TYPING}helper = 1\n{READER}", f"{FOR_TYPING}helper: int\n{READER}", ["helper"]),
     ],
 )
-def test_the_result_is_that_of_reading_the_whole_file(old, new, undefined, monkeypatch):
-    quick = problems(old, new)
-    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
-    assert list(map(str, quick)) == list(map(str, problems(old, new)))
-    assert [problem.name for problem in quick] == undefined
+def test_a_name_that_loses_its_binding_is_undefined(old, new, undefined):
+    assert [problem.name for problem in problems(old, new)] == undefined
 
 
 DOCUMENTED = 'def f():\n    """Text."""\n    x = 1\n    return x\n'
@@ -81,31 +74,8 @@ ACCENTED = "def f():\n    x = 1\n    y = 'é'\n    return y\n"
         (ACCENTED, f"# coding: ascii\n{ACCENTED}", "syntax_error"),
     ],
 )
-def test_the_text_of_a_function_alone_does_not_make_it_unchanged(old, new, kind, monkeypatch):
-    quick = problems(old, new)
-    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
-    assert list(map(str, quick)) == list(map(str, problems(old, new)))
-    assert [problem.kind for problem in quick] == [kind]
-
-
-def test_random_changes_to_real_modules_give_the_same_problems_either_way(monkeypatch):
-    chance = random.Random(1)
-    pairs = []
-    for module in (shlex, sched, fileinput):
-        lines = inspect.getsource(module).splitlines(keepends=True)
-        for _ in range(40):
-            changed, row = list(lines), chance.randrange(len(lines))
-            changed[row : row + chance.randrange(2)] = chance.sample(lines, chance.randrange(2))
-            pairs.append(("".join(lines), "".join(changed)))
-    quick = [list(map(str, problems(*pair))) for pair in pairs]
-    monkeypatch.setattr(soundness, "excerpts_of", lambda *_: None)
-    assert quick == [list(map(str, problems(*pair))) for pair in pairs]
-    assert 20 < sum(map(bool, quick)) < 100
-
-
-def test_an_unchanged_function_is_not_read(monkeypatch):
-    monkeypatch.delattr(soundness, "_compile")
-    assert problems(TOP + READER, f"{TOP}x = 1\n{READER}") == []
+def test_the_text_of_a_function_alone_does_not_make_it_unchanged(old, new, kind):
+    assert [problem.kind for problem in problems(old, new)] == [kind]
 
 
 TYPING = "from typing import TYPE_CHECKING\nif TYPE_CHECKING:\n    from a import helper\n"
@@ -120,6 +90,11 @@ POSTPONED = f"from __future__ import annotations\n{TYPING}"
         (TYPING, "def f(x: helper): ...", ["helper"]),
         (TYPING, "class A:\n    x: helper", ["helper"]),
         (POSTPONED, "def f(x: int = helper): ...", ["helper"]),
+        (TYPING, "helper()\nfrom a import helper", ["helper"]),
+        (TYPING, "if TYPE_CHECKING:\n    Alias = int\nx = Alias", ["Alias"]),
+        (TYPING, "def f():\n    if TYPE_CHECKING:\n        import b\n    return b", ["b"]),
+        (TYPING, "Base = helper if TYPE_CHECKING else object", []),
+        (TYPING, "def f():\n    if TYPE_CHECKING:\n        helper()", []),
         (TYPING, "def f(x: 'helper'): ...", []),
         (TYPING, "def f():\n    x: helper = 1", []),
         (TYPING, "def f():\n    from a import helper\n    helper()", []),
@@ -162,3 +137,25 @@ LARGEST = "def largest(x):\n    y = list(x)\n    y.sort()\n    return max(y)\n"
 def test_a_new_name_must_not_hide_a_builtin_that_old_code_uses(new, shadowed):
     found = problems(LARGEST, new)
     assert [(one.kind, one.name) for one in found] == [("redefined_name", n) for n in shadowed]
+
+
+RUNNER = ast.parse("""\
+LIMIT = 1
+class Runner:
+    size: int
+    def load(self, path):
+        self.model, local = self.read(path), "self.text"
+        other.cache = path.parent.name
+""")
+
+
+def test_attributes_are_defined_outside_functions_and_on_self():
+    assert attributes_defined(RUNNER) == {"LIMIT", "Runner", "size", "load", "model"}
+
+
+def test_attributes_are_used_where_they_are_read():
+    assert set(attribute_uses(RUNNER)) == {
+        ("self", "read", 5),
+        ("path", "parent", 6),
+        ("", "name", 6),
+    }

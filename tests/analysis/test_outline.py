@@ -7,7 +7,7 @@ import typing
 
 import pytest
 
-from wheelmend.auditing.code.outline import Outline
+from wheelmend.analysis.skimming import Outline
 
 ODD = b'''
 def one(): ...
