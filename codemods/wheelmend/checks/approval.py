@@ -36,20 +36,15 @@ def approve(
     require_proof(vendor, [check for check in checks if policy.required or check not in not_run])
     for check in not_run:
         reporter.warn(f"{check.patch_id}: its check was {check.summary}. {check.hint}")
-    final = decide(vendor, plan, checks, reporter)
+    final = decide(vendor, plan, checks)
     require_no_failure(final, vendor, upstream.version)
     return final, checks
 
 
-def decide(vendor: Vendor, plan: Plan, checks: Sequence[CheckResult], reporter: Reporter) -> Plan:
-    """Return the plan with the checks' results in it, and report the warnings that this adds."""
+def decide(vendor: Vendor, plan: Plan, checks: Sequence[CheckResult]) -> Plan:
+    """Return the plan in which each patch that waited for its check is proven, or has failed."""
     by_patch = {check.patch_id: check for check in checks}
-    patches = []
-    for planned in plan.patches:
-        final = _decided(planned, by_patch.get(planned.id), vendor)
-        for warning in final.warnings[len(planned.warnings) :]:
-            reporter.warn(f"{final.id}: {warning}")
-        patches.append(final)
+    patches = (_decided(patch, by_patch.get(patch.id), vendor) for patch in plan.patches)
     return replace(plan, patches=tuple(patches))
 
 

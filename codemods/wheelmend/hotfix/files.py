@@ -1,48 +1,68 @@
-"""Decides whether copying files can carry out a plan, and lists the files to copy."""
+"""What copying can do: plans a hotfix, refuses what takes an installer, and lists the files."""
 
 import hashlib
 import posixpath
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 from wheelmend.errors import InputError
 from wheelmend.formats.entry_points import SCRIPT_GROUPS, EntryPoint, parse_entry_points
+from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
+from wheelmend.planner.series import Series
+from wheelmend.planner.steps import PatchStep
 from wheelmend.sources.containers.engine import Payload
 from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import Installation
+from wheelmend.sources.installed.locate import LocatedInstall
 from wheelmend.sources.installed.scheme import Scheme
+from wheelmend.spec.vendor import Vendor
+from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.record import Row, format_hash, parse_record_file, render_record_file
 
 _UNCHECKED_HASH = b"\x01\0\0\0"  # PEP 552's flags for bytecode that ignores its source
 
 
-def needless_patches(plan: Plan, installation: Installation) -> list[str]:
-    """Return the ids of the patches that only remove requirements or commands.
+def plan_copies(
+    vendor: Vendor, release: Release[Wheel], known_applied: Collection[str]
+) -> tuple[Plan, tuple[str, ...]]:
+    """Return the plan for a hotfix, and the ids of the patches that it leaves out.
 
-    Running code cannot notice such a change, so a hotfix can leave these patches out.
+    Those only remove requirements or commands, which running code cannot notice.
     """
-    needless = []
-    for patch in plan.having(Outcome.APPLIED):
-        if all(_only_removes_metadata(path, plan, installation) for path in patch.paths):
-            needless.append(patch.id)
-    return needless
+    series = Series.start(vendor, release)
+    left_out = []
+    for patch in vendor.patches:
+        after, step = series.apply(patch, known_applied=patch.id in known_applied)
+        paths = step.result.paths
+        if paths and all(_only_removes(step, path, release.files.dist_info) for path in paths):
+            left_out.append(patch.id)
+        else:
+            series = after
+    return series.finish(), tuple(left_out)
 
 
-def _only_removes_metadata(path: str, plan: Plan, installation: Installation) -> bool:
-    """Return whether the change to a file only removes lines of METADATA, or commands."""
-    if not path.startswith(f"{installation.dist_info}/"):
-        return False
-    member = installation.members.get(path)
-    old = member.read() if member else b""
-    new = plan.changes.get(path) or b""
-    if path == f"{installation.dist_info}/METADATA":
+def _only_removes(step: PatchStep, path: str, dist_info: str) -> bool:
+    """Return whether a step's change to a file only removes lines of METADATA, or commands."""
+    old, new = step.before.get(path, b""), step.after.get(path, b"")
+    if path == f"{dist_info}/METADATA":
         return set(new.splitlines()) <= set(old.splitlines())
-    if path == f"{installation.dist_info}/entry_points.txt":
+    if path == f"{dist_info}/entry_points.txt":
         before, after = _entry_points(old), _entry_points(new)
-        added, removed = after - before, before - after
-        return not added and all(entry.group in SCRIPT_GROUPS for entry in removed)
+        return after <= before and all(entry.group in SCRIPT_GROUPS for entry in before - after)
     return False
+
+
+def require_unshadowed(found: LocatedInstall) -> None:
+    """Raise if an import would find another copy of the package first."""
+    if shadows := found.shadows():
+        raise InputError(
+            f"a hotfix would have no effect: another copy of {found.package} is imported first",
+            where=found.fs.label,
+            details="\n".join(shadows),
+            hint="Take that copy off PYTHONPATH. If the service does not use it, "
+            f"give `--site-dir {found.installation.marker.site}`.",
+        )
 
 
 def require_copyable(plan: Plan, fs: FileSystem, installation: Installation, vendor: str) -> None:

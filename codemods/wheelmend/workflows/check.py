@@ -15,7 +15,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.workflows.release import open_release, plan_fixes
 
 
 @dataclass(frozen=True)
@@ -63,15 +63,12 @@ def check(
         SpecError: A spec is invalid.
         InputError: The source or the interpreter cannot be used.
     """
-
-    def build_and_check(job: PatchJob) -> Trial:
-        upstream, plan = job.wheel, job.plan()
-        policy = CheckPolicy(python=python, offline=source.offline, pytest=pytest_options)
-        checks = run_checks(vendor, plan, upstream, policy, reporter)
-        plan = decide(vendor, plan, checks, reporter)
+    find_interpreter(python or sys.executable)  # Report a wrong name before any download.
+    policy = CheckPolicy(python=python, offline=source.offline, pytest=pytest_options)
+    with open_release(vendor, source, reporter) as release:
+        _, plan = plan_fixes(vendor, release, reporter)
+        checks = run_checks(vendor, plan, release.files, policy, reporter)
+        plan = decide(vendor, plan, checks)
         if not unproven(checks):
-            require_fixes(plan, vendor, upstream.version)
-        return Trial(vendor.package, upstream.version, plan, checks)
-
-    find_interpreter(python or sys.executable)  # report a wrong name before any download
-    return with_upstream(vendor, source, reporter, build_and_check)
+            require_fixes(plan, vendor, release.version)
+    return Trial(vendor.package, release.version, plan, checks)

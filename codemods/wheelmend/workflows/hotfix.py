@@ -9,22 +9,28 @@ from wheelmend.checks.approval import approve
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.errors import InputError, NothingToFixError
-from wheelmend.formats.protected import is_reserved
-from wheelmend.hotfix.backup import Backup, backup_path, read_backup
-from wheelmend.hotfix.earlier import edit_hashes, require_same_patches
-from wheelmend.hotfix.files import needless_patches, payloads_for, require_copyable
+from wheelmend.hotfix.backup import backup_path, read_backup
+from wheelmend.hotfix.earlier import (
+    applied_earlier,
+    edit_hashes,
+    require_same_patches,
+    without_own_files,
+)
+from wheelmend.hotfix.files import (
+    payloads_for,
+    plan_copies,
+    require_copyable,
+    require_unshadowed,
+)
 from wheelmend.hotfix.lock import require_unlocked
-from wheelmend.hotfix.replay import applied_earlier
 from wheelmend.hotfix.writer import HotfixWriter, warn_of_leftovers
-from wheelmend.planner.planning import trace
+from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes, require_no_failure
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, existing_container
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.installed.installation import Installation
-from wheelmend.sources.installed.locate import LocatedInstall
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
@@ -109,7 +115,7 @@ def hotfix(
     with (
         scratch_folder() as scratch,
         Index(reporter=reporter) as index,
-        open_backports(vendor, index) as releases,
+        open_backports(vendor, index) as backports,
     ):
         writer = HotfixWriter(target, scratch, reporter)
         backup = read_backup(writer.files(), vendor.package)
@@ -120,34 +126,29 @@ def hotfix(
         found = find_in_container(
             target, vendor.package, scratch, site_dir=site_dir, reporter=reporter
         )
-        _require_unshadowed(found)
-        installation = _without_own_files(found.installation, backup)
+        require_unshadowed(found)
+        installation = without_own_files(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
-            known = applied_earlier(vendor, wheel, found.installation, backup, releases)
-            plan = trace(vendor, wheel.version, wheel, releases=releases, known_applied=known).plan
+            release = Release(wheel.version, wheel, backports)
+            known = applied_earlier(vendor, release, found.installation, backup)
+            plan, left_out = plan_copies(vendor, release, known)
             if backup.is_in_place(found.fs):
-                require_same_patches(backup, plan, vendor, wheel.version, where=target.label)
-            left_out = needless_patches(plan, installation)
-            if left_out:
-                vendor = vendor.without(left_out)
-                plan = trace(
-                    vendor, wheel.version, wheel, releases=releases, known_applied=known
-                ).plan
-            require_no_failure(plan, vendor, wheel.version)
+                require_same_patches(backup, plan, vendor, release.version, where=target.label)
+            require_no_failure(plan, vendor, release.version)
             require_copyable(plan, found.fs, installation, vendor.name)
             for warning in plan.warnings:
                 reporter.warn(warning)
             policy = CheckPolicy(run=test, python=python)
             plan, checks = approve(vendor, plan, wheel, None, policy, reporter)
-            result = Hotfix(vendor.package, wheel.version, plan, tuple(left_out), checks)
-            if not _has_work(result, vendor, target):
-                require_unlocked(vendor.package, writer.files())  # That run may yet roll back.
-                return result
 
+        result = Hotfix(vendor.package, release.version, plan, left_out, checks)
+        if not _has_work(result, vendor, target):
+            require_unlocked(vendor.package, writer.files())  # That run may yet roll back.
+            return result
         payloads = payloads_for(plan, found.fs, installation)
-        patch_ids = [patch.id for patch in plan.having(Outcome.APPLIED)]
-        hashes = edit_hashes(vendor, patch_ids, result.version)
+        applied = [patch.id for patch in plan.having(Outcome.APPLIED)]
+        hashes = edit_hashes(vendor, applied, release.version)
         with writer.locked(backup):
             writer.apply(payloads, hashes, backup, planned_on=found.fs)
     files = tuple(payload.path for payload in payloads)
@@ -195,34 +196,6 @@ def _skipping(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:
                 hint=f"Add --skip {patch.id}, or apply both.",
             )
     return rest
-
-
-def _require_unshadowed(found: LocatedInstall) -> None:
-    """Raise if an import would find another copy of the package first."""
-    if shadows := found.shadows():
-        raise InputError(
-            f"a hotfix would have no effect: another copy of {found.package} is imported first",
-            where=found.fs.label,
-            details="\n".join(shadows),
-            hint="Take that copy off PYTHONPATH. If the service does not use it, "
-            f"give `--site-dir {found.installation.marker.site}`.",
-        )
-
-
-def _without_own_files(installation: Installation, backup: Backup) -> Installation:
-    """Return the installation without the files that wheelmend itself left in it.
-
-    These are a mended wheel's records, and the files that an undone hotfix had added.
-    """
-    leftovers = set()
-    if backup.state == "undone":
-        leftovers = {entry.path for entry in backup.added}
-    own_files = set()
-    for path, member in installation.members.items():
-        is_leftover = member.file is not None and member.file.location in leftovers
-        if is_leftover or is_reserved(path, installation.dist_info):
-            own_files.add(path)
-    return installation.without(own_files)
 
 
 def _has_work(result: Hotfix, vendor: Vendor, target: Container) -> bool:
