@@ -19,7 +19,7 @@ from wheelmend.cli.options import source_options
 from wheelmend.cli.subcommand import Subcommand
 from wheelmend.editing.code_edit import CodeEdit
 from wheelmend.editing.edit import Edit, Example
-from wheelmend.ops.registry import FAMILIES, operation_named
+from wheelmend.ops.registry import FAMILIES
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.toml import describe
 
@@ -168,8 +168,8 @@ def _operations() -> Iterator[str]:
     yield "| For | Operations |\n|---|---|"
     more_shared = {}
     for family, operations in FAMILIES.items():
-        yield f"| {family} | {_links(operations)} |"
-        for operation in map(operation_named, operations):
+        yield f"| {family} | {_links(map(_name, operations))} |"
+        for operation in operations:
             for field in msgspec.structs.fields(operation):
                 if field.name in MORE_SHARED_KEYS:
                     more_shared[field.name] = field
@@ -181,7 +181,7 @@ def _operations() -> Iterator[str]:
     described = {_key_row(field): "Shared keys" for field in shared}
     for family, operations in FAMILIES.items():
         yield f"## {family}\n"
-        for operation in map(operation_named, operations):
+        for operation in operations:
             yield from _operation(operation, described)
 
 

@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.specs import edit, mended, outcome
+from tests.support.evidence import UNPROVEN, verdict
+from tests.support.specs import edit, mended
 
 SOURCE = "first()\n\n# About second.\nsecond()  # slow\nthird()\n"
 
@@ -38,13 +39,13 @@ def test_comments_go_with_their_code(keys, line):
 @pytest.mark.parametrize(
     ("source", "between", "expected"),
     [
-        ("first()\nthird()\n", ["first()", "third()"], "already_applied"),
-        ("first()\nother()\nthird()\n", ["first()", "third()"], "failed"),
+        ("first()\nthird()\n", ["first()", "third()"], UNPROVEN),
+        ("first()\nother()\nthird()\n", ["first()", "third()"], UNPROVEN),
         ("other()\nsecond()\n", ["first()", "third()"], "applied"),
-        ("first()\n", ["first()", ""], "already_applied"),
-        ("third()\n", ["", "third()"], "already_applied"),
-        ("other()\nthird()\n", ["", "third()"], "failed"),
+        ("first()\n", ["first()", ""], UNPROVEN),
+        ("third()\n", ["", "third()"], UNPROVEN),
+        ("other()\nthird()\n", ["", "third()"], UNPROVEN),
     ],
 )
-def test_between_proves_a_deletion_and_does_not_choose_it(source, between, expected):
-    assert outcome(source, edit("delete", match="second()", between=between)) == expected
+def test_between_neither_proves_a_deletion_nor_chooses_it(source, between, expected):
+    assert verdict(source, edit("delete", match="second()", between=between)) == expected

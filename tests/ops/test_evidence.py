@@ -3,7 +3,7 @@
 import pytest
 
 from tests.ops.test_examples import EXAMPLES
-from tests.support.evidence import FAILED, LIKELY, PROVEN, UNPROVEN, planned, verdict
+from tests.support.evidence import FAILED, PROVEN, UNPROVEN, planned, verdict
 from tests.support.specs import edit, text
 from wheelmend.editing.metadata import example_entry_points, example_metadata
 from wheelmend.errors import ErrorKind
@@ -19,7 +19,7 @@ def test_only_an_edit_that_adds_or_ensures_is_proved_by_its_fixed_files(name, ex
     if name.startswith(ONLY_ADD) or "missing_ok" in keys or 'name = "torch"' in keys:
         assert found == PROVEN
     else:
-        assert found == (LIKELY if example.provable else UNPROVEN)
+        assert found == UNPROVEN
 
 
 def arguments(op, call, **keys):
@@ -57,25 +57,25 @@ NO_SCRIPT = edit("remove_entry_point", group="console_scripts", name="bench")
     ("change", "files", "expected"),
     [
         # The new code is there for another reason, and the defect has another spelling.
-        (CAST, "def scale(x: float):\n    return numpy.float(x)\n", LIKELY),
-        (WIDEN, "if cpu:\n    kind = single\nelse:\n    kind = float16\n", LIKELY),
-        (WRAP, "a = ready() or forced()\nb = is_ready()\n", LIKELY),
-        (PAD, "pad(x, 2, 1)\n", LIKELY),
-        (TEXT, "A = 0x5\nDATA = 6\n", LIKELY),
-        (REDIRECT, "from old import c as a\ndef f():\n    from new import a, b\n", LIKELY),
-        (GUARD, f"import gpu.kernels as k\n{GUARD_CODE}", LIKELY),
-        (SWAP, example_metadata("Requires-Dist: cv2", "Requires-Dist: cv-headless"), LIKELY),
+        (CAST, "def scale(x: float):\n    return numpy.float(x)\n", UNPROVEN),
+        (WIDEN, "if cpu:\n    kind = single\nelse:\n    kind = float16\n", UNPROVEN),
+        (WRAP, "a = ready() or forced()\nb = is_ready()\n", UNPROVEN),
+        (PAD, "pad(x, 2, 1)\n", UNPROVEN),
+        (TEXT, "A = 0x5\nDATA = 6\n", UNPROVEN),
+        (REDIRECT, "from old import c as a\ndef f():\n    from new import a, b\n", UNPROVEN),
+        (GUARD, f"import gpu.kernels as k\n{GUARD_CODE}", UNPROVEN),
+        (SWAP, example_metadata("Requires-Dist: cv2", "Requires-Dist: cv-headless"), UNPROVEN),
         # Upstream renamed it.
         (CAST, "numpy.double(x)\n", FAILED),
         (DROP, "probe()\nverify()\nstart()\n", UNPROVEN),
-        (DROP, "check(device)\nprobe()\nstart()\n", LIKELY),
+        (DROP, "check(device)\nprobe()\nstart()\n", UNPROVEN),
         (WARM, "prepare()\nwarm()\nlog()\n", UNPROVEN),
         (MOVE, "load()\nconsume()\n", FAILED),
-        (NO_DTYPE, "load(path, torch_dtype=half)\n", LIKELY),
-        (NO_DTYPE, "load(path, half)\n", LIKELY),
+        (NO_DTYPE, "load(path, torch_dtype=half)\n", UNPROVEN),
+        (NO_DTYPE, "load(path, half)\n", UNPROVEN),
         (NO_DTYPE, "load(path, dtypes=half)\n", UNPROVEN),
-        (NO_JIT, "@maybe_compile\ndef f(): ...\n", LIKELY),
-        (NO_IMPORT, "from hub import fetch, legacy_download\n", LIKELY),
+        (NO_JIT, "@maybe_compile\ndef f(): ...\n", UNPROVEN),
+        (NO_IMPORT, "from hub import fetch, legacy_download\n", UNPROVEN),
         (NO_FILE, {"acme/worse.py": ""}, UNPROVEN),
         (NO_BLACK, example_metadata("Requires-Dist: black-nightly"), UNPROVEN),
         (NO_SCRIPT, example_entry_points("[console_scripts]\nbench2 = b:main\n"), UNPROVEN),
@@ -87,7 +87,7 @@ NO_SCRIPT = edit("remove_entry_point", group="console_scripts", name="bench")
         (MOVE, "load()\nother()\nuse()\n", "applied"),
         (ORDER, "ORDER = ['auth', 'cache', 'csrf']\n", FAILED),
         (ORDER, "ORDER = ['csrf', 'auth']\n", FAILED),
-        (KEYWORD, "f(a=1, c=3, b=2)\n", LIKELY),
+        (KEYWORD, "f(a=1, c=3, b=2)\n", UNPROVEN),
         (NEW_FILE, {"acme/other.py": "A = 1\n"}, "applied"),
         # Upstream has half of it.
         (WRAP, "a = ready() or forced()\nb = ready()\n", FAILED),
@@ -110,7 +110,7 @@ def test_near_misses(change, files, expected):
 def test_a_transformers_result_elsewhere_is_no_proof():
     payloads = {"noop.py": "import libcst\nclass Noop(libcst.CSTTransformer): ...\n"}
     change = edit("transform", transformer="noop.py:Noop", result="$_.npu")
-    assert verdict("a.gpu\nb.npu\n", change, payloads=payloads) == LIKELY
+    assert verdict("a.gpu\nb.npu\n", change, payloads=payloads) == UNPROVEN
     assert verdict("a.gpu\n", change, payloads=payloads) == FAILED
 
 
@@ -134,3 +134,15 @@ def test_the_message_shows_the_replacement_that_stands_there_already():
     assert "its replacement stands there already" in problem.what
     assert problem.line == 2
     assert "kind = single" in problem.details
+
+
+@pytest.mark.parametrize(("name", "example"), EXAMPLES)
+def test_format_1_is_judged_as_format_2_is(name, example):
+    def judged(spec_format):
+        settings = {"vendor.toml": f'format = {spec_format}\npackage = "acme"\n'}
+        options = {"payloads": {**example.payloads, **settings}, "releases": example.releases}
+        change = f'op = "{name}"\n{text(example.edit)}'
+        (result,) = planned(example.after, [change], **options).patches
+        return result.outcome, list(map(str, result.problems)), result.warnings
+
+    assert judged(1) == judged(2)

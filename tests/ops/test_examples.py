@@ -3,12 +3,12 @@
 import pytest
 
 from tests.support.specs import as_files, run, text, undefined_in
-from wheelmend.ops.registry import OPERATIONS, operation_named
+from wheelmend.ops.registry import OPERATIONS
 
 EXAMPLES = [
     pytest.param(name, example, id=f"{name}: {example.title}")
     for name in OPERATIONS
-    for example in operation_named(name).examples
+    for example in OPERATIONS[name].examples
 ]
 
 
@@ -28,7 +28,7 @@ def test_gives_the_documented_result(name, example):
 @pytest.mark.parametrize(("name", "example"), EXAMPLES)
 def test_a_second_run_changes_nothing(name, example):
     result, after = run_example(name, example, example.after)
-    assert result.outcome == ("already_applied" if example.provable else "failed")
+    assert result.outcome != "applied"  # test_evidence.py says which of the others it is
     assert after == as_files(example.after)
 
 
@@ -55,8 +55,8 @@ def test_unrelated_code_is_never_taken_for_the_result(name, example):
 
 @pytest.mark.parametrize("name", OPERATIONS)
 def test_every_operation_is_documented(name):
-    operation = operation_named(name)
-    assert operation.__struct_config__.tag == name
+    operation = OPERATIONS[name]
+    assert operation.__module__ == f"wheelmend.ops.{name}"
     assert "examples" in vars(operation)
     assert operation.examples
     assert operation.__doc__

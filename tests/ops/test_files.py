@@ -5,12 +5,12 @@ from hashlib import sha256
 
 import pytest
 
+from tests.support.evidence import UNPROVEN, verdict
 from tests.support.specs import (
     FILE,
     as_files,
     edit,
     mended,
-    outcome,
     patch_toml,
     refusal,
     run,
@@ -72,7 +72,7 @@ def test_record_belongs_to_the_writer():
 )
 def test_replace_text(source, keys, expected):
     assert mended(source, edit("replace_text", count=1, **keys)) == expected
-    assert outcome(expected, edit("replace_text", count=1, **keys)) == "already_applied"
+    assert verdict(expected, edit("replace_text", count=1, **keys)) == UNPROVEN
 
 
 def test_replace_text_holds_to_its_count_and_shows_what_is_there():
@@ -93,7 +93,6 @@ HUNK = "--- a/f.txt\n+++ b/f.txt\n@@ -2,2 +2,3 @@{}\n a\n+new\n b\n"
     [
         ("0\na\nb\n", "", "0\na\nnew\nb\n"),
         ("0\n0\n0\na\nb\n", "", "0\n0\n0\na\nnew\nb\n"),
-        ("0\na\nb\na\nb\n", "", "0\na\nnew\nb\na\nb\n"),
         (
             "def g():\n0\na\nb\ndef f():\na\nb\n",
             " def f():",
@@ -104,6 +103,13 @@ HUNK = "--- a/f.txt\n+++ b/f.txt\n@@ -2,2 +2,3 @@{}\n a\n+new\n b\n"
 def test_a_hunk_may_move_where_its_place_is_certain(source, heading, expected):
     assert apply_diff({"f.txt": source}, HUNK.format(heading))[1] == as_files({"f.txt": expected})
     assert apply_diff({"f.txt": expected}, HUNK.format(heading))[0].outcome == "already_applied"
+
+
+def test_a_line_number_chooses_among_twins_but_is_no_proof():
+    _, after = apply_diff({"f.txt": "0\na\nb\na\nb\n"}, HUNK.format(""))
+    assert after == {"f.txt": b"0\na\nnew\nb\na\nb\n"}
+    (problem,) = apply_diff(after, HUNK.format(""))[0].problems
+    assert problem.kind == "unproven"
 
 
 @pytest.mark.parametrize(
@@ -179,7 +185,7 @@ def test_takes_what_git_writes(tmp_path, saved):
     diff = saved(git(tmp_path, "diff", "-M", *trees))
     assert b"rename from old.txt" in diff
     assert apply_diff(OLD, diff)[1] == as_files(NEW)
-    assert apply_diff(NEW, diff)[0].outcome == "already_applied"
+    assert {problem.kind for problem in apply_diff(NEW, diff)[0].problems} == {"unproven"}
 
 
 def test_takes_a_plain_diff_under_a_prefix_and_passes_over_exclusions():

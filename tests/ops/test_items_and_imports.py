@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.evidence import FAILED, UNPROVEN, verdict
 from tests.support.specs import edit, mended, outcome, refusal
 
 CALL = {"part": "arguments", "match": "f($$$)"}
@@ -115,15 +116,15 @@ def test_remove_item(source, keys, expected):
 @pytest.mark.parametrize(
     ("source", "item", "expected"),
     [
-        ("f(size)", "dtype", "already_applied"),
-        ("f(size, dtype)", "dtype=$_", "failed"),
-        ("f(size, dtype=half)", "dtype=full", "failed"),
-        ("f(size, dtype=half)", "dtpye", "failed"),
-        ("g(size)", "dtype", "failed"),
+        ("f(size)", "dtype", UNPROVEN),
+        ("f(size, dtype)", "dtype=$_", UNPROVEN),
+        ("f(size, dtype=half)", "dtype=full", UNPROVEN),
+        ("f(size, dtype=half)", "dtpye", UNPROVEN),
+        ("g(size)", "dtype", FAILED),
     ],
 )
-def test_remove_item_tells_removed_from_changed(source, item, expected):
-    assert outcome(source, edit("remove_item", item=item, **CALL)) == expected
+def test_a_missing_item_does_not_prove_that_it_was_removed(source, item, expected):
+    assert verdict(source, edit("remove_item", item=item, **CALL)) == expected
 
 
 @pytest.mark.parametrize(

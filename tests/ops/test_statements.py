@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.evidence import FAILED, PROVEN, UNPROVEN, verdict
 from tests.support.specs import edit, mended, outcome, refusal, run
 
 
@@ -81,13 +82,17 @@ def test_insert_uses_the_anchors_captures():
         [edit("insert", after="a()", code="one()"), edit("insert", after="a()", code="two()")],
         [edit("insert", at="start", code="one()"), edit("insert", at="start", code="two()")],
         [edit("insert", at="start", code="one()"), edit("add_import", code="import os")],
-        [edit("insert", before="a()", code="one()"), edit("replace", match="a()", code="b()")],
         [edit("insert", after="a()", code="a()")],
         [edit("insert", before="a($$$)", code="if x:\n    a(1)")],
     ],
 )
 def test_insert_knows_its_work_among_that_of_other_edits(edits):
     assert outcome(mended("a()\n", *edits), *edits) == "already_applied"
+
+
+def test_insert_does_not_repeat_its_code_once_a_later_edit_has_replaced_its_anchor():
+    edits = [edit("insert", before="a()", code="one()"), edit("replace", match="a()", code="b()")]
+    assert verdict(mended("a()\n", *edits), *edits) == UNPROVEN
 
 
 @pytest.mark.parametrize(
@@ -198,18 +203,18 @@ def test_a_swap_applies_and_warns_that_it_cannot_know_its_result():
 @pytest.mark.parametrize(
     ("source", "match", "code", "expected"),
     [
-        ("x = f(y, k=1)", "f($$$A)", "f($$$A, k=1)", "already_applied"),
-        ("x = g(f(y))", "f($X)", "g($MATCH)", "already_applied"),
-        ("x = new(y)", "old($X)", "new($X)", "already_applied"),
-        ("x = other(y)", "old($X)", "new($X)", "failed"),
-        ("x = renamed\ny = False", "enabled", "False", "failed"),
-        ("x = f(y, k=2)", "f($$$A, k=1)", "f($$$A)", "failed"),
-        ("x = renamed or b", "a or b", "b", "failed"),
-        ("@other\ndef f(): pass", "@jit\ndef f(): $$$B", "def f(): $$$B", "failed"),
+        ("x = f(y, k=1)", "f($$$A)", "f($$$A, k=1)", UNPROVEN),
+        ("x = g(f(y))", "f($X)", "g($MATCH)", UNPROVEN),
+        ("x = new(y)", "old($X)", "new($X)", UNPROVEN),
+        ("x = other(y)", "old($X)", "new($X)", FAILED),
+        ("x = renamed\ny = False", "enabled", "False", UNPROVEN),
+        ("x = f(y, k=2)", "f($$$A, k=1)", "f($$$A)", UNPROVEN),
+        ("x = renamed or b", "a or b", "b", UNPROVEN),
+        ("@other\ndef f(): pass", "@jit\ndef f(): $$$B", "def f(): $$$B", FAILED),
     ],
 )
-def test_replace_tells_its_result_from_a_lost_anchor(source, match, code, expected):
-    assert outcome(source, edit("replace", match=match, code=code)) == expected
+def test_replace_is_unproven_beside_its_result_and_fails_without_it(source, match, code, expected):
+    assert verdict(source, edit("replace", match=match, code=code)) == expected
 
 
 @pytest.mark.parametrize(
@@ -260,16 +265,16 @@ def test_delete(source, match, expected):
 @pytest.mark.parametrize(
     ("source", "keys", "expected"),
     [
-        ("a()\nc()\n", {}, "failed"),
-        ("a()\nc()\n", {"missing_ok": True}, "already_applied"),
-        ("a()\nc()\n", {"follows": "a()", "precedes": "c()"}, "already_applied"),
-        ("a()\nb(1)\nc()\n", {"follows": "a()", "precedes": "c()"}, "failed"),
-        ("a()\n", {"follows": "a()"}, "already_applied"),
-        ("a()\nb(1)\n", {"follows": "a()"}, "failed"),
+        ("a()\nc()\n", {}, UNPROVEN),
+        ("a()\nc()\n", {"missing_ok": True}, PROVEN),
+        ("a()\nc()\n", {"follows": "a()", "precedes": "c()"}, UNPROVEN),
+        ("a()\nb(1)\nc()\n", {"follows": "a()", "precedes": "c()"}, UNPROVEN),
+        ("a()\n", {"follows": "a()"}, UNPROVEN),
+        ("a()\nb(1)\n", {"follows": "a()"}, UNPROVEN),
     ],
 )
 def test_a_missing_statement_alone_does_not_prove_that_it_was_deleted(source, keys, expected):
-    assert outcome(source, edit("delete", match="b()", **keys)) == expected
+    assert verdict(source, edit("delete", match="b()", **keys)) == expected
 
 
 @pytest.mark.parametrize(

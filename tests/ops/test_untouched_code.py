@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.evidence import FAILED, LIKELY, PROVEN, planned, verdict
+from tests.support.evidence import FAILED, PROVEN, UNPROVEN, planned, verdict
 from tests.support.specs import FILE, edit, mended, outcome
 from wheelmend.errors import ErrorKind
 
@@ -96,7 +96,7 @@ def test_inserted_code_is_still_known_when_its_anchor_has_changed():
 
 def test_a_patch_that_replaces_its_own_anchor_is_unproven_on_its_fixed_files():
     edits = [insert("x", before="b()"), edit("replace", match="b()", follows="a()", code="y()")]
-    assert verdict(mended(lines("a b"), *edits), *edits) == LIKELY
+    assert verdict(mended(lines("a b"), *edits), *edits) == UNPROVEN
 
 
 def test_inserted_code_is_still_known_after_a_text_edit():
@@ -118,13 +118,12 @@ def test_an_added_import_does_not_hide_code_at_the_start():
     assert verdict(mended("a()\n", *edits), *edits) == PROVEN
 
 
-@pytest.mark.parametrize("spec_format", [1, 2])
 @pytest.mark.parametrize("in_one_patch", [True, False])
-def test_a_name_that_an_earlier_edit_inserted_is_not_a_result(spec_format, in_one_patch):
+def test_a_name_that_an_earlier_edit_inserted_is_not_a_result(in_one_patch):
     define = edit("insert", before="run($$$)", code="device = pick()")
     use = edit("replace", match='"cuda"', code="device")
     patches = [[define, use]] if in_one_patch else [[define], [use]]
-    result = planned('run("cuda:0")\n', *patches, spec_format=spec_format).patches[-1]
+    result = planned('run("cuda:0")\n', *patches).patches[-1]
     assert [problem.kind for problem in result.problems] == [ErrorKind.NO_MATCH]
 
 

@@ -20,7 +20,6 @@ from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import ScopePath
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place
-from wheelmend.patterns.written import WrittenModule
 
 AWKWARD = [
     b"def f():\n    # above\n\n    a\n    b\n    # footer\n# next\nc\n",
@@ -164,24 +163,8 @@ def test_code_that_only_libcst_rejects_gets_the_same_error_when_it_is_read(whole
     assert str(raised.value) == str(expected.value)
 
 
-@pytest.mark.parametrize("seed", range(60))
-def test_reused_text_is_what_libcst_writes(seed):
-    random = Random(seed)
-    module = Document.parse(module_of_definitions(random)).module
-    blocks = [
-        place for place in Place(module).walk_blocks() if isinstance(place.node, cst.IndentedBlock)
-    ]
-    statements = [place.node for block in blocks for place in block.children("body")]
-    elifs = [one.orelse for one in statements if isinstance(getattr(one, "orelse", None), cst.If)]
-    target = random.choice(blocks)
-    moved = [*random.sample(statements, 3), *elifs]
-    edited = target.replace(target.node.with_changes(body=[*target.node.body, *moved]))
+def test_every_line_takes_a_changed_default_newline():
+    document = Document.parse(b"a = 1\ndef f():\n    b\n    c\n")
+    edited = document.with_module(document.module.with_changes(default_newline="\r\n"))
 
-    assert WrittenModule(module).source_of(edited) == edited.bytes
-
-
-def test_no_text_is_reused_after_the_default_newline_changes():
-    module = Document.parse(b"a = 1\nb = 2\n").module
-    edited = module.with_changes(default_newline="\r\n")
-
-    assert WrittenModule(module).source_of(edited) == b"a = 1\r\nb = 2\r\n"
+    assert edited.source == b"a = 1\r\ndef f():\r\n    b\r\n    c\r\n"

@@ -2,18 +2,11 @@
 
 import pytest
 
-from tests.support.specs import FILE, as_files, edit, mended, patch_toml, refusal, run, undefined_in
-from wheelmend.planner.planning import plan
-from wheelmend.spec.vendor import Vendor
+from tests.support.specs import FILE, edit, mended, refusal, run, undefined_in
 
 
-def planned(source, change, *, spec_format):
-    """Return the result of one edit in a vendor folder of this format."""
-    files = {
-        "vendor.toml": f'format = {spec_format}\npackage = "acme"\n',
-        "fix.toml": patch_toml(change, head=undefined_in(source, change)),
-    }
-    return plan(Vendor("acme", as_files(files)), "1.0", as_files(source)).patches[0]
+def planned(source, change):
+    return run(source, change, head=undefined_in(source, change))[0]
 
 
 def replaced(source, match, code, **keys):
@@ -43,11 +36,9 @@ def in_case(pattern):
         ("@register\ndef f(): ...\n", edit("replace", match="def f():", code="class f:")),
     ],
 )
-def test_an_edit_that_may_mean_something_else_fails_in_format_2(source, change):
-    assert planned(source, change, spec_format=2).outcome == "failed"
-    lenient = planned(source, change, spec_format=1)
-    assert lenient.outcome == "applied"
-    assert lenient.warnings
+def test_an_edit_that_may_mean_something_else_fails(source, change):
+    (problem,) = planned(source, change).problems
+    assert "not a statement of its own" in problem.what or "which one keeps them" in problem.what
 
 
 @pytest.mark.parametrize(
@@ -60,13 +51,13 @@ def test_an_edit_that_may_mean_something_else_fails_in_format_2(source, change):
     ],
 )
 def test_a_part_that_is_clearly_meant_is_deleted(source, keys):
-    result = planned(source, edit("delete", **keys), spec_format=2)
+    result = planned(source, edit("delete", **keys))
     assert (result.outcome, list(result.warnings)) == ("applied", [])
 
 
 def test_a_statement_that_became_a_with_item_is_not_deleted():
     change = edit("delete", match="check(x)")
-    assert planned("with check(x), b(): c()\n", change, spec_format=2).outcome == "failed"
+    assert planned("with check(x), b(): c()\n", change).outcome == "failed"
 
 
 @pytest.mark.parametrize("keys", [{"between": ["prepare(c)", "work(c)"]}, {"nested_in": []}])
@@ -142,11 +133,9 @@ def test_a_placeholder_matches_every_key(source, match, code, expected):
 
 
 @pytest.mark.parametrize(("match", "code"), [("c[$K]", "d[$K]"), ("y = c[$_]", "y = d[a]")])
-def test_a_count_in_format_1_may_leave_out_tuples_and_slices(match, code):
+def test_tuples_and_slices_count_as_keys(match, code):
     source = "y = c[a]\ny = c[a, b]\ny = c[1:]"
-    assert replaced(source, match, code) == source.replace("c[a]", "d[a]")
-    change = edit("replace", match=match, code=code)
-    assert planned(source, change, spec_format=2).outcome == "failed"
+    assert "and found 3" in refusal(source, edit("replace", match=match, code=code))
 
 
 @pytest.mark.parametrize("key", ["1:", "1:, 2"])
@@ -167,7 +156,7 @@ def test_a_slice_stays_between_brackets(key):
 )
 def test_all_names_the_places_that_it_leaves(source, match, code, reason):
     change = edit("replace", match=match, code=code, count="all")
-    (warning,) = planned(source, change, spec_format=2).warnings
+    (warning,) = planned(source, change).warnings
     assert "line 2" in warning
     assert reason in warning
 
@@ -261,7 +250,7 @@ def test_a_failed_pattern_names_the_authors_mistake(source, match, advice):
     [("post(a, b)", "send(...)"), ("y = x and (a or z) and b", "a and b"), ("f('ab')", "f('a b')")],
 )
 def test_a_change_by_upstream_is_not_blamed_on_the_author(source, match):
-    message = refusal(source + "\n", edit("delete", match=match))
+    message = refusal(source + "\n", edit("replace", match=match, code="new()"))
     assert message.splitlines()[-1].startswith("If upstream changed")
 
 

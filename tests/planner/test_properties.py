@@ -14,7 +14,7 @@ from tests.support import random_edits
 from tests.support.random_code import random_module
 from tests.support.specs import FILE, edit, patch_toml, run, undefined_in, vendor_of
 from wheelmend.errors import WheelmendError
-from wheelmend.ops.registry import OPERATIONS, operation_named
+from wheelmend.ops.registry import OPERATIONS
 from wheelmend.planner.planning import plan
 
 
@@ -333,7 +333,7 @@ VALUES = st.sampled_from(
 @seeded(300)
 @given(st.sampled_from(sorted(OPERATIONS)), st.data())
 def test_a_malformed_spec_never_causes_a_crash(op, data):
-    keys = data.draw(st.sets(st.sampled_from(operation_named(op).__struct_fields__)))
+    keys = data.draw(st.sets(st.sampled_from(OPERATIONS[op].__struct_fields__)))
     patch = patch_toml(
         f'op = "{op}"\n' + "".join(f"{key} = {data.draw(VALUES)}\n" for key in sorted(keys))
     ).encode()

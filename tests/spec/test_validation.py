@@ -7,7 +7,7 @@ import pytest
 
 from tests.support.specs import VENDOR_TOML, as_files, edit, patch_toml, text, vendor_of
 from wheelmend.errors import SpecError
-from wheelmend.ops.registry import OPERATIONS, operation_named
+from wheelmend.ops.registry import OPERATIONS
 from wheelmend.planner.planning import plan
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.toml import read_toml
@@ -130,7 +130,7 @@ def test_the_schema_takes_every_example_and_shipped_spec_and_no_typo():
     examples = [
         patch_toml(f'op = "{name}"\n{text(example.edit)}').encode()
         for name in OPERATIONS
-        for example in operation_named(name).examples
+        for example in OPERATIONS[name].examples
     ]
     for spec in [*examples, *(path.read_bytes() for path in PACKAGED_SPECS.glob("*/*.toml"))]:
         validator.validate(read_toml(spec))

@@ -68,8 +68,6 @@ def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None 
 class ScopedEdit(Edit, frozen=True, kw_only=True):
     """An edit of the classes, functions or modules that `file` and `scope` name."""
 
-    is_self_contained = True
-
     file: Files
     scope: Scopes = None
     count: Annotated[
@@ -77,17 +75,20 @@ class ScopedEdit(Edit, frozen=True, kw_only=True):
         Meta(description='How many places must match. Default: 1. `"all"` means one or more.'),
     ] = 1
 
+    @property
+    def files(self) -> Sequence[str]:
+        return alternatives(self.file)
+
+    @property
+    def scopes(self) -> Sequence[str]:
+        return alternatives(self.scope)
+
     def check(self, payloads: Payloads) -> None:
         check_location(self.file, self.scope)
 
-    @property
-    def fewest_matches(self) -> int:
-        """The smallest number of places that `count` allows."""
-        return 1 if self.count == "all" else self.count
-
     def regions(self, workspace: Workspace, clues: Sequence[Pattern] = ()) -> list[Region]:
         """Return the regions to search. `find_regions` explains `clues`."""
-        return find_regions(workspace, alternatives(self.file), alternatives(self.scope), clues)
+        return find_regions(workspace, self.files, self.scopes, clues)
 
     def check_count(self, hits: Sequence[Hit], what: str) -> None:
         """Raise if the number of hits is not `count`. `what` names them in the message."""

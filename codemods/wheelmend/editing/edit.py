@@ -3,19 +3,22 @@
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
 
 from msgspec import Meta, Struct
 
-from wheelmend.editing.globs import is_glob
 from wheelmend.errors import PatchError, SpecError
 
 if TYPE_CHECKING:
     import libcst as cst
 
     from wheelmend.editing.workspace import Workspace
+
+UPSTREAM_CHANGED = (
+    "If upstream changed this code, adapt the edit or narrow `versions`. "
+    "If upstream fixed it, add a `[[fixed_when]]`."
+)
 
 Text = Annotated[str, Meta(min_length=1)]
 Alternatives = Text | Annotated[tuple[Text, ...], Meta(min_length=1)]
@@ -46,7 +49,8 @@ class UnprovenError(PatchError):
     """The code is as if the edit had been made, but nothing proves that it was.
 
     Attributes:
-        is_likely: Whether the edit saw a sign of its result, which is enough in format 1.
+        is_likely: Whether the edit found the code that it writes. If other edits of its patch
+            still have work to do, the patch is then half applied.
         advice: What the author can do, other than giving a proof.
     """
 
@@ -54,21 +58,20 @@ class UnprovenError(PatchError):
     advice = ""
 
     @classmethod
-    def like(
-        cls, error: PatchError, advice: str = "", *, seen: str = "", is_likely: bool = False
-    ) -> "UnprovenError":
+    def like(cls, error: PatchError, *, seen: str = "", is_likely: bool = False) -> "UnprovenError":
         """Return a copy of a search's error that also says what was `seen` instead."""
-        doubt = cls(
+        unproven = cls(
             f"{error.what}; {seen}" if seen else error.what,
             where=error.subject,
             details=error.details,
-            hint=f"{error.hint} {advice}".strip(),
+            hint=error.hint,
             kind=error.kind,
             **error.place,
         )
-        doubt.is_likely = is_likely
-        doubt.advice = advice
-        return doubt
+        unproven.is_likely = is_likely
+        if not is_likely:  # or else the search would suggest the edit's own result
+            unproven.advice = error.hint.removesuffix(UPSTREAM_CHANGED).strip()
+        return unproven
 
 
 @dataclass(frozen=True)
@@ -82,7 +85,6 @@ class Example:
         after: The files after the edit, in the same form.
         payloads: The files of the vendor folder that the edit uses.
         releases: The files of other releases, by version.
-        provable: Whether this edit alone can show, on a second run, that it was made.
     """
 
     title: str
@@ -91,7 +93,6 @@ class Example:
     after: str | Mapping[str, str]
     payloads: Mapping[str, str] = field(default_factory=dict)
     releases: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    provable: bool = True
 
 
 class Edit(
@@ -100,7 +101,6 @@ class Edit(
     """One `[[edit]]` of a patch. A subclass is an operation: its `tag` is the value of `op`."""
 
     examples: ClassVar[Sequence[Example]] = ()
-    is_self_contained: ClassVar[bool] = False  # True if it needs no payload and no other release
 
     versions: Annotated[
         str, Meta(description="Make this edit only on these releases (a PEP 440 specifier).")
@@ -116,13 +116,25 @@ class Edit(
 
     @property
     def files(self) -> Sequence[str]:
-        """Paths and globs that cover every module which the edit may read or write."""
-        return alternatives(getattr(self, "file", None))
+        """The paths and globs, inside the wheel, that the edit works on."""
+        raise NotImplementedError
 
     @property
-    def needs_only_its_file(self) -> bool:
-        """Whether `files` is one path, and the edit needs nothing but that file."""
-        return self.is_self_contained and len(self.files) == 1 and not is_glob(self.files[0])
+    def scopes(self) -> Sequence[str]:
+        """The classes and functions that it looks in. With none, it looks at whole files."""
+        return ()
+
+    @property
+    def payload(self) -> str | None:
+        """The file or folder of the vendor folder that it reads, if any."""
+        return None
+
+    def payloads_among(self, paths: Iterable[str]) -> list[str]:
+        """Return those of these paths in the vendor folder that the edit reads."""
+        if not self.payload:
+            return []
+        folder = self.payload.removesuffix("/") + "/"
+        return [path for path in paths if path == self.payload or path.startswith(folder)]
 
     def check(self, payloads: Payloads) -> None:
         """Raise SpecError for whatever is wrong with the edit on any release."""
@@ -181,17 +193,12 @@ def one_of(edit: Edit, *keys: str, required: bool = True) -> None:
         raise SpecError(f"`{edit.op}` needs one of {choices}", hint="Add the one that you mean.")
 
 
-def absence(error: PatchError, *, missing_ok: bool, is_likely: bool = False) -> Effect:
+def absence(error: PatchError, *, missing_ok: bool) -> Effect:
     """Return SATISFIED if the thing to remove may be missing. Otherwise, raise UnprovenError."""
     if missing_ok:
         return Effect.SATISFIED
-    advice = "If its absence is all that you want, set `missing_ok = true`."
-    raise UnprovenError.like(error, advice, is_likely=is_likely)
-
-
-def may_be_misspelled(name: str, known: Iterable[str]) -> bool:
-    """Return whether a name that was not found is close to one that is there.
-
-    Format 1 takes a missing name for removed, and this keeps it from doing so after a typo.
-    """
-    return bool(get_close_matches(name, list(known), cutoff=0.8))
+    unproven = UnprovenError.like(error)
+    if not unproven.advice:  # after a typo, `missing_ok` would hide the mistake for good
+        unproven.advice = "If its absence is all that you want, set `missing_ok = true`."
+        unproven.hint = f"{unproven.hint} {unproven.advice}".strip()
+    raise unproven

@@ -1,8 +1,10 @@
 """Match the paths and globs in a spec against files, and suggest a path when none matches."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from difflib import get_close_matches
 from functools import lru_cache
+from posixpath import splitext
 
 from wheelmend.errors import SpecError, did_you_mean
 from wheelmend.formats.paths import check_spec_path
@@ -48,3 +50,22 @@ def similar_path(path: str, known: Iterable[str]) -> str:
     same_name = [other for other in paths if other.rpartition("/")[2] == name]
     same_folder = [other for other in paths if other.rpartition("/")[0] == folder]
     return did_you_mean(path, same_name + same_folder) or did_you_mean(path, paths)
+
+
+def corrected_paths(path: str, known: Iterable[str]) -> Iterator[str]:
+    """Yield the path or glob with one slip mended: a misspelled name, or a folder left out.
+
+    `acme/tets/*.py` gives `acme/tests/*.py`, and `old.py` gives `acme/old.py`. Suffixes are not
+    compared, or else `a.py` would be close to `b.py`. A guess need not name any file.
+    """
+    steps = path.removesuffix("/").split("/")
+    others = sorted(other.split("/") for other in known)
+    for depth, step in enumerate(steps):
+        names = {other[depth] for other in others if other[:-1][:depth] == steps[:depth]}
+        stems = {name: splitext(name)[0] for name in sorted(names - {step})}
+        for close in get_close_matches(splitext(step)[0], set(stems.values())):
+            for name in stems:
+                if stems[name] == close:
+                    yield "/".join([*steps[:depth], name, *steps[depth + 1 :]])
+    for top in sorted({other[0] for other in others if len(other) > 1}):
+        yield f"{top}/{path}"

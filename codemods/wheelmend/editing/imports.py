@@ -1,15 +1,17 @@
 """Read and change import statements, one imported name at a time."""
 
 from collections.abc import Sequence
+from difflib import get_close_matches
 from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit
-from wheelmend.editing.edit import Payloads, Text, in_key
+from wheelmend.editing.code_edit import CodeEdit, patterns_in
+from wheelmend.editing.edit import UPSTREAM_CHANGED, Payloads, Text, in_key
 from wheelmend.editing.search import Hit, Region
-from wheelmend.errors import SpecError
+from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.holes import core_of
@@ -103,6 +105,20 @@ def first_use(block: Place, binding: str) -> int:
     return len(places)
 
 
+def _similar_import(wanted: ImportedName, imported: set[ImportedName]) -> ImportedName | None:
+    """Return the import that differs only by a slip in its name, its module or its alias."""
+    for part in ImportedName._fields:
+        spelling = getattr(wanted, part)
+        others = {
+            getattr(other, part) or "": other
+            for other in imported
+            if other._replace(**{part: spelling}) == wanted
+        }
+        for close in get_close_matches(spelling or "", others, n=1):
+            return others[close]
+    return None
+
+
 def import_hits(regions: Sequence[Region]) -> list[Hit]:
     """Return a hit for each import statement in the regions."""
     hits = []
@@ -142,6 +158,16 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
     def importing_any_name(self, hits: Sequence[Hit]) -> list[Hit]:
         """Return the hits that import at least one of the names in `match`."""
         return [hit for hit in hits if imported_at([hit]).intersection(self.names)]
+
+    def no_import_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
+        """Return the error for names that are not imported. It suggests a similar import."""
+        error = self.explain_no_match(workspace, regions, patterns_in(self, "match"))
+        imported = imported_at(import_hits(regions))
+        for wanted in self.names:
+            if wanted not in imported and (meant := _similar_import(wanted, imported)):
+                error.hint = f"Did you mean `{meant.statement.strip()}`? {UPSTREAM_CHANGED}"
+                break
+        return error
 
     def replace_names(self, hit: Hit, module: cst.Module, new: splice.Passage) -> cst.Module:
         """Return the module with the names taken out of the hit, and `new` added below it.

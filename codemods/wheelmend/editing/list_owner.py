@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 import libcst as cst
 
+from wheelmend.editing.edit import UPSTREAM_CHANGED
 from wheelmend.editing.search import (
-    UPSTREAM_CHANGED,
     Hit,
     error_at,
     errors_are_brief,
@@ -113,13 +113,20 @@ class ListOwner(Hit):
             raise error_at(what, [self], "Write more of the item.", kind=ErrorKind.WRONG_COUNT)
         return next(iter(found.items()), None)
 
+    def similar_item(self, texts: Sequence[str]) -> str:
+        """Return a hint that names the key or the item most like the first text, or ""."""
+        if errors_are_brief():
+            return ""
+        members = self.items.members
+        keys = [code_of(key_of(item) or core_of(item)) for item in members]
+        whole = [code_of(item).strip().rstrip(",") for item in members]
+        return did_you_mean(texts[0], keys) or did_you_mean(texts[0], whole)
+
     def no_item_error(self, texts: Sequence[str]) -> PatchError:
         """Return the error for an item that is not in the list. It suggests a similar one."""
-        members = () if errors_are_brief() else self.items.members
-        known = [code_of(key_of(item) or core_of(item)) for item in members]
         where = "" if self.position is None else f" at position {self.position}"
         what = f"expected {quoted(texts)}{where} among the {self.noun}, and found no match"
-        hint = f"{did_you_mean(texts[0], known)} {UPSTREAM_CHANGED}".strip()
+        hint = f"{self.similar_item(texts)} {UPSTREAM_CHANGED}".strip()
         return error_at(what, [self], hint, kind=ErrorKind.NO_MATCH)
 
 

@@ -1,6 +1,7 @@
-"""What the operations on requirements share: the METADATA of a workspace, and a base class."""
+"""What the operations on `.dist-info` share: METADATA, entry_points.txt, and base classes."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Annotated
 
@@ -16,12 +17,17 @@ from wheelmend.formats.headers import HeaderFile
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
+METADATA_GLOB = "*.dist-info/METADATA"
+
 _EXTRA = re.compile(r'extra == "([^"]*)"')
+_GROUP = re.compile(r"[\w.-]+")
+# No `=`, no white space at either end, and no start that would make it a heading or a comment.
+_NAME = re.compile(r"[^\s=\[#;]([^=\r\n]*[^\s=])?")
 
 
 def dist_info_file(workspace: Workspace, name: str) -> str:
     """Return the path of a file in the top-level `.dist-info`, whether or not it exists yet."""
-    metadata_path = workspace.select(["*.dist-info/METADATA"])[0]
+    metadata_path = workspace.select([METADATA_GLOB])[0]
     return metadata_path.removesuffix("METADATA") + name
 
 
@@ -80,7 +86,15 @@ class Metadata(HeaderFile):
         self.workspace.write(self.path, self.to_bytes())
 
 
-class RequirementEdit(Edit, frozen=True, kw_only=True):
+class MetadataEdit(Edit, frozen=True, kw_only=True):
+    """An edit of the `.dist-info` folder, which it finds by its METADATA."""
+
+    @property
+    def files(self) -> Sequence[str]:
+        return [METADATA_GLOB]
+
+
+class RequirementEdit(MetadataEdit, frozen=True, kw_only=True):
     """An edit of the requirements on one project."""
 
     name: Annotated[Text, Meta(description="The required project, in any spelling.")]
@@ -138,11 +152,6 @@ def example_metadata(*headers: str) -> dict[str, str]:
     return {"acme-1.0.dist-info/METADATA": "\n".join(lines) + "\n"}
 
 
-_GROUP = re.compile(r"[\w.-]+")
-# No `=`, no white space at either end, and no start that would make it a heading or a comment.
-_NAME = re.compile(r"[^\s=\[#;]([^=\r\n]*[^\s=])?")
-
-
 def read_entry_points(workspace: Workspace) -> tuple[str, EntryPointsFile]:
     """Return the path and the contents of entry_points.txt. A missing file is read as empty."""
     path = dist_info_file(workspace, "entry_points.txt")
@@ -150,7 +159,7 @@ def read_entry_points(workspace: Workspace) -> tuple[str, EntryPointsFile]:
     return path, EntryPointsFile.parse(content)
 
 
-class EntryPointEdit(Edit, frozen=True, kw_only=True):
+class EntryPointEdit(MetadataEdit, frozen=True, kw_only=True):
     """An edit of one entry point."""
 
     group: Annotated[Text, Meta(description="Such as `console_scripts`.")]

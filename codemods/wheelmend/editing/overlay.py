@@ -14,6 +14,9 @@ LIBRARY_GLOB = "*.data/p???lib/**"
 class LibraryFiles:
     """Maps the path that a file is installed at to its path in the wheel.
 
+    An installer puts `.data/purelib` and `.data/platlib` beside the top-level files. So a spec
+    leaves that folder out, and then fits the wheel, its next release and an installed copy alike.
+
     Attributes:
         stored: The path in the wheel of each file in a library folder, by its installed path.
     """

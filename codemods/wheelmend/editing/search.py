@@ -11,6 +11,7 @@ from typing import TypeVar
 
 import libcst as cst
 
+from wheelmend.editing.edit import UPSTREAM_CHANGED
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, ErrorPlace, PatchError, located
 from wheelmend.patterns.advice import advice_for, nearest
@@ -22,10 +23,6 @@ from wheelmend.patterns.tree import Place, descendants
 from wheelmend.progress import SILENT
 
 MOST_LISTED = 8  # how many matches an error shows
-UPSTREAM_CHANGED = (
-    "If upstream changed this code, adapt the edit or narrow `versions`. "
-    "If upstream fixed it, add a `[[fixed_when]]`."
-)
 _errors_are_brief = ContextVar("errors_are_brief", default=False)
 
 

@@ -1,4 +1,4 @@
-"""Read the `Requires-Dist` lines of real wheels, and find what pip would refuse in METADATA."""
+"""Read a package's requirements, even those that pip rejects, from METADATA or requires.txt."""
 
 import re
 from contextlib import suppress
@@ -79,6 +79,7 @@ def pip_refusals(metadata: bytes) -> list[str]:
 def with_requires_txt(pkg_info: bytes, requires_txt: bytes) -> bytes:
     """Return PKG-INFO as a wheel's METADATA, with the requirements and extras of requires.txt.
 
+    setuptools kept them there before version 68.2.
     A PKG-INFO that lists requirements itself is returned as it is.
     """
     if not requires_txt.strip() or headers.get(pkg_info, "Requires-Dist"):
@@ -87,7 +88,7 @@ def with_requires_txt(pkg_info: bytes, requires_txt: bytes) -> bytes:
         # Extras need version 2.1 of the format.
         pkg_info = headers.with_header(pkg_info, "Metadata-Version", "2.1")
 
-    requirements, extras = _parse(to_text(requires_txt))
+    requirements, extras = _parse_requires_txt(to_text(requires_txt))
     declared = {canonicalize_name(extra) for extra in headers.get_all(pkg_info, "Provides-Extra")}
     metadata = HeaderFile.parse(pkg_info)
     for extra in sorted(extras):
@@ -98,7 +99,7 @@ def with_requires_txt(pkg_info: bytes, requires_txt: bytes) -> bytes:
     return metadata.to_bytes()
 
 
-def _parse(text: str) -> tuple[list[str], set[str]]:
+def _parse_requires_txt(text: str) -> tuple[list[str], set[str]]:
     """Return the requirements with their markers, and the names of the extras.
 
     A section is named `[extra]`, `[:marker]` or `[extra:marker]`.

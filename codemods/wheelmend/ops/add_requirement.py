@@ -5,9 +5,10 @@ from typing import Annotated
 from msgspec import Meta
 from packaging.utils import canonicalize_name
 
-from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text
+from wheelmend.editing.edit import Effect, Example, Payloads, Text
 from wheelmend.editing.metadata import (
     Metadata,
+    MetadataEdit,
     example_metadata,
     extras_of,
     is_same_project,
@@ -17,7 +18,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, located
 
 
-class AddRequirement(Edit, frozen=True, kw_only=True, tag="add_requirement"):
+class AddRequirement(MetadataEdit, frozen=True, kw_only=True, tag="add_requirement"):
     """Adds a `Requires-Dist` line unless it is there, and declares its extra if that is new."""
 
     requirement: Annotated[Text, Meta(description="As for pip, with any extras and markers.")]

@@ -42,6 +42,10 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     def files(self) -> Sequence[str]:
         return ["**"]  # only the diff knows them
 
+    @property
+    def payload(self) -> str:
+        return self.source
+
     def check(self, payloads: Payloads) -> None:
         with located(key="source"):
             check_payload(self.source, payloads)

@@ -1,5 +1,6 @@
 """Copy code from another release of the package."""
 
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -44,6 +45,10 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
         bool,
         Meta(description="Replace the file or definition in this release. It must then exist."),
     ] = False
+
+    @property
+    def files(self) -> Sequence[str]:
+        return alternatives(self.file)
 
     def check(self, payloads: Payloads) -> None:
         with in_key("from_version"):

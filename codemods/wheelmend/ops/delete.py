@@ -41,17 +41,16 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
     A block that becomes empty gets `pass`. Comments above a deleted statement stay.
     To delete only a part of a statement, such as an argument, name the code around it in `within`.
 
-    `between` allows only a whole statement, but does not choose among matches. Use `follows` and
-    `precedes` for that. If the two statements in `between` are next to each other already, format 1
-    takes a missing match for deleted. An edit with `nested_in` then refuses a match elsewhere.
+    `between` does not choose among matches: use `follows` and `precedes` for that. With
+    `nested_in`, it refuses a match elsewhere if its two statements are neighbours already.
     """
 
     match: MatchPatterns
     between: Annotated[
         tuple[str, str] | None,
         Meta(
-            description="The statements above and below the deleted one. They help to "
-            'recognise an earlier deletion. `""` means the start or the end of the block.'
+            description="The statements above and below the deleted one, which must be a "
+            'whole statement. `""` means the start or the end of the block.'
         ),
     ] = None
     keep_comments: KeepComments = True
@@ -70,7 +69,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         if hits:
             self.check_count(hits, quoted(patterns))
             for hit in hits:
-                self._check_role(workspace, hit)
+                self._check_role(hit)
             self._check_not_moved(workspace, regions, hits)
             self.warn_of_skipped_places(workspace, regions, patterns)
             rewrite_each(workspace, hits, self._delete)
@@ -79,8 +78,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         error = self.explain_no_match(workspace, regions, patterns)
         if not self.missing_ok:
             self.check_none_is_left(search(regions, patterns), error)
-        is_likely = bool(above or below) and self._neighbours_touch(workspace, regions)
-        return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
+        return absence(error, missing_ok=self.missing_ok)
 
     def _check_not_moved(
         self, workspace: Workspace, regions: Sequence[Region], hits: Sequence[Hit]
@@ -93,8 +91,8 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             hint = "If it is the same code and was only moved, change `between`."
             raise error_at(what, hits, hint, kind=ErrorKind.NO_MATCH)
 
-    def _check_role(self, workspace: Workspace, hit: Hit) -> None:
-        """Raise or warn if the edit may mean a statement, and the hit is only a part of one."""
+    def _check_role(self, hit: Hit) -> None:
+        """Raise if the edit may mean a statement, and the hit is only a part of one."""
         place = hit.match.place
         if not isinstance(place.node, cst.BaseExpression) or isinstance(place.up.node, cst.Expr):
             return
@@ -104,10 +102,9 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         if self._is_within_its_statement(place):
             return
         hint = "To delete this part, name the code around it in `within`, or use `remove_item`."
-        if self.nested_in is not None:
-            raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
         is_item = isinstance(place.up.node, (cst.Arg, cst.Element, cst.WithItem))
-        if could_be_statement(place.node) and (is_item or self.has_surroundings):
+        may_mean_statement = could_be_statement(place.node) and (is_item or self.has_surroundings)
+        if may_mean_statement or self.nested_in is not None:
             raise error_at(what, [hit], hint, kind=ErrorKind.NO_MATCH)
 
     def _is_within_its_statement(self, place: Place) -> bool:
@@ -149,9 +146,9 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
                 )
 
     def _neighbours(self) -> tuple[list[Pattern], list[Pattern]]:
-        """Return the patterns for the statement above, and those for the statement below."""
+        """Return the patterns in `between`: for the statement above, and for the one below."""
         if self.between is None:
-            return patterns_in(self, "follows"), patterns_in(self, "precedes")
+            return [], []
         upper, lower = self.between
         with in_key("between"):
             above = [Pattern.parse(upper)] if upper else []
@@ -215,7 +212,6 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             class Platform:
                 pass
             """,
-            provable=False,
         ),
         Example(
             "Delete one operand of a condition",
@@ -228,7 +224,6 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             if enabled and size > 1:
                 fuse()
             """,
-            provable=False,
         ),
     )
 

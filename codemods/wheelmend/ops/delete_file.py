@@ -1,6 +1,7 @@
 """Delete files."""
 
 import hashlib
+from collections.abc import Sequence
 from typing import Annotated
 
 from msgspec import Meta
@@ -17,6 +18,7 @@ from wheelmend.editing.edit import (
     absence,
     alternatives,
 )
+from wheelmend.editing.globs import corrected_paths
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 
@@ -31,15 +33,22 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
         Meta(description="The SHA-256 of each file that may be deleted. Default: any content."),
     ] = None
 
+    @property
+    def files(self) -> Sequence[str]:
+        return alternatives(self.file)
+
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
 
     def apply(self, workspace: Workspace) -> Effect:
-        globs = alternatives(self.file)
-        as_folders = [glob.removesuffix("/") + "/**" for glob in globs]
-        paths = workspace.existing([*globs, *as_folders])
+        paths = _files_under(self.files, workspace)
         if not paths:
-            return absence(workspace.no_such_file(globs), missing_ok=self.missing_ok)
+            error = workspace.no_such_file(self.files)
+            # Any file of the same folder is similar. To delete it instead would do harm.
+            guesses = (guess for glob in self.files for guess in corrected_paths(glob, workspace))
+            meant = next((guess for guess in guesses if _files_under([guess], workspace)), None)
+            error.hint = f"Did you mean `{meant}`?" if meant else ""
+            return absence(error, missing_ok=self.missing_ok)
         for path in paths:
             self._check_content(workspace, path)
             workspace.delete(path)
@@ -68,3 +77,8 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
             {"acme/__init__.py": ""},
         ),
     )
+
+
+def _files_under(globs: Sequence[str], workspace: Workspace) -> list[str]:
+    """Return the files that these paths and globs name, as files or as folders."""
+    return workspace.existing([*globs, *(glob.removesuffix("/") + "/**" for glob in globs)])

@@ -7,11 +7,10 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import MatchPatterns, patterns_in
-from wheelmend.editing.edit import Effect, Example, Payloads
+from wheelmend.editing.edit import UPSTREAM_CHANGED, Effect, Example, Payloads
 from wheelmend.editing.inserted import mark_inserted
 from wheelmend.editing.placement import InsertionPoint, PlacingEdit
 from wheelmend.editing.search import (
-    UPSTREAM_CHANGED,
     Hit,
     error_at,
     hits_outside,

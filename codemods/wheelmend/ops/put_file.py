@@ -1,6 +1,7 @@
 """Add or overwrite files."""
 
 import posixpath
+from collections.abc import Sequence
 from hashlib import sha256
 from typing import Annotated
 
@@ -49,6 +50,14 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
         Meta(description="Whether the file is executable. Default: yes, if `source` is."),
     ] = None
     replaces: Replaces = None
+
+    @property
+    def files(self) -> Sequence[str]:
+        return alternatives(self.file)
+
+    @property
+    def payload(self) -> str | None:
+        return self.source
 
     def check(self, payloads: Payloads) -> None:
         one_of(self, "source", "content")
@@ -100,10 +109,7 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
 
     def _in_folder(self, payloads: Payloads) -> list[str]:
         """Return the files below `source`, if that is a folder."""
-        if not self.source:
-            return []
-        folder = self.source.removesuffix("/") + "/"
-        return sorted(path for path in payloads if path.startswith(folder))
+        return sorted(set(self.payloads_among(payloads)) - {self.source or ""})
 
     def _is_litter(self, path: str) -> bool:
         """Return whether a file below `source` is litter. The folder's own name does not count."""

@@ -15,11 +15,12 @@ class RemoveEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="remove_en
         path, file = read_entry_points(workspace)
         names = [entry.name for entry in file.entries(self.group).values()]
         if self.name not in names:
+            groups = {entry.group for entry in file.entries().values() if entry.name == self.name}
             error = PatchError(
                 f"there is no entry point `{self.name}` in the group `{self.group}`",
                 kind=ErrorKind.NO_MATCH,
                 path=path,
-                hint=did_you_mean(self.name, names),
+                hint=did_you_mean(self.name, names) or did_you_mean(self.group, groups),
             )
             return absence(error, missing_ok=self.missing_ok)
         file.remove(self.group, self.name)
@@ -37,6 +38,5 @@ class RemoveEntryPoint(EntryPointEdit, frozen=True, kw_only=True, tag="remove_en
                 "[console_scripts]\nacme = acme.cli:main\nacme-bench = bench:main\n"
             ),
             example_entry_points("[console_scripts]\nacme = acme.cli:main\n"),
-            provable=False,
         ),
     )

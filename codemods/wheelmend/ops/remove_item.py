@@ -1,6 +1,5 @@
 """Remove an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
-import re
 from collections.abc import Sequence
 
 import libcst as cst
@@ -13,13 +12,11 @@ from wheelmend.editing.edit import (
     Payloads,
     absence,
     alternatives,
-    may_be_misspelled,
 )
 from wheelmend.editing.items import ItemEdit, ItemPatterns, Position
 from wheelmend.editing.list_owner import ListOwner
-from wheelmend.editing.search import Region, errors_are_brief, quoted, rewrite_each
+from wheelmend.editing.search import Region, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
-from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.pattern import Pattern
 
 
@@ -53,23 +50,8 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             self.check_positional(todo)
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
-        if errors_are_brief() and not self.missing_ok:
-            raise owners[0].no_item_error(item)
-        doubtful = [owner for owner in owners if self._may_still_have_item(owner)]
-        error = (doubtful or owners)[0].no_item_error(item)
-        is_likely = not doubtful and self.count in ("all", len(owners))
-        return absence(error, missing_ok=self.missing_ok, is_likely=is_likely)
-
-    def _may_still_have_item(self, owner: ListOwner) -> bool:
-        """Return whether the item may be there in another form, or be misspelled in the spec."""
-        words: set[str] = set()
-        for member in owner.items.members:
-            words.update(re.findall(r"\w+", code_of(member).lower()))
-        for text in alternatives(self.item):
-            name = _item_name(text)
-            if name is None or may_be_misspelled(name, words):
-                return True
-        return False
+        nearest = next((owner for owner in owners if owner.similar_item(item)), owners[0])
+        return absence(nearest.no_item_error(item), missing_ok=self.missing_ok)
 
     def _remove(self, owner: ListOwner, module: cst.Module) -> cst.Module:
         """Return the module with the item removed from one list."""
@@ -126,11 +108,3 @@ class RemoveItem(ItemEdit, frozen=True, kw_only=True, tag="remove_item"):
             """,
         ),
     )
-
-
-def _item_name(text: str) -> str | None:
-    """Return the last name before any value or arguments: `jit` in `numba.jit(cache=True)`."""
-    without_placeholders = re.sub(r"\$+\w*", "", text).lstrip("( ")
-    head = re.split(r"[(=:,]", without_placeholders)[0]
-    names: list[str] = re.findall(r"\w+", head.lower())
-    return names[-1] if names else None

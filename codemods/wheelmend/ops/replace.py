@@ -64,7 +64,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             raise self._nothing_to_replace(workspace, regions)
         self.check_progress(todo, done, quoted(patterns))
         for hit in todo:
-            self._check_decorators(workspace, hit)
+            self._check_decorators(hit)
         statements = not all(rewrite.replaces_expression for rewrite in rewrites)
         self.warn_of_skipped_places(workspace, regions, patterns, statements=statements)
         rewrite_each(workspace, todo, self._replace)
@@ -114,7 +114,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             self.check_none_is_left(search(regions, patterns), error)
             return UnprovenError.like(error)
         results = self._find(workspace, regions, [rewrite.result for rewrite in rewrites])
-        if len(results) < self.fewest_matches:
+        if len(results) < (1 if self.count == "all" else self.count):
             return error
         what = f"expected {quoted(patterns)}, but its replacement stands there already"
         return UnprovenError.like(
@@ -123,13 +123,13 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         )
 
     def _result_is_distinctive(self, rewrite: Rewrite) -> bool:
-        """Return whether format 1 takes the new code for a sign that the edit was made."""
+        """Return whether finding the new code is a sign of this edit, as `return None` is not."""
         if rewrite.result_matches_original:
             return False
         return self.has_surroundings or not rewrite.result_is_commonplace
 
-    def _check_decorators(self, workspace: Workspace, hit: Hit) -> None:
-        """Raise or warn if the decorators of a replaced definition may end up on another one."""
+    def _check_decorators(self, hit: Hit) -> None:
+        """Raise if the decorators of a replaced definition may end up on another one."""
         assert hit.pattern is not None
         if self._rewrites[hit.pattern].may_misplace_decorators(hit.match):
             what = "this definition has decorators, and `code` does not say which one keeps them"
@@ -223,7 +223,6 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
             y = f(x)
             z = g(y)
             """,
-            provable=False,
         ),
         Example(
             "Rename a function by replacing only its header",

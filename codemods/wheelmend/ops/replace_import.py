@@ -11,7 +11,6 @@ from wheelmend.editing.imports import ImportEdit, import_hits, imported_at, impo
 from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
-from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.template import TemplateRenderer, check_template
@@ -56,27 +55,14 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
         new_imports = [set(imported_by(line)) for line in result.nodes]
         imported = imported_at(imports)
         has_result = bool(done) or all(names and names <= imported for names in new_imports)
-        error = self.explain_no_match(workspace, regions, patterns)
+        error = self.no_import_error(workspace, regions)
         if not has_result:
             raise error
         # `code` may import some of the names again, in the same way.
         left = imported_at(hits_outside(imports, done)).difference(*new_imports)
         if left.intersection(self.names):
             raise error
-        raise UnprovenError.like(
-            error,
-            seen="its replacement stands there already",
-            is_likely=not self._is_imported_another_way(left),
-        )
-
-    def _is_imported_another_way(self, others: set[ImportedName]) -> bool:
-        """Return whether a name of `match` is among the others. That import may be broken too."""
-        for name in self.names:
-            for other in others:
-                is_same_form = bool(other.module) == bool(name.module)  # `from` or plain `import`
-                if other.name == name.name and is_same_form:
-                    return True
-        return False
+        raise UnprovenError.like(error, seen="its replacement stands there already", is_likely=True)
 
     examples = (
         Example(

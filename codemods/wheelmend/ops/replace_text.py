@@ -1,6 +1,7 @@
 """Replace literal text."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Annotated
 
@@ -8,6 +9,7 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import (
+    UPSTREAM_CHANGED,
     Edit,
     Effect,
     Example,
@@ -18,7 +20,7 @@ from wheelmend.editing.edit import (
     UnprovenError,
     alternatives,
 )
-from wheelmend.editing.search import MOST_LISTED, UPSTREAM_CHANGED, quoted
+from wheelmend.editing.search import MOST_LISTED, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.text import (
@@ -53,7 +55,9 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         Meta(description="Match only from the start of a line to the end of a line."),
     ] = False
 
-    is_self_contained = True
+    @property
+    def files(self) -> Sequence[str]:
+        return alternatives(self.file)
 
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
@@ -61,7 +65,7 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             raise SpecError("`code` is the same as `match`", hint="Write the new text in `code`.")
 
     def apply(self, workspace: Workspace) -> Effect:
-        paths = workspace.select(alternatives(self.file))
+        paths = workspace.select(self.files)
         scans = [self._scan(path, workspace.read(path)) for path in paths]
         to_change = [scan for scan in scans if scan.todo]
         if not to_change:

@@ -4,14 +4,14 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text
-from wheelmend.editing.metadata import Metadata, example_metadata
+from wheelmend.editing.edit import Effect, Example, Payloads, Text
+from wheelmend.editing.metadata import Metadata, MetadataEdit, example_metadata
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located
 from wheelmend.formats.versions import parse_specifier
 
 
-class SetRequiresPython(Edit, frozen=True, kw_only=True, tag="set_requires_python"):
+class SetRequiresPython(MetadataEdit, frozen=True, kw_only=True, tag="set_requires_python"):
     """Sets `Requires-Python`. The wheel's tags stay as they are."""
 
     specifier: Annotated[Text, Meta(description="A PEP 440 specifier.")]

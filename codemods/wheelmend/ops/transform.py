@@ -13,6 +13,7 @@ from msgspec import Meta
 
 from wheelmend.editing.code_edit import ScopedEdit, patterns_in
 from wheelmend.editing.edit import (
+    UPSTREAM_CHANGED,
     Alternatives,
     Effect,
     Example,
@@ -22,7 +23,7 @@ from wheelmend.editing.edit import (
     in_key,
 )
 from wheelmend.editing.globs import check_payload
-from wheelmend.editing.search import UPSTREAM_CHANGED, Hit, rewrite_each, search
+from wheelmend.editing.search import Hit, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, located
 from wheelmend.patterns.nodes import code_of
@@ -46,7 +47,9 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         ),
     ] = None
 
-    is_self_contained = False
+    @property
+    def payload(self) -> str:
+        return self.transformer.rpartition(":")[0]
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
@@ -110,10 +113,9 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
         try:
             yield
         except (Exception, SystemExit) as error:  # the spec's own code can raise anything
-            path = self.transformer.rpartition(":")[0]
             stack = traceback.extract_tb(error.__traceback__)
-            frames = [frame for frame in stack if frame.filename == path]
-            at = f" at line {frames[-1].lineno} of {path}" if frames else ""
+            frames = [frame for frame in stack if frame.filename == self.payload]
+            at = f" at line {frames[-1].lineno} of {self.payload}" if frames else ""
             what = f"the transformer raised {type(error).__name__}{at}: {error}"
             raise PatchError(what, where=where, hint="Fix the transformer.") from error
 

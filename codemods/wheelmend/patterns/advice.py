@@ -1,9 +1,9 @@
-"""Explain why a pattern misses code that its author probably meant."""
+"""Explain a pattern that matches nothing: the nearest code, and what its author may have meant."""
 
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from difflib import SequenceMatcher
+from difflib import SequenceMatcher, get_close_matches
 from heapq import nlargest
 from typing import Any, NamedTuple
 
@@ -14,7 +14,7 @@ from wheelmend.formats.text import invisible_difference
 from wheelmend.patterns.clauses import header_of, is_later_clause
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.matcher import Matcher
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import code_of, rough_code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import ELLIPSIS_HINT, Form
@@ -89,6 +89,7 @@ def _words(code: str) -> list[str]:
 
 
 _OPERATIONS = (cst.BooleanOperation, cst.BinaryOperation, cst.UnaryOperation, cst.Comparison)
+_WORD = re.compile(r"(?<![\w$])\w+")  # but not the name of a placeholder
 _GROUPING = "Python groups the operands there another way: `x and a and b` is `(x and a) and b`."
 
 
@@ -105,6 +106,7 @@ def advice_for(pattern: Pattern, near: Sequence[Place], scopes: Sequence[Place])
         or _grouping_advice(pattern, scopes)
         or _invisible_advice(pattern, near)
         or _statement_advice(pattern, near[0])
+        or _spelling_advice(str(pattern), scopes)
     )
 
 
@@ -157,6 +159,18 @@ def _ellipsis_advice(text: str, scopes: Sequence[Place]) -> str:
         with suppress(SpecError):
             if any(map(Pattern.parse(corrected).find, scopes)):
                 return f"{ELLIPSIS_HINT} With that, the pattern matches."
+    return ""
+
+
+def _spelling_advice(text: str, scopes: Sequence[Place]) -> str:
+    """Return a hint if the pattern would match with one of its words spelled as the code has it."""
+    known = {word for scope in scopes for word in _WORD.findall(rough_code_of(scope.node))}
+    for word in sorted(set(_WORD.findall(text)) - known):
+        for close in get_close_matches(word, known):
+            corrected = re.sub(rf"(?<![\w$]){word}\b", close, text)
+            with suppress(SpecError):
+                if any(map(Pattern.parse(corrected).find, scopes)):
+                    return f"Did you mean `{close}`? With that for `{word}`, the pattern matches."
     return ""
 
 

@@ -15,7 +15,6 @@ from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.splice import split_leading
-from wheelmend.patterns.written import WrittenModule
 
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
@@ -76,13 +75,9 @@ class _Layout:
         return _rows_in(self.module, self.unfolded)
 
     @cached_property
-    def written(self) -> WrittenModule:
-        return WrittenModule(self.module)
-
-    @cached_property
     def regenerated(self) -> list[bytes]:
         """The lines that LibCST writes for the unedited tree."""
-        return self.written.source.splitlines(keepends=True)
+        return self.module.bytes.splitlines(keepends=True)
 
 
 @dataclass(eq=False)
@@ -143,7 +138,7 @@ class Document:
         if self.module is self._parsed.module:
             return self._parsed.source
         try:
-            generated = self._parsed.layout.written.source_of(self.module)
+            generated = self.module.bytes
         except UnicodeEncodeError as error:
             raise PatchError(
                 f"`{error.object[error.start : error.end]}` cannot be written in this file's "
@@ -153,7 +148,9 @@ class Document:
         layout = self._parsed.layout
         if not layout.lost_lines:
             return generated
-        return restore(layout.lost_lines, layout.regenerated, generated.splitlines(keepends=True))
+        return _restore_lost_bytes(
+            layout.lost_lines, layout.regenerated, generated.splitlines(keepends=True)
+        )
 
     def first_line(self, first: cst.CSTNode, last: cst.CSTNode) -> int:
         """Return the number of the line at which `excerpt` starts for these nodes."""
@@ -218,8 +215,10 @@ def _rows_in(module: cst.Module, _unfolded: int) -> dict[cst.CSTNode, tuple[int,
 _COLON = re.compile(rb"\s*except\b[^#]*?([ \t]*):(?!=)")
 
 
-def restore(lost: Mapping[int, bytes], before: Sequence[bytes], after: Sequence[bytes]) -> bytes:
-    """Return the edited file with the dropped bytes put back.
+def _restore_lost_bytes(
+    lost: Mapping[int, bytes], before: Sequence[bytes], after: Sequence[bytes]
+) -> bytes:
+    """Return the edited file with what LibCST drops, such as the space in `except E :`.
 
     Args:
         lost: The original lines that LibCST writes differently, by index.

@@ -1,8 +1,8 @@
 """Parse an indented block only when something looks inside it.
 
 LibCST's parser is slow, and a patch touches few of a file's blocks. So CPython's parser finds
-the blocks, and LibCST gets the file with a placeholder for each. A `FoldedBlock` then takes the
-placeholder's place. It behaves like the block that LibCST would have made.
+the blocks, and LibCST gets the file with a stub for each. A `FoldedBlock` then takes the
+stub's place. It behaves like the block that LibCST would have made.
 """
 
 import ast
@@ -20,8 +20,8 @@ from wheelmend.formats.syntax import blocks_of
 from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.nodes import NodeT, RoughWriter, block_fields, map_children
 
-_PLACEHOLDER = "_folded_at_line_"
-_FEWEST_LINES = 2  # a placeholder costs as much as one line
+_STUB = "_folded_at_line_"
+_FEWEST_LINES = 2  # a stub costs as much as one line
 _REJECTIONS = (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError)
 
 
@@ -81,24 +81,24 @@ class FoldedFile:
             raise cannot_parse_error(error) from None
 
     def _outline(self, start: int, stop: int, folds: Iterable[_Fold]) -> bytes:
-        """Return some lines, with a placeholder for each of these folds."""
+        """Return some lines, with a stub for each of these folds."""
         lines: list[bytes] = []
         for fold in folds:
             lines += self._lines[start : fold.start]
             ending = b"\r\n" if self._lines[fold.stop - 1].endswith(b"\r\n") else b"\n"
-            lines += [fold.margin, f"{_PLACEHOLDER}{fold.start}".encode(), ending]
+            lines += [fold.margin, f"{_STUB}{fold.start}".encode(), ending]
             start = fold.stop
         return b"".join([*lines, *self._lines[start:stop]])
 
     def _with_folded_blocks(self, root: NodeT, folds: Sequence[_Fold]) -> NodeT:
-        """Return a parsed outline with a `FoldedBlock` in the place of each placeholder."""
-        by_placeholder = {f"{_PLACEHOLDER}{fold.start}": fold for fold in folds}
+        """Return a parsed outline with a `FoldedBlock` in the place of each stub."""
+        by_stub = {f"{_STUB}{fold.start}": fold for fold in folds}
 
         def convert(node: cst.CSTNode) -> cst.CSTNode:
             if type(node) is cst.IndentedBlock:
                 first = core_of(node.body[0])
-                if type(first) is cst.Name and first.value in by_placeholder:
-                    return FoldedBlock(node, by_placeholder[first.value], self)
+                if type(first) is cst.Name and first.value in by_stub:
+                    return FoldedBlock(node, by_stub[first.value], self)
             return map_children(node, convert, block_fields(type(node)))
 
         return cast(NodeT, convert(root)) if folds else root
@@ -189,7 +189,7 @@ def cannot_parse_error(cause: Exception) -> PatchError:
 def _can_fold(source: bytes) -> bool:
     """Return whether the file is free of what would confuse the search for its blocks."""
     has_lone_return = source.count(b"\r") != source.count(b"\r\n")
-    return not has_lone_return and b"\f" not in source and _PLACEHOLDER.encode() not in source
+    return not has_lone_return and b"\f" not in source and _STUB.encode() not in source
 
 
 def _folds_in(statements: Iterable[ast.stmt], lines: Sequence[bytes]) -> Iterator[_Fold]:

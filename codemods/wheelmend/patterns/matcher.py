@@ -52,14 +52,10 @@ _FIRST_TO_COMPARE: dict[type, tuple[str, ...]] = {
 
 
 class Matcher:
-    """A backtracking matcher. Its methods yield the captures of every possible match.
+    """A backtracking matcher. Its methods yield the captures of every possible match."""
 
-    With `any_key` off, a placeholder in a subscript matches neither a slice nor `a, b`.
-    """
-
-    def __init__(self, ignored_fields: IgnoredFields, *, any_key: bool = True) -> None:
+    def __init__(self, ignored_fields: IgnoredFields) -> None:
         self._ignored_fields = ignored_fields
-        self._any_key = any_key
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
@@ -141,7 +137,7 @@ class Matcher:
             if isinstance(node, cst.MatchAs) and node.pattern is None and node.name:
                 return _bind(hole, node.name, captures)
             return _bind(hole, node, captures)
-        matches = self._key(pattern, node, captures) if self._any_key else None
+        matches = self._key(pattern, node, captures)
         if matches is not None:
             return matches
         if kind_of(pattern) is not kind_of(node) and not _is_any_braces(pattern, node):

@@ -112,7 +112,7 @@ class Pattern:
 
     @cached_property
     def terms(self) -> Terms:
-        """The names and literals of an expression or an item. See `patterns.terms`."""
+        """The names and literals of an expression or an item. See `terms_in`."""
         return terms_in(*self.snippet.nodes)
 
     def find(self, scope: Place) -> list[Match]:
@@ -197,15 +197,6 @@ class Pattern:
         if found is None:
             raise PatchError("two matches overlap", hint="Make the pattern more specific.")
         return found
-
-    def has_plain_keys(self, match: Match) -> bool:
-        """Return whether no placeholder stands for a slice, or for the `a, b` of `x[a, b]`."""
-        matcher = Matcher(self.ignored_fields, any_key=False)
-        if match.span:
-            found = matcher.part(self.nodes, match.span.statements, {})
-        else:
-            found = matcher.part(self.snippet.expression or self.nodes[0], match.place.node, {})
-        return next(found, None) is not None
 
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
         """Return the captures if the pattern matches exactly these nodes, else None."""

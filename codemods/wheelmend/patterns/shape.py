@@ -173,7 +173,11 @@ _LITERALS = (cst.Integer, cst.Float, cst.Imaginary, cst.BaseString)
 
 
 def terms_in(*nodes: cst.CSTNode) -> Terms:
-    """Return the terms of these expressions or items. A placeholder has none."""
+    """Return the terms of these expressions or items. A placeholder has none.
+
+    A term is a name, a number or a piece of a string. Code can match a pattern, or have the same
+    shape as other code, only if it has all of its terms. That rules out most of a long list.
+    """
     terms: set[Hashable] = set()
     stack: list[tuple[object, bool]] = [(node, False) for node in nodes]
     while stack:

@@ -77,7 +77,11 @@ class AuditSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
 
 def check_audit_table(table: Mapping[str, Any], file: SpecFile) -> None:
     """Raise SpecError, with the line, for whatever is wrong in an `[audit]` table."""
-    for key, model in (("against", AuditAgainst), ("known", KnownFinding)):
+    models: dict[str, type[AuditAgainst | KnownFinding]] = {
+        "against": AuditAgainst,
+        "known": KnownFinding,
+    }
+    for key, model in models.items():
         entries = table.get(key)
         for index, entry in enumerate(entries if isinstance(entries, list) else ()):
             if isinstance(entry, dict):
@@ -89,10 +93,10 @@ def check_audit_table(table: Mapping[str, Any], file: SpecFile) -> None:
                 _parse_requirement(requirement, placeholder="{}", example="host=={}")
 
 
-def _check_entry(entry: Struct) -> None:
+def _check_entry(entry: AuditAgainst | KnownFinding) -> None:
     with in_key("versions"):
-        parse_specifier(getattr(entry, "versions", ""))
-    for text in getattr(entry, "packages", ()):
+        parse_specifier(entry.versions)
+    for text in entry.packages if isinstance(entry, AuditAgainst) else ():
         with in_key("packages"):
             requirement = _parse_requirement(text, placeholder="{version}", example="host==1.2")
             if [one.operator for one in requirement.specifier] != ["=="] or "*" in text:

@@ -1,4 +1,4 @@
-"""A spec file, which can point an error at one of its lines."""
+"""A spec file, and the line of each table and key in it. TOML parsers do not report lines."""
 
 import re
 from collections import deque

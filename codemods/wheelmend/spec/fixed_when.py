@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from typing import Annotated
 
 import libcst as cst
-from msgspec import Meta, Struct
+from msgspec import Meta, Struct, structs
 
 from wheelmend.editing.code_edit import Scopes, check_location, patterns_in
 from wheelmend.editing.edit import Alternatives, Edit, Files, Payloads, Text, alternatives, in_key
@@ -14,7 +14,6 @@ from wheelmend.editing.placement import PlacingEdit
 from wheelmend.editing.search import find_regions, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
-from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
@@ -45,6 +44,11 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         Meta(description="If false, skip the patch's check: upstream's fix has another shape."),
     ] = True
 
+    @property
+    def files(self) -> Sequence[str]:
+        """The paths and globs that the condition reads."""
+        return alternatives(self.file)
+
     def validate(self) -> None:
         """Raise SpecError if the condition is invalid."""
         check_location(self.file, self.scope)
@@ -58,7 +62,7 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
     def holds(self, upstream: Workspace) -> bool:
         """Return whether upstream's files meet the condition."""
-        paths = upstream.existing(alternatives(self.file))
+        paths = upstream.existing(self.files)
         if self.text:
             paths = [path for path in paths if self.text.encode() in upstream.read(path)]
         required, unwanted = self.required_patterns(), patterns_in(self, "absent")
@@ -87,7 +91,10 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
 
 
 def check_can_fail(condition: FixedWhen, edits: Sequence[Edit], payloads: Payloads) -> None:
-    """Raise SpecError if the condition matches wherever these edits apply."""
+    """Raise SpecError if the condition matches wherever these edits apply.
+
+    It would match every release that the patch fits, so the patch would never apply.
+    """
     if condition.absent:
         return
     for edit in edits:
@@ -106,11 +113,11 @@ def check_can_fail(condition: FixedWhen, edits: Sequence[Edit], payloads: Payloa
 
 def _needs_all_of(edit: Edit, condition: FixedWhen, payloads: Payloads, *, is_alone: bool) -> bool:
     """Return whether the edit applies only to files that meet the condition."""
-    is_optional = getattr(edit, "missing_ok", False) and not is_alone
+    is_optional = structs.asdict(edit).get("missing_ok") and not is_alone
     if is_optional and isinstance(edit, DeleteFile):
         return False
     needed_files = _needed_files(edit, payloads)
-    if not any(_covers_files(alternatives(condition.file), paths) for paths in needed_files):
+    if not any(_covers_files(condition.files, paths) for paths in needed_files):
         return False
     if condition.scope and not _covers_scopes(alternatives(condition.scope), _needed_scopes(edit)):
         return False
@@ -126,14 +133,12 @@ def _needs_all_of(edit: Edit, condition: FixedWhen, payloads: Payloads, *, is_al
 def _needed_files(edit: Edit, payloads: Payloads) -> list[Sequence[str]]:
     """Return lists of paths or globs. The edit needs a file from each list."""
     if isinstance(edit, ApplyDiff):
-        diffs = parse_diff(payloads[edit.source], strip=edit.strip, prefix=edit.prefix)
-        paths = [diff.old for diff in diffs if diff.old]
-        return [[path] for path in paths if not _covers_files(edit.exclude, [path])]
+        return [[diff.old] for diff in edit.diffs(payloads) if diff.old]
     if isinstance(edit, PutFile) and not edit.replaces:
         return []
     if isinstance(edit, Backport) and not (edit.overwrite or edit.definition):
         return []
-    return [alternatives(getattr(edit, "file", "*.dist-info/METADATA"))]
+    return [edit.files]
 
 
 def _needed_scopes(edit: Edit) -> list[ScopePath]:
@@ -141,7 +146,7 @@ def _needed_scopes(edit: Edit) -> list[ScopePath]:
     if isinstance(edit, Backport) and edit.definition:
         definition = ScopePath.parse(edit.definition)
         return [definition if edit.overwrite else definition.parent]
-    return [ScopePath.parse(text) for text in alternatives(getattr(edit, "scope", None)) or [""]]
+    return [ScopePath.parse(text) for text in edit.scopes or [""]]
 
 
 def _needed_code(edit: Edit) -> list[Sequence[str]]:
@@ -149,8 +154,8 @@ def _needed_code(edit: Edit) -> list[Sequence[str]]:
     keys = ["match", "within", "follows", "precedes"]
     if isinstance(edit, PlacingEdit):
         keys += ["before", "after"]
-    lists = [alternatives(getattr(edit, key, None)) for key in keys]
-    return [texts for texts in lists if texts]
+    given = structs.asdict(edit)
+    return [alternatives(given[key]) for key in keys if given.get(key)]
 
 
 def _covers_files(globs: Iterable[str], paths: Sequence[str]) -> bool:
@@ -195,9 +200,8 @@ def _may_provide(edit: Edit, condition: FixedWhen) -> bool:
     if isinstance(edit, ApplyDiff):
         return True
     if isinstance(edit, PutFile):
-        return any(path.startswith(edit.file) for path in alternatives(condition.file))
-    files = alternatives(getattr(edit, "file", None))
-    if not any(matching(glob, alternatives(condition.file)) for glob in files):
+        return any(path.startswith(edit.file) for path in condition.files)
+    if not any(matching(glob, condition.files) for glob in edit.files):
         return False
     if isinstance(edit, Backport | Transform):
         return True
@@ -207,4 +211,4 @@ def _may_provide(edit: Edit, condition: FixedWhen) -> bool:
     for patterns in condition.required_patterns():
         words += [word for pattern in patterns for word in pattern.words or [str(pattern)]]
     words += alternatives(condition.text)
-    return any(word in getattr(edit, "code", "") for word in words)
+    return any(word in structs.asdict(edit).get("code", "") for word in words)

@@ -11,7 +11,7 @@ from packaging.version import Version
 from wheelmend.editing.edit import Edit, Payloads, Text, in_key
 from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
 from wheelmend.formats.versions import covers, parse_specifier
-from wheelmend.ops.registry import OPERATIONS, operation_named
+from wheelmend.ops.registry import OPERATIONS
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen, check_can_fail
 from wheelmend.spec.toml import read_toml, to_model
@@ -161,7 +161,7 @@ def read_edit(table: Mapping[str, Any]) -> Edit:
     op = table.get("op")
     if not isinstance(op, str) or op not in OPERATIONS:
         raise _unknown_operation(op)
-    operation = operation_named(op)
+    operation = OPERATIONS[op]
     keys = {key: value for key, value in table.items() if key != "op"}
     with located(op=op):
         for key in keys:

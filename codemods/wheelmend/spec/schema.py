@@ -4,7 +4,7 @@ from typing import Any
 
 import msgspec
 
-from wheelmend.ops.registry import OPERATIONS, operation_named
+from wheelmend.ops.registry import OPERATIONS
 from wheelmend.spec.fixed_when import FixedWhen
 from wheelmend.spec.patch import PatchFile
 from wheelmend.spec.vendor import VendorSettings
@@ -12,7 +12,7 @@ from wheelmend.spec.vendor import VendorSettings
 
 def json_schema() -> dict[str, Any]:
     """Return one schema for both kinds of file. Only a vendor.toml has the key `format`."""
-    models = [VendorSettings, PatchFile, FixedWhen, *map(operation_named, OPERATIONS)]
+    models = [VendorSettings, PatchFile, FixedWhen, *OPERATIONS.values()]
     (vendor, patch, fixed_when, *edits), definitions = msgspec.json.schema_components(models)
     tables = definitions[PatchFile.__name__]["properties"]
     tables["fixed_when"]["items"] = fixed_when

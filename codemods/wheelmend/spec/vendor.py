@@ -36,7 +36,9 @@ _NEEDS_A_USER = re.compile(r"(?i).+\.(patch|diff|mbox)(\.txt)?|.+/.+_check\.py")
 class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The content of vendor.toml."""
 
-    format: Annotated[int, Meta(ge=1, description="The version of the spec format: 2, or 1.")]
+    format: Annotated[
+        int, Meta(ge=1, description="The version of the spec format: 2. A 1 is read as 2.")
+    ]
     package: Annotated[Text, Meta(description="The name of the distribution to fix.")]
     default_version: Annotated[
         Text | None, Meta(description="Built when neither `--version` nor `--from` is given.")
@@ -188,17 +190,11 @@ class Vendor:
 
     def unused_files(self) -> list[str]:
         """Return the diffs that no edit names, and the checks in a subfolder, which never run."""
-        _ = self.patches
-        sources: set[str] = set()
-        for patch in self._loaded.values():
-            sources.update(getattr(edit, "source", None) or "" for edit in patch.edits)
-        folders = tuple(source.removesuffix("/") + "/" for source in sources)
-        unused = []
-        for path in self.files:
-            is_named = path in sources or path.startswith(folders)
-            if _NEEDS_A_USER.fullmatch(path) and not is_named and not is_litter(path):
-                unused.append(path)
-        return unused
+        self.validate()
+        edits = [edit for patch in self._loaded.values() for edit in patch.edits]
+        candidates = [path for path in self.files if _NEEDS_A_USER.fullmatch(path)]
+        used = {path for edit in edits for path in edit.payloads_among(candidates)}
+        return [path for path in candidates if path not in used and not is_litter(path)]
 
     def check_file(self, patch_id: str) -> str | None:
         """Return the path of a patch's behaviour check, or None if it has none."""

@@ -10,8 +10,8 @@ from itertools import islice
 
 from packaging.version import Version
 
+from wheelmend.editing.edit import UPSTREAM_CHANGED
 from wheelmend.editing.search import (
-    UPSTREAM_CHANGED,
     Hit,
     Region,
     find_regions,
