@@ -15,7 +15,7 @@ from tests.support.installs import FILES, SITE, files_below, unzip_into, write_f
 from tests.support.projects import replacement
 from tests.support.wheels import make_wheel, record_row, sha256_of
 from wheelmend import InputError, hotfix, load_vendor, undo_hotfix
-from wheelmend.hotfix.writer import HotfixWriter
+from wheelmend.hotfixing.writer import HotfixWriter
 from wheelmend.sources.containers.engine import Container
 from wheelmend.sources.containers.files import ContainerFileSystem
 
@@ -91,7 +91,7 @@ def test_undo_goes_back_past_every_hotfix(project, site):
     before = files_below(site)
     project.json(*HOTFIX)
     project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
-    outcomes = [one["outcome"] for one in project.json(*HOTFIX)["patches"]]
+    outcomes = [row["outcome"] for row in project.json(*HOTFIX)["patches"]]
     assert outcomes == ["already_applied", "applied"]
     assert project.json(*HOTFIX, "--undo")["patches"] == ["limit", "more"]
     assert files_below(site) == before
@@ -102,7 +102,7 @@ def test_a_mended_wheel_takes_a_further_fix(project, root):
     built = project.json("build", "acme", "--from", make_wheel(project.root, FILES))
     shutil.unpack_archive(built["wheel"], root / SITE, "zip")
     project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
-    outcomes = [one["outcome"] for one in project.json(*HOTFIX)["patches"]]
+    outcomes = [row["outcome"] for row in project.json(*HOTFIX)["patches"]]
     assert outcomes == ["already_applied", "applied"]
 
 
@@ -118,7 +118,7 @@ def test_an_added_file_is_recorded_and_outlives_undo(project, site):
     folder = project.vendor(new=patch("put_file", file="acme/sub/new.py", source="files/n")).parent
     write_files(folder, {"files/n": "NEW = 1\n"})
     for _ in range(2):
-        assert {one["outcome"] for one in project.json(*HOTFIX)["patches"]} == {"applied"}
+        assert {row["outcome"] for row in project.json(*HOTFIX)["patches"]} == {"applied"}
         assert "acme/sub/new.py,sha256=" in (site / RECORD).read_text()
         assert project.json(*HOTFIX, "--undo")["left_behind"] == [f"/{SITE}/acme/sub/new.py"]
         assert "new.py" not in (site / RECORD).read_text()
@@ -249,14 +249,16 @@ def test_a_backup_in_format_1_stays_readable(project, root, site):
         (patch("replace", file="acme/core.py", match="LIMIT = 1", code="LIMIT = 3"), 1),
         (patch("insert", file="acme/core.py", at="end", code="MORE = 1"), 2),
         (patch("insert", file="acme/core.py", at="end", code="LIMIT = 2"), 2),
+        (patch("remove_requirement", name="black"), 2),
     ],
-    ids=["fails", "would stack", "looks applied"],
+    ids=["fails", "would stack", "looks applied", "left for the wheel"],
 )
 def test_a_changed_patch_says_to_undo_first(changed, status, project, site):
     project.json(*HOTFIX)
     project.vendor(limit=changed)
     assert "`--undo` first" in refusal(project, site, status=status)
     project.json(*HOTFIX, "--undo")
+    project.vendor(more=patch("insert", file="acme/__init__.py", at="end", code="OTHER = 1"))
     assert project.json(*HOTFIX)["files"]
 
 
@@ -279,7 +281,8 @@ def test_an_edited_hotfix_never_becomes_the_original(project, site):
     project.json(*HOTFIX)
     (site / "acme/core.py").write_text("LIMIT = 2\nEDITED = 1\n")
     project.vendor(more=patch("insert", file="acme/core.py", at="end", code="MORE = 1"))
-    assert "`--undo` will refuse" in project.run(*HOTFIX).stderr
+    assert "nothing proves" in refusal(project, site, status=1)
+    assert "`--undo` will refuse" in project.run(*HOTFIX, "--skip", "limit").stderr
     assert "changed since the hotfix" in refusal(project, site, "--undo")
 
 

@@ -9,21 +9,21 @@ from wheelmend.checks.approval import approve
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.errors import InputError, NothingToFixError
-from wheelmend.hotfix.backup import backup_path, read_backup
-from wheelmend.hotfix.earlier import (
+from wheelmend.hotfixing.backup import backup_path, read_backup
+from wheelmend.hotfixing.earlier import (
     applied_earlier,
     edit_hashes,
     require_same_patches,
     without_own_files,
 )
-from wheelmend.hotfix.files import (
+from wheelmend.hotfixing.files import (
     payloads_for,
     plan_copies,
     require_copyable,
     require_unshadowed,
 )
-from wheelmend.hotfix.lock import require_unlocked
-from wheelmend.hotfix.writer import HotfixWriter, warn_of_leftovers
+from wheelmend.hotfixing.lock import require_unlocked
+from wheelmend.hotfixing.writer import HotfixWriter, warn_of_leftovers
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes, require_no_failure

@@ -11,7 +11,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from wheelmend.errors import InputError, VerificationError, WheelmendError
-from wheelmend.hotfix.backup import (
+from wheelmend.hotfixing.backup import (
     Backup,
     Original,
     WrittenFile,
@@ -19,8 +19,8 @@ from wheelmend.hotfix.backup import (
     read_backup,
     sha256_of,
 )
-from wheelmend.hotfix.files import emptied_bytecode
-from wheelmend.hotfix.lock import write_lock
+from wheelmend.hotfixing.files import emptied_bytecode
+from wheelmend.hotfixing.lock import write_lock
 from wheelmend.progress import Reporter
 from wheelmend.sources.containers.engine import Container, Payload
 from wheelmend.sources.containers.files import ContainerFileSystem

@@ -8,7 +8,7 @@ from packaging.version import Version
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.protected import is_reserved
-from wheelmend.hotfix.backup import Backup, sha256_of
+from wheelmend.hotfixing.backup import Backup, sha256_of
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series

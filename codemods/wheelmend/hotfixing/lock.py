@@ -15,7 +15,7 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.errors import InputError, WheelmendError
-from wheelmend.hotfix.backup import FOLDER
+from wheelmend.hotfixing.backup import FOLDER
 from wheelmend.sources.containers.engine import Payload
 from wheelmend.sources.installed.filesystem import FileSystem
 
