@@ -9,9 +9,8 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.analysis import alignment
-from wheelmend.editing.list_owner import key_of
-from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.nodes import rough_code_of
+from wheelmend.editing.items import key_of
+from wheelmend.patterns.nodes import core_of, rough_code_of
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Block, Definition, statements_of
 from wheelmend.patterns.tree import Place

@@ -16,7 +16,7 @@ from wheelmend.capturing.render import (
     length_of,
     without_parentheses,
 )
-from wheelmend.editing.list_owner import key_of
+from wheelmend.editing.items import key_of
 from wheelmend.patterns.lists import CommaList
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.tree import Place

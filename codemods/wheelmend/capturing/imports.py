@@ -11,9 +11,8 @@ from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.render import as_code, bare_item, header_of, length_of
 from wheelmend.editing.imports import imported_by
 from wheelmend.formats.imports import ImportedName
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import code_of, core_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.statements import Span, Statement
 from wheelmend.patterns.tree import descendants

@@ -19,8 +19,7 @@ from wheelmend.capturing.render import (
     length_of,
     substituted,
 )
-from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import code_of, core_of
 from wheelmend.patterns.statements import Definition, Statement
 from wheelmend.patterns.tree import Place, descendants
 

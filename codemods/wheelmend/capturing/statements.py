@@ -14,7 +14,7 @@ from wheelmend.capturing.locating import Locator
 from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
 from wheelmend.capturing.render import as_code, as_pattern, body_of_only
 from wheelmend.capturing.text import differs_in_one_line
-from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import core_of
 from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.splice import split_leading

@@ -14,9 +14,8 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, members_of
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import code_of, core_of
 from wheelmend.patterns.pattern import Match
 from wheelmend.patterns.snippet import parse_snippet
 from wheelmend.patterns.statements import (
@@ -61,7 +60,7 @@ def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
     """Return the code as one import to a line. Raise SpecError if it holds anything else."""
     snippet = parse_snippet(code)
     lines = flattened(snippet.nodes)
-    if not lines or snippet.holes or not all(map(imported_by, lines)):
+    if not lines or snippet.placeholders or not all(map(imported_by, lines)):
         raise SpecError(
             "this is not an import statement without placeholders",
             hint="Write `import x` or `from x import y`, or use `insert` or `replace`.",

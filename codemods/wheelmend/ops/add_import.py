@@ -21,10 +21,9 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.lists import CommaList
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import code_of, core_of
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
     Definition,

@@ -17,8 +17,7 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.inserted import are_inserted
-from wheelmend.editing.items import ItemEdit
-from wheelmend.editing.list_owner import ListOwner, key_of
+from wheelmend.editing.items import ItemEdit, ListOwner, key_of
 from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located

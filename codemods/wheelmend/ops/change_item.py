@@ -7,8 +7,7 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
-from wheelmend.editing.items import ItemEdit, ItemPatterns, Position
-from wheelmend.editing.list_owner import ListOwner, item_patterns
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position, item_patterns
 from wheelmend.editing.search import nodes_in, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError

@@ -13,8 +13,7 @@ from wheelmend.editing.edit import (
     absence,
     alternatives,
 )
-from wheelmend.editing.items import ItemEdit, ItemPatterns, Position
-from wheelmend.editing.list_owner import ListOwner
+from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position
 from wheelmend.editing.search import Region, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.pattern import Pattern

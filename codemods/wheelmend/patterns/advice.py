@@ -12,9 +12,8 @@ import libcst as cst
 from wheelmend.errors import SpecError
 from wheelmend.formats.text import invisible_difference
 from wheelmend.patterns.clauses import header_of, is_later_clause
-from wheelmend.patterns.holes import core_of
 from wheelmend.patterns.matcher import Matcher
-from wheelmend.patterns.nodes import code_of, rough_code_of
+from wheelmend.patterns.nodes import code_of, core_of, rough_code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import ELLIPSIS_HINT, Form

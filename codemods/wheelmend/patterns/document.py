@@ -13,7 +13,7 @@ import libcst as cst
 from wheelmend.errors import PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
-from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import core_of
 from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20

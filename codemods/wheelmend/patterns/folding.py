@@ -17,8 +17,7 @@ from libcst._nodes.internal import CodegenState
 
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import blocks_of
-from wheelmend.patterns.holes import core_of
-from wheelmend.patterns.nodes import NodeT, RoughWriter, block_fields, map_children
+from wheelmend.patterns.nodes import NodeT, RoughWriter, block_fields, core_of, map_children
 
 _STUB = "_folded_at_line_"
 _FEWEST_LINES = 2  # a stub costs as much as one line

@@ -6,20 +6,19 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.patterns.holes import (
+from wheelmend.patterns.nodes import core_of, is_node
+from wheelmend.patterns.placeholders import (
     ANONYMOUS,
-    Hole,
-    RunHole,
+    Placeholder,
+    RunPlaceholder,
     as_value,
     captured_key,
-    case_hole,
-    core_of,
-    index_hole,
-    key_hole,
-    run_hole,
-    statement_hole,
+    case_placeholder,
+    index_placeholder,
+    key_placeholder,
+    run_placeholder,
+    statement_placeholder,
 )
-from wheelmend.patterns.nodes import is_node
 from wheelmend.patterns.shape import kind_of, same, shape_of
 
 Captures = Mapping[str, Any]
@@ -59,9 +58,9 @@ class Matcher:
 
     def part(self, pattern: Any, part: Any, captures: Captures) -> Iterator[Captures]:
         """Match a node, a list of parts or a plain value."""
-        if type(pattern) is RunHole:
+        if type(pattern) is RunPlaceholder:
             return _bind(pattern, part, captures)
-        if type(pattern) is Hole:
+        if type(pattern) is Placeholder:
             return _bind(pattern, part, captures) if _is_expression(part) else _NO_MATCH
         if is_node(pattern):
             if not is_node(part) or cannot_match(pattern, part):
@@ -97,7 +96,7 @@ class Matcher:
                     yield at, captures
                 return
             pattern = patterns[index]
-            run = run_hole(pattern) if is_node(pattern) else None
+            run = run_placeholder(pattern) if is_node(pattern) else None
             if run:
                 yield from match_run(run, index, at, captures)
             elif at < len(parts):
@@ -105,7 +104,7 @@ class Matcher:
                     yield from match_from(index + 1, at + 1, found)
 
         def match_run(
-            run: RunHole, index: int, at: int, captures: Captures
+            run: RunPlaceholder, index: int, at: int, captures: Captures
         ) -> Iterator[tuple[int, Captures]]:
             is_last = index == len(patterns) - 1
             first_stop = len(parts) if is_last else at  # a final `$$$` takes all that is left
@@ -128,15 +127,15 @@ class Matcher:
         self, pattern: cst.CSTNode, node: cst.CSTNode, captures: Captures
     ) -> Iterator[Captures]:
         """Match one node against another, field by field."""
-        hole = statement_hole(pattern)
-        if hole:
+        placeholder = statement_placeholder(pattern)
+        if placeholder:
             core = core_of(node)
-            return _bind(hole, core if _is_expression(core) else node, captures)
-        hole = case_hole(pattern)
-        if hole and isinstance(node, cst.MatchPattern):
+            return _bind(placeholder, core if _is_expression(core) else node, captures)
+        placeholder = case_placeholder(pattern)
+        if placeholder and isinstance(node, cst.MatchPattern):
             if isinstance(node, cst.MatchAs) and node.pattern is None and node.name:
-                return _bind(hole, node.name, captures)
-            return _bind(hole, node, captures)
+                return _bind(placeholder, node.name, captures)
+            return _bind(placeholder, node, captures)
         matches = self._key(pattern, node, captures)
         if matches is not None:
             return matches
@@ -152,15 +151,15 @@ class Matcher:
     ) -> Iterator[Captures] | None:
         """Match a placeholder that is a subscript's key or a slice. Return None for other nodes."""
         if type(pattern) is cst.Subscript and type(node) is cst.Subscript:
-            hole = key_hole(pattern)
-            key = captured_key(hole, node) if hole else None
-            if hole and key is not None:
+            placeholder = key_placeholder(pattern)
+            key = captured_key(placeholder, node) if placeholder else None
+            if placeholder and key is not None:
                 matches = self.part(pattern.value, node.value, captures)
-                return (bound for found in matches for bound in _bind(hole, key, found))
+                return (bound for found in matches for bound in _bind(placeholder, key, found))
         if type(node) is cst.SubscriptElement and isinstance(node.slice, cst.Slice):
-            hole = index_hole(pattern)
-            if hole:
-                return _bind(hole, node.slice, captures)
+            placeholder = index_placeholder(pattern)
+            if placeholder:
+                return _bind(placeholder, node.slice, captures)
         return None
 
     def _pairs(self, pairs: Sequence[tuple[Any, Any]], captures: Captures) -> Iterator[Captures]:
@@ -177,11 +176,11 @@ def cannot_match(pattern: Any, node: Any) -> bool:
     kind = type(pattern)
     if kind is cst.Name:
         return not isinstance(node, cst.Name) or node.value != pattern.value
-    if kind is cst.SimpleStatementLine and not statement_hole(pattern):
+    if kind is cst.SimpleStatementLine and not statement_placeholder(pattern):
         return type(node) is not kind or cannot_match(pattern.body[0], node.body[0])
     if kind is tuple or kind is list:
         return bool(pattern and node) and cannot_match(pattern[0], node[0])
-    if kind not in _FIRST_TO_COMPARE or run_hole(pattern):
+    if kind not in _FIRST_TO_COMPARE or run_placeholder(pattern):
         return False
     if type(node) is not kind:
         return True
@@ -199,14 +198,14 @@ def _is_any_braces(pattern: cst.CSTNode, node: cst.CSTNode) -> bool:
     """Return whether the pattern is `{$$$}`, which parses as a dict, and the node is a set."""
     if not isinstance(pattern, cst.Dict) or not isinstance(node, cst.Set):
         return False
-    return bool(pattern.elements) and all(map(run_hole, pattern.elements))
+    return bool(pattern.elements) and all(map(run_placeholder, pattern.elements))
 
 
-def _bind(hole: Hole, value: Any, captures: Captures) -> Iterator[Captures]:
+def _bind(placeholder: Placeholder, value: Any, captures: Captures) -> Iterator[Captures]:
     """Yield the captures with `value` added, or nothing if the name has a different value."""
-    if hole.value == ANONYMOUS:
+    if placeholder.value == ANONYMOUS:
         yield captures
-    elif hole.value not in captures:
-        yield {**captures, hole.value: value}
-    elif same(as_value(captures[hole.value]), as_value(value)):
+    elif placeholder.value not in captures:
+        yield {**captures, placeholder.value: value}
+    elif same(as_value(captures[placeholder.value]), as_value(value)):
         yield captures

@@ -52,6 +52,31 @@ def is_node(value: object) -> TypeGuard[cst.CSTNode]:
     return cst.CSTNode in type(value).__mro__
 
 
+# For each node that only wraps an expression: the field that holds the expression.
+_CORE_FIELD: dict[type[cst.CSTNode], str] = {
+    cst.Arg: "value",
+    cst.Decorator: "decorator",
+    cst.Element: "value",
+    cst.Expr: "value",
+    cst.ImportAlias: "name",
+    cst.Index: "value",
+    cst.NameItem: "name",
+    cst.Param: "name",
+    cst.StarredDictElement: "value",
+    cst.SubscriptElement: "slice",
+    cst.WithItem: "item",
+}
+
+
+def core_of(node: cst.CSTNode) -> cst.CSTNode:
+    """Return the node inside an item or a one-statement line. Return other nodes unchanged."""
+    if type(node) is cst.SimpleStatementLine and len(node.body) == 1:
+        node = node.body[0]
+    while type(node) in _CORE_FIELD:
+        node = getattr(node, _CORE_FIELD[type(node)])
+    return node
+
+
 def map_children(node: NodeT, change: Callable[[Any], Any], fields: Sequence[str]) -> NodeT:
     """Return the node with `change` applied to each child, or the same node if none changes."""
     changes: dict[str, object] = {}

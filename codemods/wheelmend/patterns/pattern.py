@@ -9,8 +9,15 @@ import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, is_later_clause
-from wheelmend.patterns.holes import ANONYMOUS, WHOLE_MATCH, Hole, RunHole, core_of, run_hole
 from wheelmend.patterns.matcher import Captures, IgnoredFields, Matcher, cannot_match
+from wheelmend.patterns.nodes import core_of
+from wheelmend.patterns.placeholders import (
+    ANONYMOUS,
+    WHOLE_MATCH,
+    Placeholder,
+    RunPlaceholder,
+    run_placeholder,
+)
 from wheelmend.patterns.roles import is_label
 from wheelmend.patterns.shape import Terms, indexes_with, kind_of, same, terms_in
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
@@ -75,7 +82,7 @@ class Pattern:
     def parse(text: str) -> "Pattern":
         """Parse the text of a pattern. Raise SpecError if it is not valid."""
         snippet = parse_snippet(text)
-        if all(map(run_hole, snippet.nodes)):
+        if all(map(run_placeholder, snippet.nodes)):
             raise SpecError("the pattern holds no code", hint="Write the code that it should find.")
         if snippet.form is Form.CLAUSES and len(snippet.nodes) > 1:
             raise SpecError(
@@ -87,7 +94,7 @@ class Pattern:
     @staticmethod
     def of(snippet: Snippet) -> "Pattern":
         """Make a pattern from parsed code. Raise SpecError if it misuses a placeholder."""
-        _check_holes(snippet)
+        _check_placeholders(snippet)
         return Pattern(snippet, ignored_fields_in(snippet))
 
     def __str__(self) -> str:
@@ -96,7 +103,11 @@ class Pattern:
     @cached_property
     def names(self) -> frozenset[str]:
         """The named placeholders, such as `$X` and `$$$REST`."""
-        return frozenset(hole.spelling for hole in self.snippet.holes if hole.value != ANONYMOUS)
+        return frozenset(
+            placeholder.spelling
+            for placeholder in self.snippet.placeholders
+            if placeholder.value != ANONYMOUS
+        )
 
     @cached_property
     def words(self) -> frozenset[str]:
@@ -127,7 +138,7 @@ class Pattern:
             return
         matcher = Matcher(self.ignored_fields)
         kind = kind_of(expression)
-        matches_other_kinds = isinstance(expression, (Hole, cst.Dict))
+        matches_other_kinds = isinstance(expression, (Placeholder, cst.Dict))
 
         def entries(items: Sequence[cst.CSTNode]) -> Sequence[int]:
             return indexes_with(self.terms, items)
@@ -200,7 +211,9 @@ class Pattern:
 
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
         """Return the captures if the pattern matches exactly these nodes, else None."""
-        if not self.snippet.holes and not any(self.ignored_fields.values()):  # `same` is faster
+        if not self.snippet.placeholders and not any(
+            self.ignored_fields.values()
+        ):  # `same` is faster
             return (known or {}) if same(self.nodes, nodes) else None
         return next(Matcher(self.ignored_fields).part(self.nodes, nodes, known or {}), None)
 
@@ -250,7 +263,7 @@ def _runs_in(block: cst.CSTNode, pattern: Pattern) -> list[tuple[int, int, list[
     matcher = Matcher(pattern.ignored_fields)
     runs = []
     # A leading `$$$` takes everything from the start of the block.
-    starts = [0] if run_hole(patterns[0]) else range(len(statements))
+    starts = [0] if run_placeholder(patterns[0]) else range(len(statements))
     for start in starts:
         if start < len(statements) and cannot_match(patterns[0], statements[start]):
             continue
@@ -285,33 +298,39 @@ def _is_whole_expression(place: Place) -> bool:
     return isinstance(place.node, cst.BaseExpression) and not is_piece
 
 
-def _check_holes(snippet: Snippet) -> None:
+def _check_placeholders(snippet: Snippet) -> None:
     """Raise SpecError if a placeholder has a reserved or conflicting name, or is misplaced."""
     spellings: dict[str, str] = {}
-    for hole in snippet.holes:
-        if hole.value == WHOLE_MATCH:
+    for placeholder in snippet.placeholders:
+        if placeholder.value == WHOLE_MATCH:
             raise SpecError(
                 f"`${WHOLE_MATCH}` stands for the matched code, in the `code` of a `replace` alone",
                 hint="Give this placeholder another name.",
             )
-        other = spellings.setdefault(hole.value, hole.spelling)
-        if hole.value != ANONYMOUS and other != hole.spelling:
-            raise SpecError(f"`{other}` and `{hole.spelling}` share a name", hint="Rename one.")
+        other = spellings.setdefault(placeholder.value, placeholder.spelling)
+        if placeholder.value != ANONYMOUS and other != placeholder.spelling:
+            raise SpecError(
+                f"`{other}` and `{placeholder.spelling}` share a name", hint="Rename one."
+            )
     check_runs(snippet)
 
 
 def check_runs(snippet: Snippet) -> None:
     """Raise SpecError if a `$$$NAME` is not an item of a list or a statement of a block."""
-    if not snippet.holes:
+    if not snippet.placeholders:
         return
     in_lists = set()
     for node in snippet.nodes:
         for place in Place(node).walk():
             if place.index >= 0 or not place.parent or isinstance(place.node, cst.Param):
-                in_lists.add(run_hole(place.node))
-    for hole in snippet.holes:
-        if isinstance(hole, RunHole) and hole.value != ANONYMOUS and hole not in in_lists:
+                in_lists.add(run_placeholder(place.node))
+    for placeholder in snippet.placeholders:
+        if (
+            isinstance(placeholder, RunPlaceholder)
+            and placeholder.value != ANONYMOUS
+            and placeholder not in in_lists
+        ):
             raise SpecError(
-                f"`{hole.spelling}` stands where only one expression can",
-                hint=f"Write `${hole.value}`.",
+                f"`{placeholder.spelling}` stands where only one expression can",
+                hint=f"Write `${placeholder.value}`.",
             )

@@ -10,10 +10,10 @@ import libcst as cst
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
-from wheelmend.patterns.holes import WHOLE_MATCH, Hole, core_of, statement_hole
 from wheelmend.patterns.indentation import hanging_indent, indented
-from wheelmend.patterns.nodes import map_tree
+from wheelmend.patterns.nodes import core_of, map_tree
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
+from wheelmend.patterns.placeholders import WHOLE_MATCH, Placeholder, statement_placeholder
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.roles import case_value, is_case_value
 from wheelmend.patterns.scope import definitions_in
@@ -101,7 +101,7 @@ class Rewrite:
         """Whether the result has no name or literal of its own, as with `return None`."""
         literals = (cst.Name, cst.SimpleString, cst.FormattedStringText, cst.Integer, cst.Float)
         return all(
-            isinstance(node, Hole) or node.value in _COMMON_VALUES
+            isinstance(node, Placeholder) or node.value in _COMMON_VALUES
             for node in descendants(self.result.snippet.nodes)
             if isinstance(node, literals)
         )
@@ -142,7 +142,9 @@ class Rewrite:
         if "decorators" not in self._ignored_field_names or self._reuses_match:
             return False
         names = [place.child("name").node for place in _definitions_like(old, self.code.nodes)]
-        filled = [match.captures[name.value] if isinstance(name, Hole) else name for name in names]
+        filled = [
+            match.captures[name.value] if isinstance(name, Placeholder) else name for name in names
+        ]
         return len(names) != 1 and not any(same(name, old.name) for name in filled)
 
     def _splice(self, span: Span, passage: splice.Passage) -> cst.Module:
@@ -153,7 +155,7 @@ class Rewrite:
     @property
     def _reuses_match(self) -> bool:
         """Whether the code contains `$MATCH`."""
-        return any(hole.value == WHOLE_MATCH for hole in self.code.holes)
+        return any(placeholder.value == WHOLE_MATCH for placeholder in self.code.placeholders)
 
     def _is_found(self, pattern: Pattern, snippet: Snippet) -> bool:
         """Return whether a pattern matches anywhere in a snippet."""
@@ -230,7 +232,7 @@ def _expand_match_placeholder(nodes: Sequence[Any], matched: Snippet) -> list[An
         return expanded
 
     def expand(node: cst.CSTNode) -> cst.CSTNode:
-        if isinstance(node, Hole) and node.value == WHOLE_MATCH:
+        if isinstance(node, Placeholder) and node.value == WHOLE_MATCH:
             return matched.expression or node
         if isinstance(node, cst.BaseSuite) and any(map(_is_match_placeholder, lines_of(node))):
             return cst.IndentedBlock(expand_lines(lines_of(node)))
@@ -240,8 +242,8 @@ def _expand_match_placeholder(nodes: Sequence[Any], matched: Snippet) -> list[An
 
 
 def _is_match_placeholder(line: cst.CSTNode) -> bool:
-    hole = statement_hole(line)
-    return hole is not None and hole.value == WHOLE_MATCH
+    placeholder = statement_placeholder(line)
+    return placeholder is not None and placeholder.value == WHOLE_MATCH
 
 
 def _definitions_like(old: Definition, statements: Sequence[Statement]) -> list[Place]:

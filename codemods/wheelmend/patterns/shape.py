@@ -14,9 +14,9 @@ from typing import Any, NamedTuple
 import libcst as cst
 
 from wheelmend.patterns.folding import FoldedBlock
-from wheelmend.patterns.holes import Hole, run_hole
 from wheelmend.patterns.items import members_of
 from wheelmend.patterns.nodes import content_fields, is_node
+from wheelmend.patterns.placeholders import Placeholder, run_placeholder
 from wheelmend.patterns.statements import Block, statements_of
 
 
@@ -189,7 +189,7 @@ def terms_in(*nodes: cst.CSTNode) -> Terms:
         elif not is_node(part):
             if is_in_literal:
                 terms.add(part)
-        elif not isinstance(part, Hole) and not run_hole(part):
+        elif not isinstance(part, Placeholder) and not run_placeholder(part):
             kind, parts = shape_of(part)
             stack.append((list(parts.values()), kind in _LITERALS))
     return frozenset(terms)

@@ -1,6 +1,7 @@
 """Parse the fragments of Python in a spec: statements, expressions, clauses and items."""
 
 import re
+import tokenize
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import Enum
@@ -13,9 +14,9 @@ from wheelmend.errors import SpecError
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
-from wheelmend.patterns.holes import Hole, PlaceholderEncoder, core_of, is_code_line, with_margin
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import map_blocks, map_content, map_tree
+from wheelmend.patterns.nodes import core_of, map_blocks, map_content, map_tree
+from wheelmend.patterns.placeholders import Placeholder, PlaceholderEncoder, tokens_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
 from wheelmend.patterns.tree import Place, descendants
@@ -62,11 +63,11 @@ class Snippet:
         return core if isinstance(core, cst.BaseExpression) else None
 
     @cached_property
-    def holes(self) -> tuple[Hole, ...]:
+    def placeholders(self) -> tuple[Placeholder, ...]:
         """All placeholders in the snippet."""
         if "$" not in self.text:
             return ()
-        return tuple(node for node in descendants(self.nodes) if isinstance(node, Hole))
+        return tuple(node for node in descendants(self.nodes) if isinstance(node, Placeholder))
 
 
 @dataclass(frozen=True)
@@ -259,3 +260,48 @@ def _invalid_python_error(error: SyntaxError, text: str, encoder: PlaceholderEnc
         hint = "Write whole statements or a whole expression; `$$$` can stand for a body."
     details = f"{row:>5} | {lines[row - 1][:200]}"
     return SpecError(f"this is not valid Python: {reason}", details=details, hint=hint)
+
+
+# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
+_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
+
+
+def with_margin(text: str, margin: str) -> str:
+    """Return the code re-indented so that it starts at `margin`. String literals do not change."""
+    lines = text.split("\n")
+    first = next(filter(is_code_line, lines), text)
+    old_margin = first[: len(first) - len(first.lstrip(" \t"))]
+    in_strings = _rows_inside_strings(text)
+    moved = []
+    for row, line in enumerate(lines, 1):
+        if row in in_strings:
+            moved.append(line)
+        elif not line.strip():
+            moved.append("")
+        elif line.startswith(old_margin):
+            moved.append(margin + line.removeprefix(old_margin))
+        else:
+            moved.append(margin + line.lstrip(" \t"))
+    return "\n".join(moved)
+
+
+def is_code_line(line: str) -> bool:
+    """Return whether a line is neither blank nor a comment."""
+    stripped = line.strip()
+    return bool(stripped) and not stripped.startswith("#")
+
+
+@lru_cache(maxsize=2)  # a snippet is unindented and indented again
+def _rows_inside_strings(text: str) -> set[int]:
+    """Return the numbers of the lines that begin inside a string literal."""
+    rows: set[int] = set()
+    if "\n" not in text or not _MAY_SPAN_LINES.search(text):
+        return rows
+    opened_at: list[int] = []
+    for token in tokens_of(text):
+        name = tokenize.tok_name[token.type]
+        if name in ("STRING", "FSTRING_START"):
+            opened_at.append(token.start[0])
+        if name in ("STRING", "FSTRING_END"):
+            rows.update(range(opened_at.pop() + 1, token.end[0] + 1))
+    return rows

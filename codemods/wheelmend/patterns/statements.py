@@ -6,7 +6,7 @@ from typing import cast
 
 import libcst as cst
 
-from wheelmend.patterns.holes import core_of
+from wheelmend.patterns.nodes import core_of
 from wheelmend.patterns.tree import Place, Route
 
 Block = cst.Module | cst.IndentedBlock | cst.SimpleStatementSuite

@@ -9,22 +9,21 @@ import libcst as cst
 
 from wheelmend.errors import PatchError, SpecError, did_you_mean
 from wheelmend.patterns.fstrings import edited_fstring
-from wheelmend.patterns.holes import (
-    ANONYMOUS,
-    Hole,
-    TupleKey,
-    as_value,
-    case_hole,
-    core_of,
-    index_hole,
-    key_hole,
-    run_hole,
-    statement_hole,
-)
 from wheelmend.patterns.items import ItemList, Slot, has_items, is_positional, members_of
 from wheelmend.patterns.matcher import Captures
-from wheelmend.patterns.nodes import content_fields, map_children, map_tree
+from wheelmend.patterns.nodes import content_fields, core_of, map_children, map_tree
 from wheelmend.patterns.pattern import check_runs
+from wheelmend.patterns.placeholders import (
+    ANONYMOUS,
+    Placeholder,
+    TupleKey,
+    as_value,
+    case_placeholder,
+    index_placeholder,
+    key_placeholder,
+    run_placeholder,
+    statement_placeholder,
+)
 from wheelmend.patterns.precedence import fit
 from wheelmend.patterns.roles import case_value, is_label
 from wheelmend.patterns.shape import same
@@ -39,16 +38,17 @@ _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhites
 def check_template(code: Snippet, captured: Iterable[str]) -> None:
     """Raise SpecError if the code uses a placeholder that the pattern does not capture."""
     captured = set(captured)
-    for hole in code.holes:
-        if hole.value == ANONYMOUS:
+    for placeholder in code.placeholders:
+        if placeholder.value == ANONYMOUS:
             raise SpecError(
-                f"`{hole.spelling}` captures nothing, so it cannot be written back",
+                f"`{placeholder.spelling}` captures nothing, so it cannot be written back",
                 hint="Name it, here and in the pattern: `$NAME` or `$$$NAME`.",
             )
-        if hole.spelling not in captured:
+        if placeholder.spelling not in captured:
             raise SpecError(
-                f"`{hole.spelling}` is not captured by the pattern",
-                hint=did_you_mean(hole.spelling, captured) or "Capture it there, or write it out.",
+                f"`{placeholder.spelling}` is not captured by the pattern",
+                hint=did_you_mean(placeholder.spelling, captured)
+                or "Capture it there, or write it out.",
             )
     check_runs(code)
 
@@ -70,7 +70,7 @@ class TemplateRenderer:
     def passage(self, code: Snippet) -> Passage:
         """Render statements, with the comments and blank lines below them."""
         lines = [self._with_file_newlines(line) for line in code.nodes]
-        filled = self._statements(lines) if code.holes else Passage(lines, ())
+        filled = self._statements(lines) if code.placeholders else Passage(lines, ())
         return replace(filled, below=[*filled.below, *code.below])
 
     def node(self, template: Any) -> Any:
@@ -92,19 +92,19 @@ class TemplateRenderer:
     def _fill(self, place: Place) -> Any:
         """Return the node with all placeholders in it filled."""
         node = place.node
-        if isinstance(node, Hole):
+        if isinstance(node, Placeholder):
             return self._expression(node, place)
-        hole = case_hole(node)
-        if hole:
-            return self._case_pattern(hole, place)
-        hole = key_hole(node)
-        if hole and isinstance(self._captures[hole.value], TupleKey):
+        placeholder = case_placeholder(node)
+        if placeholder:
+            return self._case_pattern(placeholder, place)
+        placeholder = key_placeholder(node)
+        if placeholder and isinstance(self._captures[placeholder.value], TupleKey):
             value = self._fill(place.child("value"))
-            return node.with_changes(value=value, slice=list(self._captures[hole.value]))
-        hole = index_hole(node)
-        if hole and isinstance(self._captures[hole.value], cst.Slice):
-            return node.with_changes(slice=self._captures[hole.value])
-        if isinstance(node, cst.BaseSuite) and any(map(statement_hole, statements_of(node))):
+            return node.with_changes(value=value, slice=list(self._captures[placeholder.value]))
+        placeholder = index_placeholder(node)
+        if placeholder and isinstance(self._captures[placeholder.value], cst.Slice):
+            return node.with_changes(slice=self._captures[placeholder.value])
+        if isinstance(node, cst.BaseSuite) and any(map(statement_placeholder, statements_of(node))):
             block = node if isinstance(node, cst.IndentedBlock) else cst.IndentedBlock([])
             body = self._statements(lines_of(node))
             return block.with_changes(body=body.statements, footer=[*body.below, *block.footer])
@@ -125,18 +125,18 @@ class TemplateRenderer:
                 places[child.node] = child
 
         def fill(child: cst.CSTNode) -> Any:
-            return child if run_hole(child) else self._fill(places[child])
+            return child if run_placeholder(child) else self._fill(places[child])
 
         return map_children(place.node, fill, fields)
 
-    def _case_pattern(self, hole: Hole, place: Place) -> Any:
+    def _case_pattern(self, placeholder: Placeholder, place: Place) -> Any:
         """Return a capture as the pattern of a `case`. A value must not become a name to assign."""
-        value = self._captures[hole.value]
+        value = self._captures[placeholder.value]
         if isinstance(value, cst.MatchPattern):
             return value
         if isinstance(value, cst.Name) and not self._was_value(value):
             return place.node.with_changes(name=value)
-        return case_value(self._expression(hole, place.child("name")))
+        return case_value(self._expression(placeholder, place.child("name")))
 
     def _was_value(self, name: cst.Name) -> bool:
         """Return whether a captured name is an expression in the matched code, and not a label."""
@@ -146,12 +146,12 @@ class TemplateRenderer:
                     return not is_label(place)
         return False
 
-    def _expression(self, hole: Hole, place: Place) -> cst.BaseExpression:
+    def _expression(self, placeholder: Placeholder, place: Place) -> cst.BaseExpression:
         """Return the expression that a placeholder captured, in parentheses if needed."""
-        value = as_value(self._captures[hole.value])
+        value = as_value(self._captures[placeholder.value])
         if isinstance(value, (cst.Slice, TupleKey)):
             raise PatchError(
-                f"`{hole.spelling}` captured a slice, which can stand only between `[` and `]`",
+                f"`{placeholder.spelling}` captured a slice, which can stand only between `[` and `]`",
                 hint="Give this place its own edit first, and write `slice(...)` there.",
             )
         if isinstance(value, list) and len(value) == 1:
@@ -159,22 +159,22 @@ class TemplateRenderer:
         if isinstance(value, (cst.MatchValue, cst.MatchSingleton)):
             value = value.value
         if not isinstance(value, cst.BaseExpression):
-            raise _misplaced_error(hole, "an expression")
-        if hole.lpar and not value.lpar:
-            return value.with_changes(lpar=hole.lpar, rpar=hole.rpar)
+            raise _misplaced_error(placeholder, "an expression")
+        if placeholder.lpar and not value.lpar:
+            return value.with_changes(lpar=placeholder.lpar, rpar=placeholder.rpar)
         return fit(value, replace(place, node=value))
 
     def _statements(self, lines: Sequence[Statement]) -> Passage:
         """Render lines. Captured statements bring the comments that ended their old block."""
         filled: list[Statement] = []
         below: Sequence[cst.EmptyLine] = ()
-        for line in _with_holes_on_own_lines(lines):
-            hole = statement_hole(line)
-            value = as_value(self._captures[hole.value]) if hole else None
-            if hole is None or isinstance(value, cst.BaseExpression):
+        for line in _with_placeholders_on_own_lines(lines):
+            placeholder = statement_placeholder(line)
+            value = as_value(self._captures[placeholder.value]) if placeholder else None
+            if placeholder is None or isinstance(value, cst.BaseExpression):
                 new = [self._fill(Place(line))]
             else:
-                new = self._captured_statements(hole, cast(cst.SimpleStatementLine, line))
+                new = self._captured_statements(placeholder, cast(cst.SimpleStatementLine, line))
             if not new:
                 continue
             if below:
@@ -189,12 +189,14 @@ class TemplateRenderer:
         nodes = descendants([place.node for place in self._matched])
         return {node.body[-1]: node.footer for node in nodes if isinstance(node, cst.IndentedBlock)}
 
-    def _captured_statements(self, hole: Hole, line: cst.SimpleStatementLine) -> list[Statement]:
+    def _captured_statements(
+        self, placeholder: Placeholder, line: cst.SimpleStatementLine
+    ) -> list[Statement]:
         """Return the statements that a placeholder captured, below the comments of its line."""
-        value = self._captures[hole.value]
+        value = self._captures[placeholder.value]
         statements = value if isinstance(value, list) else [value]
         if not all(isinstance(statement, Statement) for statement in statements):
-            raise _misplaced_error(hole, "statements")
+            raise _misplaced_error(placeholder, "statements")
         if not statements:
             return []
         # The comments above the match as a whole stay where they are.
@@ -223,7 +225,7 @@ class TemplateRenderer:
         """
         owner = self._as_set_if_needed(owner)
         model = self._layout_model(owner)
-        has_runs = any(map(run_hole, members_of(owner)))
+        has_runs = any(map(run_placeholder, members_of(owner)))
         if not has_runs and (model is None or not _replaces_list(owner, model)):
             return owner
         own = ItemList.of(owner)
@@ -238,23 +240,25 @@ class TemplateRenderer:
 
     def _as_set_if_needed(self, owner: Any) -> Any:
         """Return `{$$$NAME}`, which parses as a dict, as a set if it gets items without keys."""
-        holes = [hole for hole in map(run_hole, members_of(owner)) if hole]
-        if not isinstance(owner, cst.Dict) or len(holes) < len(owner.elements):
+        placeholders = [
+            placeholder for placeholder in map(run_placeholder, members_of(owner)) if placeholder
+        ]
+        if not isinstance(owner, cst.Dict) or len(placeholders) < len(owner.elements):
             return owner
-        items = [item for hole in holes for item in self._captures[hole.value]]
+        items = [item for placeholder in placeholders for item in self._captures[placeholder.value]]
         if all(isinstance(item, cst.BaseDictElement) for item in items):
             return owner
         elements = [
-            cst.Element(hole, comma=element.comma)
-            for hole, element in zip(holes, members_of(owner), strict=True)
+            cst.Element(placeholder, comma=element.comma)
+            for placeholder, element in zip(placeholders, members_of(owner), strict=True)
         ]
         return cst.Set(elements, owner.lbrace, owner.rbrace, owner.lpar, owner.rpar)
 
     def _layout_model(self, owner: Any) -> ItemList | None:
         """Return the first matched multi-line list of the same type that gave the owner an item."""
         for member in members_of(owner):
-            hole = run_hole(member)
-            items = self._captures[hole.value] if hole else [member]
+            placeholder = run_placeholder(member)
+            items = self._captures[placeholder.value] if placeholder else [member]
             for item in items:
                 origin = self._multiline_lists.get(core_of(item))
                 if origin and type(origin.owner) is type(owner):
@@ -263,16 +267,19 @@ class TemplateRenderer:
 
     def _expand(self, member: Any) -> list[Any]:
         """Return the items that a `$$$NAME` captured, or any other item by itself."""
-        hole = run_hole(member)
-        if hole is None:
+        placeholder = run_placeholder(member)
+        if placeholder is None:
             return [member]
-        return [self._converted(hole, item, type(member)) for item in self._captures[hole.value]]
+        return [
+            self._converted(placeholder, item, type(member))
+            for item in self._captures[placeholder.value]
+        ]
 
-    def _converted(self, hole: Hole, item: Any, kind: type[cst.CSTNode]) -> Any:
+    def _converted(self, placeholder: Placeholder, item: Any, kind: type[cst.CSTNode]) -> Any:
         """Convert a captured item for a list of `kind` items. Raise PatchError if impossible."""
         converted = as_item_of(kind, item)
         if converted is None:
-            raise _misplaced_error(hole, "items of another kind")
+            raise _misplaced_error(placeholder, "items of another kind")
         return converted
 
     @cached_property
@@ -289,12 +296,12 @@ class TemplateRenderer:
         return lists
 
 
-def _with_holes_on_own_lines(lines: Sequence[Statement]) -> list[Statement]:
+def _with_placeholders_on_own_lines(lines: Sequence[Statement]) -> list[Statement]:
     """Split each `a; b` in which a whole statement is a placeholder."""
     result = []
     for line in lines:
         parts = split_line(line)
-        result += parts if any(map(statement_hole, parts)) else [line]
+        result += parts if any(map(statement_placeholder, parts)) else [line]
     return result
 
 
@@ -315,9 +322,9 @@ def _slot_in(model: ItemList, item: Any) -> Slot:
     return Slot(item)
 
 
-def _misplaced_error(hole: Hole, wanted: str) -> PatchError:
+def _misplaced_error(placeholder: Placeholder, wanted: str) -> PatchError:
     return PatchError(
-        f"`{hole.spelling}` stands where `code` needs {wanted}, but it captured something else",
+        f"`{placeholder.spelling}` stands where `code` needs {wanted}, but it captured something else",
         hint="Use it in the same kind of place as in the pattern.",
     )
 

@@ -1,4 +1,4 @@
-"""The nodes that represent placeholders ("holes") in a parsed pattern.
+"""Placeholders such as `$NAME` and `$$$`: their nodes, how they are parsed, and where they stand.
 
 The matcher calls these functions for most nodes, and `type` is faster than `isinstance` for LibCST.
 """
@@ -8,19 +8,19 @@ import re
 import tokenize
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import lru_cache
 from itertools import count
 from typing import Any
 
 import libcst as cst
 
 from wheelmend.errors import SpecError
+from wheelmend.patterns.nodes import core_of
 
 ANONYMOUS = "_"
 WHOLE_MATCH = "MATCH"
 
 
-class Hole(cst.Name):
+class Placeholder(cst.Name):
     """A placeholder for one expression: `$NAME` or `$_`."""
 
     @property
@@ -29,7 +29,7 @@ class Hole(cst.Name):
         return f"${self.value}"
 
 
-class RunHole(Hole):
+class RunPlaceholder(Placeholder):
     """A placeholder for a run of zero or more items or statements: `$$$NAME` or `$$$`."""
 
     @property
@@ -38,58 +38,31 @@ class RunHole(Hole):
         return "$$$" if self.value == ANONYMOUS else f"$$${self.value}"
 
 
-# For each node that only wraps an expression: the field that holds the expression.
-_CORE_FIELD: dict[type[cst.CSTNode], str] = {
-    cst.Arg: "value",
-    cst.Decorator: "decorator",
-    cst.Element: "value",
-    cst.Expr: "value",
-    cst.ImportAlias: "name",
-    cst.Index: "value",
-    cst.NameItem: "name",
-    cst.Param: "name",
-    cst.StarredDictElement: "value",
-    cst.SubscriptElement: "slice",
-    cst.WithItem: "item",
-}
-
-
-def core_of(node: cst.CSTNode) -> cst.CSTNode:
-    """Return the node inside an item or a one-statement line. Return other nodes unchanged."""
-    if type(node) is cst.SimpleStatementLine and len(node.body) == 1:
-        node = node.body[0]
-    while type(node) in _CORE_FIELD:
-        node = getattr(node, _CORE_FIELD[type(node)])
-    return node
-
-
-def run_hole(member: cst.CSTNode) -> RunHole | None:
+def run_placeholder(member: cst.CSTNode) -> RunPlaceholder | None:
     """Return the `$$$` placeholder if this item or statement is one, else None."""
     if type(member) is cst.Arg and member.keyword is not None:
         core: cst.CSTNode = member.keyword
     else:
         core = core_of(member)
-    return core if type(core) is RunHole else None
+    return core if type(core) is RunPlaceholder else None
 
 
-def case_hole(node: cst.CSTNode) -> Hole | None:
+def case_placeholder(node: cst.CSTNode) -> Placeholder | None:
     """Return the placeholder if it is the whole pattern of a `case`, else None."""
-    if type(node) is cst.MatchAs and node.pattern is None and isinstance(node.name, Hole):
+    if type(node) is cst.MatchAs and node.pattern is None and isinstance(node.name, Placeholder):
         return node.name
     return None
 
 
-def statement_hole(node: cst.CSTNode) -> Hole | None:
+def statement_placeholder(node: cst.CSTNode) -> Placeholder | None:
     """Return the placeholder if it is the whole of this line, else None."""
     if type(node) is not cst.SimpleStatementLine:
         return None
     core = core_of(node)
-    return core if isinstance(core, Hole) else None
+    return core if isinstance(core, Placeholder) else None
 
 
 _TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
-# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
-_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
 _SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
@@ -105,7 +78,7 @@ class PlaceholderEncoder:
         self.text = self._make_runs_valid(text.replace("$", self._mark))
 
     def decode_node(self, node: cst.CSTNode) -> cst.CSTNode:
-        """Turn an encoded name into a hole, and restore `$` in a string or a comment."""
+        """Turn an encoded name into a placeholder, and restore `$` in a string or a comment."""
         text = getattr(node, "value", None)
         if type(text) is not str or self._mark not in text:
             return node
@@ -121,8 +94,8 @@ class PlaceholderEncoder:
                 hint="Write `$NAME` or `$_` for one expression, `$$$NAME` or `$$$` for a run.",
             )
         if found[2]:
-            return Hole(found[2], node.lpar, node.rpar)
-        run = RunHole(found[1] or ANONYMOUS)
+            return Placeholder(found[2], node.lpar, node.rpar)
+        run = RunPlaceholder(found[1] or ANONYMOUS)
         return cst.Tuple([cst.Element(run)], node.lpar, node.rpar) if node.lpar else run
 
     def decode_text(self, text: str) -> str:
@@ -179,73 +152,35 @@ def tokens_of(text: str) -> Iterator[tokenize.TokenInfo]:
         return
 
 
-def with_margin(text: str, margin: str) -> str:
-    """Return the code re-indented so that it starts at `margin`. String literals do not change."""
-    lines = text.split("\n")
-    first = next(filter(is_code_line, lines), text)
-    old_margin = first[: len(first) - len(first.lstrip(" \t"))]
-    in_strings = _rows_inside_strings(text)
-    moved = []
-    for row, line in enumerate(lines, 1):
-        if row in in_strings:
-            moved.append(line)
-        elif not line.strip():
-            moved.append("")
-        elif line.startswith(old_margin):
-            moved.append(margin + line.removeprefix(old_margin))
-        else:
-            moved.append(margin + line.lstrip(" \t"))
-    return "\n".join(moved)
-
-
-def is_code_line(line: str) -> bool:
-    """Return whether a line is neither blank nor a comment."""
-    stripped = line.strip()
-    return bool(stripped) and not stripped.startswith("#")
-
-
-@lru_cache(maxsize=2)  # a snippet is unindented and indented again
-def _rows_inside_strings(text: str) -> set[int]:
-    """Return the numbers of the lines that begin inside a string literal."""
-    rows: set[int] = set()
-    if "\n" not in text or not _MAY_SPAN_LINES.search(text):
-        return rows
-    opened_at: list[int] = []
-    for token in tokens_of(text):
-        name = tokenize.tok_name[token.type]
-        if name in ("STRING", "FSTRING_START"):
-            opened_at.append(token.start[0])
-        if name in ("STRING", "FSTRING_END"):
-            rows.update(range(opened_at.pop() + 1, token.end[0] + 1))
-    return rows
-
-
 class TupleKey(list[cst.SubscriptElement]):
-    """A captured key that is a tuple without parentheses, as in `x[a, b]` or `x[a,]`."""
+    """A captured key that is a tuple without parentheses, as in `x[a, b]` or `x[a,]`.
+
+    Python passes `x[a, b]` one key, the tuple `(a, b)`. So `x[$KEY]` matches it, and also `x[1:]`.
+    """
 
 
-def index_hole(element: cst.CSTNode) -> Hole | None:
+def index_placeholder(element: cst.CSTNode) -> Placeholder | None:
     """Return the placeholder if it is one whole index of a subscript."""
     match element:
-        case cst.SubscriptElement(slice=cst.Index(value=Hole() as hole, star=None)):
-            return hole
+        case cst.SubscriptElement(slice=cst.Index(value=Placeholder() as placeholder, star=None)):
+            return placeholder
     return None
 
 
-def key_hole(node: cst.CSTNode) -> Hole | None:
+def key_placeholder(node: cst.CSTNode) -> Placeholder | None:
     """Return the placeholder if the node is a subscript with only that between its brackets."""
     if isinstance(node, cst.Subscript) and not _is_tuple(node.slice):
-        return index_hole(node.slice[0])
+        return index_placeholder(node.slice[0])
     return None
 
 
-def captured_key(hole: Hole, subscript: cst.Subscript) -> Any:
+def captured_key(placeholder: Placeholder, subscript: cst.Subscript) -> Any:
     """Return what the only placeholder between the brackets captures from a subscript.
 
     Return None for a `$$$` that captures the indexes like the items of any other list.
     """
     first, *others = subscript.slice
-    if isinstance(hole, RunHole):
+    if isinstance(placeholder, RunPlaceholder):
         has_lone_comma = not others and isinstance(first.comma, cst.Comma)
         return TupleKey([first]) if has_lone_comma else None
     if _is_tuple(subscript.slice):
