@@ -25,7 +25,7 @@ from measure_capture import python_files
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.release import merge_patch
 from wheelmend.tuning import tune_interpreter
-from wheelmend.workflows.rebase.git_merge import line_merge
+from wheelmend.workflows.git_merge import line_merge
 
 PAIRS = (
     "arrow:1.2.0:1.3.0",

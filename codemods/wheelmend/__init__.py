@@ -47,10 +47,10 @@ if TYPE_CHECKING:
     from wheelmend.workflows.init.check import scaffold_check as scaffold_check
     from wheelmend.workflows.init.run import init as init
     from wheelmend.workflows.mail import diff_as_mail as diff_as_mail
-    from wheelmend.workflows.rebase.result import Rebase as Rebase
-    from wheelmend.workflows.rebase.run import abort_rebase as abort_rebase
-    from wheelmend.workflows.rebase.run import continue_rebase as continue_rebase
-    from wheelmend.workflows.rebase.run import rebase as rebase
+    from wheelmend.workflows.rebase import Rebase as Rebase
+    from wheelmend.workflows.rebase import abort_rebase as abort_rebase
+    from wheelmend.workflows.rebase import continue_rebase as continue_rebase
+    from wheelmend.workflows.rebase import rebase as rebase
     from wheelmend.workflows.show import show as show
     from wheelmend.workflows.survey import survey as survey
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor

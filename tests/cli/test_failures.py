@@ -27,7 +27,7 @@ CALLS = {
     "import": ("acme fix.patch", "workflows.capture.importing.import_diffs"),
     "list": ("", "workflows.vendors.load.load_vendors"),
     "pin": ("acme", "workflows.vendors.pin.pin"),
-    "rebase": ("acme --version 2.0", "workflows.rebase.run.rebase"),
+    "rebase": ("acme --version 2.0", "workflows.rebase.rebase"),
     "scaffold": ("acme limit", "workflows.init.check.scaffold_check"),
     "schema": ("", "spec.schema.json_schema"),
     "show": ("acme.whl", "workflows.show.show"),

@@ -19,6 +19,11 @@ def publish(project, *cores):
     return [project.release(str(number), core) for number, core in enumerate(cores, 1)]
 
 
+def give_a_check(project):
+    """Without one, a patch fails on a release that only seems to have the fix."""
+    (project.root / "vendor_specs/acme/limit_check.py").write_text("def test_it(): ...\n")
+
+
 def column(survey, patch_id="limit", key="outcome"):
     return {
         release["version"]: patch[key]
@@ -30,6 +35,7 @@ def column(survey, patch_id="limit", key="outcome"):
 
 def test_the_table_and_what_follows_from_it(project):
     project.vendor(limit=replacement("==3"))
+    give_a_check(project)
     publish(project, MOVED, BROKEN, BROKEN, BROKEN, MOVED, FIXED)
     result = project.run("survey", "acme")
     table, _legend, finding = result.stdout.split("\n\n")[:3]
@@ -60,10 +66,10 @@ def test_every_outcome_is_that_of_a_build_and_a_failure_exits_1(project):
     project.vendor(limit=replacement(">=2", keys=fixed_when))
     publish(project, BROKEN, BROKEN, MOVED, FIXED, "LIMIT = None\n")
     survey = project.json("survey", "acme", status=1)
-    expected = ["out_of_range", "applied", "failed", "already_applied", "fixed_upstream"]
+    expected = ["out_of_range", "applied", "failed", "failed", "fixed_upstream"]
     assert list(column(survey).values()) == expected
     assert list(column(survey, key="proven").values()) == [None, None, None, False, True]
-    for (version, outcome), status in zip(column(survey).items(), [3, 0, 1, 3, 3], strict=True):
+    for (version, outcome), status in zip(column(survey).items(), [3, 0, 1, 1, 3], strict=True):
         built = project.json("build", "acme", "--version", version, "--no-test", status=status)
         assert built["patches"][0]["outcome"] == outcome
     assert "LIMIT = 1.5" in column(survey, key="problems")["3"][0]["details"]
@@ -83,6 +89,7 @@ def test_every_outcome_is_that_of_a_build_and_a_failure_exits_1(project):
 )
 def test_where_a_patch_breaks_and_retires(project, versions, cores, first_break, retire_from):
     project.vendor(limit=replacement(versions))
+    give_a_check(project)
     publish(project, *cores)
     (finding,) = project.json("survey", "acme", status=int(bool(first_break)))["patches"]
     assert (finding["first_break"], finding["retire_from"]) == (first_break, retire_from)

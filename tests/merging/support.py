@@ -4,7 +4,7 @@ from textwrap import dedent
 
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.release import merge_patch
-from wheelmend.workflows.rebase.git_merge import line_merge
+from wheelmend.workflows.git_merge import line_merge
 
 
 def as_bytes(text):

@@ -6,7 +6,7 @@ import pytest
 
 from tests.merging.support import merge
 from wheelmend.formats.markers import Labels
-from wheelmend.workflows.rebase.git_merge import line_merge
+from wheelmend.workflows.git_merge import line_merge
 
 COUNT = 12
 CHANGES = (

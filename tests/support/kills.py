@@ -12,7 +12,7 @@ _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.utime", "fcntl
 _SLOW_IMPORTS = [
     "workflows.build",
     "planner.planning",
-    "workflows.rebase.run",
+    "workflows.rebase",
     "sources.index.pages",
 ]
 

@@ -7,7 +7,7 @@ import wheelmend
 from tests.support.projects import Project, working_project
 from tests.support.specs import patch_toml, text
 from wheelmend.editing.overlay import Overlay
-from wheelmend.workflows.job import with_upstream
+from wheelmend.workflows.release import open_release, plan_fixes
 
 
 @dataclass
@@ -55,12 +55,10 @@ class Rebasing(Project):
 
     def files(self, version):
         """The files of a release, as `build` would patch them."""
-
-        def patched(job):
-            return dict(Overlay(job.wheel, job.plan().changes))
-
-        source = wheelmend.Source(version=version)
-        return with_upstream(wheelmend.load_vendor("acme"), source, wheelmend.Reporter(), patched)
+        vendor = wheelmend.load_vendor("acme")
+        with open_release(vendor, wheelmend.Source(version=version)) as release:
+            _, plan = plan_fixes(vendor, release, wheelmend.Reporter())
+            return dict(Overlay(release.files, plan.changes))
 
     def core(self, version):
         return self.files(version)["acme/core.py"].decode()

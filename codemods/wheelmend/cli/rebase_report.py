@@ -8,8 +8,9 @@ from wheelmend.cli import audit_report
 from wheelmend.cli.output import say, say_table
 from wheelmend.errors import AuditError, ErrorKind, PatchError
 from wheelmend.formats.wording import counted
+from wheelmend.rebasing.draft import EditResult
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.rebase.result import EditResult, Rebase
+from wheelmend.workflows.rebase import Rebase
 
 
 def say_rebase(result: Rebase) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.attempt import Attempt, would_apply
@@ -14,7 +15,7 @@ from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.soundness import UncheckedFileError
 from wheelmend.planner.stack import on_a_deep_stack
-from wheelmend.planner.steps import PatchStep, as_bytes
+from wheelmend.planner.steps import EditStep, PatchStep, as_bytes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
@@ -97,6 +98,26 @@ class Series:
         """Return a patch's edits for this release and for this side of the build, by number."""
         edits = patch.edits_for(self.release.version).items()
         return {n: edit for n, edit in edits if edit.before_build == self.release.is_project}
+
+    def try_edits(self, patch: Patch, edits: Mapping[int, Edit]) -> list[EditStep]:
+        """Return what these edits, given by number, would do next. No outcome is decided."""
+        workspace = self._workspace.fork()
+        workspace.edits += tuple(edit for edit in edits.values() if edit not in workspace.edits)
+        attempt = Attempt(patch, workspace)
+
+        def run() -> None:
+            with brief_errors():
+                attempt.run(edits)
+
+        on_a_deep_stack(run)
+        return attempt.steps
+
+    def fixed_upstream(self, patch: Patch) -> bool:
+        """Return whether a `fixed_when` of the patch matches, whatever the patch's range is."""
+        result = PatchResult(patch.id, patch.about.summary, Outcome.OUT_OF_RANGE)
+        anywhere = replace(self, ignore_ranges=True)
+        untried = on_a_deep_stack(lambda: anywhere._without_trying(patch, result))
+        return untried is not None and untried.outcome is Outcome.FIXED_UPSTREAM
 
     def _is_in_range(self, patch: Patch) -> bool:
         return self.ignore_ranges or patch.covers(self.release.version)

@@ -15,6 +15,7 @@ from wheelmend.formats.versions import (
     next_series,
     widened,
 )
+from wheelmend.spec.patch import Patch
 
 
 @dataclass(frozen=True)
@@ -131,3 +132,14 @@ def series_between(first: Version, last: Version) -> list[Version]:
             numbers = [(*low[:position], number) for number in range(start + 1, stop)]
             return [Version(".".join(map(str, release))) for release in numbers]
     return []
+
+
+def common_local(patch: Patch, target: Version) -> str | None:
+    """Return a glob for the patch's `local` and the target's, if they are one kind of build."""
+    shared = []
+    old_parts = (patch.about.local or "").lower().split(".")
+    for old, new in zip(old_parts, (target.local or "").split("."), strict=False):
+        if old != new:
+            break
+        shared.append(old)
+    return ".".join(shared) + "*" if shared else None

@@ -1,17 +1,17 @@
 """Tries patches on releases whatever their ranges say, and sums up where each one fits."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import groupby
 
 from packaging.version import Version
 
 from wheelmend.editing.overlay import Overlay
-from wheelmend.editing.workspace import Releases
 from wheelmend.errors import WheelmendError
 from wheelmend.formats.versions import LOWER_LIMITS, bound_of, clauses, widened
-from wheelmend.planner.planning import trace
 from wheelmend.planner.result import Outcome, PatchResult
+from wheelmend.planner.series import Series
+from wheelmend.rebasing.bases import AnyRelease, patches_for
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
@@ -120,32 +120,22 @@ class Survey:
 
 
 def try_patches(
-    vendor: Vendor,
-    version: Version,
-    files: Mapping[str, bytes],
-    tree: Mapping[str, bytes] | None,
-    releases: Releases,
+    vendor: Vendor, release: AnyRelease, project: Mapping[str, bytes] | None
 ) -> Iterator[tuple[str, SurveyEntry]]:
     """Yield the id and the entry of each patch whose `local` admits a release.
 
     The patches in range are planned together, as in a build. Then each other patch is planned
-    with them, as if its range and those of its dependencies were widened. `tree` is the
+    with them, as if its range and those of its dependencies were widened. `project` is the
     release's unbuilt sdist, if it has one and an edit needs it.
     """
 
     def results(chosen: set[str]) -> dict[str, PatchResult]:
         tried = vendor.without([patch.id for patch in vendor.patches if patch.id not in chosen])
-        built, built_with = files, None
-        if tree is not None:
-            source = trace(
-                tried, version, tree, releases=releases, ignore_ranges=True, before_build=True
-            )
-            built, built_with = _as_built(files, tree, source.changes), source.plan
-        plan = trace(
-            tried, version, built, releases=releases, built_with=built_with, ignore_ranges=True
-        ).plan
+        built = release if project is None else _as_built(tried, release, project)
+        plan = Series.start(tried, built, ignore_ranges=True).apply_all().finish()
         return {result.id: result for result in plan.patches}
 
+    version = release.version
     in_range = {patch.id for patch in vendor.patches if patch.covers(version)}
     as_built = results(in_range) if in_range else {}
     for result in as_built.values():
@@ -165,20 +155,24 @@ def try_patches(
             eligible.remove(patch.id)  # upstream seems to have it, so no other patch needs it
 
 
-def _as_built(
-    files: Mapping[str, bytes],
-    tree: Mapping[str, bytes],
-    source_changes: Mapping[str, bytes | None],
-) -> Overlay:
-    """Return the wheel's files, with the source edits in those that the build only copies."""
+def _as_built(vendor: Vendor, wheel: AnyRelease, project: Mapping[str, bytes]) -> AnyRelease:
+    """Return the wheel with the edits before the build, in the files that a build only copies."""
+    unbuilt = replace(wheel, files=project, is_project=True)
+    series = Series.start(vendor, unbuilt, ignore_ranges=True).apply_all(
+        patches_for(vendor, unbuilt)
+    )
     edited = {}
-    for source_path, new in source_changes.items():
+    for source_path, new in series.changes.items():
         names = source_path.split("/")
         for start in range(len(names)):  # src/a/b.py may become a/b.py or b.py
             path = "/".join(names[start:])
-            if new is not None and path in files and files[path] == tree.get(source_path):
+            if (
+                new is not None
+                and path in wheel.files
+                and wheel.files[path] == project.get(source_path)
+            ):
                 edited[path] = new
-    return Overlay(files, edited)
+    return replace(wheel, files=Overlay(wheel.files, edited), built_with=series.finish())
 
 
 def finding_for(
@@ -248,7 +242,7 @@ def _is_before_range(patch: Patch, version: Version) -> bool:
 def _wider_range(
     patch: Patch, also_applies: Sequence[Version], known: Sequence[Version]
 ) -> str | None:
-    """Return the patch's `versions` with the fitting releases that join it without a gap, if any."""
+    """Return the patch's `versions` with the fitting releases that join it, if there are any."""
 
     def is_wanted(version: Version) -> bool:
         return version in also_applies or patch.covers(version)

@@ -25,6 +25,7 @@ from wheelmend.wheels.verification import FileHash
 
 if TYPE_CHECKING:
     from wheelmend.sources.project.build import BeforeBuild
+    from wheelmend.sources.project.copy import ProjectCopy
 
 _FORMS_HINT = (
     "--from takes a wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, "
@@ -80,6 +81,28 @@ def open_package(
         yield wheel
 
 
+@contextmanager
+def open_project(
+    package: str, source: Source, pins: Pins, index: Index, reporter: Reporter
+) -> Iterator[tuple[Version, "ProjectCopy"] | None]:
+    """Yield the version and a copy of the project that `open_package` would build, if any."""
+    from wheelmend.sources.project.backend import Backend
+    from wheelmend.sources.project.build import prepare_project
+
+    if (source.origin or "").partition(":")[0] in INSTALLED_KINDS:
+        yield None
+        return
+    with ExitStack() as stack:
+        found = _Resolver(package, source, pins, None, index, stack, reporter).wheel_or_project()
+        if isinstance(found, Download):
+            yield None
+            return
+        scratch = stack.enter_context(scratch_folder()).resolve()
+        backend = Backend(source, scratch, reporter)
+        copy, find_version = prepare_project(found, scratch, package, source, backend, reporter)
+        yield find_version(), copy
+
+
 def is_on_disk(package: str, source: Source, pins: Pins = NO_PINS) -> bool:
     """Return whether the source is a local wheel, or a pinned release that is in the cache."""
     if source.origin:
@@ -105,17 +128,24 @@ class _Resolver:
 
     def wheel_file(self) -> Download:
         """Return the wheel that the source names, or that is made from it."""
-        origin = self.source.origin
-        if not origin:
-            return self._as_wheel(self._from_index())
+        found = self.wheel_or_project()
+        return found if isinstance(found, Download) else self._build(found)
+
+    def wheel_or_project(self) -> Download | Path | str:
+        """Return a wheel, or else the sdist, the folder or the git URL to build one from."""
+        origin = self.source.origin or ""
         kind, _, name = origin.partition(":")
         if kind in INSTALLED_KINDS:
             return Download(self._pack_installed(kind, name), sha256=None)
         if origin.startswith("git+"):
-            return self._build(origin)
-        if re.match(r"(https?|file)://", origin, re.IGNORECASE):
-            return self._as_wheel(self.index.fetch_url(origin, self.pins))
-        return self._as_wheel(self._from_path(origin))
+            return origin
+        if not origin:
+            file = self._from_index()
+        elif re.match(r"(https?|file)://", origin, re.IGNORECASE):
+            file = self.index.fetch_url(origin, self.pins)
+        else:
+            file = self._from_path(origin)
+        return file if file.path.suffix == ".whl" and not file.path.is_dir() else file.path
 
     def _from_index(self) -> Download:
         source = self.source
@@ -144,12 +174,6 @@ class _Resolver:
             with path.open("rb") as file:
                 FileHash(file.fileno(), origin, pin).result()
         return Download(path, pin)
-
-    def _as_wheel(self, file: Download) -> Download:
-        """Return the file if it is a wheel, and otherwise the wheel that is built from it."""
-        if file.path.suffix == ".whl" and not file.path.is_dir():
-            return file
-        return self._build(file.path)
 
     def _build(self, project: Path | str) -> Download:
         from wheelmend.sources.project.build import build_project

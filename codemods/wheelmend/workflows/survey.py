@@ -14,6 +14,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, NothingToFixError, concerning, did_you_mean
 from wheelmend.formats.versions import asked_version, parse_specifier, unmended
 from wheelmend.ops.apply_diff import ApplyDiff
+from wheelmend.planner.release import Release
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.rebasing.survey import Survey, SurveyedRelease, SurveyEntry, finding_for, try_patches
 from wheelmend.sources.index.releases import Index
@@ -195,7 +196,9 @@ class _Surveyor:
                 if any(edit.before_build for edit in edits):
                     tree = stack.enter_context(self.reader.open_sdist(version))
                 with self._planning:
-                    entries.update(try_patches(vendor, version, files, tree, self._backport))
+                    entries.update(
+                        try_patches(vendor, Release(version, files, self._backport), tree)
+                    )
         except InputError as error:
             return replace(release, error=error)
         return release

@@ -60,7 +60,7 @@ def command(
     Exit status: 1 if there is a conflict, or if a check fails on the new release.
     """
     from wheelmend.cli import rebase_report as report
-    from wheelmend.workflows.rebase.run import abort_rebase, continue_rebase, rebase
+    from wheelmend.workflows.rebase import abort_rebase, continue_rebase, rebase
     from wheelmend.workflows.vendors.load import load_vendor
 
     if resume and abort:

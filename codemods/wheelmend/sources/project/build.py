@@ -47,12 +47,9 @@ def build_project(
     scratch = scratch.resolve()
     target = Target(source.python_version, source.platform)
     backend = Backend(source, scratch, reporter)
-    copy = copy_project(location, scratch / "source", offline=source.offline, reporter=reporter)
-    declared = _read_declared(copy)
-    if declared.name:
-        require_package(package, found=declared.name, where=copy.label)
+    copy, find_version = prepare_project(location, scratch, package, source, backend, reporter)
     if before_build:
-        before_build.edit(copy, partial(_find_version, copy, declared, source, backend, scratch))
+        before_build.edit(copy, find_version)
 
     built = _only_wheel(backend.run(copy, "wheel"), copy)
     with open_wheel(built, reporter=reporter) as wheel:
@@ -61,6 +58,22 @@ def build_project(
         if before_build and wheel.name == canonicalize_name(package):
             before_build.check_version(copy, wheel.version)
         return write_normalised(wheel, scratch)
+
+
+def prepare_project(
+    location: Path | str,
+    scratch: Path,
+    package: str,
+    source: Source,
+    backend: Backend,
+    reporter: Reporter,
+) -> tuple[ProjectCopy, Callable[[], Version]]:
+    """Copy a project into `scratch`. Return the copy, and a function that finds its version."""
+    copy = copy_project(location, scratch / "source", offline=source.offline, reporter=reporter)
+    declared = _read_declared(copy)
+    if declared.name:
+        require_package(package, found=declared.name, where=copy.label)
+    return copy, partial(_find_version, copy, declared, source, backend, scratch)
 
 
 class _Declared(msgspec.Struct):

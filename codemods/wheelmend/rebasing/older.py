@@ -11,25 +11,26 @@ from wheelmend.editing.search import find_regions
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.planner.steps import EditStep
+from wheelmend.rebasing.bases import AnyRelease, applied
 from wheelmend.rebasing.ranges import covers_any_from, starting_at, without_older
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.rebase.release import Release
-from wheelmend.workflows.rebase.task import reopened
 
 
 def without_older_releases(
-    vendor: Vendor, new: Release, *, spared: Collection[str]
+    vendor: Vendor, new: AnyRelease, *, spared: Collection[str]
 ) -> dict[str, bytes | None]:
     """Return the changes to the vendor folder. The removals come in a safe order.
 
     The patches in `spared` keep their edits, whatever their range is.
     """
     version = new.version
-    steps = new.trace(vendor).steps
-    pruned = [one for one in vendor.patches if one.covers_local(version) and one.id not in spared]
+    steps = applied(vendor, new).steps
+    pruned = [
+        patch for patch in vendor.patches if patch.covers_local(version) and patch.id not in spared
+    ]
     obsolete = {patch.id: patch for patch in pruned if _is_obsolete(patch, version)}
     changes: dict[str, bytes | None] = {}
     needed: set[str] = set()
@@ -104,7 +105,7 @@ def _drop_names(editor: PatchEditor, edit: Edit, step: EditStep) -> None:
     """
     if not isinstance(edit, ScopedEdit):
         return
-    files = reopened(step.before, like=Workspace({}))
+    files = Workspace(step.before)
     paths, scopes = list(alternatives(edit.file)), list(alternatives(edit.scope))
     while len(paths) > 1 and not _exists(files, paths[:1], scopes):
         del paths[0]

@@ -10,7 +10,7 @@ from wheelmend.planner.soundness import (
     UndefinedNameError,
     problems_in,
 )
-from wheelmend.workflows.rebase.task import Task
+from wheelmend.rebasing.task import Task
 
 _NAME_ERRORS = (UndefinedNameError, RedefinedNameError)
 
@@ -18,7 +18,7 @@ _NAME_ERRORS = (UndefinedNameError, RedefinedNameError)
 def unsound_places(task: Task, files: Mapping[str, bytes | None]) -> Iterator[Conflict]:
     """Yield each syntax error, and each name that the patch newly leaves undefined or redefines."""
     for path, content in sorted(files.items()):
-        old = task.start.get(path)
+        old = task.start.files.get(path)
         is_as_on_base = (old, content) == (task.step.before.get(path), task.step.after.get(path))
         if not content or not path.endswith(PYTHON_SUFFIXES) or is_as_on_base:
             continue

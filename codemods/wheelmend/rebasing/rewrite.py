@@ -2,62 +2,51 @@
 
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, replace
-from functools import partial
+from dataclasses import dataclass, field
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Table
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
 from wheelmend.capturing.patch_text import edits_text, toml_value
+from wheelmend.capturing.python_change import MapFiles
 from wheelmend.editing.globs import matching
-from wheelmend.editing.overlay import Overlay
-from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
-from wheelmend.rebasing.ranges import Limits
-from wheelmend.spec.file import SpecFile
-from wheelmend.spec.patch import Patch, read_patch
+from wheelmend.planner.series import Series
+from wheelmend.rebasing.draft import EditResult
+from wheelmend.rebasing.goal import Goal
+from wheelmend.rebasing.ranges import Limits, common_local
+from wheelmend.rebasing.selection import Selection, select
+from wheelmend.rebasing.task import Task, named_file
+from wheelmend.spec.patch import Patch
 from wheelmend.spec.update import PatchEditor
-from wheelmend.workflows.rebase.bases import common_local
-from wheelmend.workflows.rebase.goal import Goal
-from wheelmend.workflows.rebase.outcomes import Outcomes
-from wheelmend.workflows.rebase.result import EditResult
-from wheelmend.workflows.rebase.selection import Selector
-from wheelmend.workflows.rebase.task import Task, named_file
-from wheelmend.workflows.workers import counted_map
 
 
 @dataclass(frozen=True)
 class Rewritten:
-    """A patch that covers the new release.
+    """A patch for the new release, which has been replayed there.
 
     Attributes:
-        patch: The patch, read back from its new text.
-        payloads: The files that its new edits name, by their path in the vendor folder.
-        executables: Those of them that are executable.
-        files: The new release with the patch applied.
-        outcomes: What became of each of its old edits.
+        files: Its new text and its new payloads, by their path in the vendor folder.
+        series: The new release with the patch applied, and the vendor with those files.
+        selection: What became of each of its old edits.
     """
 
-    patch: Patch
-    payloads: Mapping[str, bytes]
-    executables: frozenset[str]
-    files: Workspace
-    outcomes: Outcomes
+    files: Mapping[str, bytes]
+    series: Series
+    selection: Selection
 
 
-def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
-    """Return the patch with as few changes as give the goal. It has been replayed.
+def rewrite(task: Task, goal: Goal, limits: Limits, map_files: MapFiles) -> Rewritten:
+    """Return the patch with as few changes as give the goal.
 
     A successor is captured on top of the edits that stay, and is then put beside the edit that
     it stands in for. If it does not work there, it goes last. If that fails too, the whole file
     is captured again.
     """
-    selector = Selector(task, goal)
     recaptured: set[str] = set()
     while True:
-        selection = selector.select(without=recaptured)
-        writer = _Writer(task, Outcomes(task, goal, selection), limits)
+        writer = _Writer(task, select(task, goal, without=recaptured), limits, map_files)
         rewritten, wrong = writer.replay(last=())
         if wrong:
             rewritten, wrong = writer.replay(last=wrong)
@@ -74,7 +63,12 @@ def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
         recaptured |= wrong
 
 
-def widened(patch: Patch, limits: Limits) -> PatchEditor:
+def with_wider_range(patch: Patch, limits: Limits) -> bytes:
+    """Return the text of a patch that covers the new release, and is otherwise the same."""
+    return _covering(patch, limits).to_bytes()
+
+
+def _covering(patch: Patch, limits: Limits) -> PatchEditor:
     """Return an editor of the patch file, in which the patch covers the new release."""
     editor = PatchEditor(patch.file.data)
     _set_versions(editor, patch.about.versions, limits.including(patch.about.versions))
@@ -83,66 +77,45 @@ def widened(patch: Patch, limits: Limits) -> PatchEditor:
     return editor
 
 
-def reloaded(patch: Patch, editor: PatchEditor, payloads: Mapping[str, bytes]) -> Patch:
-    """Return the patch as the editor leaves it."""
-    data = editor.to_bytes()
-    if data == patch.file.data:
-        return patch
-    edited = read_patch(patch.id, SpecFile(patch.file.path, data))
-    edited.validate(payloads)
-    return edited
-
-
 @dataclass(eq=False)
 class _Writer:
     """Writes a patch from one selection of its edits, and from successors for the rest."""
 
     task: Task
-    outcomes: Outcomes
+    selection: Selection
     limits: Limits
+    map_files: MapFiles
     captured: CapturedPatch | None = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_that_versions_differ()
-        self.captured = self._capture() if self.outcomes.selection.unfinished else None
+        self.captured = self._capture() if self.selection.unfinished else None
 
     def replay(self, *, last: Collection[str]) -> tuple[Rewritten, set[str]]:
         """Return the patch, and the files that it gets wrong. Successors in `last` go last."""
-        task, selection, captured = self.task, self.outcomes.selection, self.captured
-        payloads = captured.payloads if captured else {}
+        task, selection, captured = self.task, self.selection, self.captured
+        files = {f"{task.patch.id}.toml": self._edited(last).to_bytes()}
+        files.update(captured.payloads if captured else {})
         executables = captured.executables if captured else frozenset()
-        start = replace(task.start, payloads=Overlay(task.start.payloads, payloads))
-        patch = reloaded(task.patch, self._edited(last), start.payloads)
-        if self._is_unchanged:
-            return Rewritten(patch, {}, executables, selection.files, self.outcomes), set()
+        vendor = task.start.vendor.with_files(files, executables=executables)
+        series, step = task.start.with_vendor(vendor).apply(vendor.patch(task.patch.id))
 
-        edits = task.new.edits_of(patch)
-        others = [edit for edit in start.edits if edit not in task.edits.values()]
-        start.edits = (*others, *edits.values())
-        start.executable_payloads |= executables
-        files = replace(task, patch=patch).attempt(edits, start).workspace
-        expected = selection.files.copy()
+        # If one edit fails, the work of the others shows which files are at fault.
+        reached = step.edits[-1].after if step.edits else step.after
         wrong = set()
-        for path in {*files.written_since(start), *expected.written_since(start)}:
-            if path not in selection.unfinished and files.get(path) != expected.get(path):
-                wrong.add(path)
-        for path in selection.unfinished:
+        for path in {*reached.changes, *selection.files.changes, *selection.unfinished}:
+            expected = selection.wanted if path in selection.unfinished else selection.files
             is_reworded = captured is not None and path in captured.reworded
-            if files.get(path) != selection.wanted.get(path) and not is_reworded:
+            if reached.get(path) != expected.get(path) and not is_reworded:
                 wrong.add(path)
-        return Rewritten(patch, payloads, executables, files, self.outcomes), wrong
-
-    @property
-    def _is_unchanged(self) -> bool:
-        """Whether the new release takes the same edits as were tried."""
-        selection = self.outcomes.selection
-        keeps_all = selection.kept.keys() == self.task.edits.keys()
-        return keeps_all and not selection.followed and not selection.unfinished
+        if step.result.problems and not wrong:
+            wrong = {path for number in task.edits for path in selection.files_of(number)}
+        return Rewritten(files, series, selection), wrong
 
     def _check_that_versions_differ(self) -> None:
         """Raise if two builds of one version need different edits, which no range can say."""
         base, target = self.limits.base, self.limits.target
-        selection = self.outcomes.selection
+        selection = self.selection
         needs_ranges = selection.unfinished or selection.kept.keys() != self.task.edits.keys()
         if needs_ranges and base.public == target.public:
             raise InputError(
@@ -153,26 +126,27 @@ class _Writer:
 
     def _capture(self) -> CapturedPatch:
         """Capture what the selected edits leave undone."""
-        task, selection = self.task, self.outcomes.selection
-        files, wanted = selection.files.copy(), selection.wanted
+        task, selection = self.task, self.selection
+        files, wanted = selection.files, selection.wanted
         modes = {}
         for path in selection.unfinished:
             if path in wanted and wanted.is_executable(path) != files.is_executable(path):
                 modes[path] = wanted.is_executable(path)
         changes = Changes({path: wanted.get(path) for path in selection.unfinished}, modes)
-        name = f"{task.patch.id}-{task.new.version.public}"  # the folder for new payloads
-        while any(path.startswith(f"files/{name}/") for path in task.start.payloads):
+        name = f"{task.patch.id}-{task.start.release.version.public}"  # the folder for new payloads
+        while any(path.startswith(f"files/{name}/") for path in task.start.vendor.files):
             name += "_"
         about = {"summary": task.patch.about.summary, "versions": task.patch.about.versions}
-        map_files = partial(counted_map, reporter=task.reporter, label="Capturing files")
-        return capture_patch(name, about, task.new.version, files, changes, map_files=map_files)
+        return capture_patch(
+            name, about, task.start.release.version, files, changes, map_files=self.map_files
+        )
 
     def _edited(self, last: Collection[str]) -> PatchEditor:
         """Return an editor that holds all the changes to the patch file."""
-        patch, selection, limits = self.task.patch, self.outcomes.selection, self.limits
+        patch, selection, limits = self.task.patch, self.selection, self.limits
         others = patch.edits_for(limits.target).keys() - self.task.edits.keys()
         if selection.kept or selection.unfinished or others:
-            editor = widened(patch, limits)
+            editor = _covering(patch, limits)
         else:  # upstream absorbed all of it
             editor = PatchEditor(patch.file.data)
             _set_versions(editor, patch.about.versions, limits.excluding(patch.about.versions))
@@ -188,19 +162,19 @@ class _Writer:
 
     def _add_successor(self, editor: PatchEditor, table: Table, last: Collection[str]) -> None:
         """Add a captured edit below the edit that it is most like, with a range of its own."""
-        unfinished = self.outcomes.selection.unfinished
+        unfinished = self.selection.unfinished
         path = _path_of(table, unfinished)
         number = self._predecessor(table, path)
         versions = self.limits.for_successor(self.task.edits[number].versions if number else "")
         keys: Table = {"op": table["op"], "versions": versions}
-        if self.task.new.before_build:
+        if self.task.start.release.is_project:
             keys["before_build"] = True
         editor.add_edits(edits_text([{**keys, **table}]), after=None if path in last else number)
 
     def _predecessor(self, table: Table, path: str) -> int | None:
         """Return the merged edit that a captured one stands in for, or else the file's last."""
-        results = self.outcomes.results
-        numbers = [number for number in results if path in self.outcomes.files_of(number)]
+        results = self.selection.results
+        numbers = [number for number in results if path in self.selection.files_of(number)]
         merged = [number for number in numbers if results[number] is EditResult.MERGED]
         if not merged:
             return max(numbers, default=None)

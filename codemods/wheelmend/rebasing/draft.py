@@ -1,12 +1,59 @@
-"""The new specs, while they are not written yet."""
+"""What a rebase has worked out: the new specs, and what became of each edit."""
 
 from dataclasses import dataclass, field, replace
-from pathlib import Path
+from enum import Enum
 
 from wheelmend.editing.overlay import Overlay
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.rebase.result import RebasedEdit, ReviewItem
-from wheelmend.workflows.vendors.new import VendorFolder
+
+
+class EditResult(str, Enum):
+    """What became of one edit.
+
+    Attributes:
+        CARRIED: It applies as written, and the merge agrees.
+        ABSORBED: Upstream made the same change, or the user resolved a conflict upstream's way.
+        FOLLOWED: Its file, class or function was moved or renamed.
+        MERGED: Another edit stands in for it, made by the merge or from the user's resolution.
+        CONFLICT: Both changed the same thing, or what it changes or uses is gone.
+    """
+
+    CARRIED = "carried"
+    ABSORBED = "absorbed"
+    FOLLOWED = "followed"
+    MERGED = "merged"
+    CONFLICT = "conflict"
+
+    def __str__(self) -> str:
+        return self.value
+
+
+@dataclass(frozen=True)
+class RebasedEdit:
+    """What became of one edit in one file. `file` is the path in the new release."""
+
+    patch: str
+    file: str
+    result: EditResult
+
+
+@dataclass(frozen=True)
+class RebaseConflict:
+    """A place in the work folder that a person has to resolve. `line` counts from 1."""
+
+    patch: str
+    file: str
+    line: int
+    reason: str
+
+
+@dataclass(frozen=True)
+class ReviewItem:
+    """A place that needs no decision, but where a person should read the result."""
+
+    patch: str
+    file: str
+    reason: str
 
 
 @dataclass
@@ -17,7 +64,7 @@ class SpecDraft:
         files: The new content of each file of the vendor folder that changes. None removes it.
         executables: Those of the new files that are executable.
         done: The ids of the patches whose edits of the wheel are rebased.
-        done_before_build: The same for the edits of the source tree.
+        done_before_build: The same for the edits of the project.
         still_fitting: The ids of the patches that were left alone, and fit the new release.
         bases, left_alone, edits, review: As in `Rebase`.
     """
@@ -38,23 +85,3 @@ class SpecDraft:
             return vendor
         files = Overlay(vendor.files, dict(self.files))
         return replace(vendor, files=files, executables=vendor.executables | self.executables)
-
-    def write(self, vendor: Vendor) -> None:
-        """Write the changes into the vendor's folder.
-
-        Each file is replaced in one step, in an order that keeps every spec valid meanwhile:
-        a payload comes before the patch that names it, and goes after it.
-        """
-        folder = Path(vendor.folder)
-        written = {}
-        for name in sorted(self.files, key=lambda name: "/" not in name):
-            if (content := self.files[name]) is not None:
-                written[name] = content
-        if written:
-            home = VendorFolder(vendor, folder, exists=True)
-            home.write(written, executables=frozenset(self.executables))
-        for name in [name for name in self.files if name not in written]:
-            (folder / name).unlink(missing_ok=True)
-            for parent in Path(name).parents[:-1]:
-                if (folder / parent).is_dir() and not any((folder / parent).iterdir()):
-                    (folder / parent).rmdir()

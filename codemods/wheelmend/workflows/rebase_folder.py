@@ -8,7 +8,8 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from enum import Enum
 from hashlib import sha256
 from pathlib import Path
 
@@ -17,13 +18,95 @@ import msgspec
 from wheelmend.capturing.changes import Changes
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
+from wheelmend.formats.litter import is_litter
 from wheelmend.progress import Reporter
+from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, SpecDraft
+from wheelmend.rebasing.resolution import Resolution, digest
 from wheelmend.sources.cache import sha256_of
+from wheelmend.sources.request import Source
+from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.capture.differences import files_in, without_new_litter
-from wheelmend.workflows.rebase.state import Phase, State
 
 _OWN_FOLDER = ".wheelmend-rebase"
+
+
+class Phase(Enum):
+    """How far the work folder is. Each phase is saved before its first change to any file."""
+
+    FILLING = "filling"  # the merged files are being written
+    WAITING = "waiting"  # the user resolves the conflicts
+    FINISHING = "finishing"  # the specs are proven, and are being written
+    ABORTING = "aborting"
+
+
+@dataclass
+class State:
+    """A rebase that is under way. It is stored as JSON, so its names must stay.
+
+    Attributes:
+        vendor: The absolute path of the vendor folder.
+        specs: The SHA-256 of each patch file and payload when the rebase began.
+        source: The new release.
+        base: The base that the user named, if any.
+        drop_older: Whether to remove what only older releases need.
+        draft: The work on the patches before the one that has conflicts.
+        version: The version of the new release.
+        patch: The id of the patch that has conflicts.
+        before_build: Whether those are in the project, and not in the wheel.
+        conflicts: Those conflicts.
+        edits: What became of that patch's edits.
+        originals: For each file that its merge changed, the SHA-256 that the file had before.
+        files: The SHA-256 of each file in the work folder, as it was written or last captured.
+    """
+
+    vendor: str
+    specs: dict[str, str]
+    source: Source
+    base: Source | None
+    drop_older: bool
+    draft: SpecDraft = field(default_factory=SpecDraft)
+    phase: Phase = Phase.FILLING
+    version: str = ""
+    patch: str = ""
+    before_build: bool = False
+    conflicts: tuple[RebaseConflict, ...] = ()
+    edits: tuple[RebasedEdit, ...] = ()
+    originals: dict[str, str | None] = field(default_factory=dict)
+    files: dict[str, str] = field(default_factory=dict)
+
+    def require_same_specs(self, vendor: Vendor) -> None:
+        """Raise if a patch or a payload was changed since the rebase began, by anything else."""
+        now = fingerprint(vendor)
+        changed = []
+        for name in sorted({*self.specs, *now}):
+            allowed = {self.specs.get(name)}
+            if self.phase is Phase.FINISHING and name in self.draft.files:
+                allowed.add(digest(self.draft.files[name]))
+            if now.get(name) not in allowed:
+                changed.append(name)
+        if changed:
+            raise InputError(
+                f"{', '.join(changed)} changed since the rebase began",
+                where=vendor.folder,
+                hint="Undo that, and continue. Or start again with another --work folder, and "
+                "copy your resolved files into it. They are still in this one.",
+            )
+
+
+def fingerprint(vendor: Vendor) -> dict[str, str]:
+    """Return the SHA-256 of the files that decide what the patches do.
+
+    vendor.toml and the Python files beside it may change: pins and checks often have to.
+    """
+    names = filter(_is_spec, vendor.files)
+    return {name: sha256(vendor.files[name]).hexdigest() for name in names}
+
+
+def _is_spec(name: str) -> bool:
+    is_check = "/" not in name and name.endswith(".py")
+    is_staged = name.startswith(".")
+    return not (name == VENDOR_FILE or is_check or is_staged or is_litter(name))
 
 
 @dataclass(frozen=True)
@@ -42,7 +125,9 @@ class WorkFolder:
         """Whether a new rebase may use this folder."""
         if not self.path.is_dir():
             return not os.path.lexists(self.path)
-        return not self.has_rebase and all(one.name == _OWN_FOLDER for one in self.path.iterdir())
+        return not self.has_rebase and all(
+            entry.name == _OWN_FOLDER for entry in self.path.iterdir()
+        )
 
     def load(self) -> State:
         """Return the saved state."""
@@ -82,16 +167,21 @@ class WorkFolder:
         own = f"{_OWN_FOLDER}/"
         return {path: sha256_of(self.path / path) for path in paths if not path.startswith(own)}
 
-    def edits_by_user(self, state: State, now: dict[str, str], reporter: Reporter) -> Changes:
-        """Return the files that the user has changed, added or deleted. `now` has their hashes."""
+    def resolution(self, state: State, now: dict[str, str], reporter: Reporter) -> Resolution:
+        """Read what the user made of the conflicts. `now` has the result of `digests`."""
         paths = [path for path in {*state.files, *now} if state.files.get(path) != now.get(path)]
         added = [path for path in paths if path not in state.files]
         has_modes = not _is_executable(self._state_file)
         bits = {path: True for path in added if has_modes and _is_executable(self.path / path)}
-        changes = Changes({path: self.read(path) for path in sorted(paths)}, bits)
-        return without_new_litter(changes, state.files, reporter)
+        changes = Changes({path: self._read(path) for path in sorted(paths)}, bits)
+        by_user = without_new_litter(changes, state.files, reporter)
+        files = {path: self._read(path) for path in state.originals} | dict(by_user.files)
+        originals = {path: state.originals.get(path, state.files.get(path)) for path in files}
+        return Resolution(
+            state.patch, state.before_build, state.conflicts, files, by_user, originals
+        )
 
-    def read(self, path: str) -> bytes | None:
+    def _read(self, path: str) -> bytes | None:
         """Return the content of a file in the folder, or None if it is not there."""
         file = self.path / path
         return file.read_bytes() if file.is_file() else None

@@ -9,7 +9,7 @@ from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.run import find_broken_uses
 from wheelmend.editing.overlay import Overlay
 from wheelmend.merging.result import Conflict
-from wheelmend.workflows.rebase.task import Task
+from wheelmend.rebasing.task import Task
 
 _DEFINED_NAME = re.compile(rb"\s*(?:(?:async )?def|class) (?!__)(\w+)|(\w+)\s*[:=]")
 
@@ -26,9 +26,9 @@ def broken_uses(
     """
 
     def audit(files: Mapping[str, bytes], paths: Collection[str]) -> list[Finding]:
-        return find_broken_uses(Package("release", task.new.version, files), paths)
+        return find_broken_uses(Package("release", task.start.release.version, files), paths)
 
-    released, patched = task.start.copy(), task.step.after
+    released, patched = task.start.files, task.step.after
     paths = {path for path in changes if changes[path] != released.get(path)}
     if not paths:
         return
@@ -52,9 +52,9 @@ def _without(findings: list[Finding], known: list[Finding]) -> list[Finding]:
 def _new_users(task: Task) -> Iterator[str]:
     """Yield the files in which upstream newly mentions something that the patch takes away."""
     names = set(_removed_names(task.step.before, task.step.after, task.step.result.paths))
-    for path in task.start if names else ():
+    for path in task.start.files if names else ():
         if path.endswith(".py"):
-            new = task.start[path]
+            new = task.start.files[path]
             mentioned = [name for name in names if name in new]
             old = task.step.before.get(path, b"") if mentioned else b""
             if any(new.count(name) > old.count(name) for name in mentioned):

@@ -1,0 +1,401 @@
+"""`rebase`: move a vendor's patches to another release."""
+
+import os
+import sys
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelmend.checks.options import CheckPolicy
+from wheelmend.checks.result import CheckResult
+from wheelmend.checks.trial import run_checks
+from wheelmend.errors import InputError, NothingToFixError
+from wheelmend.planner.release import Release
+from wheelmend.planner.result import Outcome, Plan
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.rebasing.bases import AnyRelease, Bases, applied
+from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, ReviewItem, SpecDraft
+from wheelmend.rebasing.resolution import Resolution, UnresolvedError, digest
+from wheelmend.rebasing.series import SeriesRebase, Stop
+from wheelmend.sources.index.releases import Index, pins_of
+from wheelmend.sources.interpreter import find_interpreter
+from wheelmend.sources.request import Source
+from wheelmend.sources.target import Target
+from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.staging import locked
+from wheelmend.workflows.audit.result import Audit
+from wheelmend.workflows.audit.run import audit
+from wheelmend.workflows.capture.unpack import source_to_record
+from wheelmend.workflows.git_merge import line_merge
+from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerprint
+from wheelmend.workflows.rebase_history import IndexHistory
+from wheelmend.workflows.release import open_release
+from wheelmend.workflows.vendors.load import load_vendor, require_own_folder
+from wheelmend.workflows.vendors.new import VendorFolder
+from wheelmend.workflows.workers import counted_map
+
+
+@dataclass(frozen=True)
+class Rebase:
+    """What a rebase did. With conflicts, it has changed no spec and waits in `work`.
+
+    Attributes:
+        vendor: The name of the vendor.
+        package: The name of the package.
+        version: The new release.
+        work: The work folder. It exists only while there are conflicts.
+        bases: The release that each patch was moved from, by the patch's id.
+        left_alone: Why each other patch was not moved, by its id.
+        edits: What became of each edit, up to the first patch with a conflict.
+        conflicts: What is left to resolve.
+        review: The edits that upstream's changes may bear on, and lines that the merge wrote.
+        written: The files of the vendor folder that were written.
+        removed: Those that were removed.
+        checks: The results of the patches' checks on the new release.
+        audit: The audit of the patched release, if the vendor has an `[audit]` table for it.
+        todo: What is left for the user, such as pinning the new release.
+    """
+
+    vendor: str
+    package: str
+    version: Version
+    work: Path
+    bases: Mapping[str, str] = field(default_factory=dict)
+    left_alone: Mapping[str, str] = field(default_factory=dict)
+    edits: tuple[RebasedEdit, ...] = ()
+    conflicts: tuple[RebaseConflict, ...] = ()
+    review: tuple[ReviewItem, ...] = ()
+    written: tuple[Path, ...] = ()
+    removed: tuple[Path, ...] = ()
+    checks: tuple[CheckResult, ...] = ()
+    audit: Audit | None = None
+    todo: tuple[str, ...] = ()
+
+
+def rebase(
+    vendor: Vendor,
+    source: Source,
+    *,
+    base: Source | None = None,
+    work: str | os.PathLike[str] | None = None,
+    drop_older: bool = False,
+    python: str | None = None,
+    reporter: Reporter = SILENT,
+) -> Rebase:
+    """Move the patches to another release with a three-way merge, and rewrite their specs.
+
+    A conflict does not raise: read `conflicts` in the result. No spec has changed then. Resolve
+    the conflicts in the work folder, and call `continue_rebase`.
+
+    Args:
+        vendor: The patches, from `load_vendor`.
+        source: The new release.
+        base: The release to move from. By default, for each patch, the nearest release on the
+            index on which it applies.
+        work: The folder for conflicts. It must be new or empty. By default, `rebase-VENDOR`.
+        drop_older: Whether to remove what only older releases need.
+        python: The interpreter or virtual environment for the checks. By default, this one.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        What became of each edit, and the conflicts or else the results of the checks.
+
+    Raises:
+        InputError: A release cannot be read, a patch has no base, or `work` is in use.
+        PatchError: A patch does not fit the base, or the new specs cannot be proven.
+        SpecError: A spec is invalid.
+    """
+    if not source.version and not source.origin:
+        raise InputError("name the release to move to", hint="Give --version or --from.")
+    home = _home_of(vendor)
+    if not vendor.patches:
+        raise InputError("it has no patches to move", where=vendor.name)
+    folder = _work_folder(vendor, work)
+    _require_free(folder, home)
+    find_interpreter(python or sys.executable)  # report a wrong name before any download
+    state = State(str(home), fingerprint(vendor), source, base, drop_older=drop_older)
+    return _Run(vendor, state, folder, source.offline, python, reporter).run()
+
+
+def continue_rebase(
+    vendor: Vendor,
+    *,
+    work: str | os.PathLike[str] | None = None,
+    offline: bool = False,
+    python: str | None = None,
+    reporter: Reporter = SILENT,
+) -> Rebase:
+    """Capture the resolved files in the work folder, and go on with the next patch.
+
+    If markers remain, or a file would fail a build, the result lists those places as `conflicts`.
+
+    Args:
+        vendor: The patches, from `load_vendor`.
+        work: The folder that `rebase` wrote. By default, `rebase-VENDOR`.
+        offline: Whether to use only the cache and local files.
+        python: The interpreter or virtual environment for the checks. By default, this one.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The same as `rebase`.
+
+    Raises:
+        InputError: No rebase of this vendor waits there, or its specs have changed meanwhile.
+        PatchError: The new specs cannot be proven.
+    """
+    folder = _work_folder(vendor, work)
+    _require_rebase(folder)
+    find_interpreter(python or sys.executable)
+    with locked(folder.path):
+        state = _state_of(folder, vendor)
+        if state.phase is Phase.ABORTING:
+            hint = "Run `rebase --abort` again to remove the rest of it."
+            raise InputError("this rebase was aborted", where=str(folder.path), hint=hint)
+        state.require_same_specs(vendor)
+        return _Run(vendor, state, folder, offline, python, reporter).run()
+
+
+def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) -> Path:
+    """Give up a rebase that waits at a conflict, and remove its work folder. No spec changes.
+
+    Args:
+        vendor: The patches, from `load_vendor`.
+        work: The folder that `rebase` wrote. By default, `rebase-VENDOR`.
+
+    Returns:
+        The folder that was removed.
+
+    Raises:
+        InputError: No rebase of this vendor waits there.
+    """
+    folder = _work_folder(vendor, work)
+    _require_rebase(folder)
+    with locked(folder.path):
+        state = _state_of(folder, vendor)
+        if state.phase is Phase.FINISHING:
+            what = "this rebase has begun to write its specs"
+            raise InputError(what, where=str(folder.path), hint="Finish it with --continue.")
+        folder.save(state, Phase.ABORTING)
+        folder.remove()
+    return folder.path
+
+
+def _work_folder(vendor: Vendor, work: str | os.PathLike[str] | None) -> WorkFolder:
+    return WorkFolder(Path(work or f"rebase-{vendor.name}"))
+
+
+def _home_of(vendor: Vendor) -> Path:
+    """Return the vendor's folder, or raise if the user may not write there."""
+    if not vendor.folder:
+        raise InputError("this vendor has no folder", where=vendor.name, hint="Use `load_vendor`.")
+    require_own_folder(Path(vendor.folder))
+    return Path(vendor.folder).resolve()
+
+
+def _require_free(folder: WorkFolder, home: Path) -> None:
+    where = str(folder.path)
+    if folder.has_rebase:
+        hint = "Go on with --continue, give it up with --abort, or give --work another folder."
+        raise InputError("a rebase is under way here", where=where, hint=hint)
+    if not folder.is_free:
+        raise InputError("this is not an empty folder", where=where, hint="Give --work a new one.")
+    if folder.path.resolve().is_relative_to(home):
+        hint = "Give --work a folder outside it."
+        raise InputError("this is inside the vendor folder", where=where, hint=hint)
+
+
+def _require_rebase(folder: WorkFolder) -> None:
+    if not folder.has_rebase:
+        hint = "Give --work the folder that `wheelmend rebase` named, or start a rebase."
+        raise InputError("no rebase is under way here", where=str(folder.path), hint=hint)
+
+
+def _state_of(folder: WorkFolder, vendor: Vendor) -> State:
+    """Return the saved state, or raise if it is that of another vendor's rebase."""
+    _require_rebase(folder)  # another run may have finished it while this one waited for the lock
+    state = folder.load()
+    if Path(state.vendor).name != _home_of(vendor).name:
+        what = f"this is a rebase of {state.vendor}"
+        raise InputError(what, where=str(folder.path), hint="Check VENDOR and --work.")
+    return state
+
+
+@dataclass(eq=False)
+class _Run:
+    """One run: from the start, or from where the rebase stopped, to a conflict or to the end."""
+
+    vendor: Vendor  # as it was before the rebase
+    state: State
+    folder: WorkFolder
+    offline: bool
+    python: str | None
+    reporter: Reporter
+
+    def run(self) -> Rebase:
+        """Go on until a patch has conflicts, or until the specs are written."""
+        state, resolution = self.state, None
+        try:
+            if state.phase is Phase.WAITING:
+                digests = self.folder.digests(state)
+                resolution = self.folder.resolution(state, digests, self.reporter)
+                resolution.require_no_markers()
+                state.files = digests  # saved only once the resolution is captured
+            # `open_release` is not to see our errors. It would advise a rebase.
+            with closing(ExitStack()) as stack:
+                return self._project_and_wheel(resolution, stack)
+        except UnresolvedError as error:
+            return self._waiting(replace(self.folder.load(), conflicts=error.conflicts))
+
+    def _project_and_wheel(self, resolution: Resolution | None, stack: ExitStack) -> Rebase:
+        """Move the edits before the build, build with those, and then move the others."""
+        vendor, state, reporter = self.vendor, self.state, self.reporter
+        source = replace(state.source, offline=self.offline)
+        base = state.base and replace(state.base, offline=self.offline)
+        index = stack.enter_context(Index(offline=self.offline, reporter=reporter))
+        platform = Target(source.python_version, source.platform)
+        history = IndexHistory(vendor, index, platform, base, stack, reporter)
+        is_proven = state.phase is Phase.FINISHING
+
+        if not is_proven and (project := history.project(source)):
+            moved = self._move(project, replace(history, of_projects=True), resolution)
+            if isinstance(moved, Stop):
+                return self._stop_at(moved, project)
+        drafted = state.draft.applied_to(vendor)
+        wheel = stack.enter_context(open_release(drafted, source, reporter))
+        moved = (
+            applied(drafted, wheel).finish()
+            if is_proven
+            else self._move(wheel, history, resolution)
+        )
+        if isinstance(moved, Stop):
+            return self._stop_at(moved, wheel)
+        return self._checked(self._write_specs(wheel.version), wheel, moved, source)
+
+    def _move(
+        self, new: AnyRelease, history: IndexHistory, resolution: Resolution | None
+    ) -> Stop | Plan:
+        state = self.state
+        waits_here = state.patch and state.before_build == new.is_project
+        if waits_here and Version(state.version) != new.version:
+            what = f"the rebase began with {state.version}, and the source is {new.version} now"
+            raise InputError(what, hint="Restore the source that --from named, or start again.")
+        bases = Bases(self.vendor, new, history, self.reporter)
+        map_files = partial(counted_map, reporter=self.reporter, label="Capturing files")
+        series = SeriesRebase(bases, state.draft, resolution, line_merge, map_files)
+        return series.run(drop_older=state.drop_older)
+
+    def _stop_at(self, stop: Stop, new: AnyRelease) -> Rebase:
+        """Lay a patch's conflicts out in the work folder."""
+        state = self.state
+        if not self.folder.has_rebase and not self.folder.is_free:
+            hint = "Give --work a new folder."
+            raise InputError("this is not an empty folder", where=str(self.folder.path), hint=hint)
+        state.source = source_to_record(state.source, new.version)
+        if state.base and state.base.origin:
+            state.base = source_to_record(state.base, new.version)
+        state.version = str(new.version)
+        state.patch, state.before_build = stop.patch, new.is_project
+        state.conflicts, state.edits = stop.conflicts, stop.edits
+        state.originals = {path: digest(stop.start.get(path)) for path in stop.merged}
+        self.folder.fill(state, stop.files, self.reporter)
+        return self._waiting(state)
+
+    def _write_specs(self, version: Version) -> Rebase:
+        """Write the specs, and remove the work folder."""
+        state, home = self.state, Path(self.vendor.folder)
+        state.require_same_specs(load_vendor(home.name, home.parent))
+        if state.patch:
+            self.folder.save(state, Phase.FINISHING)
+        _write(state.draft, self.vendor)
+        if state.patch:
+            self.folder.remove()
+        files = state.draft.files
+        return replace(
+            self._result(state, version),
+            written=tuple(home / name for name in files if files[name] is not None),
+            removed=tuple(home / name for name in files if files[name] is None),
+        )
+
+    def _checked(self, result: Rebase, wheel: Release[Wheel], plan: Plan, source: Source) -> Rebase:
+        """Return the result with what the checks and the audit say of the written specs."""
+        home = Path(self.vendor.folder)
+        vendor, version = load_vendor(home.name, home.parent), wheel.version
+        todo = list(_left_for_user(vendor, version, source))
+        if not plan.having(Outcome.APPLIED):
+            advice = "read the review first" if result.review else "install that release as it is"
+            todo = [f"No patch is left for {version}: {advice}."]
+        if any(vendor.check_file(patch.id) for patch in vendor.patches):
+            policy = CheckPolicy(python=self.python, offline=source.offline)
+            checks = run_checks(vendor, plan, wheel.files, policy, self.reporter)
+            result = replace(result, checks=checks)
+        settings = vendor.settings.audit
+        if settings and settings.against and settings.dependencies_for(version) is None:
+            todo.append(
+                f"Add an `[[audit.against]]` entry for {version} to "
+                f"{vendor.spec_path(VENDOR_FILE)}, and run `wheelmend audit --patched`."
+            )
+        elif settings:
+            try:
+                report = audit(vendor, source, patched=True, reporter=self.reporter)
+                result = replace(result, audit=report)
+            except (InputError, NothingToFixError) as error:
+                todo.append(
+                    f"Run `wheelmend audit --patched`. It could not run here: {error.what}."
+                )
+        return replace(result, todo=tuple(todo))
+
+    def _waiting(self, state: State) -> Rebase:
+        result = self._result(state, Version(state.version))
+        return replace(result, edits=(*result.edits, *state.edits), conflicts=state.conflicts)
+
+    def _result(self, state: State, version: Version) -> Rebase:
+        draft = state.draft
+        return Rebase(
+            vendor=self.vendor.name,
+            package=self.vendor.package,
+            version=version,
+            work=self.folder.path,
+            bases=draft.bases,
+            left_alone={
+                name: why for name, why in draft.left_alone.items() if name not in draft.bases
+            },
+            edits=tuple(draft.edits),
+            review=tuple(draft.review),
+        )
+
+
+def _write(draft: SpecDraft, vendor: Vendor) -> None:
+    """Write the changes into the vendor's folder.
+
+    Each file is replaced in one step, in an order that keeps every spec valid meanwhile:
+    a payload comes before the patch that names it, and goes after it.
+    """
+    folder = Path(vendor.folder)
+    written = {}
+    for name in sorted(draft.files, key=lambda name: "/" not in name):
+        if (content := draft.files[name]) is not None:
+            written[name] = content
+    if written:
+        home = VendorFolder(vendor, folder, exists=True)
+        home.write(written, executables=frozenset(draft.executables))
+    for name in [name for name in draft.files if name not in written]:
+        (folder / name).unlink(missing_ok=True)
+        for parent in Path(name).parents[:-1]:
+            if (folder / parent).is_dir() and not any((folder / parent).iterdir()):
+                (folder / parent).rmdir()
+
+
+def _left_for_user(vendor: Vendor, version: Version, source: Source) -> Iterator[str]:
+    default = vendor.settings.default_version
+    if default and Version(default) != version and not source.origin:
+        yield (
+            f'To build it by default, set `default_version = "{version}"` '
+            f"in {vendor.spec_path(VENDOR_FILE)}."
+        )
+    if not source.origin and not pins_of(vendor.package, version, vendor.pins):
+        yield f"Pin it: `wheelmend pin {vendor.name} --version {version}`."

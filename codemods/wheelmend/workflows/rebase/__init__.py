@@ -1,1 +1,0 @@
-"""Moves the patches of a vendor to another release."""
