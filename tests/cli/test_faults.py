@@ -103,7 +103,7 @@ def test_a_full_disk_keeps_the_earlier_wheel(project, upstream):
         preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000)),
     )
     assert (result.returncode, contents()) == (2, before)
-    assert b"no room for the wheel" in result.stderr
+    assert b"no room here" in result.stderr
 
 
 @pytest.mark.parametrize("pinned", [False, True])

@@ -5,9 +5,11 @@ import os
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
+from zipfile import ZIP_STORED
 
 import pytest
 
+import wheelmend
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel, sha256_of
 from wheelmend.errors import InputError
@@ -37,10 +39,12 @@ def fetch(pins=None, *, offline=False):
         return index.fetch("acme", "1.0", Target(), pins or {})
 
 
-def rot(path):
-    """Damage that leaves the file's size and times as they were."""
+def rot(path, offset=0):
+    """Change one byte, and leave the file's size and times as they were."""
     before = path.stat()
-    path.write_bytes(bytes(before.st_size))
+    content = bytearray(path.read_bytes())
+    content[offset] ^= 1
+    path.write_bytes(content)
     os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
 
 
@@ -53,7 +57,7 @@ def test_a_cached_pinned_wheel_needs_no_network_and_no_heavy_import(server, whee
     pins = {wheel.name: sha256_of(wheel)}
     path = fetch(pins).path
     server.requests.clear()
-    heavy = {"unearth", "httpx", "httpx2", "rich", "ssl", "configparser"}
+    heavy = {"httpx", "httpx2", "rich", "ssl", "configparser"}
     process = start_fetch(pins, after=f"print(sorted({heavy} & set(sys.modules)))")
     assert process.communicate() == (f"{path}\n[]\n", "")
     assert server.requests == []
@@ -70,13 +74,10 @@ def test_a_restored_entry_with_new_times_is_kept(server, wheel):
     assert len(server.file_requests) == 1
 
 
-def test_silent_damage_to_a_wheel_is_left_to_its_reader_and_then_evicted(index, wheel):
-    download = fetch()
-    assert not index.evict(download)
-    rot(download.path)
-    assert fetch().path.read_bytes() != wheel.read_bytes()
-    assert index.evict(download)
-    assert fetch().path.read_bytes() == wheel.read_bytes()
+def test_silent_damage_to_a_wheel_heals_itself(index, wheel, reporter):
+    rot(fetch().path)
+    assert index.fetch("acme", "1.0", Target()).path.read_bytes() == wheel.read_bytes()
+    assert reporter.warnings == [f"The cache's copy of {wheel.name} was corrupt, and is not used."]
 
 
 def test_silent_damage_to_an_sdist_heals_itself(server, tmp_path):
@@ -84,11 +85,6 @@ def test_silent_damage_to_an_sdist_heals_itself(server, tmp_path):
     server.add(sdist)
     rot(fetch().path)
     assert fetch().path.read_bytes() == sdist.read_bytes()
-
-
-def test_a_users_own_file_is_never_evicted(index, wheel):
-    assert not index.evict(index.fetch_url(wheel.as_uri()))
-    assert wheel.exists()
 
 
 def test_a_file_without_a_hash_is_reused_until_it_changes(server, wheel, tmp_path):
@@ -170,3 +166,27 @@ def test_a_cache_folder_that_cannot_be_made(server, wheel, cache):
     cache.write_text("a file")
     with pytest.raises(InputError, match="WHEELMEND_CACHE_DIR"):
         fetch()
+
+
+@pytest.mark.parametrize("pinned", [False, True], ids=["listed", "pinned"])
+@pytest.mark.parametrize("damaged", ["acme", "host"], ids=["package", "dependency"])
+def test_audit_heals_a_cached_wheel_with_one_changed_byte(server, tmp_path, cache, damaged, pinned):
+    code = {"acme": "from host import gone\n", "host": "kept = 1\n"}
+    wheels = {}
+    for name, text in code.items():
+        files = {f"{name}/__init__.py": text}
+        wheels[name] = make_wheel(tmp_path / name, files, name=name, compression=ZIP_STORED)
+        server.add(wheels[name])
+        with Index() as index:
+            index.fetch(name, "1.0", Target())
+    settings = 'format = 2\npackage = "acme"\ndefault_version = "1.0"\n'
+    if pinned:
+        settings += f'[pins]\n"{wheels["acme"].name}" = "{sha256_of(wheels["acme"])}"\n'
+    vendor = wheelmend.Vendor("acme", {"vendor.toml": settings.encode()})
+    sound = wheelmend.audit(vendor, against=["host==1.0"]).findings
+    assert len(sound) == 1
+
+    [cached] = cache.glob(f"files/*/{damaged}-*.whl")
+    rot(cached, cached.read_bytes().index(code[damaged].encode()))
+    assert wheelmend.audit(vendor, against=["host==1.0"]).findings == sound
+    assert not cached.exists() or sha256_of(cached) == sha256_of(wheels[damaged])

@@ -1,14 +1,14 @@
 """Opening a package by its name alone, without a vendor."""
 
-import random
+import zipfile
 
 import pytest
 
 from tests.support.wheels import make_wheel, sha256_of
 from wheelmend.errors import InputError
+from wheelmend.sources.http.download import HashMismatchError
 from wheelmend.sources.request import Source, WrongPackageError
 from wheelmend.sources.resolve import open_package
-from wheelmend.wheels import hashing
 
 
 def test_a_release_is_opened_from_the_index_under_any_spelling(wheel):
@@ -33,10 +33,17 @@ def test_a_source_must_name_a_release(server):
         pass
 
 
-def test_a_large_download_is_not_put_through_sha256_again(server, tmp_path, monkeypatch):
-    large = make_wheel(tmp_path, {"acme/kernel.so": random.Random(0).randbytes(17 * 2**20)})
-    server.add(large)
-    monkeypatch.setattr(hashing, "Hashes", None)  # The download has its own reference.
+@pytest.mark.parametrize(
+    "marker", [b"x = 1", b"PK\5\6", b"Name: acme"], ids=["code", "directory", "metadata"]
+)
+def test_any_damage_to_a_pinned_file_is_a_hash_mismatch(server, tmp_path, marker):
+    path = make_wheel(tmp_path, {"acme/__init__.py": "x = 1\n"}, compression=zipfile.ZIP_STORED)
+    source, sha256 = Source(origin=str(path)), sha256_of(path)
+    pins = {path.name: sha256.upper()}
+    with open_package("acme", source, pins=pins) as opened:
+        assert opened.verify() == sha256
 
-    with open_package("acme", Source(version="1.0")) as opened:
-        assert opened.verify() == sha256_of(large)
+    path.write_bytes(path.read_bytes().replace(marker, b"?" + marker[1:]))
+    with pytest.raises(HashMismatchError, match=sha256), open_package("acme", source, pins=pins):
+        pass
+    assert path.exists()

@@ -2,13 +2,14 @@
 
 import subprocess
 import sys
+from contextlib import contextmanager
 from pathlib import Path
 
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import Reporter
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.undo import restore_upstream
-from wheelmend.wheels.writer import write_mended
+from wheelmend.wheels.writer import stage_wheel, write_mended
 
 FILES = {"acme/__init__.py": "__version__ = '1.0'\n", "acme/core.py": "state = 'broken'\n"}
 FIX = {"acme/core.py": b"state = 'fixed'\n"}
@@ -30,8 +31,14 @@ def plan_of(changes=FIX, executable=None, **patch):
 
 def mend(path, out, changes=FIX, *, executable=None, sha256=None, **options):
     reporter = options.setdefault("reporter", Reporter())
-    with open_wheel(path, sha256=sha256, reporter=reporter) as wheel:
+    with open_wheel(path, checked_sha256=sha256, reporter=reporter) as wheel:
         return write_mended(restore_upstream(wheel), plan_of(changes, executable), out, **options)
+
+
+@contextmanager
+def staged(path, out, changes=FIX):
+    with open_wheel(path) as wheel, stage_wheel(wheel, plan_of(changes), out) as hidden:
+        yield hidden
 
 
 def names_in(folder):

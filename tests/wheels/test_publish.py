@@ -6,11 +6,17 @@ import zipfile
 import pytest
 
 from tests.support.wheels import make_wheel
-from tests.wheels.mending import FILES, Warnings, mend, names_in, python_output, start_python
-from wheelmend.errors import CheckError, InputError
+from tests.wheels.mending import (
+    FILES,
+    Warnings,
+    mend,
+    names_in,
+    python_output,
+    staged,
+    start_python,
+)
+from wheelmend.errors import InputError
 from wheelmend.wheels.integrity import audit_wheel
-from wheelmend.wheels.reader import open_wheel
-from wheelmend.wheels.writer import MendedWriter
 
 OTHER_FIX = {"acme/core.py": b"state = 'better'\n"}
 
@@ -63,23 +69,13 @@ def test_constraints_pin_each_project_and_keep_the_users_lines(tmp_path, upstrea
     assert "'ACME>=1'" in warnings.seen[0]
 
 
-def test_a_refused_wheel_changes_nothing(upstream, out):
-    def refuse(path):
-        assert audit_wheel(path).record.version in path.name
-        assert not (out / path.name).exists()
-        raise CheckError("still broken")
-
+def test_a_staged_wheel_that_is_not_published_changes_nothing(upstream, out):
     mend(upstream, out)
     before = snapshot(out)
-    with pytest.raises(CheckError):
-        mend(upstream, out, OTHER_FIX, approve=refuse)
+    with staged(upstream, out, OTHER_FIX) as path:
+        assert audit_wheel(path).record.version in path.name
+        assert not (out / path.name).exists()
     assert snapshot(out) == before
-
-
-def test_an_unfinished_writer_leaves_nothing(large, out):
-    with open_wheel(large) as wheel, MendedWriter(wheel, out):
-        assert len(names_in(out)) == 1
-    assert names_in(out) == []
 
 
 def test_an_output_folder_that_is_a_file(upstream):
@@ -100,7 +96,7 @@ for room in (0, 100_000, 3 << 20, (4 << 20) + 1000):
 """
     mend(large, out, OTHER_FIX)
     before = snapshot(out)
-    assert python_output(code, large, out).count("no room for the wheel") == 4
+    assert python_output(code, large, out).count("no room here") == 4
     assert snapshot(out) == before
 
 
@@ -124,7 +120,7 @@ for revision in itertools.count(1):
 
 
 def test_a_living_builds_files_are_spared_and_a_killed_ones_cleared(upstream, out):
-    code = "mend(Path(sys.argv[1]), Path(sys.argv[2]), approve=lambda path: input(f'{path}\\n'))"
+    code = "with staged(Path(sys.argv[1]), Path(sys.argv[2])) as path: input(f'{path}\\n')"
     with start_python(code, upstream, out) as child:
         assert child.stdout.readline()
         mend(upstream, out)

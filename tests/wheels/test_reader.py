@@ -13,7 +13,6 @@ from wheelmend.errors import InputError, WheelmendError
 from wheelmend.wheels import limits
 from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.reader import open_wheel, read_wheel
-from wheelmend.wheels.verification import HashMismatchError
 
 METHODS = [zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED, zipfile.ZIP_BZIP2, zipfile.ZIP_LZMA]
 
@@ -141,18 +140,9 @@ def test_damage_is_refused(upstream, marker, offset, new, message):
     assert message in refusal(upstream).what
 
 
-@pytest.mark.parametrize("marker", [b"broken", b"PK\5\6", b"Name: acme"])
-def test_any_damage_to_a_vouched_file_is_a_hash_mismatch(tmp_path, marker):
-    path = make_wheel(tmp_path, FILES, compression=zipfile.ZIP_STORED)
-    sha256 = sha256_of(path)
-    overwrite(path, marker, 0, b"?")
-    with pytest.raises(HashMismatchError, match=sha256), open_wheel(path, sha256=sha256) as wheel:
-        wheel["acme/core.py"]
-
-
 def test_members_of_a_vouched_file_are_not_read(upstream):
     overwrite(upstream, b"PK\1\2", 16, b"crc!")
-    with open_wheel(upstream, sha256=sha256_of(upstream).upper()) as wheel:
+    with open_wheel(upstream, checked_sha256=sha256_of(upstream)) as wheel:
         assert wheel.verify() == sha256_of(upstream)
 
 

@@ -8,7 +8,7 @@ from tests.support.wheels import make_wheel, wheel_files
 from tests.wheels.mending import FILES, FIX, METADATA, mend
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.headers import with_header
-from wheelmend.wheels.versions import mended_name
+from wheelmend.wheels.changes import mended_name
 
 
 @pytest.mark.parametrize(

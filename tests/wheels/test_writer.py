@@ -9,12 +9,11 @@ import pytest
 from installer.sources import WheelFile
 
 from tests.support.wheels import make_wheel, sha256_of, wheel_files
-from tests.wheels.mending import FILES, FIX, METADATA, mend, names_in, plan_of, python_output
+from tests.wheels.mending import FILES, FIX, METADATA, mend, plan_of, python_output
 from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.wheels.integrity import audit_wheel
 from wheelmend.wheels.reader import open_wheel, read_wheel
-from wheelmend.wheels.verification import HashMismatchError
 from wheelmend.wheels.writer import write_mended
 
 LARGE_FILES = {f"acme/{name}.so": random.Random(name).randbytes(300_000) for name in "abc"}
@@ -125,9 +124,8 @@ def test_the_same_inputs_give_the_same_bytes(tmp_path, monkeypatch, changes):
     upstream = make_wheel(tmp_path, FILES | LARGE_FILES)
     first = mend(upstream, tmp_path / "a", changes).path
     validate(first)
-    vouched = mend(upstream, tmp_path / "b", changes, sha256=sha256_of(upstream), approve=validate)
+    vouched = mend(upstream, tmp_path / "b", changes, sha256=sha256_of(upstream))
     monkeypatch.setattr(os, "copy_file_range", unsupported, raising=False)
-    monkeypatch.setattr("wheelmend.wheels.writer.large_paths", lambda _: ["acme/a.so"])
     plain = mend(upstream, tmp_path / "c", changes)
     assert first.read_bytes() == vouched.path.read_bytes() == plain.path.read_bytes()
 
@@ -192,13 +190,7 @@ def test_the_wheel_says_what_was_done_to_it(upstream, out):
 def test_a_plan_that_makes_no_sound_wheel_writes_nothing(upstream, out, plan, error):
     with open_wheel(upstream) as wheel, pytest.raises(error):
         write_mended(wheel, plan, out)
-    assert names_in(out) == []
-
-
-def test_a_wrong_hash_publishes_nothing(upstream, out):
-    with pytest.raises(HashMismatchError):
-        mend(upstream, out, sha256="0" * 64)
-    assert names_in(out) == []
+    assert not out.exists()
 
 
 def test_zip64_by_member_count(tmp_path, out):

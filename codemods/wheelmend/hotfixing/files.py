@@ -15,7 +15,7 @@ from wheelmend.sources.containers.engine import Payload
 from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import Installation
 from wheelmend.sources.installed.locate import LocatedInstall
-from wheelmend.sources.installed.scheme import Scheme
+from wheelmend.sources.installed.recorded import Scheme
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.record import Row, format_hash, parse_record_file, render_record_file

@@ -1,14 +1,13 @@
 """The cache on disk, which any number of processes may share.
 
     files/SHA256/FILENAME   whole downloads
-    records/AB/KEY          listings, hashes, audits and pieces of wheels, each with a checksum
+    records/AB/KEY          listings and pieces of wheels, each with a checksum
     partial/RANDOM          what is being written, locked by its writer
 
 Everything is written under partial/ and renamed into place, so readers see only whole files.
 A run holds a shared lock on the folder of each download that it uses, so that a prune spares it.
 """
 
-import errno
 import fcntl
 import hashlib
 import os
@@ -21,13 +20,14 @@ from typing import BinaryIO
 import platformdirs
 
 from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.urls import expand_home
+from wheelmend.wheels.staging import NO_ROOM, sha256_of
 
-CHUNK_SIZE = 1 << 20
 PARTIAL_NAME = "[0-9a-f]{24}"
 
-# A verified file gets this modification time. A later write changes the time, so we notice it.
-_VERIFIED_MTIME = 946_684_800
+# Downloads get this modification time, so that a prune knows them without hashing them.
+_DOWNLOAD_MTIME = 946_684_800
 # Each lock is an open file. Only a survey uses this many, and it is done with the oldest.
 _MOST_HELD = 100
 _CHECKSUM_SIZE = hashlib.sha256().digest_size
@@ -36,7 +36,8 @@ _CHECKSUM_SIZE = hashlib.sha256().digest_size
 class Cache:
     """The cache folder: WHEELMEND_CACHE_DIR, or else the user's cache folder for wheelmend."""
 
-    def __init__(self) -> None:
+    def __init__(self, reporter: Reporter = SILENT) -> None:
+        self._reporter = reporter
         folder = os.environ.get("WHEELMEND_CACHE_DIR") or platformdirs.user_cache_dir("wheelmend")
         self.root = expand_home(folder).absolute()
         self._held: list[int] = []  # the descriptors of the locked folders
@@ -46,20 +47,16 @@ class Cache:
         while self._held:
             os.close(self._held.pop())
 
-    def find(self, sha256: str, filename: str, *, verify: bool) -> Path | None:
-        """Return the cached file, or None if it is missing or corrupt. A corrupt one is removed.
-
-        Without `verify`, the file is hashed only if it was modified since it was last verified.
-        """
+    def find(self, sha256: str, filename: str) -> Path | None:
+        """Return the cached file if it is there and has this hash. A corrupt one is removed."""
         path = self.path(sha256, filename)
         with suppress(OSError):
             if not self._hold(path.parent):
                 return None
-            if not verify and path.stat().st_mtime == _VERIFIED_MTIME:
-                return path
             if sha256_of(path) == sha256:
-                _mark_verified(path)
+                _mark_as_download(path)
                 return path
+            self._reporter.warn(f"The cache's copy of {filename} was corrupt, and is not used.")
             path.unlink()
         return None
 
@@ -72,7 +69,7 @@ class Cache:
         path = self.path(sha256, filename)
         partial.flush()
         os.fsync(partial.fileno())
-        _mark_verified(Path(partial.name))
+        _mark_as_download(Path(partial.name))
         while not self._hold(path.parent):
             path.parent.mkdir(parents=True, exist_ok=True)
         _move(partial, path)
@@ -105,8 +102,7 @@ class Cache:
                 finally:
                     Path(partial.name).unlink(missing_ok=True)
         except OSError as error:
-            full = error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
-            remedy = "Free some space" if full else "Make this folder writable"
+            remedy = "Free some space" if error.errno in NO_ROOM else "Make this folder writable"
             raise InputError(
                 f"the cache cannot be written: {error.strerror}",
                 where=str(self.root),
@@ -163,24 +159,10 @@ class Cache:
         return self.root / "records" / name[:2] / name
 
 
-def sha256_of(path: Path) -> str:
-    """Return a file's SHA-256 in hexadecimal."""
-    return digest_of(path, "sha256")
-
-
-def digest_of(path: Path, algorithm: str) -> str:
-    """Return a file's hash in hexadecimal."""
-    digest = hashlib.new(algorithm, usedforsecurity=algorithm != "md5")  # FIPS forbids MD5
-    with path.open("rb") as file:
-        while chunk := file.read(CHUNK_SIZE):
-            digest.update(chunk)
-    return digest.hexdigest()
-
-
 def is_download(path: Path) -> bool:
     """Return whether a file under files/SHA256/ is one that the cache put there."""
     try:
-        return path.stat().st_mtime == _VERIFIED_MTIME or sha256_of(path) == path.parent.name
+        return path.stat().st_mtime == _DOWNLOAD_MTIME or sha256_of(path) == path.parent.name
     except OSError:
         return False
 
@@ -200,9 +182,9 @@ def _record_content(path: Path) -> bytes | None:
     return content if hashlib.sha256(content).digest() == checksum else None
 
 
-def _mark_verified(path: Path) -> None:
-    with suppress(OSError):  # Another user's file stays unmarked, and is hashed at each use.
-        os.utime(path, (_VERIFIED_MTIME, _VERIFIED_MTIME))
+def _mark_as_download(path: Path) -> None:
+    with suppress(OSError):  # It may be another user's.
+        os.utime(path, (_DOWNLOAD_MTIME, _DOWNLOAD_MTIME))
 
 
 def _move(partial: BinaryIO, destination: Path) -> None:

@@ -97,8 +97,8 @@ class ReleaseReader:
             with view_sdist(file.path) as view:
                 yield view
             return
-        cache, reporter = self._index.connection.cache, self._index.connection.reporter
-        with open_wheel(file.path, sha256=file.sha256, records=cache, reporter=reporter) as wheel:
+        reporter = self._index.connection.reporter
+        with open_wheel(file.path, checked_sha256=file.sha256, reporter=reporter) as wheel:
             wheel.verify()
             yield wheel
 
@@ -143,7 +143,7 @@ def _find_in_cache(index: Index, wheel: Artifact) -> Path | None:
     """Return the cached copy of a wheel. Without a hash, a copy is trusted only offline."""
     connection = index.connection
     if wheel.sha256:
-        return connection.cache.find(wheel.sha256, wheel.filename, verify=False)
+        return connection.cache.find(wheel.sha256, wheel.filename)
     if connection.offline:
         path, _etag = last_download(connection, wheel.origin, wheel.filename)
         return path

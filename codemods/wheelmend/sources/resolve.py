@@ -13,15 +13,15 @@ from wheelmend.errors import InputError, did_you_mean
 from wheelmend.formats.versions import asked_version
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.cache import Cache
-from wheelmend.sources.http.download import Download
+from wheelmend.sources.http.download import Download, HashMismatchError
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
 from wheelmend.sources.request import INSTALLED_KINDS, Source, require_package
 from wheelmend.sources.scratch import scratch_folder
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel, open_wheel
+from wheelmend.wheels.staging import sha256_of, unreadable_file
 from wheelmend.wheels.undo import restore_upstream
-from wheelmend.wheels.verification import FileHash
 
 if TYPE_CHECKING:
     from wheelmend.sources.project.build import BeforeBuild
@@ -45,8 +45,8 @@ def open_package(
 ) -> Iterator[Wheel]:
     """Open a package's wheel. Download it, build it or pack an installed copy, as `source` needs.
 
-    If wheelmend built the wheel, its changes are undone. The wheel is hashed in the background:
-    call its `verify()` before you rely on its content.
+    If wheelmend built the wheel, its changes are undone. A file with a pin or a listed hash has
+    been checked against it, and fetched again if the cache's copy was corrupt.
 
     Args:
         package: The name of the package.
@@ -64,9 +64,8 @@ def open_package(
         if index is None:
             index = stack.enter_context(Index(offline=source.offline, reporter=reporter))
         file = _Resolver(package, source, pins, before_build, index, stack, reporter).wheel_file()
-        cache = index.connection.cache
         given = stack.enter_context(
-            open_wheel(file.path, sha256=file.sha256, records=cache, reporter=reporter)
+            open_wheel(file.path, checked_sha256=file.sha256, reporter=reporter)
         )
         require_package(package, found=given.name, where=given.filename)
         wheel = restore_upstream(given, reporter=reporter)
@@ -104,14 +103,15 @@ def open_project(
 
 
 def is_on_disk(package: str, source: Source, pins: Pins = NO_PINS) -> bool:
-    """Return whether the source is a local wheel, or a pinned release that is in the cache."""
+    """Return whether the source is a local wheel, or a release with a pinned wheel in the cache."""
     if source.origin:
         return source.origin.endswith(".whl") and Path(source.origin).is_file()
     if not source.version:
         return False
     cache = Cache()
     release_pins = pins_of(package, asked_version(source.version), pins)
-    return any(cache.path(sha256, name).exists() for name, sha256 in release_pins.items())
+    wheels = [name for name in release_pins if name.endswith(".whl")]
+    return any(cache.path(release_pins[name], name).exists() for name in wheels)
 
 
 @dataclass(frozen=True)
@@ -159,7 +159,7 @@ class _Resolver:
         return self.index.fetch(self.package, source.version, target, self.pins)
 
     def _from_path(self, origin: str) -> Download:
-        """Return a local file or folder. A pinned sdist is checked now, before its code is run."""
+        """Return a local file or folder. Raise if it does not have the hash of its pin."""
         path = Path(origin).expanduser()
         if not path.exists():
             prefix = origin.partition(":")[0] + ":"
@@ -169,10 +169,10 @@ class _Resolver:
         if _is_python_environment(path):
             hint = f"To mend what it has installed, write --from env:{origin}."
             raise InputError("this is a Python environment", where=origin, hint=hint)
-        pin = self.pins.get(path.name)
-        if pin and path.is_file() and path.suffix != ".whl":
-            with path.open("rb") as file:
-                FileHash(file.fileno(), origin, pin).result()
+        if path.is_dir() or path.name not in self.pins:
+            return Download(path, sha256=None)
+        pin = self.pins[path.name].lower()
+        _require_hash(path, pin)
         return Download(path, pin)
 
     def _build(self, project: Path | str) -> Download:
@@ -206,6 +206,20 @@ class _Resolver:
             scratch,
             site_dir=self.source.site_dir,
             reporter=self.reporter,
+        )
+
+
+def _require_hash(path: Path, expected: str) -> None:
+    try:
+        actual = sha256_of(path)
+    except OSError as error:
+        raise unreadable_file(str(path), error) from error
+    if actual != expected:
+        raise HashMismatchError(
+            "the file does not have the expected SHA-256",
+            where=str(path),
+            details=f"expected {expected}\n   found {actual}",
+            hint="Download it again. If it was replaced on purpose, review it and pin it anew.",
         )
 
 

@@ -9,7 +9,7 @@ import msgspec
 from wheelmend.errors import InputError
 from wheelmend.sources.interpreter import INTERPRETER_HINT
 from wheelmend.sources.scratch import scratch_folder
-from wheelmend.wheels.staging import staging_folder, writing_to
+from wheelmend.wheels.staging import write_file
 
 VERIFIER = "wheelmend_verify.py"
 _ERROR_LINES_SHOWN = 10
@@ -29,9 +29,8 @@ def write_verifier(out: Path) -> Path:
     with suppress(OSError):
         if target.read_bytes() == script:
             return target
-    with staging_folder(out) as staging, writing_to(out):
-        (staging / VERIFIER).write_bytes(script)
-        return (staging / VERIFIER).replace(target)
+    write_file(target, script)
+    return target
 
 
 def run_verifier(python: str, wheel: Path) -> Report:

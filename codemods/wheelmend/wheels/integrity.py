@@ -1,4 +1,4 @@
-"""Rehash a whole wheel, and compare it with its RECORD and with wheelmend's record of changes."""
+"""Checks a whole wheel: against its RECORD, wheelmend's record, and what installers accept."""
 
 import zlib
 from collections.abc import Iterator
@@ -7,13 +7,13 @@ from pathlib import Path
 
 from wheelmend.errors import InputError, VerificationError
 from wheelmend.formats.paths import RECORD_FILES
-from wheelmend.wheels.advice import install_warnings
+from wheelmend.formats.wording import list_some
 from wheelmend.wheels.changes import file_state
 from wheelmend.wheels.provenance import MendRecord, original_path, read_record
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.record import format_hash, parse_record_file
 from wheelmend.wheels.zip import format as fmt
-from wheelmend.wheels.zip.decompress import PIECE
+from wheelmend.wheels.zip.reader import PIECE
 
 _STRONG_HASHES = ("sha256", "sha384", "sha512", "sha3_256", "sha3_512", "blake2b", "blake2s")
 _PROBLEMS_SHOWN = 20
@@ -84,7 +84,7 @@ def _record_file_problems(wheel: Wheel) -> Iterator[str]:
         yield f"{record_path}: is missing"
         return
     rows = parse_record_file(wheel[record_path], where=wheel.filename)
-    for path, actual in wheel.member_hashes().items():
+    for path, actual in wheel.hashes.members.items():
         if path not in rows:
             yield f"{path}: is not in RECORD"
             continue
@@ -153,3 +153,18 @@ def _ask_wheel_library(path: Path) -> str | None:
 
 def _note(reason: str) -> str:
     return f"The `wheel` library gave no second opinion: {reason}."
+
+
+def install_warnings(wheel: Wheel, metadata: bytes) -> list[str]:
+    """Return the warnings for a wheel's members and for the METADATA that it will have."""
+    from wheelmend.formats.requirements import pip_refusals
+
+    warnings = pip_refusals(metadata)
+    links = [path for path, member in wheel.members.items() if member.is_link]
+    if links:
+        warnings.append(
+            f"{wheel.filename} has symbolic links: {list_some(links)}. "
+            "In a mended wheel, as under pip, each becomes a small file that holds the path of "
+            "its target. `put_file` can put a copy of the target there."
+        )
+    return warnings

@@ -1,4 +1,4 @@
-"""Packs loose files into a plain wheel."""
+"""Makes a plain wheel whose bytes depend on its files alone, from loose files or a built wheel."""
 
 import hashlib
 from collections.abc import Iterable, Iterator
@@ -10,10 +10,11 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
+from wheelmend.formats.paths import RECORD_FILES
+from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.record import Row, format_hash, render_record_file
-from wheelmend.wheels.staging import staging_folder, writing_to
-from wheelmend.wheels.zip.decompress import PIECE
-from wheelmend.wheels.zip.reader import unreadable_file
+from wheelmend.wheels.staging import staging_folder, unreadable_file, writing_to
+from wheelmend.wheels.zip.reader import PIECE
 from wheelmend.wheels.zip.writer import ZipWriter
 
 # Its path in the wheel, its contents or the file that holds them, and its execute bit.
@@ -107,3 +108,22 @@ def _name(metadata: bytes, wheel: bytes, *, where: str) -> WheelName:
     tag = "-".join(".".join(sorted(set(part))) for part in parts)
     name = WheelName(headers.get(metadata, "Name"), version, headers.get(wheel, "Build"), tag)
     return WheelName.parse(str(name))
+
+
+def write_normalised(wheel: Wheel, folder: Path) -> Path:
+    """Copy the wheel into a folder with sorted files and fixed dates and modes."""
+    hashes = wheel.hashes.members
+    records = [f"{wheel.dist_info}/{name}" for name in RECORD_FILES]
+    paths = sorted(
+        wheel.members.keys() - records, key=lambda path: (path.startswith(wheel.dist_info), path)
+    )
+    target = folder / wheel.filename
+    with writing_to(folder), target.open("wb") as file:
+        writer = ZipWriter(file)
+        for path in paths:
+            member = wheel.members[path]
+            writer.copy(path, wheel.archive, member, executable=member.executable)
+        rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in paths)
+        writer.add(records[0], render_record_file(rows, records[0]))
+        writer.finish()
+    return target

@@ -1,8 +1,9 @@
-"""Read and write wheelmend's record of its changes: `wheelmend/record.json` in `.dist-info`."""
+"""What a mended wheel says of its changes: `wheelmend/record.json` and an SBOM, in `.dist-info`."""
 
 import json
 from collections.abc import Mapping
 from typing import Annotated, Literal
+from urllib.parse import quote
 
 import msgspec
 
@@ -108,3 +109,44 @@ def original_path(dist_info: str, sha256: str) -> str:
 def render_json(document: Mapping[str, object]) -> bytes:
     """Return the document as indented JSON with a final newline."""
     return f"{json.dumps(document, indent=2)}\n".encode()
+
+
+def render_sbom(record: MendRecord) -> bytes:
+    """Return a CycloneDX SBOM (PEP 770) whose pedigree names upstream's wheel and the patches.
+
+    It has no timestamp or serial number, so that builds are identical.
+    """
+    ancestor = {
+        **_component(record.name, record.upstream.version),
+        "hashes": [{"alg": "SHA-256", "content": record.upstream.sha256}],
+    }
+    patches = [_patch(patch) for patch in record.patches if patch.outcome == "applied"]
+    return render_json(
+        {
+            "bomFormat": "CycloneDX",
+            "specVersion": "1.6",
+            "version": 1,
+            "metadata": {
+                "tools": {"components": [{"type": "application", "name": "wheelmend"}]},
+                "component": {
+                    **_component(record.name, record.version),
+                    "pedigree": {"ancestors": [ancestor], "patches": patches},
+                },
+            },
+        }
+    )
+
+
+def _component(name: str, version: str) -> dict[str, object]:
+    purl = f"pkg:pypi/{name}@{quote(version, safe='')}"
+    return {"type": "library", "name": name, "version": version, "purl": purl}
+
+
+def _patch(patch: PatchEntry) -> dict[str, object]:
+    defect: dict[str, object] = {"type": "defect", "id": patch.id, "description": patch.summary}
+    if patch.upstream:
+        defect["references"] = [patch.upstream]
+    return {
+        "type": "backport" if patch.status == "backport" else "unofficial",
+        "resolves": [defect],
+    }

@@ -3,9 +3,11 @@
 import re
 import shutil
 from collections.abc import Iterator
+from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from wheelmend.errors import InputError
 from wheelmend.formats.filename import WheelName
@@ -20,8 +22,18 @@ _OUR_MARK = "# wheelmend"
 _PROJECT = re.compile(r"\s*([A-Za-z0-9][A-Za-z0-9._-]*)")
 
 
-def publish(staged: Path, out: Path, reporter: Reporter) -> tuple[Path, ...]:
-    """Publish a wheel from its staging folder, pin it, and return the wheels that it replaced."""
+@dataclass(frozen=True)
+class MendedWheel:
+    """A published wheel, the older ones that it replaced, and the file that pins it."""
+
+    path: Path
+    version: Version
+    removed: tuple[Path, ...]
+    constraints: Path
+
+
+def publish(staged: Path, out: Path, reporter: Reporter) -> MendedWheel:
+    """Move a wheel out of its staging folder, pin it, and remove the wheels that it replaces."""
     name = WheelName.parse(staged.name)
     with writing_to(out), locked(out):
         # All that needs room comes first; what follows only renames and removes.
@@ -36,7 +48,7 @@ def publish(staged: Path, out: Path, reporter: Reporter) -> tuple[Path, ...]:
         shutil.move(new_constraints, constraints)
         for path in older:
             path.unlink(missing_ok=True)
-    return older
+    return MendedWheel(out / staged.name, name.version, older, out / CONSTRAINTS)
 
 
 def mended_wheels(out: Path, project: str) -> list[Path]:

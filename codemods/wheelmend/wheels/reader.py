@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import IO
 
@@ -15,10 +16,10 @@ from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.wheels.hashing import Records
-from wheelmend.wheels.verification import FileHash, Verification
-from wheelmend.wheels.zip.format import DamagedArchiveError, Member
-from wheelmend.wheels.zip.reader import Archive, unreadable_file
+from wheelmend.wheels.staging import unreadable_file
+from wheelmend.wheels.verification import Hashes, verify_archive
+from wheelmend.wheels.zip.format import Member
+from wheelmend.wheels.zip.reader import Archive
 
 _REBUILD = "Installers refuse such a wheel: build or download it again."
 
@@ -26,10 +27,19 @@ _REBUILD = "Installers refuse such a wheel: build or download it again."
 class Wheel(Distribution):
     """A wheel's files. `members` says where each lies in the archive; `name` is normalised."""
 
-    def __init__(self, filename: str, archive: Archive, entries: Mapping[str, Member]) -> None:
+    def __init__(
+        self,
+        filename: str,
+        archive: Archive,
+        entries: Mapping[str, Member],
+        *,
+        checked_sha256: str | None = None,
+        reporter: Reporter = SILENT,
+    ) -> None:
         self.filename = filename
         self.archive = archive
-        self.verification: Verification | None = None
+        self._checked_sha256 = checked_sha256
+        self._reporter = reporter
         self.members = {path: entry for path, entry in entries.items() if not path.endswith("/")}
         self.folders = [path for path in entries if path.endswith("/")]
         self._named = WheelName.parse(filename)
@@ -41,12 +51,7 @@ class Wheel(Distribution):
         paths.check_no_clash(self.members, where=archive.where)
 
     def __getitem__(self, path: str) -> bytes:
-        try:
-            return self.archive.read(self.members[path])
-        except DamagedArchiveError:
-            if self.verification:
-                self.verification.file.result()  # raises the better diagnosis, if there is one
-            raise
+        return self.archive.read(self.members[path])
 
     def __contains__(self, path: object) -> bool:
         return path in self.members
@@ -80,29 +85,17 @@ class Wheel(Distribution):
         return self.archive.digest(self.members[path]).hex()
 
     def verify(self) -> str:
-        """Wait until the wheel is known to be sound, and return its SHA-256."""
-        sha256 = self._started_verification().file.result()
-        self.member_hashes()
-        return sha256
+        """Raise unless the wheel is sound, and return its SHA-256. It is read only once."""
+        return self.hashes.file
 
-    def claimed_sha256(self) -> str:
-        """Return the hash that `verify` will give if the wheel is sound. A pin saves the wait."""
-        return self._started_verification().file.expected or self.verify()
-
-    def member_hashes(self) -> Mapping[str, str]:
-        """Return each file's hash as RECORD should spell it, by `Member.name`."""
-        return self._started_verification().member_hashes
+    @cached_property
+    def hashes(self) -> Hashes:
+        """The hashes of the file and, by `Member.name`, of its members. This verifies the wheel."""
+        return verify_archive(self.archive, self.dist_info, self._checked_sha256, self._reporter)
 
     def close(self) -> None:
-        """Stop the verification, and close the file."""
-        if self.verification:
-            self.verification.cancel()
+        """Close the file."""
         self.archive.close()
-
-    def _started_verification(self) -> Verification:
-        if self.verification is None:
-            raise ValueError("only a wheel from open_wheel() can be verified")
-        return self.verification
 
     def _find_dist_info(self) -> str:
         """Return the `.dist-info` folder. Raise unless there is exactly one, and it is valid."""
@@ -142,16 +135,12 @@ def read_wheel(stream: IO[bytes], filename: str) -> Wheel:
 
 
 def open_wheel(
-    path: str | os.PathLike[str],
-    *,
-    sha256: str | None = None,
-    records: Records | None = None,
-    reporter: Reporter = SILENT,
+    path: str | os.PathLike[str], *, checked_sha256: str | None = None, reporter: Reporter = SILENT
 ) -> Wheel:
-    """Open a wheel, and start to verify it in the background: `Wheel.verify` waits for that.
+    """Open a wheel on disk.
 
-    If `sha256` is given, only the file's hash is checked. Otherwise every member is checked too.
-    With `records`, a large file that was hashed before is checked faster: see `hashing`.
+    Give `checked_sha256` only if the file was just found to have the hash of a pin or an index.
+    `Wheel.verify` then does not unpack the members.
     """
     path, where = Path(path), os.fspath(path)
     with ExitStack() as on_failure:
@@ -159,18 +148,11 @@ def open_wheel(
             file = on_failure.enter_context(path.open("rb", buffering=0))
         except OSError as error:
             raise unreadable_file(where, error) from error
-        # The hash comes first, because it takes longest.
-        file_hash = FileHash(file.fileno(), where, sha256, records if sha256 else None)
-        on_failure.callback(file_hash.cancel)
-        try:
-            archive = Archive(file, where, file.fileno())
-            wheel = Wheel(path.name, archive, archive.members)
-            wheel.version = _declared_version(wheel)
-        except InputError:
-            if sha256:  # a wrong hash is the better diagnosis: a caller can fetch the file again
-                file_hash.result()
-            raise
-        wheel.verification = Verification(archive, wheel.dist_info, file_hash, reporter)
+        archive = Archive(file, where, file.fileno())
+        wheel = Wheel(
+            path.name, archive, archive.members, checked_sha256=checked_sha256, reporter=reporter
+        )
+        wheel.version = _declared_version(wheel)
         on_failure.pop_all()
     return wheel
 

@@ -1,6 +1,7 @@
 """Read a mended wheel as the upstream wheel that it was made from."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 from msgspec import structs
 from packaging.version import Version
@@ -12,6 +13,7 @@ from wheelmend.formats.wording import list_some
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.provenance import Upstream, original_path, read_record
 from wheelmend.wheels.reader import Wheel, data_folder_of
+from wheelmend.wheels.verification import Hashes
 from wheelmend.wheels.zip.format import Member
 
 
@@ -20,17 +22,17 @@ class RestoredWheel(Wheel):
 
     def __init__(self, mended: Wheel, upstream: Upstream, entries: Mapping[str, Member]) -> None:
         super().__init__(upstream.filename, mended.archive, entries)
-        self.verification = mended.verification
+        self._mended = mended
         self._sha256 = upstream.sha256
         try:
             self.version = Version(upstream.version)
         except ValueError:
             raise _cannot_undo(mended, "its record has an invalid version") from None
 
-    def verify(self) -> str:
-        """Verify the mended wheel, and return the SHA-256 that upstream's had."""
-        super().verify()
-        return self._sha256
+    @cached_property
+    def hashes(self) -> Hashes:
+        """The mended wheel is what is verified. The file's hash is the one that upstream's had."""
+        return self._mended.hashes._replace(file=self._sha256)
 
 
 def restore_upstream(wheel: Wheel, *, reporter: Reporter = SILENT) -> Wheel:

@@ -1,128 +1,70 @@
 """Writes the wheel that replaces upstream's."""
 
-import threading
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, suppress
-from dataclasses import dataclass
+import hashlib
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
-from packaging.version import Version
-
 from wheelmend.errors import InputError
-from wheelmend.formats.protected import is_reserved
-from wheelmend.planner.result import Plan
+from wheelmend.formats import paths
+from wheelmend.formats.filename import WheelName
+from wheelmend.formats.protected import SBOM_PATH, is_reserved
+from wheelmend.planner.result import PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.wheels.advice import install_warnings
-from wheelmend.wheels.changes import planned_changes, with_consequences
-from wheelmend.wheels.contents import Contents, large_paths
+from wheelmend.wheels import provenance
+from wheelmend.wheels.changes import (
+    Change,
+    digest_of_changes,
+    mended_name,
+    planned_changes,
+    with_consequences,
+)
+from wheelmend.wheels.integrity import install_warnings
 from wheelmend.wheels.limits import MIB
-from wheelmend.wheels.publish import CONSTRAINTS, publish
-from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.publish import MendedWheel, publish
+from wheelmend.wheels.reader import Wheel, data_folder_of
+from wheelmend.wheels.record import Row, format_hash, render_record_file
 from wheelmend.wheels.staging import staging_folder, writing_to
-from wheelmend.wheels.versions import digest_of, mended_name
+from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.writer import ZipWriter
 
-Approve = Callable[[Path], None]
+_URL_CREDENTIALS = re.compile(r"(?<=://)[^/?#]*@")
 
 
-@dataclass(frozen=True)
-class MendedWheel:
-    """A published wheel, the older ones that it replaced, and the file that pins it."""
+@contextmanager
+def stage_wheel(
+    upstream: Wheel,
+    plan: Plan,
+    out: Path,
+    *,
+    revision: int = 1,
+    keep_version: bool = False,
+    reporter: Reporter = SILENT,
+) -> Iterator[Path]:
+    """Yield upstream's wheel with the plan's changes, under its real name, hidden inside `out`.
 
-    path: Path
-    version: Version
-    removed: tuple[Path, ...]
-    constraints: Path
-
-
-class MendedWriter:
-    """Copies upstream's large files in the background, while the caller is still planning.
-
-    Leaving the `with` block without `finish` leaves nothing behind. The wheel's bytes do not
-    depend on how far the copying got.
+    It is removed at the end of the block, unless `publish` has moved it.
     """
-
-    def __init__(self, upstream: Wheel, out: Path, *, reporter: Reporter = SILENT) -> None:
-        self._upstream = upstream
-        self._out = out
-        self._reporter = reporter
-        self._may_copy = threading.Event()
-        self._stop = threading.Event()
-
-    def __enter__(self) -> "MendedWriter":
-        if any(is_reserved(path, self._upstream.dist_info) for path in self._upstream):
-            raise InputError(
-                "this wheel holds changes by wheelmend that have not been undone",
-                where=self._upstream.filename,
-                hint="Start from upstream's own wheel.",
-            )
-        with ExitStack() as stack:
-            self._partial = stack.enter_context(staging_folder(self._out)) / "partial"
-            with writing_to(self._out):
-                self._file = self._partial.open("wb", buffering=MIB)
-            stack.callback(self._abandon_file)
-            self._zip = ZipWriter(self._file)
-            pool = stack.enter_context(ThreadPoolExecutor(1, "wheelmend-copy"))
-            stack.callback(self._may_copy.set)
-            stack.callback(self._stop.set)
-            # On two cores, a copy beside the hash would take the planner's core.
-            if self._upstream.verification:
-                self._upstream.verification.file.when_done(self._may_copy.set)
-            self._head_start = pool.submit(self._copy_leading_files)
-            self._cleanup = stack.pop_all()
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._cleanup.close()
-
-    def finish(
-        self,
-        plan: Plan,
-        *,
-        revision: int = 1,
-        keep_version: bool = False,
-        approve: Approve | None = None,
-    ) -> MendedWheel:
-        """Complete the wheel and publish it. `approve` can prevent that by raising an error."""
-        upstream = self._upstream
-        self._may_copy.set()
-        try:
-            changes = planned_changes(upstream, plan)
-            digest = digest_of(upstream, changes, plan.source_changes)
-            name = mended_name(
-                upstream.wheel_name, digest, revision=revision, keep_version=keep_version
-            )
-            contents = Contents(upstream, with_consequences(upstream, changes, name), name)
-            with writing_to(self._out):
-                self._head_start.result()
-                contents.write(self._zip, plan)
-                self._zip.finish()
-                self._file.close()
-                staged = self._partial.rename(self._partial.with_name(str(name)))
-        except InputError:
-            upstream.verify()  # a wrong hash is the better diagnosis
-            raise
-        upstream.verify()
+    if any(is_reserved(path, upstream.dist_info) for path in upstream):
+        raise InputError(
+            "this wheel holds changes by wheelmend that have not been undone",
+            where=upstream.filename,
+            hint="Start from upstream's own wheel.",
+        )
+    upstream.verify()
+    changes = planned_changes(upstream, plan)
+    digest = digest_of_changes(upstream, changes, plan.source_changes)
+    name = mended_name(upstream.wheel_name, digest, revision=revision, keep_version=keep_version)
+    contents = _Contents(upstream, with_consequences(upstream, changes, name), name, plan)
+    with staging_folder(out) as staging:
+        staged = staging / str(name)
+        with writing_to(out), staged.open("wb", buffering=MIB) as file:
+            contents.write(ZipWriter(file))
         metadata = f"{upstream.dist_info}/METADATA"
         for warning in install_warnings(upstream, plan.changes.get(metadata) or upstream[metadata]):
-            self._reporter.warn(warning)
-        if approve:
-            approve(staged)
-        removed = publish(staged, self._out, self._reporter)
-        return MendedWheel(self._out / staged.name, name.version, removed, self._out / CONSTRAINTS)
-
-    def _copy_leading_files(self) -> None:
-        self._may_copy.wait()
-        for path in large_paths(self._upstream):
-            if self._stop.is_set():
-                return
-            member = self._upstream.members[path]
-            self._zip.copy(path, self._upstream.archive, member, executable=member.executable)
-
-    def _abandon_file(self) -> None:
-        with suppress(OSError):  # on a full disk, closing fails to flush once more
-            self._file.close()
+            reporter.warn(warning)
+        yield staged
 
 
 def write_mended(
@@ -132,12 +74,141 @@ def write_mended(
     *,
     revision: int = 1,
     keep_version: bool = False,
-    approve: Approve | None = None,
     reporter: Reporter = SILENT,
 ) -> MendedWheel:
-    """Publish upstream's wheel with the plan's changes in `out`, or raise and publish nothing.
+    """Stage a wheel and publish it, with no check in between."""
+    with stage_wheel(
+        upstream, plan, out, revision=revision, keep_version=keep_version, reporter=reporter
+    ) as staged:
+        return publish(staged, out, reporter)
 
-    `approve` gets the finished wheel, under its real name in a temporary folder.
-    """
-    with MendedWriter(upstream, out, reporter=reporter) as writer:
-        return writer.finish(plan, revision=revision, keep_version=keep_version, approve=approve)
+
+class _Contents:
+    """The members of a mended wheel: each is one of upstream's to copy, or new bytes."""
+
+    def __init__(
+        self, upstream: Wheel, changes: Mapping[str, Change], name: WheelName, plan: Plan
+    ) -> None:
+        self._upstream = upstream
+        self._changes = changes
+        self._name = name
+        self._dist_info = f"{name.stem}.dist-info"
+        self._new_names = {
+            upstream.dist_info: self._dist_info,
+            data_folder_of(upstream): f"{name.stem}.data",
+        }
+        self._sources: dict[str, Member | bytes] = {
+            self._renamed(path): member for path, member in upstream.members.items()
+        }
+        self._executable: dict[str, bool] = {}
+        self._digests: dict[str, str] = {}  # of the members whose hash upstream's RECORD lacks
+        self._record_files: dict[str, str] = {}
+
+        for path, change in changes.items():
+            self._apply(path, change)
+        for file in paths.RECORD_FILES:
+            if (path := f"{upstream.dist_info}/{file}") in upstream:
+                self._record_files[file] = upstream.sha256_of(path)
+                self._set_aside(path, self._record_files[file])
+        paths.check_no_clash(self._sources, where=upstream.filename)
+        self._add_folders()
+        record = self._record(plan)
+        self._add(f"{self._dist_info}/{provenance.RECORD_PATH}", record.to_json())
+        self._add(f"{self._dist_info}/{SBOM_PATH}", provenance.render_sbom(record))
+
+    def write(self, writer: ZipWriter) -> None:
+        """Write the archive. By convention, `.dist-info` comes last, and RECORD last in it."""
+        metadata = f"{self._dist_info}/"
+        for path in sorted(self._sources, key=lambda path: (path.startswith(metadata), path)):
+            self._write_member(writer, path)
+        own_path = f"{metadata}RECORD"
+        writer.add(own_path, render_record_file(self._rows(writer.members), own_path))
+        writer.finish()
+
+    def _renamed(self, path: str) -> str:
+        return paths.rename_top(path, self._new_names)
+
+    def _apply(self, path: str, change: Change) -> None:
+        """Apply one change to the list of members."""
+        if change.before and (change.after is None or change.content is not None):
+            self._set_aside(path, change.before.sha256)
+        if change.content is not None:
+            self._add(self._renamed(path), change.content)
+        if change.after:
+            self._executable[self._renamed(path)] = change.after.executable
+
+    def _add(self, path: str, content: bytes) -> None:
+        self._sources[path] = content
+        self._digests[path] = format_hash(hashlib.sha256(content).digest())
+
+    def _set_aside(self, path: str, sha256: str) -> None:
+        """Move one of upstream's files to where `undo` finds it."""
+        kept = provenance.original_path(self._dist_info, sha256)
+        self._sources[kept] = self._sources.pop(self._renamed(path))
+        self._digests[kept] = format_hash(bytes.fromhex(sha256))
+        self._executable[kept] = False
+
+    def _add_folders(self) -> None:
+        """Keep upstream's folder entries, except emptied ones, which uv would make importable."""
+        if not self._upstream.folders:
+            return
+        before, after = sorted(self._upstream), sorted(self._sources)
+        for old_name in self._upstream.folders:
+            folder = self._renamed(old_name)
+            emptied = paths.holds_files(old_name, before) and not paths.holds_files(folder, after)
+            if not emptied and folder[:-1] not in self._sources:
+                self._sources[folder] = b""
+
+    def _write_member(self, writer: ZipWriter, path: str) -> None:
+        source = self._sources[path]
+        if isinstance(source, bytes):
+            writer.add(path, source, executable=self._executable.get(path, False))
+        else:
+            executable = self._executable.get(path, source.executable)
+            writer.copy(path, self._upstream.archive, source, executable=executable)
+
+    def _rows(self, written: list[Member]) -> list[Row]:
+        """Return the rows of RECORD for the members that were written."""
+        upstream_hashes = self._upstream.hashes.members
+        rows = []
+        for member in written:
+            source = self._sources[member.name]
+            if member.name in self._digests:
+                rows.append(Row(member.name, self._digests[member.name], str(member.size)))
+            elif isinstance(source, Member):
+                rows.append(Row(member.name, upstream_hashes[source.name], str(member.size)))
+        return rows
+
+    def _record(self, plan: Plan) -> provenance.MendRecord:
+        """Return wheelmend's record of the changes."""
+        upstream = self._upstream
+        return provenance.MendRecord(
+            format=provenance.FORMAT,
+            name=upstream.name,
+            version=str(self._name.version),
+            upstream=provenance.Upstream(
+                filename=upstream.filename,
+                sha256=upstream.hashes.file,
+                version=str(upstream.version),
+                dist_info=upstream.dist_info,
+                data_folder=upstream.data_folder,
+                record_files=self._record_files,
+            ),
+            patches=tuple(map(self._patch_entry, plan.patches)),
+            files=tuple(
+                provenance.FileChange(
+                    self._renamed(path), change.reason, change.before, change.after
+                )
+                for path, change in self._changes.items()
+            ),
+        )
+
+    def _patch_entry(self, patch: PatchResult) -> provenance.PatchEntry:
+        return provenance.PatchEntry(
+            id=patch.id,
+            summary=patch.summary,
+            outcome=patch.outcome.value,
+            upstream=patch.upstream and _URL_CREDENTIALS.sub("", patch.upstream),
+            status=patch.status,
+            paths=tuple(sorted(map(self._renamed, patch.paths))),
+        )

@@ -2,21 +2,24 @@
 
 import os
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from wheelmend.checks.options import CheckPolicy
 from wheelmend.errors import InputError, WheelmendError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
-from wheelmend.wheels.publish import mended_wheels
-from wheelmend.wheels.writer import MendedWriter
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.wheels.publish import mended_wheels, publish
+from wheelmend.wheels.writer import stage_wheel
+from wheelmend.workflows.release import open_release, plan_fixes
 
 if TYPE_CHECKING:
     from wheelmend.checks.result import CheckResult
@@ -94,53 +97,47 @@ def build(
     """
     if require_checks and not test:
         raise InputError("--require-checks and --no-test exclude each other", hint="Keep one.")
-
-    def mend(job: PatchJob) -> Build:
-        upstream = job.wheel
-        plan: Plan
-        checks: tuple[CheckResult, ...] = ()
-
-        def run_checks(mended: Path | None) -> None:
-            from wheelmend.checks.approval import approve
-            from wheelmend.checks.options import CheckPolicy
-
-            nonlocal plan, checks
-            policy = CheckPolicy(
-                run=test, required=require_checks, python=python, offline=source.offline
-            )
-            plan, checks = approve(vendor, plan, upstream, mended, policy, reporter)
-
-        with MendedWriter(upstream, Path(out), reporter=reporter) as writer:
-            plan = job.plan()
-            if not plan.having(Outcome.APPLIED):
-                run_checks(None)
-            require_fixes(plan, vendor, upstream.version)
-            wheel = writer.finish(
-                plan,
-                revision=vendor.settings.revision,
-                keep_version=keep_version,
-                approve=run_checks,
-            )
+    policy = CheckPolicy(run=test, required=require_checks, python=python, offline=source.offline)
+    out = Path(out)
+    with (
+        _warning_of_earlier_wheels(out, vendor.package, reporter),
+        open_release(vendor, source, reporter) as release,
+    ):
+        # Imported only now, so that the wheel's hash starts sooner.
+        from wheelmend.checks.approval import approve
         from wheelmend.verifier.driver import write_verifier
 
-        return Build(
-            wheel=wheel.path,
-            version=wheel.version,
-            package=vendor.package,
-            upstream_version=upstream.version,
-            plan=plan,
-            checks=checks,
-            removed=wheel.removed,
-            constraints=wheel.constraints,
-            verifier=write_verifier(Path(out)),
-        )
+        upstream = release.files
+        _, plan = plan_fixes(vendor, release, reporter)
+        if not plan.having(Outcome.APPLIED):  # The checks say whether the fixes are really there.
+            plan, _ = approve(vendor, plan, upstream, None, policy, reporter)
+        require_fixes(plan, vendor, release.version)
+        revision = vendor.settings.revision
+        with stage_wheel(
+            upstream, plan, out, revision=revision, keep_version=keep_version, reporter=reporter
+        ) as staged:
+            plan, checks = approve(vendor, plan, upstream, staged, policy, reporter)
+            wheel = publish(staged, out, reporter)
+    return Build(
+        wheel=wheel.path,
+        version=wheel.version,
+        package=vendor.package,
+        upstream_version=release.version,
+        plan=plan,
+        checks=checks,
+        removed=wheel.removed,
+        constraints=wheel.constraints,
+        verifier=write_verifier(out),
+    )
 
-    package = vendor.package
+
+@contextmanager
+def _warning_of_earlier_wheels(out: Path, package: str, reporter: Reporter) -> Iterator[None]:
+    """If the block fails, name each wheel that `pip install dist/*.whl` would take instead."""
     try:
-        return with_upstream(vendor, source, reporter, mend)
+        yield
     except WheelmendError:
-        # `pip install dist/*.whl` would take it for the result of this build.
-        for wheel in mended_wheels(Path(out), package):
+        for wheel in mended_wheels(out, package):
             reporter.warn(f"{wheel} is from an earlier build, and is still there.")
         raise
 

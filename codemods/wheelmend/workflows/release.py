@@ -1,6 +1,7 @@
 """Opens the release that a vendor's patches are for, and plans them on it."""
 
 from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from functools import cache
@@ -19,7 +20,6 @@ from wheelmend.sources.resolve import is_on_disk, open_package
 from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.verification import HashMismatchError
 from wheelmend.workflows.before_build import SourceEditor
 from wheelmend.workflows.rebase_hint import suggesting_rebase
 
@@ -38,15 +38,7 @@ def open_release(
         suggesting_rebase(vendor, source),
         ExitStack() as stack,
     ):
-        try:
-            release = _open(vendor, source, index, stack, reporter)
-        except HashMismatchError:
-            stack.close()
-            if not index.evict_corrupt():
-                raise
-            reporter.warn("A cached file was corrupt; fetching it again.")
-            release = _open(vendor, source, index, stack, reporter)
-        yield release
+        yield _open(vendor, source, index, stack, reporter)
 
 
 def plan_fixes(
@@ -102,10 +94,11 @@ def _open(
 ) -> Release[Wheel]:
     if not source.version and not source.origin:
         source = replace(source, version=vendor.settings.default_version)
-    # A mistake in the patches is reported before a download or a build.
-    # A wheel on disk is opened first instead: it is hashed while the patches load LibCST.
+    # The patches load LibCST while a wheel on disk is hashed. Otherwise they come first,
+    # so that a mistake in them is reported before a download or a build.
+    validating = stack.enter_context(ThreadPoolExecutor(1)).submit(vendor.validate)
     if not is_on_disk(vendor.package, source, vendor.pins):
-        vendor.validate()
+        validating.result()
     if not source.version and not source.origin:
         raise _no_default_release(vendor)
 
@@ -125,8 +118,8 @@ def _open(
     except WrongPackageError as error:
         vendor.require_package(error.found, where=error.subject)  # Its message names the vendor.
         raise
-    vendor.validate()
     wheel.verify()
+    validating.result()
     return Release(wheel.version, wheel, backports, editor.plan or Plan((), {}))
 
 

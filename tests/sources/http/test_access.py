@@ -11,7 +11,7 @@ import pytest
 
 from tests.support.index import LoopbackIndex, basic
 from wheelmend.errors import InputError
-from wheelmend.sources.http.credentials import Credentials
+from wheelmend.sources.http.client import Credentials
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target

@@ -7,11 +7,11 @@ import re
 import pytest
 
 from wheelmend.errors import InputError
-from wheelmend.sources.http.proxies import proxy_for
+from wheelmend.sources.http.client import proxy_for
+from wheelmend.sources.http.download import HashMismatchError
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.settings.model import NetworkSettings
 from wheelmend.sources.target import Target
-from wheelmend.wheels.verification import HashMismatchError
 
 
 def fetch(*, offline=False):

@@ -15,7 +15,7 @@ def write(monkeypatch, tmp_path):
     folders = {"HOME": "home", "XDG_CONFIG_HOME": "config", "XDG_CONFIG_DIRS": "xdg"}
     for variable, folder in folders.items():
         monkeypatch.setenv(variable, str(tmp_path / folder))
-    for tool in ("pip", "uv_files"):
+    for tool in ("pip", "uv"):
         monkeypatch.setattr(f"wheelmend.sources.settings.{tool}._ETC", tmp_path / "etc")
     monkeypatch.setattr(sys, "prefix", str(tmp_path / "venv"))
     (tmp_path / "project/sub").mkdir(parents=True)

@@ -3,27 +3,30 @@
 This module is slow to import: import it only where the network is needed.
 """
 
+import netrc
 import os
 import ssl
 import threading
-from collections.abc import Callable, Collection, Iterator, Mapping
+from base64 import b64encode
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from datetime import datetime, timezone
 from email.utils import parsedate_to_datetime
+from functools import cached_property
 from http import HTTPStatus
+from ipaddress import ip_address, ip_network
 from pathlib import Path
 from time import sleep
 from typing import TypeVar
-from urllib.parse import urljoin, urlsplit
+from urllib.parse import SplitResult, unquote, urljoin, urlsplit
+from urllib.request import getproxies
 
 import httpx2
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.http.credentials import Credentials
-from wheelmend.sources.http.proxies import proxy_for
-from wheelmend.sources.settings.model import IndexSettings
-from wheelmend.sources.urls import redact, without_userinfo
+from wheelmend.sources.settings.model import IndexSettings, NetworkSettings
+from wheelmend.sources.urls import expand_home, redact, without_userinfo
 
 _T = TypeVar("_T")
 
@@ -247,3 +250,119 @@ def _loading_certificate(path: str) -> Iterator[None]:
             where=path,
             hint="Correct the setting that names it. It must be an unencrypted PEM file.",
         ) from None
+
+
+class Credentials:
+    """Logins from configured URLs and .netrc. A URL's login goes to that URL's origin only."""
+
+    def __init__(self, urls: Iterable[str], reporter: Reporter) -> None:
+        self._urls = [urlsplit(url) for url in urls]
+        self._reporter = reporter
+
+    def authorization(self, url: str, *, asked_for: str) -> str | None:
+        """Return the Authorization header for `url`, or None if there is no login for it.
+
+        `asked_for` is the URL that was requested first, before any redirects.
+        """
+        wanted = urlsplit(url)
+        closest = self._closest_with_login(wanted, urlsplit(asked_for))
+        stored = self._netrc.authenticators(wanted.hostname or "") if self._netrc else None
+        if closest:
+            user, password = unquote(closest.username or ""), unquote(closest.password or "")
+            if stored and closest.password is None and stored[0] == user:
+                password = stored[2] or ""
+        elif stored and self._netrc_applies(wanted, urlsplit(asked_for)):
+            user, password = stored[0], stored[2] or ""
+        else:
+            return None
+        return "Basic " + b64encode(f"{user}:{password}".encode()).decode()
+
+    def _closest_with_login(
+        self, wanted: SplitResult, asked_for: SplitResult
+    ) -> SplitResult | None:
+        """Return the known URL whose login fits `wanted` best, if any.
+
+        One server can host several indexes, each with its own login. The longest shared path wins.
+        """
+        with_login = [url for url in (wanted, asked_for, *self._urls) if url.username is not None]
+        usable = [url for url in with_login if _may_share_login(url, wanted)]
+        return max(usable, key=lambda url: _shared_depth(url, wanted), default=None)
+
+    def _netrc_applies(self, wanted: SplitResult, asked_for: SplitResult) -> bool:
+        """Return whether the login from .netrc may be sent to `wanted`.
+
+        A `default` entry names no host, so it must not follow a redirect to another host.
+        """
+        named = self._netrc is not None and wanted.hostname in self._netrc.hosts
+        downgraded = (asked_for.scheme, wanted.scheme) == ("https", "http")
+        return (named and not downgraded) or _may_share_login(asked_for, wanted)
+
+    @cached_property
+    def _netrc(self) -> netrc.netrc | None:
+        path = expand_home(os.environ.get("NETRC") or "~/.netrc")
+        try:
+            return netrc.netrc(path)
+        except FileNotFoundError:
+            return None
+        except (netrc.NetrcParseError, OSError, UnicodeDecodeError):
+            # The parser's own message quotes a word of the file, which may be a password.
+            self._reporter.warn(f"{path} is unreadable or invalid, so its logins are not used.")
+            return None
+
+
+def _may_share_login(owner: SplitResult, other: SplitResult) -> bool:
+    """Return whether the URLs have the same origin, or `other` is `owner` upgraded to https."""
+    ours, theirs = _scheme_and_port(owner), _scheme_and_port(other)
+    upgraded = (ours, theirs) == (("http", 80), ("https", 443))
+    return owner.hostname == other.hostname and (ours == theirs or upgraded)
+
+
+def _scheme_and_port(url: SplitResult) -> tuple[str, int]:
+    return url.scheme, url.port or (443 if url.scheme == "https" else 80)
+
+
+def _shared_depth(one: SplitResult, other: SplitResult) -> int:
+    """Return how many leading path segments the two URLs have in common."""
+    depth = 0
+    for ours, theirs in zip(one.path.split("/"), other.path.split("/"), strict=False):
+        if ours != theirs:
+            break
+        depth += 1
+    return depth
+
+
+def proxy_for(url: str, network: NetworkSettings) -> str | None:
+    """Return the URL of the proxy to use, or None for a direct connection."""
+    parts = urlsplit(url)
+    if _is_listed(parts, network.no_proxy):
+        return None
+    proxy = (
+        network.https_proxy if parts.scheme == "https" else network.http_proxy
+    ) or network.proxy
+    if not proxy and not network.ignore_proxy_variables:
+        variables = getproxies()
+        if not _is_listed(parts, variables.get("no", "").split(",")):
+            proxy = variables.get(parts.scheme) or variables.get("all")
+    if proxy and "://" not in proxy:
+        return f"http://{proxy}"
+    return proxy
+
+
+def _is_listed(url: SplitResult, entries: Iterable[str]) -> bool:
+    """Return whether a no-proxy list has the host, a domain above it, or its network."""
+    host = url.hostname or ""
+    names = (f".{host}", f".{url.netloc.rpartition('@')[2].lower()}")  # without and with the port
+    for entry in map(str.strip, entries):
+        name = entry.lower().rpartition("://")[2].lstrip("*.")
+        if entry == "*" or (name and any(each.endswith(f".{name}") for each in names)):
+            return True
+        if _is_in_network(host, name.strip("[]")):
+            return True
+    return False
+
+
+def _is_in_network(host: str, network: str) -> bool:
+    try:
+        return ip_address(host) in ip_network(network, strict=False)
+    except ValueError:
+        return False

@@ -23,7 +23,7 @@ class Connection:
     def __init__(self, *, offline: bool, reporter: Reporter) -> None:
         self._offline_option = offline
         self.reporter = reporter
-        self.cache = Cache()
+        self.cache = Cache(reporter)
         self._client: Client | None = None
         self._lock = threading.Lock()
 

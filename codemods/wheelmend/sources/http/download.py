@@ -1,5 +1,6 @@
 """Downloads whole files into the cache."""
 
+import hashlib
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -7,11 +8,10 @@ from typing import TYPE_CHECKING, BinaryIO
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.cache import CHUNK_SIZE, Cache, digest_of
+from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.urls import is_local, local_path, redact
-from wheelmend.wheels.hashing import Hashes
-from wheelmend.wheels.verification import HashMismatchError
+from wheelmend.wheels.staging import CHUNK_SIZE, digest_of
 
 if TYPE_CHECKING:
     from wheelmend.sources.http.client import Client
@@ -21,9 +21,13 @@ UNENCODED = {"Accept-Encoding": "identity"}
 _DAMAGED_HINT = "Try again. If it stays so, the server's copy is damaged or was tampered with."
 
 
+class HashMismatchError(InputError):
+    """The file does not have the hash that a pin or the index gives for it."""
+
+
 @dataclass(frozen=True)
 class Download:
-    """A file on disk, and the hash that it should have."""
+    """A file on disk, which has been checked against its hash if one is known."""
 
     path: Path
     """The file, under its real name. Read it only: it belongs to the cache or to the user."""
@@ -74,11 +78,8 @@ class DownloadRequest:
 
 
 def find_cached(connection: Connection, filename: str, sha256: str) -> Download | None:
-    """Return the cached file with this hash, if there is one.
-
-    A wheel is not hashed here. Its reader does that in the background.
-    """
-    path = connection.cache.find(sha256, filename, verify=not filename.endswith(".whl"))
+    """Return the cached file with this hash, if there is one."""
+    path = connection.cache.find(sha256, filename)
     return Download(path, sha256) if path else None
 
 
@@ -97,7 +98,7 @@ def last_download(connection: Connection, origin: str, filename: str) -> tuple[P
     """Return the cached file that last came from a URL and its ETag, or (None, "")."""
     if record := connection.cache.recall(f"download {origin}"):
         sha256, etag = json.loads(record)
-        return connection.cache.find(sha256, filename, verify=True), etag
+        return connection.cache.find(sha256, filename), etag
     return None, ""
 
 
@@ -154,15 +155,15 @@ class _HashingWriter:
         self.etag = ""
         self._wanted = wanted
         self._file = file
-        self._hashes = Hashes()
+        self._hash = hashlib.sha256()
 
     @property
     def sha256(self) -> str:
-        return self._hashes.sha256.hexdigest()
+        return self._hash.hexdigest()
 
     def write(self, chunk: bytes) -> None:
         self._file.write(chunk)
-        self._hashes.update(chunk)
+        self._hash.update(chunk)
 
     def keep_in(self, cache: Cache) -> Path:
         """Move the file into the cache, and return its path. Raise if it has the wrong hash."""
@@ -170,9 +171,7 @@ class _HashingWriter:
             raise self._wanted.mismatch(self.sha256)
         self._file.flush()
         self._wanted.check_other_hash(Path(self._file.name))
-        path = cache.keep(self._file, self.sha256, self._wanted.filename)
-        self._hashes.remember(path.stat(), cache)
-        return path
+        return cache.keep(self._file, self.sha256, self._wanted.filename)
 
     def receive(self, client: "Client", reporter: Reporter, *, unless_etag: str) -> bool:
         """Download the rest of the file. Return False if it still has the ETag `unless_etag`."""
@@ -209,7 +208,7 @@ class _HashingWriter:
     def _start_over(self) -> None:
         self._file.seek(0)
         self._file.truncate()
-        self._hashes = Hashes()
+        self._hash = hashlib.sha256()
 
 
 def strong_etag(header: str) -> str:

@@ -1,6 +1,7 @@
-"""Lists the files of a project on the configured indexes and find-links locations."""
+"""Lists the files of a project on the indexes and find-links locations that the settings name."""
 
 import json
+import re
 import threading
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -14,12 +15,12 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.sources.artifact import Artifact, as_sha256, best_for, other_hash_in, parse_artifact
 from wheelmend.sources.http.connection import Connection
+from wheelmend.sources.settings.model import IndexLocation, IndexSettings, PackageSource
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import file_name, fingerprint, is_local, local_path, redact
 
 if TYPE_CHECKING:
     from wheelmend.sources.index.pages import FileLink
-    from wheelmend.sources.settings.model import IndexLocation
 
 _ARCHIVE_SUFFIXES = (".whl", ".tar.gz", ".zip")
 _LOOPBACK = ("localhost", "127.0.0.1", "::1")
@@ -64,13 +65,11 @@ class Finder:
 
     def _search(self, package: str, target: Target) -> Listing:
         """Search the locations in the order that pip and uv would."""
-        from wheelmend.sources.index.routing import only_index, require_supported
-
         settings = self._connection.settings
         listing = Listing()
         settled: set[Version] = set()  # the versions that an earlier index has for the target
 
-        def ask(locations: Iterable["IndexLocation"]) -> list[Artifact]:
+        def ask(locations: Iterable[IndexLocation]) -> list[Artifact]:
             """Add these locations' files to the listing, and return them."""
             files: list[Artifact] = []
             for location in dict.fromkeys(locations):
@@ -79,11 +78,11 @@ class Finder:
             listing.artifacts += [file for file in files if file.version not in settled]
             return files
 
-        if index := only_index(settings, package, target):
+        if index := _only_index(settings, package, target):
             if not settings.no_index:
                 ask([index])
             return listing
-        require_supported(settings, package)
+        _require_supported(settings, package)
         ask(settings.find_links)
         if settings.no_index:
             return listing
@@ -95,28 +94,28 @@ class Finder:
         ask([*self._main_index(), *settings.extra_indexes])
         return listing
 
-    def _is_unknown(self, index: "IndexLocation", package: str) -> bool:
+    def _is_unknown(self, index: IndexLocation, package: str) -> bool:
         """Return whether we are offline, and have no record of what the index has."""
         if is_local(index.url) or not self._connection.offline:
             return False
         return self._connection.cache.recall(_cache_key(index, package)) is None
 
-    def _main_index(self) -> Iterator["IndexLocation"]:
+    def _main_index(self) -> Iterator[IndexLocation]:
         """Yield the configured main index, or the default one unless that is turned off."""
         if main := self._connection.settings.main_index:
             yield main
         elif not self._connection.settings.no_default_index:
-            from wheelmend.sources.index.pages import default_index
+            from pip._internal.models.index import PyPI  # so the default is the same as pip's
 
-            yield default_index()
+            yield IndexLocation(PyPI.simple_url)
 
-    def _artifacts(self, location: "IndexLocation", package: str) -> Iterator[Artifact]:
+    def _artifacts(self, location: IndexLocation, package: str) -> Iterator[Artifact]:
         read = self._local_entries if is_local(location.url) else self._remote_entries
         for entry in read(location, package):
             if artifact := parse_artifact(package, entry.filename):
                 yield replace(artifact, **entry._asdict())
 
-    def _local_entries(self, location: "IndexLocation", package: str) -> list[_ListedFile]:
+    def _local_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
         """List the files in a local index or find-links folder."""
         root = local_path(location.url)
         page = root / package / "index.html"
@@ -141,7 +140,7 @@ class Finder:
                 hint="Make it readable, or take it out of your index settings.",
             ) from None
 
-    def _remote_entries(self, location: "IndexLocation", package: str) -> list[_ListedFile]:
+    def _remote_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
         """List the files on a server, and cache the list. When offline, return the cached list."""
         cache, reporter = self._connection.cache, self._connection.reporter
         url, key = _page_url(location, package), _cache_key(location, package)
@@ -169,11 +168,11 @@ class Finder:
         return entries
 
 
-def _cache_key(location: "IndexLocation", package: str) -> str:
+def _cache_key(location: IndexLocation, package: str) -> str:
     return f"listing {fingerprint(_page_url(location, package))} {package}"
 
 
-def _page_url(location: "IndexLocation", package: str) -> str:
+def _page_url(location: IndexLocation, package: str) -> str:
     """Return the URL of the page on which a location lists the package's files."""
     if location.flat:
         return location.url
@@ -195,3 +194,52 @@ def _entry(link: "FileLink") -> _ListedFile:
     sha256, other_hash = as_sha256(link.hashes.get("sha256")), other_hash_in(link.hashes)
     origin = fingerprint(link.url)
     return _ListedFile(link.filename, sha256, link.yanked, origin, other_hash, link.url)
+
+
+def _only_index(settings: IndexSettings, package: str, target: Target) -> IndexLocation | None:
+    """Return the index that [tool.uv.sources] names for this package and target, if any."""
+    listed = settings.package_sources.get(package, ())
+    sources = [source for source in listed if _applies(source, target)]
+    for source in sources:
+        if source.problem:
+            raise _cannot_follow(package, source.problem, source.where)
+        if source.index != sources[0].index:
+            problem = f"{sources[0].where} names another index for it"
+            raise _cannot_follow(package, problem, source.where)
+    return sources[0].index if sources else None
+
+
+def _require_supported(settings: IndexSettings, package: str) -> None:
+    """Raise if a setting that wheelmend cannot follow changes where this package comes from."""
+    for setting in settings.unsupported:
+        if re.fullmatch(setting.packages, package):
+            what = f"wheelmend does not support {setting.name}, which may decide {package}'s index"
+            raise InputError(what, where=setting.where, hint=setting.hint)
+
+
+def _applies(source: PackageSource, target: Target) -> bool:
+    """Return whether an entry's marker holds on the target."""
+    if not source.marker:
+        return True
+    from packaging.markers import Marker, UndefinedEnvironmentName  # slow to import
+
+    hint = "Use sys_platform, platform_machine or python_version, or give the file with --from."
+    if target.platform and re.search(r"platform[_.](release|version)", source.marker):
+        what = f"--platform does not say whether `{source.marker}` holds"
+        raise InputError(what, where=source.where, hint=hint)
+    try:
+        if re.search(r"\bextra\b", source.marker):
+            raise UndefinedEnvironmentName("extra")
+        return Marker(source.marker).evaluate(target.marker_variables())
+    except (ValueError, KeyError):
+        what = f"the marker `{source.marker}` cannot be evaluated"
+        raise InputError(what, where=source.where, hint=hint) from None
+
+
+def _cannot_follow(package: str, problem: str, where: str) -> InputError:
+    return InputError(
+        f"[tool.uv.sources] gives {package} no single index: {problem}",
+        where=where,
+        hint=f"Give its source with --from. Or set UV_NO_SOURCES_PACKAGE={package} to search "
+        "your other indexes, with UV_INDEX=NAME to put one first.",
+    )

@@ -1,16 +1,14 @@
 """Reads the links on an index page or a find-links page, remote or local.
 
-unearth parses the HTML pages but does not fetch them, because it treats a failing index as empty.
 This module is slow to import.
 """
 
+from html.parser import HTMLParser
 from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import urldefrag, urljoin
 
 import msgspec
-from unearth import Link, PackageFinder
-from unearth.collector import IndexPage, parse_html_page
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
@@ -38,6 +36,15 @@ class FileLink(NamedTuple):
         return cls(file_name(url), urldefrag(url).url, hashes_in(url), yanked)
 
 
+class _Page(NamedTuple):
+    """An index page. `url` is where it was found, after any redirects."""
+
+    url: str
+    content: bytes
+    content_type: str
+    encoding: str | None = None
+
+
 class _JsonFile(msgspec.Struct):
     """The keys that we use of a file in PEP 691. A fault in any other does not matter."""
 
@@ -56,15 +63,32 @@ class _JsonPage(msgspec.Struct):
     files: list[_JsonFile]
 
 
-def default_index() -> IndexLocation:
-    """Return the index that is used when none is configured."""
-    return IndexLocation(PackageFinder().sources[0]["url"])
+class _HtmlPage(HTMLParser):
+    """The anchors of a page in the form of PEP 503, and its first `<base>`."""
+
+    def __init__(self, text: str) -> None:
+        super().__init__()
+        self._base: str | None = None
+        self._anchors: list[tuple[str, bool]] = []
+        self.feed(text)
+
+    def handle_starttag(self, tag: str, attrs: list[tuple[str, str | None]]) -> None:
+        attributes = dict(attrs)
+        href = attributes.get("href")
+        if tag == "base" and self._base is None:
+            self._base = href
+        elif tag == "a" and href is not None:
+            self._anchors.append((href, "data-yanked" in attributes))
+
+    def links(self, url: str) -> list[FileLink]:
+        base = urljoin(url, self._base)
+        return [FileLink.to(urljoin(base, href), yanked=yanked) for href, yanked in self._anchors]
 
 
 def local_links(path: Path) -> list[FileLink]:
     """Return the links in a local HTML file."""
-    page = IndexPage(Link.from_path(path), path.read_bytes(), None, "text/html")
-    return _parse(path.as_uri(), page)
+    url = path.as_uri()
+    return _parse(url, _Page(url, path.read_bytes(), "text/html"))
 
 
 def remote_links(
@@ -96,16 +120,14 @@ def remote_links(
                 if len(content) > _LARGEST_PAGE:
                     raise _not_an_index(url, f"it is larger than {_LARGEST_PAGE >> 20} MiB")
             content_type = response.headers.get("Content-Type", "none").lower()
-            page = IndexPage(
-                Link(str(response.url)), bytes(content), response.encoding, content_type
-            )
+            page = _Page(str(response.url), bytes(content), content_type, response.encoding)
         # A remote page must not point at this machine's files.
         return [link for link in _parse(url, page) if not is_local(link.url)]
 
     return client.retry(url, attempt)
 
 
-def _parse(url: str, page: IndexPage) -> list[FileLink]:
+def _parse(url: str, page: _Page) -> list[FileLink]:
     """Return the links in an HTML or JSON page. Raise if it is not an index page."""
     if not page.content_type.startswith((_JSON, *_HTML)):
         raise _not_an_index(url, f"its content type is {page.content_type}")
@@ -113,8 +135,8 @@ def _parse(url: str, page: IndexPage) -> list[FileLink]:
         if page.content_type.startswith(_JSON):
             text = page.content.decode("utf-8-sig")
             files = msgspec.json.decode(text, type=_JsonPage).files
-            return [file.link(page.link.url) for file in files if file.url]
-        return [FileLink.to(link.url, yanked=link.is_yanked) for link in parse_html_page(page)]
+            return [file.link(page.url) for file in files if file.url]
+        return _HtmlPage(page.content.decode(page.encoding or "utf-8")).links(page.url)
     except (ValueError, TypeError, msgspec.DecodeError, AssertionError, RecursionError):
         raise _not_an_index(url, "it is malformed") from None
 

@@ -21,12 +21,12 @@ from wheelmend.sources.artifact import (
     other_hash_in,
     parse_artifact,
 )
-from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.http.download import Download, DownloadRequest, download, find_cached
 from wheelmend.sources.index.finder import Finder, Listing
 from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.sources.urls import as_url, file_name, fingerprint, hashes_in, redact
+from wheelmend.wheels.staging import sha256_of
 
 Pins = Mapping[str, str]
 """The SHA-256 that each file must have, by file name."""
@@ -42,7 +42,6 @@ class Index:
     def __init__(self, offline: bool = False, reporter: Reporter = SILENT) -> None:
         self.connection = Connection(offline=offline, reporter=reporter)
         self._finder = Finder(self.connection)
-        self._downloads: list[Download] = []
 
     def __enter__(self) -> "Index":
         self.connection.cache.clear_leftovers()
@@ -139,36 +138,18 @@ class Index:
             wanted = replace(wanted, sha256=_valid_pin(filename, pins), pinned=True)
             if linked and linked != wanted.sha256:
                 raise wanted.mismatch(linked)
-        return self._download(wanted)
+        return download(self.connection, wanted)
 
     def download(self, artifact: Artifact) -> Download:
         """Download a listed file, and check it against the hash that the index gives."""
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
-        return self._download(replace(wanted, other_hash=artifact.other_hash))
-
-    def evict(self, suspect: Download) -> bool:
-        """Remove a download from the cache if it is corrupt, and return whether it was."""
-        cache, filename = self.connection.cache, suspect.path.name
-        if not suspect.sha256 or suspect.path != cache.path(suspect.sha256, filename):
-            return False
-        return cache.find(suspect.sha256, filename, verify=True) is None
-
-    def evict_corrupt(self) -> bool:
-        """Call `evict` on each file that this index has fetched. Return whether any was corrupt."""
-        evicted = [file for file in self._downloads if self.evict(file)]
-        return bool(evicted)
-
-    def _download(self, wanted: DownloadRequest) -> Download:
-        file = download(self.connection, wanted)
-        self._downloads.append(file)
-        return file
+        return download(self.connection, replace(wanted, other_hash=artifact.other_hash))
 
     def _fetch_pinned(
         self, package: str, pinned: Artifact, sha256: str, target: Target
     ) -> Download:
         """Return a pinned file from the cache, or else from a location that lists it."""
         if cached := find_cached(self.connection, pinned.filename, sha256):
-            self._downloads.append(cached)
             return cached
         listing = self._finder.listing(package, target)
         offers = [each for each in listing.artifacts if each.filename == pinned.filename]
@@ -180,7 +161,7 @@ class Index:
         if offer.sha256 and offer.sha256 != sha256:
             raise wanted.mismatch(offer.sha256)
         self._warn_if_yanked(offer)
-        return self._download(wanted)
+        return download(self.connection, wanted)
 
     def _offers(self, package: str, version: Version, target: Target) -> list[Artifact]:
         """Return every location's files of this version. Raise if there are none."""

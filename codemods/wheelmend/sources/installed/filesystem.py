@@ -11,7 +11,7 @@ from pathlib import Path
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.wheels import limits
-from wheelmend.wheels.zip.reader import unreadable_file
+from wheelmend.wheels.staging import unreadable_file
 
 
 @dataclass(frozen=True)

@@ -1,18 +1,28 @@
-"""Finds a package's installation on a search path, and reads it in any installer's format."""
+"""Finds and reads a package's installation, and what would keep a fix from taking effect there."""
 
+import re
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from posixpath import dirname, join
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from wheelmend.errors import InputError
+from wheelmend.formats import headers
 from wheelmend.formats.paths import belongs_to
+from wheelmend.formats.requirements import with_requires_txt
+from wheelmend.formats.versions import unmended, with_local_suffix
 from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
-from wheelmend.sources.installed import editable, eggs, modules, recorded
+from wheelmend.sources.installed import recorded, unlisted
 from wheelmend.sources.installed.filesystem import FileSystem, broken_install
-from wheelmend.sources.installed.hazards import breaking_pins, shadowing_copies
-from wheelmend.sources.installed.installation import Installation, dist_info_for
+from wheelmend.sources.installed.installation import Installation, dist_info_for, ensure_wheel_file
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
-from wheelmend.sources.installed.tags import ensure_wheel_file
+
+_TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 
 
 @dataclass(frozen=True)
@@ -88,25 +98,25 @@ def find_installation(
 def _read(fs: FileSystem, marker: InstallMarker, package: str, scratch: Path) -> Installation:
     """Read the installation that a marker stands for."""
     if marker.name.endswith(".egg"):
-        return eggs.read_egg(fs, marker, scratch)
+        return unlisted.read_egg(fs, marker, scratch)
     if marker.name.endswith(".egg-link"):
-        return eggs.read_egg_link(fs, marker, package)
+        return unlisted.read_egg_link(fs, marker, package)
     if marker.name.endswith(".egg-info"):
-        installation = eggs.egg_info_metadata(fs, marker)
+        installation = unlisted.egg_info_metadata(fs, marker)
     else:
         installation = _dist_info_metadata(fs, marker, package)
 
     if rows := recorded.listed_files(fs, marker):
         recorded.add_listed_files(fs, installation, rows)
     else:
-        names = modules.declared_names(fs, marker.path) or modules.guessed_names(package)
-        files = modules.modules_in(fs, marker.site, names)
+        names = unlisted.declared_names(fs, marker.path) or unlisted.guessed_names(package)
+        files = unlisted.modules_in(fs, marker.site, names)
         if not files:
             what = f"lists no files, and {' or '.join(names)} is not beside it"
             raise broken_install(what, where=marker.path)
         installation.add(files)
-    if editable.is_editable(fs, installation):
-        editable.replace_hooks_with_sources(fs, installation, package)
+    if unlisted.is_editable(fs, installation):
+        unlisted.replace_hooks_with_sources(fs, installation, package)
     return installation
 
 
@@ -132,3 +142,49 @@ def _installed_twice(fs: FileSystem, package: str, markers: list[InstallMarker])
         details="\n".join(marker.path for marker in markers),
         hint=hint,
     )
+
+
+def breaking_pins(
+    fs: FileSystem, markers: Iterable[InstallMarker], package: str, version: Version
+) -> Iterator[str]:
+    """Describe each requirement that accepts this version, but would reject a mended one."""
+    version = unmended(version)
+    mended = with_local_suffix(version, "mend")
+    for marker in markers:
+        if marker.project == package:
+            continue
+        for line in _requirements(fs, marker):
+            if not canonicalize_name(line).startswith(package):  # quicker than parsing each line
+                continue
+            try:
+                requirement = Requirement(line)
+            except InvalidRequirement:
+                continue
+            accepted = list(requirement.specifier.filter([version, mended], prereleases=True))
+            if canonicalize_name(requirement.name) == package and accepted == [version]:
+                yield f"{marker.project} requires {line}"
+
+
+def shadowing_copies(
+    fs: FileSystem, installation: Installation, folders: Iterable[str]
+) -> Iterator[str]:
+    """Yield the path of each other copy, in these folders, of a top-level module or package."""
+    top_level = {}
+    for path, member in installation.members.items():
+        if member.file and _TOP_LEVEL_MODULE.fullmatch(path):
+            top_level[path] = member.file
+    for folder in folders:
+        for path, ours in top_level.items():
+            other = fs.file(join(folder, path))
+            if other and not fs.same(dirname(other.location), dirname(ours.location)):
+                yield other.location.removesuffix("/__init__.py")
+
+
+def _requirements(fs: FileSystem, marker: InstallMarker) -> list[str]:
+    """Return the requirements of an installed distribution."""
+    if marker.name.endswith(".dist-info"):
+        metadata = fs.read(f"{marker.path}/METADATA")
+    else:
+        info = f"{marker.path}/EGG-INFO" if marker.name.endswith(".egg") else marker.path
+        metadata = with_requires_txt(fs.read(f"{info}/PKG-INFO"), fs.read(f"{info}/requires.txt"))
+    return headers.get_all(metadata, "Requires-Dist")

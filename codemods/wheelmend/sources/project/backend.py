@@ -21,11 +21,10 @@ from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.project import git
 from wheelmend.sources.project.build_hooks import NO_REQUIREMENTS, BuildRequest
 from wheelmend.sources.project.copy import ProjectCopy
-from wheelmend.sources.project.redaction import Redactor
 from wheelmend.sources.request import Source
 from wheelmend.sources.settings.pip import read_pip_settings
 from wheelmend.sources.settings.uv import read_uv_settings
-from wheelmend.sources.urls import is_local
+from wheelmend.sources.urls import Redactor, is_local
 
 PYTHON_VARIABLE = "WHEELMEND_BUILD_PYTHON"
 

@@ -17,7 +17,7 @@ from wheelmend.sources.project.backend import Backend, BuildFailedError
 from wheelmend.sources.project.copy import ProjectCopy, copy_project
 from wheelmend.sources.request import Source, require_package
 from wheelmend.sources.target import Target
-from wheelmend.wheels.normalise import write_normalised
+from wheelmend.wheels.pack import write_normalised
 from wheelmend.wheels.reader import Wheel, open_wheel
 
 

@@ -11,8 +11,7 @@ from urllib.parse import parse_qs, unquote
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.project.redaction import Redactor
-from wheelmend.sources.urls import expand_home, redact
+from wheelmend.sources.urls import Redactor, expand_home, redact
 
 # Git sets these for its hooks. Left in place, they would make our commands use that repository.
 _REPOSITORY_VARIABLES = (

@@ -20,9 +20,9 @@ from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from wheelmend.errors import InputError
-from wheelmend.sources.cache import CHUNK_SIZE
 from wheelmend.sources.tar_header import StrictHeader
 from wheelmend.wheels import limits
+from wheelmend.wheels.staging import CHUNK_SIZE
 
 # A tar is unpacked to a temporary file, so its size is bounded more tightly than a wheel's.
 _EXPANSION_ALLOWANCE = 64 * limits.MIB

@@ -15,8 +15,8 @@ from wheelmend.sources.settings.model import (
     NetworkSettings,
     parse_number,
     parse_switch,
+    unsupported_in,
 )
-from wheelmend.sources.settings.requirements import unsupported_in
 from wheelmend.sources.urls import as_url, expand_home
 
 _ETC = Path("/etc")

@@ -20,7 +20,7 @@ from wheelmend.wheels.zip import format as fmt
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.reader import Archive
 
-LARGE = 256 * 1024  # from this packed size on, the kernel copies a member faster than we do
+_LARGE = 256 * 1024  # from this packed size on, the kernel copies a member faster than we do
 
 _PLAIN_VERSION, _ZIP64_VERSION = 20, 45
 _MADE_ON_UNIX = 3 << 8
@@ -67,20 +67,12 @@ class ZipWriter:
         else:
             size = member.packed_size
             self._begin(name, member.method, member.crc, size, member.size, executable=executable)
-            if size < LARGE:
+            if size < _LARGE:
                 self._file.write(source.packed_bytes(member))
             else:
                 start = source.data_offset(member)
                 done = self._copy_in_kernel(source, start, size)
                 self._file.writelines(source.span(start + done, size - done))
-
-    def keep_first(self, count: int) -> None:
-        """Remove every member after the first `count`."""
-        if count < len(self.members):
-            self._position = self.members[count].offset
-            del self.members[count:]
-            self._file.seek(self._position)
-            self._file.truncate()
 
     def finish(self) -> None:
         """Write the central directory."""
