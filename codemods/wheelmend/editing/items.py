@@ -21,6 +21,16 @@ from wheelmend.patterns.shape import indexes_with
 from wheelmend.patterns.snippet import Snippet, parse_items
 from wheelmend.patterns.tree import Place
 
+Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
+ItemPatterns = Annotated[
+    Alternatives,
+    Meta(description="The item to find: its name or key, or a pattern for the whole item."),
+]
+Position = Annotated[
+    Annotated[int, Meta(ge=0)] | None,
+    Meta(description="The item's index, from 0. `item` must then match the whole item."),
+]
+
 
 class _PartSyntax(NamedTuple):
     """The kinds of node that can contain a list, and the kinds of item that it can hold."""
@@ -210,18 +220,6 @@ def find_owner(place: Place, kinds: tuple[type, ...]) -> Place | None:
             case _:
                 return None
     return place
-
-
-Part = Literal["arguments", "entries", "parameters", "decorators", "bases", "with_items"]
-ItemPatterns = Annotated[
-    Alternatives,
-    Meta(description="The item to find: its name or key, or a pattern for the whole item."),
-]
-
-Position = Annotated[
-    Annotated[int, Meta(ge=0)] | None,
-    Meta(description="The item's index, from 0. `item` must then match the whole item."),
-]
 
 
 class ItemEdit(MatchingEdit, frozen=True, kw_only=True):

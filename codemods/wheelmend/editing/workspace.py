@@ -125,6 +125,40 @@ class Workspace(Overlay):
         if executable is not None:
             self.executable[path] = executable
 
+    def put(
+        self,
+        path: str,
+        content: bytes,
+        *,
+        replaces: Sequence[str],
+        executable: bool | None,
+    ) -> bool:
+        """Write a file, and return whether that changed anything.
+
+        Args:
+            path: The path inside the wheel.
+            content: The new content.
+            replaces: The SHA-256 of each content that may be overwritten, or "any".
+            executable: The execute bit, or None to leave it as it is.
+
+        Raises:
+            PatchError: The file exists with other content, which `replaces` does not list.
+        """
+        if path in self:
+            old = self.read(path)
+            if old == content and executable in (None, self.is_executable(path)):
+                return False
+            digest = sha256(old).hexdigest()
+            may_overwrite = digest in replaces or "any" in replaces
+            if old != content and not may_overwrite:
+                raise PatchError(
+                    "this release has the file, with content that the edit does not expect",
+                    path=path,
+                    hint=f'Read it. If it should be overwritten, add "{digest}" to `replaces`.',
+                )
+        self.write(path, content, executable=executable)
+        return True
+
     def delete(self, path: str) -> None:
         """Delete a file."""
         path = self.stored_path(path)
@@ -153,39 +187,3 @@ class Workspace(Overlay):
 def _folders_of(path: str) -> list[str]:
     """Return `a` and `a/b` for `a/b/c`."""
     return list(accumulate(path.split("/")[:-1], posixpath.join))
-
-
-def write_whole_file(
-    workspace: Workspace,
-    path: str,
-    content: bytes,
-    *,
-    replaces: Sequence[str],
-    executable: bool | None,
-) -> bool:
-    """Write a file, and return whether that changed anything.
-
-    Args:
-        workspace: Where to write.
-        path: The path inside the wheel.
-        content: The new content.
-        replaces: The SHA-256 of each content that may be overwritten, or "any".
-        executable: The execute bit, or None to leave it as it is.
-
-    Raises:
-        PatchError: The file exists with other content, which `replaces` does not list.
-    """
-    if path in workspace:
-        old = workspace.read(path)
-        if old == content and executable in (None, workspace.is_executable(path)):
-            return False
-        digest = sha256(old).hexdigest()
-        may_overwrite = digest in replaces or "any" in replaces
-        if old != content and not may_overwrite:
-            raise PatchError(
-                "this release has the file, with content that the edit does not expect",
-                path=path,
-                hint=f'Read it. If it should be overwritten, add "{digest}" to `replaces`.',
-            )
-    workspace.write(path, content, executable=executable)
-    return True

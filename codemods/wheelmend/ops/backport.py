@@ -9,7 +9,7 @@ from wheelmend.editing.code_edit import check_location
 from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
 from wheelmend.editing.globs import is_glob
 from wheelmend.editing.search import Region, error_at, find_regions
-from wheelmend.editing.workspace import Workspace, write_whole_file
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.formats.versions import parse_version
@@ -99,9 +99,7 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
                 raise workspace.no_such_file([self.file])
         elif not self.overwrite and workspace.read(self.file) != content:
             raise PatchError("this release has its own version of the file", hint=_OVERWRITE_HINT)
-        changed = write_whole_file(
-            workspace, self.file, content, replaces=["any"], executable=executable or None
-        )
+        changed = workspace.put(self.file, content, replaces=["any"], executable=executable or None)
         return Effect.CHANGED if changed else Effect.PRESENT
 
     def _copy_definition(self, workspace: Workspace, new: Place) -> Effect:

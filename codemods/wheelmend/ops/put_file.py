@@ -19,7 +19,7 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.globs import check_payload, is_glob
-from wheelmend.editing.workspace import Workspace, write_whole_file
+from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import SpecError
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.paths import check_spec_path
@@ -87,9 +87,7 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
             executable = self.executable
             if executable is None and source in workspace.executable_payloads:
                 executable = True
-            changed = write_whole_file(
-                workspace, path, content, replaces=replaces, executable=executable
-            )
+            changed = workspace.put(path, content, replaces=replaces, executable=executable)
             if changed:
                 effect = Effect.CHANGED
         return effect

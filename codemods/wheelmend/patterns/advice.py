@@ -22,6 +22,9 @@ from wheelmend.patterns.tree import Place, descendants
 
 _COMPARED_WORDS = 100
 _SHORTLIST = 20
+_OPERATIONS = (cst.BooleanOperation, cst.BinaryOperation, cst.UnaryOperation, cst.Comparison)
+_WORD = re.compile(r"(?<![\w$])\w+")  # but not the name of a placeholder
+_GROUPING = "Python groups the operands there another way: `x and a and b` is `(x and a) and b`."
 
 
 class _Candidate(NamedTuple):
@@ -85,11 +88,6 @@ def _words(code: str) -> list[str]:
     """Split code into words and operators, without comment lines, commas and parentheses."""
     code = re.sub(r"(?m)^\s*#.*", "", code).replace("'", '"')
     return re.findall(r"\w+|[^\w\s,()]", code)[:_COMPARED_WORDS]
-
-
-_OPERATIONS = (cst.BooleanOperation, cst.BinaryOperation, cst.UnaryOperation, cst.Comparison)
-_WORD = re.compile(r"(?<![\w$])\w+")  # but not the name of a placeholder
-_GROUPING = "Python groups the operands there another way: `x and a and b` is `(x and a) and b`."
 
 
 def advice_for(pattern: Pattern, near: Sequence[Place], scopes: Sequence[Place]) -> str:

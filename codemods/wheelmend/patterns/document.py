@@ -19,6 +19,7 @@ from wheelmend.patterns.splice import split_leading
 MAX_FILE_SIZE = 16 * 2**20
 MAX_DEPTH = 2_500  # CPython gives up at about 3,000; LibCST's parser crashes some way beyond
 _LEVELS_WITHOUT_CHARACTERS = 10  # such as the statement around a lone name, and its context
+_COLON = re.compile(rb"\s*except\b[^#]*?([ \t]*):(?!=)")
 
 
 def check_depth(tree: ast.AST, source: bytes, limit: int) -> None:
@@ -210,9 +211,6 @@ def _rows_in(module: cst.Module, _unfolded: int) -> dict[cst.CSTNode, tuple[int,
 
     ranges = MetadataWrapper(module, unsafe_skip_copy=True).resolve(PositionProvider)
     return {node: (found.start.line, found.end.line) for node, found in ranges.items()}
-
-
-_COLON = re.compile(rb"\s*except\b[^#]*?([ \t]*):(?!=)")
 
 
 def _restore_lost_bytes(

@@ -18,6 +18,8 @@ from wheelmend.patterns.nodes import core_of
 
 ANONYMOUS = "_"
 WHOLE_MATCH = "MATCH"
+_TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
+_SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
 class Placeholder(cst.Name):
@@ -60,10 +62,6 @@ def statement_placeholder(node: cst.CSTNode) -> Placeholder | None:
         return None
     core = core_of(node)
     return core if isinstance(core, Placeholder) else None
-
-
-_TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
-_SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 
 class PlaceholderEncoder:

@@ -19,6 +19,20 @@ from wheelmend.patterns.nodes import content_fields, is_node
 from wheelmend.patterns.placeholders import Placeholder, run_placeholder
 from wheelmend.patterns.statements import Block, statements_of
 
+_WITH_SEVERAL_FORMS = {
+    *(cst.Integer, cst.Float, cst.Imaginary, cst.Parameters, cst.Param, cst.ClassDef),
+    *(cst.ImportFrom, cst.If, cst.Subscript, cst.FormattedStringExpression),
+}
+_KINDS: dict[type, type] = {
+    **dict.fromkeys((*Block.__args__, FoldedBlock), cst.BaseSuite),
+    **dict.fromkeys(
+        (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString), cst.BaseString
+    ),
+}
+Terms = frozenset[Hashable]
+LONG_LIST = 32  # items; a shorter list is searched as quickly as its terms are collected
+_LITERALS = (cst.Integer, cst.Float, cst.Imaginary, cst.BaseString)
+
 
 class Shape(NamedTuple):
     """A kind of node, and its parts by name: nodes, lists of parts, or plain values."""
@@ -101,18 +115,6 @@ def same(one: object, other: object) -> bool:
     return one == other
 
 
-_WITH_SEVERAL_FORMS = {
-    *(cst.Integer, cst.Float, cst.Imaginary, cst.Parameters, cst.Param, cst.ClassDef),
-    *(cst.ImportFrom, cst.If, cst.Subscript, cst.FormattedStringExpression),
-}
-_KINDS: dict[type, type] = {
-    **dict.fromkeys((*Block.__args__, FoldedBlock), cst.BaseSuite),
-    **dict.fromkeys(
-        (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString), cst.BaseString
-    ),
-}
-
-
 def _subscript_parts(node: cst.Subscript) -> dict[str, object]:
     """Return parts in which `x[(a, b)]` equals `x[a, b]`, but `x[a,]` differs from `x[a]`."""
     first, *others = node.slice
@@ -164,12 +166,6 @@ def _evaluate(literal: str) -> Any:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # do not warn about the package's invalid escapes
         return ast.literal_eval(literal)
-
-
-Terms = frozenset[Hashable]
-
-LONG_LIST = 32  # items; a shorter list is searched as quickly as its terms are collected
-_LITERALS = (cst.Integer, cst.Float, cst.Imaginary, cst.BaseString)
 
 
 def terms_in(*nodes: cst.CSTNode) -> Terms:

@@ -25,6 +25,16 @@ MAX_LENGTH = 500_000
 MAX_DEPTH = 100
 _MARGIN = "    "
 ELLIPSIS_HINT = "`...` is not a placeholder: write `$$$` for any items or statements, `$_` for one."
+_BODIES = {"try": "    pass\nfinally: pass", "match": "    case _: pass"}
+_ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
+    cst.Arg: ("_(", ")"),
+    cst.DictElement: ("{", "}"),
+    cst.Element: ("[", "]"),
+    cst.Param: ("def _(", "): pass"),
+    cst.WithItem: ("with (", "): pass"),
+}
+# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
+_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
 
 
 class Form(Enum):
@@ -86,14 +96,6 @@ _OPENERS = {
     "except": _Frame("try: pass", skipped_clauses=1),
     "finally": _Frame("try: pass", skipped_clauses=1),
     "case": _Frame("match _:", depth=2, skipped_clauses=1),
-}
-_BODIES = {"try": "    pass\nfinally: pass", "match": "    case _: pass"}
-_ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
-    cst.Arg: ("_(", ")"),
-    cst.DictElement: ("{", "}"),
-    cst.Element: ("[", "]"),
-    cst.Param: ("def _(", "): pass"),
-    cst.WithItem: ("with (", "): pass"),
 }
 
 
@@ -260,10 +262,6 @@ def _invalid_python_error(error: SyntaxError, text: str, encoder: PlaceholderEnc
         hint = "Write whole statements or a whole expression; `$$$` can stand for a body."
     details = f"{row:>5} | {lines[row - 1][:200]}"
     return SpecError(f"this is not valid Python: {reason}", details=details, hint=hint)
-
-
-# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
-_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
 
 
 def with_margin(text: str, margin: str) -> str:

@@ -33,6 +33,12 @@ from wheelmend.patterns.statements import Statement, lines_of, split_line, state
 from wheelmend.patterns.tree import Place, descendants
 
 _HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhitespace)
+_COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
+    cst.Element: (cst.BaseElement,),
+    cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
+    cst.Param: (cst.Param, cst.ParamStar, cst.ParamSlash),
+    cst.StarredDictElement: (cst.BaseDictElement,),
+}
 
 
 def check_template(code: Snippet, captured: Iterable[str]) -> None:
@@ -151,7 +157,7 @@ class TemplateRenderer:
         value = as_value(self._captures[placeholder.value])
         if isinstance(value, (cst.Slice, TupleKey)):
             raise PatchError(
-                f"`{placeholder.spelling}` captured a slice, which can stand only between `[` and `]`",
+                f"`{placeholder.spelling}` captured a slice, which fits only between `[` and `]`",
                 hint="Give this place its own edit first, and write `slice(...)` there.",
             )
         if isinstance(value, list) and len(value) == 1:
@@ -324,17 +330,9 @@ def _slot_in(model: ItemList, item: Any) -> Slot:
 
 def _misplaced_error(placeholder: Placeholder, wanted: str) -> PatchError:
     return PatchError(
-        f"`{placeholder.spelling}` stands where `code` needs {wanted}, but it captured something else",
+        f"`{placeholder.spelling}` stands where `code` needs {wanted}, but captured other code",
         hint="Use it in the same kind of place as in the pattern.",
     )
-
-
-_COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
-    cst.Element: (cst.BaseElement,),
-    cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
-    cst.Param: (cst.Param, cst.ParamStar, cst.ParamSlash),
-    cst.StarredDictElement: (cst.BaseDictElement,),
-}
 
 
 def as_item_of(kind: type[cst.CSTNode], item: Any) -> Any:

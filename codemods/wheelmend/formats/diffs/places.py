@@ -20,6 +20,8 @@ UPSTREAM_CHANGED = (
 MORE_CONTEXT = "Make the diff again from this release with `git diff`, or with more context (-U10)."
 
 _MAX_LINES_NAMED = 8
+_DEFINITION = re.compile(rb"(?P<indent>\s*)(?:async\s+)?(?:def|class)\s+(?P<name>\w+)")
+_DEFAULT_HEADING = re.compile(rb"[A-Za-z_$]")  # the lines that git and `diff -p` choose from
 
 
 @dataclass(frozen=True, order=True, kw_only=True)
@@ -182,10 +184,6 @@ def _no_match(hunk: Hunk, lines: list[bytes]) -> PatchError:
         error.what = f"{describe(hunk)} does not match: it differs only in {difference}"
         error.hint = f"{ORIGINAL} If it is the original, make the diff again from this release."
     return error
-
-
-_DEFINITION = re.compile(rb"(?P<indent>\s*)(?:async\s+)?(?:def|class)\s+(?P<name>\w+)")
-_DEFAULT_HEADING = re.compile(rb"[A-Za-z_$]")  # the lines that git and `diff -p` choose from
 
 
 def names_a_definition(heading: bytes) -> bool:

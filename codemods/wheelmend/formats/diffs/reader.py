@@ -20,6 +20,43 @@ HUNK_HEADER = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}
 _NO_NEWLINE = b"\\"
 _SIGNATURES = (b"-- ", b"--")  # what ends a mail, with its space or trimmed
 _MAX_QUOTED_WIDTH = 200
+_GIT_START = b"diff --git "
+_GIT_HEADER = re.compile(
+    rb"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)"
+    rb"|(?:dis)?similarity index|index) (.+)"
+)
+_INDEX = re.compile(r"([0-9a-f]+)\.\.([0-9a-f]+) ?(\d*)")
+_BINARY = (b"GIT binary patch", b"Binary files ")
+_NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
+# What `diff -r` prints in place of a change that it cannot show.
+_ONLY_IN = re.compile(rb"Only in (.+?): (.+)")
+_DIFFER = re.compile(rb"(?:Binary files|Files|Symbolic links) (.+ and .+) differ")
+_OTHER_TYPE = re.compile(rb"File .+ is a .+ while file (.+) is a .+")
+# Changes in a form that is not read here. To skip them would lose them.
+_UNREADABLE = re.compile(
+    rb"diff --(cc|combined) |\*\*\* \d+(,\d+)? \*\*\*\*|(\x1b\[[\d;]*m)+(diff |@@ )"
+)
+_DAMAGED_HUNK_HEADER = re.compile(rb"@@\W+\d")
+NO_FILE = "/dev/null"
+_QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
+_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
+_CONTROL_CODES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
+# A tab starts the date. Where the tab became spaces, the date is known by its form.
+_DATE = re.compile(
+    rb"""\t.*
+      | \ +\d{4}-\d\d-\d\d (\ \d\d:\d\d [\d:.]* (\ [-+]\d\d:?\d\d)? )? \ *$   # GNU
+      | \ +\w{3}\ \w{3}\ +\d+\ \d\d:\d\d:\d\d\ \d{4} (\ [-+]\d{4})? \ *$      # BSD
+    """,
+    re.VERBOSE,
+)
+# `diff -N` dates an absent file at the start of 1970, in the local time zone.
+_ABSENT = re.compile(
+    rb"""(1970-01-01|1969-12-31) \ \d\d:\d\d:00 (\.0+)? (\ |$)
+      | (Thu\ Jan\ +0?1|Wed\ Dec\ 31) \ \d\d:\d\d:00 \ 19(69|70)
+      | \(nonexistent\)   # Subversion
+    """,
+    re.VERBOSE,
+)
 
 
 class DiffLines:
@@ -146,26 +183,6 @@ class DiffLines:
 def _row(start: int, length: int) -> int:
     """Return the index for a range in an `@@` line. An empty range names the line above it."""
     return max(start - 1, 0) if length else start
-
-
-_GIT_START = b"diff --git "
-_GIT_HEADER = re.compile(
-    rb"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)"
-    rb"|(?:dis)?similarity index|index) (.+)"
-)
-_INDEX = re.compile(r"([0-9a-f]+)\.\.([0-9a-f]+) ?(\d*)")
-_BINARY = (b"GIT binary patch", b"Binary files ")
-_NOT_FILES = {"120000": "a symbolic link", "160000": "a submodule"}
-
-# What `diff -r` prints in place of a change that it cannot show.
-_ONLY_IN = re.compile(rb"Only in (.+?): (.+)")
-_DIFFER = re.compile(rb"(?:Binary files|Files|Symbolic links) (.+ and .+) differ")
-_OTHER_TYPE = re.compile(rb"File .+ is a .+ while file (.+) is a .+")
-# Changes in a form that is not read here. To skip them would lose them.
-_UNREADABLE = re.compile(
-    rb"diff --(cc|combined) |\*\*\* \d+(,\d+)? \*\*\*\*|(\x1b\[[\d;]*m)+(diff |@@ )"
-)
-_DAMAGED_HUNK_HEADER = re.compile(rb"@@\W+\d")
 
 
 def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDiff]:
@@ -331,29 +348,6 @@ def _cannot_apply(what: str, name: str, line: int) -> SpecError:
         f"the diff {what}, `{name}` (line {line})",
         hint="Take it out of the diff, or `exclude` it in `apply_diff`. `put_file` adds any file.",
     )
-
-
-NO_FILE = "/dev/null"
-
-_QUOTED = re.compile(rb'"((?:[^"\\]|\\.)*)"')
-_ESCAPE = re.compile(rb"\\([0-3][0-7]{2}|.)")
-_CONTROL_CODES = dict(zip(b"abfnrtv", b"\a\b\f\n\r\t\v", strict=True))
-# A tab starts the date. Where the tab became spaces, the date is known by its form.
-_DATE = re.compile(
-    rb"""\t.*
-      | \ +\d{4}-\d\d-\d\d (\ \d\d:\d\d [\d:.]* (\ [-+]\d\d:?\d\d)? )? \ *$   # GNU
-      | \ +\w{3}\ \w{3}\ +\d+\ \d\d:\d\d:\d\d\ \d{4} (\ [-+]\d{4})? \ *$      # BSD
-    """,
-    re.VERBOSE,
-)
-# `diff -N` dates an absent file at the start of 1970, in the local time zone.
-_ABSENT = re.compile(
-    rb"""(1970-01-01|1969-12-31) \ \d\d:\d\d:00 (\.0+)? (\ |$)
-      | (Thu\ Jan\ +0?1|Wed\ Dec\ 31) \ \d\d:\d\d:00 \ 19(69|70)
-      | \(nonexistent\)   # Subversion
-    """,
-    re.VERBOSE,
-)
 
 
 def unquote(name: bytes) -> str:
