@@ -321,10 +321,10 @@ def _scheme_and_port(url: SplitResult) -> tuple[str, int]:
     return url.scheme, url.port or (443 if url.scheme == "https" else 80)
 
 
-def _shared_depth(one: SplitResult, other: SplitResult) -> int:
+def _shared_depth(url: SplitResult, other: SplitResult) -> int:
     """Return how many leading path segments the two URLs have in common."""
     depth = 0
-    for ours, theirs in zip(one.path.split("/"), other.path.split("/"), strict=False):
+    for ours, theirs in zip(url.path.split("/"), other.path.split("/"), strict=False):
         if ours != theirs:
             break
         depth += 1

@@ -101,7 +101,9 @@ def _read(
         return None
     # An editable install or an egg: the modules are not in the site folder.
     installation = find_installation(fs, path, name, scratch).installation
-    locations = {key: one.file.location for key, one in installation.members.items() if one.file}
+    locations = {
+        key: entry.file.location for key, entry in installation.members.items() if entry.file
+    }
     return Neighbour(name, installation.version, _Files(fs, locations))
 
 

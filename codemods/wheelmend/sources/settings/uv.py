@@ -99,7 +99,9 @@ class Layer:
 
     def index_tables(self) -> list[UvIndex]:
         """Return the [[index]] tables, with absolute URLs."""
-        return [msgspec.structs.replace(one, url=self.url(one.url)) for one in self.options.index]
+        return [
+            msgspec.structs.replace(index, url=self.url(index.url)) for index in self.options.index
+        ]
 
 
 @dataclass
@@ -137,7 +139,11 @@ def project_folder() -> Path:
 def find_workspace() -> UvWorkspace | None:
     """Return the workspace of the nearest pyproject.toml, or None if there is none."""
     start = project_folder()
-    folders = [one for one in (start, *start.parents) if os.access(one / "pyproject.toml", os.R_OK)]
+    folders = [
+        folder
+        for folder in (start, *start.parents)
+        if os.access(folder / "pyproject.toml", os.R_OK)
+    ]
     if not folders:
         return None
     current = _project(folders[0])
@@ -145,8 +151,8 @@ def find_workspace() -> UvWorkspace | None:
     if not current.options.workspace and len(folders) > 1:
         root = _project(folders[1])
         if current.folder in _member_folders(root):
-            return UvWorkspace(root, current, [_project(one) for one in _member_folders(root)])
-    return UvWorkspace(current, current, [_project(one) for one in _member_folders(current)])
+            return UvWorkspace(root, current, list(map(_project, _member_folders(root))))
+    return UvWorkspace(current, current, list(map(_project, _member_folders(current))))
 
 
 def config_layers(workspace: UvWorkspace | None) -> list[Layer]:
@@ -238,7 +244,9 @@ def read_uv_settings() -> IndexSettings:
     files = config_layers(workspace)
     environment = _environment_layer(files)
     layers = [environment]
-    layers += [Layer(one.options.pip, one.where, one.folder) for one in files if one.options.pip]
+    layers += [
+        Layer(file.options.pip, file.where, file.folder) for file in files if file.options.pip
+    ]
     layers += files
     options = [layer.options for layer in layers]
     from_environment = _indexes([environment])
