@@ -4,7 +4,6 @@ import re
 import textwrap
 from pathlib import Path
 
-from wheelmend.editing.edit import alternatives
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import CHECK_SUFFIX, Vendor
@@ -65,7 +64,7 @@ def _render(patch: Patch) -> str:
 def _first_module(patch: Patch) -> str | None:
     """Return the dotted name of the first Python file that an edit names, if there is one."""
     for edit in patch.edits:
-        for path in alternatives(getattr(edit, "file", None) or ()):
+        for path in edit.files:
             module = re.fullmatch(r"(\w+(?:/\w+)*?)(?:/__init__)?\.py", path)
             if module:
                 return module[1].replace("/", ".")
