@@ -30,8 +30,8 @@ if TYPE_CHECKING:
     from wheelmend.sources.request import Source as Source
     from wheelmend.spec.schema import json_schema as json_schema
     from wheelmend.spec.vendor import Vendor as Vendor
-    from wheelmend.workflows.audit.result import Audit as Audit
-    from wheelmend.workflows.audit.run import audit as audit
+    from wheelmend.workflows.audit import Audit as Audit
+    from wheelmend.workflows.audit import audit as audit
     from wheelmend.workflows.build import Build as Build
     from wheelmend.workflows.build import build as build
     from wheelmend.workflows.cache import cache_info as cache_info

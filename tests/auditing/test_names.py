@@ -3,7 +3,7 @@
 import pytest
 
 from tests.support.auditing import findings, package, symbols
-from wheelmend.auditing.run import find_defects
+from wheelmend.auditing.auditor import find_defects
 
 LAZY = """
     import sys

@@ -16,7 +16,7 @@ ERROR_KEYS = {"kind", "where", "what", "details", "hint", "command", "subject"}
 ERROR_KEYS |= set(ErrorPlace.__annotations__)
 # For each command: valid arguments, and the function that does its work.
 CALLS = {
-    "audit": ("acme", "workflows.audit.run.audit"),
+    "audit": ("acme", "workflows.audit.audit"),
     "build": ("acme", "workflows.build.build"),
     "cache": ("info", "workflows.cache.cache_info"),
     "capture": ("acme new --edited edited", "workflows.capture.run.capture"),

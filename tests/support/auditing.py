@@ -4,7 +4,7 @@ from packaging.version import Version
 
 from tests.support.specs import as_files
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.run import find_defects
+from wheelmend.auditing.auditor import find_defects
 
 
 def package(name, files):

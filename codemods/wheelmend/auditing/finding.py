@@ -1,6 +1,7 @@
 """What an audit reports."""
 
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum
 
@@ -54,3 +55,22 @@ class Finding:
     def identity(self) -> tuple[str, str, str]:
         """What stays the same when a patch moves the line."""
         return self.rule, self.file, self.symbol
+
+
+def by_cause(findings: Iterable[Finding]) -> list[list[Finding]]:
+    """Return the findings in groups with one cause each, in the order of their first finding."""
+    groups: dict[str, list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(finding.message, []).append(finding)
+    return list(groups.values())
+
+
+def difference(findings: Sequence[Finding], others: Sequence[Finding]) -> tuple[Finding, ...]:
+    """Return the findings that the others do not have, wherever their lines have moved."""
+    unmatched = Counter(other.identity for other in others)
+    extra = []
+    for finding in findings:
+        unmatched[finding.identity] -= 1
+        if unmatched[finding.identity] < 0:
+            extra.append(finding)
+    return tuple(extra)

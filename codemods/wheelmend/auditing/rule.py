@@ -1,13 +1,81 @@
-"""The base class of the audit's rules."""
+"""What a rule is made of, and what it may ask about a package and its dependencies."""
 
 import ast
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import ClassVar
 
+from wheelmend.analysis.packages import Module
 from wheelmend.analysis.scopes import Site
-from wheelmend.auditing.analysis import Analysis
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
+from wheelmend.auditing.guards import Conditions, Guards
+from wheelmend.auditing.program import MISSING, Program
+from wheelmend.auditing.replacements import Callers
+from wheelmend.auditing.resolver import Class, Replaced, Resolver
+from wheelmend.auditing.signatures import Callables
+from wheelmend.auditing.sites import Import
+
+_MIN_MISSING_SIBLINGS = 3
+
+
+class Codebase:
+    """The audited program, and the tools that read it.
+
+    Attributes:
+        program: The package and its dependencies.
+        sites: The imports, calls and other sites of the package.
+        as_shipped: Resolves names as they are before the package monkey-patches anything.
+        resolver: Resolves names, and takes whatever the package monkey-patches as unknown.
+        callables: Gives signatures.
+        callers: Finds the dependencies' calls of the package's overrides and monkey-patches.
+        guards: Says whether a failure at a site would reach the user.
+    """
+
+    def __init__(self, program: Program, guards: Mapping[str, str]) -> None:
+        self.program = program
+        self.sites = program.sites
+        self.as_shipped = Resolver(program)
+        self.resolver = Resolver(program, self._monkey_patched())
+        self.callables = Callables(self.resolver)
+        self.callers = Callers(self.as_shipped)
+        self.guards = Guards(program, Conditions(self.as_shipped, guards))
+
+    @cached_property
+    def imports(self) -> list[Import]:
+        """The package's imports, without the relative ones of files that belong elsewhere."""
+        relative: dict[Module, list[Import]] = {}
+        for imported in self.sites.imports:
+            if imported.is_relative:
+                relative.setdefault(imported.site.scope.module, []).append(imported)
+        payloads = {module for module in relative if self._is_payload(module, relative[module])}
+        return [
+            imported
+            for imported in self.sites.imports
+            if not (imported.is_relative and imported.site.scope.module in payloads)
+        ]
+
+    def _is_payload(self, module: Module, relative_imports: list[Import]) -> bool:
+        """Return whether a file is meant to be copied into another package, and not imported.
+
+        Nothing imports such a file, and most of its relative imports lead nowhere.
+        """
+        siblings = {imported.module for imported in relative_imports}
+        missing = [name for name in siblings if self.program.module(name) is MISSING]
+        if len(missing) < _MIN_MISSING_SIBLINGS or 2 * len(missing) < len(siblings):
+            return False
+        return all(imported is not module for _site, imported in self.program.own_imports)
+
+    def _monkey_patched(self) -> Replaced:
+        """Return the attributes of modules and classes that the package assigns to."""
+        replaced = set()
+        for store in self.sites.stores:
+            if getattr(store.owner, "id", None) == "self":
+                continue
+            owner = self.as_shipped.resolve(store.owner, store.site.scope)
+            if isinstance(owner, Module | Class):
+                replaced.add((owner if isinstance(owner, Module) else owner.scope, store.name))
+        return frozenset(replaced)
 
 
 @dataclass(frozen=True)
@@ -35,7 +103,7 @@ class Rule:
     severity: ClassVar[Severity] = Severity.ERROR
     examples: ClassVar[Sequence[RuleExample]]
 
-    analysis: Analysis
+    codebase: Codebase
 
     def findings(self) -> Iterator[Finding]:
         """Yield each place that has the defect. Yield nothing where that cannot be known."""

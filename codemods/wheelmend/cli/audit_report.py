@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
-from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.finding import Finding, Severity, by_cause
 from wheelmend.cli import markdown
 from wheelmend.cli.output import one_line, say, say_labelled
 from wheelmend.formats.wording import counted
-from wheelmend.workflows.audit.result import Audit, by_cause
+from wheelmend.workflows.audit import Audit
 
 _MOST_PLACES = 5
 _MOST_DEPENDENCIES = 3

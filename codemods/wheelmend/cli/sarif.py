@@ -6,7 +6,7 @@ from urllib.parse import quote
 
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.rules.registry import RULES
-from wheelmend.workflows.audit.result import Audit
+from wheelmend.workflows.audit import Audit
 
 
 def as_sarif(audit: Audit) -> dict[str, object]:

@@ -5,8 +5,8 @@ from collections.abc import Collection, Iterator, Mapping
 from posixpath import basename, splitext
 
 from wheelmend.analysis.packages import Package
+from wheelmend.auditing.auditor import find_broken_uses
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.run import find_broken_uses
 from wheelmend.editing.overlay import Overlay
 from wheelmend.merging.result import Conflict
 from wheelmend.rebasing.task import Task

@@ -28,8 +28,7 @@ from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import locked
-from wheelmend.workflows.audit.result import Audit
-from wheelmend.workflows.audit.run import audit
+from wheelmend.workflows.audit import Audit, audit
 from wheelmend.workflows.capture.unpack import source_to_record
 from wheelmend.workflows.git_merge import line_merge
 from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerprint

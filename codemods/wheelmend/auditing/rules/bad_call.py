@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from wheelmend.analysis.scopes import Site
-from wheelmend.auditing.code.values import Class, Function, Instance
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.resolver import Class, Function, Instance
 from wheelmend.auditing.rule import Rule, RuleExample
 
 
@@ -19,16 +19,16 @@ class BadCall(Rule):
     name = "bad-call"
 
     def findings(self) -> Iterator[Finding]:
-        analysis = self.analysis
-        for site in analysis.sites.calls:
-            callee = analysis.resolver.resolve(site.node.func, site.scope)
-            signature = analysis.callables.signature(callee)
+        codebase = self.codebase
+        for site in codebase.sites.calls:
+            callee = codebase.resolver.resolve(site.node.func, site.scope)
+            signature = codebase.callables.signature(callee)
             reason = signature and signature.rejection(site.node)
             if not reason or not isinstance(callee, Function | Class):
                 continue
             if isinstance(callee, Function) and self._a_subclass_may_accept(site, callee):
                 continue
-            if analysis.guards.lets_fail(site, TypeError):
+            if codebase.guards.lets_fail(site, TypeError):
                 scope = callee.scope
                 yield self.finding(
                     site,
@@ -41,14 +41,14 @@ class BadCall(Rule):
     def _a_subclass_may_accept(self, site: Site[ast.Call], method: Function) -> bool:
         if method.receiver is None:
             return False
-        analysis, name = self.analysis, method.scope.name
-        subclasses = list(analysis.sites.classes)
-        for package in {analysis.program.package, method.receiver.module.package}:
-            subclasses += filter(None, (one.owner for one in package.methods_named(name)))
+        codebase, name = self.codebase, method.scope.name
+        subclasses = list(codebase.sites.classes)
+        for package in {codebase.program.package, method.receiver.module.package}:
+            subclasses += filter(None, (version.owner for version in package.methods_named(name)))
         for cls in subclasses:
-            if method.receiver in analysis.resolver.hierarchy.mro(cls):
-                override = analysis.resolver.attribute(Instance(cls), name)
-                signature = isinstance(override, Function) and analysis.callables.signature(
+            if method.receiver in codebase.resolver.hierarchy.mro(cls):
+                override = codebase.resolver.attribute(Instance(cls), name)
+                signature = isinstance(override, Function) and codebase.callables.signature(
                     override
                 )
                 if not signature or not signature.rejection(site.node):

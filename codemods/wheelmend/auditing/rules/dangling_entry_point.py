@@ -4,8 +4,8 @@ import re
 from collections.abc import Iterator
 
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.moves import dead_end
 from wheelmend.auditing.rule import Rule, RuleExample
-from wheelmend.auditing.targets import dead_end
 
 _TARGET = re.compile(r"(?P<module>[\w.]+)\s*(:\s*(?P<name>\w+).*)?(\[.*\])?")
 
@@ -16,9 +16,9 @@ class DanglingEntryPoint(Rule):
     name = "dangling-entry-point"
 
     def findings(self) -> Iterator[Finding]:
-        for path, line, entry in self.analysis.program.package.entry_points:
+        for path, line, entry in self.codebase.program.package.entry_points:
             target = _TARGET.fullmatch(entry.target)
-            end = target and dead_end(target["module"], target["name"], self.analysis.resolver)
+            end = target and dead_end(target["module"], target["name"], self.codebase.resolver)
             if end:
                 yield Finding(
                     self.name,

@@ -6,8 +6,8 @@ from collections.abc import Iterator
 
 from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.moves import dead_end
 from wheelmend.auditing.rule import Rule, RuleExample
-from wheelmend.auditing.targets import dead_end
 from wheelmend.formats.syntax import last_name
 
 _WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
@@ -25,12 +25,12 @@ class DanglingString(Rule):
     name = "dangling-string"
 
     def findings(self) -> Iterator[Finding]:
-        analysis = self.analysis
-        for site in analysis.sites.strings:
+        codebase = self.codebase
+        for site in codebase.sites.strings:
             text = str(site.node.value)
             target = _WITH_COLON.fullmatch(text) or _DOTTED_CLASS.fullmatch(text)
-            end = target and dead_end(target["module"], target["name"], analysis.resolver)
-            if end and self._is_loaded(site) and analysis.guards.lets_fail(site, end.error):
+            end = target and dead_end(target["module"], target["name"], codebase.resolver)
+            if end and self._is_loaded(site) and codebase.guards.lets_fail(site, end.error):
                 yield self.finding(
                     site,
                     text,

@@ -6,12 +6,13 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from wheelmend.analysis.packages import Module
-from wheelmend.auditing.code.callers import dotted_name
-from wheelmend.auditing.code.moves import homes_of, where_it_went
-from wheelmend.auditing.code.sites import Store
-from wheelmend.auditing.code.values import MISSING, Class, Function
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.moves import homes_of, where_it_went
+from wheelmend.auditing.program import MISSING
+from wheelmend.auditing.replacements import dotted_name
+from wheelmend.auditing.resolver import Class, Function
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.auditing.sites import Store
 
 
 class DeadMonkeyPatch(Rule):
@@ -24,17 +25,17 @@ class DeadMonkeyPatch(Rule):
     name = "dead-monkey-patch"
 
     def findings(self) -> Iterator[Finding]:
-        analysis = self.analysis
-        for store in analysis.sites.stores:
-            owner = analysis.as_shipped.resolve(store.owner, store.site.scope)
+        codebase = self.codebase
+        for store in codebase.sites.stores:
+            owner = codebase.as_shipped.resolve(store.owner, store.site.scope)
             if not isinstance(owner, Module | Class) or store.name.startswith(("*", "__")):
                 continue
             module = owner if isinstance(owner, Module) else owner.scope.module
-            if module.package is analysis.program.package:
+            if module.package is codebase.program.package:
                 continue
-            if analysis.as_shipped.attribute(owner, store.name) is not MISSING:
+            if codebase.as_shipped.attribute(owner, store.name) is not MISSING:
                 continue
-            if self._may_be_read(store, owner, module) or not analysis.guards.lets_run(store.site):
+            if self._may_be_read(store, owner, module) or not codebase.guards.lets_run(store.site):
                 continue
             symbol = dotted_name(owner, store.name)
             yield self.finding(
@@ -49,37 +50,40 @@ class DeadMonkeyPatch(Rule):
 
     def _may_be_read(self, store: Store, owner: Module | Class, module: Module) -> bool:
         """Return whether the assignment may add an attribute on purpose."""
-        analysis, name = self.analysis, store.name
+        codebase, name = self.codebase, store.name
         if isinstance(owner, Class):
-            is_hook = any(one.mentions(name) for one in module.package.mentioning(name))
+            is_hook = any(other.mentions(name) for other in module.package.mentioning(name))
             if is_hook or self._is_looked_up_by_name(owner):
                 return True
         elif module.mentions(name) or self._is_imported_from(module, name):
             return True
         elif homes_of(name, module.package):
             return False
-        value = store.value and analysis.as_shipped.resolve(store.value, store.site.scope)
+        value = store.value and codebase.as_shipped.resolve(store.value, store.site.scope)
         is_code = isinstance(value, Function | Class) or isinstance(store.value, ast.Lambda)
         if not is_code or self._is_read_by_package(store):
             return True
         holder = re.escape(module.name.rpartition(".")[2].encode())
         return any(
-            one.matches(rb"getattr\(\s*%s," % holder)
-            for one in module.package.mentioning("getattr(")
+            other.matches(rb"getattr\(\s*%s," % holder)
+            for other in module.package.mentioning("getattr(")
         )
 
     def _is_looked_up_by_name(self, cls: Class) -> bool:
-        bases = self.analysis.as_shipped.hierarchy.known_bases(cls.scope)
+        bases = self.codebase.as_shipped.hierarchy.known_bases(cls.scope)
         return any(base.module.matches(rb"getattr\(\s*(self|cls),\s*[^\s\"']") for base in bases)
 
     def _is_imported_from(self, module: Module, name: str) -> bool:
-        analysis = self.analysis
-        if any(one.module == module.name and one.name == name for one in analysis.sites.imports):
+        codebase = self.codebase
+        if any(
+            imported.module == module.name and imported.name == name
+            for imported in codebase.sites.imports
+        ):
             return True
         return any(
             site.node.attr == name
-            and analysis.as_shipped.resolve(site.node.value, site.scope) is module
-            for site in analysis.sites.attributes
+            and codebase.as_shipped.resolve(site.node.value, site.scope) is module
+            for site in codebase.sites.attributes
         )
 
     def _is_read_by_package(self, store: Store) -> bool:
@@ -89,11 +93,11 @@ class DeadMonkeyPatch(Rule):
     @cached_property
     def _uses(self) -> dict[str, list[int]]:
         uses: dict[str, list[int]] = {}
-        values = {store.value for store in self.analysis.sites.stores}
-        for attribute in self.analysis.sites.attributes:
+        values = {store.value for store in self.codebase.sites.stores}
+        for attribute in self.codebase.sites.attributes:
             if attribute.node not in values:
                 uses.setdefault(attribute.node.attr, []).append(attribute.line)
-        for string in self.analysis.sites.strings:
+        for string in self.codebase.sites.strings:
             uses.setdefault(str(string.node.value), []).append(string.line)
         return uses
 

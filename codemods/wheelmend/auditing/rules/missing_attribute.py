@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from wheelmend.analysis.packages import Module
-from wheelmend.auditing.code.moves import where_it_went
-from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.moves import where_it_went
+from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
 
 
@@ -18,13 +18,13 @@ class MissingAttribute(Rule):
     name = "missing-attribute"
 
     def findings(self) -> Iterator[Finding]:
-        resolver = self.analysis.resolver
-        for site in self.analysis.sites.attributes:
+        resolver = self.codebase.resolver
+        for site in self.codebase.sites.attributes:
             name = site.node.attr
             module = resolver.module_named_by(site.node.value, site.scope)
             if not isinstance(module, Module) or resolver.attribute(module, name) is not MISSING:
                 continue
-            if self.analysis.guards.lets_fail(site, AttributeError):
+            if self.codebase.guards.lets_fail(site, AttributeError):
                 yield self.finding(
                     site,
                     f"{module.name}.{name}",

@@ -3,12 +3,11 @@
 from collections.abc import Iterator
 from itertools import groupby
 
-from wheelmend.auditing.code.moves import similar_module, where_it_went
-from wheelmend.auditing.code.sites import Import
-from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.remedies import redirected_import
+from wheelmend.auditing.moves import redirected_import, similar_module, where_it_went
+from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.auditing.sites import Import
 
 _MOST_TRACED = 3
 
@@ -22,19 +21,25 @@ class MissingModule(Rule):
     name = "missing-module"
 
     def findings(self) -> Iterator[Finding]:
-        program = self.analysis.program
-        broken = [one for one in self.analysis.imports if program.module(one.module) is MISSING]
-        for (_node, module), group in groupby(broken, lambda one: (one.site.node, one.module)):
+        program = self.codebase.program
+        broken = [
+            imported
+            for imported in self.codebase.imports
+            if program.module(imported.module) is MISSING
+        ]
+        for (_node, module), group in groupby(
+            broken, lambda imported: (imported.site.node, imported.module)
+        ):
             imports = list(group)
-            if self.analysis.guards.lets_fail(imports[0].site, ModuleNotFoundError):
+            if self.codebase.guards.lets_fail(imports[0].site, ModuleNotFoundError):
                 yield self._missing(module, imports)
 
     def _missing(self, module: str, imports: list[Import]) -> Finding:
         """Return the finding for one statement. It has a remedy only if each of its names has."""
-        package = self.analysis.program.package_of(module)
-        names = [one.name for one in imports if one.name and one.name != "*"]
+        package = self.codebase.program.package_of(module)
+        names = [imported.name for imported in imports if imported.name and imported.name != "*"]
         sentences = [where_it_went(name, None, package) for name in names[:_MOST_TRACED]]
-        edits = [redirected_import(one, package) for one in imports]
+        edits = [redirected_import(imported, package) for imported in imports]
         return self.finding(
             imports[0].site,
             module,

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 
 from wheelmend.analysis.packages import Module
-from wheelmend.auditing.code.moves import where_it_went
-from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.remedies import redirected_import
+from wheelmend.auditing.moves import redirected_import, where_it_went
+from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
 
 
@@ -20,21 +19,21 @@ class MissingName(Rule):
     name = "missing-name"
 
     def findings(self) -> Iterator[Finding]:
-        analysis = self.analysis
-        for one in analysis.imports:
-            module = analysis.program.module(one.module)
-            if not isinstance(module, Module) or not one.name or one.name == "*":
+        codebase = self.codebase
+        for imported in codebase.imports:
+            module = codebase.program.module(imported.module)
+            if not isinstance(module, Module) or not imported.name or imported.name == "*":
                 continue
-            if analysis.resolver.attribute(module, one.name) is not MISSING:
+            if codebase.resolver.attribute(module, imported.name) is not MISSING:
                 continue
-            if analysis.guards.lets_fail(one.site, ImportError):
+            if codebase.guards.lets_fail(imported.site, ImportError):
                 yield self.finding(
-                    one.site,
-                    f"{one.module}.{one.name}",
-                    f"`{one.module}` has no `{one.name}` in {module.package}",
-                    instead=where_it_went(one.name, module, module.package),
+                    imported.site,
+                    f"{imported.module}.{imported.name}",
+                    f"`{imported.module}` has no `{imported.name}` in {module.package}",
+                    instead=where_it_went(imported.name, module, module.package),
                     hint="Import it from where it is now, or remove the code that needs it.",
-                    remedy=redirected_import(one, module.package),
+                    remedy=redirected_import(imported, module.package),
                 )
 
     examples = (

@@ -4,8 +4,8 @@ import ast
 from collections.abc import Iterator
 
 from wheelmend.analysis.scopes import Site
-from wheelmend.auditing.code.callers import Replacement
 from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.replacements import Replacement
 from wheelmend.auditing.rule import Rule, RuleExample
 
 
@@ -20,15 +20,15 @@ class OverrideRejectsCall(Rule):
     severity = Severity.WARNING
 
     def findings(self) -> Iterator[Finding]:
-        for replacement in self.analysis.callers.replacements:
+        for replacement in self.codebase.callers.replacements:
             finding = self._first_rejection(replacement)
             if finding:
                 yield finding
 
     def _first_rejection(self, replacement: Replacement) -> Finding | None:
-        analysis = self.analysis
-        own = analysis.callables.signature(replacement.own)
-        original = analysis.callables.signature(replacement.original)
+        codebase = self.codebase
+        own = codebase.callables.signature(replacement.own)
+        original = codebase.callables.signature(replacement.original)
         if not own or not original or own.accepts_all_calls_of(original):
             return None
         function = replacement.own.scope
@@ -37,13 +37,13 @@ class OverrideRejectsCall(Rule):
         def fits_only_the_original(call: ast.Call) -> bool:
             return not original.rejection(call) and bool(own.rejection(call))
 
-        for call in analysis.callers.calls_of(replacement, fits_only_the_original):
+        for call in codebase.callers.calls_of(replacement, fits_only_the_original):
             reason = own.rejection(call.node)
-            if analysis.callers.is_superseded(call.scope, replacement):
+            if codebase.callers.is_superseded(call.scope, replacement):
                 continue
-            if not analysis.guards.lets_run(replacement.assignment or site):
+            if not codebase.guards.lets_run(replacement.assignment or site):
                 return None
-            if analysis.guards.lets_fail(call, TypeError):
+            if codebase.guards.lets_fail(call, TypeError):
                 return self.finding(
                     site,
                     replacement.symbol,

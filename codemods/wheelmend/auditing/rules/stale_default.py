@@ -5,10 +5,10 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from wheelmend.analysis.scopes import Scope, Site
-from wheelmend.auditing.code.callers import Replacement
-from wheelmend.auditing.code.signatures import Signature
 from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.replacements import Replacement
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.auditing.signatures import Signature
 from wheelmend.formats.syntax import last_name
 
 # `argument.name`, or the name as `getattr` takes it.
@@ -26,11 +26,11 @@ class StaleDefault(Rule):
     severity = Severity.WARNING
 
     def findings(self) -> Iterator[Finding]:
-        for replacement in self.analysis.callers.replacements:
+        for replacement in self.codebase.callers.replacements:
             function = replacement.own.scope
             site = Site(function.node, function.parent or function)
             sources = self._stale_parameters(replacement)
-            if sources and self.analysis.guards.lets_run(replacement.assignment or site):
+            if sources and self.codebase.guards.lets_run(replacement.assignment or site):
                 names = ", ".join(f"`{name}`" for name in sources)
                 reads = ", ".join(f"`{source}`" for source in sources.values())
                 yield self.finding(
@@ -44,12 +44,12 @@ class StaleDefault(Rule):
 
     def _stale_parameters(self, replacement: Replacement) -> dict[str, str]:
         """Return each stale parameter, with the expression that the dependency reads instead."""
-        own = self.analysis.callables.signature(replacement.own)
-        original = self.analysis.callables.signature(replacement.original)
+        own = self.codebase.callables.signature(replacement.own)
+        original = self.codebase.callables.signature(replacement.original)
         if not own or not original or original.has_kwargs or replacement.receiver is None:
             return {}
         function = replacement.own.scope
-        optional = [one.name for one in own.parameters if not one.is_required]
+        optional = [parameter.name for parameter in own.parameters if not parameter.is_required]
         extra = [name for name in optional if name not in original.names]
         if not extra:
             return {}
@@ -64,7 +64,7 @@ class StaleDefault(Rule):
         def passes_one(call: ast.Call) -> bool:
             return not sources.keys().isdisjoint(own.given_by(call))
 
-        for site in self.analysis.callers.calls_of(replacement, passes_one):
+        for site in self.codebase.callers.calls_of(replacement, passes_one):
             passed.update(own.given_by(site.node))
         return {name: sources[name] for name in read if name in sources and name not in passed}
 
@@ -74,7 +74,7 @@ class StaleDefault(Rule):
         method, family = replacement.original.scope.name, self._family(replacement)
         reading = _READS_ATTRIBUTE % "|".join(names).encode()
         for version in replacement.dependency.methods_named(method, matching=reading):
-            bases = self.analysis.as_shipped.hierarchy.known_bases(version.owner or version)
+            bases = self.codebase.as_shipped.hierarchy.known_bases(version.owner or version)
             if family.intersection(bases):
                 sources.update(_attributes_of_arguments(version, names))
         return sources
@@ -82,14 +82,14 @@ class StaleDefault(Rule):
     def _family(self, replacement: Replacement) -> set[Scope]:
         """Return the bases that declare the method."""
         original = replacement.original.scope
-        bases = self.analysis.as_shipped.hierarchy.known_bases(original.owner or original)
+        bases = self.codebase.as_shipped.hierarchy.known_bases(original.owner or original)
         return {base for base in bases if original.name in base.bindings}
 
     @cached_property
     def _own_calls(self) -> dict[str, list[ast.Call]]:
         """The package's calls, by the last name of what they call."""
         calls: dict[str, list[ast.Call]] = {}
-        for site in self.analysis.sites.calls:
+        for site in self.codebase.sites.calls:
             calls.setdefault(last_name(site.node), []).append(site.node)
         return calls
 

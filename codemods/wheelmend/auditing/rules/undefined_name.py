@@ -6,10 +6,10 @@ import sys
 from collections.abc import Iterator
 
 from wheelmend.analysis.scopes import Site, qualified_name
-from wheelmend.auditing.code.lazy import writes_its_globals
-from wheelmend.auditing.code.moves import homes_of, where_it_went
-from wheelmend.auditing.code.values import MISSING
 from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.lazy import writes_its_globals
+from wheelmend.auditing.moves import homes_of, where_it_went
+from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
 
 # Those that depend on the platform, the Python version or the shell are listed by name.
@@ -71,7 +71,7 @@ class UndefinedName(Rule):
     name = "undefined-name"
 
     def findings(self) -> Iterator[Finding]:
-        sites = self.analysis.sites
+        sites = self.codebase.sites
         defined = _BUILTINS | {
             store.name
             for store in sites.stores
@@ -82,7 +82,7 @@ class UndefinedName(Rule):
             if name in defined or name.startswith("__") or not self._is_unbound(site):
                 continue
             is_certain = name not in _PYTHON_2_BUILTINS
-            if self.analysis.guards.lets_fail(site, NameError, in_any_environment=is_certain):
+            if self.codebase.guards.lets_fail(site, NameError, in_any_environment=is_certain):
                 yield self._undefined(site)
 
     def _is_unbound(self, site: Site[ast.Name]) -> bool:
@@ -92,7 +92,7 @@ class UndefinedName(Rule):
         for binding in bindings:
             if binding.runs or not binding.module:
                 return False
-        resolver = self.analysis.resolver
+        resolver = self.codebase.resolver
         if not module.scope or resolver.from_star_imports(module.scope, name) is not MISSING:
             return False
         if resolver.is_replaced(module, name) or writes_its_globals(module):
@@ -112,7 +112,9 @@ class UndefinedName(Rule):
         if site.scope.lookup(name):
             instead = "It is imported only under `if TYPE_CHECKING`."
         elif not is_standard_module:
-            packages = [one for one in self.analysis.program.packages if homes_of(name, one)]
+            packages = [
+                package for package in self.codebase.program.packages if homes_of(name, package)
+            ]
             instead = where_it_went(name, None, packages[0]) if packages else ""
         is_certain = is_standard_module and name in _UNMISTAKABLE_MODULES and not instead
         return self.finding(

@@ -48,7 +48,7 @@ def command(
     Exit status: 1 if there is an error that vendor.toml does not list as known.
     """
     from wheelmend.cli import audit_report as report
-    from wheelmend.workflows.audit.run import audit
+    from wheelmend.workflows.audit import audit
 
     if sarif and (printer.wants_json or printer.wants_markdown):
         raise click.UsageError("--sarif excludes --json and --markdown.")

@@ -1,64 +1,43 @@
-"""`audit --fix`: writes a patch for each cause that has one certain remedy."""
+"""`audit --fix`: makes a patch for each cause that has one certain remedy."""
 
 import re
 from collections import Counter
-from collections.abc import Callable, Sequence
-from pathlib import Path
+from collections.abc import Sequence
 from typing import Any
 
 from packaging.version import Version
 
-from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.auditor import Auditor
+from wheelmend.auditing.finding import Finding, by_cause, difference
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.errors import WheelmendError
 from wheelmend.progress import Reporter
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.audit.result import by_cause, difference
-from wheelmend.workflows.vendors.new import VendorFolder
 
 
-def write_fixes(
-    home: VendorFolder,
-    version: Version,
-    findings: Sequence[Finding],
-    *,
-    default_version: Version | None,
-    plan_with: Callable[[Vendor], object],
-    audit_with: Callable[[Vendor], Sequence[Finding]],
-    reporter: Reporter,
-) -> tuple[Vendor, tuple[Path, ...]]:
-    """Write the patches that apply and remove their findings. Return the new vendor and the paths.
+def patches_for(auditor: Auditor, vendor: Vendor, reporter: Reporter) -> dict[str, bytes]:
+    """Return new patch files, by name, that apply with the vendor's own and remove findings.
 
-    Args:
-        home: The vendor, and the folder to write to.
-        version: The audited release.
-        findings: The findings that remain with the vendor's patches.
-        default_version: The default release of a vendor folder that is created for the patches.
-        plan_with: Plans a vendor's patches on the release, and raises if one fails.
-        audit_with: Returns the findings that remain with a vendor's patches.
-        reporter: Is told of each patch that is left out.
+    The reporter is told of each patch that is left out.
     """
+    findings = auditor.defects(vendor).findings
     patches: dict[str, bytes] = {}
     causes: dict[str, list[Finding]] = {}
-    for cause in by_cause(one for one in findings if one.remedy and not one.known):
-        name = _free_name(cause[0], taken={*home.vendor.files, *patches})
-        text = _patch_for(cause, version).encode()
+    for cause in by_cause(found for found in findings if found.remedy and not found.known):
+        name = _free_name(cause[0], taken={*vendor.files, *patches})
+        text = _patch_for(cause, auditor.package.version).encode()
         try:
-            plan_with(home.vendor.with_files({**patches, name: text}))
+            auditor.changes_by(vendor.with_files({**patches, name: text}))
         except WheelmendError:
             reporter.warn(f"No patch for `{cause[0].symbol}`: the edit does not apply cleanly.")
             continue
         patches[name], causes[name] = text, cause
-    if patches:
-        remaining = audit_with(home.vendor.with_files(patches))
-        for name, cause in causes.items():
-            objection = _objection(cause, findings, remaining)
-            if objection:
-                reporter.warn(f"No patch for `{cause[0].symbol}`: {objection}.")
-                del patches[name]
-    if patches:
-        home.write(patches, default_version=default_version)
-    return home.vendor.with_files(patches), tuple(home.folder / name for name in patches)
+    remaining = auditor.defects(vendor.with_files(patches)).findings
+    for name, cause in causes.items():
+        if objection := _objection(cause, findings, remaining):
+            reporter.warn(f"No patch for `{cause[0].symbol}`: {objection}.")
+            del patches[name]
+    return patches
 
 
 def _objection(
@@ -93,7 +72,9 @@ def _patch_for(cause: Sequence[Finding], version: Version) -> str:
         "summary": f"The code fails because {cause[0].message}.",
         "versions": f"=={version.public}",
     }
-    counts = Counter((one.file, tuple(edit.items())) for one in cause for edit in one.remedy)
+    counts = Counter(
+        (finding.file, tuple(edit.items())) for finding in cause for edit in finding.remedy
+    )
     edits = []
     for (file, keys), count in counts.items():
         remedy: dict[str, Any] = dict(keys)

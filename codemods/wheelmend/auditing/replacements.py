@@ -8,9 +8,8 @@ from functools import cached_property
 from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.scopes import Scope, Site, statements_on
 from wheelmend.analysis.skimming import uses_in
-from wheelmend.auditing.code.resolver import Resolver
-from wheelmend.auditing.code.sites import sites_in
-from wheelmend.auditing.code.values import Class, Function, Instance
+from wheelmend.auditing.resolver import Class, Function, Instance, Resolver
+from wheelmend.auditing.sites import sites_in
 from wheelmend.formats.syntax import last_name
 
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
@@ -135,7 +134,9 @@ class Callers:
     def is_superseded(self, scope: Scope, replacement: Replacement, depth: int = 0) -> bool:
         """Return whether the package's own code runs in place of the dependency's in this scope."""
         function = scope.method or scope.outermost
-        if any(one.assignment and one.original.scope is function for one in self.replacements):
+        if any(
+            other.assignment and other.original.scope is function for other in self.replacements
+        ):
             return True
         if function.owner and self._has_rival(function, function.owner, replacement):
             return True

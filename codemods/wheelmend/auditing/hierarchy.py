@@ -4,7 +4,6 @@ import ast
 from collections.abc import Callable, Iterator, Sequence
 
 from wheelmend.analysis.scopes import Binding, Scope, qualified_name, spans_any, statements_on
-from wheelmend.auditing.code.values import Class, Value
 from wheelmend.formats.syntax import FunctionNode
 
 Base = Scope | str
@@ -14,9 +13,9 @@ _EMPTY_BASES = ("object", "abc.ABC", "typing.Generic", "typing.Protocol")
 
 
 class Hierarchy:
-    """Answers questions about base classes. `resolve` gives the value of a base's expression."""
+    """Answers questions about base classes. `resolve` gives the class that a base names."""
 
-    def __init__(self, resolve: Callable[[ast.expr, Scope], Value]) -> None:
+    def __init__(self, resolve: Callable[[ast.expr, Scope], Scope | None]) -> None:
         self._resolve = resolve
         self._orders: dict[Scope, list[Base]] = {}
         self._assigned: dict[tuple[Scope, str], list[Binding]] = {}
@@ -40,11 +39,13 @@ class Hierarchy:
         for base in mro[skip:]:
             if isinstance(base, str):
                 return base
-            if any(one.runs for one in base.bindings.get(name, ())):
+            if any(binding.runs for binding in base.bindings.get(name, ())):
                 if base.module.package is cls.module.package:
                     return base
                 # An unreadable base may derive from this one, and so come before it.
-                rivals = (one for one in mro if isinstance(one, str) and one not in self.mro(base))
+                rivals = (
+                    other for other in mro if isinstance(other, str) and other not in self.mro(base)
+                )
                 return next(rivals, base)
         return None
 
@@ -66,9 +67,9 @@ class Hierarchy:
         for written in getattr(cls.node, "bases", ()):
             node = written.value if isinstance(written, ast.Subscript) else written
             name = qualified_name(node, outer).replace("typing_extensions", "typing")
-            value = self._resolve(node, outer)
-            if isinstance(value, Class) and value.scope is not cls:
-                bases.append(value.scope)
+            base = self._resolve(node, outer)
+            if base and base is not cls:
+                bases.append(base)
             elif name not in _EMPTY_BASES:
                 bases.append(name or "?")
         return bases

@@ -101,7 +101,7 @@ def _only_serves_tables(hook: Scope) -> bool:
     if not _always_leaves(body) or any(_unconditional_returns(body)):
         return False
     branches = [node for node in ast.walk(hook.node) if isinstance(node, ast.If)]
-    return all(_asks_only_tables(one.test, hook) for one in branches if _has_return(one))
+    return all(_asks_only_tables(branch.test, hook) for branch in branches if _has_return(branch))
 
 
 def _has_return(statement: ast.stmt) -> bool:

@@ -3,14 +3,14 @@
 import ast
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from types import ModuleType
 
 from wheelmend.analysis.packages import Module
 from wheelmend.analysis.scopes import Binding, Scope
-from wheelmend.auditing.code import lazy
-from wheelmend.auditing.code.classes import Hierarchy
-from wheelmend.auditing.code.program import Program
-from wheelmend.auditing.code.values import MISSING, Class, Function, Instance, Missing, Value
+from wheelmend.auditing import lazy
+from wheelmend.auditing.hierarchy import Hierarchy
+from wheelmend.auditing.program import MISSING, Missing, Program
 from wheelmend.formats.syntax import FunctionNode, last_name, string_of
 
 Replaced = frozenset[tuple[Module | Scope, str]]
@@ -24,6 +24,37 @@ _MODULE_ATTRIBUTES = frozenset(
 )
 
 
+@dataclass(frozen=True)
+class Class:
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Instance:
+    """An instance of a class, or of one of its subclasses."""
+
+    scope: Scope
+
+
+@dataclass(frozen=True)
+class Function:
+    """A function or a method.
+
+    Attributes:
+        scope: Its definition.
+        is_bound: Whether Python passes the first argument.
+        receiver: The class that it was looked up on, if a subclass may override it.
+    """
+
+    scope: Scope
+    is_bound: bool = False
+    receiver: Scope | None = None
+
+
+Value = Module | Class | Instance | Function | None
+"""None stands for a value that is unknown."""
+
+
 class Resolver:
     """Resolves expressions in a program. An answer is None unless it is certain.
 
@@ -35,7 +66,7 @@ class Resolver:
 
     def __init__(self, program: Program, replaced: Replaced = frozenset()) -> None:
         self.program = program
-        self.hierarchy = Hierarchy(self.resolve)
+        self.hierarchy = Hierarchy(self._class_named_by)
         self._replaced = replaced
         self._answers: dict[Hashable, Value | Missing] = {}
 
@@ -50,6 +81,10 @@ class Resolver:
         if type(node) is ast.Call:
             return self._result_of(self.resolve(node.func, scope))
         return None
+
+    def _class_named_by(self, node: ast.expr, scope: Scope) -> Scope | None:
+        value = self.resolve(node, scope)
+        return value.scope if isinstance(value, Class) else None
 
     def module_named_by(self, node: ast.expr, scope: Scope) -> Module | None:
         """Return the module that an expression stands for. It parses less than `resolve` does."""
@@ -90,7 +125,7 @@ class Resolver:
             return self._of_class(owner.scope, name, on_instance=False)
         assigned = []
         for base in self.hierarchy.known_bases(owner.scope):
-            declared = [one for one in base.bindings.get(name, ()) if one.annotation]
+            declared = [binding for binding in base.bindings.get(name, ()) if binding.annotation]
             assigned = declared + self.hierarchy.instance_bindings(base, name)
             if assigned:
                 value = self._agreed_value(assigned)
@@ -128,7 +163,11 @@ class Resolver:
         """Return the keys of a dict display, or of a dict that is made from a list of pairs."""
         bindings = self.definitions_of(table, scope)
         if len(bindings) > 1:  # A name that is used again means the last value above this line.
-            bindings = [one for one in bindings if one.value and one.value.lineno < table.lineno]
+            bindings = [
+                binding
+                for binding in bindings
+                if binding.value and binding.value.lineno < table.lineno
+            ]
         match bindings[-1].value if bindings else table:
             case ast.Dict(keys=keys):
                 return list(map(string_of, keys))
@@ -207,11 +246,14 @@ class Resolver:
         """Return the value that all bindings give. A declared type outranks what is assigned."""
         if len(bindings) == 1:
             return self._value_of(bindings[0])
-        declared = [one for one in bindings if one.annotation and not isinstance(one.node, ast.arg)]
+        declared = [
+            binding
+            for binding in bindings
+            if binding.annotation and not isinstance(binding.node, ast.arg)
+        ]
         values = set()
         for binding in declared or bindings:
-            is_overload = any(last_name(one) == "overload" for one in _decorators_of(binding))
-            if not is_overload and not _is_none(binding.value):
+            if not _is_typing_overload(binding) and not _is_none(binding.value):
                 values.add(self._value_of(binding))
         return values.pop() if len(values) == 1 else None
 
@@ -307,5 +349,5 @@ def _is_none(node: ast.expr | None) -> bool:
     return isinstance(node, ast.Constant) and node.value is None
 
 
-def _decorators_of(binding: Binding) -> list[ast.expr]:
-    return getattr(binding.node, "decorator_list", [])
+def _is_typing_overload(binding: Binding) -> bool:
+    return binding.is_overload and binding.scope.child(binding.node).has_decorator("overload")

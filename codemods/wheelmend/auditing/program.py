@@ -1,19 +1,29 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from enum import Enum, auto
 from functools import cached_property
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.scopes import Site, qualified_name
-from wheelmend.auditing.code.lazy import is_lazy
-from wheelmend.auditing.code.sites import Sites, sites_in
-from wheelmend.auditing.code.values import MISSING, Missing
+from wheelmend.auditing.lazy import is_lazy
+from wheelmend.auditing.sites import Sites, sites_in
 from wheelmend.formats.syntax import last_name, string_of
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
 _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"
+
+
+class Missing(Enum):
+    """The answer that a module or a name is certainly not there."""
+
+    MISSING = auto()
+
+
+MISSING = Missing.MISSING
 
 
 @dataclass(eq=False)
@@ -38,7 +48,9 @@ class Program:
     def sites(self) -> Sites:
         """The sites of the audited package."""
         modules = self.package.modules.values()
-        return sites_in(one for one in modules if self.only is None or one.path in self.only)
+        return sites_in(
+            module for module in modules if self.only is None or module.path in self.only
+        )
 
     @cached_property
     def supplied_modules(self) -> frozenset[str]:
@@ -72,17 +84,42 @@ class Program:
         Imports under `if TYPE_CHECKING` are left out, unless they describe lazy imports.
         """
         named: list[tuple[Site[ast.AST], str]] = []
-        for one in self.sites.imports:
-            bindings = one.site.scope.bindings.get(one.alias or one.name or "", ())
+        for imported in self.sites.imports:
+            bindings = imported.site.scope.bindings.get(imported.alias or imported.name or "", ())
             for_typing = bindings and not any(binding.runs for binding in bindings)
-            if not for_typing or is_lazy(one.site.scope):
-                named.append((one.site, f"{one.module}.{one.name}"))
+            if not for_typing or is_lazy(imported.site.scope):
+                named.append((imported.site, f"{imported.module}.{imported.name}"))
         for string in self.sites.strings:
             text = str(string.node.value)
             if "." in text and text.partition(".")[0] in self.package.modules:
                 named.append((string, text.replace(":", ".")))
         found = [(site, self.package.nearest_module(name)) for site, name in named]
         return [(site, module) for site, module in found if module]
+
+    @cached_property
+    def reachable_paths(self) -> set[str]:
+        """The files that imports and strings lead to, from the top packages and entry points.
+
+        A registry of bare names can load other files too, so this only ranks findings.
+        """
+        package = self.package
+        leads_to: dict[Module, list[Module]] = defaultdict(list)
+        for site, module in self.own_imports:
+            leads_to[site.scope.module].append(module)
+        pending = [module for name, module in package.modules.items() if "." not in name]
+        paths = set()
+        for path, _line, entry in package.entry_points:
+            paths.add(path)
+            name = entry.target.partition(":")[0].strip()
+            pending += filter(None, [package.nearest_module(name)])
+        seen = set()
+        while pending:
+            module = pending.pop()
+            if module not in seen:
+                seen.add(module)
+                pending += leads_to[module]
+                pending += [package.modules[name] for name in parents_of(module.name)]
+        return paths | {module.path for module in seen}
 
     def module(self, name: str) -> Module | Missing | None:
         """Return the module that `import name` gives, MISSING if that fails, or None if unknown."""
@@ -133,7 +170,7 @@ class Program:
         if _is_shared_folder(chain):
             return True
         *inner, top = chain
-        if parent.matches(_EXTENDS_PATH) or any(one.matches(_MAKES_MODULES) for one in inner):
+        if parent.matches(_EXTENDS_PATH) or any(module.matches(_MAKES_MODULES) for module in inner):
             return True
         # Many top packages add a few aliases. The audited one's are read in `supplied_modules`.
         is_dependency = top.package is not self.package

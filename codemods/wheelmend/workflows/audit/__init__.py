@@ -1,1 +1,0 @@
-"""`audit`: find what cannot work in a package, without running it."""
