@@ -36,14 +36,13 @@ if TYPE_CHECKING:
     from wheelmend.workflows.build import build as build
     from wheelmend.workflows.cache import cache_info as cache_info
     from wheelmend.workflows.cache import prune_cache as prune_cache
-    from wheelmend.workflows.capture.importing import import_diffs as import_diffs
-    from wheelmend.workflows.capture.run import capture as capture
-    from wheelmend.workflows.capture.unpack import unpack as unpack
+    from wheelmend.workflows.capture import capture as capture
     from wheelmend.workflows.check import check as check
     from wheelmend.workflows.diff import diff as diff
     from wheelmend.workflows.find import find as find
     from wheelmend.workflows.hotfix import hotfix as hotfix
     from wheelmend.workflows.hotfix import undo_hotfix as undo_hotfix
+    from wheelmend.workflows.importing import import_diffs as import_diffs
     from wheelmend.workflows.init.check import scaffold_check as scaffold_check
     from wheelmend.workflows.init.run import init as init
     from wheelmend.workflows.mail import diff_as_mail as diff_as_mail
@@ -53,6 +52,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.rebase import rebase as rebase
     from wheelmend.workflows.show import show as show
     from wheelmend.workflows.survey import survey as survey
+    from wheelmend.workflows.unpack import unpack as unpack
     from wheelmend.workflows.vendors.load import load_vendor as load_vendor
     from wheelmend.workflows.vendors.load import load_vendors as load_vendors
     from wheelmend.workflows.vendors.pin import pin as pin

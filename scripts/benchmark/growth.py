@@ -1,8 +1,9 @@
 """The jobs that make one dimension ten times larger. It should cost at most ten times as much."""
 
 import random
+import re
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from zipfile import ZIP_STORED
@@ -11,7 +12,7 @@ from wheel.wheelfile import WheelFile
 
 from .diffs import write_diff
 from .timing import Contender, compare, missed_targets, print_table
-from .vendors import building, capturing, specs_with
+from .vendors import building, capturing, importing, specs_with
 
 DIST_INFO = {
     "acme-1.0.dist-info/METADATA": "Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n",
@@ -98,6 +99,38 @@ def capture_growth(work: Path, rounds: int) -> list[str]:
         "50 edits in a dict of 2,500": in_dict(entries=2_500, edits=50),
     }
     return _report(work, rounds, functions, dicts)
+
+
+def import_growth(work: Path, rounds: int) -> list[str]:
+    """Import ten times the one-line diffs. It may take twelve times the CPU time."""
+
+    def job(count: int, place: Callable[[int], tuple[int, int]]) -> Contender:
+        modules = {f"acme/core{file}.py": _functions(100) for file in range(100)}
+        wheel = _wheel(work, modules)
+        diffs = []
+        for n in range(count):
+            file, function = place(n)
+            name, start = f"acme/core{file}.py", f"def f{function}(x):\n    return "
+            old = modules[name]
+            modules[name] = re.sub(f"(?<={re.escape(start)}).*", f"x * {n}", old)
+            diffs.append(write_diff(wheel.with_name(f"fix{n}.patch"), [(name, old, modules[name])]))
+        return importing(diffs, work, wheel)
+
+    places: dict[str, Callable[[int], tuple[int, int]]] = {
+        "of different files": lambda n: (n, 0),
+        "of one file": lambda n: (0, n),
+        "of one line": lambda n: (0, 0),
+    }
+    costs = [
+        compare({f"{count} diffs {name}": job(count, place) for count in (10, 100)}, work, rounds)
+        for name, place in places.items()
+    ]
+    print_table(*costs)
+    return [
+        f"{name} took more than 12 times the CPU time of 10"
+        for (_, few), (name, many) in (group.items() for group in costs)
+        if many.cpu_seconds > 12 * few.cpu_seconds
+    ]
 
 
 def _report(work: Path, rounds: int, *groups: Mapping[str, Contender]) -> list[str]:

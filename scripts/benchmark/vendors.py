@@ -45,6 +45,13 @@ def capturing(diff: Path, work: Path, wheel: Path) -> Contender:
     return Contender([[*command, "--summary", "A fix."]], starts_from=new_specs(work, wheel))
 
 
+def importing(diffs: list[Path], work: Path, wheel: Path) -> Contender:
+    """Return the command that imports diffs, and writes the patches into the output folder."""
+    source = ["--specs", ".", "--from", str(wheel)]
+    command = [str(WHEELMEND), "import", package_of(wheel), *map(str, diffs), *source]
+    return Contender([command], starts_from=new_specs(work, wheel))
+
+
 def rebasing(specs: Path, base: Path, release: Path) -> Contender:
     """Return the command that moves a copy of the patches in `specs` to another release."""
     sources = ["--specs", ".", "--base-from", str(base), "--from", str(release)]

@@ -19,12 +19,12 @@ CALLS = {
     "audit": ("acme", "workflows.audit.audit"),
     "build": ("acme", "workflows.build.build"),
     "cache": ("info", "workflows.cache.cache_info"),
-    "capture": ("acme new --edited edited", "workflows.capture.run.capture"),
+    "capture": ("acme new --edited edited", "workflows.capture.capture"),
     "diff": ("acme", "workflows.diff.diff"),
     "find": ("acme LIMIT", "workflows.find.find"),
     "hotfix": ("acme --container app", "workflows.hotfix.hotfix"),
     "init": ("", "workflows.init.run.init"),
-    "import": ("acme fix.patch", "workflows.capture.importing.import_diffs"),
+    "import": ("acme fix.patch", "workflows.importing.import_diffs"),
     "list": ("", "workflows.vendors.load.load_vendors"),
     "pin": ("acme", "workflows.vendors.pin.pin"),
     "rebase": ("acme --version 2.0", "workflows.rebase.rebase"),
@@ -33,7 +33,7 @@ CALLS = {
     "show": ("acme.whl", "workflows.show.show"),
     "survey": ("acme", "workflows.survey.survey"),
     "test": ("acme", "workflows.check.check"),
-    "unpack": ("acme --out edited", "workflows.capture.unpack.unpack"),
+    "unpack": ("acme --out edited", "workflows.unpack.unpack"),
     "verify": ("acme.whl", "workflows.verify.verify"),
 }
 FAILURES = [

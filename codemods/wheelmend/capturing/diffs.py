@@ -1,10 +1,11 @@
 """Apply a .patch file to a release, wherever the package is in the diff's repository."""
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 
-from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.changes import Changes, changes_between, without_new_litter
+from wheelmend.capturing.draft import workspace_on
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
@@ -26,7 +27,7 @@ class OutsideWheelError(PatchError):
 
 
 @dataclass(frozen=True)
-class _Layout:
+class Layout:
     """One way to map the paths of a diff to paths in the wheel.
 
     Attributes:
@@ -56,23 +57,22 @@ class _Layout:
         return known_files, known_folders
 
 
+def layout_of(data: bytes, files: Collection[str], *, strip: int | None = None) -> Layout:
+    """Read a diff or a mailbox, and find where its paths lie. `strip` is as in `patch -p`."""
+    paths = {*files, *map(installed_path, files)}
+    folders = {path.rpartition("/")[0] for path in paths} - {""}
+    layouts = _layouts(data, _top_names(files), strip)
+    return max(layouts, key=lambda layout: layout.score(paths, folders))
+
+
 def changes_in_diff(
-    data: bytes,
-    files: Mapping[str, bytes],
-    reporter: Reporter,
-    *,
-    commit: int | None = None,
-    strip: int | None = None,
+    layout: Layout, files: Overlay, reporter: Reporter, *, commit: int | None = None
 ) -> Changes:
-    """Return the changes that a diff makes to a release's files.
+    """Return the changes that a diff, or one commit of a mailbox (from 0), makes to the files.
 
     Files that are not in the wheel, such as the repository's tests, are skipped with a warning.
-    `commit` selects one commit of a mailbox, from 0. `strip` is as in `patch -p`.
     """
-    paths = {*files, *map(installed_path, files)}
-    tops = {path.partition("/")[0] for path in paths}
-    folders = {path.rpartition("/")[0] for path in paths} - {""}
-    layout = max(_layouts(data, tops, strip), key=lambda layout: layout.score(paths, folders))
+    tops = _top_names(files)
     inside = []
     outside = []
     for diff in layout.diffs:
@@ -91,18 +91,10 @@ def changes_in_diff(
         )
     for name in outside:
         reporter.warn(f"{name} is not part of the wheel: its changes are not captured.")
-    workspace = Workspace(files)
+    workspace = workspace_on(files)
     _apply(inside, workspace, reporter)
-    original = Overlay(files)
-    modes = {
-        path: executable
-        for path, executable in workspace.executable.items()
-        if executable != original.is_executable(path)
-    }
-    changed = {
-        path: workspace.read(path) if path in workspace else None for path in workspace.changes
-    }
-    return Changes(changed, modes)
+    changes = changes_between(files, workspace, workspace.written_since(files))
+    return without_new_litter(changes, files, reporter)
 
 
 def subject_of(data: bytes) -> str:
@@ -111,7 +103,11 @@ def subject_of(data: bytes) -> str:
     return next(subjects, "")
 
 
-def _layouts(data: bytes, tops: set[str], strip: int | None) -> Iterator[_Layout]:
+def _top_names(files: Collection[str]) -> set[str]:
+    return {path.partition("/")[0] for path in (*files, *map(installed_path, files))}
+
+
+def _layouts(data: bytes, tops: set[str], strip: int | None) -> Iterator[Layout]:
     """Yield each layout that the diff could have, the most usual first."""
     # With and without the `a/` and `b/` that git adds.
     levels = [1, 0] if strip is None else [strip]
@@ -122,10 +118,10 @@ def _layouts(data: bytes, tops: set[str], strip: int | None) -> Iterator[_Layout
         for diff in diffs:
             roots.update(diff.path[: slash.end()] for slash in re.finditer("/", diff.path))
         for root in sorted(roots):
-            yield _Layout(diffs, root=root)
+            yield Layout(diffs, root=root)
     for diffs in readings:
         for top in sorted(tops):
-            yield _Layout(diffs, prefix=f"{top}/")
+            yield Layout(diffs, prefix=f"{top}/")
 
 
 def _belongs_in_wheel(diff: FileDiff, tops: set[str]) -> bool:

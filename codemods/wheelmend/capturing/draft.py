@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from itertools import islice, pairwise
@@ -11,6 +11,7 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.editing.edit import Edit, Effect
+from wheelmend.editing.overlay import overlaid
 from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
@@ -88,6 +89,13 @@ class Draft:
         workspace = self.workspace.fork()
         workspace.edits = tuple(map(edit_of, tables))
         return replace(self, workspace=workspace)
+
+
+def workspace_on(files: Mapping[str, bytes]) -> Workspace:
+    """Return a workspace for trying single edits on these files."""
+    flat = overlaid(files, {})
+    changes: dict[str, Any] = dict(flat.changes)
+    return Workspace(flat.upstream, changes, dict(flat.executable))
 
 
 def as_written(edit: Table) -> Table:

@@ -1,7 +1,7 @@
 """Turn changed files into a patch, and replay the patch to prove that it gives those files."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -9,10 +9,10 @@ from typing import Any
 from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.draft import Draft, Table
+from wheelmend.capturing.draft import Draft, Table, workspace_on
 from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
-from wheelmend.capturing.python_change import (
+from wheelmend.capturing.python_file import (
     CapturedPython,
     MapFiles,
     as_input_error,
@@ -24,13 +24,13 @@ from wheelmend.errors import NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
-from wheelmend.planner.planning import trace
-from wheelmend.planner.stack import on_a_deep_stack
-from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.planner.release import Release
+from wheelmend.planner.series import Series
+from wheelmend.planner.steps import PatchStep
+from wheelmend.spec.vendor import Vendor
 
 _FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
 _VERSIONED_FOLDER = re.compile(r"^[^/]+(?=\.(dist-info|data)/)")
-_STRICTEST_SETTINGS = b'format = 2\npackage = "captured"\n'
 _MAX_TEXT_EDITS = 20  # of a file that is not Python; with more, the new file is easier to review
 
 
@@ -47,21 +47,34 @@ class CapturedPatch:
         undefined: The names that the changes leave undefined, listed in `allow_undefined`.
         redefined: The names that they shadow or define again, listed in `allow_redefined`.
         reworded: The metadata files that the patch gives the same meaning but other bytes.
+        depends_on: The ids that the capture put in `depends_on`.
+        expected: The files that the edits must give.
     """
 
-    text: str
-    edits: tuple[Table, ...]
-    payloads: Mapping[str, bytes]
-    executables: frozenset[str]
-    fallbacks: Mapping[str, str]
-    undefined: tuple[str, ...]
-    redefined: tuple[str, ...]
-    reworded: tuple[str, ...]
+    text: str = ""
+    edits: tuple[Table, ...] = ()
+    payloads: Mapping[str, bytes] = field(default_factory=dict)
+    executables: frozenset[str] = frozenset()
+    fallbacks: Mapping[str, str] = field(default_factory=dict)
+    undefined: tuple[str, ...] = ()
+    redefined: tuple[str, ...] = ()
+    reworded: tuple[str, ...] = ()
+    depends_on: tuple[str, ...] = ()
+    expected: Mapping[str, bytes | None] = field(default_factory=dict, repr=False)
 
     @property
     def structural(self) -> int:
         """The number of edits that work on syntax, not on text or whole files."""
         return sum(edit["op"] not in _FALLBACK_OPS for edit in self.edits)
+
+    def files(self, patch_id: str) -> dict[str, bytes]:
+        """Return the files to write, by their path in the vendor folder."""
+        # The patch file comes last, so that it never names a file that is not written yet.
+        return {**self.payloads, f"{patch_id}.toml": self.text.encode()}
+
+    def added_to(self, vendor: Vendor, patch_id: str) -> Vendor:
+        """Return the vendor as it will be once the patch is written."""
+        return vendor.with_files(self.files(patch_id), executables=self.executables)
 
 
 def capture_patch(
@@ -73,38 +86,71 @@ def capture_patch(
     *,
     map_files: MapFiles = map,
 ) -> CapturedPatch:
-    """Return a patch that makes the changes. It has been replayed and checked.
+    """Return the patch of `draft_patch`, once it has been replayed alone on these files."""
+    captured = draft_patch(patch_id, about, files, changes, map_files)
+    alone = Series.start(Vendor("", {}), Release(version, files), ignore_ranges=True)
+    if problems := replay(patch_id, captured, alone).finish().patches[0].problems:
+        raise _not_reproduced(problems)
+    return captured
+
+
+def draft_patch(
+    patch_id: str,
+    about: Mapping[str, Any],
+    files: Mapping[str, bytes],
+    changes: Changes,
+    map_files: MapFiles,
+) -> CapturedPatch:
+    """Return a patch that should make the changes. Only `replay` proves that it does.
 
     Args:
         patch_id: The id of the patch, which names the folder of its payloads.
         about: The top-level keys of the patch, such as `summary` and `versions`.
-        version: The version of the release.
-        files: The files of the release, by their path in the wheel.
+        files: The files before the changes, by their path in the wheel.
         changes: The changes to those files.
         map_files: Runs the work on each changed Python file, which takes most of the time.
 
     Raises:
         InputError: A changed file does not compile, or Python would not import it.
         NothingToFixError: Nothing differs.
-        PatchError: The replay does not give the changed files.
     """
-    _check_that_the_changes_would_run(files, changes)
-    python = capture_python_files(files, changes, map_files)
-    builder = _PatchBuilder(patch_id, files, changes, python)
-    return on_a_deep_stack(lambda: builder.run(about, version))
-
-
-def _check_that_the_changes_would_run(files: Mapping[str, bytes], changes: Changes) -> None:
-    """Raise if Python would import another file in place of an edited one."""
-    edited = Workspace(files, changes=dict(changes.files))
-    for path, problem in hidden_edits(edited, changes.files):
+    for path, problem in hidden_edits(workspace_on(changes.over(files)), changes.files):
         hint = "Delete that file too, with any extension linked to it, or make the edit there."
         raise as_input_error(problem, path, hint=hint)
+    python = capture_python_files(files, changes, map_files)
+    return _PatchBuilder(patch_id, files, changes, python).run(about)
+
+
+def replay(patch_id: str, captured: CapturedPatch, series: Series) -> Series:
+    """Read a patch back from its text and apply it. Raise unless it gives the expected files."""
+    vendor = captured.added_to(series.vendor, patch_id)
+    series, step = series.with_vendor(vendor).apply(vendor.patch(patch_id))
+    require_expected(step, captured.expected)
+    return series
+
+
+def require_expected(step: PatchStep, expected: Mapping[str, bytes | None]) -> None:
+    """Raise unless a patch gave these files, and changed no other."""
+    wrong = [
+        path
+        for path in sorted({*expected, *step.result.paths})
+        if step.after.get(path) != expected.get(path, step.before.get(path))
+    ]
+    if step.result.problems or wrong:
+        raise _not_reproduced(step.result.problems or wrong)
+
+
+def _not_reproduced(reasons: Iterable[object]) -> PatchError:
+    return PatchError(
+        "the captured patch does not give the edited files again, so it was not written",
+        details="\n".join(map(str, reasons)),
+        hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
+    )
 
 
 @dataclass
 class _PatchBuilder:
-    """Collects the edits of one patch, file by file. `expected` is what the replay must give."""
+    """Collects the edits of one patch, file by file."""
 
     patch_id: str
     files: Mapping[str, bytes]
@@ -116,11 +162,11 @@ class _PatchBuilder:
     fallbacks: dict[str, str] = field(default_factory=dict)
     expected: dict[str, bytes | None] = field(default_factory=dict)
 
-    def run(self, about: Mapping[str, Any], version: Version) -> CapturedPatch:
-        """Capture each changed file, write the patch's text, and check it by a replay."""
+    def run(self, about: Mapping[str, Any]) -> CapturedPatch:
+        """Capture each changed file, and write the patch's text."""
         changed = self.changes.files
-        undefined = sorted({name for one in self.python.values() for name in one.undefined})
-        redefined = sorted({name for one in self.python.values() for name in one.redefined})
+        undefined = sorted({name for file in self.python.values() for name in file.undefined})
+        redefined = sorted({name for file in self.python.values() for name in file.redefined})
         # Deletions go first: a new file may take the name of a folder that was there.
         deleted = sorted(path for path in changed if changed[path] is None)
         written = sorted(path for path in changed if changed[path] is not None)
@@ -133,7 +179,7 @@ class _PatchBuilder:
             keys["allow_undefined"] = undefined
         if redefined:
             keys["allow_redefined"] = redefined
-        captured = CapturedPatch(
+        return CapturedPatch(
             text=patch_text(keys, self.edits),
             edits=tuple(self.edits),
             payloads=self.payloads,
@@ -142,9 +188,8 @@ class _PatchBuilder:
             undefined=tuple(undefined),
             redefined=tuple(redefined),
             reworded=tuple(path for path, new in changed.items() if self.expected.get(path) != new),
+            expected=self.expected,
         )
-        self._replay(captured, version)
-        return captured
 
     def _capture(self, path: str, new: bytes | None) -> None:
         """Add the edits of one file. `new` is None if the file was deleted."""
@@ -170,7 +215,7 @@ class _PatchBuilder:
 
     def _draft(self, path: str, new: bytes | None) -> Draft | None:
         """Return the edits inside one file, or None if it must be written or deleted whole."""
-        start = Draft(path, Workspace(self.files))
+        start = Draft(path, workspace_on(self.files))
         if re.fullmatch(r"[^/]+\.dist-info/entry_points\.txt", path):
             return capture_entry_points(start, new)
         if new is None or path not in self.files:
@@ -206,21 +251,3 @@ class _PatchBuilder:
                 reason = "it is binary, rewritten, or has other line endings"
         self.fallbacks[path] = f"put_file: {reason}"
         return table
-
-    def _replay(self, captured: CapturedPatch, version: Version) -> None:
-        """Raise unless the patch, read back from its text, gives exactly the expected files."""
-        spec = {f"{self.patch_id}.toml": captured.text.encode(), **captured.payloads}
-        vendor = Vendor("", {VENDOR_FILE: _STRICTEST_SETTINGS, **spec}, captured.executables)
-        result = trace(vendor, version, self.files, ignore_ranges=True).plan
-        problems = [str(problem) for problem in result.patches[0].problems]
-        wrong = []
-        for path in sorted({*self.expected, *result.changes}):
-            replayed = result.changes.get(path, self.files.get(path))
-            if replayed != self.expected.get(path):
-                wrong.append(path)
-        if problems or wrong:
-            raise PatchError(
-                "the captured patch does not give the edited files again, so it was not written",
-                details="\n".join(problems or wrong),
-                hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
-            )

@@ -1,17 +1,120 @@
-"""Capture one Python file: structural edits first, then text edits for what is left."""
+"""Capture Python files: structural edits first, then text edits for what is left.
+
+Each file is independent, so they can be captured on several cores.
+"""
 
 from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from typing import NamedTuple
 
 from wheelmend.capturing.blocks import capture_block
+from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import InputError, PatchError
+from wheelmend.formats.syntax import shared_tree
+from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.patterns.tree import Place
+from wheelmend.planner.soundness import (
+    CompileError,
+    RedefinedNameError,
+    UndefinedNameError,
+    problems_in,
+)
+from wheelmend.planner.stack import on_a_deep_stack
 
 _CONTEXT_KEYS = ("follows", "precedes", "first", "between")
 _MAX_ROUNDS = 3
+
+
+class PythonChange(NamedTuple):
+    """A Python file that was added or edited. `old` is None if it was added."""
+
+    path: str
+    old: bytes | None
+    new: bytes
+    changes_mode: bool
+
+
+class CapturedPython(NamedTuple):
+    """What a patch needs for one Python file.
+
+    Attributes:
+        edits: The edits inside the file, or None if it must be written whole. They have been
+            replayed together, and gave the new bytes.
+        undefined: The names that the change leaves undefined.
+        redefined: The names that it shadows or defines again.
+    """
+
+    edits: tuple[Table, ...] | None
+    undefined: set[str]
+    redefined: set[str]
+
+
+MapFiles = Callable[
+    [Callable[[PythonChange], CapturedPython], list[PythonChange]], Iterable[CapturedPython]
+]
+"""The builtin `map`, or a function that does the same on several cores or shows its progress."""
+
+
+def capture_python_files(
+    files: Mapping[str, bytes], changes: Changes, map_files: MapFiles
+) -> dict[str, CapturedPython]:
+    """Return the result for each Python file that was added or edited, by path.
+
+    Raise InputError if one of them no longer compiles.
+    """
+    todo = []
+    for path, new in changes.files.items():
+        if new is not None and path.endswith(PYTHON_SUFFIXES):
+            changes_mode = path in changes.executable
+            todo.append(PythonChange(path, files.get(path), new, changes_mode=changes_mode))
+    todo.sort(key=lambda change: -len(change.new))  # so that no core ends with a large file alone
+    results = map_files(capture_change, todo)
+    return {change.path: result for change, result in zip(todo, results, strict=True)}
+
+
+def capture_change(change: PythonChange) -> CapturedPython:
+    """Check and capture one file. Raise InputError if it no longer compiles."""
+
+    def work() -> CapturedPython:
+        undefined, redefined = _names_to_allow(change)
+        return CapturedPython(_edits_for(change), undefined, redefined)
+
+    try:
+        return on_a_deep_stack(work)
+    finally:
+        shared_tree.cache_clear()  # nothing reads this file's trees again
+
+
+def as_input_error(problem: PatchError, path: str, *, hint: str) -> InputError:
+    """Return a problem that the planner found as an error in the user's own edit."""
+    error = InputError(problem.what, kind=problem.kind, details=problem.details, hint=hint)
+    return error.locate(path=path, line=problem.line)
+
+
+def _names_to_allow(change: PythonChange) -> tuple[set[str], set[str]]:
+    """Return the names that a change leaves undefined, and those that it redefines."""
+    undefined, redefined = set(), set()
+    for problem in problems_in(change.path, change.old, change.new):
+        if isinstance(problem, UndefinedNameError):
+            undefined.add(problem.name)
+        elif isinstance(problem, RedefinedNameError):
+            redefined.add(problem.name)
+        elif isinstance(problem, CompileError):
+            raise as_input_error(problem, change.path, hint="Fix it, and capture again.")
+    return undefined, redefined
+
+
+def _edits_for(change: PythonChange) -> tuple[Table, ...] | None:
+    """Return the edits inside the file, or None if it must be written whole."""
+    if change.old is None or change.changes_mode:  # only `put_file` can change a mode
+        return None
+    start = Draft(change.path, Workspace({change.path: change.old}))
+    draft = capture_python(start, change.new) or capture_text(start, change.new)
+    return draft.edits if draft else None
 
 
 def capture_python(start: Draft, wanted: bytes) -> Draft | None:

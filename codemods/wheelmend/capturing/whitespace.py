@@ -9,6 +9,8 @@ from difflib import SequenceMatcher
 from wheelmend.capturing.changes import Changes
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import PYTHON_SUFFIXES, newline_of
+from wheelmend.formats.wording import list_some
+from wheelmend.progress import Reporter
 
 _LINE_BREAKS = (b"\n", b"\r")
 
@@ -35,6 +37,21 @@ def split_whitespace(
     return replace(changes, files=rest), lines_by_path
 
 
+def report_whitespace(
+    lines_by_path: Mapping[str, Sequence[int]], reporter: Reporter, *, left_out: bool
+) -> None:
+    """Say where only whitespace changed, and what becomes of those changes."""
+    for path, lines in lines_by_path.items():
+        listed = list_some([str(line) for line in lines])
+        where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
+        if left_out:
+            reporter.note(f"Leaving out changes of whitespace alone in {where}")
+        else:
+            reporter.warn(
+                f"Only whitespace changed in {where}. --ignore-whitespace leaves that out."
+            )
+
+
 def _with_old_whitespace(path: str, old: bytes, new: bytes) -> tuple[bytes, list[int]]:
     """Return the new content with its whitespace changes undone, and the numbers of those lines."""
     before, after = old.splitlines(keepends=True), new.splitlines(keepends=True)
@@ -48,7 +65,7 @@ def _with_old_whitespace(path: str, old: bytes, new: bytes) -> tuple[bytes, list
             removed[-1] += newline  # it is no longer the last line
         if tag == "equal":
             pairs = enumerate(zip(removed, added, strict=True), j + 1)
-            numbers += [number for number, (one, other) in pairs if one != other]
+            numbers += [number for number, (was, line) in pairs if was != line]
             result += removed
         elif _is_layout(path, removed, after, range(j, j_stop)):
             numbers.append(j + 1)

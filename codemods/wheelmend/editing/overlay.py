@@ -152,3 +152,14 @@ class Overlay(Mapping[str, bytes]):
             for path, content in self.changes.items()
             if path not in earlier.changes or earlier.changes[path] is not content
         )
+
+
+def overlaid(
+    files: Mapping[str, bytes],
+    changes: Mapping[str, bytes | None],
+    executable: Mapping[str, bool] | None = None,
+) -> Overlay:
+    """Return files with more changes. There stays one layer: each more would double a lookup."""
+    under = files if isinstance(files, Overlay) else Overlay(files)
+    modes = {**under.executable, **(executable or {})}
+    return Overlay(under.upstream, {**under.changes, **changes}, modes)

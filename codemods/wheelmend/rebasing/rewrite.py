@@ -8,7 +8,7 @@ from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Table
 from wheelmend.capturing.patch import CapturedPatch, capture_patch
 from wheelmend.capturing.patch_text import edits_text, toml_value
-from wheelmend.capturing.python_change import MapFiles
+from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.globs import matching
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path

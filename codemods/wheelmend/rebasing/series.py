@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
-from wheelmend.capturing.python_change import MapFiles
+from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import PatchError

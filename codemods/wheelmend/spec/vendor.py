@@ -11,7 +11,7 @@ from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
 from wheelmend.editing.edit import Text, in_key
-from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.overlay import overlaid
 from wheelmend.errors import InputError, SpecError, did_you_mean, located
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.versions import parse_version
@@ -160,7 +160,7 @@ class Vendor:
             return self
         deleted = dict.fromkeys(_files_of(patch_ids))
         left_out = self.left_out.union(patch_ids)
-        subset = replace(self, files=Overlay(self.files, deleted), left_out=left_out)
+        subset = replace(self, files=overlaid(self.files, deleted), left_out=left_out)
         subset._loaded.update(self._loaded)
         return subset
 
@@ -169,7 +169,7 @@ class Vendor:
     ) -> "Vendor":
         """Return this vendor with these files added or replaced. Nothing is written."""
         executables |= self.executables - files.keys()
-        changed = replace(self, files=Overlay(self.files, files), executables=executables)
+        changed = replace(self, files=overlaid(self.files, files), executables=executables)
         changed._loaded.update(item for item in self._loaded.items() if item[0] not in files)
         return changed
 

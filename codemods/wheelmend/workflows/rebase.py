@@ -29,11 +29,11 @@ from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.staging import locked
 from wheelmend.workflows.audit import Audit, audit
-from wheelmend.workflows.capture.unpack import source_to_record
 from wheelmend.workflows.git_merge import line_merge
 from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerprint
 from wheelmend.workflows.rebase_history import IndexHistory
 from wheelmend.workflows.release import open_release
+from wheelmend.workflows.unpacked_folder import source_to_record
 from wheelmend.workflows.vendors.load import load_vendor, require_own_folder
 from wheelmend.workflows.vendors.new import VendorFolder
 from wheelmend.workflows.workers import counted_map

@@ -15,7 +15,7 @@ from pathlib import Path
 
 import msgspec
 
-from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.changes import Changes, without_new_litter
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
@@ -26,7 +26,7 @@ from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.capture.differences import files_in, without_new_litter
+from wheelmend.workflows.unpacked_folder import files_in
 
 _OWN_FOLDER = ".wheelmend-rebase"
 

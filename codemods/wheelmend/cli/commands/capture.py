@@ -17,7 +17,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.capture.job import Capture
+    from wheelmend.workflows.capture import Capture
 
 _PATH = click.Path(path_type=Path)
 
@@ -54,7 +54,7 @@ def command(
     vendor: str, patch_id: str, source: Source, specs: Path | None, printer: Printer, **options: Any
 ) -> None:
     """Write a patch from an edited folder, a diff, or an image's drift."""
-    from wheelmend.workflows.capture.run import capture
+    from wheelmend.workflows.capture import capture
 
     result = capture(vendor, patch_id, source, specs=specs, reporter=Terminal(), **options)
     printer.show(

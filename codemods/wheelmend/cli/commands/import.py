@@ -14,7 +14,7 @@ from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.capture.importing import ImportedSeries
+    from wheelmend.workflows.importing import ImportedSeries
 
 
 @subcommand(
@@ -47,7 +47,7 @@ def command(
     Each is applied on top of the vendor's patches and the diffs before it. If one does not fit,
     nothing is written.
     """
-    from wheelmend.workflows.capture.importing import import_diffs
+    from wheelmend.workflows.importing import import_diffs
 
     result = import_diffs(vendor, diffs, source, specs=specs, reporter=Terminal(), **options)
     printer.show(result, say_text=_say_text, as_json=_as_json)

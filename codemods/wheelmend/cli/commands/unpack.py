@@ -15,7 +15,7 @@ from wheelmend.cli.subcommand import subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.capture.unpack import Unpacked
+    from wheelmend.workflows.unpack import Unpacked
 
 
 @subcommand("unpack", step=HelpSection.WRITE, examples=["wheelmend unpack vllm_kunlun --out work"])
@@ -41,7 +41,7 @@ def command(
     **options: Any,
 ) -> None:
     """Write upstream's files into a folder, to edit by hand."""
-    from wheelmend.workflows.capture.unpack import unpack
+    from wheelmend.workflows.unpack import unpack
 
     result = unpack(vendor, source, out, specs=specs, reporter=Terminal(), **options)
     patch = [options["through"], "--amend"] if options["through"] else ["PATCH_ID"]

@@ -1,22 +1,80 @@
-"""Find what differs from a release, in an edited folder or in an installed copy."""
+"""The folder that `unpack` writes and the user edits: its manifest, and the changes in it."""
 
 import os
-import re
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
-from wheelmend.capturing.changes import Changes, is_generated
-from wheelmend.capturing.metadata import with_requirements_of
+import msgspec
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelmend.capturing.changes import Changes, is_generated, warn_of_generated, without_litter
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import in_tool_folder, is_likely_litter
-from wheelmend.formats.paths import check_path, data_folder_for, installed_path, rename_top
+from wheelmend.formats.paths import check_path
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import sha256_of
+from wheelmend.sources.request import Source
+from wheelmend.sources.urls import redact_origin
 from wheelmend.wheels.reader import Wheel
-from wheelmend.workflows.capture.unpack import MANIFEST_FILE, UnpackManifest
 
-_COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o)$")
+MANIFEST_FILE = ".wheelmend-unpacked.json"
+
+
+class UnpackManifest(msgspec.Struct, frozen=True):
+    """What `unpack` records for `capture`. Users keep this file, so its keys must not change.
+
+    Attributes:
+        package: The name of the package.
+        version: The version of the release.
+        source: Where to find the release again.
+        files: The SHA-256 of each file before any patch, by its path in the wheel.
+        patches: For each patch that the folder holds, a hash of the files that it gave.
+    """
+
+    package: str
+    version: str
+    source: Source
+    files: dict[str, str]
+    patches: dict[str, str] = {}
+
+
+def write_manifest(folder: Path, manifest: UnpackManifest) -> None:
+    """Write the manifest of an unpacked folder."""
+    (folder / MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+
+
+def read_manifest(folder: str | os.PathLike[str]) -> UnpackManifest | None:
+    """Return the manifest of an edited folder, or None if another tool unpacked the folder."""
+    if not Path(folder).is_dir():
+        hint = "Give --edited the folder that `wheelmend unpack` wrote."
+        raise InputError("there is no such folder", where=os.fspath(folder), hint=hint)
+    path = Path(folder, MANIFEST_FILE)
+    if not path.is_file():
+        return None
+    try:
+        return msgspec.json.decode(path.read_bytes(), type=UnpackManifest)
+    except (msgspec.MsgspecError, UnicodeDecodeError) as error:
+        hint = "Delete it, and name the release with --version or --from."
+        raise InputError(f"this is damaged: {error}", where=str(path), hint=hint) from None
+
+
+def source_to_record(source: Source, version: Version) -> Source:
+    """Return the source to record: with a fixed version or an absolute path, and no password."""
+    origin = source.origin
+    if origin is None:
+        return replace(source, version=str(version), offline=False)
+    kind = "env:" if origin.startswith("env:") else ""
+    path = Path(origin.removeprefix(kind)).expanduser()
+    if "://" in origin:
+        origin = redact_origin(origin)
+    elif path.exists():
+        is_command = kind and "/" not in origin and not path.is_dir()  # as in `env:python3`
+        if not is_command:
+            origin = f"{kind}{path.absolute()}"
+    return replace(source, origin=origin, offline=False)
 
 
 def changes_in_folder(
@@ -31,16 +89,18 @@ def changes_in_folder(
     Files are compared with the manifest if there is one, because a source that is built again
     may give other bytes. Files of the vendor folder are skipped, in case it is inside `folder`.
     """
+    if manifest:
+        _check_same_release(manifest, upstream)
     before = manifest.files if manifest else {path: upstream.sha256_of(path) for path in upstream}
     root, specs = folder.resolve(), vendor_folder.resolve()
     paths = []
     for path in files_in(folder, before):
         if path in before or specs not in (root / path).parents:
             paths.append(path)
-    present = _without_litter(paths, before, reporter)
+    present = without_litter(paths, before, reporter)
     for path in filter(is_generated, paths):
         if path in before and before[path] != sha256_of(folder / path):
-            _warn_of_generated(path, reporter)
+            warn_of_generated(path, reporter)
     if not any(path.startswith(f"{upstream.dist_info}/") for path in present):
         # A folder without any metadata is a copy of the code alone, not a deletion.
         before = {
@@ -49,7 +109,7 @@ def changes_in_folder(
     missing = before.keys() - set(paths)
     deleted = sorted(path for path in missing if not is_generated(path))
     for path in sorted(missing.difference(deleted)):
-        _warn_of_generated(path, reporter)
+        warn_of_generated(path, reporter)
     if not manifest and len(deleted) > len(before) / 2:
         raise InputError(
             f"this lacks most files of {upstream.name} {upstream.version}, such as {deleted[0]}",
@@ -63,54 +123,16 @@ def changes_in_folder(
     return Changes({**files, **dict.fromkeys(deleted)}, modes)
 
 
-def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
-    """Return the changes in an installed copy, compared with its unchanged release.
-
-    File modes and most of the metadata are set by the installer, so they are not compared.
-    """
-    paths = _installed_paths(installed, pristine)
-    changed = []
-    for path in _without_litter(paths, pristine, reporter):
-        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(paths[path]):
-            changed.append(path)
-    for path in pristine:
-        # An installed copy is read without its tools' folders, so those are not missing.
-        if path not in paths and not is_generated(path) and not in_tool_folder(path):
-            changed.append(path)
-    compiled = {path for path in changed if _COMPILED.search(path)}
-    if compiled and installed.tags != pristine.tags:
-        reporter.warn(
-            f"The installed copy is another build than {pristine.filename}, so its "
-            f"{len(compiled)} differing compiled files are not captured."
+def _check_same_release(manifest: UnpackManifest, upstream: Wheel) -> None:
+    """Raise if the folder was unpacked from another release than `upstream`."""
+    is_same_package = canonicalize_name(manifest.package) == upstream.name
+    if not is_same_package or manifest.version != str(upstream.version):
+        raise InputError(
+            f"the folder holds {manifest.package} {manifest.version}, "
+            f"and this is {upstream.version}",
+            where=upstream.filename,
+            hint="Leave out --version and --from: the folder records where it came from.",
         )
-        changed = [path for path in changed if path not in compiled]
-    files: dict[str, bytes | None] = {}
-    for path in changed:
-        if path == f"{pristine.dist_info}/METADATA":
-            files[path] = with_requirements_of(pristine[path], installed[paths[path]])
-        elif not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt"):
-            files[path] = installed[paths[path]] if path in paths else None
-        else:
-            reporter.note(f"Skipping {path}, which differs, but is metadata")
-    added = [path for path in files if path not in pristine]
-    modes = {path: True for path in added if installed.is_executable(paths[path])}
-    return Changes(files, modes)
-
-
-def without_new_litter(changes: Changes, upstream: Collection[str], reporter: Reporter) -> Changes:
-    """Return the changes without the litter that they add, and without generated files."""
-    kept = _without_litter(changes.files, upstream, reporter)
-    for path in changes.files:
-        if path in upstream and path not in kept:
-            _warn_of_generated(path, reporter)
-    return Changes(
-        {path: new for path, new in changes.files.items() if path in kept},
-        {path: bit for path, bit in changes.executable.items() if path in kept},
-    )
-
-
-def _warn_of_generated(path: str, reporter: Reporter) -> None:
-    reporter.warn(f"{path} differs from upstream's, but is a generated file: it is not captured.")
 
 
 def _check_same_originals(paths: Iterable[str], before: Mapping[str, str], upstream: Wheel) -> None:
@@ -141,35 +163,6 @@ def _changed_modes(
         if is_executable != was_executable:
             changed[path] = is_executable
     return changed
-
-
-def _installed_paths(installed: Wheel, pristine: Wheel) -> dict[str, str]:
-    """Map the path that each installed file has in the release to its path in the copy."""
-    folders = {installed.dist_info: pristine.dist_info}
-    if installed.data_folder:
-        default = data_folder_for(pristine.dist_info)
-        folders[installed.data_folder] = pristine.data_folder or default
-    in_release = {installed_path(path): path for path in pristine}
-    paths = {}
-    for path in installed:
-        renamed = rename_top(path, folders)
-        paths[in_release.get(installed_path(renamed), renamed)] = path
-    return paths
-
-
-def _without_litter(
-    paths: Collection[str], upstream: Collection[str], reporter: Reporter
-) -> set[str]:
-    """Return the paths without generated files and litter. Report the litter that is skipped."""
-    kept = set()
-    for path in sorted(paths):
-        if is_generated(path) or (path not in upstream and in_tool_folder(path)):
-            continue
-        if path not in upstream and is_likely_litter(path):
-            reporter.note(f"Skipping {path}, which looks like a leftover")
-        else:
-            kept.add(path)
-    return kept
 
 
 def files_in(root: Path, upstream: Collection[str]) -> Iterator[str]:

@@ -4,26 +4,24 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from packaging.version import Version
 
-from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.diffs import OutsideWheelError, changes_in_diff
+from wheelmend.capturing.adding import NewPatches, check_range, range_keys
+from wheelmend.capturing.base import applied
+from wheelmend.capturing.diffs import Layout, OutsideWheelError, changes_in_diff, layout_of
 from wheelmend.capturing.patch import CapturedPatch
-from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, NothingToFixError, WheelmendError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.request import Source
-from wheelmend.workflows.capture.adding import add_patch, check_range, files_of, range_keys
-from wheelmend.workflows.capture.applied import AppliedPatches
-from wheelmend.workflows.capture.destination import Destination
-from wheelmend.workflows.capture.diff_files import Diff, read_diffs
-from wheelmend.workflows.capture.differences import without_new_litter
-from wheelmend.workflows.capture.remainder import changes_between
-from wheelmend.workflows.job import PatchJob, with_upstream
+from wheelmend.workflows.destination import Destination
+from wheelmend.workflows.diff_files import Diff, read_diffs
+from wheelmend.workflows.release import open_release
 from wheelmend.workflows.vendors.new import find_or_new_vendor
+from wheelmend.workflows.workers import counted_map
 
 
 @dataclass(frozen=True)
@@ -103,58 +101,49 @@ def import_diffs(
             hint=f"Delete that patch, or give {diff.label} another name."
         )
 
-    def work(job: PatchJob) -> ImportedSeries:
-        job.wheel.verify()
-        version = job.wheel.version
-        result = _capture_series(series, range_keys(versions, version), job, home.folder)
-        files: dict[str, bytes] = {}
-        executables: frozenset[str] = frozenset()
-        for imported in result.patches:
-            files |= files_of(imported.id, imported.patch)
-            executables |= imported.patch.executables
-        default_version = None if source.origin else version
-        home.write(files, executables=executables, default_version=default_version)
-        return result
+    with open_release(home.vendor, source, reporter) as release:
+        keys = range_keys(versions, release.version)
+        on_cores = partial(counted_map, reporter=reporter, label="Capturing files")
+        new = NewPatches(applied(home.vendor, release), reporter, on_cores)
+        skipped = _add_each(series, keys, new, reporter)
+        patches = new.finish()
 
-    return with_upstream(home.vendor, source, reporter, work)
+    home.write(
+        {path: data for key, patch in patches.items() for path, data in patch.files(key).items()},
+        executables=frozenset(path for patch in patches.values() for path in patch.executables),
+        default_version=None if source.origin else release.version,
+    )
+    written = tuple(
+        ImportedPatch(patch_id, home.folder / f"{patch_id}.toml", patch.depends_on, patch)
+        for patch_id, patch in patches.items()
+    )
+    return ImportedSeries(home.vendor.name, release.version, written, skipped)
 
 
-def _capture_series(
-    series: Sequence[Diff], keys: Mapping[str, str], job: PatchJob, folder: Path
-) -> ImportedSeries:
-    """Capture each diff on top of those before it. Nothing is written."""
-    applied = AppliedPatches.of(job, job.vendor)
-    patches = []
-    skipped: dict[str, WheelmendError] = {}
-    for number, diff in enumerate(series, 1):
-        job.reporter.note(f"Importing {diff.label} ({number} of {len(series)})")
-        about = {"summary": diff.summary, **keys}
-        if diff.upstream:
-            about["upstream"] = diff.upstream
+def _add_each(
+    diffs: Sequence[Diff], keys: Mapping[str, str], new: NewPatches, reporter: Reporter
+) -> dict[str, str]:
+    """Add a patch for each diff. Return the reason for each diff that gives none, by its label."""
+    layouts: dict[tuple[bytes, int | None], Layout] = {}  # the commits of a mailbox share one
+    skipped = []
+    for number, diff in enumerate(diffs, 1):
+        reporter.note(f"Importing {diff.label} ({number} of {len(diffs)})")
+        files = new.series.files
+        link = {"upstream": diff.upstream} if diff.upstream else {}
         try:
-            patch, applied = add_patch(diff.id, about, applied, _changes_in(diff, applied))
+            if (diff.data, diff.strip) not in layouts:
+                layouts[diff.data, diff.strip] = layout_of(diff.data, files, strip=diff.strip)
+            layout = layouts[diff.data, diff.strip]
+            changes = changes_in_diff(layout, files, reporter, commit=diff.commit)
+            if not changes.files:
+                raise NothingToFixError("the files have its changes already")
+            new.add(diff.id, {"summary": diff.summary, **keys, **link}, changes)
         except WheelmendError as error:
             error.subject = ", ".join(filter(None, [diff.label, error.subject]))
             if not isinstance(error, OutsideWheelError | NothingToFixError):
                 raise
-            job.reporter.warn(f"{diff.label} gives no patch: {error.what}.")
-            skipped[diff.label] = error
-        else:
-            depends_on = applied.vendor.patch(diff.id).depends_on
-            patches.append(ImportedPatch(diff.id, folder / f"{diff.id}.toml", depends_on, patch))
-    if not patches:
-        raise next(iter(skipped.values()))
-    reasons = {label: error.what for label, error in skipped.items()}
-    return ImportedSeries(job.vendor.name, job.wheel.version, tuple(patches), reasons)
-
-
-def _changes_in(diff: Diff, applied: AppliedPatches) -> Changes:
-    files, reporter = applied.files, applied.job.reporter
-    changes = changes_in_diff(diff.data, files, reporter, commit=diff.commit, strip=diff.strip)
-    changes = without_new_litter(changes, files, reporter)
-    changes = changes_between(
-        files, Overlay(files, changes.files, changes.executable), changes.files
-    )
-    if not changes.files:
-        raise NothingToFixError("the files have its changes already")
-    return changes
+            reporter.warn(f"{diff.label} gives no patch: {error.what}.")
+            skipped.append((diff.label, error))
+    if len(skipped) == len(diffs):
+        raise skipped[0][1]
+    return {label: error.what for label, error in skipped}

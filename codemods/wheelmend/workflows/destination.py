@@ -8,7 +8,6 @@ from packaging.version import Version
 
 from wheelmend.errors import InputError
 from wheelmend.spec.payloads import payloads_of
-from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors.load import require_own_folder
 from wheelmend.workflows.vendors.new import VendorFolder
 
@@ -27,11 +26,6 @@ class Destination:
     def path(self) -> Path:
         """The path of the patch file."""
         return self.home.folder / f"{self.patch_id}.toml"
-
-    @property
-    def others(self) -> Vendor:
-        """The vendor without this patch, whose old version may be invalid."""
-        return self.home.vendor.without([self.patch_id])
 
     def check_writable(self, *, hint: str = _OTHER_CHOICES) -> None:
         """Raise if the folder is not the user's own, or if the patch exists and `force` is off."""
@@ -72,7 +66,7 @@ class Destination:
     def _other_users(self) -> dict[str, str]:
         """Return the files that other patches read, each with the id of one of them."""
         users = {}
-        for patch in self.others.patches:
+        for patch in self.home.vendor.without([self.patch_id]).patches:
             for edit in patch.edits:
                 users.update(dict.fromkeys(payloads_of(edit, self.home.vendor.files), patch.id))
         return users

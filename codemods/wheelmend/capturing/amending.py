@@ -3,78 +3,124 @@
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
-from itertools import chain, count
+from itertools import chain, count, takewhile
 
-from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.adding import warn_of_allowed_names
+from wheelmend.capturing.changes import Changes, changes_between
+from wheelmend.capturing.dependencies import dependencies_of, imports_lost
 from wheelmend.capturing.draft import Table
-from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.capturing.patch import CapturedPatch, draft_patch, require_expected
 from wheelmend.capturing.patch_text import edits_text, toml_value
-from wheelmend.editing.edit import alternatives
+from wheelmend.capturing.python_file import MapFiles
+from wheelmend.editing.edit import Effect, alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
-from wheelmend.planner.attempt import would_apply
-from wheelmend.planner.stack import on_a_deep_stack
+from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.planner.series import Series
+from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError, problems_in
 from wheelmend.planner.steps import PatchStep
-from wheelmend.spec.order import with_dependencies
-from wheelmend.spec.patch import Patch
+from wheelmend.progress import Reporter
 from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.toml import spec_text
 from wheelmend.spec.update import PatchEditor
-from wheelmend.workflows.capture.adding import capture_changes
-from wheelmend.workflows.capture.applied import AppliedPatches
-from wheelmend.workflows.capture.dependencies import needed_by
-from wheelmend.workflows.capture.remainder import changes_between
+from wheelmend.spec.vendor import Vendor
 
 # These stand for much code in a few lines, so a change is made on top of them.
 _ALWAYS_KEPT = ("backport", "apply_diff", "transform")
 
 
 def amend_patch(
-    patch_id: str, keys: Mapping[str, str], base: AppliedPatches, changes: Changes
+    patch_id: str,
+    keys: Mapping[str, str],
+    changes: Changes,
+    base: Series,
+    *,
+    vendor: Vendor,
+    reporter: Reporter,
+    map_files: MapFiles = map,
 ) -> tuple[CapturedPatch, bytes]:
     """Return the new edits of a patch that also makes these changes, and the patch file.
 
     Args:
         patch_id: The patch, which is one of those in `base`.
         keys: The top-level keys to set.
-        base: The patches on top of which the changes were made.
         changes: The changes to the files of `base`.
+        base: The patches on top of which the changes were made.
+        vendor: All the patches, also those that `base` lacks.
+        reporter: Receives warnings.
+        map_files: Runs the work on each changed Python file.
     """
-    patch, step = base.vendor.patch(patch_id), base.steps[patch_id]
     _require_no_later_patch(patch_id, base, changes)
-    wanted = Overlay(step.after, changes.files, changes.executable)
+    step = base.steps[patch_id]
+    patch, version = step.patch, base.release.version
+    earlier = takewhile(lambda other: other is not patch, base.vendor.patches)
+    before = Series.start(base.vendor, base.release).apply_all(earlier)
+    wanted = changes.over(step.after)
     touched = {number for path in changes.files for number in _touched(step, path, wanted)}
     touched = {number for number in touched if patch.edits[number - 1].op not in _ALWAYS_KEPT}
-    kept, dropped = on_a_deep_stack(lambda: _without_edits(touched, patch, base))
-    rest = changes_between(kept, wanted, [*changes.files, *step.result.paths])
+    kept, dropped = _without_edits(touched, step, before)
+    paths = [*changes.files, *step.result.paths]
+    rest = changes_between(kept, wanted, paths)
 
     editor = PatchEditor(patch.file.data)
     for key, value in keys.items():
         editor.set_key(key, toml_value(value))
     if rest.files:
-        about = {"summary": patch.about.summary, "versions": patch.about.versions}
-        captured = capture_changes(_payload_folder(patch, base), about, kept, rest, base.job)
-        _write_edits(captured, editor, patch, step, dropped, rest.files)
+        folder = _payload_folder(step, vendor, version.public)
+        captured = draft_patch(folder, {}, kept, rest, map_files)
+        _write_edits(captured, editor, step, dropped, rest.files)
     elif len(dropped) == len(step.edits):
         hint = f"Delete {patch.file.path}, or narrow its `versions`."
         raise InputError(f"your changes undo all of {patch_id}", hint=hint)
     else:
-        captured = CapturedPatch("", (), {}, frozenset(), {}, (), (), ())
+        captured = CapturedPatch()
         for number in dropped:
             editor.remove_edit(number)
     _extend(editor, "allow_undefined", patch.about.allow_undefined, captured.undefined)
     _extend(editor, "allow_redefined", patch.about.allow_redefined, captured.redefined)
 
     files = {**captured.payloads, f"{patch_id}.toml": editor.to_bytes()}
-    vendor = base.vendor.with_files(files, executables=captured.executables)
-    implied = with_dependencies(patch.depends_on, vendor.patches)
-    needed = needed_by(patch_id, AppliedPatches.of(base.job, vendor))
-    _extend(editor, "depends_on", patch.depends_on, [one for one in needed if one not in implied])
+    draft = base.vendor.with_files(files, executables=captured.executables)
+    amended, new_step = before.with_vendor(draft).apply(draft.patch(patch_id))
+    expected = {path: (kept if path in rest.files else wanted).get(path) for path in paths}
+    require_expected(new_step, {**expected, **captured.expected})
+    needed = dependencies_of({patch_id: patch.depends_on}, amended)[patch_id]
+    _extend(editor, "depends_on", patch.depends_on, needed)
+    warn_of_allowed_names(captured, reporter)
+    _warn_of_needless_allowances(new_step, reporter)
     data = editor.to_bytes()
     return replace(captured, text=spec_text(data)), data
 
 
-def _require_no_later_patch(patch_id: str, base: AppliedPatches, changes: Changes) -> None:
+def warn_of_lost_imports(old: PatchStep, amended: Series, reporter: Reporter) -> None:
+    """Warn of each name that an amended patch no longer adds, and that another patch imports."""
+    patch_id = old.patch.id
+    for user, step in amended.steps.items():
+        for name in sorted(imports_lost(step, old, amended.steps[patch_id])):
+            reporter.warn(
+                f"{user} imports `{name}`, which {patch_id} no longer adds. Amend it too."
+            )
+
+
+def _warn_of_needless_allowances(step: PatchStep, reporter: Reporter) -> None:
+    """Warn of each name that an amended patch still allows, and no longer needs to."""
+    about = step.patch.about
+    allowed = {"allow_undefined": about.allow_undefined, "allow_redefined": about.allow_redefined}
+    needed = set()
+    for path in step.result.paths:
+        if path in step.after and path.endswith(PYTHON_SUFFIXES):
+            for problem in problems_in(path, step.before.get(path), step.after[path]):
+                if isinstance(problem, UndefinedNameError | RedefinedNameError):
+                    needed.add(problem.name)
+    for key, names in allowed.items():
+        for name in sorted(set(names) - needed):
+            reporter.warn(
+                f"{step.patch.file.path} no longer needs `{name}` in `{key}` for this release. "
+                "Remove it, so that the name is checked again."
+            )
+
+
+def _require_no_later_patch(patch_id: str, base: Series, changes: Changes) -> None:
     """Raise if a changed file also holds the work of a patch that comes after this one."""
     ids = list(base.steps)
     for later in ids[ids.index(patch_id) + 1 :]:
@@ -122,46 +168,45 @@ def _differences(old: list[bytes], new: list[bytes]) -> Iterator[tuple[slice, sl
 
 
 def _without_edits(
-    numbers: Collection[int], patch: Patch, base: AppliedPatches
+    numbers: Collection[int], step: PatchStep, before: Series
 ) -> tuple[Overlay, list[int]]:
     """Return the files without these edits and any that need them, and the numbers of both."""
-    step = base.steps[patch.id]
-    files = base.workspace_on(step.before)
-    dropped = []
-    for edit in step.edits:
-        if not edit.paths:
-            continue
-        attempt = files.fork()
-        if edit.number not in numbers and would_apply([patch.edits[edit.number - 1]], attempt):
-            files = attempt
-        else:
-            dropped.append(edit.number)
-    return files.copy(), dropped
+    made = {edit.number for edit in step.edits if edit.paths}
+    kept = sorted(made.difference(numbers))
+    while kept:
+        edits = tuple(step.patch.edits[number - 1] for number in kept)
+        _, trial = before.apply(replace(step.patch, edits=edits))
+        fitting = [kept[edit.number - 1] for edit in trial.edits if edit.effect is Effect.CHANGED]
+        if len(fitting) == len(kept):
+            return trial.after, sorted(made.difference(kept))
+        kept = sorted(fitting)
+    return before.files, sorted(made)
 
 
-def _payload_folder(patch: Patch, base: AppliedPatches) -> str:
+def _payload_folder(step: PatchStep, vendor: Vendor, version: str) -> str:
     """Return a folder for new payloads in which no other patch or release has a file."""
-    tried = {edit.number for edit in base.steps[patch.id].edits}
+    patch, tried = step.patch, {edit.number for edit in step.edits}
     edits = [edit for number, edit in enumerate(patch.edits, 1) if number not in tried]
-    edits += [edit for one in base.job.vendor.patches if one.id != patch.id for edit in one.edits]
-    used = [path for edit in edits for path in payloads_of(edit, base.job.vendor.files)]
-    versioned = f"{patch.id}-{base.job.wheel.version.public}"
+    edits += [edit for other in vendor.patches if other.id != patch.id for edit in other.edits]
+    used = [path for edit in edits for path in payloads_of(edit, vendor.files)]
+    versioned = f"{patch.id}-{version}"
     names = chain([patch.id, versioned], (f"{versioned}-{number}" for number in count(2)))
-    return next(name for name in names if not any(one.startswith(f"files/{name}/") for one in used))
+    return next(
+        name for name in names if not any(path.startswith(f"files/{name}/") for path in used)
+    )
 
 
 def _write_edits(
     captured: CapturedPatch,
     editor: PatchEditor,
-    patch: Patch,
     step: PatchStep,
     dropped: list[int],
     paths: Collection[str],
 ) -> None:
     """Put the new edits where the dropped ones were, but below the kept ones of their files."""
     related = [edit.number for edit in step.edits if any(path in paths for path in edit.paths)]
-    replaced = [patch.about.edit[number - 1] for number in dropped]
-    neighbours = [patch.about.edit[number - 1] for number in related]
+    replaced = [step.patch.about.edit[number - 1] for number in dropped]
+    neighbours = [step.patch.about.edit[number - 1] for number in related]
     tables = []
     for table in captured.edits:
         versions = _range_for(table, replaced, neighbours)

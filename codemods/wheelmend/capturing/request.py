@@ -1,0 +1,187 @@
+"""One `capture`: from the edited files to a new or an amended patch that builds with the others."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from wheelmend.capturing.adding import NewPatches, range_keys
+from wheelmend.capturing.amending import amend_patch, warn_of_lost_imports
+from wheelmend.capturing.base import Digests, applied, changing_steps, digests_of, split_changes
+from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.capturing.python_file import MapFiles
+from wheelmend.capturing.whitespace import report_whitespace, split_whitespace
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError, NothingToFixError, PatchError, SpecError
+from wheelmend.formats.wording import counted
+from wheelmend.planner.release import Release
+from wheelmend.planner.result import Outcome
+from wheelmend.planner.series import Series
+from wheelmend.planner.verdict import FailedPlanError
+from wheelmend.progress import Reporter
+from wheelmend.spec.order import with_dependencies
+from wheelmend.spec.toml import read_toml
+from wheelmend.spec.vendor import Vendor
+
+
+@dataclass(frozen=True)
+class Result:
+    """A captured patch, ready to be written.
+
+    Attributes:
+        files: The files to write, by their path in the vendor folder.
+        whitespace: For each path, the edited lines in which only whitespace changed.
+        held: What the unpacked folder must record from now on, so that it can be used again.
+    """
+
+    patch: CapturedPatch
+    files: Mapping[str, bytes]
+    whitespace: Mapping[str, Sequence[int]]
+    held: Digests
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """What the user asked of `capture`, wherever the edited files come from.
+
+    Attributes:
+        vendor: All the patches, with any that is to be replaced or amended.
+        held: The patches that the edited files were unpacked with.
+    """
+
+    patch_id: str
+    vendor: Vendor
+    versions: str | None
+    summary: str
+    held: Digests
+    amend: bool
+    ignore_whitespace: bool
+    reporter: Reporter
+    map_files: MapFiles
+
+    def start(self, release: Release[Mapping[str, bytes]]) -> Series:
+        """Apply the patches, but not one that is being replaced, nor those that need it.
+
+        A patch that is amended stays, and so do those that the edited files hold.
+        """
+        patch_id, held = self.patch_id, self.held
+        others = self.vendor.without([patch_id])
+        patches = others.patches
+        needing = {
+            patch.id for patch in patches if patch_id in with_dependencies([patch.id], patches)
+        }
+        if self.amend:  # the user may have adapted the absent ones to the amended patch already
+            return applied(self.vendor.without(needing - held.keys() if held else ()), release)
+        if stranded := [name for name in held if name in needing]:
+            raise InputError(
+                f"the folder also holds {stranded[0]}, which depends on {patch_id}",
+                hint=f"Unpack with `--through {patch_id}`, and edit that folder.",
+            )
+        return applied(others.without(needing), release)
+
+    def capture(self, edited: Overlay, before: Series) -> Result:
+        """Return the patch that gives the edited files. `before` comes from `start`."""
+        patch_id, reporter = self.patch_id, self.reporter
+        keys = range_keys(self.versions, before.release.version)
+        base, changes = split_changes(edited, before, patch_id, self.held, amend=self.amend)
+        names = ", ".join(changing_steps(base))
+        if names and not changes.files and not (self.amend and (self.summary or self.versions)):
+            raise NothingToFixError(f"the files hold no changes but those of {names}")
+        if names and not self.amend:
+            reporter.note(f"Capturing on top of {names}")
+        essential, whitespace = split_whitespace(changes, base.files)
+        report_whitespace(whitespace, reporter, left_out=self.ignore_whitespace)
+        if self.ignore_whitespace:
+            changes = essential
+
+        patch, data = self._amended(changes, base) if self.amend else self._new(keys, changes, base)
+        files = {**patch.payloads, f"{patch_id}.toml": data}
+        vendor = self.vendor.with_files(files, executables=patch.executables)
+        if self.amend:
+            together = _require_together(vendor, patch_id, before)
+            warn_of_lost_imports(base.steps[patch_id], together, reporter)
+        elif len(vendor.patches) > len(base.steps) + 1:  # it was built with those of `base` only
+            _require_together(vendor, patch_id, before)
+        if not self.amend and (old := self.vendor.files.get(f"{patch_id}.toml")):
+            _warn_of_dropped_header(old, data, reporter)
+
+        held = self.held
+        if patch_id in held:
+            absent = {other.id for other in vendor.patches} - {*changing_steps(base), patch_id}
+            held = digests_of(applied(vendor.without(absent), base.release))
+        patch = replace(patch, depends_on=vendor.patch(patch_id).depends_on)
+        return Result(patch, files, whitespace, held)
+
+    def _new(
+        self, keys: Mapping[str, str], changes: Changes, base: Series
+    ) -> tuple[CapturedPatch, bytes]:
+        new = NewPatches(base, self.reporter, self.map_files)
+        new.add(self.patch_id, {"summary": self.summary or _summary_of(changes), **keys}, changes)
+        patch = new.finish()[self.patch_id]
+        return patch, patch.text.encode()
+
+    def _amended(self, changes: Changes, base: Series) -> tuple[CapturedPatch, bytes]:
+        given = {"summary": self.summary, "versions": self.versions}
+        return amend_patch(
+            self.patch_id,
+            {key: value for key, value in given.items() if value},
+            changes,
+            base,
+            vendor=self.vendor,
+            reporter=self.reporter,
+            map_files=self.map_files,
+        )
+
+
+def _require_together(vendor: Vendor, patch_id: str, before: Series) -> Series:
+    """Apply all the patches. Raise unless this one and all that applied before still do."""
+    hint = (
+        f"To build on another patch, edit a folder from `wheelmend unpack {vendor.name} "
+        "--patched`. To change one, capture that folder with --amend."
+    )
+    try:
+        together = applied(vendor, before.release)
+    except FailedPlanError as error:
+        error.what = f"{patch_id} does not build with the other patches, so nothing was written"
+        failed = {result.id for result in error.plan.having(Outcome.FAILED)}
+        if patch_id in before.steps and patch_id not in failed:
+            hint = (
+                f"You changed code that {', '.join(sorted(failed))} builds on. Change the edit "
+                "named above so that it matches your new code, and run this command again."
+            )
+        error.hint, error.is_of_draft = hint, True
+        raise
+    if idle := sorted({patch_id, *changing_steps(before)} - changing_steps(together).keys()):
+        raise PatchError(
+            f"with all the patches together, {', '.join(idle)} would change nothing, "
+            "so nothing was written",
+            hint=hint,
+        )
+    return together
+
+
+def _summary_of(changes: Changes) -> str:
+    """Return a default summary that names the first changed file and counts the others."""
+    first = min(changes.files, default="")
+    others = len(changes.files) - 1
+    if others < 1:
+        return f"Changes {first}."
+    return f"Changes {first} and {counted(others, 'more file')}."
+
+
+def _warn_of_dropped_header(old: bytes, new: bytes, reporter: Reporter) -> None:
+    """Say what the author wrote in a patch file that its replacement does not have."""
+    try:
+        old_keys, new_keys = read_toml(old), read_toml(new)
+    except SpecError:
+        return
+    dropped = []
+    for key, value in old_keys.items():
+        if key != "edit" and value != new_keys.get(key):
+            dropped.append(f'`{key} = "{value}"`' if isinstance(value, str) else f"`{key}`")
+    if re.search(rb"(?m)^#", old.partition(b"[[")[0]):
+        dropped.append("its comments")
+    if dropped:
+        reporter.warn(
+            f"--force drops from the old patch: {', '.join(dropped)}. --amend keeps a header."
+        )

@@ -1,1 +1,0 @@
-"""`unpack` and `capture`: write a patch from changes that a user made."""

@@ -1,0 +1,144 @@
+"""`unpack`: write a release's files into a folder, where the user can edit them."""
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelmend.capturing.base import applied, applied_through, digests_of
+from wheelmend.editing.overlay import Overlay
+from wheelmend.errors import InputError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.request import Source
+from wheelmend.wheels.reader import Wheel
+from wheelmend.workflows.release import open_release
+from wheelmend.workflows.unpacked_folder import UnpackManifest, source_to_record, write_manifest
+from wheelmend.workflows.vendors.new import find_or_new_vendor
+
+
+@dataclass(frozen=True)
+class Unpacked:
+    """The result of `unpack`.
+
+    Attributes:
+        folder: The folder that was written.
+        vendor: The name of the vendor.
+        package: The name of the package.
+        version: The version of the release.
+        files: The number of files in the release.
+        patches: The ids of the patches that were applied.
+    """
+
+    folder: Path
+    vendor: str
+    package: str
+    version: Version
+    files: int
+    patches: tuple[str, ...] = ()
+
+
+def unpack(
+    name: str,
+    source: Source,
+    out: str | os.PathLike[str],
+    *,
+    specs: str | os.PathLike[str] | None = None,
+    package: str | None = None,
+    patched: bool = False,
+    through: str | None = None,
+    reporter: Reporter = SILENT,
+) -> Unpacked:
+    """Write a release's files into a folder to edit and `capture`.
+
+    Args:
+        name: The vendor. It does not need to have a folder yet.
+        source: The release to unpack.
+        out: The folder to write. It must be new or empty.
+        specs: The folder that holds the vendor folders.
+        package: The package that a new vendor patches, if it differs from `name`.
+        patched: Whether to apply the vendor's patches, so that a capture builds on them.
+        through: The id of the last patch to apply. It implies `patched`.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The folder, and the release that is in it.
+
+    Raises:
+        InputError: `out` is not empty, or the release cannot be found or read.
+        SpecError: The vendor folder is invalid.
+        PatchError: A patch to apply does not fit the release.
+    """
+    folder = Path(out)
+    vendor = find_or_new_vendor(name, specs, package, source).vendor
+    _check_empty(folder)
+    with open_release(vendor, source, reporter) as release:
+        wheel = release.files
+        files, patches = Overlay(wheel), {}
+        if patched or through:
+            series = (
+                applied_through(through, vendor, release) if through else applied(vendor, release)
+            )
+            files, patches = series.files, digests_of(series)
+        _check_empty(folder)  # a download can take a while
+        with _emptied_on_failure(folder):
+            originals = {path: _extract(wheel, path, folder / path) for path in wheel}
+            _write_changes(files, folder)
+            origin = source_to_record(source, wheel.version)
+            manifest = UnpackManifest(wheel.name, str(wheel.version), origin, originals, patches)
+            write_manifest(folder, manifest)
+        return Unpacked(folder, vendor.name, wheel.name, wheel.version, len(wheel), tuple(patches))
+
+
+def _check_empty(folder: Path) -> None:
+    if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
+        raise InputError(
+            "this is not an empty folder, and unpacking could overwrite your edits",
+            where=str(folder),
+            hint="Give --out a new folder.",
+        )
+
+
+@contextmanager
+def _emptied_on_failure(folder: Path) -> Iterator[None]:
+    """Create a folder. `capture` would take the files that a failure leaves out for deletions."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for top in list(folder.iterdir()):
+            if top.is_dir():
+                shutil.rmtree(top, ignore_errors=True)
+            else:
+                top.unlink(missing_ok=True)
+        raise
+
+
+def _write_changes(files: Overlay, folder: Path) -> None:
+    """Write the changed files over upstream's."""
+    for path in files.changes:
+        (folder / path).unlink(missing_ok=True)
+    for path in files.changes:
+        if path in files:
+            target = folder / path
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.write_bytes(files[path])
+            if files.is_executable(path):
+                target.chmod(target.stat().st_mode | 0o111)
+
+
+def _extract(wheel: Wheel, path: str, target: Path) -> str:
+    """Write one file of the wheel to `target`, and return its SHA-256."""
+    target.parent.mkdir(parents=True, exist_ok=True)
+    digest = hashlib.sha256()
+    with target.open("xb") as file:
+        for piece in wheel.pieces(path):
+            file.write(piece)
+            digest.update(piece)
+    if wheel.is_executable(path):
+        target.chmod(target.stat().st_mode | 0o111)
+    return digest.hexdigest()
