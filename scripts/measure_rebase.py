@@ -21,8 +21,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from measure_capture import python_files
+from packaging.version import Version
 
 from wheelmend.formats.markers import Labels
+from wheelmend.merging.judging import judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.tuning import tune_interpreter
 from wheelmend.workflows.git_merge import line_merge
@@ -130,8 +132,13 @@ def measure(
             ours[path], theirs[path] = sides
     tally = Counter[tuple[str, ...]]()
     for layout, upstream in (("plain", theirs), ("reformatted", reformatted(theirs, line_length))):
-        merged = merge_patch(old, ours, new | upstream, line_merge=line_merge, labels=Labels())
-        reasons = {conflict.path: conflict.reason for conflict in merged.conflicts}
+        release = new | upstream
+        merged = merge_patch(old, ours, release, line_merge=line_merge, labels=Labels())
+        found = judge(
+            old, ours, release, merged.changes, version=Version(second), moves=merged.moves
+        )
+        reasons = {finding.path: finding.reason for finding in found}
+        reasons |= {conflict.path: conflict.reason for conflict in merged.conflicts}
         for move in merged.moves:  # a change that followed moved code may conflict there
             if move.new_path in reasons:
                 reasons.setdefault(move.old_path, reasons[move.new_path])

@@ -1,9 +1,14 @@
 """Short ways to merge small files."""
 
+from dataclasses import replace
 from textwrap import dedent
 
-from wheelmend.formats.markers import Labels
+from packaging.version import Version
+
+from wheelmend.formats.markers import Labels, marker_lines
+from wheelmend.merging.judging import judge
 from wheelmend.merging.release import merge_patch
+from wheelmend.merging.result import Conflict
 from wheelmend.workflows.git_merge import line_merge
 
 
@@ -12,19 +17,27 @@ def as_bytes(text):
 
 
 def merge_files(base, changes, release):
+    """Return the merged patch, with what `judge` finds among its conflicts."""
     base, changes, release = (
         {path: as_bytes(text) for path, text in files.items()} for files in (base, changes, release)
     )
-    return merge_patch(base, changes, release, line_merge=line_merge, labels=Labels())
+    merged = merge_patch(base, changes, release, line_merge=line_merge, labels=Labels())
+    marked = [
+        (path, number)
+        for path, content in sorted(merged.changes.items())
+        for number in marker_lines(content or b"", own_lines=b"")
+    ]
+    textual = [conflict for conflict in merged.conflicts if "binary" not in conflict.reason]
+    assert [(conflict.path, conflict.line) for conflict in textual] == marked
+    found = judge(base, changes, release, merged.changes, version=Version("2"), moves=merged.moves)
+    unsound = (Conflict(finding.path, finding.line, finding.reason) for finding in found)
+    return replace(merged, conflicts=(*merged.conflicts, *unsound))
 
 
 def merge(base, ours, theirs, path="m.py"):
     """Return the merged text of one file, and the reasons for its conflicts."""
     merged = merge_files({path: base}, {path: ours}, {path: theirs})
     content = merged.changes.get(path, as_bytes(theirs))
-    lines = content.splitlines()
-    marked = [number for number, line in enumerate(lines, 1) if line.startswith(b"<<<<<<< ")]
-    assert [conflict.line for conflict in merged.conflicts] == marked
     return content.decode(), [conflict.reason for conflict in merged.conflicts]
 
 

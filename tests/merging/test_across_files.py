@@ -62,7 +62,7 @@ def test_moved_code_that_needs_our_helper_conflicts():
 
 def test_moved_code_conflicts_where_our_name_is_another_import():
     merged = merge_files(BASE, PATCH, {"p/a.py": REST, "p/b.py": f"from x import os\n{LOAD}"})
-    assert "`os` is another import" in merged.conflicts[0].reason
+    assert "`os` means something else" in merged.conflicts[0].reason
 
 
 def test_a_method_in_another_class_conflicts_if_it_may_lack_our_attribute():
@@ -86,6 +86,29 @@ def test_a_use_of_our_method_conflicts_if_its_class_is_no_longer_a_base():
     release["b.py"] = release["b.py"].replace("(Mixin)", "")
     merged = merge_files({"a.py": mixin, "b.py": user}, patch, release)
     assert reasons(merged) == [("b.py", "the patch uses `self.ours`, which has moved to `Part`")]
+
+
+def test_a_statement_that_upstream_moved_to_another_file_conflicts():
+    line = "    warm_up(device, pool, size, dtype, eager=True, tries=3)\n"
+    old, new = f"def first(*args):\n{line}    return 1\n", f"def second():\n{line}"
+    base, release = {"a.py": old}, {"a.py": "def first(*args):\n    return 2\n", "b.py": new}
+    deleted = merge_files(base, {"a.py": old.replace(line, "")}, release)
+    assert reasons(deleted) == [("b.py", "upstream moved code that the patch removes")]
+    changed = merge_files(base, {"a.py": old.replace("True", "False")}, release)
+    assert reasons(changed) == [("a.py", "upstream removed code that the patch changes")]
+
+
+def test_a_finding_beside_a_conflict_has_its_line_in_the_marked_file():
+    merged = merge_files(
+        {"a.py": "import os\n\na = 1\n\nb = 1\n"},
+        {"a.py": "import os\n\na = 2\n\nb = os.sep\n"},
+        {"a.py": "\na = 3\n\nb = 1\n"},
+    )
+    lines = merged.changes["a.py"].splitlines()
+    assert [lines[found.line - 1] for found in merged.conflicts] == [
+        b"<<<<<<< patch",
+        b"b = os.sep",
+    ]
 
 
 def test_two_equal_candidates_conflict():
@@ -117,7 +140,7 @@ def test_a_binary_file_conflicts_without_markers():
 
 def test_our_import_of_a_name_that_is_gone_conflicts():
     merged = merge_files(BASE, {"p/new.py": "from .a import first, load\n"}, {"p/a.py": REST})
-    assert reasons(merged) == [("p/new.py", "the patch imports `p.a.load`, which upstream removed")]
+    assert reasons(merged) == [("p/new.py", "after the merge, `p.a` has no `load` in release 2")]
 
 
 def test_our_use_of_an_attribute_that_is_gone_conflicts():
@@ -140,7 +163,7 @@ def test_a_name_joins_an_import_of_another_module_only_if_that_module_has_it(our
     assert merged.changes == {"p/user.py": b"from p.b import first, load\n"}
 
     merged = merge_files(base, {"p/user.py": ours}, {**release, "p/b.py": REST})
-    assert "`p.b` may not have that name" in merged.conflicts[0].reason
+    assert "`p.b` has no `load`" in merged.conflicts[0].reason
 
 
 @pytest.mark.parametrize(

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.merging.support import body, merge
-from wheelmend.merging.balance import is_balanced
+from wheelmend.merging.duplicates import is_balanced
 from wheelmend.merging.entries import module_of
 
 SAME_CODE = "changed the same code"
@@ -56,7 +56,7 @@ STATEMENTS = {
         ["for x in a:", "    f(x)", "    g(x)", "    h(x)"],
         ["for x in a:", "    f(x)", "    if x:", "        continue", "    g(x)", "    h(x)"],
         ["for x in a:", "    for _ in b:", "        f(x)", "        g(x)", "    h(x)"],
-        "loops around",
+        SAME_CODE,
     ),
     "one line of a string": (["f('a b')"], ["f('A b')"], ["f('a B')"], SAME_CODE),
     "one comment": (["f()  # a"], ["f()  # b"], ["f()  # c"], SAME_CODE),
@@ -111,6 +111,54 @@ STATEMENTS = {
         ["f(a, b, c)", "return h(d, e)"],
         ["return h(d, e)"],
         SAME_CODE,
+    ),
+    "upstream indented it": (
+        ["f(a)", "g(b)"],
+        ["f(a, 1)", "h('''", "''')", "g(b)"],
+        ["with c:", "    f(a)", "    g(b)"],
+        SAME_CODE,
+    ),
+    "upstream indented an if in an if": (
+        ["if a:", "    f(b, c)"],
+        ["if a and e:", "    f(b, c)"],
+        ["if d:", "    if a:", "        f(b, c)"],
+        SAME_CODE,
+    ),
+    "we indented it": (
+        ["f(a)", "g(b)"],
+        ["try:", "    f(a)", "finally:", "    h()", "g(b)"],
+        ["f(a, 1)", "g(b)"],
+        SAME_CODE,
+    ),
+    "upstream took the block away": (
+        ["with c:", "    f(a)", "    g(b)"],
+        ["with c:", "    f(a, 1)", "    g(b)"],
+        ["f(a)", "g(b)"],
+        SAME_CODE,
+    ),
+    "upstream indented what we delete": (
+        ["f(a)", "g(b)"],
+        ["g(b)"],
+        ["if c:", "    f(a)", "    g(b)"],
+        SAME_CODE,
+    ),
+    "upstream moved a statement": (
+        ["f(a)", "g(b)", "h(c)"],
+        ["f(a, 1)", "g(b)", "h(c)"],
+        ["g(b)", "h(c)", "f(a)"],
+        "upstream removed",
+    ),
+    "upstream moved what we delete": (
+        ["f(a)", "g(b)", "h(c)"],
+        ["g(b, 1)", "h(c)"],
+        ["g(b)", "h(c)", "f(a)"],
+        "upstream moved code",
+    ),
+    "upstream deleted what we move": (
+        ["f(a)", "g(b)", "h(c)"],
+        ["g(b)", "h(c)", "f(a)"],
+        ["g(b, 1)", "h(c)"],
+        "the patch moves",
     ),
     "nothing left of a block": (["f(a)", "g(b)"], ["f(a)"], ["g(b)"], ""),
     "a renamed variable": (

@@ -134,42 +134,6 @@ STATEMENTS = {
         ["match a:", "    case 1 | 2:", "        f(b)"],
         ["match a:", "    case 1 | 2:", "        f(c)"],
     ),
-    "upstream indented it": (
-        ["f(a)", "g(b)"],
-        ["f(a, 1)", "h('''", "''')", "g(b)"],
-        ["with c:", "    f(a)", "    g(b)"],
-        ["with c:", "    f(a, 1)", "    h('''", "''')", "    g(b)"],
-    ),
-    "upstream indented an if in an if": (
-        ["if a:", "    f(b, c)"],
-        ["if a and e:", "    f(b, c)"],
-        ["if d:", "    if a:", "        f(b, c)"],
-        ["if d:", "    if a and e:", "        f(b, c)"],
-    ),
-    "we indented it": (
-        ["f(a)", "g(b)"],
-        ["try:", "    f(a)", "finally:", "    h()", "g(b)"],
-        ["f(a, 1)", "g(b)"],
-        ["try:", "    f(a, 1)", "finally:", "    h()", "g(b)"],
-    ),
-    "upstream took the block away": (
-        ["with c:", "    f(a)", "    g(b)"],
-        ["with c:", "    f(a, 1)", "    g(b)"],
-        ["f(a)", "g(b)"],
-        ["f(a, 1)", "g(b)"],
-    ),
-    "upstream indented what we delete": (
-        ["f(a)", "g(b)"],
-        ["g(b)"],
-        ["if c:", "    f(a)", "    g(b)"],
-        ["if c:", "    g(b)"],
-    ),
-    "upstream moved a statement": (
-        ["f(a)", "g(b)", "h(c)"],
-        ["f(a, 1)", "g(b)", "h(c)"],
-        ["g(b)", "h(c)", "f(a)"],
-        ["g(b)", "h(c)", "f(a, 1)"],
-    ),
 }
 
 ONE = "def one(x):\n    return x + 1\n"

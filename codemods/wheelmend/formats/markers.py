@@ -35,9 +35,19 @@ def marked(base: str, ours: str, theirs: str, labels: Labels) -> str:
     )
 
 
-def upstream_side(content: bytes) -> bytes:
-    """Return a file in which each conflict has only its last side, which is upstream's."""
-    return _CONFLICT.sub(rb"\g<theirs>", content)
+def upstream_side(content: bytes, *, keep_lines: bool = False) -> bytes:
+    """Return a file in which each conflict has only its last side, which is upstream's.
+
+    With `keep_lines`, the rest of a conflict becomes blank lines, so that line numbers stay.
+    """
+
+    def last_side(conflict: re.Match[bytes]) -> bytes:
+        if not keep_lines:
+            return conflict["theirs"]
+        above = content.count(b"\n", conflict.start(), conflict.start("theirs"))
+        return b"\n" * above + conflict["theirs"] + b"\n"
+
+    return _CONFLICT.sub(last_side, content)
 
 
 def sides(content: bytes, side: Literal["ours", "base"]) -> list[bytes]:

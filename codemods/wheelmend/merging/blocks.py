@@ -3,25 +3,22 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Hashable, Iterator, Sequence
 
 from wheelmend.formats.markers import Labels
-from wheelmend.merging.comments import with_comments
-from wheelmend.merging.doubts import changes_branches_twice, stands_elsewhere
-from wheelmend.merging.entries import Entry, Role, text_of
-from wheelmend.merging.imports import merge_imports
-from wheelmend.merging.logical_lines import merge_logical_lines
-from wheelmend.merging.markers import conflict, has_conflict
+from wheelmend.merging.drafts import conflict, has_conflict
+from wheelmend.merging.entries import Entry, Import, Role, imported_names, text_of
+from wheelmend.merging.expressions import swaps
 from wheelmend.merging.result import LineMerge
 from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences
-from wheelmend.merging.source import comments_in
-from wheelmend.merging.statements import conflicting_versions, header_of, merge_statement
+from wheelmend.merging.source import code_key, comments_in, lines_of
+from wheelmend.merging.statements import conflicting_versions, merge_statement, with_comments
 
 _ADDED_TWICE = "upstream added the same statement at another place in this block"
 
 
 class BlockMerger:
-    """Merges entries into a draft: text that may hold conflicts, as `markers.py` describes."""
+    """Merges entries into a draft: text that may hold conflicts, as `drafts.py` describes."""
 
     def __init__(self, line_merge: LineMerge) -> None:
         self._line_merge = line_merge
@@ -68,7 +65,7 @@ class BlockMerger:
             return text_of([theirs], indent)
         if theirs.text == base.text:
             return text_of([ours], indent)
-        if reason := _doubt(base, ours, theirs):
+        if reason := _why_not_merged(base, ours, theirs):
             old, our, their = (text_of([entry], indent) for entry in (base, ours, theirs))
             return conflict(old, our, their, reason)
         if theirs.is_leaf:
@@ -80,7 +77,7 @@ class BlockMerger:
         body = self.merge_block(base.children, ours.children, theirs.children, inner)
         if theirs.kind is ast.FunctionDef and has_conflict(body) and _ADDED_TWICE not in body:
             runs = [base], [ours], [theirs]
-            return merge_logical_lines(runs, indent, self._line_merge) or body
+            return self.merge_logical_lines(runs, indent) or body
         is_one_line = theirs.text.count("\n") == body.count("\n") == 1 and "#" not in header
         if header and is_one_line:
             return f"{header.rstrip()} {body.lstrip()}"
@@ -89,20 +86,30 @@ class BlockMerger:
         )
         return header + (their if our == old else our) + body
 
-    def merge_moved(
-        self, base: Sequence[Entry], ours: Sequence[Entry], theirs: Sequence[Entry], indent: str
-    ) -> str:
-        """Return the merged lines of entries that are known to be versions of each other."""
-        if len(base) == len(ours) == len(theirs) == 1:
-            versions = base[0], ours[0], theirs[0]
-            is_alike = base[0].kind == ours[0].kind == theirs[0].kind
-            if is_alike and all(entry.name for entry in versions):
-                return self.merge_entry(*versions, indent)
-        return self.merge_block(base, ours, theirs, indent)
+    def merge_logical_lines(self, versions: Sequence[Sequence[Entry]], indent: str) -> str:
+        """Return what git would make of three runs of entries, if each statement were one line.
+
+        Return "" if that has conflicts. A line that upstream has too keeps upstream's layout.
+        """
+        numbers: dict[Hashable, int] = {}
+        texts: dict[int, str] = {}
+        encoded = []
+        for entries in versions:
+            lines = []
+            for key, text in _logical_lines(entries, indent, is_top=True):
+                number = numbers.setdefault(key, len(numbers))
+                texts[number] = text
+                lines.append(f"line{number}\n")
+            encoded.append("".join(lines).encode())
+        base, ours, theirs = encoded
+        merged = self._line_merge(base, ours, theirs, Labels())
+        if not merged.is_clean:
+            return ""
+        return "".join(texts[int(line.removeprefix(b"line"))] for line in merged.content.split())
 
     def _merge_header(self, base: Entry, ours: Entry, theirs: Entry, indent: str) -> str:
         merged = merge_statement(base, ours, theirs, indent) or self._merge_lines(
-            [header_of(entry, indent) for entry in (base, ours, theirs)]
+            [entry.header(indent) for entry in (base, ours, theirs)]
         )
         if merged:
             return merged
@@ -110,7 +117,7 @@ class BlockMerger:
         return conflict(old, our, their, BOTH_CHANGED)
 
     def _merge_disputed(self, slot: Disputed[Entry], indent: str) -> str:
-        imports = merge_imports(slot.base, slot.ours, slot.theirs, indent)
+        imports = _merge_imports(slot.base, slot.ours, slot.theirs, indent)
         if imports is not None:
             return imports
         runs = slot.base, slot.ours, slot.theirs
@@ -118,7 +125,7 @@ class BlockMerger:
         merged = ""
         if all(runs):
             merged = self._merge_lines([base, ours, theirs])
-            merged = merged or merge_logical_lines(runs, indent, self._line_merge)
+            merged = merged or self.merge_logical_lines(runs, indent)
         return merged or conflict(base, ours, theirs, slot.reason)
 
     def _merge_lines(self, versions: list[str]) -> str:
@@ -128,15 +135,47 @@ class BlockMerger:
         return merged.content.decode() if merged.is_clean else ""
 
 
-def _doubt(base: Entry, ours: Entry, theirs: Entry) -> str:
+def _why_not_merged(base: Entry, ours: Entry, theirs: Entry) -> str:
     """Return why three entries that were paired must not be merged, or ""."""
-    if changes_branches_twice(base, ours, theirs):
+    if _changes_branches_twice(base, ours, theirs):
         return "one side swapped these branches, and the other changed their condition"
     if not base.is_leaf or len({base.key, ours.key, theirs.key}) < 3:
         return ""
-    if stands_elsewhere(base, ours) or stands_elsewhere(base, theirs):
+    if _stands_elsewhere(base, ours) or _stands_elsewhere(base, theirs):
         return "one side changed this statement, and the other has it at another place"
     return ""
+
+
+def _changes_branches_twice(base: Entry, ours: Entry, theirs: Entry) -> bool:
+    """Return whether one side swapped an `if` with its `else`, and the other changed its test."""
+    if base.role is not Role.COMPOUND or base.kind is not ast.If:
+        return False
+    for swapper, other in ((ours, theirs), (theirs, ours)):
+        is_new_test = other.head not in (base.head, swapper.head)
+        if is_new_test and swaps(_branch_keys(base), _branch_keys(swapper)):
+            return True
+    return False
+
+
+def _stands_elsewhere(base: Entry, side: Entry) -> bool:
+    """Return whether a side that seems to have edited a statement has moved it in its function."""
+    if base.role is not Role.SIMPLE or base.key == side.key:
+        return False
+    old, new = (_copies_near(entry, base) for entry in (base, side))
+    return new >= old
+
+
+def _copies_near(entry: Entry, wanted: Entry) -> int:
+    """Count the copies of a statement in the definition, or else the module, around an entry."""
+    around = entry
+    while around.parent and around.name != "def":
+        around = around.parent
+    alike = [inner for inner in around.descendants() if inner.kind == wanted.kind]
+    return sum(inner.role is Role.SIMPLE and inner.key == wanted.key for inner in alike)
+
+
+def _branch_keys(entry: Entry) -> dict[str, Hashable]:
+    return {role: code_key(getattr(entry.node, role)) for role in ("body", "orelse")}
 
 
 def _added_twice(
@@ -165,6 +204,47 @@ def _is_new(entry: Entry, base: Entry | None, other: Entry | None) -> bool:
     if base is None or other is None:
         return other is None
     return entry.is_leaf and entry.text != base.text and entry.key not in (base.key, other.key)
+
+
+def _merge_imports(
+    base: Sequence[Entry], ours: Sequence[Entry], theirs: Sequence[Entry], indent: str
+) -> str | None:
+    """Return upstream's lines with the names that we add, or None if that is not all it takes.
+
+    This settles a dispute in which our version and the base hold nothing but imports.
+    """
+    if not base or not all(isinstance(entry.node, Import) for entry in (*base, *ours)):
+        return None
+    if comments_in(text_of(base, "")) != comments_in(text_of(ours, "")):
+        return None
+    old, our, their = (imported_names(entry.node for entry in run) for run in (base, ours, theirs))
+    added = [name for name in our if name not in old and name not in their]
+    removed = {name.binding for name in old if name not in our}
+    if any(name.binding in removed and name not in our for name in their):
+        return None
+    if any(name.binding in removed or name.name == "*" for name in added):
+        return None  # we import it from another place, and upstream's use of it may have moved
+    # If upstream imports the old names from another module now, ours may have moved with them.
+    homes = {name.binding: name.module for name in their}
+    left = {name.module for name in old if homes.get(name.binding, name.module) != name.module}
+    if any(name.module in left for name in added):
+        return None
+    return "".join(indent + name.statement for name in added) + text_of(theirs, indent)
+
+
+def _logical_lines(
+    entries: Sequence[Entry], indent: str, *, is_top: bool = False
+) -> Iterator[tuple[Hashable, str]]:
+    """Yield the key and the text of each statement, header, comment and blank line."""
+    for entry in entries:
+        if not is_top or entry is not entries[0]:
+            yield from (("blank", "\n") for _ in lines_of(entry.gap_above))
+        if entry.role is not Role.COMPOUND:
+            text = entry.header(indent)
+            code = entry.key if entry.is_leaf else (entry.head, text.lstrip().startswith("elif"))
+            yield (indent, code, *comments_in(text)), text
+        if entry.children:
+            yield from _logical_lines(entry.children, indent + entry.inner_indent)
 
 
 def _edge(slot: Disputed[Entry], index: int) -> Kept[Entry]:

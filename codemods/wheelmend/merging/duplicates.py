@@ -1,4 +1,4 @@
-"""Keeps one copy of what both sides added at different places."""
+"""Finds what a merge has twice because both sides did it, and keeps one copy where it can."""
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
@@ -7,11 +7,12 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from wheelmend.formats.syntax import FunctionNode
-from wheelmend.merging.entries import Entry, Import, Role, module_of
-from wheelmend.merging.imports import imported_names
-from wheelmend.merging.markers import has_conflict
+from wheelmend.merging.drafts import has_conflict
+from wheelmend.merging.entries import Entry, Import, Role, imported_names, module_of, parsed
 from wheelmend.merging.parts import Part, statement_part
 from wheelmend.merging.source import BLANKED, spliced, words_in
+
+_Depths = dict[tuple[str, Hashable], list[int]]
 
 
 class _Member(NamedTuple):
@@ -54,13 +55,17 @@ def without_duplicates(merged: str, ours: str, theirs: str) -> str:
         if not repeats:
             return merged
         mentions = partial(_mentions, {first.first_word for first, _, _ in repeats})
-        our_lists, their_lists = (list(_lists(module_of(one), mentions)) for one in (ours, theirs))
+        our_lists, their_lists = (
+            list(_lists(module_of(side), mentions)) for side in (ours, theirs)
+        )
         on_a_side = _repeats(our_lists + their_lists)
         known = {first.name for first, second, _ in on_a_side if first.key == second.key}
-        copies = (one for one in repeats if one[0].key == one[1].key and one[0].name not in known)
+        copies = (
+            pair for pair in repeats if pair[0].key == pair[1].key and pair[0].name not in known
+        )
         same = next(copies, None)
         shorter = _without(_our_copy(*same, their_lists)) if same else merged
-        if shorter == merged:
+        if shorter == merged or not parsed(shorter):
             return merged
         merged = shorter
 
@@ -75,7 +80,7 @@ def _copies_in(module: Entry, is_wanted: Callable[[str], bool]) -> set[Hashable]
     lists = list(_lists(module, is_wanted))
     pairs = [(first, second) for first, second, _ in _repeats(lists)]
     for members in lists:
-        pairs += pairwise(one for one in members if not one.items and one.entry.is_leaf)
+        pairs += pairwise(member for member in members if not member.items and member.entry.is_leaf)
     alike = [pair for pair in pairs if pair[0].first_word == pair[1].first_word]
     return {first.key for first, second in alike if first.key == second.key}
 
@@ -84,7 +89,7 @@ def without_imports(text: str, bindings: Collection[str]) -> str:
     """Return a module without its top-level imports of these names."""
     for binding in bindings:
         members = _block_members(module_of(text))
-        found = [one for one in members if one.name == ("import", binding)]
+        found = [member for member in members if member.name == ("import", binding)]
         text = _without(found[0]) if found else text
     return text
 
@@ -150,16 +155,16 @@ def _our_copy(
     first: _Member, second: _Member, members: list[_Member], their_lists: list[list[_Member]]
 ) -> _Member:
     """Return the copy whose neighbours are less like upstream's, unless code needs it early."""
-    for entry in (one.entry for one in members):
+    for entry in (member.entry for member in members):
         is_between = first.entry.start < entry.start < second.entry.start
         if is_between and not isinstance(entry.node, Import) and _runs_with(entry, first):
             return second
-    theirs = {pair for one in their_lists for pair in pairwise(_labels(one))}
+    theirs = {pair for listed in their_lists for pair in pairwise(_labels(listed))}
     matches = Counter[int]()
     for index, pair in enumerate(pairwise(_labels(members))):
         if pair in theirs:
             matches.update([index - 1, index])
-    places = [index for index, one in enumerate(members) if one is first or one is second]
+    places = [index for index, member in enumerate(members) if member is first or member is second]
     return first if matches[places[0]] < matches[places[1]] else second
 
 
@@ -204,3 +209,41 @@ def _item_span(owner: Part, index: int) -> tuple[int, int]:
     if index + 1 < len(items):
         return start, items[index + 1].outer[0]
     return items[index - 1].outer[1], end
+
+
+def is_balanced(base: Entry, ours: Entry, theirs: Entry, merged: Entry) -> bool:
+    """Return whether each statement that the sides agree on is as often and as deep as they say.
+
+    If both sides added or indented one statement, the merge may have seen two changes.
+    """
+    modules = base, ours, theirs, merged
+    untouched = set.intersection(*({child.text for child in module.children} for module in modules))
+    old, our, their, new = (_depths_in(module, untouched) for module in modules)
+    our_size, their_size, new_size = map(_sizes_of, (our, their, new))
+    for place in our.keys() & their.keys():
+        before, sides, after = old.get(place, []), (our[place], their[place]), new.get(place, [])
+        counts = list(map(len, sides))
+        # If each side made it from one of two equal statements, the definition has not grown.
+        has_grown = new_size[place[0]] > max(our_size[place[0]], their_size[place[0]])
+        is_added_twice = has_grown and len(before) < min(counts) and len(after) > max(counts)
+        is_indented_twice = before != sides[0] == sides[1] != after and len(after) == counts[0]
+        if is_added_twice or is_indented_twice:
+            return False
+    return True
+
+
+def _sizes_of(depths: _Depths) -> Counter[str]:
+    """Count the statements of each definition."""
+    return Counter(scope for (scope, _), copies in depths.items() for _ in copies)
+
+
+def _depths_in(module: Entry, skipped: Collection[str]) -> _Depths:
+    """Return the depth of each copy of each simple statement, by its definition and its code."""
+    depths: _Depths = defaultdict(list)
+    for child in module.children:
+        if child.text in skipped:
+            continue
+        for entry in (child, *child.descendants()):
+            if entry.role is Role.SIMPLE and entry.words.total() > 1:
+                depths[entry.scope, entry.key].append(entry.depth)
+    return depths

@@ -3,15 +3,23 @@
 import ast
 import re
 from collections import Counter
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
 from wheelmend.analysis.scopes import Definition
-from wheelmend.merging.keys import OUTSIDE_HEADER, code_key
+from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.sequences import Element
-from wheelmend.merging.source import BLANKED, SourceText, comments_in, words_in
+from wheelmend.merging.source import (
+    BLANKED,
+    OUTSIDE_HEADER,
+    SourceText,
+    code_key,
+    comments_in,
+    decode,
+    words_in,
+)
 
 Import = ast.Import | ast.ImportFrom
 
@@ -69,8 +77,8 @@ class Entry(Element):
         node = self.node
         is_declared = self.parent is not None and self.parent.holds_declarations
         if isinstance(node, Definition):
-            accessors = [getattr(one, "attr", "") for one in node.decorator_list]
-            self.name = (node.name, *(one for one in accessors if one in _ACCESSORS))
+            accessors = [getattr(decorator, "attr", "") for decorator in node.decorator_list]
+            self.name = (node.name, *(name for name in accessors if name in _ACCESSORS))
             self.is_unordered, self.rank = is_declared, (4, "")
         elif isinstance(node, Import):
             self.is_unordered, self.rank = True, _import_rank(node)
@@ -100,6 +108,10 @@ class Entry(Element):
         """Whether it shares no line with other code, as in `if a: b` or `a; b`."""
         text = self.source.text
         return not text[self.line_start : self.start].strip() and text[self.end - 1] == "\n"
+
+    def header(self, indent: str) -> str:
+        """Return the lines of a leaf, or of a clause's header, with this indentation."""
+        return self.lines_up_to(self.header_end, indent)
 
     @property
     def inner_indent(self) -> str:
@@ -181,11 +193,12 @@ class Entry(Element):
             yield child
             yield from child.descendants()
 
-    def definitions_around(self) -> list[Definition]:
-        """Return the classes and functions that lead to this entry, outermost first."""
-        outer = self.parent.definitions_around() if self.parent else []
+    @cached_property
+    def scope(self) -> str:
+        """The dotted name of this definition, or of the one around this statement."""
+        outer = self.parent.scope if self.parent else ""
         if self.role is Role.COMPOUND and isinstance(self.node, Definition):
-            return [*outer, self.node]
+            return f"{outer}.{self.node.name}".lstrip(".")
         return outer
 
     @cached_property
@@ -261,6 +274,26 @@ def module_of(text: str) -> Entry:
     """Return the entry for a whole file. Raise SyntaxError if it does not parse."""
     source = SourceText(text)
     return Entry(source, Role.MODULE, source.tree, (0, len(text)), body=source.tree.body)
+
+
+def parsed(text: str | bytes) -> Entry | None:
+    """Return the entry for a whole file, or None if this Python cannot parse it."""
+    try:
+        return module_of(text if isinstance(text, str) else decode(text))
+    except SyntaxError:
+        return None
+
+
+def imported_names(nodes: Iterable[ast.AST | None]) -> list[ImportedName]:
+    """Return what the imports among these nodes import."""
+    names = []
+    for node in nodes:
+        if isinstance(node, Import):
+            module = None
+            if isinstance(node, ast.ImportFrom):
+                module = "." * node.level + (node.module or "")
+            names += [ImportedName(module, alias.name, alias.asname) for alias in node.names]
+    return names
 
 
 def text_of(entries: Sequence[Entry], indent: str) -> str:

@@ -1,21 +1,24 @@
 """Merges changes to different parts of one statement, and keeps upstream's layout."""
 
 import ast
-from collections.abc import Hashable, Sequence
+import re
+from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
 from typing import Literal, NamedTuple
 
 from wheelmend.formats.syntax import parse_with_ast
-from wheelmend.merging.doubts import depend_on_each_other
-from wheelmend.merging.keys import code_key
 from wheelmend.merging.parts import Part
 from wheelmend.merging.sequences import Disputed, Kept, merge_sequences
-from wheelmend.merging.source import BLANKED
+from wheelmend.merging.source import BLANKED, code_key
 from wheelmend.merging.strings import merge_strings
 
 Version = Literal["base", "ours", "theirs"]
 
 _NEED_PARENTHESES_TO_SPAN_LINES = (" and", " or", "string", ast.BinOp, ast.Compare, ast.IfExp)
+# These make one formula. If `i < n` became `i + 1 < n` and `i < n - 1`, both fixed the same bug.
+_FORMULAS = (ast.Compare, ast.BinOp, ast.UnaryOp, ast.Attribute, ast.Slice, ast.AugAssign)
+_DOTTED_NAME = re.compile(r"[\w.]+")
+_NUMBERS = re.compile(r"\([\d,. ]+\)")
 
 
 class Merged(NamedTuple):
@@ -64,7 +67,7 @@ class PartMerger:
             return _merged_string(base, ours, theirs)
         if ours.shape != base.shape != theirs.shape != ours.shape:
             return None
-        if theirs.key != base.key and depend_on_each_other(base, ours, theirs):
+        if theirs.key != base.key and _depend_on_each_other(base, ours, theirs):
             return None
         if base.items is not None:
             return self._merge_items(base, ours, theirs, indent)
@@ -135,7 +138,9 @@ class PartMerger:
                 margin = _indent_in(frame, place, indent) if place else item_indent
                 merged.append((place, self._merge_item(slot, margin)))
         shape = ours.shape if theirs.shape == base.shape else theirs.shape
-        return Merged(_joined(frame, merged, indent), (shape, tuple(one.key for _, one in merged)))
+        return Merged(
+            _joined(frame, merged, indent), (shape, tuple(item.key for _, item in merged))
+        )
 
     def _merge_item(self, slot: Kept[Part], indent: str) -> Merged:
         if not (slot.base and slot.ours and slot.theirs):
@@ -168,7 +173,9 @@ def _reordered(items: list[Part], model: list[Part], base: Sequence[Part] = ()) 
     names = [item.name for item in items]
     order = {item.name: index for index, item in enumerate(model)}
     old_names = [item.name for item in base or items]
-    if [name for name in names if name in old_names] != [one for one in old_names if one in names]:
+    if [name for name in names if name in old_names] != [
+        name for name in old_names if name in names
+    ]:
         return items  # this side has an order of its own
     places, place = {}, -1
     for item in items:
@@ -194,7 +201,7 @@ def _joined(frame: Part, merged: list[tuple[Part | None, Merged]], indent: str) 
     items = frame.items or []
     if not items or not merged:
         brackets = frame.text if frame.text[0] in "([{" else "  "
-        return brackets[0] + ", ".join(one.text for _, one in merged) + brackets[-1]
+        return brackets[0] + ", ".join(item.text for _, item in merged) + brackets[-1]
     gaps = {(a, b): _between(frame, a.outer[1], b.outer[0], indent) for a, b in pairwise(items)}
     opening = _between(frame, frame.start, items[0].outer[0], indent)
     closing = _between(frame, items[-1].outer[1], frame.end, indent)
@@ -250,4 +257,81 @@ def _is_grouped(part: Part) -> bool:
 def _key_with(key: Hashable, old: Hashable, new: Hashable) -> Hashable:
     if key == old:
         return new
-    return tuple(_key_with(one, old, new) for one in key) if isinstance(key, tuple) else key
+    return tuple(_key_with(inner, old, new) for inner in key) if isinstance(key, tuple) else key
+
+
+def _depend_on_each_other(base: Part, ours: Part, theirs: Part) -> bool:
+    """Return whether the two sides' changes to a part are likely to depend on each other."""
+    if base.items is not None:
+        return _is_one_number(base, ours, theirs)
+    if any(swaps(_field_keys(base), _field_keys(side)) for side in (ours, theirs)):
+        return True
+    if base.kind is ast.Call:
+        return _replaces_call(base, ours, theirs) or _replaces_call(base, theirs, ours)
+    if base.kind is ast.ImportFrom:
+        return ours.shape != theirs.shape and any(
+            _swaps_name(base, side) for side in (ours, theirs)
+        )
+    if base.kind not in _FORMULAS:
+        return False
+    if ours.shape != theirs.shape or ours.shape != base.shape:
+        return ours.shape != theirs.shape
+    lines = []
+    for role, field in base.fields.items():
+        if ours.fields[role].key != theirs.fields[role].key:
+            lines.append(base.source.line_start(field.end))
+    return len(set(lines)) < len(lines)
+
+
+def swaps(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> bool:
+    """Return whether two roles have exchanged their code."""
+    changed = [role for role in old if new.get(role, old[role]) != old[role]]
+    return any(new[role] == old[other] for role in changed for other in changed)
+
+
+def _field_keys(part: Part) -> dict[str, Hashable]:
+    return {role: field.key for role, field in part.fields.items()}
+
+
+def _is_one_number(base: Part, ours: Part, theirs: Part) -> bool:
+    """Return whether this is a tuple such as a version or a shape, which is one value."""
+    versions = base, ours, theirs
+    is_numbers = base.kind == "collection" and all(
+        _NUMBERS.fullmatch(part.text) for part in versions
+    )
+    return is_numbers and len({len(part.items or ()) for part in versions}) == 1
+
+
+def _swaps_name(base: Part, side: Part) -> bool:
+    """Return whether a side of an import drops one name and adds another, from the same module."""
+    old, new = ({item.key for item in part.fields["names"].items or ()} for part in (base, side))
+    return side.shape == base.shape and bool(old - new) and bool(new - old)
+
+
+def _replaces_call(base: Part, side: Part, other: Part) -> bool:
+    """Return whether a side calls something else, and did not just rename what is called."""
+    old, new = base.fields["func"], side.fields["func"]
+    if new.key in (old.key, other.fields["func"].key):
+        return False
+    arguments = [call.fields["arguments"].key for call in (base, other)]
+    if _DOTTED_NAME.fullmatch(old.text) and _DOTTED_NAME.fullmatch(new.text):
+        if side.fields["arguments"].key not in arguments and new.shape != old.shape:
+            return True
+        return other.fields["arguments"].key != arguments[0] and not _is_rename(old, new)
+    if new.shape == old.shape:
+        return False
+    if any(part.kind is ast.Call for part in new.descendants()):
+        return True
+    return side.fields["arguments"].key not in arguments
+
+
+def _is_rename(old: Part, new: Part) -> bool:
+    """Return whether a file shows that two dotted names mean the same function.
+
+    The old name is then no longer used. A method must be one of the file's own, since
+    `yaml.load` and `yaml.safe_load` take different arguments.
+    """
+    owner, _, name = old.text.rpartition(".")
+    if re.search(rf"(?<![\w.]){re.escape(old.text)}\(", new.source.code):
+        return False
+    return not owner or new.text.endswith(f".{name}") or f"def {name}(" in old.source.code

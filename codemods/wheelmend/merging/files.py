@@ -2,38 +2,31 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
+from functools import cached_property
 
-from wheelmend.formats.imports import ImportedName
 from wheelmend.formats.markers import Labels, marked
 from wheelmend.formats.text import PYTHON_SUFFIXES
-from wheelmend.merging.balance import is_balanced
 from wheelmend.merging.blocks import BlockMerger
-from wheelmend.merging.duplicates import has_new_copy, without_duplicates, without_imports
-from wheelmend.merging.entries import module_of
-from wheelmend.merging.gone import GoneNames
-from wheelmend.merging.imports import imported_names, imports_in, with_imports
-from wheelmend.merging.logical_lines import merge_logical_lines
-from wheelmend.merging.markers import has_conflict, with_markers
-from wheelmend.merging.meanings import changed_meanings
-from wheelmend.merging.moving import Arrivals, follow_our_moves
-from wheelmend.merging.result import Conflict, LineMerge, MergedLines
+from wheelmend.merging.drafts import finished, has_conflict
+from wheelmend.merging.duplicates import (
+    has_new_copy,
+    is_balanced,
+    without_duplicates,
+    without_imports,
+)
+from wheelmend.merging.entries import Entry, Import, imported_names, module_of, parsed
+from wheelmend.merging.following import Carried, follow_our_moves
+from wheelmend.merging.result import LineMerge, MergedFile
 from wheelmend.merging.sequences import BOTH_CHANGED
-from wheelmend.merging.soundness import new_problems, reasons_for, with_conflicts
-from wheelmend.merging.source import SourceText, decode, encode, spliced
-from wheelmend.planner.soundness import UndefinedNameError
 
 
-@dataclass
+@dataclass(frozen=True)
 class FileMerge:
-    """The merge of one file, from its three versions to its content with markers.
+    """The three versions of one file. A version is None if it has no such file.
 
     Attributes:
         path: The file's path in the new release.
-        base: The base's version, or None if it has no such file. `ours` and `theirs` are alike.
-        content: The result so far. It is None for a deleted file.
-        conflicts: What is left to decide.
     """
 
     path: str
@@ -42,89 +35,95 @@ class FileMerge:
     theirs: bytes | None
     line_merge: LineMerge
     labels: Labels
-    content: bytes | None = None
-    conflicts: list[Conflict] = field(default_factory=list)
-    _lines_merged: bool = False
-    _draft: str | None = None
-    _source: SourceText | None = None
-    _imports_of_sides: set[ImportedName] = field(default_factory=set)
-    _reasons: list[tuple[int, str]] = field(default_factory=list)
 
     @property
-    def is_python(self) -> bool:
-        """Whether it is a Python file that the patch keeps."""
-        return self.path.endswith(PYTHON_SUFFIXES) and self.ours is not None
+    def is_changed_by_both(self) -> bool:
+        """Whether the three versions all differ."""
+        return self.ours not in (self.base, self.theirs) and self.theirs != self.base
 
-    def merge_lines(self) -> None:
-        """Do what git would do."""
+    @cached_property
+    def modules(self) -> tuple[Entry, Entry, Entry] | None:
+        """The three versions, if this is a Python file that the patch keeps, and all parse."""
+        if not self.path.endswith(PYTHON_SUFFIXES) or self.ours is None:
+            return None
+        base, ours, theirs = (parsed(text or b"") for text in (self.base, self.ours, self.theirs))
+        return (base, ours, theirs) if base and ours and theirs else None
+
+    @cached_property
+    def by_lines(self) -> MergedFile:
+        """What git would make of it."""
         base, ours, theirs = self.base, self.ours, self.theirs
-        if ours in (base, theirs):
-            self.content = theirs
-        elif theirs == base:
-            self.content = ours
-        elif any(b"\0" in version for version in (base, ours, theirs) if version):
-            self.content = ours if ours is not None else theirs
-            side = "upstream's" if ours is None else "the patch's"
+        if not self.is_changed_by_both:
+            return MergedFile(ours if theirs == base else theirs)
+        if any(b"\0" in version for version in (base, ours, theirs) if version):
+            side, content = ("upstream's", theirs) if ours is None else ("the patch's", ours)
             reason = f"the patch and upstream both changed this binary file; it holds {side} bytes"
-            self.conflicts = [Conflict(self.path, 1, reason)]
-        elif theirs is None:
-            self._dispute_whole("upstream deleted this file, and the patch changes it")
-        elif ours is None:
-            self._dispute_whole("upstream changed this file, and the patch deletes it")
-        else:
-            self._take(self.line_merge(base or b"", ours, theirs, self.labels))
+            return MergedFile(content, ((1, reason),))
+        if theirs is None:
+            return self._disputed("upstream deleted this file, and the patch changes it")
+        if ours is None:
+            return self._disputed("upstream changed this file, and the patch deletes it")
+        content = self.line_merge(base or b"", ours, theirs, self.labels).content
+        opening = f"<<<<<<< {self.labels.ours}".encode().rstrip()
+        lines = enumerate(content.split(b"\n"), 1)
+        numbers = [number for number, line in lines if line.rstrip() == opening]
+        return MergedFile(content, tuple((number, BOTH_CHANGED) for number in numbers))
 
-    def _take(self, merged: MergedLines) -> None:
-        self.content, self.conflicts, self._lines_merged = merged.content, [], merged.is_clean
-        if not merged.is_clean:
-            opening = f"<<<<<<< {self.labels.ours}".encode()
-            for number, line in enumerate(merged.content.split(b"\n"), 1):
-                if line.rstrip() == opening.rstrip():
-                    self.conflicts.append(Conflict(self.path, number, BOTH_CHANGED))
-
-    def _dispute_whole(self, reason: str) -> None:
-        texts = []
-        for version in (self.base, self.ours, self.theirs):
-            text = (version or b"").decode(errors="surrogateescape")
-            texts.append(text if text.endswith("\n") or not text else text + "\n")
-        base, ours, theirs = texts
-        self.content = marked(base, ours, theirs, self.labels).encode(errors="surrogateescape")
-        self.conflicts = [Conflict(self.path, 1, reason)]
-
-    def merge_syntax(self, rest: str | None, arrivals: Arrivals) -> None:
-        """Improve on the line merge. Raise SyntaxError, and change nothing, if that fails.
-
-        Args:
-            rest: Our version without the changes that followed moved code, if there were any.
-            arrivals: The changes that followed moved code to this file.
-        """
-        base, ours, theirs = (decode(one or b"") for one in (self.base, self.ours, self.theirs))
+    def merged(self, carried: Carried) -> MergedFile:
+        """Return the best merge that can be trusted, with the changes that follow moved code."""
+        if not (carried.arrivals or self.is_changed_by_both) or not self.modules:
+            return self.by_lines
+        base, ours, theirs = (module.source.text for module in self.modules)
+        if not carried.arrivals and not self.by_lines.conflicts:
+            return self._without_duplicates(base, ours, theirs)
+        rest, draft = carried.left_in(ours), carried.added_to(theirs)
+        if self.theirs is None and _only_adds_imports(module_of(base), module_of(rest)):
+            return MergedFile(None) if carried.departures else self.by_lines
+        # A change that crossed files must stay where it went, also if the syntax merge gives up.
+        fallback, sides = self, (ours, theirs)
+        if carried.crosses_files:
+            fallback, sides = self._with_sides(rest, draft), (rest, draft)
         if self.theirs is None:
-            self._settle_deleted(base, rest)
-            return
-        if not arrivals.edits and (
-            self.ours in (self.base, self.theirs) or self.theirs == self.base
-        ):
-            return
-        draft = decode(self.content or b"")
-        if arrivals.edits or self.conflicts:
-            draft = self._merged(base, rest or ours, spliced(theirs, arrivals.edits))
-            if not arrivals.has_other_files and self._is_in_doubt(draft):
-                raise SyntaxError("the merge by syntax cannot be trusted")
-        elif not _parses(draft) or without_duplicates(draft, ours, theirs) != draft:
-            # The line merge may have put a change into a copy of the code that it was meant for.
-            with suppress(SyntaxError):
-                by_syntax = self._merged(base, ours, theirs)
-                draft = draft if has_conflict(by_syntax) and _parses(draft) else by_syntax
-        if _parses(draft):
-            if rest is not None:
+            return fallback.by_lines
+        draft = self._by_syntax(base, rest, draft)
+        if parsed(draft):
+            if rest != base and not has_conflict(draft) and self._is_suspect(draft, base, *sides):
+                return fallback.by_lines
+            if carried.departures:
                 draft = without_imports(draft, list(_unneeded_imports(draft, ours, base + theirs)))
             draft = without_duplicates(draft, ours, theirs)
-        elif not has_conflict(draft) and (arrivals.edits or self.conflicts):
-            raise SyntaxError("the merged file does not parse")
-        self._check(draft, arrivals)
+        elif not has_conflict(draft):
+            return fallback.by_lines
+        return self.finished(draft) or fallback.by_lines
 
-    def _merged(self, base: str, ours: str, theirs: str) -> str:
+    def finished(self, draft: str) -> MergedFile | None:
+        """Return a draft as this file, or None if it cannot be written."""
+        return finished(draft, self.line_merge, self.labels, like=self.theirs or self.ours or b"")
+
+    def _with_sides(self, ours: str, theirs: str) -> "FileMerge":
+        our_file, their_file = self.finished(ours), self.finished(theirs)
+        return replace(
+            self,
+            ours=our_file.content if our_file else self.ours,
+            theirs=their_file.content if their_file and self.theirs else self.theirs,
+        )
+
+    def _without_duplicates(self, base: str, ours: str, theirs: str) -> MergedFile:
+        """Return the clean line merge, unless it does not parse or has something twice.
+
+        Then it may have put a change into a copy of the code that it was meant for.
+        """
+        module = parsed(self.by_lines.content or b"")
+        if module and without_duplicates(module.source.text, ours, theirs) == module.source.text:
+            return self.by_lines
+        draft = self._by_syntax(base, ours, theirs)
+        if module and (has_conflict(draft) or not parsed(draft)):
+            draft = module.source.text
+        if parsed(draft):
+            draft = without_duplicates(draft, ours, theirs)
+        return self.finished(draft) or self.by_lines
+
+    def _by_syntax(self, base: str, ours: str, theirs: str) -> str:
         if ours == base:
             return theirs
         merger = BlockMerger(self.line_merge)
@@ -132,89 +131,36 @@ class FileMerge:
         our_module, their_module = follow_our_moves(old, module_of(ours), module_of(theirs), merger)
         return merger.merge_entry(old, our_module, their_module, "")
 
-    def _is_in_doubt(self, draft: str) -> bool:
+    def _is_suspect(self, draft: str, base: str, ours: str, theirs: str) -> bool:
         """Return whether a clean draft makes a change twice, or is not what git would give.
 
         git is asked what it would do if both sides had the same layout.
         """
-        if has_conflict(draft):
-            return False
-        base, ours, theirs = (decode(one or b"") for one in (self.base, self.ours, self.theirs))
         old, our, their = map(module_of, (base, ours, theirs))
         merged = module_of(without_duplicates(draft, ours, theirs))
-        other = merge_logical_lines(
-            [one.children for one in (old, our, their)], "", self.line_merge
-        )
-        if other and _parses(other):
+        runs = old.children, our.children, their.children
+        other = BlockMerger(self.line_merge).merge_logical_lines(runs, "")
+        if other and parsed(other):
             return module_of(without_duplicates(other, ours, theirs)).key != merged.key
         return has_new_copy(merged, old) or not is_balanced(old, our, their, merged)
 
-    def _settle_deleted(self, base: str, rest: str | None) -> None:
-        """Let a file go if all that is left of our changes is imports that we added."""
-        if rest is None:
-            return
-        old, new = module_of(base), module_of(rest)
-        if not set(imported_names(old.body)) <= set(imported_names(new.body)):
-            return
-        before, after = (
-            [one.text for one in module.children if not imported_names([one.node])]
-            for module in (old, new)
-        )
-        if before == after:
-            self.content, self.conflicts = None, []
-        else:
-            self.ours = encode(rest, like=self.ours or b"")
-            self._dispute_whole(self.conflicts[0].reason)
-
-    def _check(self, draft: str, arrivals: Arrivals) -> None:
-        """Take a draft as the result, add the imports that it needs, and note what is unsound."""
-        sides = [decode(side) for side in (self.theirs, self.ours) if side is not None]
-        problems = new_problems(self.path, draft, sides)
-        undefined = [one.name for one in problems if isinstance(one, UndefinedNameError)]
-        if needed := [arrivals.imports[name] for name in undefined if name in arrivals.imports]:
-            draft = with_imports(module_of(draft), needed)
-            problems = new_problems(self.path, draft, sides)
-        is_unchanged = not self.conflicts and draft == decode(self.content or b"")
-        self.content = self.content if is_unchanged else self._encoded(draft)
-        self.conflicts = []
-        self._source = module_of(draft).source if _parses(draft) else None
-        self._draft, self._reasons = draft, list(reasons_for(problems, draft))
-        texts = [decode(one or b"") for one in (self.base, self.ours, self.theirs)]
-        if self._source and all(map(_parses, texts)):
-            base, ours, theirs = (module_of(text).source for text in texts)
-            self._reasons += changed_meanings(base, ours, theirs, self._source)
-            self._imports_of_sides = {*imported_names([*imports_in(ours), *imports_in(theirs)])}
-
-    def finish(self, gone: GoneNames) -> None:
-        """Add the conflicts for names that are gone, and write the markers."""
-        if self.conflicts or self.content is None or self.content == self.theirs:
-            return
-        base, ours, theirs = (decode(one or b"") for one in (self.base, self.ours, self.theirs))
-        draft = decode(self.content) if self._draft is None else self._draft
-        reasons = self._reasons
-        source = module_of(draft).source if self._draft is None else self._source
-        if source:
-            reasons = [*reasons, *gone.uses_in(self.path, source, base, theirs)]
-            reasons += gone.mixed_imports(
-                self.path, source, self._imports_of_sides, trusts_others=self._lines_merged
-            )
-        if reasons:
-            draft = with_conflicts(draft, reasons, ours, theirs)
-        if has_conflict(draft):
-            text, found = with_markers(draft, self.line_merge, self.labels)
-            self.content = self._encoded(text)
-            self.conflicts = [Conflict(self.path, line, reason) for line, reason in found]
-
-    def _encoded(self, text: str) -> bytes:
-        return encode(text, like=self.theirs or self.ours or b"")
+    def _disputed(self, reason: str) -> MergedFile:
+        """Return the three whole versions as one conflict."""
+        texts = []
+        for version in (self.base, self.ours, self.theirs):
+            text = (version or b"").decode(errors="surrogateescape")
+            texts.append(text if text.endswith("\n") or not text else text + "\n")
+        base, ours, theirs = texts
+        content = marked(base, ours, theirs, self.labels).encode(errors="surrogateescape")
+        return MergedFile(content, ((1, reason),))
 
 
-def _parses(text: str) -> bool:
-    try:
-        module_of(text)
-    except SyntaxError:
-        return False
-    return True
+def _only_adds_imports(old: Entry, new: Entry) -> bool:
+    before, after = (
+        [entry.text for entry in module.children if not isinstance(entry.node, Import)]
+        for module in (old, new)
+    )
+    return before == after and set(imported_names(old.body)) <= set(imported_names(new.body))
 
 
 def _unneeded_imports(draft: str, ours: str, others: str) -> Iterator[str]:

@@ -1,185 +1,257 @@
-"""Carries one side's changes to where the other side put that code.
+"""Takes a side's changes along with the definitions that the other side moved.
 
-Indenting, renaming and moving are the same thing here: the code is gone from its place in the
-block, and is new at another. The change is merged at the new place and taken back at the old one,
-so the merge of the whole file no longer sees it.
+A change is merged into the definition at its new home, and taken back at the old place, so the
+merge of the whole file no longer sees it.
 """
 
-from collections.abc import Iterator
-from dataclasses import dataclass
-from functools import cached_property
+import ast
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import partial
 
-from wheelmend.merging.entries import Entry, Import, Role
-from wheelmend.merging.homes import Homes, added_statements, statements_in
-from wheelmend.merging.sequences import AlignedSide, SideChange
+from wheelmend.analysis.clashes import BUILTINS
+from wheelmend.analysis.names import attribute_uses, attributes_defined
+from wheelmend.analysis.packages import top_scope
+from wheelmend.analysis.scopes import Binding, BindingKind
+from wheelmend.formats.imports import ImportedName
+from wheelmend.merging.blocks import BlockMerger
+from wheelmend.merging.drafts import conflict, has_conflict
+from wheelmend.merging.entries import Entry, Import, module_of, parsed, text_of
+from wheelmend.merging.homes import Displaced, Homes, NewCode
+from wheelmend.merging.result import Move
+from wheelmend.merging.source import code_key, spliced
+
+Splice = tuple[int, int, str]
+
+_TOP_LEVEL = "<module>"  # an empty scope would stand for the whole file
 
 
-@dataclass
-class Followed:
-    """Neighbouring entries in three versions.
+@dataclass(frozen=True)
+class Carried:
+    """What following does to the two sides of one file.
 
     Attributes:
-        base: As they were.
-        edited: As one side changed them, at the old place.
-        moved: As the other side has them, at the new place.
-        span: The offsets of `edited` in its file.
-        indent: Their indentation there.
-        is_nearby: Whether they were only indented or unindented, in the code that took their place.
+        departures: What takes changes back in the side that made them.
+        arrivals: What puts their drafts into the side that moved the code.
+        imports: What the arrivals need of the imports in the files that they come from.
+        crosses_files: Whether a change comes from another file, or leaves for one.
     """
 
-    base: list[Entry]
-    edited: list[Entry]
-    moved: list[Entry]
-    span: tuple[int, int]
-    indent: str
-    is_nearby: bool
+    departures: tuple[Splice, ...] = ()
+    arrivals: tuple[Splice, ...] = ()
+    imports: tuple[ImportedName, ...] = ()
+    crosses_files: bool = False
+
+    def left_in(self, edited: str) -> str:
+        """Return the text of the side that made the changes, without them."""
+        return spliced(edited, list(self.departures))
+
+    def added_to(self, moved: str) -> str:
+        """Return the draft of the side that moved the code, with the changes."""
+        imports = [_import_splice(module_of(moved), self.imports)] if self.imports else []
+        return spliced(moved, [*imports, *self.arrivals])
+
+    def with_arrival(
+        self, home: Entry, draft: str, imports: Iterable[ImportedName] = ()
+    ) -> "Carried | None":
+        """Return this with a draft in place of an entry, or None if it does not fit there."""
+        start, end = home.line_start, home.end
+        if any(start < stop and first < end for first, stop, _ in self.arrivals):
+            return None
+        needed = tuple(dict.fromkeys([*self.imports, *imports]))
+        more = replace(self, arrivals=(*self.arrivals, (start, end, draft)), imports=needed)
+        return more if parsed(more.added_to(home.source.text)) else None
+
+    def with_departure(self, displaced: Displaced) -> "Carried":
+        """Return this with a change taken back. A removal stays, as both sides made it there."""
+        if (edited := displaced.edited) is None:
+            return self
+        splice = edited.line_start, edited.end, text_of([displaced.base], edited.indent)
+        return replace(self, departures=(*self.departures, splice))
 
 
 class Follower:
-    """Finds the changes in `edited` to code that `moved` has at another place."""
+    """Carries the patch's changes to where upstream moved their code, also in other files.
 
-    def __init__(self, base: Entry, edited: Entry, moved: Entry, homes: Homes) -> None:
-        self._base, self._edited, self._moved, self._homes = base, edited, moved, homes
+    Args:
+        can_hold: Returns whether a file of the new release can become a draft.
 
-    def __iter__(self) -> Iterator[Followed]:
-        return self._inside(self._base, self._edited, self._moved, ([], []))
-
-    @cached_property
-    def _added_by_editor(self) -> list[Entry]:
-        return list(added_statements(self._base, self._edited))
-
-    def _inside(
-        self,
-        base: Entry,
-        edited: Entry,
-        moved: Entry | None,
-        outer: tuple[list[Entry], list[Entry]],
-    ) -> Iterator[Followed]:
-        """Yield what can be followed in one entry.
-
-        If `moved` is None, `outer` holds the entries that went with it, and their replacement.
-        """
-        if base.is_leaf or base.text == edited.text or (moved and moved.text == base.text):
-            return
-        editor = AlignedSide(base.children, edited.children)
-        mover = AlignedSide(base.children, moved.children if moved else [])
-        for i in sorted(editor.pairs.keys() & mover.pairs.keys()):
-            yield from self._inside(
-                base.children[i], editor.version_of(i), mover.version_of(i), outer
-            )
-        removals = [hunk for hunk in mover.hunks(editor) if not hunk.is_edit]
-        for start, stop, hunks in _windows(editor, mover, is_gone=moved is None):
-            touched = [one for one in removals if one.start < stop and start < one.stop]
-            old = [entry for one in touched for entry in one.old]
-            new = [entry for one in touched for entry in one.new]
-            context = (old, new) if moved or not outer[0] else outer
-            followed = self._follow(
-                base.children[start:stop], editor.between(start, stop, hunks), editor, context
-            )
-            if followed:
-                yield followed
-                continue
-            for hunk in hunks:
-                if hunk.is_edit:
-                    yield from self._inside(hunk.old[0], hunk.new[0], None, context)
-
-    def _follow(
-        self,
-        base: list[Entry],
-        edited: list[Entry],
-        editor: AlignedSide[Entry],
-        context: tuple[list[Entry], list[Entry]],
-    ) -> Followed | None:
-        code = [entry for entry in base if not entry.is_comment]
-        if code[0].role not in (Role.SIMPLE, Role.COMPOUND):
-            return None
-        first = self._homes.find(code[0], *context)
-        last = self._homes.find(code[-1], *context) if first and len(code) > 1 else first
-        if not first or not last or not first.parent or last.parent is not first.parent:
-            return None
-        if last.start < first.start or self._has_moved_too(code[0], first):
-            return None
-        siblings = first.parent.children
-        start, stop = siblings.index(first), siblings.index(last) + 1
-        for _ in range(base.index(code[0])):
-            start -= start > 0 and siblings[start - 1].is_comment
-        for _ in base[base.index(code[-1]) + 1 :]:
-            stop += stop < len(siblings) and siblings[stop].is_comment
-        moved = siblings[start:stop]
-        if not all(entry.is_whole_lines for entry in (*edited, *moved)):
-            return None
-        is_nearby = first in statements_in(context[1]) and first.depth != code[0].depth
-        indent = editor.elements[0].indent if editor.elements else ""
-        return Followed(base, edited, moved, _span(base, edited, editor), indent, is_nearby)
-
-    def _has_moved_too(self, old: Entry, home: Entry) -> bool:
-        """Return whether the side that seems to have removed a statement has it elsewhere too."""
-        for entry in self._added_by_editor:
-            if entry.kind == old.kind and entry.key in (old.key, home.key):
-                return True
-            if entry.name is not None and entry.name == home.name:
-                return True
-        return False
-
-
-def _windows(
-    editor: AlignedSide[Entry], mover: AlignedSide[Entry], *, is_gone: bool
-) -> list[tuple[int, int, list[SideChange[Entry]]]]:
-    """Return each range of the base that one side changed and the other removed, with its hunks."""
-    windows: list[tuple[int, int, list[SideChange[Entry]]]] = []
-    for hunk in editor.hunks(mover):
-        window = _window_of(hunk, is_gone=is_gone)
-        if window is None:
-            continue
-        start, stop = window
-        if any(i in mover.pairs and not editor.base[i].is_comment for i in range(start, stop)):
-            continue
-        if windows and start < windows[-1][1]:
-            earlier, end, hunks = windows.pop()
-            windows.append((earlier, max(end, stop), [*hunks, hunk]))
-        else:
-            windows.append((start, stop, [hunk]))
-    hunks = list(editor.hunks(mover))
-    return [window for window in windows if _holds_whole_hunks(*window, hunks)]
-
-
-def _holds_whole_hunks(
-    start: int, stop: int, own: list[SideChange[Entry]], hunks: list[SideChange[Entry]]
-) -> bool:
-    overlapping = [hunk for hunk in hunks if hunk.start < stop and start < hunk.stop]
-    return all(hunk in own for hunk in overlapping)
-
-
-def _window_of(hunk: SideChange[Entry], *, is_gone: bool) -> tuple[int, int] | None:
-    """Return the range of the base that shows where a hunk belongs, if there is one.
-
-    New code needs the statements on both sides of it. A comment needs the one below.
+    Attributes:
+        carried: What this does to each file, by its path in the new release.
+        moves: The definitions that it followed.
     """
-    base = hunk.side.base
-    if not all(entry.is_comment for entry in hunk.old):
-        return hunk.start, hunk.stop
-    code = [i for i, entry in enumerate(base) if not entry.is_comment]
-    above = max((i for i in code if i < hunk.start), default=None)
-    below = min((i for i in code if i >= hunk.stop), default=None)
-    new = [entry for entry in hunk.new if not entry.is_comment]
-    if not new:
-        return None if below is None else (hunk.start, below + 1)
-    if all(entry.is_unordered for entry in new):
-        if not is_gone or any(isinstance(entry.node, Import) for entry in new):
-            return None
-        if above is not None and not isinstance(base[above].node, Import):
-            return above, hunk.stop
-        return None if below is None else (hunk.start, below + 1)
-    return None if above is None or below is None else (above, below + 1)
+
+    def __init__(
+        self,
+        base: Mapping[str, bytes],
+        release: Mapping[str, bytes],
+        merger: BlockMerger,
+        can_hold: Callable[[str, str], bool],
+    ) -> None:
+        self._new_code, self._merger, self._can_hold = NewCode(base, release), merger, can_hold
+        self.carried: dict[str, Carried] = defaultdict(Carried)
+        self.moves: list[Move] = []
+
+    def follow(self, old_path: str, path: str, base: Entry, ours: Entry, theirs: Entry) -> None:
+        """Carry along the changes to one file, which is at `path` in the new release."""
+        search = partial(self._new_code.near, outside=path)
+        for displaced in Homes(base, ours, theirs, search).displaced():
+            old, edited, (home, other_path) = displaced
+            target = other_path or path
+            reason, imports = _missing_attribute(displaced), []
+            if edited and other_path:
+                names = _names_in(edited) - _names_in(old)
+                here, there = _globals(ours, old_path), _globals(home, target)
+                gone = _defined_in(base) - _defined_in(theirs)
+                reason = reason or _other_meaning(names, here, there, gone)
+                imports = _imports_among(
+                    here[name] for name in sorted(names & here.keys() - there.keys())
+                )
+            carried = self.carried[target].with_arrival(
+                home, self._draft(displaced, reason), imports
+            )
+            if carried and self._can_hold(target, carried.added_to(home.source.text)):
+                self.carried[target] = carried
+                self.carried[path] = self.carried[path].with_departure(displaced)
+                for crossed in (path, other_path) if other_path else ():
+                    self.carried[crossed] = replace(self.carried[crossed], crosses_files=True)
+                self._note(displaced, old_path, path)
+
+    def note_renames(
+        self, old_path: str, path: str, base: Entry, ours: Entry, theirs: Entry
+    ) -> None:
+        """Record the renamed definitions that the line merge followed without knowing it."""
+        for displaced in Homes(base, ours, theirs).displaced():
+            self._note(displaced, old_path, path)
+
+    def _draft(self, displaced: Displaced, reason: str) -> str:
+        old, edited, (home, _) = displaced
+        if edited is None:
+            base = text_of([old], home.indent)
+            return conflict(base, "", home.text, "upstream moved code that the patch removes")
+        draft = self._merger.merge_entry(old, edited, home, home.indent)
+        if reason and draft != home.text and not has_conflict(draft):
+            return conflict(home.text, draft, home.text, reason, live="ours")
+        return draft
+
+    def _note(self, displaced: Displaced, old_path: str, path: str) -> None:
+        old, _, (home, other_path) = displaced
+        move = Move(old_path, old.scope or _TOP_LEVEL, other_path or path, home.scope or _TOP_LEVEL)
+        if (other_path or old.scope != home.scope) and move not in self.moves:
+            self.moves.append(move)
 
 
-def _span(base: list[Entry], edited: list[Entry], editor: AlignedSide[Entry]) -> tuple[int, int]:
-    """Return the offsets of the edited entries or, if they were deleted, of their place."""
-    if edited:
-        return edited[0].line_start, edited[-1].end
-    before = [new for old, new in editor.pairs.items() if editor.base[old].start < base[0].start]
-    if before:
-        position = editor.elements[before[-1]].end
-    else:
-        position = editor.elements[0].line_start if editor.elements else 0
-    return position, position
+def follow_our_moves(
+    base: Entry, ours: Entry, theirs: Entry, merger: BlockMerger
+) -> tuple[Entry, Entry]:
+    """Return both sides, with upstream's changes carried to where the patch put that code."""
+    carried = Carried()
+    for displaced in Homes(base, theirs, ours).displaced():
+        old, edited, (home, _) = displaced
+        if edited:
+            draft = merger.merge_entry(old, home, edited, home.indent)
+        else:
+            reason = "upstream removed code that the patch moves"
+            draft = conflict(text_of([old], home.indent), home.text, "", reason, live="ours")
+        if more := carried.with_arrival(home, draft):
+            carried = more.with_departure(displaced)
+    our_text, their_text = carried.added_to(ours.source.text), carried.left_in(theirs.source.text)
+    return module_of(our_text), module_of(their_text)
+
+
+def _other_meaning(
+    names: set[str], here: Mapping[str, Binding], there: Mapping[str, Binding], gone: set[str]
+) -> str:
+    """Return the reason for a conflict if a name would mean something else in another file.
+
+    Args:
+        names: What our change reads.
+        here: The globals of the file that it leaves.
+        there: Those of the file that it enters.
+        gone: The globals that upstream took out of the first file. They may have moved too.
+    """
+    for name in sorted(names):
+        old, new = here.get(name), there.get(name)
+        if old is None or new is None:
+            is_another = old != new and name in BUILTINS
+        elif new.kind is BindingKind.IMPORT:
+            is_another = old.kind is BindingKind.IMPORT and old.meaning != new.meaning
+        else:
+            is_another = old.meaning != new.meaning and name not in gone
+        if is_another:
+            return f"upstream moved this code to a file where `{name}` means something else"
+    return ""
+
+
+def _globals(entry: Entry, path: str = "") -> dict[str, Binding]:
+    """Return the last binding of each top-level name in an entry's file."""
+    top = top_scope(entry.source.text.encode(), path)
+    return {name: bindings[-1] for name, bindings in top.bindings.items()}
+
+
+def _defined_in(module: Entry) -> set[str]:
+    bindings = _globals(module).values()
+    return {binding.name for binding in bindings if binding.kind is not BindingKind.IMPORT}
+
+
+def _imports_among(bindings: Iterable[Binding]) -> list[ImportedName]:
+    """Return the imports that always run, in a form that means the same in any file."""
+    return [
+        ImportedName(binding.imported and binding.module, alias.name, alias.asname)
+        for binding in bindings
+        if isinstance(alias := binding.node, ast.alias) and not binding.branches
+    ]
+
+
+def _missing_attribute(displaced: Displaced) -> str:
+    """Return the reason for a conflict if our change uses a `self.x` that its new class lacks."""
+    old, edited, (home, _) = displaced
+    before, after = _class_around(old), _class_around(home)
+    if not (old.node and edited and edited.node and before) or (
+        after and after.name == before.name
+    ):
+        return ""
+    if after and _bases_of(before) and _bases_of(before) == _bases_of(after):
+        return ""
+    needed = _own_uses(edited.node) - _own_uses(old.node) - attributes_defined(edited.node)
+    missing = sorted(needed - set(after.words if after else ()))
+    if not missing:
+        return ""
+    return f"upstream moved this code out of its class, and `self.{missing[0]}` may not be there"
+
+
+def _own_uses(code: ast.AST) -> set[str]:
+    return {use.name for use in attribute_uses(code) if use.owner in ("self", "cls")}
+
+
+def _names_in(entry: Entry) -> set[str]:
+    nodes = ast.walk(entry.node) if entry.node else ()
+    return {node.id for node in nodes if isinstance(node, ast.Name)}
+
+
+def _bases_of(entry: Entry) -> Hashable:
+    return code_key(getattr(entry.node, "bases", []))
+
+
+def _class_around(entry: Entry | None) -> Entry | None:
+    while entry and entry.kind is not ast.ClassDef:
+        entry = entry.parent
+    return entry
+
+
+def _import_splice(module: Entry, names: Iterable[ImportedName]) -> Splice:
+    """Return what adds imports to a module, below those that it starts with."""
+    position = 0
+    for entry in module.children:
+        if isinstance(entry.node, Import) or entry.head == "docstring":
+            position = entry.end
+        elif not entry.is_comment:
+            break
+    lines = "".join(name.statement for name in names)
+    if position == 0:
+        code = next(entry for entry in module.children if not entry.is_comment)
+        while code.previous and not code.gap_above and code.previous.line_start:
+            code = code.previous
+        position, lines = code.line_start, lines + "\n\n"
+    return position, position, lines

@@ -1,122 +1,204 @@
-"""Finds the new place of code that one side took away from its old place."""
+"""Finds the new home of code that one side took away from its old place."""
 
 import ast
 import re
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
+from posixpath import splitext
+from typing import NamedTuple
 
 from wheelmend.analysis.alignment import similarity
 from wheelmend.analysis.scopes import Definition
-from wheelmend.merging.entries import Entry, Import, Role
-from wheelmend.merging.sequences import has_body_of_another, versions_in
+from wheelmend.merging.entries import Entry, Import, Role, parsed
+from wheelmend.merging.sequences import versions_in
 
-_MIN_NEARBY_SIMILARITY = 0.7
-_MIN_DISTANT_SIMILARITY = 0.85
-_MIN_RENAMED_SIMILARITY = 0.75
+_MIN_STATEMENT_SIMILARITY = 0.85
+_MIN_DEFINITION_SIMILARITY = 0.75
 _SAME_NAME_BONUS = 0.3
 _MIN_LEAD = 0.15  # over the second best candidate
-_MIN_DISTANT_WORDS = 8  # less code than this may look the same by chance
+_MIN_DISTINCTIVE_WORDS = 8  # less code than this may look the same by chance
 _SEARCHED_LINES = 3
 _MIN_SEARCHED_LENGTH = 24
 
 
-def added_statements(old: Entry, new: Entry) -> Iterator[Entry]:
-    """Yield the statements inside `new` that are no version of one at that place in `old`."""
-    if old.text == new.text:
-        return
-    versions = {j: old.children[i] for i, j in versions_in(old.children, new.children).items()}
-    for index, child in enumerate(new.children):
-        if index in versions:
-            yield from added_statements(versions[index], child)
-        else:
-            yield from statements_in([child])
+class Home(NamedTuple):
+    """A statement that one side added. `path` is empty if it is in the file that is merged."""
+
+    entry: Entry
+    path: str = ""
 
 
-def statements_in(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Yield the statements among these entries and inside them."""
-    for entry in entries:
-        for one in (entry, *entry.descendants()):
-            if one.role in (Role.SIMPLE, Role.COMPOUND):
-                yield one
+class Displaced(NamedTuple):
+    """A statement that one side changed or removed, and that the other side has at a new home.
+
+    Attributes:
+        edited: The first side's version. It is None if that side removed it.
+    """
+
+    base: Entry
+    edited: Entry | None
+    home: Home
+
+
+class NewCode:
+    """The statements that a release added to its files. Only files that may matter are parsed."""
+
+    def __init__(self, base: Mapping[str, bytes], release: Mapping[str, bytes]) -> None:
+        self._base, self._release = base, release
+        self._sources: dict[str, dict[str, bytes]] = {}
+        self._added: dict[str, list[Home]] = {}
+
+    def near(self, entry: Entry, *, outside: str) -> list[Home]:
+        """Return the new statements of each other file in which a piece of an entry is new."""
+        wanted = [text.encode() for text in _search_texts(entry)]
+        found = []
+        for path, content in self._files_like(outside).items():
+            held = [text for text in wanted if text in content]
+            if held and path != outside:
+                old = self._base.get(path, b"")
+                if any(content.count(text) > old.count(text) for text in held):
+                    found += self._added_in(path)
+        return found
+
+    def _files_like(self, path: str) -> dict[str, bytes]:
+        suffix = splitext(path)[1]
+        if suffix not in self._sources:
+            paths = [other for other in self._release if other.endswith(suffix)]
+            self._sources[suffix] = {other: self._release[other] for other in paths}
+        return self._sources[suffix]
+
+    def _added_in(self, path: str) -> list[Home]:
+        if path not in self._added:
+            old, new = parsed(self._base.get(path, b"")), parsed(self._release[path])
+            added = _added_statements(old, new) if old and new else ()
+            self._added[path] = [Home(entry, path) for entry in added]
+        return self._added[path]
 
 
 class Homes:
-    """The statements that one side added, as possible new places of those that it removed.
+    """Finds what the side `edited` did to code that the side `moved` has at another place.
+
+    A changed definition may have a home. Any other changed statement has none, as its meaning
+    depends on what stands around it: the merge makes that a conflict where it was.
 
     Args:
-        base: The file as it was.
-        moved: That side's version of it.
-        search: Returns the statements that are new in the other files which hold one of some texts.
+        search: Returns the possible homes of an entry in other files.
     """
 
     def __init__(
         self,
         base: Entry,
+        edited: Entry,
         moved: Entry,
-        search: Callable[[Sequence[str]], list[Entry]] | None = None,
+        search: Callable[[Entry], list[Home]] = lambda _: [],
     ) -> None:
-        self._base, self._moved, self._search = base, moved, search
+        self._base, self._edited, self._moved, self._search = base, edited, moved, search
+
+    def displaced(self) -> Iterator[Displaced]:
+        """Yield each such piece of code, from top to bottom."""
+        return self._inside(self._base, self._edited, self._moved)
 
     @cached_property
-    def _added(self) -> list[Entry]:
-        return list(added_statements(self._base, self._moved))
+    def _added(self) -> list[Home]:
+        return [Home(entry) for entry in _added_statements(self._base, self._moved)]
 
     @cached_property
     def _removed(self) -> list[Entry]:
-        return list(added_statements(self._moved, self._base))
+        return list(_added_statements(self._moved, self._base))
 
-    def find(self, entry: Entry, removed: list[Entry], nearby: list[Entry]) -> Entry | None:
-        """Return the one statement that a removed one became, or None if that is not certain.
+    @cached_property
+    def _added_by_editor(self) -> list[Entry]:
+        return list(_added_statements(self._base, self._edited))
 
-        Args:
-            entry: The removed statement.
-            removed: The entries that were removed together with it.
-            nearby: The entries that took their place.
-        """
-        if isinstance(entry.node, Definition):
-            return _only_best(entry, self._everywhere(entry), self._removed, _definition_score)
-        home = self._home_of_statement(entry, removed, nearby)
-        is_setting = entry.is_unordered and not isinstance(entry.node, Import)
-        if home and is_setting and scope_of(home) != scope_of(entry):
-            return None  # a setting of another class is another setting
-        return home
+    def _inside(self, base: Entry, edited: Entry, moved: Entry | None) -> Iterator[Displaced]:
+        if base.is_leaf or base.text == edited.text or (moved and moved.text == base.text):
+            return
+        edits, stayed = _children_in(base, edited), _children_in(base, moved) if moved else {}
+        for child in base.children:
+            edit = edits.get(child)
+            if child in stayed:
+                if edit:
+                    yield from self._inside(child, edit, stayed[child])
+            elif edit is None:
+                yield from self._removal(child)
+            elif edit.text != child.text:
+                home = self._home_of(child)
+                if home and edit.is_whole_lines:
+                    yield Displaced(child, edit, home)
+                else:
+                    yield from self._inside(child, edit, None)
 
-    def _home_of_statement(
-        self, entry: Entry, removed: list[Entry], nearby: list[Entry]
-    ) -> Entry | None:
-        olds, news = list(statements_in(removed)), list(statements_in(nearby))
-        twins = [one for one in olds if one.key == entry.key]
-        copies = [one for one in news if one.key == entry.key]
-        if copies:
-            is_split = len(_alike(entry, news)) > len(_alike(entry, olds))
-            is_certain = len(copies) == len(twins) and not is_split
-            return copies[twins.index(entry)] if is_certain else None
-        if any(_nearby_score(entry, one) for one in news):
-            return _only_best(entry, news, olds, _nearby_score)
-        if isinstance(entry.node, Import):
-            return _only_best(entry, self._added, self._removed, _nearby_score)
-        is_small = sum(one.words.total() for one in removed) < _MIN_DISTANT_WORDS
-        if is_small and not entry.is_unordered:
-            same_scope = [one for one in self._added if scope_of(one) == scope_of(entry)]
-            return _only_best(entry, same_scope, self._removed, _distant_score)
-        return _only_best(entry, self._everywhere(entry), self._removed, _distant_score)
+    def _removal(self, entry: Entry) -> Iterator[Displaced]:
+        """Yield a statement that both sides seem to remove, if one of them only moved it."""
+        home = self._home_of(entry) or self._copy_of(entry)
+        if home and not any(_is_copy(new, entry, home.entry) for new in self._added_by_editor):
+            yield Displaced(entry, None, home)
 
-    def _everywhere(self, entry: Entry) -> list[Entry]:
-        elsewhere = self._search(_search_texts(entry)) if self._search else []
-        return [*self._added, *elsewhere]
+    def _home_of(self, entry: Entry) -> Home | None:
+        """Return the definition that is clearly most like this one, and like no other old one."""
+        if not _is_definition(entry):
+            return None
+        homes = [*self._added, *self._search(entry)]
+        scores = {home: _likeness(entry, home.entry) for home in homes}
+        best = max(scores, key=scores.__getitem__, default=None)
+        if best is None or not scores[best] or not best.entry.is_whole_lines:
+            return None
+        rivals = [score for home, score in scores.items() if home != best]
+        rivals += [_likeness(old, best.entry) for old in self._removed if old.start != entry.start]
+        return best if all(score < scores[best] - _MIN_LEAD for score in rivals) else None
+
+    def _copy_of(self, entry: Entry) -> Home | None:
+        """Return a new statement that is the same as an old one, or nearly so."""
+        if not _is_statement(entry):
+            return None
+        is_declared = entry.is_unordered and not isinstance(entry.node, Import)
+        if is_declared or entry.words.total() >= _MIN_DISTINCTIVE_WORDS:
+            homes = [*self._added, *self._search(entry)]
+        else:
+            homes = [home for home in self._added if home.entry.scope == entry.scope]
+        for home in homes:
+            new = home.entry
+            if new.kind == entry.kind and new.head == entry.head and new.is_whole_lines:
+                is_alike = similarity(entry.words, new.words) >= _MIN_STATEMENT_SIMILARITY
+                if is_alike or new.key == entry.key:
+                    return home
+        return None
 
 
-def scope_of(entry: Entry) -> str:
-    """Return the dotted name of a definition, or of the one around a statement."""
-    return ".".join(node.name for node in entry.definitions_around())
+def _children_in(old: Entry, new: Entry) -> dict[Entry, Entry]:
+    """Return what became of each child that is still there."""
+    pairs = versions_in(old.children, new.children)
+    return {old.children[i]: new.children[j] for i, j in pairs.items()}
 
 
-def _alike(entry: Entry, statements: Iterable[Entry]) -> list[Entry]:
-    """Return the statements that could be a copy of a simple one, with small changes."""
-    same_head = [one for one in statements if one.is_leaf and one.head == entry.head]
-    return [
-        one for one in same_head if similarity(entry.words, one.words) >= _MIN_NEARBY_SIMILARITY
-    ]
+def _added_statements(old: Entry, new: Entry) -> Iterator[Entry]:
+    """Yield the statements inside `new` that are no version of one at that place in `old`."""
+    if old.text == new.text:
+        return
+    origins = {child: origin for origin, child in _children_in(old, new).items()}
+    for child in new.children:
+        if child in origins:
+            yield from _added_statements(origins[child], child)
+        else:
+            yield from filter(_is_statement, (child, *child.descendants()))
+
+
+def _is_statement(entry: Entry) -> bool:
+    return entry.role in (Role.SIMPLE, Role.COMPOUND)
+
+
+def _is_definition(entry: Entry) -> bool:
+    """Return whether an entry is a class, a function, or a constant of a module."""
+    if entry.kind is ast.Assign:
+        return entry.is_unordered and not entry.scope
+    return entry.role is Role.COMPOUND and isinstance(entry.node, Definition)
+
+
+def _is_copy(entry: Entry, old: Entry, new: Entry) -> bool:
+    """Return whether an entry is a statement as it was, or as it is at its new home."""
+    if entry.name is not None and entry.name == new.name:
+        return True
+    return entry.kind == old.kind and entry.key in (old.key, new.key)
 
 
 def _search_texts(entry: Entry) -> list[str]:
@@ -133,61 +215,23 @@ def _search_texts(entry: Entry) -> list[str]:
     return texts or lines[-1:]
 
 
-def _only_best(
-    entry: Entry,
-    candidates: Iterable[Entry],
-    removed: Sequence[Entry],
-    score: Callable[[Entry, Entry], float],
-) -> Entry | None:
-    """Return the candidate that is clearly most like the entry, and like no other removed one."""
-    scores = {one: score(entry, one) for one in candidates}
-    best = max(scores, key=scores.__getitem__, default=None)
-    if best is None or not scores[best] or has_body_of_another(entry, best, removed):
-        return None
-    rivals = [value for one, value in scores.items() if one is not best]
-    rivals += [score(one, best) for one in removed if one.start != entry.start]
-    is_exact = best.key == entry.key
-    limit = scores[best] if is_exact and not best.name else scores[best] - _MIN_LEAD
-    return best if all(value < limit for value in rivals) else None
-
-
-def _definition_score(old: Entry, new: Entry) -> float:
-    if old.kind != new.kind or not isinstance(old.node, Definition):
+def _likeness(old: Entry, new: Entry) -> float:
+    """Return how likely it is that one definition became another, or 0."""
+    if old.kind != new.kind or not _is_definition(old) or not _is_definition(new):
         return 0
-    if old.name == new.name:
+    if not isinstance(old.node, Definition):
+        score = similarity(old.words, new.words) + _SAME_NAME_BONUS if old.head == new.head else 0
+    elif old.name == new.name:
         score = similarity(old.words, new.words) + _SAME_NAME_BONUS
         # Of several methods with one name, the one in a class of the same name is meant.
-        if scope_of(old) == scope_of(new):
-            score += _SAME_NAME_BONUS if "." in scope_of(old) else 0
+        if old.scope == new.scope:
+            score += _SAME_NAME_BONUS if "." in old.scope else 0
         elif old.node.name.startswith("__"):
             score -= _SAME_NAME_BONUS
     else:
         old_words, new_words = old.words.copy(), new.words.copy()
         del old_words[old.node.name], new_words[getattr(new.node, "name", "")]
-        total = old_words.total() + new_words.total()
-        score = 2 * (old_words & new_words).total() / max(total, 1)
-        if old_words.total() < _MIN_DISTANT_WORDS and old_words != new_words:
+        if old_words.total() < _MIN_DISTINCTIVE_WORDS and old_words != new_words:
             return 0
-    return score if score >= _MIN_RENAMED_SIMILARITY else 0
-
-
-def _nearby_score(old: Entry, new: Entry) -> float:
-    if old.kind != new.kind or (new.head != old.head and not old.is_leaf):
-        return 0
-    score = similarity(old.words, new.words)
-    if old.head is not None and old.head == new.head:
-        score += _SAME_NAME_BONUS
-    return score if score >= _MIN_NEARBY_SIMILARITY else 0
-
-
-def _distant_score(old: Entry, new: Entry) -> float:
-    if old.kind != new.kind or old.head != new.head:
-        return 0
-    if old.key == new.key:
-        return 2
-    score = similarity(old.words, new.words)
-    if old.is_unordered and new.is_unordered:
-        score += _SAME_NAME_BONUS
-    elif old.words.total() < _MIN_DISTANT_WORDS:
-        return 0
-    return score if score >= _MIN_DISTANT_SIMILARITY else 0
+        score = similarity(old_words, new_words)
+    return score if score >= _MIN_DEFINITION_SIMILARITY else 0

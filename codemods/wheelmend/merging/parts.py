@@ -7,9 +7,15 @@ from functools import cached_property
 
 from wheelmend.analysis.scopes import Definition
 from wheelmend.formats.syntax import FunctionNode
-from wheelmend.merging.keys import LAYOUT_FIELDS, OUTSIDE_HEADER, code_key
 from wheelmend.merging.sequences import Element
-from wheelmend.merging.source import BLANKED, SourceText, is_docstring
+from wheelmend.merging.source import (
+    BLANKED,
+    LAYOUT_FIELDS,
+    OUTSIDE_HEADER,
+    SourceText,
+    code_key,
+    is_docstring,
+)
 
 _SPACE = f" \t\r\n\\{BLANKED}"
 _NAME_OF_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
@@ -149,7 +155,7 @@ def _flattened(node: ast.AST, skipped: set[str]) -> Iterator[tuple[str, object]]
             role = f"{field}.{index}" if isinstance(content, list) else field
             if isinstance(value, ast.AST) and not hasattr(value, "lineno"):
                 yield role, type(value)
-                yield from ((f"{role}.{name}", one) for name, one in _flattened(value, set()))
+                yield from ((f"{role}.{name}", inner) for name, inner in _flattened(value, set()))
             elif value is not None:
                 yield role, value
 
@@ -158,7 +164,7 @@ def _special_fields(part: Part, node: ast.AST) -> Iterator[tuple[str, Part]]:
     """Yield the names and the lists of a node, for which `ast` has no node of their own."""
     source, code = part.source, part.source.code
     if isinstance(node, ast.Call):
-        items = [_part_of(source, one) for one in (*node.args, *node.keywords)]
+        items = [_part_of(source, argument) for argument in (*node.args, *node.keywords)]
         yield "arguments", _list(source, code.index("(", source.end_of(node.func)), part.end, items)
     elif isinstance(node, ast.Import | ast.ImportFrom):
         items = [_part_of(source, alias) for alias in node.names]
@@ -178,7 +184,7 @@ def _signature(part: Part, node: Definition, start: int) -> Iterator[tuple[str, 
     if type_parameters := getattr(node, "type_params", None):
         start = source.end_of(type_parameters[-1])
     if isinstance(node, ast.ClassDef):
-        items = [_part_of(source, one) for one in (*node.bases, *node.keywords)]
+        items = [_part_of(source, base) for base in (*node.bases, *node.keywords)]
         if items:
             end = code.rindex(")", start, part.end) + 1
             yield "bases", _list(source, code.index("(", start), end, items)
@@ -214,7 +220,7 @@ def _parameters(source: SourceText, function: FunctionNode, start: int, end: int
         if node in defaults:
             item.is_unordered = not _is_passed_by_position(source, function, positional.index(node))
         items.append(item)
-    gaps = zip([start, *(one.end for one in items)], [*(one.start for one in items), end])  # noqa: B905
+    gaps = zip([start, *(item.end for item in items)], [*(item.start for item in items), end])  # noqa: B905
     for gap in list(gaps):
         for found in re.compile(r"[*/]").finditer(code, *gap):
             marker = Part(source, found[0], *found.span())
@@ -228,8 +234,8 @@ def _is_passed_by_position(source: SourceText, function: FunctionNode, index: in
     if function.args.args and function.args.args[0].arg in ("self", "cls"):
         index -= 1
     if function.name == "__init__":
-        classes = [one for one in source.tree.body if isinstance(one, ast.ClassDef)]
-        names = [function.name, *(one.name for one in classes if function in one.body)]
+        classes = [node for node in source.tree.body if isinstance(node, ast.ClassDef)]
+        names = [function.name, *(cls.name for cls in classes if function in cls.body)]
     else:
         names = [function.name]
     return any(source.most_positional_arguments.get(name, 0) > index for name in names)

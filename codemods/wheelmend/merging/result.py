@@ -20,6 +20,13 @@ class LineMerge(Protocol):
     def __call__(self, base: bytes, ours: bytes, theirs: bytes, labels: Labels) -> MergedLines: ...
 
 
+class MergedFile(NamedTuple):
+    """A file's content, or None if it is deleted, and the line and reason of each conflict."""
+
+    content: bytes | None
+    conflicts: tuple[tuple[int, str], ...] = ()
+
+
 @dataclass(frozen=True)
 class Conflict:
     """Something that a person has to decide.
@@ -37,7 +44,7 @@ class Conflict:
 
 @dataclass(frozen=True)
 class Move:
-    """A file, class or function that upstream moved or renamed, and that the merge followed.
+    """A file or a definition that upstream moved or renamed, and that the merge followed.
 
     A scope is a dotted name, such as `Engine.step`. It is empty for a whole file.
     """

@@ -94,7 +94,7 @@ def versions_in(old: Sequence[Element], new: Sequence[Element]) -> dict[int, int
 
     def likeness(i: int, j: int) -> float:
         score = _likeness(old[i], new[j])
-        return score if score and not has_body_of_another(old[i], new[j], old) else 0
+        return score if score and not _has_body_of_another(old[i], new[j], old) else 0
 
     return align(list(map(identity, old)), list(map(identity, new)), likeness)
 
@@ -104,7 +104,7 @@ def _unique_names(elements: Sequence[Element]) -> set[Hashable]:
     return {name for name, count in counts.items() if count == 1 and name is not None}
 
 
-def has_body_of_another(old: Element, new: Element, others: Iterable[Element]) -> bool:
+def _has_body_of_another(old: Element, new: Element, others: Iterable[Element]) -> bool:
     """Return whether a new element has one old element's header, and the body of another."""
     if new.body_key is None or new.body_key == old.body_key or new.name is not None:
         return False
@@ -207,8 +207,8 @@ class AlignedSide(Generic[E]):
         wanted = _spelled(element)
         if len(wanted.split()) < 2:
             return False
-        before = sum(_spelled(one).count(wanted) for one in self.base)
-        return sum(_spelled(one).count(wanted) for one in self.elements) >= before
+        before = sum(_spelled(element).count(wanted) for element in self.base)
+        return sum(_spelled(element).count(wanted) for element in self.elements) >= before
 
 
 def merge_sequences(
@@ -252,7 +252,7 @@ def _interfere(first: SideChange[E], second: SideChange[E]) -> bool:
         return True
     if first.old and second.old:
         return False
-    if {one.key for one in first.new} & {one.key for one in second.new}:
+    if {element.key for element in first.new} & {element.key for element in second.new}:
         return True
     if not first.old and not second.old:
         return not _attachment(first) < 0 < _attachment(second)
@@ -294,7 +294,9 @@ def _merge_hunks(
     start, stop = hunks[0].start, max(hunk.stop for hunk in hunks)
     our_run, their_run = (side.between(start, stop, hunks) for side in (our_side, their_side))
     # Among repeated elements, one change can be described by different hunks.
-    if ours.old != theirs.old and [one.key for one in our_run] == [one.key for one in their_run]:
+    if ours.old != theirs.old and [element.key for element in our_run] == [
+        element.key for element in their_run
+    ]:
         return _union(our_run, their_run)
     if _are_compatible(ours, theirs):
         return _union(ours.new, theirs.new)
@@ -333,7 +335,9 @@ class _Change(Generic[E]):
 
     def is_same_as(self, other: "_Change[E]") -> bool:
         """Return whether both sides put the same code there, or both only remove code."""
-        if [one.key for one in self.new_code] != [one.key for one in other.new_code]:
+        if [element.key for element in self.new_code] != [
+            element.key for element in other.new_code
+        ]:
             return False
         if self.new_code or self.old_code == other.old_code:
             return True
@@ -352,8 +356,10 @@ def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
         return True
     if shared or not _are_unordered(ours.new + theirs.new):
         return False
-    same = {one.key for one in ours.new_code} & {one.key for one in theirs.new_code}
-    different = [[one for one in side.new_code if one.key not in same] for side in (ours, theirs)]
+    same = {element.key for element in ours.new_code} & {element.key for element in theirs.new_code}
+    different = [
+        [element for element in side.new_code if element.key not in same] for side in (ours, theirs)
+    ]
     return not _names(different[0]) & _names(different[1])
 
 
@@ -361,8 +367,10 @@ def _union(ours: list[E], theirs: list[E]) -> list[Kept[E]]:
     """Return the new elements of both sides. Where the order is open, upstream's come first."""
     merged: list[Kept[E]] = []
     if not ours or not theirs:
-        return [Kept(None, one, None) for one in ours] + [Kept(None, None, one) for one in theirs]
-    keys = [one.key for one in ours], [one.key for one in theirs]
+        return [Kept(None, element, None) for element in ours] + [
+            Kept(None, None, element) for element in theirs
+        ]
+    keys = [element.key for element in ours], [element.key for element in theirs]
     matcher = SequenceMatcher(None, *keys, autojunk=False)
     for tag, our_start, our_stop, their_start, their_stop in matcher.get_opcodes():
         our_run, their_run = ours[our_start:our_stop], theirs[their_start:their_stop]

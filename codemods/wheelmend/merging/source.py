@@ -2,10 +2,11 @@
 
 import ast
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Hashable, Iterator
 from functools import cached_property
 from itertools import accumulate
 from keyword import kwlist
+from textwrap import dedent
 
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import encoding_of
@@ -19,6 +20,9 @@ STRING = (
     r"|'(?:[^'\\\n]|\\.)*'"
 )
 _STRING_OR_COMMENT = re.compile(rf"(?P<comment>#[^\n]*)|{STRING}", re.DOTALL)
+# The fields of a compound statement that lie outside the header of its first clause.
+OUTSIDE_HEADER = frozenset({"body", "orelse", "handlers", "finalbody", "cases", "decorator_list"})
+LAYOUT_FIELDS = frozenset({"ctx", "kind", "type_comment"})
 _WORD = re.compile(r"\w+")
 _COMMON_WORDS = frozenset({*kwlist, "self", "cls"}) - {"True", "False", "None"}
 _BYTE_ORDER_MARK = "\ufeff"
@@ -119,6 +123,37 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(node.value.value, str)
 
 
+def code_key(node: object, skipped: Collection[str] = ()) -> Hashable:
+    """Return a value that is equal for nodes that differ only in layout and comments."""
+    if isinstance(node, list):
+        return tuple(map(code_key, node))
+    if not isinstance(node, ast.AST):
+        return node
+    if isinstance(node, ast.Name):
+        return node.id
+    if isinstance(node, ast.Constant):
+        return ("constant", repr(node.value))
+    if isinstance(node, ast.JoinedStr) and not _has_placeholders(node):
+        return ("constant", repr("".join(ast.literal_eval(part) for part in node.values)))
+    if isinstance(node, ast.Expr) and is_docstring(node):
+        return _docstring_key(ast.literal_eval(node.value))
+    key: list[Hashable] = [type(node)]
+    for field in node._fields:
+        if field not in LAYOUT_FIELDS and field not in skipped:
+            key.append(code_key(getattr(node, field, None)))
+    return tuple(key)
+
+
+def _docstring_key(docstring: str) -> Hashable:
+    """Return a docstring without its margin and the other spaces that a formatter changes."""
+    first, *rest = (line.rstrip() for line in docstring.expandtabs().split("\n"))
+    return ("docstring", (first + "\n" + dedent("\n".join(rest))).strip())
+
+
+def _has_placeholders(node: ast.JoinedStr) -> bool:
+    return not all(isinstance(part, ast.Constant) for part in node.values)
+
+
 def lines_of(text: str) -> list[str]:
     """Split text at line feeds only, and keep them."""
     return re.findall(r"[^\n]*\n|[^\n]+", text)
@@ -162,16 +197,19 @@ def decode(content: bytes) -> str:
     return text if text.endswith("\n") or not text else text + "\n"
 
 
-def encode(text: str, *, like: bytes) -> bytes:
-    """Return the bytes of a Python file, with the line endings and byte order mark of another."""
+def encode(text: str, *, like: bytes) -> bytes | None:
+    """Return the bytes of a Python file, with the line endings and byte order mark of another.
+
+    Return None if the encoding that the text declares cannot hold it.
+    """
     if _has_only_crlf(like):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     if like.startswith(_BYTE_ORDER_MARK.encode()):
         text = _BYTE_ORDER_MARK + text
     try:
         return text.encode(encoding_of(".py", text.encode()))
-    except UnicodeError as error:
-        raise SyntaxError(str(error)) from None
+    except UnicodeError:
+        return None
 
 
 def _has_only_crlf(content: bytes) -> bool:

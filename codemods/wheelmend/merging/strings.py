@@ -4,10 +4,9 @@ import re
 from collections.abc import Hashable
 
 from wheelmend.formats.syntax import parse_with_ast
-from wheelmend.merging.keys import code_key
 from wheelmend.merging.parts import Part
 from wheelmend.merging.sequences import Disputed, Element, merge_sequences
-from wheelmend.merging.source import STRING, indent_of
+from wheelmend.merging.source import STRING, code_key, indent_of
 
 _LITERAL = re.compile(rf"[A-Za-z]*(?:{STRING})", re.DOTALL)
 _TRIPLE_QUOTED = re.compile(r"""([A-Za-z]*)("{3}|'{3})(.*)\2""", re.DOTALL)

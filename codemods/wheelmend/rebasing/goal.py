@@ -4,7 +4,7 @@ The three-way merge decides, except where an edit itself says more than its chan
 """
 
 import re
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 from msgspec import structs
@@ -13,6 +13,7 @@ from packaging.version import Version
 from wheelmend.editing.edit import Edit, UnprovenError
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import Labels
+from wheelmend.merging.judging import Finding, judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Conflict, LineMerge, MergedPatch, Move
 from wheelmend.ops.apply_diff import ApplyDiff
@@ -21,9 +22,7 @@ from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.transform import Transform
 from wheelmend.planner.series import Series
 from wheelmend.planner.steps import EditStep
-from wheelmend.rebasing.broken_uses import broken_uses
 from wheelmend.rebasing.task import Task
-from wheelmend.rebasing.unsound import unsound_places
 
 
 @dataclass(frozen=True)
@@ -80,25 +79,25 @@ def find_goal(task: Task, line_merge: LineMerge) -> Goal:
     )
     faults = [
         *_refused_metadata(task, by_name, goal.clean_changes),
-        *faults_in(task, goal.changes, skipped=goal.conflicted),
+        *(Conflict(found.path, found.line, found.reason) for found in findings_in(task, goal)),
     ]
     # A fault may lie in a file that the patch leaves alone. The user has to edit that one too.
     users = {fault.path: task.start.files.get(fault.path) for fault in faults}
     return replace(goal, changes={**users, **goal.changes}, conflicts=(*goal.conflicts, *faults))
 
 
-def faults_in(
-    task: Task,
-    changes: Mapping[str, bytes | None],
-    *,
-    skipped: Collection[str],
-    is_resolved: bool = False,
-) -> list[Conflict]:
-    """Return what works on each side, and not in these merged or resolved files."""
-    faults = list(unsound_places(task, {p: new for p, new in changes.items() if p not in skipped}))
-    if not is_resolved:
-        faults += broken_uses(task, changes, skipped={*skipped, *(fault.path for fault in faults)})
-    return faults
+def findings_in(task: Task, goal: Goal) -> list[Finding]:
+    """Return what works on each side, and not in the goal's merged or resolved files."""
+    step, about = task.step, task.patch.about
+    return judge(
+        step.before,
+        {path: step.after.get(path) for path in step.result.paths},
+        task.start.files,
+        goal.changes,
+        version=task.start.release.version,
+        moves=goal.moves,
+        allowed={*about.allow_undefined, *about.allow_redefined},
+    )
 
 
 def edits_at_new_places(task: Task, goal: Goal) -> dict[str, bytes | None]:

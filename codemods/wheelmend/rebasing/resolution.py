@@ -9,7 +9,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.markers import marker_lines
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict
-from wheelmend.rebasing.goal import Goal, faults_in
+from wheelmend.rebasing.goal import Goal, findings_in
 from wheelmend.rebasing.task import Task
 
 
@@ -73,7 +73,7 @@ class Resolution:
                     path=path,
                     hint="Restore the source that --from named, or start again.",
                 )
-        if problems := tuple(self._problems(task)):
+        if problems := tuple(self._problems(task, goal)):
             raise UnresolvedError(problems)
         for path in sorted(
             {conflict.file for conflict in self.conflicts} - self.by_user.files.keys()
@@ -88,7 +88,7 @@ class Resolution:
             resolved=frozenset(self.by_user.files),
         )
 
-    def _problems(self, task: Task) -> Iterator[RebaseConflict]:
+    def _problems(self, task: Task, goal: Goal) -> Iterator[RebaseConflict]:
         """Yield the stray markers, and what would fail a build, such as a syntax error."""
         marked = set()
         for path, content in sorted(self.files.items()):
@@ -96,5 +96,6 @@ class Resolution:
             for line in marker_lines(content or b"", own_lines=b"\n".join(sides)):
                 marked.add(path)
                 yield RebaseConflict(self.patch, path, line, "a conflict marker remains")
-        for fault in faults_in(task, self.files, skipped=marked, is_resolved=True):
-            yield RebaseConflict(self.patch, fault.path, fault.line, fault.reason)
+        for fault in findings_in(task, replace(goal, changes=self.files)):
+            if fault.fails_build and fault.path not in marked:
+                yield RebaseConflict(self.patch, fault.path, fault.line, fault.reason)

@@ -8,8 +8,8 @@ import re
 from typing import Literal
 
 from wheelmend.formats.markers import Labels, marked
-from wheelmend.merging.result import LineMerge
-from wheelmend.merging.source import lines_of
+from wheelmend.merging.result import LineMerge, MergedFile
+from wheelmend.merging.source import encode, lines_of
 
 _TAG = "#\ufdd0"  # a code point that Unicode keeps out of all text
 _CONFLICT = re.compile(
@@ -36,19 +36,17 @@ def has_conflict(draft: str) -> bool:
     return _TAG in draft
 
 
-def is_in_conflict(word: str, draft: str) -> bool:
-    """Return whether a word occurs in a version that the draft's conflicts have set aside."""
-    return re.search(rf"{_TAG}:.*\b{re.escape(word)}\b", draft) is not None
-
-
 def _commented(text: str) -> str:
     return "".join(f"{_TAG}:{line}" for line in lines_of(text))
 
 
-def with_markers(
-    draft: str, line_merge: LineMerge, labels: Labels
-) -> tuple[str, list[tuple[int, str]]]:
-    """Return a draft with git's markers for its conflicts, and the line and reason of each."""
+def finished(
+    draft: str, line_merge: LineMerge, labels: Labels, *, like: bytes
+) -> MergedFile | None:
+    """Return a draft as a file with git's markers, encoded like another file.
+
+    Return None if two conflicts overlap, or the file's encoding cannot hold the text.
+    """
 
     def resolved(found: re.Match[str]) -> str:
         base, ours, theirs = (
@@ -62,14 +60,15 @@ def with_markers(
     while count:
         draft, count = _CONFLICT.subn(resolved, draft)
     if has_conflict(draft):
-        raise SyntaxError("two conflicts overlap")
+        return None
     lines, reasons = lines_of(draft), []
     for index, line in enumerate(lines):
         if _REASON in line:
             marker, _, reason = line.partition(_REASON)
             lines[index] = marker + "\n"
             reasons.append((index + 1, reason.strip()))
-    return "".join(lines), reasons
+    content = encode("".join(lines), like=like)
+    return None if content is None else MergedFile(content, tuple(reasons))
 
 
 def _smallest_markers(

@@ -1,0 +1,75 @@
+"""Finds the new name of a file that upstream renamed."""
+
+import re
+from collections import Counter
+from collections.abc import Mapping
+from functools import cached_property
+from posixpath import basename, splitext
+
+from wheelmend.formats.text import PYTHON_SUFFIXES
+
+_MIN_SHARE_KEPT = 0.5  # of a file's lines, for another file to count as its new name
+_MIN_SHARE_OF_DATA = 0.95  # two settings files for different things share most lines
+_MAX_SHARE_IN_STUB = 0.25  # a file that keeps less may be a stub that points to the new name
+_MIN_LEAD = 0.15
+_SAME_NAME_BONUS = 0.2
+_IMPORT_LINE = re.compile(rb"(from[\w.]+)?import")
+
+
+class Renames:
+    """Compares the files of a base with those that only the new release has."""
+
+    def __init__(self, base: Mapping[str, bytes], release: Mapping[str, bytes]) -> None:
+        self._base, self._release = base, release
+
+    def new_path_of(self, path: str) -> str:
+        """Return the path that a file of the base has in the new release, or else the old one."""
+        lines = _lines_in(self._base[path])
+        if (
+            path in self._release
+            and _share(lines, _lines_in(self._release[path])) > _MAX_SHARE_IN_STUB
+        ):
+            return path
+        scores = {}
+        for candidate in self._new_files:
+            if splitext(candidate)[1] == splitext(path)[1]:
+                share = _share(lines, self._new_files[candidate])
+                is_namesake = basename(candidate) == basename(path)
+                is_data = not is_namesake and not path.endswith(PYTHON_SUFFIXES)
+                if share >= (_MIN_SHARE_OF_DATA if is_data else _MIN_SHARE_KEPT):
+                    scores[candidate] = share + (_SAME_NAME_BONUS if is_namesake else 0)
+        ranked = sorted(scores, key=scores.__getitem__, reverse=True)
+        if not ranked or (len(ranked) > 1 and scores[ranked[1]] > scores[ranked[0]] - _MIN_LEAD):
+            return path
+        return path if self._has_rival(path, ranked[0]) else ranked[0]
+
+    def _has_rival(self, path: str, new_path: str) -> bool:
+        """Return whether another deleted file is as much like the new one."""
+        if basename(path) == basename(new_path):
+            return False
+        lines = self._new_files[new_path]
+        own = _share(lines, _lines_in(self._base[path]))
+        rivals = [other for other in self._base if other not in self._release and other != path]
+        return any(_share(lines, _lines_in(self._base[other])) >= own for other in rivals)
+
+    @cached_property
+    def _new_files(self) -> dict[str, Counter[bytes]]:
+        """The lines of each file that only the new release has."""
+        paths = [path for path in self._release if path not in self._base]
+        return {path: _lines_in(self._release[path]) for path in paths}
+
+
+def _lines_in(content: bytes) -> Counter[bytes]:
+    """Count the lines that say something, in a form that most reformatting leaves alone."""
+    if b"\0" in content:
+        return Counter([content])
+    lines = content.translate(None, b" \t\r\"',").split(b"\n")
+    lines = [line for line in lines if line.strip(b"()[]{}:") and line[:1] != b"#"]
+    # Unrelated modules have the same imports, so those count only where there is nothing else.
+    return Counter([line for line in lines if not _IMPORT_LINE.match(line)] or lines)
+
+
+def _share(lines: Counter[bytes], others: Counter[bytes]) -> float:
+    """Return the share of these lines that are among the others."""
+    shared = sum(min(lines[line], others[line]) for line in lines.keys() & others.keys())
+    return shared / lines.total() if lines else 0
