@@ -1,18 +1,25 @@
 # The targets for working on wheelmend itself. The Makefile includes this file.
 
-.PHONY: test test-builds test-containers test-vendors test-slow lint docs templates benchmark
+.PHONY: test test-releases test-builds test-containers test-vendors test-slow lint docs templates benchmark
 
-test: $(INSTALLED)-test ## Run the quick suite
-	$(BIN)/python -m pytest -n 2 -m "not builds and not containers and not slow and not vendors" $(ARGS)
+PYTEST = $(BIN)/python -m pytest -n 2 --dist worksteal
+NOT_HEAVY := not builds and not containers and not slow and not vendors
+
+test: $(INSTALLED)-test ## Run the quick suite, which needs no network
+	$(PYTEST) -m "not releases and $(NOT_HEAVY)" $(ARGS)
+
+test-releases: $(INSTALLED)-test ## Test on real releases from the package index
+	$(PYTEST) -m "releases and $(NOT_HEAVY)" $(ARGS)
 
 test-builds: $(INSTALLED)-test ## Test building real projects from source
-	$(BIN)/python -m pytest -n 2 -m builds $(ARGS)
+	$(PYTEST) -m builds $(ARGS)
 
+# The tests of one file share a base image.
 test-containers: $(INSTALLED)-test ## Test images and hotfix, with buildah and podman
-	$(BIN)/python -m pytest -m containers $(ARGS)
+	$(PYTEST) --dist loadfile -m containers $(ARGS)
 
 test-vendors: $(INSTALLED)-test torch ## Check every shipped fix on the releases that it covers
-	$(BIN)/python -m pytest -n 2 -m vendors $(ARGS)
+	$(PYTEST) -m vendors $(ARGS)
 
 test-slow: $(INSTALLED)-test ## Test a wheel past 4 GiB
 	$(BIN)/python -m pytest -m slow $(ARGS)

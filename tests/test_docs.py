@@ -16,14 +16,13 @@ PAGES = [ROOT / "README.md", *sorted(DOCS.glob("*.md"))]
 
 # The pages of one session are followed in order, in one folder.
 SESSIONS = [
-    pytest.param("../README.md"),
+    pytest.param("../README.md installing.md"),
     pytest.param("tutorial.md"),
-    pytest.param("audit.md", marks=pytest.mark.vendors),
-    pytest.param("capture.md", marks=pytest.mark.vendors),
-    pytest.param("upgrading.md", marks=pytest.mark.vendors),
+    pytest.param("audit.md"),
+    pytest.param("capture.md"),
+    pytest.param("upgrading.md"),
     pytest.param("checks.md", marks=pytest.mark.vendors),
     pytest.param("repository.md", marks=pytest.mark.vendors),
-    pytest.param("../README.md installing.md", marks=pytest.mark.vendors),
 ]
 CONTAINER_SESSION = "images.md hotfix.md"
 
