@@ -69,15 +69,15 @@ def test_a_wheel_comes_with_its_diff_and_summary_whatever_the_vendors_name(make)
     assert not Path("ran").exists()
 
 
-def test_the_summary_marks_a_patch_that_format_1_lets_through_unproven(project):
+def test_the_summary_says_that_a_patch_is_unproven(project):
     project.release("2", "LIMIT = 1\nSIZE = 4\n")
     project.vendor(
         "default_version = '2'", size=replacement("<9", "3", "4").replace("LIMIT", "SIZE")
     )
     project.vendor("default_version = '2'", limit=replacement("<9"))
-    assert (
-        "| size | already_applied, unproven |" in project.run("build", "acme", "--markdown").stdout
-    )
+    summary = project.run("build", "acme", "--markdown").stdout
+    assert summary.startswith("## No wheel for acme")
+    assert "size.toml:4, acme/core.py:2: nothing proves that this edit was made" in summary
 
 
 def test_a_check_that_cannot_run_fails_the_job(make):
