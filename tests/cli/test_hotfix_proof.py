@@ -1,4 +1,4 @@
-"""`hotfix` in spec format 2, where a patch that changes nothing needs proof."""
+"""For `hotfix` too, a patch that changes nothing needs proof."""
 
 import shutil
 
@@ -14,10 +14,7 @@ CHECK = "from acme.core import LIMIT\ndef test_limit():\n    assert LIMIT == 2\n
 
 @pytest.fixture
 def specs(project):
-    project.vendor(limit=replacement("==1.0"))
-    settings = next(project.root.rglob("vendor.toml"))
-    settings.write_text("format = 2\npackage = 'acme'\n")
-    return settings.parent
+    return project.vendor(limit=replacement("==1.0")).parent
 
 
 @pytest.fixture

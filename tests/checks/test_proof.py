@@ -6,7 +6,6 @@ import wheelmend
 from tests.support.specs import as_files, edit, patch_toml
 from tests.support.wheels import make_wheel
 from wheelmend import CheckError, InputError, NothingToFixError, PatchError, Source
-from wheelmend.cli.report import patch_json
 from wheelmend.progress import Reporter
 
 CODE = "def wait():\n    limit = 60\n    print(limit)\n    return limit\n"
@@ -58,30 +57,32 @@ def build(tmp_path, source):
 
 
 @pytest.mark.parametrize(
-    ("patch", "check", "spec_format", "outcome", "proven"),
+    ("patch", "check", "outcome"),
     [
-        (PROVEN, None, 2, "already_applied", True),
-        (PROVEN, CANNOT_RUN, 2, "already_applied", True),
-        (UNPROVEN, PASSES, 2, "already_applied", True),
-        (UNPROVEN, PASSES, 1, "already_applied", True),
-        (UNPROVEN, None, 1, "already_applied", False),
-        (UNPROVEN, CANNOT_RUN, 1, "already_applied", False),
-        (OTHER_SHAPE, FAILS, 2, "fixed_upstream", True),
-        (UPSTREAM, FAILS, 1, "fixed_upstream", False),
+        pytest.param(PROVEN, None, "already_applied", id="its edits"),
+        pytest.param(PROVEN, CANNOT_RUN, "already_applied", id="its edits, with no check run"),
+        pytest.param(UNPROVEN, PASSES, "already_applied", id="its check"),
+        pytest.param(OTHER_SHAPE, FAILS, "fixed_upstream", id="a fixed_when without the check"),
     ],
 )
-def test_what_lets_a_wheel_out(build, patch, check, spec_format, outcome, proven):
+def test_what_proves_a_patch(build, patch, check, outcome):
     warnings = Warnings()
-    built = build(vendor(patch, check, spec_format=spec_format), reporter=warnings)
-    document = patch_json(built.plan.patches[0])
-    assert (document["outcome"], document["proven"]) == (outcome, proven)
-    assert bool(warnings.text) == (not proven or check == CANNOT_RUN)
+    built = build(vendor(patch, check), reporter=warnings)
+    result = built.plan.patches[0]
+    assert (result.outcome, result.proven) == (outcome, True)
+    assert bool(warnings.text) == (check == CANNOT_RUN)
     assert not any(result.failed for result in built.checks)
 
 
 @pytest.mark.parametrize(
     ("patch", "spec_format", "other"),
-    [(PROVEN, 1, OTHER), (UNPROVEN, 2, OTHER), (UPSTREAM, 2, OTHER), (UPSTREAM, 2, None)],
+    [
+        pytest.param(PROVEN, 2, OTHER, id="its edits"),
+        pytest.param(UNPROVEN, 2, OTHER, id="no other proof"),
+        pytest.param(UPSTREAM, 2, OTHER, id="fixed_when"),
+        pytest.param(UPSTREAM, 1, OTHER, id="fixed_when in format 1"),
+        pytest.param(UPSTREAM, 2, None, id="the only patch"),
+    ],
 )
 def test_a_failed_check_overrules_other_proof(build, patch, spec_format, other):
     with pytest.raises(CheckError, match="not fixed"):
@@ -89,11 +90,19 @@ def test_a_failed_check_overrules_other_proof(build, patch, spec_format, other):
 
 
 @pytest.mark.parametrize(
-    ("check", "options"), [(None, {}), (PASSES, {"test": False}), (CANNOT_RUN, {}), (SKIPS, {})]
+    ("check", "spec_format", "test"),
+    [
+        pytest.param(None, 2, True, id="no check"),
+        pytest.param(None, 1, True, id="no check in format 1"),
+        pytest.param(PASSES, 2, False, id="turned off"),
+        pytest.param(CANNOT_RUN, 2, True, id="cannot run"),
+        pytest.param(CANNOT_RUN, 1, True, id="cannot run in format 1"),
+        pytest.param(SKIPS, 2, True, id="skips"),
+    ],
 )
-def test_an_unproven_patch_fails_unless_its_check_ran(build, check, options):
+def test_an_unproven_patch_fails_unless_its_check_ran(build, check, spec_format, test):
     with pytest.raises(PatchError, match=r"wheelmend rebase acme --from \S+\.whl") as caught:
-        build(vendor(UNPROVEN, check), **options)
+        build(vendor(UNPROVEN, check, spec_format=spec_format), test=test)
     result = caught.value.plan.patches[0]
     assert (result.outcome, result.proven, result.problems[0].kind) == ("failed", False, "unproven")
 
@@ -106,8 +115,8 @@ def test_the_check_sees_the_other_patches(build):
 def test_nothing_to_fix_is_said_only_after_the_check_passed(build, source):
     with pytest.raises(NothingToFixError, match="has every fix"):
         build(vendor(UNPROVEN, PASSES, other=None))
-    with pytest.raises(NothingToFixError, match="nothing proves fix"):
-        build(vendor(UNPROVEN, spec_format=1, other=None))
+    with pytest.raises(PatchError, match="nothing proves"):
+        build(vendor(UNPROVEN, PASSES, other=None), test=False)
     trial = wheelmend.check(vendor(UPSTREAM, FAILS, other=None), source)
     assert trial.checks[0].failed
     assert trial.plan.patches[0].outcome == "failed"
