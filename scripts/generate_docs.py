@@ -13,10 +13,9 @@ import msgspec
 from msgspec.structs import FieldInfo
 
 from wheelmend.auditing.rules.registry import RULES
-from wheelmend.cli.help import VENDOR_HELP, HelpSection
 from wheelmend.cli.main import COMMANDS, cli
 from wheelmend.cli.options import source_options
-from wheelmend.cli.subcommand import Subcommand
+from wheelmend.cli.subcommand import VENDOR_HELP, HelpSection, Subcommand
 from wheelmend.editing.code_edit import CodeEdit
 from wheelmend.editing.edit import Edit, Example
 from wheelmend.ops.registry import FAMILIES

@@ -89,7 +89,7 @@ def test_a_proof_with_a_guard_and_an_idle_test(tmp_path):
     warnings = Warnings()
     result = result_of(tmp_path, f"{PROOF}{more}def test_idle(): pass", reporter=warnings)
     assert result.summary == "reproduced, fixed"
-    assert result.as_json()["reproduced"] == {"test_answer": "AssertionError: assert 41 == 42"}
+    assert dict(result.reproduced) == {"test_answer": "AssertionError: assert 41 == 42"}
     assert warnings == [
         "acme/fix_check.py: test_idle passed on upstream too: mark that `both_sides`."
     ]

@@ -7,9 +7,9 @@ import pytest
 from click.testing import CliRunner
 
 from tests.support.projects import replacement
-from wheelmend.cli.failures import Terminated
 from wheelmend.cli.main import COMMANDS, cli
-from wheelmend.cli.messages import error_text
+from wheelmend.cli.printer import Terminated
+from wheelmend.cli.report import error_text
 from wheelmend.errors import ErrorPlace, InputError, PatchError
 
 ERROR_KEYS = {"kind", "where", "what", "details", "hint", "command", "subject"}

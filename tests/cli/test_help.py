@@ -6,8 +6,8 @@ import click
 import pytest
 from click.testing import CliRunner
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.main import COMMANDS, cli
+from wheelmend.cli.subcommand import HelpSection
 
 
 def help_of(*command):

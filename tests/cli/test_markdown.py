@@ -4,8 +4,7 @@ from markdown_it import MarkdownIt
 
 from tests.support.projects import replacement
 from wheelmend.cli import markdown
-from wheelmend.cli.lines import escaped
-from wheelmend.cli.output import one_line
+from wheelmend.cli.output import escaped, one_line
 
 PIECES = [
     *"\\`*_[]()<>&|~#!-+=.: \n\ra1é",

@@ -18,12 +18,11 @@ from tests.support.wheels import make_wheel
 from wheelmend import InputError, Outcome, PatchResult, Plan
 from wheelmend.checks.result import CheckResult, Verdict
 from wheelmend.cli import markdown
-from wheelmend.cli.lines import wrapped
+from wheelmend.cli.documents import say_json
 from wheelmend.cli.main import cli
-from wheelmend.cli.messages import error_text, say_error
-from wheelmend.cli.output import Terminal, say, say_table
-from wheelmend.cli.printer import say_json
-from wheelmend.cli.report import say_outcomes
+from wheelmend.cli.output import say, say_table
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.report import error_text, say_error, say_outcomes
 
 
 def wrong_call(text):
@@ -38,7 +37,8 @@ ONE_LINE = {
     "place": lambda text: say_error(InputError("bad", where=text)),
     "problem": lambda text: say_error(InputError(text, where="a" * 120)),
     "hint": lambda text: say_error(InputError("bad", hint=text)),
-    "table": lambda text: say_table([(text, text)]),
+    "first cell": lambda text: say_table([(text, "last")]),
+    "last cell": lambda text: say_table([("first", text)]),
     "usage": wrong_call,
     "quoted": lambda text: markdown.say([error_text(InputError(text, hint=text))]),
 }
@@ -86,10 +86,12 @@ def test_only_the_output_module_prints_text():
             called = ast.unparse(node.func) if isinstance(node, ast.Call) else ""
             if called in ("print", "click.echo", "click.secho"):
                 printing.add(path.name)
-    assert printing == {"output.py", "printer.py"}  # the printer writes JSON
+    assert printing == {"output.py", "documents.py"}
 
 
-@pytest.mark.parametrize("way", sorted({*ONE_LINE, "details"} - {"quoted", "problem"}))
+@pytest.mark.parametrize(
+    "way", sorted({*ONE_LINE, "details"} - {"quoted", "problem", "first cell"})
+)
 def test_a_terminal_breaks_no_word(monkeypatch, way):
     screen = use_screen(monkeypatch)
     words = [f"some-hyphenated/word_{number}" for number in range(12)]
@@ -114,19 +116,25 @@ COMMAND = [
 ] * 2
 
 
-@pytest.mark.parametrize("template", ["  {}", "  next: Correct it, and run `{}` again."])
-def test_a_wrapped_command_can_be_copied(template):
-    lines = wrapped(template.format(shlex.join(COMMAND)), 80, indent=4)
-    assert max(map(len, lines)) <= 80
-    text = "\n".join(lines)
-    copied = text.split("`")[1] if "`" in text else text
-    script = f'wheelmend() {{ printf "%s\\n" wheelmend "$@"; }}\n{copied}'
-    assert subprocess.check_output(["sh", "-c", script], text=True).splitlines() == COMMAND
+@pytest.mark.parametrize(
+    "template", ["  {}", "  next: Correct it, and run `{}` again."], ids=["alone", "in a sentence"]
+)
+def test_a_long_command_can_be_copied(monkeypatch, template):
+    screen = use_screen(monkeypatch)
+    say(template.format(shlex.join(COMMAND)))
+    assert shlex.join(COMMAND) in screen.getvalue()
 
 
-def test_a_short_command_stays_on_one_line():
-    lines = wrapped(f"{'word ' * 13}`wheelmend pin acme --version 1.0`.", 80, indent=2)
-    assert lines[1] == "  `wheelmend pin acme --version 1.0`."
+def test_a_short_command_stays_on_one_line(monkeypatch):
+    screen = use_screen(monkeypatch)
+    say(f"{'word ' * 13}`wheelmend pin acme --version 1.0`.")
+    assert screen.lines()[1] == "`wheelmend pin acme --version 1.0`."
+
+
+def test_a_last_cell_without_room_goes_below_its_row(monkeypatch):
+    screen = use_screen(monkeypatch)
+    say_table([("a" * 70, "word " * 5), ("b", "fits")])
+    assert screen.lines() == ["a" * 70, f"   {' word' * 5}", f"{'b':72}fits"]
 
 
 def test_a_tables_last_column_wraps_under_itself(monkeypatch):

@@ -4,13 +4,13 @@ import pytest
 
 from tests.support.screen import use_screen
 from wheelmend import Reporter
-from wheelmend.cli import bars
-from wheelmend.cli.output import Terminal
+from wheelmend.cli import progress
+from wheelmend.cli.progress import Terminal
 
 
 def work(monkeypatch, *, items, seconds_each, total):
     now = 0
-    monkeypatch.setattr(bars, "monotonic", lambda: now)
+    monkeypatch.setattr(progress, "monotonic", lambda: now)
     with Terminal().counted_work("Capturing files", total) as advance:
         for _ in range(items):
             now += seconds_each

@@ -197,8 +197,8 @@ def test_installs_whose_files_nothing_lists(image, layout):
 
 
 def test_a_wheel_that_the_last_release_built(image):
-    zip_wheel(image.root / "dist", released("wheel"))
-    write_files(image.site, released("upstream")["1.0"]["files"])
+    zip_wheel(image.root / "dist", released("a24871e/wheel"))
+    write_files(image.site, released("a24871e/upstream")["1.0"]["files"])
     assert image.found() == []
     write_files(image.site, {"acme/core.py": "by hand"})
     assert image.found() == [("edited", "core.py")]

@@ -58,18 +58,6 @@ class CheckResult:
         """Whether the check ran, and its result stops the wheel."""
         return self.verdict in (Verdict.NOT_REPRODUCED, Verdict.NOT_FIXED, Verdict.BROKEN)
 
-    def as_json(self) -> dict[str, object]:
-        """Return the result as `--json` prints it."""
-        return {
-            "id": self.patch_id,
-            "verdict": self.verdict.value,
-            "summary": self.summary,
-            "reproduced": dict(self.reproduced),
-            "missing": list(self.missing),
-            "details": self.details,
-            "warnings": list(self.warnings),
-        }
-
     def error(self, vendor: Vendor) -> CheckError:
         """Return the error for a check that did not prove its patch."""
         where = f"{vendor.name}/{vendor.check_file(self.patch_id)}"

@@ -1,10 +1,15 @@
-"""Shows an audit as text, Markdown or JSON."""
+"""Shows an audit as text, Markdown, JSON or SARIF."""
 
+import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from importlib.metadata import version
+from urllib.parse import quote
 
 from wheelmend.auditing.finding import Finding, Severity, by_cause
+from wheelmend.auditing.rules.registry import RULES
 from wheelmend.cli import markdown
+from wheelmend.cli.documents import Document, fields_of
 from wheelmend.cli.output import one_line, say, say_labelled
 from wheelmend.formats.wording import counted
 from wheelmend.workflows.audit import Audit
@@ -45,31 +50,33 @@ def _say_cause(cause: Sequence[Finding], audit: Audit) -> None:
 
 def _details(cause: Sequence[Finding], audit: Audit) -> Iterator[str]:
     """Yield the places of one cause with their code, and what is there instead."""
-    places = list({(one.file, one.line): one for one in cause}.values())
+    places = list({(finding.file, finding.line): finding for finding in cause}.values())
     for finding in places[:_MOST_PLACES]:
         note = " (new with the patches)" if finding in audit.added else ""
         yield one_line(f"{finding.file}:{finding.line}{note}")
         yield f"  | {one_line(finding.code)[:_LONGEST_CODE]}"
     if len(places) > _MOST_PLACES:
         yield f"and {len(places) - _MOST_PLACES} more places, which --json lists"
-    alternatives = dict.fromkeys(one.instead for one in cause if one.instead)
+    alternatives = dict.fromkeys(finding.instead for finding in cause if finding.instead)
     yield from map(one_line, list(alternatives)[:_MOST_PLACES])
 
 
 def _next_step(cause: Sequence[Finding]) -> str:
-    return "Run this again with --fix." if all(one.remedy for one in cause) else cause[0].hint
+    return (
+        "Run this again with --fix." if all(finding.remedy for finding in cause) else cause[0].hint
+    )
 
 
 def _open_causes(audit: Audit) -> tuple[list[list[Finding]], list[list[Finding]]]:
     """Return the causes that are not known: those that a user can reach, and the others."""
-    causes = by_cause(one for one in audit.findings if not one.known)
+    causes = by_cause(finding for finding in audit.findings if not finding.known)
     reachable = [cause for cause in causes if cause[0].reachable]
     return reachable, causes[len(reachable) :]
 
 
 def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
     """Yield the title and the lines of each further list that is not empty."""
-    reasons = Counter(one.known for one in audit.findings if one.known)
+    reasons = Counter(finding.known for finding in audit.findings if finding.known)
     removed = by_cause(audit.removed)
     sections = {
         "Known": [f"{counted(count, 'place')}: {reason}" for reason, count in reasons.items()],
@@ -81,7 +88,7 @@ def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
 
 
 def _summary(audit: Audit) -> Iterator[str]:
-    unknown = [one for one in audit.findings if not one.known]
+    unknown = [finding for finding in audit.findings if not finding.known]
     errors, known = len(audit.errors), len(audit.findings) - len(unknown)
     counts = f"{counted(errors, 'error')} and {counted(len(unknown) - errors, 'warning')}"
     if unknown:
@@ -124,32 +131,43 @@ def as_markdown(audit: Audit) -> Iterator[str]:
         yield markdown.bullets(lines)
 
 
-def as_json(audit: Audit) -> dict[str, object]:
-    return {
-        "package": audit.package,
-        "version": str(audit.version),
-        "against": {name: str(version) for name, version in audit.against.items()},
-        "patched": audit.patched,
+def as_json(audit: Audit) -> Document:
+    """Return an audit's JSON document."""
+    return fields_of(audit) | {
         "findings": list(map(_finding_json, audit.findings)),
         "removed": list(map(_finding_json, audit.removed)),
         "added": list(map(_finding_json, audit.added)),
         "unparsed": [{"file": path, "reason": why} for path, why in audit.unparsed.items()],
-        "written": list(map(str, audit.written)),
     }
 
 
-def _finding_json(finding: Finding) -> dict[str, object]:
-    return {
-        "rule": finding.rule,
-        "severity": str(finding.severity),
-        "file": finding.file,
-        "line": finding.line,
-        "symbol": finding.symbol,
-        "message": finding.message,
-        "instead": finding.instead,
-        "hint": finding.hint,
-        "code": finding.code,
-        "reachable": finding.reachable,
-        "fixable": bool(finding.remedy),
-        "known": finding.known,
+def _finding_json(finding: Finding) -> Document:
+    return fields_of(finding, but=["remedy"]) | {"fixable": bool(finding.remedy)}
+
+
+def as_sarif(audit: Audit) -> Document:
+    """Return the SARIF log of an audit. A known finding is suppressed, with its reason."""
+    rules = []
+    for rule in RULES:
+        summary = " ".join((inspect.getdoc(rule) or "").split("\n\n")[0].split())
+        rules.append({"id": rule.name, "shortDescription": {"text": summary}})
+    driver = {"name": "wheelmend", "version": version("wheelmend"), "rules": rules}
+    run = {"tool": {"driver": driver}, "results": list(map(_sarif_result, audit.findings))}
+    return {"version": "2.1.0", "runs": [run]}
+
+
+def _sarif_result(finding: Finding) -> Document:
+    location = {
+        "artifactLocation": {"uri": quote(finding.file)},
+        "region": {"startLine": finding.line, "snippet": {"text": finding.code}},
     }
+    sentences = [f"{finding.message}.", finding.instead, finding.hint]
+    result: Document = {
+        "ruleId": finding.rule,
+        "level": finding.severity,
+        "message": {"text": " ".join(filter(None, sentences))},
+        "locations": [{"physicalLocation": location}],
+    }
+    if finding.known:
+        result["suppressions"] = [{"kind": "external", "justification": finding.known}]
+    return result

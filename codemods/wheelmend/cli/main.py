@@ -13,10 +13,8 @@ from typing import NoReturn
 import click
 
 from wheelmend.cli import commands
-from wheelmend.cli.failures import Terminated, reporting_failures
-from wheelmend.cli.help import VENDOR_HELP, write_commands, write_examples
-from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import Subcommand
+from wheelmend.cli.printer import Printer, Terminated, reporting_failures
+from wheelmend.cli.subcommand import VENDOR_HELP, HelpSection, Subcommand, write_examples
 from wheelmend.errors import did_you_mean
 from wheelmend.tuning import tune_interpreter
 
@@ -37,7 +35,15 @@ class _CommandGroup(click.Group):
 
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         found = [self.get_command(ctx, name) for name in COMMANDS]
-        write_commands(formatter, [(command.step, command) for command in found])
+        for step in HelpSection:
+            # Names of one width line up the sentences of all steps.
+            rows = [
+                (f"{command.name:8}", command.get_short_help_str(limit=200))
+                for command in found
+                if command.step is step
+            ]
+            with formatter.section(step.value):
+                formatter.write_dl(rows)
         write_examples(formatter, ["wheelmend build vllm_kunlun", "wheelmend build --help"])
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from wheelmend.cli.lines import escaped
-from wheelmend.cli.output import one_line, say_verbatim
+from wheelmend.cli.output import escaped, one_line, say_verbatim
 
 # An underscore inside a word is no markup. `@`, `#`, `://` and `www.` would become links.
 _MARKUP = re.compile(
@@ -16,8 +15,8 @@ _BLOCK_MARKER = re.compile(r"^(\d*)([-+=]|(?<=\d)[.)](?= |$))")
 
 def text(value: object) -> str:
     """Return a value as one line with all markup escaped, for a paragraph, heading or table."""
-    escaped = _MARKUP.sub(r"\\\g<0>", one_line(value))
-    return _BLOCK_MARKER.sub(r"\1\\\2", escaped)
+    plain = _MARKUP.sub(r"\\\g<0>", one_line(value))
+    return _BLOCK_MARKER.sub(r"\1\\\2", plain)
 
 
 def heading(title: object, level: int) -> str:

@@ -1,30 +1,30 @@
-"""Prints text, tables and progress.
+"""Prints text and tables.
 
 Results go to standard output. Progress, warnings and errors go to standard error.
 All text is escaped here, so that neither a terminal nor a CI log reads any of it as a command.
 """
 
+import re
 import shutil
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import closing, contextmanager
+import textwrap
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import click
 
-from wheelmend.cli.bars import WorkCounter, progress_bar
-from wheelmend.cli.lines import disarmed, escaped, wrapped
-from wheelmend.formats.wording import file_size
-from wheelmend.progress import Reporter
-
-OUTCOME_COLOURS = {
+# GitHub's log reads `::name::` as a command at the start of a line, and `##[name]` anywhere.
+_LOG_COMMAND = re.compile(r"^\s*(?=::)|##(?:vso)?(?=\[)")
+# What a user may copy: code in backticks, or an indented command line.
+_TO_COPY = re.compile(r"`[^`]*`|^ +(?:wheelmend|pip|uv|python3?|make|git|docker|podman) .*")
+_OUTCOME_COLOURS = {
     "applied": "green",
     "failed": "red",
     "already_applied": "cyan",
     "fixed_upstream": "cyan",
 }
-_GAP = "  "
-_NARROWEST_LAST_COLUMN = 24  # With less room, a long last cell goes below its row.
+_DIFF_COLOURS = {"+": "green", "-": "red", "@": "cyan"}
+_NARROWEST_COLUMN = 24  # With less room, a long last cell goes below its row.
 
 
 class Cell(NamedTuple):
@@ -34,15 +34,20 @@ class Cell(NamedTuple):
     colour: str | None
 
 
+def escaped(text: object) -> str:
+    """Return text with its line breaks and other control characters escaped.
+
+    Text from a spec or a package then cannot start a line, or send commands to the terminal.
+    """
+    return "".join(
+        char if char.isprintable() or char == "\t" else char.encode("unicode_escape").decode()
+        for char in str(text)
+    )
+
+
 def one_line(text: object) -> str:
     """Return text with single spaces for its line breaks, and its control characters escaped."""
     return escaped(" ".join(str(text).split()))
-
-
-def say_verbatim(line: str, *, colour: str | None = None, err: bool = False) -> None:
-    """Print a line without wrapping it. `err` selects standard error."""
-    safe = disarmed(escaped(line))
-    click.echo(click.style(safe, fg=colour) if colour else safe, err=err)
 
 
 def say(text: object = "", *, err: bool = False) -> None:
@@ -52,11 +57,16 @@ def say(text: object = "", *, err: bool = False) -> None:
     """
     whole = str(text)
     line = whole.strip("\n")
+    indent = len(line) - len(line.lstrip(" "))
+    lines = _wrapped(line, _width(err=err), indent=indent + 2 if indent else 0)
     before = [""] if whole.startswith("\n") else []
     after = [""] if whole.endswith("\n") else []
-    indent = len(line) - len(line.lstrip(" "))
-    lines = wrapped(escaped(line), _width(err=err), indent=indent + 2 if indent else 0)
-    _write([*before, *lines, *after], err=err)
+    click.echo("\n".join([*before, *lines, *after]), err=err)
+
+
+def say_verbatim(line: str, *, colour: str | None = None, err: bool = False) -> None:
+    """Print one line without wrapping it."""
+    click.echo(_coloured(_disarmed(escaped(line)), colour), err=err)
 
 
 def say_block(text: str, *, indent: str, err: bool = False) -> None:
@@ -68,46 +78,48 @@ def say_block(text: str, *, indent: str, err: bool = False) -> None:
 def say_labelled(label: str, text: str, *, colour: str | None = None, err: bool = False) -> None:
     """Print one line that begins with a bold label, such as `error:`."""
     indent = len(label) - len(label.lstrip(" ")) + 2
-    lines = wrapped(escaped(f"{label} {text}"), _width(err=err), indent=indent)
-    _write(lines, styles=[(0, len(label), colour)], bold=True, err=err)
+    lines = "\n".join(_wrapped(f"{label} {text}", _width(err=err), indent=indent))
+    click.echo(lines.replace(label, click.style(label, fg=colour, bold=True), 1), err=err)
 
 
 def say_table(rows: Sequence[Sequence[object]], *, indent: str = "", err: bool = False) -> None:
     """Print rows in aligned columns, with outcomes in colour. The last column is wrapped."""
     cells = [list(map(_as_cell, row)) for row in rows]
-    widths = [max(len(cell.text) for cell in column) for column in zip(*cells, strict=True)]
-    for row in cells:
-        line = indent
-        styles = []
-        for cell, width in zip(row, widths, strict=True):
-            start = len(line)
-            line += cell.text.ljust(width) + _GAP
-            if cell.colour:
-                styles.append((start, start + len(cell.text), cell.colour))
-        lines = _wrapped_row(line.rstrip(), start, _width(err=err), indent=len(indent))
-        _write(lines, styles=styles, err=err)
+    widths = [max(len(cell.text) for cell in column) + 2 for column in zip(*cells, strict=True)]
+    for *others, last in cells:
+        start = indent
+        for cell, width in zip(others, widths, strict=False):
+            start += _coloured(cell.text, cell.colour) + " " * (width - len(cell.text))
+        margin = len(click.unstyle(start))
+        if _width(err=err) - margin < min(len(last.text), _NARROWEST_COLUMN):
+            margin = len(indent) + 4
+            start = f"{start.rstrip()}\n{' ' * margin}"
+        lines = _wrapped(last.text, _width(err=err) - margin, indent=0)
+        column = f"\n{' ' * margin}".join(_coloured(line, last.colour) for line in lines)
+        click.echo((start + column).rstrip(), err=err)
+
+
+def say_diff(diff: bytes) -> None:
+    """Print a diff: in colour on a terminal, and else its exact bytes, as for `git apply`."""
+    if not sys.stdout.isatty():
+        click.echo(diff, nl=False)
+        return
+    for line in diff.decode(errors="replace").splitlines():
+        say_verbatim(line, colour=_DIFF_COLOURS.get(line[:1]))
 
 
 def _as_cell(value: object) -> Cell:
-    if isinstance(value, Cell):
-        return Cell(one_line(value.text), value.colour)
-    return Cell(one_line(value), OUTCOME_COLOURS.get(str(value)))
+    text, colour = value if isinstance(value, Cell) else (value, _OUTCOME_COLOURS.get(str(value)))
+    return Cell(_disarmed(one_line(text)), colour)
 
 
-def _wrapped_row(row: str, last_column: int, width: int, *, indent: int) -> list[str]:
-    """Return a table's row as lines. `last_column` is the position of its last cell."""
-    if len(row) <= width:
-        return [row]
-    start, last_cell = row[:last_column], row[last_column:]
-    room = width - last_column
-    longest_word = max(map(len, last_cell.split()), default=0)
-    if room >= max(_NARROWEST_LAST_COLUMN, longest_word):
-        first, *others = wrapped(last_cell, room, indent=0)
-        return [start + first, *(" " * last_column + line for line in others)]
-    lines = wrapped(start.rstrip(), width, indent=indent + 4)
-    if last_cell:
-        lines += wrapped(" " * (indent + 4) + last_cell, width, indent=indent + 4)
-    return lines
+def _coloured(text: str, colour: str | None) -> str:
+    return click.style(text, fg=colour) if colour and text else text
+
+
+def _disarmed(line: str) -> str:
+    """Return a line with a backslash in whatever a CI log would read as a command."""
+    return _LOG_COMMAND.sub(r"\g<0>\\", line)
 
 
 def _width(*, err: bool) -> int:
@@ -116,39 +128,20 @@ def _width(*, err: bool) -> int:
     return shutil.get_terminal_size().columns if stream.isatty() else sys.maxsize
 
 
-def _write(
-    lines: Sequence[str],
-    *,
-    styles: Sequence[tuple[int, int, str | None]] = (),
-    bold: bool | None = None,
-    err: bool,
-) -> None:
-    """Print escaped lines at once. `styles` has the start, end and colour of parts of the first."""
-    first, *others = map(disarmed, lines)
-    for start, end, colour in reversed(styles):
-        if start < len(first):
-            styled = click.style(first[start:end], fg=colour, bold=bold)
-            first = first[:start] + styled + first[end:]
-    click.echo("\n".join([first, *others]), err=err)
+def _wrapped(text: str, width: int, *, indent: int) -> list[str]:
+    """Return text as lines that are safe to print. All but the first are indented.
 
-
-class Terminal(Reporter):
-    """Shows progress on standard error: a bar on a terminal, and a line now and then in a log."""
-
-    def note(self, message: str) -> None:
-        say(message, err=True)
-
-    def warn(self, message: str) -> None:
-        say_labelled("warning:", message, colour="yellow", err=True)
-
-    @contextmanager
-    def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
-        with progress_bar(one_line(label), total, counts_bytes=True) as show:
-            if show is None:
-                self.note(f"{label} ({file_size(total)})" if total else label)
-            yield show or (lambda _size: None)
-
-    @contextmanager
-    def counted_work(self, label: str, total: int | None) -> Iterator[Callable[[], None]]:
-        with closing(WorkCounter(one_line(label), total, say_line=self.note)) as counter:
-            yield counter.advance
+    Words and commands stay whole. The terminal folds a long one, and it can still be copied.
+    """
+    line = escaped(text)
+    if len(line) <= width:
+        return [_disarmed(line)]
+    glued = _TO_COPY.sub(lambda match: match[0].replace(" ", "\0"), line)
+    lines = textwrap.wrap(
+        glued,
+        max(width, _NARROWEST_COLUMN),
+        subsequent_indent=" " * indent,
+        break_long_words=False,
+        break_on_hyphens=False,
+    )
+    return [_disarmed(part.replace("\0", " ")) for part in lines]

@@ -1,17 +1,19 @@
-"""Prints a command's result or failure on standard output: as text, JSON or Markdown."""
+"""Ends a run: prints its result or its failure in the chosen format, and sets the exit status."""
 
-import json
-import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+import signal
+import sys
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from typing import TypeVar
+from typing import NoReturn, TypeVar
 
 import click
 
 from wheelmend.cli import markdown
-from wheelmend.cli.messages import error_json, error_text
-from wheelmend.cli.report import patch_json, refusal_of
-from wheelmend.errors import WheelmendError
+from wheelmend.cli.documents import Document, fields_of, patches_json, say_json
+from wheelmend.cli.output import say, say_block
+from wheelmend.cli.report import error_text, refusal_of, say_failure
+from wheelmend.errors import ErrorKind, InputError, WheelmendError
 
 Result = TypeVar("Result")
 
@@ -33,7 +35,7 @@ class Printer:
 
     wants_json: bool = False
     wants_markdown: bool = False
-    document: dict[str, object] = field(default_factory=dict)
+    document: Document = field(default_factory=dict)
     failure_title: str = "wheelmend failed"
     has_summary: bool = False
 
@@ -49,12 +51,12 @@ class Printer:
         result: Result,
         *,
         say_text: Callable[[Result], None],
-        as_json: Callable[[Result], Mapping[str, object]],
+        document: Mapping[str, object] | None = None,
         as_markdown: Callable[[Result], Iterable[str]] | None = None,
     ) -> None:
-        """Show a command's result, using the function for the format that the user chose."""
+        """Show a result in the chosen format. Its JSON is `document`, or else its fields."""
         if self.wants_json:
-            self.document = dict(as_json(result))
+            self.document = fields_of(result) if document is None else dict(document)
         elif self.wants_markdown and as_markdown:
             markdown.say(as_markdown(result))
             self.has_summary = True
@@ -77,20 +79,85 @@ class Printer:
         patches = refusal.plan.patches if refusal else ()
         if self.wants_json:
             if refusal:
-                self.document["patches"] = [patch_json(patch) for patch in patches]
-            self.document["error"] = error_json(error)
+                self.document["patches"] = patches_json(refusal.plan)
+            self.document["error"] = error
         elif self.wants_markdown and not self.has_summary:
             problems = [problem for patch in patches for problem in patch.problems]
             text = "\n\n".join(map(error_text, [*problems, error]))
             markdown.say([markdown.heading(self.failure_title, 2), markdown.code_block(text)])
 
 
-def say_json(document: object) -> None:
-    """Print a JSON document."""
-    # The same value, in a spelling that a CI log does not read as a command.
-    click.echo(re.sub(r"#(?=#(vso)?\[)", r"\\u0023", json.dumps(document, indent=2)))
+class Terminated(SystemExit):
+    """The process received SIGTERM."""
 
 
-def say_bytes(content: bytes) -> None:
-    """Print bytes exactly, for a program that reads them, such as `git apply`."""
-    click.echo(content, nl=False)
+@contextmanager
+def reporting_failures(printer: Printer) -> Iterator[None]:
+    """Report any failure inside the block, and exit with its status."""
+    try:
+        yield
+    except (BrokenPipeError, click.exceptions.Exit):
+        raise  # The reader is gone, or `--help` is done. click exits quietly.
+    except WheelmendError as error:
+        _exit_with(error, printer)
+    except OSError as error:
+        _exit_with(_file_error(error), printer)
+    except MemoryError:
+        hint = "Give wheelmend more memory, or smaller input."
+        _exit_with(InputError("out of memory", hint=hint), printer)
+    except click.exceptions.NoArgsIsHelpError as error:
+        printer.fail(_usage_error(error))
+        raise  # click prints the help
+    except click.UsageError as error:
+        printer.fail(_usage_error(error))
+        _say_usage_error(error)
+        sys.exit(error.exit_code)
+    except KeyboardInterrupt:
+        printer.fail(WheelmendError("interrupted", kind=ErrorKind.INTERRUPTED))
+        say("Interrupted.", err=True)
+        sys.exit(128 + signal.SIGINT)
+    except Terminated:
+        printer.fail(WheelmendError("terminated", kind=ErrorKind.INTERRUPTED))
+        raise
+    except Exception as error:
+        if isinstance(error, UnicodeEncodeError) and sys.getfilesystemencoding() != "utf-8":
+            _exit_with(_locale_error(error), printer)
+        hint = "This is a bug in wheelmend. Report it with the traceback on standard error."
+        what = f"{type(error).__name__}: {error}"
+        printer.fail(WheelmendError(what, hint=hint, kind=ErrorKind.INTERNAL_ERROR))
+        raise
+
+
+def _exit_with(error: WheelmendError, printer: Printer) -> NoReturn:
+    with suppress(OSError):  # standard output may be what failed
+        printer.fail(error)
+    say_failure(error)
+    sys.exit(error.exit_status)
+
+
+def _file_error(error: OSError) -> InputError:
+    return InputError(
+        error.strerror or str(error),
+        where=str(error.filename or ""),
+        hint="Check the path, its permissions and the free space.",
+    )
+
+
+def _locale_error(error: UnicodeEncodeError) -> InputError:
+    what = f"the locale's encoding, {error.encoding}, cannot hold this name"
+    hint = "Use a UTF-8 locale, or set PYTHONUTF8=1."
+    return InputError(what, where=error.object[:200], hint=hint)
+
+
+def _say_usage_error(error: click.UsageError) -> None:
+    """Print a usage error as click does, but escaped and wrapped."""
+    if error.ctx:
+        say_block(error.ctx.get_usage(), indent="", err=True)
+        say(f"Try '{error.ctx.command_path} --help' for help.\n", err=True)
+    # A missing choice is the one message that click writes on several lines.
+    say(f"Error: {' '.join(error.format_message().split())}", err=True)
+
+
+def _usage_error(error: click.UsageError) -> InputError:
+    command = error.ctx.command_path if error.ctx else "wheelmend"
+    return InputError(error.format_message(), hint=f"See `{command} --help`.", kind=ErrorKind.USAGE)

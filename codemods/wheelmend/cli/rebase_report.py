@@ -1,10 +1,10 @@
 """Reports a rebase, for people and as JSON."""
 
 from collections import Counter
-from dataclasses import asdict
 
 from wheelmend.checks.result import Verdict, require_proof
 from wheelmend.cli import audit_report
+from wheelmend.cli.documents import Document, checks_json, fields_of
 from wheelmend.cli.output import say, say_table
 from wheelmend.errors import AuditError, ErrorKind, PatchError
 from wheelmend.formats.wording import counted
@@ -38,23 +38,10 @@ def say_rebase(result: Rebase) -> None:
     _say_section("Left for you:", list(result.todo))
 
 
-def as_json(result: Rebase) -> dict[str, object]:
-    """Return a rebase as JSON."""
-    return {
-        "work": str(result.work),
-        "package": result.package,
-        "version": str(result.version),
-        "bases": dict(result.bases),
-        "left_alone": dict(result.left_alone),
-        "edits": [asdict(edit) for edit in result.edits],
-        "conflicts": [asdict(conflict) for conflict in result.conflicts],
-        "review": [asdict(item) for item in result.review],
-        "written": list(map(str, result.written)),
-        "removed": list(map(str, result.removed)),
-        "checks": {check.patch_id: check.as_json() for check in result.checks},
-        "audit": audit_report.as_json(result.audit) if result.audit else None,
-        "todo": list(result.todo),
-    }
+def as_json(result: Rebase) -> Document:
+    """Return a rebase's JSON document."""
+    audit = result.audit and audit_report.as_json(result.audit)
+    return fields_of(result) | {"checks": checks_json(result.checks), "audit": audit}
 
 
 def require_success(result: Rebase, vendor: Vendor, *, next_command: str) -> None:

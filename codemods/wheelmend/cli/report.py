@@ -1,10 +1,17 @@
-"""Reports the outcome of each patch in a plan, for people and as JSON."""
+"""Words what every command may have to report: the outcome of each patch, and errors."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from wheelmend.cli.messages import error_json, say_error
-from wheelmend.cli.output import Cell, say, say_table
+from wheelmend.cli.output import (
+    Cell,
+    escaped,
+    say,
+    say_block,
+    say_labelled,
+    say_table,
+    say_verbatim,
+)
 from wheelmend.errors import NothingToFixError, PatchError, WheelmendError
 
 if TYPE_CHECKING:
@@ -12,8 +19,7 @@ if TYPE_CHECKING:
     from wheelmend.planner.result import PatchResult, Plan
     from wheelmend.planner.verdict import Refusal
 
-# CI jobs read these keys when `build`, `test`, `hotfix` or `survey` fails without a result.
-NO_WHEEL: Mapping[str, object] = {"wheel": None, "version": None, "patches": []}
+_LONG_PLACE = 100  # After a place with more characters, the problem gets a line of its own.
 
 
 def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: bool = False) -> None:
@@ -42,30 +48,59 @@ def refusal_of(error: WheelmendError) -> "Refusal | None":
     return error if isinstance(error, Refusal) else None
 
 
-def say_refusal(refusal: "Refusal") -> None:
-    """Print the problems and the outcomes of a refused plan on standard error."""
-    for patch in refusal.plan.patches:
-        for problem in patch.problems:
-            say_error(problem)
-            say(err=True)
-    say(f"{refusal.package} {refusal.version}", err=True)
-    say_outcomes(refusal.plan, err=True)
-    say(err=True)
+def say_failure(error: WheelmendError) -> None:
+    """Print an error on standard error, after the outcome of each patch if it has those."""
+    if refusal := refusal_of(error):
+        for patch in refusal.plan.patches:
+            for problem in patch.problems:
+                say_error(problem)
+                say(err=True)
+        say(f"{refusal.package} {refusal.version}", err=True)
+        say_outcomes(refusal.plan, err=True)
+        say(err=True)
+    say_error(error, label="nothing to apply" if isinstance(error, NothingToFixError) else "error")
 
 
-def patch_json(patch: "PatchResult") -> dict[str, object]:
-    """Return one patch's outcome as JSON."""
-    return {
-        "id": patch.id,
-        "outcome": str(patch.outcome),
-        "proven": patch.proven,
-        "summary": patch.summary,
-        "files": list(patch.paths),
-        "problems": [error_json(problem) for problem in patch.problems],
-    }
+def say_error(error: WheelmendError, *, label: str = "error") -> None:
+    """Print an error on standard error: the place and the problem, details, and the next step."""
+    first, *others = _headline(error)
+    say_labelled(f"{label}:", first, colour="red", err=True)
+    for line in others:
+        say(line, err=True)
+    say_block(error.details, indent="  ", err=True)
+    if error.hint:
+        say_labelled("  next:", error.hint, err=True)
+    if error.command:
+        say_verbatim(f"    {error.command}", err=True)
 
 
-def checked_patches_json(plan: "Plan", checks: Sequence["CheckResult"]) -> list[dict[str, object]]:
-    """Return each patch's outcome as JSON, with the result of its check."""
-    results = {check.patch_id: check.as_json() for check in checks}
-    return [patch_json(patch) | {"check": results.get(patch.id)} for patch in plan.patches]
+def error_text(error: WheelmendError) -> str:
+    """Return an error as plain text, to quote in a report."""
+    parts = [*map(escaped, _headline(error)), error.details, escaped(error.hint)]
+    parts.append(escaped(error.command or ""))
+    return "\n".join(filter(None, parts))
+
+
+def _headline(error: WheelmendError) -> list[str]:
+    """Return the place and the problem, in one line or two."""
+    parts = [error.where_in_spec, error.subject, *_place_in_package(error)]
+    place = ", ".join(filter(None, parts))
+    if not place:
+        return [error.what]
+    if len(place) > _LONG_PLACE:
+        return [f"{place}:", f"  {error.what}"]
+    return [f"{place}: {error.what}"]
+
+
+def _place_in_package(error: WheelmendError) -> list[str]:
+    """Return the file, the line and the scope, as far as they are known."""
+    parts = []
+    if error.path and error.line:
+        parts.append(f"{error.path}:{error.line}")
+    elif error.path:
+        parts.append(error.path)
+    elif error.line:
+        parts.append(f"line {error.line}")
+    if error.scope:
+        parts.append(error.scope)
+    return parts

@@ -1,12 +1,29 @@
-"""The decorator that defines a command. It adds `--json`, and `--markdown` on request."""
+"""The decorator that defines a command, with its `--json`, `--markdown` and `--help`."""
 
 from collections.abc import Callable, Mapping, Sequence
+from enum import Enum
 from typing import Any
 
 import click
 
-from wheelmend.cli.help import VENDOR_HELP, HelpSection, write_examples
 from wheelmend.cli.printer import Printer
+
+VENDOR_HELP = (
+    "VENDOR is the name of a folder in vendor_specs/ that holds the patches for one package, "
+    "such as vllm_kunlun. `wheelmend list` shows them."
+)
+
+
+class HelpSection(Enum):
+    """A step in the life of a fix. Its value is the heading of its commands."""
+
+    SET_UP = "Set up a repository"
+    FIND = "Find what is broken"
+    WRITE = "Write the fix"
+    SHIP = "Prove and ship it"
+    FOLLOW = "Watch new releases, and move to one"
+    REVIEW = "Review it, or send it upstream"
+    OTHER = "Other commands"
 
 
 class Subcommand(click.Command):
@@ -88,3 +105,10 @@ def subcommand(
 
 def _format_option(name: str, help_text: str) -> click.Option:
     return click.Option([f"--{name}"], is_flag=True, help=help_text)
+
+
+def write_examples(formatter: click.HelpFormatter, examples: Sequence[str]) -> None:
+    """Write command lines as they are, so that they can be copied."""
+    with formatter.section("Example" if len(examples) == 1 else "Examples"):
+        for example in examples:
+            formatter.write(f"  {example}\n")

@@ -7,8 +7,9 @@ from itertools import groupby
 from packaging.version import Version
 
 from wheelmend.cli import markdown
-from wheelmend.cli.messages import error_json, error_text
+from wheelmend.cli.documents import Document, fields_of
 from wheelmend.cli.output import one_line, say, say_block, say_table, say_verbatim
+from wheelmend.cli.report import error_text
 from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome
 from wheelmend.rebasing.survey import Survey, SurveyedRelease, SurveyEntry, SurveyFinding
@@ -73,7 +74,7 @@ def as_markdown(survey: Survey) -> Iterator[str]:
         yield markdown.text(_LEGEND)
 
 
-def as_json(survey: Survey) -> dict[str, object]:
+def as_json(survey: Survey) -> Document:
     """Return a survey's JSON document."""
     return {
         "package": survey.package,
@@ -195,37 +196,21 @@ def _unread(survey: Survey) -> list[tuple[str, WheelmendError]]:
     return [(name_releases(versions, survey), error) for error, versions in causes.items()]
 
 
-def _release_json(release: SurveyedRelease) -> dict[str, object]:
-    return {
-        "version": str(release.version),
-        "patches": [
-            {
-                "id": patch_id,
-                "outcome": str(entry.outcome),
-                "fit": str(entry.fit) if entry.fit else None,
-                "proven": entry.proven,
-                "problems": list(map(error_json, entry.problems)),
-            }
-            for patch_id, entry in release.entries.items()
-            if entry.outcome
-        ],
-        "yanked": release.yanked,
-        "from_sdist": release.from_sdist,
-        "error": error_json(release.error) if release.error else None,
-    }
+def _release_json(release: SurveyedRelease) -> Document:
+    patches = [
+        {"id": patch_id, "outcome": entry.outcome, **fields_of(entry, but=["in_range"])}
+        for patch_id, entry in release.entries.items()
+        if entry.outcome
+    ]
+    return fields_of(release, but=["entries"]) | {"patches": patches}
 
 
-def _finding_json(finding: SurveyFinding) -> dict[str, object]:
+def _finding_json(finding: SurveyFinding) -> Document:
     return {
         "id": finding.patch.id,
         "versions": finding.patch.about.versions,
         "local": finding.patch.about.local,
-        "applies": list(map(str, finding.applies)),
-        "fails": list(map(str, finding.fails)),
-        "also_applies": list(map(str, finding.also_applies)),
-        "widened": finding.widened,
-        "first_break": str(finding.first_break.version) if finding.first_break else None,
+        **fields_of(finding, but=["patch", "covered", "rebase_command"]),
+        "first_break": finding.first_break and finding.first_break.version,
         "rebase": finding.rebase_command,
-        "unproven": list(map(str, finding.unproven)),
-        "retire_from": str(finding.retire_from) if finding.retire_from else None,
     }

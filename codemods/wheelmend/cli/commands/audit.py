@@ -4,11 +4,11 @@ from pathlib import Path
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import say_json
 from wheelmend.cli.options import package_option, source_options, specs_option
-from wheelmend.cli.output import Terminal
-from wheelmend.cli.printer import Printer, say_json
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 
@@ -64,14 +64,12 @@ def command(
         reporter=Terminal(),
     )
     if sarif:
-        from wheelmend.cli.sarif import as_sarif
-
-        say_json(as_sarif(result))
+        say_json(report.as_sarif(result))
     else:
         printer.show(
             result,
             say_text=report.say_audit,
-            as_json=report.as_json,
+            document=report.as_json(result),
             as_markdown=report.as_markdown,
         )
     result.require_no_errors()

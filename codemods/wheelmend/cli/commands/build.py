@@ -9,18 +9,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wheelmend.cli import markdown
-from wheelmend.cli.failures import say_failure
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import NO_WHEEL, Document, fields_of, patches_json
 from wheelmend.cli.options import check_python_option, source_options, vendor_options
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.report import say_failure, say_outcomes
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.errors import InputError, NothingToFixError, PatchError, WheelmendError
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
-    from wheelmend.planner.result import PatchResult
     from wheelmend.spec.vendor import Vendor
     from wheelmend.workflows.build import Build
 
@@ -77,14 +76,18 @@ def _build_one(vendor: "Vendor", source: Source, options: dict[str, Any], printe
     result = build(vendor, source, reporter=Terminal(), **options)
     for old_wheel in result.removed:
         say(f"Removed the older {old_wheel}", err=True)
-    printer.show(result, say_text=_say_text, as_json=_as_json, as_markdown=_as_markdown)
+    document = fields_of(result, but=["plan", "checks"]) | {
+        "patches": patches_json(result.plan, result.checks),
+        "install": result.install_command,
+    }
+    printer.show(result, say_text=_say_text, document=document, as_markdown=_as_markdown)
 
 
 def _build_each(
     vendors: list["Vendor"], source: Source, options: dict[str, Any], printer: Printer
 ) -> None:
     """Build and report each vendor's wheel, even if one fails. Then raise if any did."""
-    documents: list[dict[str, object]] = []
+    documents: list[Document] = []
     printer.document = {"builds": documents}
     failures = {}
     for vendor in vendors:
@@ -123,27 +126,13 @@ def _say_text(result: "Build") -> None:
     say(f"  {result.install_command}")
 
 
-def _as_json(result: "Build") -> dict[str, object]:
-    return {
-        "wheel": str(result.wheel),
-        "version": str(result.version),
-        "patches": checked_patches_json(result.plan, result.checks),
-        "package": result.package,
-        "upstream_version": str(result.upstream_version),
-        "install": result.install_command,
-        "constraints": str(result.constraints),
-        "verifier": str(result.verifier),
-        "removed": [str(path) for path in result.removed],
-    }
-
-
 def _as_markdown(result: "Build") -> Iterator[str]:
     checks = {check.patch_id: check.summary for check in result.checks}
     yield markdown.heading(f"Mended {result.package} {result.upstream_version}", 2)
     yield markdown.table(
         ["patch", "outcome", "check", "defect"],
         [
-            [patch.id, _outcome(patch), checks.get(patch.id, ""), patch.summary]
+            [patch.id, patch.outcome, checks.get(patch.id, ""), patch.summary]
             for patch in result.plan.patches
         ],
     )
@@ -154,8 +143,3 @@ def _as_markdown(result: "Build") -> Iterator[str]:
     )
     yield markdown.heading("Install", 3)
     yield markdown.code_block(result.install_command)
-
-
-def _outcome(patch: "PatchResult") -> str:
-    """Return a patch's outcome. In format 1, an unproven patch does not stop the build."""
-    return f"{patch.outcome}, unproven" if patch.proven is False else str(patch.outcome)

@@ -1,14 +1,12 @@
 """`wheelmend cache`: shows or empties the cache."""
 
-from dataclasses import asdict
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.formats.wording import counted, file_size
 
 if TYPE_CHECKING:
@@ -26,9 +24,9 @@ def command(action: str, older_than: float | None, printer: Printer) -> None:
 
     if action == "prune":
         pruned = prune_cache(older_than=older_than or 0)
-        printer.show(pruned, say_text=_say_pruned, as_json=_as_json)
+        printer.show(pruned, say_text=_say_pruned)
     elif older_than is None:
-        printer.show(cache_info(), say_text=_say_info, as_json=_as_json)
+        printer.show(cache_info(), say_text=_say_info)
     else:
         raise click.UsageError("--older-than is an option of `cache prune`.")
 
@@ -51,7 +49,3 @@ def _say_pruned(pruned: "PrunedCache") -> None:
 
 def _in_words(usage: "CacheUsage") -> str:
     return f"{counted(usage.count, 'file')} ({file_size(usage.size)})"
-
-
-def _as_json(result: "CacheInfo | PrunedCache") -> dict[str, object]:
-    return asdict(result) | {"folder": str(result.folder)}

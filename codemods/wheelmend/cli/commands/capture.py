@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import Document
 from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
-from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
@@ -57,9 +58,7 @@ def command(
     from wheelmend.workflows.capture import capture
 
     result = capture(vendor, patch_id, source, specs=specs, reporter=Terminal(), **options)
-    printer.show(
-        result, say_text=partial(_say_text, specs=specs), as_json=partial(_as_json, specs=specs)
-    )
+    printer.show(result, say_text=partial(_say_text, specs=specs), document=_as_json(result, specs))
 
 
 def _say_text(result: "Capture", specs: Path | None) -> None:
@@ -82,17 +81,17 @@ def _say_text(result: "Capture", specs: Path | None) -> None:
     say(f"  {_survey_command(result, specs)}")
 
 
-def _as_json(result: "Capture", specs: Path | None) -> dict[str, object]:
+def _as_json(result: "Capture", specs: Path | None) -> Document:
     return {
-        "patch": str(result.path),
-        "version": str(result.version),
+        "patch": result.path,
+        "version": result.version,
         "edits": len(result.patch.edits),
         "depends_on": result.depends_on,
         "structural": result.patch.structural,
-        "fallbacks": dict(result.patch.fallbacks),
+        "fallbacks": result.patch.fallbacks,
         "undefined": result.patch.undefined,
         "redefined": result.patch.redefined,
-        "whitespace": dict(result.whitespace),
+        "whitespace": result.whitespace,
         "build": _build_command(result, specs),
         "survey": _survey_command(result, specs),
     }

@@ -4,17 +4,16 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.diff_report import diff_json, say_diff
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import fields_of
 from wheelmend.cli.options import only_option, source_options, vendor_options
-from wheelmend.cli.output import Terminal
+from wheelmend.cli.output import say_diff
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
-    from wheelmend.workflows.mail import Mailbox
 
 
 @subcommand(
@@ -48,25 +47,13 @@ def command(vendor: "Vendor", mail: bool, prefix: str, source: Source, printer: 
 
     if mail:
         mailbox = diff_as_mail(vendor, source, prefix=prefix, reporter=Terminal())
-        printer.show(mailbox, say_text=_say_mailbox, as_json=_mailbox_json)
+        mails = [
+            fields_of(sent, but=["content"]) | {"mail": sent.content} for sent in mailbox.mails
+        ]
+        document = {"diff": mailbox.content, "mails": mails, "left_out": mailbox.left_out}
+        printer.show(mailbox.content, say_text=say_diff, document=document)
     elif prefix:
         raise click.UsageError("--prefix needs --mail.")
     else:
         changes = diff(vendor, source, reporter=Terminal())
-        printer.show(changes, say_text=say_diff, as_json=_as_json)
-
-
-def _as_json(changes: bytes) -> dict[str, object]:
-    return {"diff": diff_json(changes)}
-
-
-def _say_mailbox(mailbox: "Mailbox") -> None:
-    say_diff(mailbox.content)
-
-
-def _mailbox_json(mailbox: "Mailbox") -> dict[str, object]:
-    mails = [
-        {"patch": mail.patch, "files": mail.files, "mail": diff_json(mail.content)}
-        for mail in mailbox.mails
-    ]
-    return {"diff": diff_json(mailbox.content), "mails": mails, "left_out": mailbox.left_out}
+        printer.show(changes, say_text=say_diff, document={"diff": changes})

@@ -1,16 +1,15 @@
 """`wheelmend find`: shows where a pattern matches in a release."""
 
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import package_option, source_options, specs_option
-from wheelmend.cli.output import Terminal, say, say_verbatim
+from wheelmend.cli.output import say, say_verbatim
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -73,7 +72,7 @@ def command(
         package=package,
         reporter=Terminal(),
     )
-    printer.show(result, say_text=_say_text, as_json=_as_json)
+    printer.show(result, say_text=_say_text)
 
 
 def _say_text(result: "Matches") -> None:
@@ -89,11 +88,3 @@ def _say_text(result: "Matches") -> None:
     count = len(result.matches)
     matches = "1 match" if count == 1 else f"{count:,} matches"
     say(f"{matches} in {result.package} {result.version}")
-
-
-def _as_json(result: "Matches") -> dict[str, object]:
-    return {
-        "package": result.package,
-        "version": str(result.version),
-        "matches": [asdict(match) for match in result.matches],
-    }

@@ -1,17 +1,17 @@
 """`wheelmend hotfix`: copies the fixed files into a container."""
 
-from dataclasses import asdict
 from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import NO_WHEEL, fields_of, patches_json
 from wheelmend.cli.options import check_python_option, vendor_options
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.report import say_outcomes
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
@@ -50,11 +50,9 @@ def command(
     from wheelmend.workflows.hotfix import hotfix, undo_hotfix
 
     if undo:
-        printer.show(
-            undo_hotfix(vendor, container, reporter=Terminal()),
-            say_text=partial(_say_undone, container=container),
-            as_json=partial(_undone_json, container=container),
-        )
+        undone = undo_hotfix(vendor, container, reporter=Terminal())
+        document = fields_of(undone) | {"container": container, "restart_needed": True}
+        printer.show(undone, say_text=partial(_say_undone, container=container), document=document)
         return
     result = hotfix(
         vendor,
@@ -65,11 +63,12 @@ def command(
         python=python,
         reporter=Terminal(),
     )
-    printer.show(
-        result,
-        say_text=partial(_say_applied, container=container),
-        as_json=partial(_applied_json, container=container),
-    )
+    document = fields_of(result, but=["plan", "checks"]) | {
+        "container": container,
+        "patches": patches_json(result.plan, result.checks),
+        "restart_needed": bool(result.files),
+    }
+    printer.show(result, say_text=partial(_say_applied, container=container), document=document)
 
 
 def _say_applied(result: "Hotfix", container: str) -> None:
@@ -94,20 +93,3 @@ def _say_undone(result: "UndoneHotfix", container: str) -> None:
     for path in result.restored:
         say(f"  {path}")
     say(f"\n{_RESTART}")
-
-
-def _applied_json(result: "Hotfix", container: str) -> dict[str, object]:
-    return {
-        "container": container,
-        "package": result.package,
-        "version": str(result.version),
-        "patches": checked_patches_json(result.plan, result.checks),
-        "left_out": result.left_out,
-        "files": result.files,
-        "backup": result.backup,
-        "restart_needed": bool(result.files),
-    }
-
-
-def _undone_json(result: "UndoneHotfix", container: str) -> dict[str, object]:
-    return {"container": container, **asdict(result), "restart_needed": True}

@@ -5,11 +5,12 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import Document, fields_of
 from wheelmend.cli.options import package_option, source_options, specs_option
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
 
@@ -50,7 +51,7 @@ def command(
     from wheelmend.workflows.importing import import_diffs
 
     result = import_diffs(vendor, diffs, source, specs=specs, reporter=Terminal(), **options)
-    printer.show(result, say_text=_say_text, as_json=_as_json)
+    printer.show(result, say_text=_say_text, document=_as_json(result))
 
 
 def _say_text(result: "ImportedSeries") -> None:
@@ -62,16 +63,16 @@ def _say_text(result: "ImportedSeries") -> None:
     say(f"Replayed on {result.version}, the patches give the same files as the diffs.")
 
 
-def _as_json(result: "ImportedSeries") -> dict[str, object]:
+def _as_json(result: "ImportedSeries") -> Document:
     patches = [
         {
             "id": imported.id,
-            "patch": str(imported.path),
+            "patch": imported.path,
             "depends_on": imported.depends_on,
             "edits": len(imported.patch.edits),
             "structural": imported.patch.structural,
-            "fallbacks": dict(imported.patch.fallbacks),
+            "fallbacks": imported.patch.fallbacks,
         }
         for imported in result.patches
     ]
-    return {"version": str(result.version), "patches": patches, "skipped": dict(result.skipped)}
+    return fields_of(result) | {"patches": patches}

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
-from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.workflows.init.run import Repository
@@ -34,7 +34,7 @@ def command(folder: Path, vendors: tuple[str, ...], printer: Printer) -> None:
     from wheelmend.workflows.init.run import init
 
     result = init(folder, vendors=vendors, reporter=Terminal())
-    printer.show(result, say_text=_say_text, as_json=_as_json)
+    printer.show(result, say_text=_say_text)
 
 
 def _say_text(result: "Repository") -> None:
@@ -53,12 +53,3 @@ def _say_text(result: "Repository") -> None:
         say("  wheelmend capture VENDOR PATCH_ID --edited work")
     say(f"  make wheel VENDOR={shlex.quote(vendors[0]) if vendors else '...'}")
     say("  docker build --build-arg BASE_IMAGE=... .")
-
-
-def _as_json(result: "Repository") -> dict[str, object]:
-    return {
-        "folder": str(result.folder),
-        "written": result.written,
-        "kept": result.kept,
-        "requirement": result.requirement,
-    }

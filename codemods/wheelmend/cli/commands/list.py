@@ -5,11 +5,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import specs_option
 from wheelmend.cli.output import one_line, say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
@@ -27,7 +26,7 @@ def command(specs: Path | None, printer: Printer) -> None:
 
     vendors = load_vendors(specs)
     say_text = partial(_say_text, folder=specs_folder(specs))
-    printer.show(vendors, say_text=say_text, as_json=listing.as_json)
+    printer.show(vendors, say_text=say_text, document=listing.as_json(vendors))
 
 
 def _say_text(vendors: Sequence["Vendor"], folder: Path) -> None:

@@ -5,11 +5,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import offline_option, specs_option
-from wheelmend.cli.output import Terminal, say, say_table
+from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.workflows.vendors.pin import Pinning
@@ -42,7 +42,8 @@ def command(
     from wheelmend.workflows.vendors.pin import pin
 
     pinning = pin(vendor, specs, version=version, file=file, offline=offline, reporter=Terminal())
-    printer.show(pinning, say_text=_say_text, as_json=_as_json)
+    document = {"file": pinning.path, "added": pinning.added, "kept": pinning.confirmed}
+    printer.show(pinning, say_text=_say_text, document=document)
 
 
 def _say_text(pinning: "Pinning") -> None:
@@ -50,7 +51,3 @@ def _say_text(pinning: "Pinning") -> None:
     rows += [("already pinned", name) for name in pinning.confirmed]
     say_table(rows)
     say(f"Wrote {pinning.path}" if pinning.added else f"{pinning.path} is up to date")
-
-
-def _as_json(pinning: "Pinning") -> dict[str, object]:
-    return {"file": str(pinning.path), "added": pinning.added, "kept": pinning.confirmed}

@@ -6,11 +6,11 @@ from pathlib import Path
 
 import click
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import check_python_option, source_options, specs_arguments, specs_option
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 
@@ -75,10 +75,11 @@ def command(
 
     loaded = load_vendor(vendor, specs)
     if abort:
+        removed = abort_rebase(loaded, work=work)
         printer.show(
-            abort_rebase(loaded, work=work),
+            removed,
             say_text=lambda folder: say(f"Removed {folder}. No spec was changed."),
-            as_json=lambda folder: {"work": str(folder), "edits": [], "conflicts": []},
+            document={"work": removed, "edits": [], "conflicts": []},
         )
         return
     if resume:
@@ -98,5 +99,5 @@ def command(
     words = ["wheelmend", "rebase", loaded.name, "--continue", *specs_arguments(specs)]
     words += ["--work", str(work)] if work else []
     words += ["--python", python] if python else []
-    printer.show(result, say_text=report.say_rebase, as_json=report.as_json)
+    printer.show(result, say_text=report.say_rebase, document=report.as_json(result))
     report.require_success(result, loaded, next_command=shlex.join(words))

@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
 from wheelmend.cli.options import vendor_options
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.spec.vendor import Vendor
@@ -22,14 +21,11 @@ def command(vendor: "Vendor", patch_id: str, printer: Printer) -> None:
     """Write the start of a check for a patch."""
     from wheelmend.workflows.init.check import scaffold_check
 
-    printer.show(scaffold_check(vendor, patch_id), say_text=_say_text, as_json=_as_json)
+    path = scaffold_check(vendor, patch_id)
+    printer.show(path, say_text=_say_text, document={"check": path})
 
 
 def _say_text(path: Path) -> None:
     say(f"Wrote {path}")
     say("Replace its last line with a test of the defect, and run `wheelmend test`.")
     say("Until then it fails, and no wheel is built.")
-
-
-def _as_json(path: Path) -> dict[str, object]:
-    return {"check": str(path)}

@@ -1,8 +1,8 @@
 """`wheelmend schema`: prints the JSON Schema of spec files."""
 
-from wheelmend.cli.help import HelpSection
-from wheelmend.cli.printer import Printer, say_json
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.documents import say_json
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 
 @subcommand("schema", step=HelpSection.OTHER, examples=["wheelmend schema > schema.json"])
@@ -10,4 +10,5 @@ def command(printer: Printer) -> None:
     """Print the JSON Schema of spec files, for editors."""
     from wheelmend.spec.schema import json_schema
 
-    printer.show(json_schema(), say_text=say_json, as_json=dict)
+    schema = json_schema()
+    printer.show(schema, say_text=say_json, document=schema)

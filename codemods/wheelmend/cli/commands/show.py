@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.diff_report import diff_json, say_diff
-from wheelmend.cli.help import HelpSection
-from wheelmend.cli.output import one_line, say
+from wheelmend.cli.documents import fields_of
+from wheelmend.cli.output import one_line, say, say_diff
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.wheels.provenance import PatchEntry
@@ -26,7 +25,11 @@ def command(wheel: Path, printer: Printer) -> None:
     """
     from wheelmend.workflows.show import show
 
-    printer.show(show(wheel), say_text=_say_text, as_json=_as_json)
+    changes = show(wheel)
+    patches = [
+        fields_of(patch, but=["paths"]) | {"files": patch.paths} for patch in changes.patches
+    ]
+    printer.show(changes, say_text=_say_text, document=fields_of(changes) | {"patches": patches})
 
 
 def _say_text(changes: "WheelChanges") -> None:
@@ -49,26 +52,3 @@ def _say_patch(patch: "PatchEntry") -> None:
     if patch.outcome == "applied" and not patch.paths:
         say("  Its edits were made before the build, so the diff does not show them.")
     say()
-
-
-def _as_json(changes: "WheelChanges") -> dict[str, object]:
-    return {
-        "package": changes.package,
-        "version": str(changes.version),
-        "upstream_version": str(changes.upstream_version),
-        "upstream_filename": changes.upstream_filename,
-        "upstream_sha256": changes.upstream_sha256,
-        "patches": [_patch_json(patch) for patch in changes.patches],
-        "diff": diff_json(changes.diff),
-    }
-
-
-def _patch_json(patch: "PatchEntry") -> dict[str, object]:
-    return {
-        "id": patch.id,
-        "outcome": patch.outcome,
-        "summary": patch.summary,
-        "status": patch.status,
-        "upstream": patch.upstream,
-        "files": list(patch.paths),
-    }

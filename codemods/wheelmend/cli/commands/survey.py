@@ -4,12 +4,11 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import NO_WHEEL
 from wheelmend.cli.options import offline_option, only_option, vendor_options
-from wheelmend.cli.output import Terminal
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.report import NO_WHEEL
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.errors import InputError, PatchError
 
 if TYPE_CHECKING:
@@ -63,7 +62,10 @@ def command(
         reporter=Terminal(),
     )
     printer.show(
-        result, say_text=report.say_survey, as_json=report.as_json, as_markdown=report.as_markdown
+        result,
+        say_text=report.say_survey,
+        document=report.as_json(result),
+        as_markdown=report.as_markdown,
     )
     if result.failed:
         raise PatchError(

@@ -4,12 +4,13 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import NO_WHEEL, fields_of, patches_json
 from wheelmend.cli.options import check_python_option, only_option, source_options, vendor_options
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.report import NO_WHEEL, checked_patches_json, say_outcomes
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.report import say_outcomes
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -53,7 +54,9 @@ def command(
 
     options = PytestOptions(**for_pytest)
     trial = check(vendor, source, python=python, pytest_options=options, reporter=Terminal())
-    printer.show(trial, say_text=_say_text, as_json=_as_json)
+    patches = patches_json(trial.plan, trial.checks)
+    document = fields_of(trial, but=["plan", "checks"]) | {"patches": patches}
+    printer.show(trial, say_text=_say_text, document=document)
     require_proof(vendor, trial.checks)
 
 
@@ -72,11 +75,3 @@ def _say_reproduced(check: "CheckResult") -> None:
         say(f"  {test}: {message}")
     if len(check.reproduced) > _MOST_FAILURES_SHOWN:
         say(f"  and {len(check.reproduced) - _MOST_FAILURES_SHOWN} more, which -v shows")
-
-
-def _as_json(trial: "Trial") -> dict[str, object]:
-    return {
-        "package": trial.package,
-        "upstream_version": str(trial.upstream_version),
-        "patches": checked_patches_json(trial.plan, trial.checks),
-    }

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import fields_of
 from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
-from wheelmend.cli.output import Terminal, say
+from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.sources.request import Source
 
 if TYPE_CHECKING:
@@ -50,7 +51,7 @@ def command(
     printer.show(
         result,
         say_text=partial(_say_text, capture_command=capture_command),
-        as_json=partial(_as_json, capture_command=capture_command),
+        document=fields_of(result) | {"capture": capture_command},
     )
 
 
@@ -61,15 +62,3 @@ def _say_text(result: "Unpacked", capture_command: str) -> None:
         say(f"Applied {', '.join(result.patches)}")
     say("Edit them, and then write the patch with:")
     say(f"  {capture_command}")
-
-
-def _as_json(result: "Unpacked", capture_command: str) -> dict[str, object]:
-    return {
-        "folder": str(result.folder),
-        "vendor": result.vendor,
-        "package": result.package,
-        "version": str(result.version),
-        "files": result.files,
-        "patches": result.patches,
-        "capture": capture_command,
-    }

@@ -5,10 +5,10 @@ from typing import TYPE_CHECKING
 
 import click
 
-from wheelmend.cli.help import HelpSection
+from wheelmend.cli.documents import Document
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
-from wheelmend.cli.subcommand import subcommand
+from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
     from wheelmend.workflows.verify import Verified
@@ -37,7 +37,7 @@ def command(wheels: tuple[Path, ...], python: str | None, printer: Printer) -> N
         except NotWhatRunsError as error:
             printer.document["problems"] = [problem._asdict() for problem in error.problems]
             raise
-        printer.show(result, say_text=_say_text, as_json=_as_json)
+        printer.show(result, say_text=_say_text, document=_as_json(result))
 
 
 def _say_text(result: "Verified") -> None:
@@ -55,11 +55,11 @@ def _say_text(result: "Verified") -> None:
         say(f"It is what {result.python} would import.")
 
 
-def _as_json(result: "Verified") -> dict[str, object]:
+def _as_json(result: "Verified") -> Document:
     record = result.audit.record
     patches = record.patches if record else ()
     return {
-        "wheel": str(result.wheel),
+        "wheel": result.wheel,
         "verified": True,
         "problems": [],
         "sha256": result.audit.sha256,
@@ -68,5 +68,5 @@ def _as_json(result: "Verified") -> dict[str, object]:
         "patches": [{"id": patch.id, "outcome": patch.outcome} for patch in patches],
         "python": result.python,
         "note": result.audit.note,
-        "warnings": list(result.audit.warnings),
+        "warnings": result.audit.warnings,
     }

@@ -1,10 +1,14 @@
-"""Draws progress bars on standard error, and decides when counted work is worth showing."""
+"""Shows progress and warnings on standard error."""
 
 import sys
 import threading
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager
 from time import monotonic
+
+from wheelmend.cli.output import one_line, say, say_labelled
+from wheelmend.formats.wording import file_size
+from wheelmend.progress import Reporter
 
 _QUIET_SECONDS = 1  # Work that ends sooner shows no progress.
 _SECONDS_BETWEEN_LINES = 10
@@ -13,8 +17,30 @@ _COLUMNS_BESIDE_LABEL = 42  # A short bar, the amount and the speed.
 _BAR_LOCK = threading.Lock()  # A terminal shows one bar at a time.
 
 
+class Terminal(Reporter):
+    """Shows a bar on a terminal, and a line now and then in a log."""
+
+    def note(self, message: str) -> None:
+        say(message, err=True)
+
+    def warn(self, message: str) -> None:
+        say_labelled("warning:", message, colour="yellow", err=True)
+
+    @contextmanager
+    def transfer(self, label: str, total: int | None) -> Iterator[Callable[[int], None]]:
+        with _progress_bar(one_line(label), total, counts_bytes=True) as show:
+            if show is None:
+                self.note(f"{label} ({file_size(total)})" if total else label)
+            yield show or (lambda _size: None)
+
+    @contextmanager
+    def counted_work(self, label: str, total: int | None) -> Iterator[Callable[[], None]]:
+        with closing(_WorkCounter(one_line(label), total)) as counter:
+            yield counter.advance
+
+
 @contextmanager
-def progress_bar(
+def _progress_bar(
     label: str, total: int | None, *, counts_bytes: bool = False, done: int = 0
 ) -> Iterator[Callable[[int], None] | None]:
     """Show a bar on one line of the terminal, for the length of a `with` block.
@@ -51,13 +77,12 @@ def _shortened(label: str, width: int) -> str:
     return label[: max(width - 3, 0)] + "..."
 
 
-class WorkCounter:
+class _WorkCounter:
     """Counts finished items, and shows the count once the work has taken a while."""
 
-    def __init__(self, label: str, total: int | None, *, say_line: Callable[[str], None]) -> None:
+    def __init__(self, label: str, total: int | None) -> None:
         self._label = label
         self._total = total
-        self._say_line = say_line
         self._done = 0
         self._quiet_until = monotonic() + _QUIET_SECONDS
         self._advance_bar: Callable[[int], None] | None = None
@@ -78,9 +103,9 @@ class WorkCounter:
         self._cleanup.close()
 
     def _show(self) -> None:
-        bar = progress_bar(self._label, self._total, done=self._done)
+        bar = _progress_bar(self._label, self._total, done=self._done)
         self._advance_bar = self._cleanup.enter_context(bar)
         if self._advance_bar is None:
             count = f"{self._done} of {self._total}" if self._total else self._done
-            self._say_line(f"{self._label}: {count}")
+            say(f"{self._label}: {count}", err=True)
             self._quiet_until = monotonic() + _SECONDS_BETWEEN_LINES
