@@ -1,12 +1,15 @@
 """A series of patches: `import`, `unpack --patched`, capture on top of others, and `--amend`."""
 
 from difflib import unified_diff
+from itertools import pairwise
 from pathlib import Path
 
 import pytest
 
 from tests.cli.test_capture import refuse, succeed
+from tests.support.projects import replacement
 from tests.support.wheels import wheel_files
+from wheelmend.planner.series import Series
 from wheelmend.spec.toml import read_toml
 
 CORE = "LIMIT = 1\n\n\ndef fetch(url):\n    return open(url)\n\n\ndef size():\n    return 10\n"
@@ -80,11 +83,87 @@ def test_a_quilt_series_is_imported_whole_or_not_at_all(acme):
     assert built(acme) == THIRD
 
 
-def test_a_patch_depends_on_the_one_that_adds_what_it_imports(acme):
-    Path("z.patch").write_text(diff("x = 1\n", "x = 1\ny = 2\n", "acme/other.py"))
-    Path("a.patch").write_text(diff(CORE, f"from .other import y\n{CORE}"))
+@pytest.mark.parametrize(
+    ("added", "use", "depends_on"),
+    [
+        pytest.param("y = 2", "from .other import y", ["z"], id="an import"),
+        pytest.param("y = 2", "from acme.other import x", None, id="another name"),
+        pytest.param("y = 2", "from json.other import y", None, id="another package"),
+        pytest.param("def spin(): ...", "fetch('').spin()", ["z"], id="an attribute"),
+        pytest.param("def f(speed): ...", "dict(speed=1)", ["z"], id="a keyword"),
+        pytest.param("def size(): ...", "fetch('').size()", None, id="a word of upstream's"),
+    ],
+)
+def test_a_patch_depends_on_the_one_that_adds_what_it_uses(acme, added, use, depends_on):
+    Path("z.patch").write_text(diff("x = 1\n", f"x = 1\n{added}\n", "acme/other.py"))
+    Path("a.patch").write_text(diff(CORE, f"{CORE}\n\n{use}\n"))
     succeed(acme, *IMPORT, "z.patch", "a.patch")
-    assert spec("a")["depends_on"] == ["z"]
+    assert spec("a").get("depends_on") == depends_on
+
+
+def import_steps(project, **texts):
+    """Release the first text, import a diff to each next one, and return each `depends_on`."""
+    project.release("1.0", next(iter(texts.values())))
+    for (_, old), (name, new) in pairwise(texts.items()):
+        Path(f"{name}.patch").write_text(diff(old, new))
+    report = project.json(*IMPORT, *(f"{name}.patch" for name in list(texts)[1:]))
+    assert built(project) == list(texts.values())[-1]
+    return {patch["id"]: patch["depends_on"] for patch in report["patches"]}
+
+
+def test_a_patch_depends_on_each_one_whose_lines_it_changes_and_on_no_other(project):
+    size = SECOND.replace("10", "20")
+    fetch = size.replace("open(url)", "open(url, 'rb')")
+    both = fetch.replace("LIMIT = 2", "LIMIT = 3").replace("20", "30")
+    last = both.replace("LIMIT = 3", "LIMIT = 4")
+    found = import_steps(project, old=CORE, e=SECOND, d=size, c=fetch, b=both, a=last)
+    assert found == {"e": [], "d": [], "c": [], "b": ["e", "d"], "a": ["b"]}
+
+
+def test_a_patch_depends_on_the_one_that_defines_its_name(project):
+    defined = f"import os\n\n{CORE}"
+    used = defined.replace("10", "os.cpu_count()")
+    assert import_steps(project, old=CORE, a=defined, b=used) == {"a": [], "b": ["a"]}
+
+
+def test_a_patch_that_would_land_elsewhere_on_its_own_has_a_dependency(project):
+    text = "# a\n# limit is one\n# b\n# limit is none\n"
+    moved = "# a\n# limit is five\n# b\n# limit is one\n"
+    found = import_steps(project, old=text, a=moved, b=moved.replace("is one", "is two"))
+    assert found == {"a": [], "b": ["a"]}
+
+
+def test_a_patch_waits_for_an_earlier_one_that_it_would_break(project):
+    old = "def run():\n    start()\n    stop()\n"
+    edited = old.replace("stop()", "stop(1)")
+    renamed = edited.replace("def run", "def go")
+    assert import_steps(project, old=old, z=edited, a=renamed) == {"z": [], "a": ["z"]}
+
+
+@pytest.mark.parametrize("line_of", [lambda n: n, lambda n: 0], ids=["own lines", "one line"])
+def test_a_long_series_applies_each_patch_only_a_few_times(project, monkeypatch, line_of):
+    lines = [f"limit_{n} = 0\n" for n in range(20)]
+    texts = {"old": "".join(lines)}
+    for n in range(20):
+        lines[line_of(n)] = f"limit_{line_of(n)} = {n + 1}\n"
+        texts[f"fix{n}"] = "".join(lines)
+    calls, apply = [], Series.apply
+    monkeypatch.setattr(Series, "apply", lambda *given: calls.append(1) or apply(*given))
+    import_steps(project, **texts)
+    assert len(calls) < 10 * 20
+
+
+def test_two_patches_on_a_file_with_600_elifs_can_be_unpacked(project):
+    branches = "".join(f"    elif x == {n}:\n        return {n}\n" for n in range(1, 601))
+    old = f"{CORE}\n\ndef pick(x):\n    if not x:\n        return 0\n{branches}"
+    project.release("1.0", old)
+    last_branch = (
+        replacement("==1.0").replace("LIMIT = 1", "x == 600").replace("LIMIT = 2", "x > 599")
+    )
+    project.vendor(first=last_branch, second=replacement("==1.0"))
+    succeed(project, "unpack", "acme", "--version", "1.0", "--patched", "--out", "work")
+    expected = old.replace("x == 600", "x > 599").replace("LIMIT = 1", "LIMIT = 2")
+    assert Path("work/acme/core.py").read_text() == expected
 
 
 def test_a_patched_folder_gives_only_what_is_new(patched):

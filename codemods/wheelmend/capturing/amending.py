@@ -20,7 +20,6 @@ from wheelmend.planner.series import Series
 from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError, problems_in
 from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import Reporter
-from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.toml import spec_text
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
@@ -172,14 +171,14 @@ def _without_edits(
 ) -> tuple[Overlay, list[int]]:
     """Return the files without these edits and any that need them, and the numbers of both."""
     made = {edit.number for edit in step.edits if edit.paths}
-    kept = sorted(made.difference(numbers))
+    kept = made.difference(numbers)
     while kept:
-        edits = tuple(step.patch.edits[number - 1] for number in kept)
-        _, trial = before.apply(replace(step.patch, edits=edits))
-        fitting = [kept[edit.number - 1] for edit in trial.edits if edit.effect is Effect.CHANGED]
-        if len(fitting) == len(kept):
-            return trial.after, sorted(made.difference(kept))
-        kept = sorted(fitting)
+        edits = {number: step.patch.edits[number - 1] for number in sorted(kept)}
+        trials = before.try_edits(step.patch, edits)
+        fitting = {trial.number for trial in trials if trial.effect is Effect.CHANGED}
+        if fitting == kept:
+            return trials[-1].after, sorted(made - kept)
+        kept = fitting
     return before.files, sorted(made)
 
 
@@ -188,7 +187,7 @@ def _payload_folder(step: PatchStep, vendor: Vendor, version: str) -> str:
     patch, tried = step.patch, {edit.number for edit in step.edits}
     edits = [edit for number, edit in enumerate(patch.edits, 1) if number not in tried]
     edits += [edit for other in vendor.patches if other.id != patch.id for edit in other.edits]
-    used = [path for edit in edits for path in payloads_of(edit, vendor.files)]
+    used = [path for edit in edits for path in edit.payloads_among(vendor.files)]
     versioned = f"{patch.id}-{version}"
     names = chain([patch.id, versioned], (f"{versioned}-{number}" for number in count(2)))
     return next(

@@ -5,17 +5,19 @@ from bisect import bisect_left
 from collections import Counter
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from functools import cache
-from itertools import pairwise
+from itertools import chain
 
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.analysis.names import attribute_uses, attributes_defined
+from wheelmend.analysis.packages import parents_of, top_scope
+from wheelmend.analysis.scopes import Binding, BindingKind, Scope
+from wheelmend.editing.search import brief_errors
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.series import Series
 from wheelmend.planner.soundness import UndefinedNameError, problems_in
 from wheelmend.planner.steps import PatchStep
 from wheelmend.spec.patch import Patch
 
-_Names = Callable[[ast.AST, list[str]], Iterator[str]]
-"""Yields the names in one node, given the parts of its file's path."""
+_Names = Callable[[Scope], Iterator[str]]
 
 
 def dependencies_of(
@@ -29,15 +31,16 @@ def dependencies_of(
     found = {}
     for name, step in series.steps.items():
         if name in at_least:
-            found[name] = search.needed_by(step, at_least[name])
+            with brief_errors():  # most trials fail, and nobody reads why
+                found[name] = search.needed_by(step, at_least[name])
         search.add(step, found.get(name, step.patch.depends_on))
     return found
 
 
 def imports_lost(user: PatchStep, old: PatchStep, new: PatchStep) -> set[str]:
     """Return what one patch imports, as `module.name`, and another defined until it was amended."""
-    lost = _new_names(old, _defined_in) - _new_names(new, _defined_in)
-    return {name for name in lost & _new_names(user, _used_in) if "." in name}
+    lost = _new_names(old, _offered) - _new_names(new, _offered)
+    return {name for name in lost & _new_names(user, _used) if "." in name}
 
 
 class _Search:
@@ -49,7 +52,7 @@ class _Search:
         self._implied: dict[str, set[str]] = {}  # each patch's dependencies, direct or not
         # Trials begin alike, so each costs about one patch, however long the series is.
         self._apply = cache(Series.apply)
-        self._defined_by = cache(lambda step: _new_names(step, _defined_in))
+        self._offered_by = cache(lambda step: _new_names(step, _offered))
         self._is_upstream_word = cache(lambda name: _occurs_in(series.release.files, name))
 
     def add(self, step: PatchStep, depends_on: Collection[str]) -> None:
@@ -86,9 +89,9 @@ class _Search:
         An import names its module. An attribute or a keyword does not, so it counts only if
         upstream has no such word anywhere.
         """
-        if self._earlier and (used := _new_names(step, _used_in)):
+        if self._earlier and (used := _new_names(step, _used)):
             for earlier in self._earlier:
-                shared = used & self._defined_by(earlier)
+                shared = used & self._offered_by(earlier)
                 if any("." in name or not self._is_upstream_word(name) for name in shared):
                     yield earlier.patch.id
 
@@ -151,47 +154,34 @@ def _new_names(step: PatchStep, names: _Names) -> set[str]:
 
 def _names_in(files: Mapping[str, bytes], path: str, names: _Names) -> set[str]:
     try:
-        tree = parse_with_ast(files[path])
+        return set(names(top_scope(files[path], path)))
     except (KeyError, SyntaxError):
         return set()
-    parts = path.rpartition(".")[0].split("/")
-    return {name for node in ast.walk(tree) for name in names(node, parts)}
 
 
-def _defined_in(node: ast.AST, parts: list[str]) -> Iterator[str]:
-    """Yield what a node defines: as a plain name, and as `module.name` for imports."""
-    module = [part for part in parts if part != "__init__"]
-    match node:
-        case ast.Module():
-            yield from _pairs(module[-2:])
-        case ast.FunctionDef(name=name) | ast.AsyncFunctionDef(name=name) | ast.ClassDef(name=name):
-            yield from (name, *_pairs([*module[-1:], name]))
-        case ast.Name(id=name, ctx=ast.Store()):
-            yield from (name, *_pairs([*module[-1:], name]))
-        case ast.alias():
-            yield from _pairs([*module[-1:], node.asname or node.name])
-        case ast.Attribute(attr=name, ctx=ast.Store()) | ast.arg(arg=name):
-            yield name
+def _offered(top: Scope) -> Iterator[str]:
+    """Yield what a module offers to others: dotted names to import, attributes and parameters."""
+    yield top.module.name
+    yield from (f"{top.module.name}.{name}" for name in top.bindings)
+    yield from attributes_defined(top.node)
+    yield from (binding.name for binding in _bindings(top, BindingKind.PARAMETER))
 
 
-def _used_in(node: ast.AST, parts: list[str]) -> Iterator[str]:
-    """Yield the names that a node may take from another file."""
-    match node:
-        case ast.Import():
-            for alias in node.names:
-                yield from _pairs(alias.name.split("."))
-        case ast.ImportFrom():
-            module = parts[: -node.level] if node.level else []
-            module += node.module.split(".") if node.module else []
-            for alias in node.names:
-                yield from _pairs([*module, alias.name])
-        case ast.Attribute(attr=name, ctx=ast.Load()) | ast.keyword(arg=str(name)):
-            yield name
+def _used(top: Scope) -> Iterator[str]:
+    """Yield what a module may take from others, in the forms of `_offered`."""
+    for binding in _bindings(top, BindingKind.IMPORT):
+        assert isinstance(binding.node, ast.alias)
+        name = f"{binding.module}.{binding.imported}" if binding.imported else binding.node.name
+        yield from (name, *parents_of(name))
+    yield from (use.name for use in attribute_uses(top.node))
+    yield from (
+        node.arg for node in ast.walk(top.node) if isinstance(node, ast.keyword) and node.arg
+    )
 
 
-def _pairs(parts: list[str]) -> list[str]:
-    """Return `a.b` and `b.c` for the parts of `a.b.c`."""
-    return [f"{parent}.{child}" for parent, child in pairwise(parts)]
+def _bindings(top: Scope, kind: BindingKind) -> Iterator[Binding]:
+    for scope in top.walk():
+        yield from (found for found in chain(*scope.bindings.values()) if found.kind is kind)
 
 
 def _occurs_in(files: Mapping[str, bytes], name: str) -> bool:

@@ -4,6 +4,8 @@ import sys
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
+from contextvars import copy_context
+from functools import partial
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -32,7 +34,8 @@ def on_a_deep_stack(work: Callable[[], T]) -> T:
         limit, size = sys.getrecursionlimit(), threading.stack_size(_STACK_BYTES)
         sys.setrecursionlimit(max(limit, _RECURSION_LIMIT))
         try:
-            threading.Thread(target=run, name="wheelmend-plan", daemon=True).start()
+            in_context = partial(copy_context().run, run)
+            threading.Thread(target=in_context, name="wheelmend-plan", daemon=True).start()
         finally:
             threading.stack_size(size)
         outcome.exception()  # an interrupt here leaves the limit high, as the thread still needs it

@@ -7,7 +7,6 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelmend.errors import InputError
-from wheelmend.spec.payloads import payloads_of
 from wheelmend.workflows.vendors.load import require_own_folder
 from wheelmend.workflows.vendors.new import VendorFolder
 
@@ -68,7 +67,7 @@ class Destination:
         users = {}
         for patch in self.home.vendor.without([self.patch_id]).patches:
             for edit in patch.edits:
-                users.update(dict.fromkeys(payloads_of(edit, self.home.vendor.files), patch.id))
+                users.update(dict.fromkeys(edit.payloads_among(self.home.vendor.files), patch.id))
         return users
 
     def _old_payloads(self) -> set[str]:

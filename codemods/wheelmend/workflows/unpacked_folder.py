@@ -19,6 +19,7 @@ from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
 from wheelmend.wheels.reader import Wheel
+from wheelmend.wheels.staging import write_file
 
 MANIFEST_FILE = ".wheelmend-unpacked.json"
 
@@ -43,7 +44,7 @@ class UnpackManifest(msgspec.Struct, frozen=True):
 
 def write_manifest(folder: Path, manifest: UnpackManifest) -> None:
     """Write the manifest of an unpacked folder."""
-    (folder / MANIFEST_FILE).write_bytes(msgspec.json.format(msgspec.json.encode(manifest)))
+    write_file(folder / MANIFEST_FILE, msgspec.json.format(msgspec.json.encode(manifest)))
 
 
 def read_manifest(folder: str | os.PathLike[str]) -> UnpackManifest | None:
