@@ -350,3 +350,25 @@ def test_a_match_that_a_resolution_leaves_out_is_listed_for_review(project):
     project.rebase(status=1)
     (project.work / "acme/core.py").write_text(f"def f(g):\n    return g(1, t=5)\n{added}")
     assert "leaves unchanged" in project.resume()["review"][-1]["reason"]
+
+
+def test_only_the_edit_that_no_longer_fits_a_function_gets_a_successor(project):
+    project.releases(CORE, CORE.replace("open(path)", "open(str(path))"))
+    stripped = edit("replace", scope="load", match="return data", code="return data.strip()")
+    project.patch(BINARY, stripped)
+    assert project.results() == ["merged", "carried"]
+    assert project.spec().count("data.strip()") == 1
+
+
+def test_an_edit_that_upstream_made_is_absorbed_beside_one_that_is_merged(project):
+    upstream = CORE.replace("open(path)", "open(str(path))").replace("n data", "n data.strip()")
+    project.releases(CORE, upstream)
+    stripped = edit("replace", scope="load", match="return data", code="return data.strip()")
+    project.patch(BINARY, stripped)
+    assert project.results() == ["merged", "absorbed"]
+
+
+def test_a_base_that_does_not_fit_is_reported_without_the_advice_to_rebase(project):
+    project.releases(CORE.replace("return 1", "return 5"), CORE)
+    project.patch(BIGGER)
+    assert project.rebase("--base", "1.0", status=1)["error"]["command"] is None

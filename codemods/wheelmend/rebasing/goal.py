@@ -10,15 +10,17 @@ from dataclasses import dataclass, field, replace
 from msgspec import structs
 from packaging.version import Version
 
+from wheelmend.editing.code_edit import ScopedEdit
 from wheelmend.editing.edit import Edit, UnprovenError
+from wheelmend.editing.metadata import MetadataEdit
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.judging import Finding, judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Conflict, LineMerge, MergedPatch, Move
-from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
+from wheelmend.ops.replace_text import ReplaceText
 from wheelmend.ops.transform import Transform
 from wheelmend.planner.series import Series
 from wheelmend.planner.steps import EditStep
@@ -131,7 +133,8 @@ def _is_for_every_match(edit: Edit) -> bool:
     """Return whether an edit asks for all the places that it finds, however many they are."""
     if isinstance(edit, DeleteFile):
         return edit.sha256 is None
-    return isinstance(edit, Transform) or getattr(edit, "count", 1) == "all"
+    has_no_limit = isinstance(edit, ScopedEdit | ReplaceText) and edit.count == "all"
+    return has_no_limit or isinstance(edit, Transform)
 
 
 def _merge(
@@ -202,11 +205,7 @@ def _execute_bits(task: Task, goal: Goal) -> dict[str, bool]:
 def _metadata_steps(task: Task) -> Sequence[EditStep]:
     """Try the edits of requirements and entry points, which find their place by name."""
     edits = task.base.edits_of(task.patch).items()
-    by_name = {
-        number: edit
-        for number, edit in edits
-        if not hasattr(edit, "file") and not isinstance(edit, ApplyDiff)
-    }
+    by_name = {number: edit for number, edit in edits if isinstance(edit, MetadataEdit)}
     return task.start.try_edits(task.patch, by_name)
 
 

@@ -6,7 +6,7 @@ from packaging.version import Version
 
 from wheelmend.capturing.patch_text import toml_value
 from wheelmend.editing.code_edit import ScopedEdit
-from wheelmend.editing.edit import Edit, alternatives
+from wheelmend.editing.edit import Edit
 from wheelmend.editing.search import find_regions
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
@@ -14,7 +14,6 @@ from wheelmend.planner.steps import EditStep
 from wheelmend.rebasing.bases import AnyRelease, applied
 from wheelmend.rebasing.ranges import covers_any_from, starting_at, without_older
 from wheelmend.spec.patch import Patch
-from wheelmend.spec.payloads import payloads_of
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
 
@@ -40,7 +39,7 @@ def without_older_releases(
         for edit in patch.edits:
             is_older = is_pruned and not covers_any_from(edit.versions, version)
             payloads = unneeded if is_older or patch.id in obsolete else needed
-            payloads.update(payloads_of(edit, vendor.files))
+            payloads.update(edit.payloads_among(vendor.files))
         if patch.id in obsolete:
             changes[f"{patch.id}.toml"] = None
             if check := vendor.check_file(patch.id):
@@ -106,13 +105,13 @@ def _drop_names(editor: PatchEditor, edit: Edit, step: EditStep) -> None:
     if not isinstance(edit, ScopedEdit):
         return
     files = Workspace(step.before)
-    paths, scopes = list(alternatives(edit.file)), list(alternatives(edit.scope))
+    paths, scopes = list(edit.files), list(edit.scopes)
     while len(paths) > 1 and not _exists(files, paths[:1], scopes):
         del paths[0]
     while len(scopes) > 1 and not _exists(files, paths, scopes[:1]):
         del scopes[0]
-    for key, left in (("file", paths), ("scope", scopes)):
-        if len(left) < len(alternatives(getattr(edit, key))):
+    for key, written, left in (("file", edit.files, paths), ("scope", edit.scopes, scopes)):
+        if len(left) < len(written):
             editor.set_key(key, toml_value(left if len(left) > 1 else left[0]), edit=step.number)
 
 

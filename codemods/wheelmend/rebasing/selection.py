@@ -14,7 +14,7 @@ from itertools import chain
 from msgspec import structs
 
 from wheelmend.editing.code_edit import ScopedEdit
-from wheelmend.editing.edit import Edit, Effect, alternatives
+from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.markers import sides, upstream_side
@@ -245,7 +245,7 @@ def _changed_lines(old: Collection[bytes], new: Collection[bytes]) -> set[bytes]
 def _moves_of(task: Task, goal: Goal, number: int) -> list[Move]:
     """Return the moves that may have taken an edit's code along."""
     step = task.on_base.get(number)
-    scopes = alternatives(getattr(task.edits[number], "scope", None))
+    scopes = task.edits[number].scopes
     moves = []
     for move in goal.moves:
         if step is None or move.old_path not in step.paths:
@@ -263,7 +263,7 @@ def _names_after(edit: Edit, move: Move) -> Names:
     files = edit.files
     if move.new_path != move.old_path and move.new_path not in files:
         names["file"] = (*files, move.new_path)
-    scopes = alternatives(getattr(edit, "scope", None))
+    scopes = edit.scopes
     renamed = []
     for scope in scopes:
         if move.old_scope and _is_inside(scope, move.old_scope):

@@ -9,7 +9,6 @@ from multiprocessing.pool import ThreadPool
 from packaging.specifiers import SpecifierSet
 from packaging.version import Version
 
-from wheelmend.editing.edit import alternatives
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, NothingToFixError, concerning, did_you_mean
 from wheelmend.formats.versions import asked_version, parse_specifier, unmended
@@ -219,5 +218,5 @@ def _named_files(patches: Sequence[Patch], payloads: Mapping[str, bytes]) -> Ite
         for part in (*patch.fixed_when, *patch.edits):
             if isinstance(part, ApplyDiff):
                 yield from (diff.old for diff in part.diffs(payloads) if diff.old)
-            else:  # The edits that name no file are those of the metadata.
-                yield from alternatives(getattr(part, "file", "*.dist-info/METADATA"))
+            else:
+                yield from part.files
