@@ -139,7 +139,8 @@ def _pieces(statements: Iterable[_Statement]) -> list[Piece]:
 def _lines(content: bytes | None) -> list[Piece]:
     if content is None:
         return []
-    return [Piece("", (), line) for line in ("the file", *content.splitlines(keepends=True))]
+    lines = [b"", *content.splitlines(keepends=True)]  # so that an empty file is not a missing one
+    return [Piece("", (), line) for line in lines]
 
 
 def _unmatched(old: Sequence[T], new: Sequence[T]) -> tuple[list[T], list[T]]:

@@ -215,8 +215,10 @@ class _Surveyor:
 def _named_files(patches: Sequence[Patch], payloads: Mapping[str, bytes]) -> Iterator[str]:
     """Yield the paths and globs that patches are likely to read."""
     for patch in patches:
-        for part in (*patch.fixed_when, *patch.edits):
-            if isinstance(part, ApplyDiff):
-                yield from (diff.old for diff in part.diffs(payloads) if diff.old)
+        for condition in patch.fixed_when:
+            yield from condition.files
+        for edit in patch.edits:
+            if isinstance(edit, ApplyDiff):
+                yield from (diff.old for diff in edit.diffs(payloads) if diff.old)
             else:
-                yield from part.files
+                yield from edit.files
