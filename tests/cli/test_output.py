@@ -5,10 +5,14 @@ import json
 import shlex
 import subprocess
 import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
+from types import MappingProxyType
 
 import click
 import pytest
+from packaging.version import Version
 
 import wheelmend.cli
 from tests.support.checks import BROKEN
@@ -77,6 +81,24 @@ def test_nothing_is_a_command_to_a_ci_log(capsys, way, text):
 def test_json_keeps_its_value(capsys):
     say_json(["###[error]", "\\##vso[a]"])
     assert json.loads(capsys.readouterr().out) == ["###[error]", "\\##vso[a]"]
+
+
+def test_json_holds_a_result_with_all_that_is_in_it(capsys):
+    @dataclass
+    class Result:
+        versions: Mapping[str, Version]
+        paths: tuple[Path, ...]
+        diff: bytes
+        outcome: Outcome
+
+    versions = MappingProxyType({"acme": Version("1.0")})
+    say_json(Result(versions, (Path("a/\udcff"),), b"+\xff", Outcome.APPLIED))
+    assert json.loads(capsys.readouterr().out) == {
+        "versions": {"acme": "1.0"},
+        "paths": ["a/\udcff"],
+        "diff": "+\udcff",
+        "outcome": "applied",
+    }
 
 
 def test_only_the_output_module_prints_text():

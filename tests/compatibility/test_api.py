@@ -1,6 +1,7 @@
 """The Python names that the manual shows still work. New names and options are allowed."""
 
 import inspect
+import pkgutil
 from unittest.mock import MagicMock
 
 import pytest
@@ -67,6 +68,12 @@ def test_types_are_exported(name):
 @pytest.mark.parametrize("name", ERRORS)
 def test_errors_share_a_root(name):
     assert issubclass(exported(name), exported("WheelmendError"))
+
+
+def test_no_module_hides_a_public_name():
+    """Importing `wheelmend.x` would rebind the function `x`."""
+    modules = {module.name for module in pkgutil.iter_modules(wheelmend.__path__)}
+    assert not modules.intersection(wheelmend.__all__)
 
 
 def test_a_stand_in_is_a_mock():

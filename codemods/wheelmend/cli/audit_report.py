@@ -62,9 +62,8 @@ def _details(cause: Sequence[Finding], audit: Audit) -> Iterator[str]:
 
 
 def _next_step(cause: Sequence[Finding]) -> str:
-    return (
-        "Run this again with --fix." if all(finding.remedy for finding in cause) else cause[0].hint
-    )
+    can_fix = all(finding.remedy for finding in cause)
+    return "Run this again with --fix." if can_fix else cause[0].hint
 
 
 def _open_causes(audit: Audit) -> tuple[list[list[Finding]], list[list[Finding]]]:

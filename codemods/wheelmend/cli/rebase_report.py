@@ -21,19 +21,17 @@ def say_rebase(result: Rebase) -> None:
     for patch, reason in result.left_alone.items():
         say(f"  {patch}: left alone, because {reason}")
     if result.conflicts:
-        conflicts = [
-            f"{result.work / one.file}:{one.line}: {one.reason}" for one in result.conflicts
-        ]
+        conflicts = [f"{result.work / at.file}:{at.line}: {at.reason}" for at in result.conflicts]
         _say_section("Conflicts:", conflicts)
         return
     changed = [f"wrote {path}" for path in result.written]
     changed += [f"removed {path}" for path in result.removed]
     _say_section("Specs:", changed or ["no change was needed"])
-    _say_section("Checks:", [f"{one.patch_id}: {one.summary}" for one in result.checks])
+    _say_section("Checks:", [f"{check.patch_id}: {check.summary}" for check in result.checks])
     if result.audit:
         say()
         audit_report.say_audit(result.audit)
-    review = [f"{one.patch}: {one.file}: {one.reason}" for one in result.review]
+    review = [f"{item.patch}: {item.file}: {item.reason}" for item in result.review]
     _say_section("Worth a review:", review)
     _say_section("Left for you:", list(result.todo))
 

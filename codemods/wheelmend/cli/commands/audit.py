@@ -1,6 +1,6 @@
 """`wheelmend audit`: reports what cannot work in a package."""
 
-from pathlib import Path
+from typing import Any
 
 import click
 
@@ -32,17 +32,7 @@ from wheelmend.sources.request import Source
 @package_option
 @specs_option
 @source_options
-def command(
-    vendor: str,
-    against: tuple[str, ...],
-    patched: bool,
-    fix: bool,
-    sarif: bool,
-    package: str | None,
-    specs: Path | None,
-    source: Source,
-    printer: Printer,
-) -> None:
+def command(vendor: str, sarif: bool, source: Source, printer: Printer, **options: Any) -> None:
     """Find what cannot work in a package, without running it.
 
     Exit status: 1 if there is an error that vendor.toml does not list as known.
@@ -53,16 +43,7 @@ def command(
     if sarif and (printer.wants_json or printer.wants_markdown):
         raise click.UsageError("--sarif excludes --json and --markdown.")
     printer.failure_title = f"No audit of {vendor}"
-    result = audit(
-        vendor,
-        source,
-        against=against,
-        patched=patched,
-        fix=fix,
-        specs=specs,
-        package=package,
-        reporter=Terminal(),
-    )
+    result = audit(vendor, source, reporter=Terminal(), **options)
     if sarif:
         say_json(report.as_sarif(result))
     else:

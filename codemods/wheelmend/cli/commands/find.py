@@ -1,7 +1,6 @@
 """`wheelmend find`: shows where a pattern matches in a release."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -40,16 +39,7 @@ _LINES_SHOWN = 6
 @package_option
 @specs_option
 @source_options
-def command(
-    vendor: str,
-    pattern: str,
-    files: tuple[str, ...],
-    scope: str,
-    package: str | None,
-    specs: Path | None,
-    source: Source,
-    printer: Printer,
-) -> None:
+def command(vendor: str, pattern: str, source: Source, printer: Printer, **options: Any) -> None:
     """Show where a pattern matches in a release, with no patch applied.
 
     PATTERN is Python code, as in an edit's `match`. Put it in single quotes, so that the shell
@@ -62,16 +52,7 @@ def command(
     """
     from wheelmend.workflows.find import find
 
-    result = find(
-        vendor,
-        pattern,
-        source,
-        files=files,
-        scope=scope,
-        specs=specs,
-        package=package,
-        reporter=Terminal(),
-    )
+    result = find(vendor, pattern, source, reporter=Terminal(), **options)
     printer.show(result, say_text=_say_text)
 
 

@@ -1,7 +1,7 @@
 """`wheelmend hotfix`: copies the fixed files into a container."""
 
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -37,14 +37,7 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
 @check_python_option
 def command(
-    vendor: "Vendor",
-    container: str,
-    undo: bool,
-    site_dir: str | None,
-    skip: tuple[str, ...],
-    no_test: bool,
-    python: str | None,
-    printer: Printer,
+    vendor: "Vendor", container: str, undo: bool, no_test: bool, printer: Printer, **options: Any
 ) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
     from wheelmend.workflows.hotfix import hotfix, undo_hotfix
@@ -54,15 +47,7 @@ def command(
         document = fields_of(undone) | {"container": container, "restart_needed": True}
         printer.show(undone, say_text=partial(_say_undone, container=container), document=document)
         return
-    result = hotfix(
-        vendor,
-        container,
-        site_dir=site_dir,
-        skip=skip,
-        test=not no_test,
-        python=python,
-        reporter=Terminal(),
-    )
+    result = hotfix(vendor, container, test=not no_test, reporter=Terminal(), **options)
     document = fields_of(result, but=["plan", "checks"]) | {
         "container": container,
         "patches": patches_json(result.plan, result.checks),

@@ -1,6 +1,6 @@
 """`wheelmend survey`: tries every patch on every release."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -36,13 +36,7 @@ if TYPE_CHECKING:
 @click.option("--platform", metavar="TAG", help="Prefer the wheels for this platform.")
 @offline_option
 def command(
-    vendor: "Vendor",
-    versions: str,
-    listed: tuple[str, ...],
-    python_version: str | None,
-    platform: str | None,
-    offline: bool,
-    printer: Printer,
+    vendor: "Vendor", versions: str, listed: tuple[str, ...], printer: Printer, **options: Any
 ) -> None:
     """Try every patch on every release.
 
@@ -53,14 +47,8 @@ def command(
     from wheelmend.workflows.survey import survey
 
     printer.failure_title = f"No survey of {vendor.name}"
-    result = survey(
-        vendor,
-        [versions, *listed] if versions else listed,
-        python_version=python_version,
-        platform=platform,
-        offline=offline,
-        reporter=Terminal(),
-    )
+    releases = [versions, *listed] if versions else listed
+    result = survey(vendor, releases, reporter=Terminal(), **options)
     printer.show(
         result,
         say_text=report.say_survey,

@@ -34,12 +34,7 @@ if TYPE_CHECKING:
 @specs_option
 @source_options
 def command(
-    vendor: str,
-    out: Path,
-    specs: Path | None,
-    source: Source,
-    printer: Printer,
-    **options: Any,
+    vendor: str, out: Path, specs: Path | None, source: Source, printer: Printer, **options: Any
 ) -> None:
     """Write upstream's files into a folder, to edit by hand."""
     from wheelmend.workflows.unpack import unpack
