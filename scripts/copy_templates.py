@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from wheelmend.workflows.init.files import BUILD_FILES, template_for
+from wheelmend.workflows.init import BUILD_FILES, template_for
 
 ROOT = Path(__file__).parents[1]
 

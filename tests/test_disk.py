@@ -4,8 +4,8 @@ import errno
 
 import pytest
 
+from wheelmend.disk import locked, write_file, write_files
 from wheelmend.errors import InputError
-from wheelmend.wheels.staging import locked, write_file, write_files
 
 
 def test_a_failure_in_a_later_file_changes_none(tmp_path):

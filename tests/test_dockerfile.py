@@ -14,7 +14,7 @@ import pytest
 from tests.support.images import copy_context, write_base
 from tests.support.wheels import make_wheel
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 pytestmark = pytest.mark.containers
 

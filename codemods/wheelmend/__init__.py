@@ -6,11 +6,10 @@
 Each name is imported when it is first used, since start-up time is most of a build.
 """
 
-from functools import cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-# The public API. To export a name, add a line here: type checkers and `__getattr__` both read it.
+# The public API, for type checkers. A test holds that `_EXPORTS` has the same names.
 if TYPE_CHECKING:
     from wheelmend.auditing.finding import Finding as Finding
     from wheelmend.checks.options import PytestOptions as PytestOptions
@@ -43,44 +42,77 @@ if TYPE_CHECKING:
     from wheelmend.workflows.hotfix import hotfix as hotfix
     from wheelmend.workflows.hotfix import undo_hotfix as undo_hotfix
     from wheelmend.workflows.importing import import_diffs as import_diffs
-    from wheelmend.workflows.init.check import scaffold_check as scaffold_check
-    from wheelmend.workflows.init.run import init as init
+    from wheelmend.workflows.init import init as init
     from wheelmend.workflows.mail import diff_as_mail as diff_as_mail
+    from wheelmend.workflows.pin import pin as pin
     from wheelmend.workflows.rebase import Rebase as Rebase
     from wheelmend.workflows.rebase import abort_rebase as abort_rebase
     from wheelmend.workflows.rebase import continue_rebase as continue_rebase
     from wheelmend.workflows.rebase import rebase as rebase
+    from wheelmend.workflows.scaffold import scaffold_check as scaffold_check
     from wheelmend.workflows.show import show as show
     from wheelmend.workflows.survey import survey as survey
     from wheelmend.workflows.unpack import unpack as unpack
-    from wheelmend.workflows.vendors.load import load_vendor as load_vendor
-    from wheelmend.workflows.vendors.load import load_vendors as load_vendors
-    from wheelmend.workflows.vendors.pin import pin as pin
+    from wheelmend.workflows.vendors import load_vendor as load_vendor
+    from wheelmend.workflows.vendors import load_vendors as load_vendors
     from wheelmend.workflows.verify import verify as verify
 
-
-@cache
-def _exports() -> dict[str, str]:
-    """Return the module of each exported name, read from the imports above."""
-    import ast
-    from pathlib import Path
-
-    source = Path(__file__).read_bytes()
-    modules = {}
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.ImportFrom) and node.module and node.names[0].asname:
-            modules[node.names[0].asname] = node.module
-    return modules
-
+# The module of each name.
+_EXPORTS = {
+    "Finding": "auditing.finding",
+    "PytestOptions": "checks.options",
+    "AuditError": "errors",
+    "CheckError": "errors",
+    "InputError": "errors",
+    "NothingToFixError": "errors",
+    "PatchError": "errors",
+    "SpecError": "errors",
+    "VerificationError": "errors",
+    "WheelmendError": "errors",
+    "plan": "planner.planning",
+    "Outcome": "planner.result",
+    "PatchResult": "planner.result",
+    "Plan": "planner.result",
+    "Reporter": "progress",
+    "Source": "sources.request",
+    "json_schema": "spec.schema",
+    "Vendor": "spec.vendor",
+    "Audit": "workflows.audit",
+    "audit": "workflows.audit",
+    "Build": "workflows.build",
+    "build": "workflows.build",
+    "cache_info": "workflows.cache",
+    "prune_cache": "workflows.cache",
+    "capture": "workflows.capture",
+    "check": "workflows.check",
+    "diff": "workflows.diff",
+    "find": "workflows.find",
+    "hotfix": "workflows.hotfix",
+    "undo_hotfix": "workflows.hotfix",
+    "import_diffs": "workflows.importing",
+    "init": "workflows.init",
+    "diff_as_mail": "workflows.mail",
+    "pin": "workflows.pin",
+    "Rebase": "workflows.rebase",
+    "abort_rebase": "workflows.rebase",
+    "continue_rebase": "workflows.rebase",
+    "rebase": "workflows.rebase",
+    "scaffold_check": "workflows.scaffold",
+    "show": "workflows.show",
+    "survey": "workflows.survey",
+    "unpack": "workflows.unpack",
+    "load_vendor": "workflows.vendors",
+    "load_vendors": "workflows.vendors",
+    "verify": "workflows.verify",
+}
+__all__ = sorted(_EXPORTS)
 
 if not TYPE_CHECKING:  # A type checker would accept any misspelled name if it saw `__getattr__`.
 
     def __getattr__(name: str) -> object:
-        if name == "__all__":
-            return sorted(_exports())
-        if name not in _exports():
+        if name not in _EXPORTS:
             raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-        return getattr(import_module(_exports()[name]), name)
+        return getattr(import_module(f"{__name__}.{_EXPORTS[name]}"), name)
 
     def __dir__() -> list[str]:
-        return sorted(_exports())
+        return __all__

@@ -178,7 +178,7 @@ def test_a_folder_that_was_unzipped_by_hand(project):
 def test_a_packaged_vendor_is_copied_and_not_written_to(project, edited, monkeypatch):
     project.vendor(other=replacement("==9"))
     packaged = Path(shutil.move("vendor_specs", "packaged")).resolve()
-    monkeypatch.setattr("wheelmend.workflows.vendors.load.PACKAGED_SPECS", packaged)
+    monkeypatch.setattr("wheelmend.workflows.vendors.PACKAGED_SPECS", packaged)
     succeed(project, "capture", "acme", "fix", "--edited", edited)
     assert sorted(path.name for path in PATCH.parent.iterdir()) == [
         "fix.toml",

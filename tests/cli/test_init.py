@@ -11,8 +11,7 @@ import wheelmend
 from tests.support.installs import files_below, write_files
 from tests.support.projects import replacement
 from tests.support.wheels import wheel_files
-from wheelmend.workflows.init import origin
-from wheelmend.workflows.init.files import BUILD_FILES, template_for
+from wheelmend.workflows.init import BUILD_FILES, installable_url, template_for
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -29,7 +28,7 @@ def from_git(monkeypatch):
     """Let wheelmend seem to be installed from a private repository."""
     text = json.dumps({"url": "https://me:secret@example.org/wheelmend.git", **COMMIT})
     installed = SimpleNamespace(read_text=lambda _name: text)
-    monkeypatch.setattr(origin, "distributions", lambda name: [installed])
+    monkeypatch.setattr("wheelmend.workflows.init.distributions", lambda name: [installed])
 
 
 @pytest.mark.parametrize("path", BUILD_FILES)
@@ -91,7 +90,7 @@ def test_an_empty_repository_says_how_to_get_a_shipped_vendor(project, from_git)
     ],
 )
 def test_the_url_that_is_recorded(url, facts, expected):
-    assert origin.installable_url({"url": url, **facts}) == expected
+    assert installable_url({"url": url, **facts}) == expected
 
 
 def test_without_a_url_the_repository_gets_a_wheel_of_this_wheelmend(tmp_path):

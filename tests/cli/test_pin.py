@@ -5,11 +5,11 @@ import pytest
 from tests.support.projects import backport, replacement
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel, sha256_of
-from wheelmend.workflows.vendors import load
+from wheelmend.workflows import vendors
 
 
 def pins():
-    return load.load_vendor("acme").pins
+    return vendors.load_vendor("acme").pins
 
 
 def test_the_default_version_and_every_donor_are_pinned(project):
@@ -123,7 +123,7 @@ def test_the_packaged_specs_are_never_written(project, monkeypatch):
     project.vendor()
     project.release("1.0")
     packaged = (project.root / "vendor_specs").rename(project.root / "packaged")
-    monkeypatch.setattr(load, "PACKAGED_SPECS", packaged)
+    monkeypatch.setattr(vendors, "PACKAGED_SPECS", packaged)
     result = project.run("pin", "acme", "--version", "1.0")
     assert (result.exit_code, pins()) == (2, {})
     assert "Copy it into ./vendor_specs" in result.stderr

@@ -13,7 +13,7 @@ from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 pytestmark = pytest.mark.releases
 SPECS = Path(__file__).parent / "specs"

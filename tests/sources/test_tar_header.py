@@ -4,7 +4,7 @@ import tarfile
 import pytest
 
 from wheelmend.errors import InputError
-from wheelmend.sources.sdist.archive import SdistArchive
+from wheelmend.sources.sdist import SdistArchive
 from wheelmend.sources.tar_header import StrictHeader
 
 

@@ -8,7 +8,7 @@ from wheelmend.planner.planning import plan
 from wheelmend.spec.file import key_lines
 from wheelmend.spec.toml import read_toml
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 
 HEAD = 'summary = "A fix."\nversions = ">=1"\n'
 KEYS = ['op = "delete"', 'file = "acme/core.py"', 'scope = "f"', 'match = "a()"']

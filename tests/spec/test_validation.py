@@ -12,7 +12,7 @@ from wheelmend.planner.planning import plan
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.toml import read_toml
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS
+from wheelmend.workflows.vendors import PACKAGED_SPECS
 
 GOOD = patch_toml(edit("insert", before="a()", code="b()"))
 

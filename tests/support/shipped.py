@@ -5,7 +5,7 @@ import subprocess
 import sys
 
 from wheelmend.workflows.survey import survey
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 
 # Every release in question has a wheel for this image, whatever the host is.
 IMAGE = ["--python-version", "3.11", "--platform", "linux_x86_64"]

@@ -3,7 +3,7 @@
 import pytest
 
 from wheelmend import Source, audit
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 
 pytestmark = pytest.mark.vendors
 

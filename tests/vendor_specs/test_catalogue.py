@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendors
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendors
 
 PAGE = Path(__file__).parents[2] / "docs" / "fixes.md"
 SHIPPED = {

@@ -9,7 +9,7 @@ from wheelmend.errors import InputError
 from wheelmend.planner.planning import plan
 from wheelmend.sources.request import Source
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 VENDOR = load_vendor("vllm_iluvatar", Path(__file__).parents[2] / "vendor_specs")
 VERSION = "0.6.3+corex.3.2.3"

@@ -9,7 +9,7 @@ from tests.support.wheels import make_wheel
 from wheelmend.planner.planning import plan
 from wheelmend.sources.request import Source
 from wheelmend.workflows.check import check
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 VENDOR = load_vendor("vllm_kunlun", Path(__file__).parents[2] / "vendor_specs")
 FILE = "vllm_kunlun/quantization/compressed_tensors/compressed_tensors_moe.py"

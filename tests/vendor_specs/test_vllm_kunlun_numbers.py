@@ -11,7 +11,7 @@ import pytest
 from wheelmend.testing import StandIn, load
 from wheelmend.testing.package import ROOT_VARIABLE
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, load_vendor
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 
 pytestmark = pytest.mark.vendors
 

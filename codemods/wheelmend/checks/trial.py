@@ -12,13 +12,12 @@ from wheelmend.checks.result import CheckResult, Verdict
 from wheelmend.checks.runner import Runner
 from wheelmend.checks.sides import Side, Sides
 from wheelmend.checks.verdict import judge, judge_unchanged
+from wheelmend.disk import scratch_folder, writing_to
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
-from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
-from wheelmend.wheels.staging import writing_to
 from wheelmend.wheels.writer import write_mended
 
 

@@ -73,7 +73,7 @@ def vendor_options(command: Command) -> Command:
     @specs_option
     @wraps(command)
     def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
-        from wheelmend.workflows.vendors.load import load_vendor
+        from wheelmend.workflows.vendors import load_vendor
 
         command(vendor=load_vendor(vendor, specs), **others)
 

@@ -19,10 +19,10 @@ from typing import BinaryIO
 
 import platformdirs
 
+from wheelmend.disk import NO_ROOM, sha256_of
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.urls import expand_home
-from wheelmend.wheels.staging import NO_ROOM, sha256_of
 
 PARTIAL_NAME = "[0-9a-f]{24}"
 

@@ -13,7 +13,7 @@ from wheelmend.sources.artifact import Artifact, best_for
 from wheelmend.sources.http.download import last_download
 from wheelmend.sources.http.remote_file import open_remote
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
-from wheelmend.sources.sdist.view import view_sdist
+from wheelmend.sources.sdist import view_sdist
 from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.sources.urls import is_local
 from wheelmend.wheels.distribution import Distribution

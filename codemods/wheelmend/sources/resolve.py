@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from packaging.version import Version
 
+from wheelmend.disk import scratch_folder, sha256_of, unreadable_file
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.formats.versions import asked_version
 from wheelmend.progress import SILENT, Reporter
@@ -16,11 +17,9 @@ from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.download import Download, HashMismatchError
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
 from wheelmend.sources.request import INSTALLED_KINDS, Source, require_package
-from wheelmend.sources.scratch import scratch_folder
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel, open_wheel
-from wheelmend.wheels.staging import sha256_of, unreadable_file
 from wheelmend.wheels.undo import restore_upstream
 
 if TYPE_CHECKING:

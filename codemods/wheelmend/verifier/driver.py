@@ -6,10 +6,9 @@ from pathlib import Path
 
 import msgspec
 
+from wheelmend.disk import scratch_folder, write_file
 from wheelmend.errors import InputError
 from wheelmend.sources.interpreter import INTERPRETER_HINT
-from wheelmend.sources.scratch import scratch_folder
-from wheelmend.wheels.staging import write_file
 
 VERIFIER = "wheelmend_verify.py"
 _ERROR_LINES_SHOWN = 10

@@ -7,13 +7,13 @@ from pathlib import Path
 from packaging.tags import parse_tag
 from packaging.version import Version
 
+from wheelmend.disk import staging_folder, unreadable_file, writing_to
 from wheelmend.errors import InputError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.record import Row, format_hash, render_record_file
-from wheelmend.wheels.staging import staging_folder, unreadable_file, writing_to
 from wheelmend.wheels.zip.reader import PIECE
 from wheelmend.wheels.zip.writer import ZipWriter
 

@@ -9,12 +9,12 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelmend.disk import locked, writing_to
 from wheelmend.errors import InputError
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import Reporter
 from wheelmend.wheels.provenance import RECORD_PATH
 from wheelmend.wheels.reader import read_wheel
-from wheelmend.wheels.staging import locked, writing_to
 
 CONSTRAINTS = "constraints.txt"
 

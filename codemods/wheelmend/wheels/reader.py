@@ -11,12 +11,12 @@ from typing import IO
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelmend.disk import unreadable_file
 from wheelmend.errors import InputError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels.distribution import Distribution
-from wheelmend.wheels.staging import unreadable_file
 from wheelmend.wheels.verification import Hashes, verify_archive
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.reader import Archive

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from wheelmend.disk import staging_folder, writing_to
 from wheelmend.errors import InputError
 from wheelmend.formats import paths
 from wheelmend.formats.filename import WheelName
@@ -25,7 +26,6 @@ from wheelmend.wheels.limits import MIB
 from wheelmend.wheels.publish import MendedWheel, publish
 from wheelmend.wheels.reader import Wheel, data_folder_of
 from wheelmend.wheels.record import Row, format_hash, render_record_file
-from wheelmend.wheels.staging import staging_folder, writing_to
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.writer import ZipWriter
 

@@ -22,13 +22,13 @@ from wheelmend.sources.index.releases import NO_PINS, Index, Pins
 from wheelmend.sources.reading import ReleaseReader
 from wheelmend.sources.request import Source, is_installed_source, require_package
 from wheelmend.sources.resolve import open_package
-from wheelmend.sources.sdist.view import SdistView, view_sdist
+from wheelmend.sources.sdist import SdistView, view_sdist
 from wheelmend.sources.target import Target
 from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.distribution import Distribution
 from wheelmend.workflows.release import open_backports, open_release
-from wheelmend.workflows.vendors.new import VendorFolder, find_or_new_vendor, package_of_archive
+from wheelmend.workflows.vendors import VendorFolder, find_or_new_vendor, package_of_archive
 
 _RELEASE = re.compile(r"(?P<name>[\w.-]+)\s*==\s*(?P<version>[\w.+!-]+)")
 _NAMED_SOURCE = re.compile(r"(?P<name>[\w.-]+)\s+@\s+(?P<origin>.+)")

@@ -8,9 +8,9 @@ from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelmend.disk import locked
 from wheelmend.errors import InputError
 from wheelmend.sources.cache import PARTIAL_NAME, Cache, is_download, is_record
-from wheelmend.wheels.staging import locked
 
 _SECONDS_PER_DAY = 24 * 60 * 60
 _HASH = "[0-9a-f]{64}"

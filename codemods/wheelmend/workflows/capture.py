@@ -23,8 +23,13 @@ from wheelmend.workflows.destination import Destination
 from wheelmend.workflows.drift import drift_of, pristine_source
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import changes_in_folder, read_manifest, write_manifest
-from wheelmend.workflows.vendors.load import load_vendors, specs_above
-from wheelmend.workflows.vendors.new import VendorFolder, check_name, find_or_new_vendor
+from wheelmend.workflows.vendors import (
+    VendorFolder,
+    check_name,
+    find_or_new_vendor,
+    load_vendors,
+    specs_above,
+)
 from wheelmend.workflows.workers import counted_map
 
 

@@ -7,8 +7,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from wheelmend.errors import InputError
-from wheelmend.workflows.vendors.load import require_own_folder
-from wheelmend.workflows.vendors.new import VendorFolder
+from wheelmend.workflows.vendors import VendorFolder, require_own_folder
 
 _OTHER_CHOICES = "Choose another PATCH_ID, add to it with --amend, or overwrite it with --force."
 

@@ -28,7 +28,7 @@ from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.workflows.release import open_release
-from wheelmend.workflows.vendors.new import find_or_new_vendor
+from wheelmend.workflows.vendors import find_or_new_vendor
 
 _FILES_FOR_NEAREST_CODE = 3
 

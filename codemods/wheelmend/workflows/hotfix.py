@@ -8,6 +8,7 @@ from packaging.version import Version
 from wheelmend.checks.approval import approve
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
+from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.hotfixing.backup import backup_path, read_backup
 from wheelmend.hotfixing.earlier import (
@@ -31,7 +32,6 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, existing_container
 from wheelmend.sources.index.releases import Index
-from wheelmend.sources.scratch import scratch_folder
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.workflows.release import open_backports

@@ -20,7 +20,7 @@ from wheelmend.sources.request import Source
 from wheelmend.workflows.destination import Destination
 from wheelmend.workflows.diff_files import Diff, read_diffs
 from wheelmend.workflows.release import open_release
-from wheelmend.workflows.vendors.new import find_or_new_vendor
+from wheelmend.workflows.vendors import find_or_new_vendor
 from wheelmend.workflows.workers import counted_map
 
 

@@ -13,6 +13,7 @@ from packaging.version import Version
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.checks.trial import run_checks
+from wheelmend.disk import locked
 from wheelmend.errors import InputError, NothingToFixError
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
@@ -27,15 +28,13 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.staging import locked
 from wheelmend.workflows.audit import Audit, audit
 from wheelmend.workflows.git_merge import line_merge
 from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerprint
 from wheelmend.workflows.rebase_history import IndexHistory
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import source_to_record
-from wheelmend.workflows.vendors.load import load_vendor, require_own_folder
-from wheelmend.workflows.vendors.new import VendorFolder
+from wheelmend.workflows.vendors import VendorFolder, load_vendor, require_own_folder
 from wheelmend.workflows.workers import counted_map
 
 

@@ -16,13 +16,13 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.capturing.changes import Changes, without_new_litter
+from wheelmend.disk import sha256_of
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, SpecDraft
 from wheelmend.rebasing.resolution import Resolution, digest
-from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel

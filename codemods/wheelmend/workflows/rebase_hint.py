@@ -12,7 +12,7 @@ from wheelmend.planner.verdict import EmptyPlanError, FailedPlanError
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.load import specs_folder
+from wheelmend.workflows.vendors import specs_folder
 
 
 def rebase_command(vendor: Vendor, source: Source, version: Version) -> str:

@@ -19,12 +19,12 @@ from wheelmend.rebasing.survey import Survey, SurveyedRelease, SurveyEntry, find
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import ReleaseReader
 from wheelmend.sources.request import Source
-from wheelmend.sources.sdist.view import SdistView
+from wheelmend.sources.sdist import SdistView
 from wheelmend.sources.target import Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.rebase_hint import rebase_command
-from wheelmend.workflows.vendors.ranges import backport_versions
+from wheelmend.workflows.vendors import backport_versions
 
 _RELEASES_AT_A_TIME = 8
 

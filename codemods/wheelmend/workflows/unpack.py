@@ -18,7 +18,7 @@ from wheelmend.sources.request import Source
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import UnpackManifest, source_to_record, write_manifest
-from wheelmend.workflows.vendors.new import find_or_new_vendor
+from wheelmend.workflows.vendors import find_or_new_vendor
 
 
 @dataclass(frozen=True)

@@ -11,15 +11,14 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes, is_generated, warn_of_generated, without_litter
+from wheelmend.disk import sha256_of, write_file
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import in_tool_folder, is_likely_litter
 from wheelmend.formats.paths import check_path
 from wheelmend.progress import Reporter
-from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
 from wheelmend.wheels.reader import Wheel
-from wheelmend.wheels.staging import write_file
 
 MANIFEST_FILE = ".wheelmend-unpacked.json"
 

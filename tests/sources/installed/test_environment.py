@@ -12,9 +12,9 @@ import pytest
 from tests.support.installs import FILES, code_in, contents, install, unzip_into, write_files
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import mend
+from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
 from wheelmend.sources.installed.environment import wheel_from_environment
-from wheelmend.sources.scratch import scratch_folder
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.undo import restore_upstream
 

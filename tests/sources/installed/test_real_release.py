@@ -15,7 +15,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.workflows.build import build
 from wheelmend.workflows.hotfix import hotfix, undo_hotfix
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 pytestmark = pytest.mark.releases
 

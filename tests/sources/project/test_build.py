@@ -14,7 +14,7 @@ from tests.support.wheels import make_wheel, wheel_files
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source
 from wheelmend.workflows.build import build
-from wheelmend.workflows.vendors.load import load_vendor
+from wheelmend.workflows.vendors import load_vendor
 
 BROKEN_SETUP = "raise SystemExit('no compiler for this chip')\n"
 

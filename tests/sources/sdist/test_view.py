@@ -10,7 +10,7 @@ from packaging.metadata import Metadata
 
 from tests.support.sdists import make_sdist
 from wheelmend.errors import InputError
-from wheelmend.sources.sdist.view import view_sdist
+from wheelmend.sources.sdist import view_sdist
 
 CLUTTER = dict.fromkeys(["setup.py", "README", "tests/__init__.py", "docs/conf.py"], "")
 PKG_INFO = b"Metadata-Version: 2.1\nName: acme\nVersion: 1.0\n"

@@ -1,6 +1,6 @@
 import pytest
 
-from wheelmend.workflows.vendors.load import load_vendor, match_vendor_name
+from wheelmend.workflows.vendors import load_vendor, match_vendor_name
 
 
 @pytest.mark.parametrize("known", ["acme-chip", "acme_chip"])

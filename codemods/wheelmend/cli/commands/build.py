@@ -61,7 +61,7 @@ def command(
     if not more_vendors:
         _build_one(vendor, source, options, printer)
         return
-    from wheelmend.workflows.vendors.load import load_vendor
+    from wheelmend.workflows.vendors import load_vendor
 
     specs = Path(vendor.folder).parent
     vendors = [vendor, *(load_vendor(name, specs) for name in more_vendors)]

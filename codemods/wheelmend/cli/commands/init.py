@@ -12,7 +12,7 @@ from wheelmend.cli.progress import Terminal
 from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.init.run import Repository
+    from wheelmend.workflows.init import Repository
 
 
 @subcommand(
@@ -31,14 +31,14 @@ def command(folder: Path, vendors: tuple[str, ...], printer: Printer) -> None:
 
     Nothing is overwritten.
     """
-    from wheelmend.workflows.init.run import init
+    from wheelmend.workflows.init import init
 
     result = init(folder, vendors=vendors, reporter=Terminal())
     printer.show(result, say_text=_say_text)
 
 
 def _say_text(result: "Repository") -> None:
-    from wheelmend.workflows.vendors.load import LOCAL_SPECS, vendor_names
+    from wheelmend.workflows.vendors import LOCAL_SPECS, vendor_names
 
     rows = [("wrote", path) for path in result.written]
     say_table(rows + [("kept", path) for path in result.kept])

@@ -21,8 +21,8 @@ def command(specs: Path | None, printer: Printer) -> None:
 
     With --json, also a CI matrix of the wheels that can be built from an index.
     """
-    from wheelmend.workflows.vendors import listing
-    from wheelmend.workflows.vendors.load import load_vendors, specs_folder
+    from wheelmend.workflows import listing
+    from wheelmend.workflows.vendors import load_vendors, specs_folder
 
     vendors = load_vendors(specs)
     say_text = partial(_say_text, folder=specs_folder(specs))

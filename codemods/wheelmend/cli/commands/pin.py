@@ -12,7 +12,7 @@ from wheelmend.cli.progress import Terminal
 from wheelmend.cli.subcommand import HelpSection, subcommand
 
 if TYPE_CHECKING:
-    from wheelmend.workflows.vendors.pin import Pinning
+    from wheelmend.workflows.pin import Pinning
 
 
 @subcommand("pin", step=HelpSection.SHIP, examples=["wheelmend pin vllm_kunlun"])
@@ -39,7 +39,7 @@ def command(
     printer: Printer,
 ) -> None:
     """Record the SHA-256 of upstream's files in vendor.toml."""
-    from wheelmend.workflows.vendors.pin import pin
+    from wheelmend.workflows.pin import pin
 
     pinning = pin(vendor, specs, version=version, file=file, offline=offline, reporter=Terminal())
     document = {"file": pinning.path, "added": pinning.added, "kept": pinning.confirmed}

@@ -61,7 +61,7 @@ def command(
     """
     from wheelmend.cli import rebase_report as report
     from wheelmend.workflows.rebase import abort_rebase, continue_rebase, rebase
-    from wheelmend.workflows.vendors.load import load_vendor
+    from wheelmend.workflows.vendors import load_vendor
 
     if resume and abort:
         raise click.UsageError("--continue and --abort exclude each other.")

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 @click.argument("patch_id")
 def command(vendor: "Vendor", patch_id: str, printer: Printer) -> None:
     """Write the start of a check for a patch."""
-    from wheelmend.workflows.init.check import scaffold_check
+    from wheelmend.workflows.scaffold import scaffold_check
 
     path = scaffold_check(vendor, patch_id)
     printer.show(path, say_text=_say_text, document={"check": path})

@@ -6,12 +6,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, BinaryIO
 
+from wheelmend.disk import CHUNK_SIZE, digest_of
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.urls import is_local, local_path, redact
-from wheelmend.wheels.staging import CHUNK_SIZE, digest_of
 
 if TYPE_CHECKING:
     from wheelmend.sources.http.client import Client

@@ -9,6 +9,7 @@ from types import MappingProxyType
 
 from packaging.version import Version
 
+from wheelmend.disk import sha256_of
 from wheelmend.errors import InputError
 from wheelmend.formats.versions import asked_version
 from wheelmend.progress import SILENT, Reporter
@@ -26,7 +27,6 @@ from wheelmend.sources.http.download import Download, DownloadRequest, download,
 from wheelmend.sources.index.finder import Finder, Listing
 from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.sources.urls import as_url, file_name, fingerprint, hashes_in, redact
-from wheelmend.wheels.staging import sha256_of
 
 Pins = Mapping[str, str]
 """The SHA-256 that each file must have, by file name."""

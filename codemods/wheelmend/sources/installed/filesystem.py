@@ -8,10 +8,10 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelmend.disk import unreadable_file
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.wheels import limits
-from wheelmend.wheels.staging import unreadable_file
 
 
 @dataclass(frozen=True)

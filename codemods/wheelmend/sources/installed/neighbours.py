@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.installed.environment import environment_path
@@ -17,7 +18,6 @@ from wheelmend.sources.installed.installation import version_in
 from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.request import Source
-from wheelmend.sources.scratch import scratch_folder
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyc", ".so", ".pyd")
 _MAX_DEPTH = 30  # ends a cycle of links

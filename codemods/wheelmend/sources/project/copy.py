@@ -12,7 +12,7 @@ from pathlib import Path
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.project import git
-from wheelmend.sources.sdist.archive import SdistArchive
+from wheelmend.sources.sdist import SdistArchive
 from wheelmend.wheels import limits
 
 _PROJECT_FILES = ("pyproject.toml", "setup.py")

@@ -10,10 +10,10 @@ from collections.abc import Callable, Iterator
 from itertools import chain
 from typing import IO, TYPE_CHECKING
 
+from wheelmend.disk import unreadable_file
 from wheelmend.errors import InputError
 from wheelmend.formats.paths import check_path
 from wheelmend.wheels import limits
-from wheelmend.wheels.staging import unreadable_file
 from wheelmend.wheels.zip import format as fmt
 from wheelmend.wheels.zip.format import DamagedArchiveError, Member
 

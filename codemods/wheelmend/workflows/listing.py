@@ -12,7 +12,7 @@ from wheelmend.sources.artifact import Artifact, best_for, of_version, parse_art
 from wheelmend.sources.target import THIS_HOST, Target
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-from wheelmend.workflows.vendors.ranges import backport_versions, is_on_an_index
+from wheelmend.workflows.vendors import backport_versions, is_on_an_index
 
 _OLDEST_HOST = 10  # wheelmend itself needs Python 3.10
 

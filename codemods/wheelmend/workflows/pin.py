@@ -1,29 +1,26 @@
 """`pin`: records the SHA-256 of upstream's files in vendor.toml."""
 
 import os
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from wheelmend.disk import locked, sha256_of, unreadable_file, write_file, writing_to
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import parse_artifact
-from wheelmend.sources.cache import sha256_of
 from wheelmend.sources.index.releases import Index
 from wheelmend.spec.update import with_pins
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.provenance import read_record
 from wheelmend.wheels.reader import open_wheel
-from wheelmend.wheels.staging import locked
-from wheelmend.wheels.zip.reader import unreadable_file
-from wheelmend.workflows.vendors.load import (
+from wheelmend.workflows.vendors import (
     LOCAL_SPECS,
+    backport_versions,
     load_vendor,
     require_own_folder,
     vendor_folder,
 )
-from wheelmend.workflows.vendors.ranges import backport_versions
 
 
 @dataclass(frozen=True)
@@ -125,20 +122,14 @@ def _hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
 
 def _write_pins(path: Path, hashes: Mapping[str, str]) -> Pinning:
     """Add the hashes that vendor.toml does not have yet."""
-    try:
-        with locked(path.parent):  # Read again under the lock, so that no other run's pin is lost.
-            content = path.read_bytes()
-            known = Vendor(path.parent.name, {VENDOR_FILE: content}).pins
-            _refuse_changes(path, known, hashes)
-            added = {name: digest for name, digest in hashes.items() if name not in known}
-            if added:
-                _replace_file(path, with_pins(content, added))
-    except OSError as error:
-        raise InputError(
-            f"this cannot be written: {error.strerror}",
-            where=str(path),
-            hint="Check the permissions of its folder, and the free space.",
-        ) from None
+    # Read it again under the lock, so that no other run's pin is lost.
+    with writing_to(path.parent), locked(path.parent):
+        content = path.read_bytes()
+        known = Vendor(path.parent.name, {VENDOR_FILE: content}).pins
+        _refuse_changes(path, known, hashes)
+        added = {name: digest for name, digest in hashes.items() if name not in known}
+        if added:
+            write_file(path, with_pins(content, added))
     confirmed = {name: digest for name, digest in hashes.items() if name in known}
     return Pinning(path, added, confirmed)
 
@@ -158,18 +149,3 @@ def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, s
             hint="It was replaced, damaged or tampered with. If you trust the new file, "
             "delete its line under [pins] and run the command again.",
         )
-
-
-def _replace_file(path: Path, content: bytes) -> None:
-    """Replace a file's content in one step, and keep its mode."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.unlink(missing_ok=True)
-    try:
-        with partial.open("xb") as file:
-            file.write(content)
-            file.flush()
-            os.fsync(file.fileno())
-        shutil.copymode(path, partial)
-        partial.replace(path)
-    finally:
-        partial.unlink(missing_ok=True)

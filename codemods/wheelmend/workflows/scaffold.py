@@ -1,14 +1,15 @@
 """`scaffold`: writes the start of a behaviour check for a patch."""
 
+import os
 import re
 import textwrap
 from pathlib import Path
 
+from wheelmend.disk import write_file
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import CHECK_SUFFIX, Vendor
-from wheelmend.workflows.init.files import write_new
-from wheelmend.workflows.vendors.load import PACKAGED_SPECS, require_own_folder
+from wheelmend.workflows.vendors import PACKAGED_SPECS, require_own_folder
 
 # It fails on every wheel, so that it proves nothing until somebody has filled it in.
 _SCAFFOLD = """\
@@ -42,8 +43,9 @@ def scaffold_check(vendor: Vendor, patch_id: str) -> Path:
         raise InputError(f"there is no patch `{patch_id}`", where=vendor.name, hint=hint)
     path = Path(vendor.spec_path(patch_id + CHECK_SUFFIX))
     require_own_folder(path.parent, is_packaged=path.parent.parent == PACKAGED_SPECS)
-    if not write_new(path, _render(patches[patch_id]).encode()):
+    if os.path.lexists(path):
         raise InputError("this exists already", where=str(path), hint="Edit it, or delete it.")
+    write_file(path, _render(patches[patch_id]).encode())
     return path
 
 

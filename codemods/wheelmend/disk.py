@@ -6,6 +6,7 @@ import hashlib
 import os
 import shutil
 import stat
+import tempfile
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -84,6 +85,15 @@ def _clear_leftovers(out: Path) -> None:
         with suppress(OSError), locked(folder, wait=False) as abandoned:
             if abandoned:
                 shutil.rmtree(folder, ignore_errors=True)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """Yield an empty, private folder. If the process is killed, the next run removes it."""
+    with staging_folder(Path(tempfile.gettempdir())) as folder:
+        inner = folder / "scratch"  # `folder` is locked, so a wheel could not be published in it
+        inner.mkdir(mode=0o700)
+        yield inner
 
 
 @contextmanager

@@ -1,1 +1,0 @@
-"""Reads an sdist's files without building it."""

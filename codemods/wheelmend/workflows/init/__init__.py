@@ -1,1 +1,0 @@
-"""`init` and `scaffold`: write the files that a user starts from."""

@@ -1,1 +1,0 @@
-"""Vendor folders on disk: finding, creating, listing and pinning them."""
