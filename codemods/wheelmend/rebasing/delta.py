@@ -9,7 +9,6 @@ from dataclasses import dataclass, field
 from typing import NamedTuple, TypeVar
 
 from wheelmend.analysis.alignment import differences
-from wheelmend.analysis.packages import top_scope
 from wheelmend.analysis.scopes import Definition
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.formats.text import PYTHON_SUFFIXES
@@ -74,14 +73,6 @@ class Delta:
     def undoes(self, earlier: "Delta") -> bool:
         """Return whether this removes a piece that `earlier` added, or adds one that it removed."""
         return bool(self.removed & earlier.added or self.added & earlier.removed)
-
-
-def defined_names(source: bytes) -> set[str]:
-    """Return the dotted name of each class and function in a file, if it is Python."""
-    try:
-        return {scope.qualname for scope in top_scope(source).walk()} - {""}
-    except SyntaxError:
-        return set()
 
 
 @dataclass(frozen=True)

@@ -2,8 +2,9 @@
 
 from collections.abc import Iterator
 
+from wheelmend.analysis.packages import top_scope
 from wheelmend.formats.text import to_text
-from wheelmend.rebasing.delta import Delta, defined_names
+from wheelmend.rebasing.delta import Delta
 from wheelmend.rebasing.draft import ReviewItem
 from wheelmend.rebasing.goal import edits_at_new_places
 from wheelmend.rebasing.selection import Selection
@@ -37,8 +38,10 @@ def _changed_by_both(selection: Selection, path: str) -> list[str]:
     upstreams = Delta.over([path], base, released).scopes - {""}
     if not upstreams:
         return []
-    ours = Delta.over([path], released, selection.wanted).scopes
-    return sorted(upstreams & ours & defined_names(base[path]) & defined_names(released[path]))
+    names = upstreams & Delta.over([path], released, selection.wanted).scopes
+    for files in (base, released):  # one that upstream added or renamed was not changed
+        names &= {scope.qualname for scope in top_scope(files[path]).walk()}
+    return sorted(names)
 
 
 def _combined_lines(selection: Selection) -> Iterator[tuple[str, str]]:

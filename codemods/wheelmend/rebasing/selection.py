@@ -21,7 +21,7 @@ from wheelmend.formats.markers import sides, upstream_side
 from wheelmend.merging.result import Move
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.planner.steps import EditStep
-from wheelmend.rebasing.delta import Delta, defined_names
+from wheelmend.rebasing.delta import Delta
 from wheelmend.rebasing.draft import EditResult, RebasedEdit
 from wheelmend.rebasing.goal import Goal
 from wheelmend.rebasing.task import Task, named_file
@@ -190,41 +190,29 @@ class Selection:
         paths, on_base = self.files_of(number), self.task.on_base.get(number)
         if number in self.goal.superseded:
             return EditResult.ABSORBED
-        if on_base and self.goal.conflicts and self._is_in_dispute(on_base, paths):
+        if on_base and self._is_in_dispute(on_base, paths):
             return EditResult.CONFLICT
         is_open = any(path in self.unfinished for path in paths)
-        if not is_open or (on_base and self._needs_no_successor(on_base, paths)):
+        if not is_open or (on_base and self._upstream_wrote_it(on_base)):
             return EditResult.ABSORBED
         return EditResult.MERGED
 
     def _is_in_dispute(self, on_base: EditStep, paths: Collection[str]) -> bool:
         """Return whether a line that an edit added or removed stands between conflict markers."""
-        marked = [
-            self.goal.changes.get(path) or b"" for path in self.goal.conflicted.intersection(paths)
-        ]
-        content = b"\n".join(marked)
-        disputed = _changed_lines(sides(content, "base"), sides(content, "ours"))
-        old, new = (
-            [files.get(path, b"") for path in on_base.paths]
-            for files in (on_base.before, on_base.after)
-        )
+        conflicted = self.goal.conflicted.intersection(paths)
+        if not conflicted:
+            return False
+        marked = b"\n".join(self.goal.changes.get(path) or b"" for path in conflicted)
+        disputed = _changed_lines(sides(marked, "base"), sides(marked, "ours"))
+        old = [on_base.before.get(path, b"") for path in on_base.paths]
+        new = [on_base.after.get(path, b"") for path in on_base.paths]
         return not disputed.isdisjoint(_changed_lines(old, new))
 
-    def _needs_no_successor(self, on_base: EditStep, paths: Collection[str]) -> bool:
-        """Return whether upstream has what an edit wrote, or nothing is left to do where it was."""
-        task = self.task
+    def _upstream_wrote_it(self, on_base: EditStep) -> bool:
+        """Return whether an edit wrote any statements, and upstream has added all of them."""
         own = Delta.over(on_base.paths, on_base.before, on_base.after)
-        upstreams = Delta.over(on_base.paths, task.base.files, task.start.files)
-        if own.added and own.added <= upstreams.added:
-            return True
-        open_scopes = {
-            scope
-            for path in paths
-            if path in self.unfinished
-            for scope in self.unfinished[path].scopes
-        }
-        names = {name for path in paths for name in defined_names(task.start.files.get(path, b""))}
-        return bool(own) and own.scopes <= names - open_scopes
+        upstreams = Delta.over(on_base.paths, self.task.base.files, self.task.start.files)
+        return bool(own.added) and own.added <= upstreams.added
 
 
 def _is_same(step: EditStep, other: EditStep) -> bool:
@@ -260,10 +248,9 @@ def _names_after(edit: Edit, move: Move) -> Names:
     if not isinstance(edit, ScopedEdit | DeleteFile):
         return {}
     names = {}
-    files = edit.files
+    files, scopes = edit.files, edit.scopes
     if move.new_path != move.old_path and move.new_path not in files:
         names["file"] = (*files, move.new_path)
-    scopes = edit.scopes
     renamed = []
     for scope in scopes:
         if move.old_scope and _is_inside(scope, move.old_scope):
