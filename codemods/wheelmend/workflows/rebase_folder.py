@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.capturing.changes import Changes, without_new_litter
-from wheelmend.disk import sha256_of
+from wheelmend.disk import sha256_of, write_file, write_files
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
@@ -141,7 +141,7 @@ class WorkFolder:
     def save(self, state: State, phase: Phase) -> None:
         """Enter a phase, and save the state."""
         state.phase = phase
-        self._replace(self._state_file, [msgspec.json.encode(state)])
+        write_file(self._state_file, msgspec.json.encode(state))
 
     def fill(self, state: State, files: Overlay, reporter: Reporter) -> None:
         """Make the folder hold these files, and wait for the user."""
@@ -154,7 +154,8 @@ class WorkFolder:
                 file = self.path / path
                 is_as_left = state.files.get(path) == (sha256_of(file) if file.is_file() else None)
                 if is_as_left and path in wanted:
-                    self._replace(file, _pieces(files, path), executable=files.is_executable(path))
+                    executable = {path: files.is_executable(path)}
+                    write_files(self.path, {path: _pieces(files, path)}, executable=executable)
                 elif is_as_left:
                     file.unlink()
                 advance()
@@ -200,16 +201,6 @@ class WorkFolder:
     @property
     def _state_file(self) -> Path:
         return self.path / _OWN_FOLDER / "state.json"
-
-    def _replace(self, file: Path, pieces: Iterable[bytes], *, executable: bool = False) -> None:
-        partial = self.path / _OWN_FOLDER / "partial"
-        for folder in (partial.parent, file.parent):
-            if not folder.is_dir():
-                folder.mkdir(parents=True)
-        with partial.open("wb") as stream:
-            stream.writelines(pieces)
-        partial.chmod(0o755 if executable else 0o644)
-        partial.replace(file)
 
 
 def _pieces(files: Overlay, path: str) -> Iterable[bytes]:

@@ -9,6 +9,7 @@ import pytest
 from wheelmend.errors import InputError
 from wheelmend.sources.http.client import proxy_for
 from wheelmend.sources.http.download import HashMismatchError
+from wheelmend.sources.index.pages import local_links
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.settings.model import NetworkSettings
 from wheelmend.sources.target import Target
@@ -97,3 +98,18 @@ def test_offline_does_not_pass_over_an_index_that_it_never_saw(other_server, whe
     monkeypatch.setenv("UV_INDEX", other_server.url)
     with pytest.raises(InputError, match="sees only the cache"):
         fetch(offline=True)
+
+
+def test_an_html_page_with_a_base_entities_and_yanked_files(tmp_path):
+    page = tmp_path / "index.html"
+    page.write_text(
+        '<base href="files/"><base href="ignored/"><a name="top"></a>'
+        '<A HREF="a%2Bx.whl?b=1&amp;c=2#sha256=ab">a</A>'
+        '<a href="b.whl" data-yanked="">b</a><a href="c.whl" data-yanked>c</a>'
+    )
+    files = (tmp_path / "files").as_uri()
+    assert local_links(page) == [
+        ("a+x.whl", f"{files}/a%2Bx.whl?b=1&c=2", {"sha256": "ab"}, False),
+        ("b.whl", f"{files}/b.whl", {}, True),
+        ("c.whl", f"{files}/c.whl", {}, True),
+    ]
