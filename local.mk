@@ -5,7 +5,7 @@
 PYTEST = $(BIN)/python -m pytest -n 2 --dist worksteal
 NOT_HEAVY := not builds and not containers and not slow and not vendors
 
-test: $(INSTALLED)-test ## Run the quick suite, which needs no network
+test: $(INSTALLED)-test ## Run the quick suite, which needs no network; THOROUGH=1 tries all generated cases
 	$(PYTEST) -m "not releases and $(NOT_HEAVY)" $(ARGS)
 
 test-releases: $(INSTALLED)-test ## Test on real releases from the package index

@@ -1,3 +1,4 @@
+import gc
 import os
 import sys
 import venv
@@ -11,6 +12,9 @@ from tests.support.offline import offline
 # Without stored bytecode, each of the hundreds of subprocesses would compile wheelmend again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+
+# Syntax trees are many small objects, and each collection reads them all.
+gc.set_threshold(100_000)
 
 ONLINE_MARKS = {"releases", "builds", "containers", "vendors"}
 

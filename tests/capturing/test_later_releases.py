@@ -7,6 +7,7 @@ from textwrap import indent
 import pytest
 
 from tests.support.capturing import captured, edits_of, replayed
+from tests.support.sampling import cases
 from tests.support.specs import FILE, as_files, vendor_of
 from wheelmend.planner.planning import plan
 
@@ -242,7 +243,7 @@ def test_upstreams_change_inside_destroyed_code_is_never_lost(seed):
     patch = captured(old, function(above + written + below))
     assert patch.structural == len(patch.edits)
     changed = list(mutations(destroyed))
-    for mutant in [changed[-1], *rng.sample(changed, min(len(changed), 5))]:
+    for mutant in [changed[-1], *rng.sample(changed, min(len(changed), cases(5)))]:
         later = function(above + mutant + below)
         compile(later, "later", "exec")
         result = replayed(patch, as_files(later))

@@ -5,6 +5,7 @@ import random
 import pytest
 
 from tests.support.capturing import captured, replayed
+from tests.support.sampling import cases
 from tests.support.specs import FILE
 
 SIMPLE = [
@@ -70,7 +71,7 @@ def source(seed, variant):
     return "\n".join(["def main(a, b, x, y):", *body, ""]).encode()
 
 
-@pytest.mark.parametrize("seed", range(24))
+@pytest.mark.parametrize("seed", range(cases(24)))
 def test_any_edit_is_given_back_byte_for_byte_and_never_as_a_whole_file(seed):
     old = source(seed, "old")
     new = next(new for variant in range(99) if (new := source(seed, variant)) != old)

@@ -1,8 +1,9 @@
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from tests.support.projects import replacement
+from tests.support.sampling import seeded
 from wheelmend.cli import markdown
 from wheelmend.cli.output import escaped, one_line
 
@@ -16,7 +17,6 @@ PIECES = [
     "http://a.b",
 ]
 texts = st.lists(st.sampled_from(PIECES)).map("".join)
-seeded = settings(derandomize=True, database=None, deadline=None, max_examples=200)
 PARSER = MarkdownIt().enable(["table", "strikethrough"])
 
 
@@ -27,7 +27,7 @@ def plain_texts(document):
     return ["".join(child.content for child in children) for children in inlines]
 
 
-@seeded
+@seeded(200)
 @given(texts.filter(one_line))
 def test_any_text_renders_as_itself(text):
     blocks = [markdown.heading(text, 2), markdown.text(text), markdown.bullets([text])]
@@ -35,7 +35,7 @@ def test_any_text_renders_as_itself(text):
     assert plain_texts("\n\n".join(blocks)) == [one_line(text)] * 5
 
 
-@seeded
+@seeded(200)
 @given(texts)
 def test_no_text_leaves_its_code_block(text):
     (token,) = PARSER.parse(markdown.code_block(text))

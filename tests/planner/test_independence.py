@@ -7,6 +7,7 @@ import pytest
 from tests.planner.test_properties import generated_case
 from tests.support import random_edits
 from tests.support.evidence import planned
+from tests.support.sampling import cases
 from tests.support.specs import FILE, edit
 
 ELSEWHERE = "def elsewhere():\n    anchor()\n"
@@ -22,7 +23,7 @@ def assert_independent(source, change, other):
         source = alone.changes.get(FILE, source)
 
 
-@pytest.mark.parametrize("seed", range(60))
+@pytest.mark.parametrize("seed", range(cases(60)))
 def test_a_patch_that_adds_lookalikes_elsewhere_changes_no_outcome(seed):
     random = Random(seed)
     calls = [f"{name}()" for name in random.sample("abcd", 4)]

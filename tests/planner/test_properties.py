@@ -6,27 +6,17 @@ from contextlib import suppress
 from random import Random
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from tests.support import ast_oracle as oracle
 from tests.support import random_edits
 from tests.support.random_code import random_module
+from tests.support.sampling import cases, seeded
 from tests.support.specs import FILE, edit, patch_toml, run, undefined_in, vendor_of
 from wheelmend.errors import WheelmendError
 from wheelmend.ops.registry import OPERATIONS
 from wheelmend.planner.planning import plan
-
-
-def seeded(examples):
-    return settings(
-        max_examples=examples,
-        derandomize=True,
-        database=None,
-        deadline=None,
-        suppress_health_check=list(HealthCheck),
-    )
-
 
 NAMES = "allow_undefined = ['a', 'b', 'c', 'f', 'g', 'target', 'fresh', 'moved']"
 FILLERS = [
@@ -188,7 +178,7 @@ def generated_case(generate, seed):
     ],
 )
 def test_a_generated_edit_gives_the_same_tree_as_the_oracle(generate, examples):
-    applied = 0
+    applied, examples = 0, cases(examples)
     for seed in range(examples):
         source, case, expected = generated_case(generate, seed)
         result, files = run(source, edit(**case.keys), head=undefined_in(source, case.keys))

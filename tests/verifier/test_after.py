@@ -5,6 +5,7 @@ import py_compile
 import shutil
 import subprocess
 import sys
+import venv
 import zipfile
 from dataclasses import dataclass
 from importlib.util import cache_from_source
@@ -85,7 +86,7 @@ def image(tmp_path, monkeypatch):
     monkeypatch.delenv("PYTHONPATH", raising=False)
     upstream = make_wheel(tmp_path / "upstream", FILES)
     image = Image(tmp_path, upstream, mend(upstream, tmp_path / "dist", FIX).path)
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
+    venv.create("venv", symlinks=True)
     image.uv("install", "--compile-bytecode", image.wheel)
     return image
 

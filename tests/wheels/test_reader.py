@@ -7,6 +7,7 @@ import pytest
 from packaging.tags import Tag
 from packaging.version import Version
 
+from tests.support.sampling import cases
 from tests.support.wheels import make_wheel, sha256_of, wheel_files
 from tests.wheels.mending import FILES, METADATA, Warnings, mend, python_output
 from wheelmend.errors import InputError, WheelmendError
@@ -166,7 +167,7 @@ def test_fuzzed_archives_raise_only_our_errors(tmp_path, method):
     for seed in (plain, mend(plain, tmp_path / "first").path):
         original = seed.read_bytes()
         directory = original.index(b"PK\1\2")
-        for _ in range(150):
+        for _ in range(cases(150)):
             data = bytearray(original)
             for _ in range(dice.randint(1, 3)):
                 start = dice.randrange(dice.choice([0, directory]), len(original))
@@ -179,7 +180,7 @@ def test_fuzzed_archives_raise_only_our_errors(tmp_path, method):
                 refused += 1
             else:
                 audit_wheel(mended.path)
-    assert 0 < refused < 300
+    assert 0 < refused < 2 * cases(150)
 
 
 def test_input_past_the_limits_is_refused_under_a_memory_cap(tmp_path):

@@ -4,10 +4,11 @@ import tarfile
 from contextlib import suppress
 
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 from packaging.metadata import Metadata
 
+from tests.support.sampling import seeded
 from tests.support.sdists import make_sdist
 from wheelmend.errors import InputError
 from wheelmend.sources.sdist import view_sdist
@@ -138,7 +139,7 @@ def test_damage_gives_our_error_or_the_right_bytes(tmp_path, suffix):
     path = make_sdist(tmp_path, {"acme.py": "x = 1\n" * 20}, suffix=suffix)
     sound = path.read_bytes()
 
-    @settings(derandomize=True, database=None, deadline=None, max_examples=150)
+    @seeded(150)
     @given(st.integers(0, len(sound) - 1), st.binary(max_size=4), st.booleans())
     def check(position, noise, cut):
         path.write_bytes(
