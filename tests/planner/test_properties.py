@@ -93,7 +93,7 @@ def test_bytes_outside_an_edit_never_change_and_a_second_run_changes_nothing(par
     assert (b"\r" in above) == (after.count(b"\r\n") == after.count(b"\n"))
     second, again = apply(after, change)
     assert again == after
-    assert second == ("failed" if "delete" in change else "already_applied")
+    assert second == ("failed" if "delete" in change or 'replace"' in change else "already_applied")
 
 
 @seeded(100)
@@ -183,7 +183,10 @@ def test_a_generated_edit_gives_the_same_tree_as_the_oracle(generate, examples):
         source, case, expected = generated_case(generate, seed)
         result, files = run(source, edit(**case.keys), head=undefined_in(source, case.keys))
         context = f"seed {seed}: {case}\n{source.decode()}\n{result.problems}"
-        if case.matches == 1:
+        if case.matches == 1 and any("never runs" in problem.what for problem in result.problems):
+            assert case.keys["op"] == "insert", context
+            assert b"raise" in source or b"return" in source, context
+        elif case.matches == 1:
             assert result.outcome == "applied", context
             assert oracle.dump(oracle.parse(files[FILE])) == oracle.dump(expected), context
             applied += 1

@@ -1,6 +1,6 @@
-"""Makes the edits of one patch, and collects their results."""
+"""Makes the edits of one patch, and weighs what they found. No operation decides an outcome."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 
 import libcst as cst
@@ -9,10 +9,24 @@ from wheelmend.editing.edit import Edit, Effect, UnprovenError
 from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
-from wheelmend.planner.evidence import Evidence, weigh
 from wheelmend.planner.result import Outcome
 from wheelmend.planner.steps import EditStep
 from wheelmend.spec.patch import Patch
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What the edits of a patch show, before any check runs.
+
+    Attributes:
+        problems: Why the patch fails, if it does.
+        unproven: An error for each edit without proof, if nothing changed and nothing speaks
+            against the fix. The patch is then ALREADY_APPLIED only if something else proves it.
+    """
+
+    outcome: Outcome
+    problems: tuple[PatchError, ...] = ()
+    unproven: tuple[PatchError, ...] = ()
 
 
 @dataclass
@@ -22,7 +36,7 @@ class Attempt:
     Attributes:
         steps: The result of each edit that was tried.
         effects: The numbers of the edits that had each effect.
-        errors: Every error so far, even those that `problems` leaves out.
+        errors: Every error so far, even those that `weigh` leaves out.
         warnings: The warnings of the edits, each after its edit's file and line.
     """
 
@@ -75,20 +89,26 @@ class Attempt:
         """Record an error of the edit with this number, or of the whole patch."""
         self.errors.append(self.patch.locate(error, number))
 
-    @property
-    def evidence(self) -> Evidence:
-        """What the edits show, taken together."""
-        return weigh(self.patch, self.effects, self.errors)
+    def weigh(self) -> Evidence:
+        """Return what the edits show, taken together."""
+        effects, errors = self.effects, self.errors
+        changed = effects.get(Effect.CHANGED, [])
+        doubts = [error for error in errors if isinstance(error, UnprovenError)]
+        likely = [doubt for doubt in doubts if doubt.is_likely]
+        looks_made = effects.get(Effect.PRESENT, []) + [
+            doubt.edit for doubt in likely if doubt.edit
+        ]
 
-    @property
-    def problems(self) -> list[PatchError]:
-        """The reasons why the patch fails, if it does."""
-        return list(self.evidence.problems)
-
-    @property
-    def outcome(self) -> Outcome:
-        """The patch's outcome, going by its edits alone."""
-        return self.evidence.outcome
+        if changed:
+            problems = [error for error in errors if error not in likely]
+            if looks_made:
+                problems.append(_half_applied(self.patch, sorted(looks_made), changed))
+            return Evidence(Outcome.FAILED if problems else Outcome.APPLIED, tuple(problems))
+        if len(doubts) < len(errors):
+            # Beside an edit that looks made, one that shows nothing either way is no news.
+            problems = [error for error in errors if not (looks_made and error in doubts)]
+            return Evidence(Outcome.FAILED, tuple(problems))
+        return Evidence(Outcome.ALREADY_APPLIED, unproven=tuple(map(_unproven, doubts)))
 
 
 def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
@@ -137,3 +157,33 @@ def _apply(edit: Edit, workspace: Workspace) -> Effect:
             kind=ErrorKind.SYNTAX_ERROR,
             hint="Check its `code`.",
         ) from None
+
+
+def _unproven(doubt: UnprovenError) -> PatchError:
+    """Return an error that says what an edit saw, and that this is no proof."""
+    return PatchError(
+        f"nothing proves that this edit was made: {doubt.what}",
+        kind=ErrorKind.UNPROVEN,
+        where=doubt.subject,
+        details=doubt.details,
+        hint=doubt.advice,
+        **doubt.place,
+    )
+
+
+def _half_applied(patch: Patch, made: Sequence[int], changed: Sequence[int]) -> PatchError:
+    error = PatchError(
+        f"the patch is half applied: the result of {_name_edits(patch, made)} is there, "
+        f"and that of {_name_edits(patch, changed)} is not",
+        kind=ErrorKind.HALF_APPLIED,
+        hint="Start from unpatched files. If upstream made part of the fix, limit that edit "
+        "with its own `versions`.",
+    )
+    return patch.locate(error, made[0])
+
+
+def _name_edits(patch: Patch, numbers: Sequence[int]) -> str:
+    lines = ", ".join(str(patch.line_of(number)) for number in numbers)
+    if len(numbers) == 1:
+        return f"the edit at line {lines}"
+    return f"the edits at lines {lines}"

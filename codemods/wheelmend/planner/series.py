@@ -81,9 +81,9 @@ class Series:
         return replace(self, files=step.after, _workspace=workspace, steps=steps), step
 
     def apply_all(self, patches: Iterable[Patch] | None = None) -> "Series":
-        """Try these patches in order. The default is all of the vendor's."""
+        """Try these patches in order. The default is all that are for this side of the build."""
         series = self
-        chosen = self.vendor.patches if patches is None else tuple(patches)
+        chosen = patches_for(self.vendor, self.release) if patches is None else tuple(patches)
         with self.reporter.counted_work("Applying patches", len(chosen)) as advance:
             for patch in chosen:
                 series, _ = series.apply(patch)
@@ -114,26 +114,19 @@ class Series:
 
     def fixed_upstream(self, patch: Patch) -> bool:
         """Return whether a `fixed_when` of the patch matches, whatever the patch's range is."""
-        result = PatchResult(patch.id, patch.about.summary, Outcome.OUT_OF_RANGE)
-        anywhere = replace(self, ignore_ranges=True)
-        untried = on_a_deep_stack(lambda: anywhere._without_trying(patch, result))
-        return untried is not None and untried.outcome is Outcome.FIXED_UPSTREAM
+        return on_a_deep_stack(lambda: self._as_fixed_upstream(patch)) is not None
 
     def _is_in_range(self, patch: Patch) -> bool:
         return self.ignore_ranges or patch.covers(self.release.version)
 
     def _try(self, patch: Patch, known_applied: bool) -> tuple[PatchStep, Workspace]:
         """Return a patch's step, and the workspace for the next patch."""
-        about = patch.about
-        result = PatchResult(
-            patch.id, about.summary, Outcome.OUT_OF_RANGE, about.upstream, about.status
-        )
-        if untried := self._without_trying(patch, result):
+        if untried := self._without_trying(patch):
             return PatchStep(patch, untried, (), self.files, self.files), self._workspace
 
         attempt = self._attempt(patch)
-        evidence = attempt.evidence
-        result = replace(result, outcome=evidence.outcome, problems=evidence.problems)
+        evidence = attempt.weigh()
+        result = replace(_result(patch, evidence.outcome), problems=evidence.problems)
         workspace, after = self._workspace, self.files
         if result.outcome is Outcome.APPLIED:
             workspace, after = attempt.workspace, as_bytes(attempt.workspace)
@@ -146,19 +139,26 @@ class Series:
         result = self._noting_absent_dependencies(patch, result)
         return PatchStep(patch, result, tuple(attempt.steps), self.files, after), workspace
 
-    def _without_trying(self, patch: Patch, result: PatchResult) -> PatchResult | None:
-        """Return the result of a patch whose edits are not to be tried, and else None."""
-        if not self._is_in_range(patch):
-            return result
+    def _as_fixed_upstream(self, patch: Patch) -> PatchResult | None:
+        """Return the patch's result if a `fixed_when` matches, and else None."""
         before_build = self._result_before_build(patch)
         if before_build and before_build.outcome is Outcome.FIXED_UPSTREAM:
             return before_build
-        # A fix in files that were built with this patch may be its own.
-        if not before_build or before_build.outcome is not Outcome.APPLIED:
-            upstream = self._workspace.untouched()
-            if matching := [sign for sign in patch.fixed_when if sign.holds(upstream)]:
-                skips_check = not all(sign.check for sign in matching)
-                return replace(result, outcome=Outcome.FIXED_UPSTREAM, skips_check=skips_check)
+        if before_build and before_build.outcome is Outcome.APPLIED:
+            return None  # a fix in the built files may be this patch's own
+        upstream = self._workspace.untouched()
+        matching = [condition for condition in patch.fixed_when if condition.holds(upstream)]
+        if not matching:
+            return None
+        skips_check = not all(condition.check for condition in matching)
+        return replace(_result(patch, Outcome.FIXED_UPSTREAM), skips_check=skips_check)
+
+    def _without_trying(self, patch: Patch) -> PatchResult | None:
+        """Return the result of a patch whose edits are not to be tried, and else None."""
+        if not self._is_in_range(patch):
+            return _result(patch, Outcome.OUT_OF_RANGE)
+        if fixed := self._as_fixed_upstream(patch):
+            return fixed
         if failed := self._dependencies(patch, Outcome.FAILED):  # its own errors would mislead
             error = PatchError(
                 f"it was not tried, because it depends on {failed}, which failed",
@@ -166,7 +166,7 @@ class Series:
                 key="depends_on",
                 hint=f"Make {failed} fit first.",
             )
-            return result.failing(patch.locate(error))
+            return _result(patch, Outcome.FAILED).failing(patch.locate(error))
         return None
 
     def _attempt(self, patch: Patch) -> Attempt:
@@ -265,6 +265,16 @@ class Series:
         if not would_apply(self.edits_of(patch).values(), again):
             return False
         return any(again.get(path) != fixed.get(path) for path in again.written_since(fixed))
+
+
+def patches_for(vendor: Vendor, release: Release[Mapping[str, bytes]]) -> tuple[Patch, ...]:
+    """Return the patches to apply to a release. A project needs only some of them."""
+    return vendor.patches_before_build if release.is_project else vendor.patches
+
+
+def _result(patch: Patch, outcome: Outcome) -> PatchResult:
+    about = patch.about
+    return PatchResult(patch.id, about.summary, outcome, about.upstream, about.status)
 
 
 def _count_edits_before_build(

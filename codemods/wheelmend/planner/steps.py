@@ -4,14 +4,13 @@ The files here are views. They read the release's files on demand, so use them w
 A `Plan` holds none of them, and stays plain data.
 """
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
 from wheelmend.editing.edit import Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import PatchError
-from wheelmend.planner.result import PatchResult, Plan
+from wheelmend.planner.result import PatchResult
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.spec.patch import Patch
 
@@ -67,24 +66,6 @@ class PatchStep:
     edits: tuple[EditStep, ...]
     before: Overlay
     after: Overlay
-
-
-@dataclass(frozen=True, eq=False)
-class Trace:
-    """A plan, and the steps that led to it.
-
-    Attributes:
-        plan: The plan. It has no changes if any patch failed.
-        steps: The step of each patch, by the patch's id, in the order of planning.
-        after: The files after the last patch.
-        changes: The new bytes of each path that the applied patches changed (None: deleted),
-            even if another patch failed. A file that a failed patch also changed is left out.
-    """
-
-    plan: Plan
-    steps: Mapping[str, PatchStep]
-    after: Overlay
-    changes: Mapping[str, bytes | None]
 
 
 def as_bytes(files: Overlay) -> Overlay:

@@ -12,7 +12,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.versions import covers
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.planner.series import Series
+from wheelmend.planner.series import Series, patches_for
 from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.ranges import (
@@ -45,16 +45,9 @@ class History(Protocol):
         """Return a release from the index, or None if it has no project and one is needed."""
 
 
-def patches_for(vendor: Vendor, release: AnyRelease) -> list[Patch]:
-    """Return the patches to apply to a release. A project needs only some of them."""
-    if not release.is_project:
-        return list(vendor.patches)
-    return [patch for patch in vendor.patches if any(edit.before_build for edit in patch.edits)]
-
-
 def applied(vendor: Vendor, release: AnyRelease) -> Series:
     """Return a release after all of its patches."""
-    return Series.start(vendor, release).apply_all(patches_for(vendor, release))
+    return Series.start(vendor, release).apply_all()
 
 
 def is_prebuilt(release: AnyRelease) -> bool:

@@ -10,8 +10,8 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import WheelmendError
 from wheelmend.formats.versions import LOWER_LIMITS, bound_of, clauses, widened
 from wheelmend.planner.result import Outcome, PatchResult
-from wheelmend.planner.series import Series
-from wheelmend.rebasing.bases import AnyRelease, patches_for
+from wheelmend.planner.series import Series, patches_for
+from wheelmend.rebasing.bases import AnyRelease
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 

@@ -1,7 +1,7 @@
 """Reads a patch file: the releases that it covers, when it is obsolete, and its edits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Annotated, Any, Literal, TypeVar
 
@@ -63,7 +63,6 @@ class Patch:
         fixed_when: The conditions that show that upstream has its own fix.
         edits: The edits, in order.
         file: The patch file, for messages.
-        valid: The numbers of the edits that are known to be valid. `validate` skips them.
     """
 
     id: str
@@ -71,19 +70,6 @@ class Patch:
     fixed_when: tuple[FixedWhen, ...]
     edits: tuple[Edit, ...]
     file: SpecFile
-    valid: set[int] = field(default_factory=set)
-
-    def validate(self, payloads: Payloads) -> None:
-        """Raise SpecError if an edit is invalid. `payloads` are the files of the vendor folder."""
-        with located(patch=self.id, spec_file=self.file.path):
-            for number, edit in enumerate(self.edits, 1):
-                if number not in self.valid:
-                    with located(edit=number, op=edit.op), self.file.locating("edit", number - 1):
-                        edit.check(payloads)
-                    self.valid.add(number)
-            for index, condition in enumerate(self.fixed_when):
-                with self.file.locating("fixed_when", index):
-                    check_can_fail(condition, self.edits, payloads)
 
     @property
     def depends_on(self) -> tuple[str, ...]:
@@ -135,24 +121,28 @@ class Patch:
         return error.locate(patch=self.id)
 
 
-def read_patch(patch_id: str, file: SpecFile) -> Patch:
-    """Read a patch file, and check its keys. `Patch.validate` checks the code in its edits."""
+def read_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
+    """Read and validate a patch file. `payloads` are the files of the vendor folder."""
     with located(patch=patch_id, spec_file=file.path):
         document = read_toml(file.data)
         with file.locating():
             about = to_model(document, PatchFile)
             with in_key("versions"):
                 parse_specifier(about.versions)
+        edits = []
+        for index, table in enumerate(about.edit):
+            with located(edit=index + 1), file.locating("edit", index):
+                edit = read_edit(table)
+                with located(op=edit.op):
+                    edit.check(payloads)
+            edits.append(edit)
         conditions = []
         for index, table in enumerate(about.fixed_when):
             with file.locating("fixed_when", index):
                 condition = to_model(table, FixedWhen)
                 condition.validate()
+                check_can_fail(condition, edits, payloads)
             conditions.append(condition)
-        edits = []
-        for index, table in enumerate(about.edit):
-            with located(edit=index + 1), file.locating("edit", index):
-                edits.append(read_edit(table))
     return Patch(patch_id, about, tuple(conditions), tuple(edits), file)
 
 

@@ -100,13 +100,6 @@ class Vendor:
 
         Reading them loads LibCST, which `settings` does not.
         """
-        for patch in self.unvalidated_patches:
-            patch.validate(self.files)
-        return self.unvalidated_patches
-
-    @cached_property
-    def unvalidated_patches(self) -> tuple["Patch", ...]:
-        """The same patches, before the slow step that parses the code in their edits."""
         from wheelmend.spec.patch import read_patch
 
         for name in sorted(self.files):
@@ -114,15 +107,19 @@ class Vendor:
                 continue
             if name not in self._loaded:
                 patch_id = name.removesuffix(".toml")
-                self._loaded[name] = read_patch(patch_id, self._spec_file(name))
+                self._loaded[name] = read_patch(patch_id, self._spec_file(name), self.files)
         # Patches that were left out take part, so that the others stay in the same order.
         ordered = in_order(self._loaded.values(), left_out=self.left_out)
         return tuple(patch for patch in ordered if f"{patch.id}.toml" in self.files)
 
+    @property
+    def patches_before_build(self) -> tuple["Patch", ...]:
+        """The patches that have an edit which is made before the build."""
+        return tuple(p for p in self.patches if any(edit.before_build for edit in p.edits))
+
     def validate(self) -> None:
-        """Raise SpecError if a patch is invalid."""
-        for patch in self.unvalidated_patches:
-            patch.validate(self.files)
+        """Read the patches now, and raise SpecError if one is invalid."""
+        _ = self.patches
 
     def patch(self, patch_id: str) -> "Patch":
         """Return the patch with this id, or raise InputError."""

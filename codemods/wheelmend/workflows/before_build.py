@@ -40,12 +40,11 @@ class SourceEditor:
         from wheelmend.planner.series import Series
 
         vendor = self._vendor
-        patches = [p for p in vendor.patches if any(edit.before_build for edit in p.edits)]
-        if not patches:
+        if not vendor.patches_before_build:
             return
         version = find_version()
         project = Release(version, copy, self._releases, is_project=True)
-        plan = Series.start(vendor, project).apply_all(patches).finish()
+        plan = Series.start(vendor, project).apply_all().finish()
         require_no_failure(plan, vendor, version)
         for patch in plan.having(Outcome.APPLIED):
             self._reporter.note(f"{patch.id}: edited {', '.join(patch.paths)} before the build")
