@@ -15,10 +15,14 @@ from zipfile import ZipFile
 
 from packaging.version import Version
 
+from wheelmend.capturing.adding import NewPatches
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.patch import CapturedPatch, capture_patch
+from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.formats.text import newline_of
 from wheelmend.planner.planning import plan
+from wheelmend.planner.release import Release
+from wheelmend.planner.series import Series
+from wheelmend.progress import SILENT
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
@@ -39,8 +43,10 @@ def python_files(package: str, version: str) -> dict[str, bytes]:
 
 def captured(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> CapturedPatch:
     """Capture the changes as a patch. Raise unless replaying it gives the same bytes."""
-    about = {"summary": "Measured.", "versions": ">=0"}
-    return capture_patch("measured", about, Version("0"), files, Changes(changes))
+    vendor = Vendor("measured", {"vendor.toml": b'format = 2\npackage = "measured"\n'})
+    new = NewPatches(Series.start(vendor, Release(Version("0"), files)), SILENT)
+    new.add("measured", {"summary": "Measured.", "versions": ">=0"}, Changes(changes))
+    return new.finish()["measured"]
 
 
 def measure_release(package: str, first: str, second: str) -> None:

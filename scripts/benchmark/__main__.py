@@ -17,7 +17,7 @@ JOBS = {
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),
     "capture-growth": (growth.capture_growth, 5),
-    "import-growth": (growth.import_growth, 3),
+    "import-growth": (growth.import_growth, 1),
 }
 
 

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support.capturing import captured, carried, edits_of
-from tests.support.specs import text
+from tests.support.capturing import captured, carried, edits_of, replayed
+from tests.support.specs import as_files, text
 from wheelmend.errors import InputError
 
 
@@ -209,9 +209,13 @@ def test_a_second_run_changes_nothing(case):
     assert carried(old, new, new) in ("already_applied", "failed")
 
 
-def test_a_deletion_is_recognised_by_its_neighbours_but_does_not_depend_on_them():
+def second_run(old, new):
+    return replayed(captured(old, new), as_files(new)).patches[0]
+
+
+def test_a_deletion_does_not_depend_on_its_neighbours_and_they_do_not_prove_it():
     old, new = method(OPEN, "link.greet()", SEND), method(OPEN, SEND)
-    assert carried(old, new, new) == "already_applied"
+    assert second_run(old, new).proven is False
     assert carried(old, new, method("link = pool()", "link.greet()")) == method("link = pool()")
     assert carried(old, new, method(OPEN, "link.hello()", SEND)) == "failed"
 
@@ -355,15 +359,20 @@ def test_a_block_with_a_perfect_twin_is_named_by_what_is_around_it():
 
 
 @pytest.mark.parametrize(
-    "new",
+    ("new", "is_proven"),
     [
-        ["prepare(url)", "try:", "    start(url)", "    stop(url, 1)", "finally:", "    end()"],
-        ["start(url)", "if url.ready:", "    stop(url)", "    wait()", "stop(url, 2)"],
+        (
+            ["prepare(url)", "try:", "    start(url)", "    stop(url, 1)", "finally:", "    end()"],
+            False,
+        ),
+        (["start(url)", "if url.ready:", "    stop(url)", "    wait()", "stop(url, 2)"], True),
     ],
+    ids=["moved into a try", "repeated in a branch"],
 )
-def test_code_that_is_still_there_elsewhere_is_not_edited_twice(new):
+def test_code_that_is_still_there_elsewhere_is_not_edited_twice(new, is_proven):
     old, new = method("start(url)", "stop(url)"), method(*new)
-    assert carried(old, new, new) == "already_applied"
+    result = second_run(old, new)
+    assert (result.paths, result.proven) == ((), is_proven)
 
 
 def test_an_overload_with_a_long_header_is_named_by_one_parameter():

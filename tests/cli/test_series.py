@@ -208,6 +208,25 @@ def test_amend_is_refused_until_a_later_patch_is_adapted(patched):
     assert built(patched) == THIRD.replace("10", "20")
 
 
+def test_amend_takes_a_diff_that_was_made_on_the_patched_files(patched):
+    old = SECOND.replace("10", "20")
+    Path("more.patch").write_text(diff(old, old.replace("20", "30")))
+    succeed(patched, "capture", "acme", "limit", "--diff", "more.patch", "--amend")
+    assert len(spec("limit")["edit"]) == 2
+    assert built(patched) == SECOND.replace("10", "30")
+
+
+def test_a_patched_folder_has_the_files_that_patches_add_and_not_those_they_delete(acme):
+    succeed(acme, "unpack", "acme", "--version", "1.0", "--out", "plain")
+    Path("plain/acme/other.py").rename("plain/acme/run.sh")
+    Path("plain/acme/run.sh").chmod(0o755)
+    succeed(acme, "capture", "acme", "moved", "--edited", "plain")
+    succeed(acme, "unpack", "acme", "--patched", "--out", "work")
+    assert not Path("work/acme/other.py").exists()
+    assert Path("work/acme/run.sh").stat().st_mode & 0o100
+    refuse(acme, "capture", "acme", "new", "--edited", "work", status=3)
+
+
 def test_amend_can_change_only_the_summary(patched):
     edits = spec("limit")["edit"]
     succeed(patched, "capture", "acme", "limit", "--edited", "work", "--amend", "--summary", "Low.")

@@ -3,12 +3,10 @@
 from collections import ChainMap
 
 import pytest
-from packaging.version import Version
 
 from tests.real_edits.test_real_edits import CASES, release
-from tests.support.capturing import ABOUT, replayed
+from tests.support.capturing import patch_making, replayed
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.patch import capture_patch
 from wheelmend.planner.planning import plan
 
 pytestmark = pytest.mark.releases
@@ -19,7 +17,7 @@ def test_is_structural_and_does_what_the_written_spec_does_on_each_release(case)
     written = case.load()
     with release(written, case.version) as files:
         edited = plan(written, case.version, files).changes
-        patch = capture_patch("fix_1", ABOUT, Version(case.version), files, Changes(edited))
+        patch = patch_making(Changes(edited), files, case.version)
         assert replayed(patch, ChainMap(edited, files)).patches[0].outcome == "already_applied"
     assert patch.structural == len(patch.edits)
     for version in (*case.also, *case.fixed_in):

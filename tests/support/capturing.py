@@ -3,18 +3,32 @@
 from packaging.version import Version
 
 from tests.support.specs import FILE, as_files, vendor_of
+from wheelmend.capturing.adding import NewPatches
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.patch import capture_patch
 from wheelmend.planner.planning import plan
+from wheelmend.planner.release import Release
+from wheelmend.planner.series import Series
+from wheelmend.progress import SILENT
+from wheelmend.spec.vendor import Vendor
 
 ABOUT = {"summary": "A fix.", "versions": ">=0"}
+
+
+def patch_making(changes, files, version="1"):
+    """The patch that `capture` writes for these `Changes` to a release's files."""
+    settings = {"vendor.toml": b'format = 2\npackage = "acme"\n'}
+    new = NewPatches(
+        Series.start(Vendor("acme", settings), Release(Version(version), files)), SILENT
+    )
+    new.add("fix_1", ABOUT, changes)
+    return new.finish()["fix_1"]
 
 
 def captured(old, new, executable=None):
     """The patch from `old` to `new`, each the text of `FILE` or a mapping of files."""
     old, new = as_files(old), as_files(new)
     changes = {path: new.get(path) for path in {*old, *new} if old.get(path) != new.get(path)}
-    return capture_patch("fix_1", ABOUT, Version("1"), old, Changes(changes, executable or {}))
+    return patch_making(Changes(changes, executable or {}), old)
 
 
 def edits_of(old, new):

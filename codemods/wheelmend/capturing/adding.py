@@ -90,9 +90,9 @@ class NewPatches:
 def _depending_on(patch_ids: list[str], patch: CapturedPatch) -> CapturedPatch:
     if not patch_ids:
         return patch
-    editor = PatchEditor(patch.text.encode())
+    editor = PatchEditor(patch.data)
     editor.set_key("depends_on", toml_value(patch_ids))
-    return replace(patch, text=editor.to_bytes().decode(), depends_on=tuple(patch_ids))
+    return replace(patch, data=editor.to_bytes(), depends_on=tuple(patch_ids))
 
 
 def _require_sound(built: Series, wrong_paths: Collection[str]) -> None:
@@ -126,24 +126,20 @@ def warn_of_allowed_names(patch: CapturedPatch, reporter: Reporter) -> None:
         )
 
 
-def check_range(versions: str | None) -> None:
-    """Raise if `--versions` was given and is not a range."""
+def check_range(versions: str | None, version: Version | None = None) -> None:
+    """Raise if `--versions` is not a range, or leaves out the release once that is known."""
+    if versions is None:
+        return
     with concerning("--versions"):
-        if versions is not None and not parse_specifier(versions):
+        if not parse_specifier(versions):
             raise SpecError("the range is empty", hint='Write one such as ">=2.1,<3".')
+        if version and not covers(versions, version):
+            what = f"`{versions}` leaves out {version}, the release that is being captured"
+            raise InputError(what, hint="Give a range that includes it.")
 
 
 def range_keys(versions: str | None, version: Version) -> dict[str, str]:
     """Return the keys that say which releases a patch covers. By default it is this one alone."""
-    if versions is None:
-        keys = {"versions": f"=={version.public}"}
-        if version.local:
-            keys["local"] = version.local
-        return keys
-    if not covers(versions, version):
-        raise InputError(
-            f"`{versions}` leaves out {version}, the release that is being captured",
-            where="--versions",
-            hint="Give a range that includes it.",
-        )
-    return {"versions": versions}
+    if versions is not None:
+        return {"versions": versions}
+    return {"versions": f"=={version.public}"} | ({"local": version.local} if version.local else {})

@@ -9,7 +9,7 @@ from wheelmend.capturing.adding import warn_of_allowed_names
 from wheelmend.capturing.changes import Changes, changes_between
 from wheelmend.capturing.dependencies import dependencies_of, imports_lost
 from wheelmend.capturing.draft import Table
-from wheelmend.capturing.patch import CapturedPatch, draft_patch, require_expected
+from wheelmend.capturing.patch import CapturedPatch, draft_patch, replay
 from wheelmend.capturing.patch_text import edits_text, toml_value
 from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Effect, alternatives
@@ -20,7 +20,6 @@ from wheelmend.planner.series import Series
 from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError, problems_in
 from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import Reporter
-from wheelmend.spec.toml import spec_text
 from wheelmend.spec.update import PatchEditor
 from wheelmend.spec.vendor import Vendor
 
@@ -33,21 +32,20 @@ def amend_patch(
     keys: Mapping[str, str],
     changes: Changes,
     base: Series,
-    *,
     vendor: Vendor,
     reporter: Reporter,
-    map_files: MapFiles = map,
-) -> tuple[CapturedPatch, bytes]:
-    """Return the new edits of a patch that also makes these changes, and the patch file.
+    map_files: MapFiles,
+) -> CapturedPatch:
+    """Return a patch so that it also makes these changes. Its `edits` are only the new ones.
 
     Args:
-        patch_id: The patch, which is one of those in `base`.
+        patch_id: One of the patches in `base`.
         keys: The top-level keys to set.
         changes: The changes to the files of `base`.
         base: The patches on top of which the changes were made.
         vendor: All the patches, also those that `base` lacks.
         reporter: Receives warnings.
-        map_files: Runs the work on each changed Python file.
+        map_files: As for `draft_patch`.
     """
     _require_no_later_patch(patch_id, base, changes)
     step = base.steps[patch_id]
@@ -78,17 +76,14 @@ def amend_patch(
     _extend(editor, "allow_undefined", patch.about.allow_undefined, captured.undefined)
     _extend(editor, "allow_redefined", patch.about.allow_redefined, captured.redefined)
 
-    files = {**captured.payloads, f"{patch_id}.toml": editor.to_bytes()}
-    draft = base.vendor.with_files(files, executables=captured.executables)
-    amended, new_step = before.with_vendor(draft).apply(draft.patch(patch_id))
     expected = {path: (kept if path in rest.files else wanted).get(path) for path in paths}
-    require_expected(new_step, {**expected, **captured.expected})
+    captured = replace(captured, data=editor.to_bytes(), expected={**expected, **captured.expected})
+    amended = replay(patch_id, captured, before)
     needed = dependencies_of({patch_id: patch.depends_on}, amended)[patch_id]
-    _extend(editor, "depends_on", patch.depends_on, needed)
+    depends_on = _extend(editor, "depends_on", patch.depends_on, needed)
     warn_of_allowed_names(captured, reporter)
-    _warn_of_needless_allowances(new_step, reporter)
-    data = editor.to_bytes()
-    return replace(captured, text=spec_text(data)), data
+    _warn_of_needless_allowances(amended.steps[patch_id], reporter)
+    return replace(captured, data=editor.to_bytes(), depends_on=depends_on)
 
 
 def warn_of_lost_imports(old: PatchStep, amended: Series, reporter: Reporter) -> None:
@@ -253,7 +248,11 @@ def _with_other_names(table: Table, replaced: Sequence[Table]) -> Table:
     return {**table, **names}
 
 
-def _extend(editor: PatchEditor, key: str, old: Collection[str], new: Collection[str]) -> None:
-    """Add names to a top-level list."""
+def _extend(
+    editor: PatchEditor, key: str, old: Collection[str], new: Collection[str]
+) -> tuple[str, ...]:
+    """Add names to a top-level list, and return all that it then has."""
+    names = tuple(dict.fromkeys([*old, *new]))
     if not set(new) <= set(old):
-        editor.set_key(key, toml_value(list(dict.fromkeys([*old, *new]))))
+        editor.set_key(key, toml_value(list(names)))
+    return names

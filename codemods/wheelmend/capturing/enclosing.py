@@ -112,10 +112,10 @@ def statement_pattern(place: Place) -> str:
 
     A wildcard stands for the part that holds the expression, as in `return $_`.
     """
-    top = next(one for one in place.lineage() if is_statement(one.up))
+    top = next(part for part in place.lineage() if is_statement(part.up))
     statement = top.up.node
     if isinstance(statement, cst.Expr):
-        is_argument = any(one.field == "args" and one.parent is top for one in place.lineage())
+        is_argument = any(part.field == "args" and part.parent is top for part in place.lineage())
         return as_pattern(top.node.with_changes(args=[cst.Arg(ANY_RUN)])) if is_argument else ""
     if not isinstance(statement, cst.BaseSmallStatement):
         return ""

@@ -1,4 +1,4 @@
-"""Find the keys that make an edit match one place only: a scope, a pattern and a context.
+"""Find the keys that name one place only: the code that an edit changes, or the gap that it fills.
 
 A context is a table of keys that narrow a search, such as `nested_in`, `within` and `follows`.
 """
@@ -17,8 +17,16 @@ from wheelmend.editing.search import Hit, Region
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns.clauses import is_later_clause
 from wheelmend.patterns.pattern import Pattern
-from wheelmend.patterns.scope import ScopePath, qualified_name
-from wheelmend.patterns.statements import Block, Definition, Span, preamble_length, statements_of
+from wheelmend.patterns.scope import ScopePath, depth_in, qualified_name
+from wheelmend.patterns.statements import (
+    Block,
+    Definition,
+    Span,
+    Statement,
+    leaves_its_block,
+    preamble_length,
+    statements_of,
+)
 from wheelmend.patterns.tree import Place
 
 _LONGEST_CONTEXT = 3  # statements on each side
@@ -36,7 +44,7 @@ class Locator:
     def scope(self) -> Place:
         """The innermost definition that a scope can name, or else the module."""
         *inner, module = self._inside.lineage()
-        return next((one for one in inner if _is_nameable(one, self._draft.module)), module)
+        return next((place for place in inner if _is_nameable(place, self._draft.module)), module)
 
     def start_edit(self, op: str) -> Table:
         """Return the first keys of an edit in this scope: `op`, and `scope` if there is one."""
@@ -128,7 +136,7 @@ class Locator:
 
     def enclosing(self, span: Span) -> list[Table]:
         """Return a `within` for each clause around a span that has a distinctive header."""
-        return [one for one in self._clauses_around(span) if _is_distinctive(one["within"])]
+        return [keys for keys in self._clauses_around(span) if _is_distinctive(keys["within"])]
 
     def _clauses_around(self, span: Span) -> list[Table]:
         """Return a `within` for each clause between a span and the scope, innermost first."""
@@ -189,4 +197,54 @@ def _is_nameable(place: Place, module: cst.Module) -> bool:
         found = ScopePath.parse(qualified_name(place)).resolve(module)
     except (PatchError, SpecError):  # another definition has the same name
         return False
-    return [one.node for one in found] == [place.node]
+    return [other.node for other in found] == [place.node]
+
+
+def placements(locator: Locator, gap: Span, last: Statement) -> Iterator[Table]:
+    """Yield each set of keys that names a gap between statements, the most robust first.
+
+    `last` is the last of the statements that go there.
+    """
+    statements = statements_of(gap.block.node)
+    depth = depth_in(locator.scope, gap.block)
+    if not depth and gap.start == preamble_length(statements):
+        yield {"at": "start"}
+    for context, key, anchors in _by_neighbours(locator, gap, is_nested=depth > 0):
+        if key == "after" and gap.stop == len(statements) and leaves_its_block(last):
+            key, anchors = "between", [*anchors, ""]  # What upstream appends would never run.
+        value = anchors if key == "between" else anchors[0]
+        # Upstream may put a lone anchor into a new branch, which the code must not follow.
+        yield {**context, key: value, "depth": depth}
+    if not depth and gap.stop == len(statements):
+        yield {"at": "end"}
+
+
+def _by_neighbours(
+    locator: Locator, gap: Span, *, is_nested: bool
+) -> Iterator[tuple[Table, str, list[str]]]:
+    """Yield a context, a key (`between`, `after` or `before`) and the anchors for that key."""
+    statements = statements_of(gap.block.node)
+    above, below = statements[: gap.start], statements[gap.stop :]
+    uppers = outlines.anchors(above[-1]) if above else []
+    lowers = outlines.anchors(below[0], lower=True) if below else []
+    # Each neighbour must be unique by itself: when the other is gone, it alone names the place.
+    contexts = [{}, *locator.enclosing(gap)]
+    found = []
+    for context in contexts:
+        upper, lower = locator.first_unique(uppers, context), locator.first_unique(lowers, context)
+        found.append((context, upper, lower))
+        if upper and lower:
+            yield context, "between", [upper, lower]
+    if is_nested and not (above and below):
+        found.insert(1, found.pop(0))  # at a block's edge, its header is the other neighbour
+    for context, upper, lower in found:
+        if upper:
+            yield context, "after", [upper]
+        if lower:
+            yield context, "before", [lower]
+    # The last resort is a neighbour that is unique only together with the code around it.
+    for key, texts, at in (("after", uppers, gap.start - 1), ("before", lowers, gap.stop)):
+        if texts:
+            for text, context in locator.unique_anchors(texts, Span(gap.block, at, at + 1)):
+                yield context, key, [text]
+                break

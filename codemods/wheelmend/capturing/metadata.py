@@ -108,7 +108,7 @@ def _meaning_of(metadata: Metadata) -> object:
         for text in metadata.values("Requires-Python").values()
     ]
     extras: set[str] = set(map(canonicalize_name, metadata.values("Provides-Extra").values()))
-    extras.update(extra for one in requirements.values() for extra in extras_of(one))
+    extras.update(extra for line in requirements.values() for extra in extras_of(line))
     return set(requirements.values()), unparsed, python, extras
 
 

@@ -1,12 +1,10 @@
 """Turn changed files into a patch, and replay the patch to prove that it gives those files."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
-
-from packaging.version import Version
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Draft, Table, workspace_on
@@ -24,9 +22,8 @@ from wheelmend.errors import NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
-from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
-from wheelmend.planner.steps import PatchStep
+from wheelmend.spec.toml import spec_text
 from wheelmend.spec.vendor import Vendor
 
 _FALLBACK_OPS = ("replace_text", "put_file", "delete_file")
@@ -39,7 +36,7 @@ class CapturedPatch:
     """A generated patch, before it is written to a vendor folder.
 
     Attributes:
-        text: The text of the patch file.
+        data: The patch file.
         edits: The keys of each `[[edit]]` in it.
         payloads: The files that `put_file` edits copy, by their path in the vendor folder.
         executables: The paths of the payloads that are executable.
@@ -47,11 +44,11 @@ class CapturedPatch:
         undefined: The names that the changes leave undefined, listed in `allow_undefined`.
         redefined: The names that they shadow or define again, listed in `allow_redefined`.
         reworded: The metadata files that the patch gives the same meaning but other bytes.
-        depends_on: The ids that the capture put in `depends_on`.
+        depends_on: The ids of the patches that it builds on.
         expected: The files that the edits must give.
     """
 
-    text: str = ""
+    data: bytes = b""
     edits: tuple[Table, ...] = ()
     payloads: Mapping[str, bytes] = field(default_factory=dict)
     executables: frozenset[str] = frozenset()
@@ -63,6 +60,11 @@ class CapturedPatch:
     expected: Mapping[str, bytes | None] = field(default_factory=dict, repr=False)
 
     @property
+    def text(self) -> str:
+        """The text of the patch file."""
+        return spec_text(self.data)
+
+    @property
     def structural(self) -> int:
         """The number of edits that work on syntax, not on text or whole files."""
         return sum(edit["op"] not in _FALLBACK_OPS for edit in self.edits)
@@ -70,28 +72,11 @@ class CapturedPatch:
     def files(self, patch_id: str) -> dict[str, bytes]:
         """Return the files to write, by their path in the vendor folder."""
         # The patch file comes last, so that it never names a file that is not written yet.
-        return {**self.payloads, f"{patch_id}.toml": self.text.encode()}
+        return {**self.payloads, f"{patch_id}.toml": self.data}
 
     def added_to(self, vendor: Vendor, patch_id: str) -> Vendor:
         """Return the vendor as it will be once the patch is written."""
         return vendor.with_files(self.files(patch_id), executables=self.executables)
-
-
-def capture_patch(
-    patch_id: str,
-    about: Mapping[str, Any],
-    version: Version,
-    files: Mapping[str, bytes],
-    changes: Changes,
-    *,
-    map_files: MapFiles = map,
-) -> CapturedPatch:
-    """Return the patch of `draft_patch`, once it has been replayed alone on these files."""
-    captured = draft_patch(patch_id, about, files, changes, map_files)
-    alone = Series.start(Vendor("", {}), Release(version, files), ignore_ranges=True)
-    if problems := replay(patch_id, captured, alone).finish().patches[0].problems:
-        raise _not_reproduced(problems)
-    return captured
 
 
 def draft_patch(
@@ -123,29 +108,20 @@ def draft_patch(
 
 def replay(patch_id: str, captured: CapturedPatch, series: Series) -> Series:
     """Read a patch back from its text and apply it. Raise unless it gives the expected files."""
-    vendor = captured.added_to(series.vendor, patch_id)
+    vendor, expected = captured.added_to(series.vendor, patch_id), captured.expected
     series, step = series.with_vendor(vendor).apply(vendor.patch(patch_id))
-    require_expected(step, captured.expected)
-    return series
-
-
-def require_expected(step: PatchStep, expected: Mapping[str, bytes | None]) -> None:
-    """Raise unless a patch gave these files, and changed no other."""
     wrong = [
         path
         for path in sorted({*expected, *step.result.paths})
         if step.after.get(path) != expected.get(path, step.before.get(path))
     ]
     if step.result.problems or wrong:
-        raise _not_reproduced(step.result.problems or wrong)
-
-
-def _not_reproduced(reasons: Iterable[object]) -> PatchError:
-    return PatchError(
-        "the captured patch does not give the edited files again, so it was not written",
-        details="\n".join(map(str, reasons)),
-        hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
-    )
+        raise PatchError(
+            "the captured patch does not give the edited files again, so it was not written",
+            details="\n".join(map(str, step.result.problems or wrong)),
+            hint="Capture the other files alone, and give these a `put_file` or `apply_diff`.",
+        )
+    return series
 
 
 @dataclass
@@ -180,7 +156,7 @@ class _PatchBuilder:
         if redefined:
             keys["allow_redefined"] = redefined
         return CapturedPatch(
-            text=patch_text(keys, self.edits),
+            data=patch_text(keys, self.edits).encode(),
             edits=tuple(self.edits),
             payloads=self.payloads,
             executables=frozenset(self.executables),

@@ -2,9 +2,9 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
-from wheelmend.capturing.adding import NewPatches, range_keys
+from wheelmend.capturing.adding import NewPatches, check_range, range_keys
 from wheelmend.capturing.amending import amend_patch, warn_of_lost_imports
 from wheelmend.capturing.base import Digests, applied, changing_steps, digests_of, split_changes
 from wheelmend.capturing.changes import Changes
@@ -29,13 +29,11 @@ class Result:
     """A captured patch, ready to be written.
 
     Attributes:
-        files: The files to write, by their path in the vendor folder.
         whitespace: For each path, the edited lines in which only whitespace changed.
         held: What the unpacked folder must record from now on, so that it can be used again.
     """
 
     patch: CapturedPatch
-    files: Mapping[str, bytes]
     whitespace: Mapping[str, Sequence[int]]
     held: Digests
 
@@ -64,6 +62,7 @@ class Request:
 
         A patch that is amended stays, and so do those that the edited files hold.
         """
+        check_range(self.versions, release.version)
         patch_id, held = self.patch_id, self.held
         others = self.vendor.without([patch_id])
         patches = others.patches
@@ -82,7 +81,6 @@ class Request:
     def capture(self, edited: Overlay, before: Series) -> Result:
         """Return the patch that gives the edited files. `before` comes from `start`."""
         patch_id, reporter = self.patch_id, self.reporter
-        keys = range_keys(self.versions, before.release.version)
         base, changes = split_changes(edited, before, patch_id, self.held, amend=self.amend)
         names = ", ".join(changing_steps(base))
         if names and not changes.files and not (self.amend and (self.summary or self.versions)):
@@ -94,43 +92,34 @@ class Request:
         if self.ignore_whitespace:
             changes = essential
 
-        patch, data = self._amended(changes, base) if self.amend else self._new(keys, changes, base)
-        files = {**patch.payloads, f"{patch_id}.toml": data}
-        vendor = self.vendor.with_files(files, executables=patch.executables)
-        if self.amend:
-            together = _require_together(vendor, patch_id, before)
-            warn_of_lost_imports(base.steps[patch_id], together, reporter)
-        elif len(vendor.patches) > len(base.steps) + 1:  # it was built with those of `base` only
-            _require_together(vendor, patch_id, before)
-        if not self.amend and (old := self.vendor.files.get(f"{patch_id}.toml")):
-            _warn_of_dropped_header(old, data, reporter)
-
+        patch = (self._amended if self.amend else self._new)(changes, base, before)
         held = self.held
         if patch_id in held:
+            vendor = patch.added_to(self.vendor, patch_id)
             absent = {other.id for other in vendor.patches} - {*changing_steps(base), patch_id}
             held = digests_of(applied(vendor.without(absent), base.release))
-        patch = replace(patch, depends_on=vendor.patch(patch_id).depends_on)
-        return Result(patch, files, whitespace, held)
+        return Result(patch, whitespace, held)
 
-    def _new(
-        self, keys: Mapping[str, str], changes: Changes, base: Series
-    ) -> tuple[CapturedPatch, bytes]:
+    def _new(self, changes: Changes, base: Series, before: Series) -> CapturedPatch:
+        patch_id, keys = self.patch_id, range_keys(self.versions, base.release.version)
         new = NewPatches(base, self.reporter, self.map_files)
-        new.add(self.patch_id, {"summary": self.summary or _summary_of(changes), **keys}, changes)
-        patch = new.finish()[self.patch_id]
-        return patch, patch.text.encode()
+        new.add(patch_id, {"summary": self.summary or _summary_of(changes), **keys}, changes)
+        patch = new.finish()[patch_id]
+        vendor = patch.added_to(self.vendor, patch_id)
+        if len(vendor.patches) > len(new.series.steps):
+            _require_together(vendor, patch_id, before)
+        if old := self.vendor.files.get(f"{patch_id}.toml"):
+            _warn_of_dropped_header(old, patch.data, self.reporter)
+        return patch
 
-    def _amended(self, changes: Changes, base: Series) -> tuple[CapturedPatch, bytes]:
+    def _amended(self, changes: Changes, base: Series, before: Series) -> CapturedPatch:
+        patch_id, vendor, reporter = self.patch_id, self.vendor, self.reporter
         given = {"summary": self.summary, "versions": self.versions}
-        return amend_patch(
-            self.patch_id,
-            {key: value for key, value in given.items() if value},
-            changes,
-            base,
-            vendor=self.vendor,
-            reporter=self.reporter,
-            map_files=self.map_files,
-        )
+        keys = {key: value for key, value in given.items() if value}
+        patch = amend_patch(patch_id, keys, changes, base, vendor, reporter, self.map_files)
+        together = _require_together(patch.added_to(vendor, patch_id), patch_id, before)
+        warn_of_lost_imports(base.steps[patch_id], together, reporter)
+        return patch
 
 
 def _require_together(vendor: Vendor, patch_id: str, before: Series) -> Series:

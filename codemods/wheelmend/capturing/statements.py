@@ -8,9 +8,8 @@ import libcst as cst
 
 from wheelmend.capturing import outlines, templates
 from wheelmend.capturing.draft import Draft, Table, closest
-from wheelmend.capturing.gaps import placements
 from wheelmend.capturing.imports import edit_names, import_edits, sharing_names
-from wheelmend.capturing.locating import Locator
+from wheelmend.capturing.locating import Locator, placements
 from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
 from wheelmend.capturing.render import as_code, as_pattern, body_of_only
 from wheelmend.capturing.text import differs_in_one_line

@@ -11,6 +11,7 @@ import msgspec
 from packaging.version import Version
 
 from wheelmend.capturing.adding import check_range
+from wheelmend.capturing.base import digests_of
 from wheelmend.capturing.diffs import changes_in_diff, layout_of, subject_of
 from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.capturing.request import Request
@@ -158,16 +159,13 @@ def capture(
                 Path(edited), manifest, release.files, home.folder, reporter
             )
         else:
-            files = before.files if amend else files  # such a diff was made on the patched files
+            if amend:  # such a diff was made on the patched files
+                files, request = before.files, replace(request, held=digests_of(before))
             with concerning(str(diff)):
                 changes = changes_in_diff(layout_of(diff_data, files), files, reporter)
         result = request.capture(changes.over(files), before)
 
-    destination.write(
-        result.files,
-        executables=result.patch.executables,
-        default_version=None if source.origin else release.version,
-    )
+    destination.write(result.patch, default_version=None if source.origin else release.version)
     if manifest and edited is not None and result.held != manifest.patches:
         write_manifest(Path(edited), msgspec.structs.replace(manifest, patches=dict(result.held)))
     return Capture(

@@ -1,11 +1,11 @@
 """Write a captured patch, and the files that it names, into a vendor folder."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelmend.capturing.patch import CapturedPatch
 from wheelmend.errors import InputError
 from wheelmend.workflows.vendors import VendorFolder, require_own_folder
 
@@ -37,16 +37,10 @@ class Destination:
                 hint=hint,
             )
 
-    def write(
-        self,
-        files: Mapping[str, bytes],
-        *,
-        executables: frozenset[str],
-        default_version: Version | None,
-    ) -> None:
+    def write(self, patch: CapturedPatch, *, default_version: Version | None) -> None:
         """Write the patch's files. A folder that is created for it gets this `default_version`."""
         self.check_writable()
-        users = self._other_users()
+        files, users = patch.files(self.patch_id), self._other_users()
         for name in sorted(users.keys() & files.keys()):
             if files[name] != self.home.vendor.files[name]:
                 raise InputError(
@@ -54,10 +48,9 @@ class Destination:
                     where=str(self.home.folder / name),
                     hint=f"Give {users[name]} a copy of its own, or choose another PATCH_ID.",
                 )
-        text = files[self.path.name]
         unwritten = self._old_payloads() - files.keys() - users.keys()
-        stale = [name for name in unwritten if name.encode() not in text]
-        self.home.write(files, executables=executables, default_version=default_version)
+        stale = [name for name in unwritten if name.encode() not in patch.data]
+        self.home.write(files, executables=patch.executables, default_version=default_version)
         for name in stale:
             (self.home.folder / name).unlink(missing_ok=True)
 

@@ -102,6 +102,7 @@ def import_diffs(
         )
 
     with open_release(home.vendor, source, reporter) as release:
+        check_range(versions, release.version)
         keys = range_keys(versions, release.version)
         on_cores = partial(counted_map, reporter=reporter, label="Capturing files")
         new = NewPatches(applied(home.vendor, release), reporter, on_cores)

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import shutil
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,7 +15,6 @@ from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
-from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import UnpackManifest, source_to_record, write_manifest
 from wheelmend.workflows.vendors import find_or_new_vendor
@@ -86,8 +85,12 @@ def unpack(
             files, patches = series.files, digests_of(series)
         _check_empty(folder)  # a download can take a while
         with _emptied_on_failure(folder):
-            originals = {path: _extract(wheel, path, folder / path) for path in wheel}
-            _write_changes(files, folder)
+            originals = {path: wheel.sha256_of(path) for path in files.changes if path in wheel}
+            for path in files:
+                pieces = [files[path]] if path in files.changes else wheel.pieces(path)
+                sha256 = _create(folder / path, pieces, executable=files.is_executable(path))
+                if path not in files.changes:
+                    originals[path] = sha256
             origin = source_to_record(source, wheel.version)
             manifest = UnpackManifest(wheel.name, str(wheel.version), origin, originals, patches)
             write_manifest(folder, manifest)
@@ -118,27 +121,14 @@ def _emptied_on_failure(folder: Path) -> Iterator[None]:
         raise
 
 
-def _write_changes(files: Overlay, folder: Path) -> None:
-    """Write the changed files over upstream's."""
-    for path in files.changes:
-        (folder / path).unlink(missing_ok=True)
-    for path in files.changes:
-        if path in files:
-            target = folder / path
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.write_bytes(files[path])
-            if files.is_executable(path):
-                target.chmod(target.stat().st_mode | 0o111)
-
-
-def _extract(wheel: Wheel, path: str, target: Path) -> str:
-    """Write one file of the wheel to `target`, and return its SHA-256."""
-    target.parent.mkdir(parents=True, exist_ok=True)
+def _create(path: Path, pieces: Iterable[bytes], *, executable: bool) -> str:
+    """Write a new file, and return its SHA-256."""
     digest = hashlib.sha256()
-    with target.open("xb") as file:
-        for piece in wheel.pieces(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:  # on some file systems, `A.py` would overwrite `a.py`
+        for piece in pieces:
             file.write(piece)
             digest.update(piece)
-    if wheel.is_executable(path):
-        target.chmod(target.stat().st_mode | 0o111)
+    if executable:
+        path.chmod(path.stat().st_mode | 0o111)
     return digest.hexdigest()
