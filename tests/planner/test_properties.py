@@ -93,7 +93,9 @@ def test_bytes_outside_an_edit_never_change_and_a_second_run_changes_nothing(par
     assert (b"\r" in above) == (after.count(b"\r\n") == after.count(b"\n"))
     second, again = apply(after, change)
     assert again == after
-    assert second == ("failed" if "delete" in change or 'replace"' in change else "already_applied")
+    # Only code that an edit adds can prove it.
+    adds_code = change.startswith(('op = "insert"', 'op = "add_'))
+    assert second == ("already_applied" if adds_code else "failed")
 
 
 @seeded(100)
