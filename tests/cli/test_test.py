@@ -5,29 +5,37 @@ import subprocess
 import sys
 
 import pytest
+from click.testing import CliRunner
 
 from tests.support.checks import BROKEN, PROOF
 from tests.support.specs import edit, patch_toml, write_vendor
 from tests.support.wheels import make_wheel
+from wheelmend.cli.main import cli
 
 FIX = patch_toml(edit("replace", file="acme/__init__.py", match="41", code="42"))
 UNCHECKED = patch_toml(edit("put_file", file="acme/new.py", content="NEW = 1"))
 
 
 @pytest.fixture
-def wheelmend_test(tmp_path):
-    def run(check, *options, second_check=None, typed=""):
+def wheelmend_test(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def run(check, *options, second_check=None, typed=None):
         checks = {"fix_1_check.py": check}
         if second_check:
             checks["fix_2_check.py"] = second_check
         specs = write_vendor(tmp_path / "specs", FIX, UNCHECKED, payloads=checks)
         wheel = make_wheel(tmp_path, BROKEN)
         before = sorted(tmp_path.rglob("*"))
-        command = [sys.executable, "-c", "from wheelmend.cli.main import main; main()", "test"]
-        command += ["acme", "--specs", specs, "--from", wheel, *options]
-        done = subprocess.run(
-            command, cwd=tmp_path, input=typed, capture_output=True, text=True, timeout=120
-        )
+        arguments = list(map(str, ["test", "acme", "--specs", specs, "--from", wheel, *options]))
+        if typed:  # The debugger reads the real standard input.
+            command = [sys.executable, "-m", "wheelmend", *arguments]
+            done = subprocess.run(command, input=typed, capture_output=True, text=True, timeout=120)
+        else:
+            result = CliRunner().invoke(cli, arguments, catch_exceptions=False)
+            done = subprocess.CompletedProcess(
+                arguments, result.exit_code, result.stdout, result.stderr
+            )
         assert sorted(tmp_path.rglob("*")) == before
         return done
 

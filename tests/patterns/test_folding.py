@@ -12,6 +12,7 @@ import pytest
 from tests.support import ast_oracle as oracle
 from tests.support import random_edits
 from tests.support.random_code import random_module
+from tests.support.sampling import cases
 from tests.support.specs import edit, run, undefined_in
 from wheelmend.errors import PatchError
 from wheelmend.patterns import folding
@@ -101,7 +102,7 @@ def test_the_tree_is_the_same_in_every_field(source, whole):
 @pytest.mark.parametrize("generate", GENERATORS)
 def test_random_edits_give_the_same_bytes_and_messages(generate, whole):
     outcomes = set()
-    for seed in range(5):
+    for seed in range(cases(5)):
         random = Random(seed)
         source, other = module_of_definitions(random), module_of_definitions(random)
         scopes = [node for node in oracle.parse(source).body if node.name.startswith("outer")]
