@@ -29,6 +29,7 @@ class ErrorKind(str, Enum):
     UNDEFINED_NAME = "undefined_name"
     REDEFINED_NAME = "redefined_name"
     HIDDEN_MODULE = "hidden_module"
+    BREAKS_PACKAGE = "breaks_package"  # other code of the package no longer works
     CONFLICT = "conflict"  # a rebase waits for a person
     CHECK_FAILED = "check_failed"
     DEFECTS_FOUND = "defects_found"

@@ -161,11 +161,12 @@ def test_new_code_that_a_later_definition_replaces_fails():
     assert result_of("def g(): return 1\ndef f(): pass\n", dead).outcome == "failed"
 
 
-def test_a_file_that_did_not_compile_before_is_not_blamed_on_the_edit():
-    source = "T = 5\nreturn T\n"  # LibCST parses it, as it does syntax of a newer Python
+def test_a_file_that_did_not_compile_before_must_compile_after_the_edit():
+    source = "T = 5\nreturn T\n"
     result = result_of(source, edit("replace_text", match="T = 5", code="T = 6", count=1))
-    assert result.outcome == "applied"
-    assert "could not be checked" in result.warnings[0]
+    assert "It did not before the edit either" in result.problems[0].hint
+    mended = result_of(source, edit("replace_text", match="return T", code="T", count=1))
+    assert mended.outcome == "applied"
     broken = result_of(source, edit("replace_text", match="T = 5", code="T = (", count=1))
     assert broken.problems[0].kind == "syntax_error"
 

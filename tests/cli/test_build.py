@@ -80,18 +80,6 @@ def test_json_tells_of_a_mistyped_vendor(server):
     assert (report["wheel"], report["error"]["what"]) == (None, "there is no vendor `acne`")
 
 
-@pytest.mark.parametrize(
-    "name", ["fix_2_check.py", "fix_1_chek.py", "test_fix_1.py", "a.tml", "a.TOML"]
-)
-def test_a_misnamed_patch_or_check_is_not_ignored_in_silence(server, name):
-    vendor()
-    for file in (name, "helpers.py", "notes.md"):
-        Path("vendor_specs/acme", file).touch()
-    stderr = wheelmend("build", "acme").stderr
-    assert f"acme/{name} is ignored" in stderr
-    assert stderr.count("is ignored") == 1
-
-
 def test_verify_takes_several_wheels(server):
     names = [wheel.name for wheel in Path().glob("*.whl")]
     assert wheelmend("verify", *names).stdout.count("is sound") == 2

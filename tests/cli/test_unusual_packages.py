@@ -96,15 +96,6 @@ def test_a_package_under_purelib_takes_its_installed_paths(change):
     assert after == {f"{PURELIB}acme/core.py": b"LIMIT = 2\n", f"{PURELIB}acme/new.txt": b"x"}
 
 
-def test_unused_diffs_and_checks_are_named(project):
-    project.vendor(limit=patch_toml(edit("apply_diff", source="files/used.patch")))
-    unused = ["0001-cap.patch", "files/old.diff", "checks/limit_check.py", "other_check.py"]
-    add_to_vendor(dict.fromkeys([*unused, "files/used.patch", "files/._used.patch"], DIFF))
-    _, warnings = build(project, project.release("1.0"))
-    assert all(f"acme/{name} is ignored" in warnings for name in unused)
-    assert "used.patch" not in warnings
-
-
 def test_litter_is_left_out_of_a_folder(project):
     project.vendor(data=patch_toml(edit("put_file", file="acme/data", source="files")))
     names = ["a.json", "a.json~", ".a.json.swp", "sub/.DS_Store", ".history/a_2026.json"]

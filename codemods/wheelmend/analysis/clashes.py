@@ -20,13 +20,11 @@ class Clash(NamedTuple):
         name: The name or key, as `allow_redefined` spells it.
         what: The problem, in words that follow "the edit".
         lines: The two places.
-        undoes_edit: Whether the new code loses. If it wins, the author may have meant that.
     """
 
     name: str
     what: str
     lines: tuple[int, int]
-    undoes_edit: bool = False
 
 
 def new_clashes(old: Scope, new: Scope) -> list[Clash]:
@@ -91,7 +89,7 @@ class _Change(NamedTuple):
                 yield Clash(name, f"redefines `{name}`", (first.line, second.line))
             elif not between and self._is_overridden(first, second):
                 what = f"binds `{name}`, and later code binds it again"
-                yield Clash(name, what, (first.line, second.line), undoes_edit=True)
+                yield Clash(name, what, (first.line, second.line))
 
     def is_new_local(self, name: str) -> bool:
         """Return whether a definition that was there has a name of its own that it had not."""
@@ -122,7 +120,7 @@ class _Change(NamedTuple):
         local, outer = self.new.bindings[name][0], self._outer_assignments(name)
         if idle and outer and local.kind is BindingKind.VARIABLE:
             what = f"makes `{name}` a local, since the function declares `{min(idle)}` instead"
-            yield Clash(name, what, (outer[-1].line, local.line), undoes_edit=True)
+            yield Clash(name, what, (outer[-1].line, local.line))
 
     def _outer_assignments(self, name: str) -> list[Binding]:
         home = self.new.outer_home(name)
@@ -219,14 +217,11 @@ def _new_repeats(old: Sequence[Scope], new: Sequence[Scope]) -> Iterator[Clash]:
     if not repeats:
         return
     more = Counter(name for name, _, _ in repeats) - Counter(name for name, _, _ in _repeats(old))
-    old_entries = {ast.dump(entry.whole) for entries in _lists(old) for entry in entries}
     for name, first, second in repeats:
         if name in more:
-            loser = first if first.kind == "key" else second
             what = f"repeats the {first.kind} `{ast.unparse(first.key)}`"
             lines = (first.key.lineno, second.key.lineno)
-            undoes_edit = first.kind == "base" or ast.dump(loser.whole) not in old_entries
-            yield Clash(name, what, lines, undoes_edit)
+            yield Clash(name, what, lines)
 
 
 def _repeats(scopes: Sequence[Scope]) -> Iterator[tuple[str, _Entry, _Entry]]:

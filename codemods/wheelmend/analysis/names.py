@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from wheelmend.analysis.pythons import THIS_PYTHON, Python
 from wheelmend.analysis.scopes import BindingKind, Definition, Scope, Site
 
 
@@ -25,12 +26,14 @@ class UndefinedUse(NamedTuple):
     is_for_typing: bool = False
 
 
-def newly_undefined(old: Scope, new: Scope) -> dict[str, list[UndefinedUse]]:
+def newly_undefined(
+    old: Scope, new: Scope, python: Python = THIS_PYTHON
+) -> dict[str, list[UndefinedUse]]:
     """Return the uses of each name that a module lacks more often than its old version did."""
-    uses = undefined_uses(new)
+    uses = undefined_uses(new, python)
     if not uses:
         return {}
-    before = undefined_uses(old)
+    before = undefined_uses(old, python)
     # Under `import *` any name may exist, so only one that lost its definition is known to be gone.
     was_bound = {name for scope in old.walk() for name in scope.bindings}
     uses = [use for use in uses if use.is_certain or use.name in was_bound]
@@ -47,17 +50,27 @@ def newly_undefined(old: Scope, new: Scope) -> dict[str, list[UndefinedUse]]:
     return found
 
 
-def undefined_uses(top: Scope) -> list[UndefinedUse]:
+def undefined_uses(top: Scope, python: Python = THIS_PYTHON) -> list[UndefinedUse]:
     """Return the uses of names that a module does not bind by the time that they run.
 
     pyflakes follows the order of the statements, `del`, `__all__` and annotations in strings.
     """
     from pyflakes import checker, messages
 
+    class Checker(checker.Checker):  # type: ignore[misc]
+        """Evaluates annotations when the given Python does, and not when the running one does."""
+
+        def handleAnnotation(self, annotation: ast.expr | None, node: ast.AST) -> None:  # noqa: N802
+            if python >= (3, 14) or self.annotationsFutureEnabled:
+                self.handle_annotation_always_deferred(annotation, node)
+            else:
+                with self._enter_annotation():
+                    self.handleNode(annotation, node)
+
     undefined = (messages.UndefinedName, messages.UndefinedLocal, messages.UndefinedExport)
     uses = [
         UndefinedUse(message.message_args[0], message.lineno, isinstance(message, undefined))
-        for message in checker.Checker(top.node, filename=top.module.path).messages
+        for message in Checker(top.node, filename=top.module.path).messages
         if isinstance(message, (*undefined, messages.ImportStarUsage))
     ]
     return [*uses, *_uses_of_typing_names(top)]

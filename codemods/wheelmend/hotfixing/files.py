@@ -5,6 +5,7 @@ import posixpath
 import time
 from collections.abc import Collection, Iterable, Iterator
 
+from wheelmend.auditing.regressions import finish_whole
 from wheelmend.errors import InputError
 from wheelmend.formats.entry_points import SCRIPT_GROUPS, EntryPoint, parse_entry_points
 from wheelmend.planner.release import Release
@@ -30,6 +31,7 @@ def plan_copies(
 
     Those only remove requirements or commands, which running code cannot notice.
     """
+    vendor.require_no_ignored_file()
     series = Series.start(vendor, release)
     left_out = []
     for patch in vendor.patches:
@@ -39,7 +41,7 @@ def plan_copies(
             left_out.append(patch.id)
         else:
             series = after
-    return series.finish(), tuple(left_out)
+    return finish_whole(series), tuple(left_out)
 
 
 def _only_removes(step: PatchStep, path: str, dist_info: str) -> bool:

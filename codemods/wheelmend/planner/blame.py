@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from wheelmend.editing.overlay import Overlay
+from wheelmend.analysis.pythons import Python
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
@@ -40,20 +40,42 @@ def history_of(steps: Iterable[PatchStep]) -> History:
     return dict(history)
 
 
-def problems_of_file(path: str, edits: Sequence[FileEdit]) -> Iterator[tuple[Patch, PatchError]]:
-    """Yield each problem of a finished file, blamed on the edit since which the file has it."""
-    patches = [edit.patch for edit in edits]
-    problems = _problems(path, edits[-1].step.after, patches)
-    lasting = {_identity(problem) for problem in problems}
-    culprits = dict.fromkeys(lasting, edits[-1])
-    for edit in reversed(edits[:-1]):
+def problems_of_file(
+    path: str, edits: Sequence[FileEdit], python: Python
+) -> Iterator[tuple[Patch, PatchError]]:
+    """Yield each problem of a finished file, blamed on the edit since which the file has it.
+
+    If that edit's patch allows the problem, a later patch that adds to it must allow it too.
+    """
+    if not path.endswith(PYTHON_SUFFIXES) or all(path in e.patch.about.not_python for e in edits):
+        return
+
+    def problems_since(files: Mapping[str, bytes], edit: FileEdit) -> dict[object, PatchError]:
+        new = edit.step.after.get(path)
+        found = problems_in(path, files.get(path), new, python=python) if new else []
+        return {_identity(problem): problem for problem in found}
+
+    upstream = edits[-1].step.after.upstream
+    problems = {
+        identity: problem
+        for identity, problem in problems_since(upstream, edits[-1]).items()
+        if not all(_allows(edit.patch, problem) for edit in edits)
+    }
+    lasting = set(problems)
+    since = dict.fromkeys(lasting, len(edits) - 1)
+    for index in reversed(range(len(edits) - 1)):
         if not lasting:
             break
-        lasting &= {_identity(one) for one in _problems(path, edit.step.after, patches)}
-        culprits.update(dict.fromkeys(lasting, edit))
-    for problem in problems:
-        patch, step = culprits[_identity(problem)]
-        yield patch, patch.locate(problem, step.number)
+        lasting &= problems_since(upstream, edits[index]).keys()
+        since.update(dict.fromkeys(lasting, index))
+    for identity, problem in problems.items():
+        first, *later = edits[since[identity] :]
+        for edit in (first, *later):
+            if _allows(edit.patch, problem):
+                continue
+            if edit is first or identity in problems_since(edit.step.before, edit):
+                yield edit.patch, edit.patch.locate(problem, edit.step.number)
+                break
 
 
 def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Patch, PatchError]]:
@@ -63,18 +85,10 @@ def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Pat
         yield patch, patch.locate(problem, step.number)
 
 
-def _problems(path: str, files: Overlay, patches: Sequence[Patch]) -> list[PatchError]:
-    """Return what is wrong with a file that was not wrong with upstream's, and no patch allows."""
-    new = files.get(path)
-    if not new or not path.endswith(PYTHON_SUFFIXES):
-        return []
-    undefined = {name for patch in patches for name in patch.about.allow_undefined}
-    redefined = {name for patch in patches for name in patch.about.allow_redefined}
-    return [
-        problem
-        for problem in problems_in(path, files.upstream.get(path), new, undefined)
-        if not (isinstance(problem, RedefinedNameError) and problem.name in redefined)
-    ]
+def _allows(patch: Patch, problem: PatchError) -> bool:
+    if isinstance(problem, UndefinedNameError):
+        return problem.name in patch.about.allow_undefined
+    return isinstance(problem, RedefinedNameError) and problem.name in patch.about.allow_redefined
 
 
 def _identity(problem: PatchError) -> tuple[str, object]:

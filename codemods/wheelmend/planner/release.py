@@ -22,6 +22,7 @@ class Release(Generic[FilesT]):
         built_with: The plan for the project, if the files were built from an edited one.
         is_project: Whether the files are a project that is not built yet. It gets the
             `before_build` edits, and a built release gets all the others.
+        python: The version of Python that will run the files, if the user or the source says.
     """
 
     version: Version
@@ -29,3 +30,4 @@ class Release(Generic[FilesT]):
     backports: Callable[[str], Mapping[str, bytes]] | None = None
     built_with: Plan = field(default_factory=lambda: Plan((), {}))
     is_project: bool = False
+    python: tuple[int, int] | None = None

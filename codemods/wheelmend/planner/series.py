@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
+from wheelmend.analysis.pythons import THIS_PYTHON, Python, oldest_python
 from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.search import brief_errors
@@ -13,7 +15,6 @@ from wheelmend.planner.blame import hidden_modules, history_of, problems_of_file
 from wheelmend.planner.proof import weigh_doubts
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, PatchResult, Plan
-from wheelmend.planner.soundness import UncheckedFileError
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.steps import EditStep, PatchStep, as_bytes
 from wheelmend.progress import SILENT, Reporter
@@ -217,16 +218,12 @@ class Series:
         problems: list[tuple[Patch, PatchError]] = []
         with self.reporter.counted_work("Checking files", len(history)) as advance:
             for path, edits in history.items():
-                problems += problems_of_file(path, edits)
+                problems += problems_of_file(path, edits, self.python)
                 advance()
         if not self.release.is_project:  # otherwise the build compiles the edited source
             problems += hidden_modules(history, self._workspace)
         for patch, problem in problems:
-            if isinstance(problem, UncheckedFileError):
-                warning = f"{problem.where}: {problem.what}. {problem.hint}"
-                results[patch.id] = results[patch.id].warning(warning)
-            else:
-                results[patch.id] = results[patch.id].failing(problem)
+            results[patch.id] = results[patch.id].failing(problem)
         if any(result.problems for result in results.values()):
             return Plan(tuple(results.values()), {})
 
@@ -239,6 +236,11 @@ class Series:
                 results[name] = results[name].warning(f"{place}: {_APPLIES_AGAIN}")
         before_build = self.release.built_with.changes
         return Plan(tuple(results.values()), changes, self.files.executable, before_build)
+
+    @cached_property
+    def python(self) -> Python:
+        """The Python that will run the files: the named one, or the oldest that they admit."""
+        return self.release.python or oldest_python(self.files) or THIS_PYTHON
 
     @property
     def changes(self) -> dict[str, bytes | None]:

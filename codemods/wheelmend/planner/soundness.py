@@ -1,7 +1,5 @@
-"""Checks that an edited Python file compiles, and that no name in it lost its meaning."""
+"""Checks that an edited file compiles on the target's Python, and that no name lost its meaning."""
 
-import platform
-import warnings
 from collections.abc import Collection, Sequence
 
 import libcst as cst
@@ -9,6 +7,14 @@ import libcst as cst
 from wheelmend.analysis.clashes import Clash, new_clashes
 from wheelmend.analysis.names import UndefinedUse, newly_undefined
 from wheelmend.analysis.packages import top_scope
+from wheelmend.analysis.pythons import (
+    THIS_PYTHON,
+    Python,
+    python_name,
+    syntax_error_for,
+    type_error_for,
+)
+from wheelmend.analysis.scopes import Scope
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
@@ -43,40 +49,41 @@ class RedefinedNameError(PatchError):
 
     Attributes:
         name: That name or key.
-        undoes_edit: Whether the new code loses. If it wins, the author may have meant that.
     """
 
     kind = ErrorKind.REDEFINED_NAME
     name = ""
-    undoes_edit = False
-
-
-class UncheckedFileError(PatchError):
-    """This Python could not compile the file before the edit either. It is only a warning."""
 
 
 def problems_in(
-    path: str, old: bytes | None, new: bytes, allowed: Collection[str] = ()
+    path: str,
+    old: bytes | None,
+    new: bytes,
+    allowed: Collection[str] = (),
+    *,
+    python: Python = THIS_PYTHON,
 ) -> list[PatchError]:
-    """Return what is wrong with a Python file and was not wrong before it was edited.
+    """Return what is wrong with an edited Python file, other than the names that it lacked before.
 
-    `old` is None for a new file. The names in `allowed` may be undefined.
+    `old` is None for a new file. The names in `allowed` may be undefined. `python` is the
+    version that will run the file.
     """
-    try:
-        _compile(new, path)
-    except SyntaxError as error:
-        if old and _is_beyond_this_python(path, old, new):
-            return [_unchecked_file_error(path, error)]
-        return [_compile_error(path, new, error)]
+    if error := syntax_error_for(new, THIS_PYTHON):
+        return [_compile_error(path, old, new, error, python)]
     try:
         before = top_scope(old or b"", path)
     except SyntaxError:
         return []  # the patch mends a file that did not parse: there is nothing to compare with
     after = top_scope(new, path)
+    # If upstream's own file needs a newer Python than the wheel says, the edit may need it too.
+    while (error := _too_new(after, python)) and _too_new(before, python):
+        python = (python[0], python[1] + 1)
+    if error:
+        return [_too_new_error(path, new, error, python)]
     lines = after.module.lines
     problems: list[PatchError] = [
         _undefined_name_error(path, lines, uses)
-        for name, uses in newly_undefined(before, after).items()
+        for name, uses in newly_undefined(before, after, python).items()
         if name not in allowed
     ]
     if old:
@@ -84,19 +91,46 @@ def problems_in(
     return problems
 
 
-def _is_beyond_this_python(path: str, old: bytes, new: bytes) -> bool:
-    """Return whether a file did not compile before the edit, and nothing shows new damage."""
+def _too_new(top: Scope, python: Python) -> SyntaxError | None:
+    if python >= THIS_PYTHON:
+        return None
+    return syntax_error_for(top.module.source, python) or type_error_for(top, python)
+
+
+def _too_new_error(path: str, source: bytes, cause: SyntaxError, python: Python) -> CompileError:
+    what = f"the edited file does not work on {python_name(python)}: {cause.msg}"
+    hint = (
+        "Write it for that Python. If the wheel is only for a newer one, name that with "
+        "--python-version, or with a `set_requires_python` edit."
+    )
+    return _at_its_line(CompileError(what, path=path, hint=hint), source, cause)
+
+
+def _compile_error(
+    path: str, old: bytes | None, new: bytes, cause: SyntaxError, python: Python
+) -> CompileError:
+    what = f"the edited file does not compile: {cause.msg}"
+    hint = "Check that the edit's `code` is valid at that place."
+    newer = python_name(max(python, (THIS_PYTHON[0], THIS_PYTHON[1] + 1)))
+    if _has_newer_syntax(new) or (old and _has_newer_syntax(old)):
+        what = f"{python_name(THIS_PYTHON)} cannot read this file, so it cannot check the edit"
+        hint = f"Run wheelmend with {newer} or later."
+    elif old and syntax_error_for(old, THIS_PYTHON):
+        hint = (
+            "It did not before the edit either. Mend that too, or run wheelmend with a Python "
+            f'that reads it. If it is a template, set `not_python = ["{path}"]` in the patch.'
+        )
+    return _at_its_line(CompileError(what, path=path, hint=hint), new, cause)
+
+
+def _has_newer_syntax(source: bytes) -> bool:
+    """Return whether only LibCST parses a file. It knows the syntax of later Pythons too."""
     try:
-        _compile(old, path)
+        shared_tree(source)
+        return False
     except SyntaxError as error:
-        if not error.lineno:
-            return True  # it is nested too deeply, also for LibCST
-        # LibCST reads newer syntax than this Python may.
-        return _parses_with_libcst(new) or not _parses_with_libcst(old)
-    return False
-
-
-def _parses_with_libcst(source: bytes) -> bool:
+        if not error.lineno:  # it is nested too deeply, and would crash LibCST
+            return False
     try:
         cst.parse_module(source)
     except (cst.ParserSyntaxError, cst.CSTValidationError, SyntaxError, ValueError):
@@ -104,23 +138,7 @@ def _parses_with_libcst(source: bytes) -> bool:
     return True
 
 
-def _compile(source: bytes, path: str) -> None:
-    """Raise SyntaxError if the source does not compile. Compiling finds more than parsing does."""
-    shared_tree(source)
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore")
-        try:
-            compile(source, path, "exec", dont_inherit=True)
-        except (RecursionError, MemoryError):
-            raise SyntaxError("the code is nested too deeply") from None
-
-
-def _compile_error(path: str, source: bytes, cause: SyntaxError) -> CompileError:
-    error = CompileError(
-        f"the edited file does not compile: {cause.msg}",
-        path=path,
-        hint="Check that the edit's `code` is valid at that place.",
-    )
+def _at_its_line(error: CompileError, source: bytes, cause: SyntaxError) -> CompileError:
     lines = source.splitlines()
     if cause.lineno and 1 <= cause.lineno <= len(lines):
         error.line = cause.lineno
@@ -158,14 +176,5 @@ def _redefined_name_error(path: str, lines: Sequence[bytes], clash: Clash) -> Re
         hint="Use another name, or change the one that is there. If that is as it should be, "
         f'set `allow_redefined = ["{clash.name}"]` in the patch.',
     )
-    error.name, error.undoes_edit = clash.name, clash.undoes_edit
+    error.name = clash.name
     return error
-
-
-def _unchecked_file_error(path: str, cause: SyntaxError) -> UncheckedFileError:
-    return UncheckedFileError(
-        f"the edited file could not be checked: Python {platform.python_version()} did not "
-        f"compile it before the edit either ({cause.msg}, line {cause.lineno})",
-        path=path,
-        hint="To have it checked, run wheelmend with the Python that the package is for.",
-    )

@@ -51,6 +51,12 @@ class Target:
             return f"{python} on {self.platform}"
         return f"{python} on this host" if self.python_version else "this host"
 
+    @property
+    def python(self) -> tuple[int, int] | None:
+        """The major and minor version of Python, if one was named."""
+        named = _PYTHON_VERSION.fullmatch(self.python_version or "")
+        return (3, int(named["minor"])) if named else None
+
     def rank(self, wheel_tags: Iterable[tags.Tag]) -> int | None:
         """Return how well a wheel suits this target, where 0 is best. None if it won't install."""
         ranks = [self._ranks[tag] for tag in wheel_tags if tag in self._ranks]

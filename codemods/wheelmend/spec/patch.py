@@ -45,6 +45,10 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
         tuple[Text, ...],
         Meta(description="Names and keys that the edits may shadow, define again or repeat."),
     ] = ()
+    not_python: Annotated[
+        tuple[Text, ...],
+        Meta(description="Edited .py files that need not compile, such as templates."),
+    ] = ()
     fixed_when: Annotated[
         _Tables, Meta(description="Upstream has its own fix when any of these matches.")
     ] = ()

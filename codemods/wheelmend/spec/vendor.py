@@ -27,10 +27,11 @@ FORMAT = 2
 VENDOR_FILE = "vendor.toml"
 CHECK_SUFFIX = "_check.py"
 _PATCH_FILE = re.compile(r"[^/.][^/]*\.toml")
-_STRAY = re.compile(
-    r"(?i)[^/.][^/]*(\.(t[oml]{2,4}|toml\.txt)|[._-](che?c?ks?|tests?)\.py)|(test|check)_[^/]*\.py"
+_LIKE_A_PATCH = re.compile(r"(?i)[^/]*\.(t[oml]{2,4}|toml\.txt)")
+_LIKE_A_CHECK = re.compile(
+    r"(?i)[^/]*[._-](che?c?ks?|tests?)\.py|(test|check)_[^/]*\.py|.+/.+_check\.py"
 )
-_NEEDS_A_USER = re.compile(r"(?i).+\.(patch|diff|mbox)(\.txt)?|.+/.+_check\.py")
+_LIKE_A_DIFF = re.compile(r"(?i).+\.(patch|diff|mbox|eml)(\.txt|\.gz)?")
 
 
 class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
@@ -180,23 +181,39 @@ class Vendor:
         kept = with_dependencies(chosen, self.patches)
         return self.without([patch.id for patch in self.patches if patch.id not in kept])
 
-    def stray_files(self) -> list[str]:
-        """Return the files that look like a patch or a check, but are misnamed and ignored."""
-        expected = {VENDOR_FILE, "conftest.py", *_files_of(patch.id for patch in self.patches)}
-        return [path for path in self.files if path not in expected and _STRAY.fullmatch(path)]
-
-    def unused_files(self) -> list[str]:
-        """Return the diffs that no edit names, and the checks in a subfolder, which never run."""
-        self.validate()
-        edits = [edit for patch in self._loaded.values() for edit in patch.edits]
-        candidates = [path for path in self.files if _NEEDS_A_USER.fullmatch(path)]
-        used = {path for edit in edits for path in edit.payloads_among(candidates)}
-        return [path for path in candidates if path not in used and not is_litter(path)]
+    def require_no_ignored_file(self) -> None:
+        """Raise SpecError for a file that looks like a patch, a diff or a check, and is unused."""
+        used = {VENDOR_FILE, "conftest.py", *_files_of(patch.id for patch in self.patches)}
+        for patch in self._loaded.values():  # those that `without` removed own their payloads too
+            used.update(path for edit in patch.edits for path in edit.payloads_among(self.files))
+        for path in sorted(self.files):
+            is_hidden = any(part.startswith(".") for part in path.split("/"))
+            if path in used or is_hidden or is_litter(path) or path.endswith((".md", ".rst")):
+                continue
+            if hint := _use_for(path, self.files[path]):
+                raise SpecError(
+                    "nothing uses this file, so a fix or its check would be missing",
+                    spec_file=self.spec_path(path),
+                    hint=f"{hint} If it is not needed, move it out of the vendor folder.",
+                )
 
     def check_file(self, patch_id: str) -> str | None:
         """Return the path of a patch's behaviour check, or None if it has none."""
         path = patch_id + CHECK_SUFFIX
         return path if path in self.files else None
+
+
+def _use_for(path: str, content: bytes) -> str:
+    """Return how to put an unused file to work, or "" if it is no patch, diff or check."""
+    if _LIKE_A_CHECK.fullmatch(path):
+        return "A check is named ID_check.py, and lies beside its patch, ID.toml."
+    if path.endswith(".py"):
+        return ""
+    if _LIKE_A_PATCH.fullmatch(path) or re.search(rb"(?m)^\s*\[\[edit\]\]", content):
+        return f"A patch is named ID.toml, and lies beside {VENDOR_FILE}."
+    if _LIKE_A_DIFF.fullmatch(path) or re.search(rb"(?m)^--- .*\n\+\+\+ .*\n@@ ", content):
+        return "`wheelmend import` makes patches of a diff, and an `apply_diff` edit applies it."
+    return ""
 
 
 def _load_settings(file: SpecFile) -> VendorSettings:

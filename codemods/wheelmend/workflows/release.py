@@ -48,11 +48,12 @@ def plan_fixes(
 
     If the release seems to have every fix already, the caller lets the checks decide.
     """
+    from wheelmend.auditing.regressions import finish_whole
     from wheelmend.planner.series import Series
 
+    vendor.require_no_ignored_file()
     series = Series.start(vendor, release, reporter=reporter).apply_all()
-    plan = series.finish()
-    _warn_of_ignored_files(vendor, reporter)
+    plan = finish_whole(series)
     require_no_failure(plan, vendor, release.version)
     if not any(patch.has_fix_already for patch in plan.patches):
         require_fixes(plan, vendor, release.version)
@@ -120,19 +121,9 @@ def _open(
         raise
     wheel.verify()
     validating.result()
-    return Release(wheel.version, wheel, backports, editor.plan or Plan((), {}))
-
-
-def _warn_of_ignored_files(vendor: Vendor, reporter: Reporter) -> None:
-    for path in vendor.stray_files():
-        reporter.warn(
-            f"{vendor.name}/{path} is ignored: a patch is named ID.toml, and its check ID_check.py."
-        )
-    for path in vendor.unused_files():
-        reporter.warn(
-            f"{vendor.name}/{path} is ignored: no patch uses it. A diff needs an "
-            "`apply_diff` edit or `wheelmend capture --diff`, and a check must be beside its patch."
-        )
+    return Release(
+        wheel.version, wheel, backports, editor.plan or Plan((), {}), python=target.python
+    )
 
 
 def _no_default_release(vendor: Vendor) -> InputError:

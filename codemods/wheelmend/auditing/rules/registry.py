@@ -18,11 +18,11 @@ RULES_OF_USES: tuple[type[Rule], ...] = (
     MissingAttribute,
     UndefinedName,
     BadCall,
+    DanglingEntryPoint,
+    DanglingString,
 )
 RULES: tuple[type[Rule], ...] = (
     *RULES_OF_USES,
-    DanglingEntryPoint,
-    DanglingString,
     DeadMonkeyPatch,
     OverrideRejectsCall,
     StaleDefault,
