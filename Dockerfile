@@ -44,7 +44,8 @@ RUN set -eu; \
             fi \
         ); \
         /tmp/mend/venv/bin/python -I /tmp/mend/venv/bin/wheelmend build $VENDOR \
-            --specs /context/vendor_specs --from "env:$PYTHON" --out /tmp/mend/dist $MEND_OPTIONS; \
+            --specs /context/vendor_specs --from "env:$PYTHON" --python "$PYTHON" \
+            --out /tmp/mend/dist $MEND_OPTIONS; \
     fi; \
     "$PYTHON" /tmp/mend/dist/wheelmend_verify.py --keep-constraints || { \
         echo "If an older wheelmend wrote dist/, run 'make wheel' again." >&2; exit 2; }; \

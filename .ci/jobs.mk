@@ -28,7 +28,7 @@ ci-wheel: $(INSTALLED)  ## VENDOR's wheel, proven, with its diff and a summary
 	$(require_vendor)
 	@mkdir -p "$(OUT)"
 	$(WHEELMEND) diff $(SOURCE_OPTIONS) -- "$$VENDOR" > $(DIFF_FILE) || rm -f $(DIFF_FILE)
-	$(WHEELMEND) build $(SOURCE_OPTIONS) --out "$(OUT)" --require-checks --markdown -- "$$VENDOR" \
+	$(WHEELMEND) build $(SOURCE_OPTIONS) --out "$(OUT)" --markdown -- "$$VENDOR" \
 	  >> "$(SUMMARY)" || { rm -f $(DIFF_FILE); exit 1; }
 
 ci-audit: $(INSTALLED)  ## What still cannot work in VENDOR's package, once it is patched

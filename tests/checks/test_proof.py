@@ -5,7 +5,7 @@ import pytest
 import wheelmend
 from tests.support.specs import as_files, edit, patch_toml
 from tests.support.wheels import make_wheel
-from wheelmend import CheckError, InputError, NothingToFixError, PatchError, Source
+from wheelmend import CheckError, NothingToFixError, PatchError, Source
 from wheelmend.progress import Reporter
 
 CODE = "def wait():\n    limit = 60\n    print(limit)\n    return limit\n"
@@ -67,7 +67,7 @@ def build(tmp_path, source):
 )
 def test_what_proves_a_patch(build, patch, check, outcome):
     warnings = Warnings()
-    built = build(vendor(patch, check), reporter=warnings)
+    built = build(vendor(patch, check), require_checks=False, reporter=warnings)
     result = built.plan.patches[0]
     assert (result.outcome, result.proven) == (outcome, True)
     assert bool(warnings.text) == (check == CANNOT_RUN)
@@ -102,7 +102,7 @@ def test_a_failed_check_overrules_other_proof(build, patch, spec_format, other):
 )
 def test_an_unproven_patch_fails_unless_its_check_ran(build, check, spec_format, test):
     with pytest.raises(PatchError, match=r"wheelmend rebase acme --from \S+\.whl") as caught:
-        build(vendor(UNPROVEN, check, spec_format=spec_format), test=test)
+        build(vendor(UNPROVEN, check, spec_format=spec_format), test=test, require_checks=False)
     result = caught.value.plan.patches[0]
     assert (result.outcome, result.proven, result.problems[0].kind) == ("failed", False, "unproven")
 
@@ -122,11 +122,14 @@ def test_nothing_to_fix_is_said_only_after_the_check_passed(build, source):
     assert trial.plan.patches[0].outcome == "failed"
 
 
-def test_require_checks_refuses_a_check_that_cannot_run(build):
-    with pytest.raises(CheckError, match="install no_such_package"):
-        build(vendor(PROVEN, CANNOT_RUN), require_checks=True)
-    with pytest.raises(InputError, match="exclude each other"):
-        build(vendor(PROVEN), require_checks=True, test=False)
+@pytest.mark.parametrize(
+    "check",
+    [CANNOT_RUN, PASSES + SKIPS.replace("test_it", "test_more")],
+    ids=["lacks a package", "skips a test"],
+)
+def test_a_check_that_did_not_run_stops_the_build(build, check):
+    with pytest.raises(CheckError, match=r"(?s)not run.*--no-require-checks"):
+        build(vendor(PROVEN, check))
 
 
 def test_plan_leaves_a_patch_with_a_check_undecided():

@@ -55,6 +55,38 @@ ENDINGS = {
         "broken",
         "though marked `both_sides`",
     ),
+    "one test skipped": (
+        f"{PROOF}def test_gpu(): pytest.skip('no GPU')",
+        "not_run",
+        "test_gpu gave no result (Skipped: no GPU)",
+    ),
+    "expected to fail": (
+        f"{PROOF}@pytest.mark.xfail\ndef test_x(): assert False",
+        "not_run",
+        "expected to fail",
+    ),
+    "returns its verdict": (f"{PROOF}def test_x(): return False", "not_run", "test_x gave no"),
+    "a class that pytest passes over": (
+        f"{PROOF}class TestX:\n def __init__(self): pass\n def test_x(self): assert False",
+        "not_run",
+        "a test gave no result (cannot collect test class",
+    ),
+    "fails in a thread": (
+        f"{PROOF}def test_x():\n import threading\n"
+        " thread = threading.Thread(target=lambda: 1 / 0)\n thread.start()\n thread.join()",
+        "not_run",
+        "Exception in thread",
+    ),
+    "the check's own import after the defect": (
+        "def test():\n assert not upstream\n import no_such",
+        "not_run",
+        "install no_such",
+    ),
+    "a hidden submodule": (
+        "def test(): raise ModuleNotFoundError('hidden', name='no_such.part')",
+        "not_run",
+        "install no_such.part",
+    ),
     "missing at the top": ("import no_such.thing", "not_run", "install no_such"),
     "missing in a test": ("def test():\n if upstream: import no_such", "not_run", "no_such"),
     "mistyped module": (
@@ -97,11 +129,45 @@ def test_a_proof_with_a_guard_and_an_idle_test(tmp_path):
 
 @pytest.mark.parametrize(
     ("fixed", "verdict"),
-    [("", "proven"), ("import no_such", "not_run"), ("import json.no_such", "not_fixed")],
+    [
+        ("", "proven"),
+        ("import no_such", "not_run"),
+        ("import json.no_such", "not_fixed"),
+        ("import no_other", "not_fixed"),
+    ],
 )
 def test_the_packages_own_import_is_the_defect_only_if_the_fix_ends_it(tmp_path, fixed, verdict):
     sides = {"acme.py": "import no_such"}, {"acme.py": fixed}
     assert result_of(tmp_path, "def test(): import acme", *sides).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    "check", [PROOF, "def test():\n import acme\n assert acme.ANSWER == 42"], ids=["top", "test"]
+)
+def test_an_import_that_the_patch_breaks_is_not_fixed(tmp_path, check):
+    result = result_of(tmp_path, check, fixed={"acme/__init__.py": "import mathh\nANSWER = 42"})
+    assert result.summary == "not fixed: only the fixed wheel fails to import mathh"
+
+
+@pytest.mark.parametrize(("has_it", "verdict"), [(False, "proven"), (True, "not_fixed")])
+def test_a_test_may_be_for_some_releases_only(tmp_path, has_it, verdict):
+    mark = f"from wheelmend.testing import only_if\n@only_if({has_it}, 'no kernel')\n"
+    assert result_of(tmp_path, f"{PROOF}{mark}def test_x(): assert False").verdict == verdict
+
+
+def test_a_check_cannot_prove_itself_by_writing_to_the_package(tmp_path):
+    check = """
+    from wheelmend.testing import package_root
+
+    def test():
+        seen = package_root() / "acme/seen.txt"
+        before = seen.read_text()
+        seen.write_text("yes")
+        assert before
+    """
+    shared = {"acme/seen.txt": ""}
+    with pytest.raises(CheckError, match=r"a check changed acme/seen\.txt"):
+        result_of(tmp_path, check, BROKEN | shared, FIXED | shared)
 
 
 def test_a_hang_is_ended(tmp_path, monkeypatch):

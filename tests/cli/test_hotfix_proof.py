@@ -47,3 +47,25 @@ def test_files_that_only_look_fixed_need_a_check_that_runs(project, specs, site)
     (specs / "limit_check.py").write_text(CHECK.replace("2", "3"))
     assert project.json(*HOTFIX, status=1)["error"]["kind"] == "check_failed"
     assert files_below(site) == before
+
+
+@pytest.mark.parametrize(
+    "command",
+    [HOTFIX, ("build", "acme", "--version", "1.0"), ("rebase", "acme", "--version", "2.0")],
+    ids=lambda command: command[0],
+)
+@pytest.mark.parametrize(("options", "status"), [((), 1), (("--no-require-checks",), 0)])
+def test_a_check_must_run_unless_the_user_waives_that(
+    project, specs, site, command, options, status
+):
+    unzip_into(site)
+    project.release("1.0")
+    project.release("2.0")
+    (specs / "limit_check.py").write_text(f"import no_such\n{CHECK}")
+    result = project.run(*command, *options)
+    assert (result.exit_code, "install no_such" in result.stderr) == (status, True)
+
+
+def test_no_test_excludes_require_checks(project, specs):
+    error = project.json("build", "acme", "--no-test", "--require-checks", status=2)["error"]
+    assert "exclude each other" in error["what"]

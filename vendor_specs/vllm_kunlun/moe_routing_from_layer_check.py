@@ -6,14 +6,14 @@ Torch and the kernels are stand-ins.
 import pytest
 from int8_moe import SIGMOID, SOFTMAX, first_kernel
 
-from wheelmend.testing import StandIn, both_sides, package_root
+from wheelmend.testing import StandIn, both_sides, only_if, package_root
 
 MODULE = "vllm_kunlun.quantization.compressed_tensors.compressed_tensors_moe"
 SOURCE = (package_root() / f"{MODULE.replace('.', '/')}.py").read_text(encoding="utf-8")
 
 
 def through(kernel):
-    return pytest.mark.skipif(f"_C.{kernel}" not in SOURCE, reason=f"this build has no {kernel}")
+    return only_if(f"_C.{kernel}" in SOURCE, f"this build has no {kernel}")
 
 
 def route(scoring_func, groups=None, top_groups=None, bias=None, scale=1.0):

@@ -32,13 +32,26 @@ def approve(
         PatchError: Only its check could prove a patch, and that check did not run.
     """
     checks = run_checks(vendor, plan, upstream, policy, reporter, mended) if policy.run else ()
-    not_run = [check for check in checks if check.verdict is Verdict.NOT_RUN]
-    require_proof(vendor, [check for check in checks if policy.required or check not in not_run])
-    for check in not_run:
-        reporter.warn(f"{check.patch_id}: its check was {check.summary}. {check.hint}")
+    enforce(vendor, checks, required=policy.required, reporter=reporter)
     final = decide(vendor, plan, checks)
     require_no_failure(final, vendor, upstream.version)
     return final, checks
+
+
+def enforce(
+    vendor: Vendor, checks: Sequence[CheckResult], *, required: bool, reporter: Reporter
+) -> None:
+    """Raise if a check failed. One that did not run is an error if `required`, else a warning."""
+    binding = []
+    for check in checks:
+        if check.verdict is not Verdict.NOT_RUN:
+            binding.append(check)
+        elif required:
+            way_on = "To go on without this proof, pass `--no-require-checks`."
+            binding.append(replace(check, hint=f"{check.hint} {way_on}"))
+        else:
+            reporter.warn(f"{check.patch_id}: its check was {check.summary}. {check.hint}")
+    require_proof(vendor, binding)
 
 
 def decide(vendor: Vendor, plan: Plan, checks: Sequence[CheckResult]) -> Plan:

@@ -58,7 +58,7 @@ class CheckPolicy:
     """
 
     run: bool = True
-    required: bool = False
+    required: bool = True
     python: str | None = None
     offline: bool = False
     pytest: PytestOptions = PytestOptions()

@@ -49,6 +49,23 @@ class Sides:
                     self._path_on_disk(side, path).touch()
                 else:
                     self._unpack(side, path)
+        self._stamps = self._stamp_files()
+
+    def written_to(self) -> list[str]:
+        """Return the files that have changed since they were unpacked."""
+        now = self._stamp_files()
+        return sorted(
+            {path for (side, path), old in self._stamps.items() if now[side, path] != old}
+        )
+
+    def _stamp_files(self) -> dict[tuple[Side, str], int | None]:
+        stamps: dict[tuple[Side, str], int | None] = {}
+        for side, wheel in self._wheels.items():
+            for path in wheel:
+                if not _is_large_library(wheel, path):  # We fill those ourselves.
+                    file = self._path_on_disk(side, path)
+                    stamps[side, path] = file.stat().st_mtime_ns if file.exists() else None
+        return stamps
 
     def root(self, side: Side) -> Path:
         """Return the folder that holds a side's files."""

@@ -13,6 +13,8 @@ from wheelmend.checks.runner import Runner
 from wheelmend.checks.sides import Side, Sides
 from wheelmend.checks.verdict import judge, judge_unchanged
 from wheelmend.disk import scratch_folder, writing_to
+from wheelmend.errors import CheckError
+from wheelmend.formats.wording import list_some
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
@@ -54,12 +56,19 @@ def run_checks(
         fixed = upstream
         if mended:
             fixed = read_wheel(stack.enter_context(mended.open("rb")), mended.name)
-        runner = Runner(vendor, Sides(upstream, fixed, scratch.resolve()), policy, reporter)
+        sides = Sides(upstream, fixed, scratch.resolve())
+        runner = Runner(vendor, sides, policy, reporter)
         jobs = 1 if policy.pytest.is_watched else min(jobs_setting(), len(files))
         for patch, result in _try_side_by_side(runner, files, jobs, reporter).items():
             results[patch.id] = result
             for warning in result.warnings:
                 reporter.warn(f"{vendor.name}/{files[patch]}: {warning}")
+        if written := sides.written_to():
+            raise CheckError(
+                f"a check changed {list_some(written)}, so no result can be trusted",
+                where=vendor.name,
+                hint="All runs share the package's files. Let it work on a copy in `tmp_path`.",
+            )
     return tuple(results.values())
 
 

@@ -18,13 +18,12 @@ def judge(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
         broken = _broken(patch_id, run)
         if broken:
             return broken
-    not_fixed = _not_fixed(patch_id, fixed)
-    if not_fixed:
-        return not_fixed
-    not_run = _not_run(patch_id, upstream, fixed)
-    if not_run:
-        return not_run
-    return _compare_runs(patch_id, upstream, fixed)
+    return (
+        _not_fixed(patch_id, fixed)
+        or _import_broke(patch_id, upstream, fixed)
+        or _not_run(patch_id, upstream, fixed)
+        or _compare_runs(patch_id, upstream, fixed)
+    )
 
 
 def judge_unchanged(patch: PatchResult, final: Run) -> CheckResult:
@@ -49,7 +48,8 @@ def judge_unchanged(patch: PatchResult, final: Run) -> CheckResult:
         summary = "not run: no test of the defect ran"
         hint = "It needs a `test_` function that is neither skipped nor marked `both_sides`."
         return CheckResult(patch.id, Verdict.NOT_RUN, summary, hint)
-    return CheckResult(patch.id, Verdict.PROVEN, "check passes", warnings=_skipped(final))
+    proven = CheckResult(patch.id, Verdict.PROVEN, "check passes", warnings=_left_out(final))
+    return _skipped(patch.id, final) or proven
 
 
 def _broken(patch_id: str, run: Run) -> CheckResult | None:
@@ -84,6 +84,17 @@ def _not_fixed(patch_id: str, fixed: Run) -> CheckResult | None:
     summary = f"not fixed: {_test_names(failures)} failed on the fixed wheel"
     hint = "Correct the patch, or the check if it tests for the wrong thing."
     return CheckResult(patch_id, Verdict.NOT_FIXED, summary, hint, failures[0].details)
+
+
+def _import_broke(patch_id: str, upstream: Run, fixed: Run) -> CheckResult | None:
+    """Return NOT_FIXED if the package fails at an import on the fixed wheel alone."""
+    lacked_before = {event.package for event in upstream.events}
+    for event in fixed.events:
+        if event.by_package and event.package not in lacked_before:
+            summary = f"not fixed: only the fixed wheel fails to import {event.package}"
+            hint = "Correct the import. If it is right, install that package or pass `--python`."
+            return CheckResult(patch_id, Verdict.NOT_FIXED, summary, hint, event.details)
+    return None
 
 
 def _not_run(patch_id: str, upstream: Run, fixed: Run) -> CheckResult | None:
@@ -136,8 +147,8 @@ def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     warnings = []
     if unmarked:
         warnings.append(f"{_test_names(unmarked)} passed on upstream too: mark that `both_sides`.")
-    warnings += _skipped(fixed)
-    return CheckResult(
+    warnings += _left_out(fixed)
+    return _skipped(patch_id, fixed) or CheckResult(
         patch_id,
         Verdict.PROVEN,
         "reproduced, fixed",
@@ -146,14 +157,20 @@ def _compare_runs(patch_id: str, upstream: Run, fixed: Run) -> CheckResult:
     )
 
 
-def _skipped(run: Run) -> tuple[str, ...]:
-    """Return a warning if the run skipped any test, and another if `-k` left any out."""
-    warnings = []
-    if skips := run.having(Kind.SKIPPED):
-        warnings.append(f"{_test_names(skips)} did not run ({skips[0].message}).")
-    if left_out := run.having(Kind.DESELECTED):
-        warnings.append(f"-k left out {_test_names(left_out)}.")
-    return tuple(warnings)
+def _skipped(patch_id: str, fixed: Run) -> CheckResult | None:
+    """Return NOT_RUN if a test has no result on the fixed wheel, where it might have failed."""
+    skips = fixed.having(Kind.SKIPPED)
+    if not skips:
+        return None
+    summary = f"not run: {_test_names(skips) or 'a test'} gave no result ({skips[0].message})"
+    hint = "Let it run. If this release has no code for it, mark it `only_if` instead."
+    return CheckResult(patch_id, Verdict.NOT_RUN, summary, hint)
+
+
+def _left_out(run: Run) -> tuple[str, ...]:
+    """Return a warning if `-k` left out any test."""
+    left_out = run.having(Kind.DESELECTED)
+    return (f"-k left out {_test_names(left_out)}.",) if left_out else ()
 
 
 def _test_names(events: list[Event]) -> str:

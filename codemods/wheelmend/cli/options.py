@@ -29,6 +29,14 @@ package_option = click.option(
 check_python_option = click.option(
     "--python", metavar="EXE", help="Run the checks with this interpreter or virtual environment."
 )
+require_checks_option = click.option(
+    "--require-checks/--no-require-checks",
+    default=True,
+    help="Fail if a check cannot run, or only warn.  [default: fail]",
+)
+no_test_option = click.option(
+    "--no-test", is_flag=True, help="Run no checks: nothing then shows that the fixes work."
+)
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
 
 _SOURCE_OPTIONS = (

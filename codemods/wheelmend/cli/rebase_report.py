@@ -2,10 +2,11 @@
 
 from collections import Counter
 
-from wheelmend.checks.result import Verdict, require_proof
+from wheelmend.checks.approval import enforce
 from wheelmend.cli import audit_report
 from wheelmend.cli.documents import Document, checks_json, fields_of
 from wheelmend.cli.output import say, say_table
+from wheelmend.cli.progress import Terminal
 from wheelmend.errors import AuditError, ErrorKind, PatchError
 from wheelmend.formats.wording import counted
 from wheelmend.rebasing.draft import EditResult
@@ -42,8 +43,10 @@ def as_json(result: Rebase) -> Document:
     return fields_of(result) | {"checks": checks_json(result.checks), "audit": audit}
 
 
-def require_success(result: Rebase, vendor: Vendor, *, next_command: str) -> None:
-    """Raise if there is a conflict, if a check failed, or if the patches add an audit error."""
+def require_success(
+    result: Rebase, vendor: Vendor, *, require_checks: bool, next_command: str
+) -> None:
+    """Raise if there is a conflict, a check proves nothing, or the patches add an audit error."""
     if result.conflicts:
         conflicts = counted(len(result.conflicts), "conflict")
         raise PatchError(
@@ -52,8 +55,7 @@ def require_success(result: Rebase, vendor: Vendor, *, next_command: str) -> Non
             hint=f"Edit the files in {result.work}, and then run `{next_command}`. "
             "To give up, use --abort instead.",
         )
-    ran = [check for check in result.checks if check.verdict is not Verdict.NOT_RUN]
-    require_proof(vendor, ran)
+    enforce(vendor, result.checks, required=require_checks, reporter=Terminal())
     if result.audit and any(error in result.audit.added for error in result.audit.errors):
         raise AuditError(
             f"the patches add code that cannot work in {result.package} {result.version}",

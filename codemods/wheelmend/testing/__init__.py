@@ -4,8 +4,8 @@ This package is copied to the interpreter that runs a check. It needs only Pytho
 """
 
 from wheelmend.testing.loading import load
-from wheelmend.testing.marks import both_sides, needs
+from wheelmend.testing.marks import both_sides, needs, only_if
 from wheelmend.testing.package import distribution, package_root
 from wheelmend.testing.stand_in import StandIn
 
-__all__ = ["StandIn", "both_sides", "distribution", "load", "needs", "package_root"]
+__all__ = ["StandIn", "both_sides", "distribution", "load", "needs", "only_if", "package_root"]

@@ -12,6 +12,7 @@ from __future__ import annotations
 import argparse
 import os
 import sys
+import traceback
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -47,6 +48,8 @@ def run(
         journal.append(journal_file, Event(Kind.WANTS_LIBRARIES))
         os._exit(0)
 
+    # To describe "No module named a.b", Python 3.15 imports `a`, and lets that error escape.
+    vars(traceback)["_find_incompatible_extension_module"] = lambda _name: None
     root = package_root()
     own_modules = OwnModules(root, modules.read_text(encoding="utf-8").splitlines())
     sys.path.insert(0, str(check.parent))  # for the check's helper modules

@@ -18,7 +18,7 @@ class Kind(str, Enum):
     RUNNING = "running"
     PASSED = "passed"
     FAILED = "failed"
-    SKIPPED = "skipped"
+    SKIPPED = "skipped"  # or in another way not run to a verdict
     ERROR = "error"  # outside a test's body: in collection or in a fixture
     MISSING = "missing"  # the check needs a package that is not installed
     DESELECTED = "deselected"  # by -k
@@ -37,6 +37,7 @@ class Event(NamedTuple):
         message: The error or the reason, in one line.
         details: pytest's report of the error.
         package: What could not be imported, if that is the cause.
+        by_package: Whether that import is in the package under test, and not in the check.
     """
 
     kind: Kind
@@ -45,6 +46,7 @@ class Event(NamedTuple):
     message: str = ""
     details: str = ""
     package: str = ""
+    by_package: bool = False
 
 
 def append(journal: Path, event: Event) -> None:

@@ -9,6 +9,8 @@ from typing import Any, TypeVar
 
 _Test = TypeVar("_Test", bound="Callable[..., Any]")
 
+NOTHING_TO_TEST = "nothing to test: "  # starts the reason of a skip by `only_if`
+
 
 class MissingPackageError(ModuleNotFoundError):
     """The interpreter lacks a package that the check needs. `name` is what to install."""
@@ -24,6 +26,18 @@ def both_sides(test: _Test) -> _Test:
 
     marked: _Test = pytest.mark.both_sides(test)
     return marked
+
+
+def only_if(condition: object, reason: str) -> Callable[[_Test], _Test]:
+    """Mark a test that some releases have no code for. Any other skip makes a check `not_run`.
+
+    Args:
+        condition: Whether this release has what the test is about.
+        reason: What the release lacks if the condition is false.
+    """
+    import pytest
+
+    return pytest.mark.skipif(not condition, reason=NOTHING_TO_TEST + reason)
 
 
 def needs(module: str, *, install: str | None = None) -> ModuleType:

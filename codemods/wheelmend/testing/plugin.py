@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import warnings
 from collections.abc import Container, Generator, Sequence
 from pathlib import Path
 from traceback import extract_tb
@@ -13,9 +14,15 @@ import pytest
 from wheelmend.testing import journal
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.loading import AbsentModuleError
-from wheelmend.testing.marks import MissingPackageError
+from wheelmend.testing.marks import NOTHING_TO_TEST, MissingPackageError
 
 _IMPORT_OR_SKIP = re.compile(r"could not import '(\w+)")
+# With these, pytest passes though a test did not run, or its result went unheard.
+_UNHEARD = (
+    "PytestCollectionWarning",
+    "PytestReturnNotNoneWarning",
+    "PytestUnhandledThreadExceptionWarning",
+)
 
 
 class EventRecorder:
@@ -41,8 +48,17 @@ class EventRecorder:
 
     def pytest_deselected(self, items: Sequence[pytest.Item]) -> None:
         for item in items:
-            if item.config.option.keyword:
-                journal.append(self._path, Event(Kind.DESELECTED, item.nodeid.partition("::")[2]))
+            kind = Kind.DESELECTED if item.config.option.keyword else Kind.SKIPPED
+            event = Event(kind, item.nodeid.partition("::")[2], message="it was deselected")
+            journal.append(self._path, event)
+
+    def pytest_warning_recorded(
+        self, warning_message: warnings.WarningMessage, nodeid: str
+    ) -> None:
+        if warning_message.category.__name__ in _UNHEARD:
+            reason = str(warning_message.message).strip().splitlines()[0]
+            event = Event(Kind.SKIPPED, nodeid.partition("::")[2], message=reason)
+            journal.append(self._path, event)
 
     def pytest_collectreport(self, report: pytest.CollectReport) -> None:
         if report.skipped:
@@ -67,6 +83,8 @@ class EventRecorder:
         event = Event(Kind.PASSED, item.nodeid.partition("::")[2], both_sides)
         if report.skipped:
             event = self._skip(event, report)
+            if NOTHING_TO_TEST in event.message:
+                return
         elif report.failed:
             in_body = call.when == "call" and call.excinfo is not None
             event = event._replace(kind=Kind.FAILED if in_body else Kind.ERROR)
@@ -93,10 +111,9 @@ class EventRecorder:
             return missing
         if "." in cause.name:  # its package is installed, so the import is wrong
             return event
-        if event.kind is Kind.FAILED:
-            # The package's own import may be the defect. The run on the other side will show.
-            return missing._replace(kind=Kind.FAILED)
-        return missing
+        # The package's own import may be the defect, or the patch's. The other side will show.
+        kind = Kind.FAILED if event.kind is Kind.FAILED else Kind.MISSING
+        return missing._replace(kind=kind, by_package=True)
 
     def _skip(self, event: Event, report: Any) -> Event:
         """Return the event for a skip. It is MISSING if `pytest.importorskip` caused it."""

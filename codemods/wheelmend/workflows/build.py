@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from wheelmend.checks.options import CheckPolicy
-from wheelmend.errors import InputError, WheelmendError
+from wheelmend.errors import WheelmendError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
@@ -68,7 +68,7 @@ def build(
     out: str | os.PathLike[str] = "dist",
     keep_version: bool = False,
     test: bool = True,
-    require_checks: bool = False,
+    require_checks: bool = True,
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Build:
@@ -80,7 +80,7 @@ def build(
         out: The folder to write into.
         keep_version: Give the wheel upstream's version, without wheelmend's local part.
         test: Run the behaviour checks before the wheel is published.
-        require_checks: Fail if a check cannot run. By default that is a warning.
+        require_checks: Fail if a check cannot run. With False, that is a warning.
         python: The interpreter that runs the checks. The default is the current one.
         reporter: Receives progress and warnings. If no wheel is built, it is warned of each
             older one of the package that is still in `out`.
@@ -95,8 +95,6 @@ def build(
         InputError: The source or the output folder cannot be used.
         SpecError: The vendor's files are invalid.
     """
-    if require_checks and not test:
-        raise InputError("--require-checks and --no-test exclude each other", hint="Keep one.")
     policy = CheckPolicy(run=test, required=require_checks, python=python, offline=source.offline)
     out = Path(out)
     with (

@@ -82,6 +82,7 @@ def hotfix(
     site_dir: str | None = None,
     skip: Collection[str] = (),
     test: bool = True,
+    require_checks: bool = True,
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Hotfix:
@@ -96,6 +97,7 @@ def hotfix(
         site_dir: The folder in the container that holds the package. By default it is searched for.
         skip: The ids of patches to leave out.
         test: Whether to run the patches' checks first, on this machine.
+        require_checks: Fail if a check cannot run. With False, that is a warning.
         python: The interpreter for the checks. By default it is the one that runs wheelmend.
         reporter: Receives progress notes and warnings.
 
@@ -106,7 +108,7 @@ def hotfix(
         InputError: The container or the package cannot be used, copying cannot make a change,
             another hotfix is at work, or a patch has changed since it was hotfixed.
         PatchError: A patch does not fit the installed code.
-        CheckError: A check failed.
+        CheckError: A check failed, or a required one did not run.
         VerificationError: A file differs when it is read back from the container.
         NothingToFixError: No patch is meant for the installed version.
     """
@@ -139,7 +141,7 @@ def hotfix(
             require_copyable(plan, found.fs, installation, vendor.name)
             for warning in plan.warnings:
                 reporter.warn(warning)
-            policy = CheckPolicy(run=test, python=python)
+            policy = CheckPolicy(run=test, required=require_checks, python=python)
             plan, checks = approve(vendor, plan, wheel, None, policy, reporter)
 
         result = Hotfix(vendor.package, release.version, plan, left_out, checks)

@@ -10,7 +10,13 @@ import click
 
 from wheelmend.cli import markdown
 from wheelmend.cli.documents import NO_WHEEL, Document, fields_of, patches_json
-from wheelmend.cli.options import check_python_option, source_options, vendor_options
+from wheelmend.cli.options import (
+    check_python_option,
+    no_test_option,
+    require_checks_option,
+    source_options,
+    vendor_options,
+)
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
@@ -45,8 +51,8 @@ _ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError,
     help="Where the wheel goes.",
 )
 @click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
-@click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
-@click.option("--require-checks", is_flag=True, help="Build no wheel unless every check ran.")
+@no_test_option
+@require_checks_option
 @check_python_option
 def command(
     vendor: "Vendor",
@@ -57,6 +63,9 @@ def command(
     **options: Any,
 ) -> None:
     """Build the fixed wheel of each vendor."""
+    asked = click.get_current_context().get_parameter_source("require_checks")
+    if no_test and options["require_checks"] and asked is click.core.ParameterSource.COMMANDLINE:
+        raise click.UsageError("--require-checks and --no-test exclude each other.")
     options["test"] = not no_test
     if not more_vendors:
         _build_one(vendor, source, options, printer)

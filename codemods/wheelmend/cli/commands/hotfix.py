@@ -6,7 +6,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wheelmend.cli.documents import NO_WHEEL, fields_of, patches_json
-from wheelmend.cli.options import check_python_option, vendor_options
+from wheelmend.cli.options import (
+    check_python_option,
+    no_test_option,
+    require_checks_option,
+    vendor_options,
+)
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
@@ -34,7 +39,8 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @click.option("--undo", is_flag=True, help="Restore the files that the hotfix replaced.")
 @click.option("--site-dir", metavar="DIR", help="The site folder inside the container.")
 @click.option("--skip", metavar="PATCH", multiple=True, help="Leave this patch out.")
-@click.option("--no-test", is_flag=True, help="Do not run the patches' checks.")
+@no_test_option
+@require_checks_option
 @check_python_option
 def command(
     vendor: "Vendor", container: str, undo: bool, no_test: bool, printer: Printer, **options: Any

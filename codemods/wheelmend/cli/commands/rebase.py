@@ -6,7 +6,13 @@ from pathlib import Path
 
 import click
 
-from wheelmend.cli.options import check_python_option, source_options, specs_arguments, specs_option
+from wheelmend.cli.options import (
+    check_python_option,
+    require_checks_option,
+    source_options,
+    specs_arguments,
+    specs_option,
+)
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
@@ -41,6 +47,7 @@ from wheelmend.sources.request import Source
 @click.option("--abort", is_flag=True, help="Give up, and remove the work folder.")
 @specs_option
 @source_options
+@require_checks_option
 @check_python_option
 def command(
     vendor: str,
@@ -52,12 +59,13 @@ def command(
     abort: bool,
     specs: Path | None,
     source: Source,
+    require_checks: bool,
     python: str | None,
     printer: Printer,
 ) -> None:
     """Move the patches to another release, with a three-way merge.
 
-    Exit status: 1 if there is a conflict, or if a check fails on the new release.
+    Exit status: 1 if there is a conflict, or if a check fails or cannot run on the new release.
     """
     from wheelmend.cli import rebase_report as report
     from wheelmend.workflows.rebase import abort_rebase, continue_rebase, rebase
@@ -99,5 +107,8 @@ def command(
     words = ["wheelmend", "rebase", loaded.name, "--continue", *specs_arguments(specs)]
     words += ["--work", str(work)] if work else []
     words += ["--python", python] if python else []
+    words += [] if require_checks else ["--no-require-checks"]
     printer.show(result, say_text=report.say_rebase, document=report.as_json(result))
-    report.require_success(result, loaded, next_command=shlex.join(words))
+    report.require_success(
+        result, loaded, require_checks=require_checks, next_command=shlex.join(words)
+    )
