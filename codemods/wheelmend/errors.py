@@ -23,7 +23,8 @@ class ErrorKind(str, Enum):
     WRONG_COUNT = "wrong_count"
     PROTECTED_FILE = "protected_file"
     HALF_APPLIED = "half_applied"
-    DEPENDENCY_FAILED = "dependency_failed"  # a patch in `depends_on` failed
+    DEPENDENCY_FAILED = "dependency_failed"  # a patch in `depends_on` failed, or is missing
+    LEFT_BEHIND = "left_behind"  # a patch is for an older release, and nothing says why it ends
     UNPROVEN = "unproven"  # a patch changed nothing, and nothing proves that the fix is there
     SYNTAX_ERROR = "syntax_error"
     UNDEFINED_NAME = "undefined_name"

@@ -56,6 +56,12 @@ def refusal(project, site, *arguments, status=2):
     return result.stderr
 
 
+def test_a_patch_that_is_left_behind_stops_it(project, site):
+    project.vendor(older=replacement("==0.9"))
+    assert "wheelmend rebase acme --from container:app" in refusal(project, site, status=1)
+    assert project.run(*HOTFIX, "--skip", "older").exit_code == 0
+
+
 def test_apply_again_and_undo(project, root, site):
     core = site / "acme/core.py"
     core.chmod(0o640)

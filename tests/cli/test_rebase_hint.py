@@ -8,7 +8,7 @@ from wheelmend.workflows.rebase_hint import rebase_command
 
 
 @pytest.mark.parametrize("command", ["build", "test", "diff"])
-@pytest.mark.parametrize(("versions", "status"), [("<9", 1), ("==1", 3)])
+@pytest.mark.parametrize(("versions", "status"), [("<9", 1), ("==1", 1), ("==3", 3)])
 def test_a_failed_or_outdated_patch(project, command, versions, status):
     project.vendor("default_version = '2'", limit=replacement(versions))
     project.release("2", "LIMIT = 1.5\n")

@@ -48,11 +48,12 @@ def test_the_table_and_what_follows_from_it(project):
         "5        (would fail)",
         "6        (may have the fix)",
     ]
-    assert finding.splitlines()[:6] == [
+    assert finding.splitlines()[:7] == [
         "limit, for ==3",
         "  Applies to 3.",
         "  Would also apply to 2, 4.",
         '  If the defect is there too, widen it: versions = ">=2,<=4"',
+        "  Is left behind on 4 to 6, so a build stops there.",
         "  Nothing proves the fix on 6. A survey runs no checks: "
         "use `wheelmend test` or `wheelmend rebase` before you retire it.",
         "  First breaks on 5, outside its range:",

@@ -54,13 +54,11 @@ def test_a_patch_is_not_tried_after_its_dependency_failed():
     assert [problem.kind for problem in second.problems] == ["dependency_failed"]
 
 
-def test_a_dependency_that_is_out_of_range_is_named():
-    vendor = vendor_with(a=change(0, 1).replace(">=1", "<1"), b=change(1, 2, "a"))
-    _, applied = plan(vendor, "1.0", as_files("x = 1\n")).patches
-    assert applied.outcome == "applied"
-    assert "depends on a, whose `versions` leave out 1.0" in applied.warnings[0]
-    _, failed = plan(vendor, "1.0", as_files("x = 0\n")).patches
-    assert failed.problems[-1].key == "depends_on"
+def test_a_patch_fails_if_its_dependency_is_only_for_newer_releases():
+    vendor = vendor_with(a=change(0, 1).replace(">=1", ">=2"), b=change(1, 2, "a"))
+    (problem,) = plan(vendor, "1.0", as_files("x = 1\n")).patches[1].problems
+    assert (problem.kind, problem.key) == ("dependency_failed", "depends_on")
+    assert "depends on a, which is not for 1.0" in problem.what
 
 
 def test_hotfix_does_not_skip_what_another_patch_needs():

@@ -32,7 +32,7 @@ def test_a_carried_edit_changes_only_the_range_and_claims_no_untried_release(pro
     report = project.rebase(to="3.0")
     assert report["edits"] == [{"patch": "fix", "file": "acme/core.py", "result": "carried"}]
     assert (report["conflicts"], report["review"], report["bases"]) == ([], [], {"fix": "1.0"})
-    assert project.spec() == spec.replace("==1.0", ">=1.0,<=3.0,!=2.*")
+    assert project.spec() == spec.replace('"==1.0"', '["==1.0", "==3.0"]')
     assert "return 2" in project.core("3.0")
     assert not project.work.exists()
 
@@ -246,7 +246,9 @@ def test_a_vendors_own_builds_need_no_index(project):
     assert "--base-from" in project.json("rebase", "acme", "--from", new, status=2)["error"]["hint"]
     report = project.json("rebase", "acme", "--from", new, "--base-from", old)
     assert list(report["left_alone"]) == ["other"]
-    assert project.spec() == spec.replace("==1.0", ">=1.0,<=1.2,!=1.1.*").replace("chip.4", "chip*")
+    assert project.spec() == spec.replace('"==1.0"', '["==1.0", "==1.2"]').replace(
+        "chip.4", "chip*"
+    )
 
 
 def test_drop_older_leaves_only_what_the_new_release_needs(project):

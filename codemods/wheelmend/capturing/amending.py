@@ -16,6 +16,7 @@ from wheelmend.editing.edit import Effect, alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.formats.versions import Versions, as_versions
 from wheelmend.planner.series import Series
 from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError, problems_in
 from wheelmend.planner.steps import PatchStep
@@ -216,17 +217,20 @@ def _write_edits(
         editor.add_edits(edits_text(tables), after=last)
 
 
-def _range_for(table: Table, replaced: Sequence[Table], neighbours: Sequence[Table]) -> str:
+def _range_for(table: Table, replaced: Sequence[Table], neighbours: Sequence[Table]) -> Versions:
     """Return the `versions` of a new edit: those of the edits that it stands for."""
     same_place = [old for old in replaced if _share_a_place(table, old)]
-    ranges = {old.get("versions", "") for old in same_place or replaced or neighbours}
+    ranges = {
+        as_versions(alternatives(old.get("versions")) or [""])
+        for old in same_place or replaced or neighbours
+    }
     if len(ranges) > 1 and replaced:
         raise InputError(
             "your change joins edits that have different `versions`",
             path=table.get("file"),
             hint="Change those edits in the patch file, or capture the change as a new patch.",
         )
-    return str(ranges.pop()) if len(ranges) == 1 else ""
+    return ranges.pop() if len(ranges) == 1 else ""
 
 
 def _share_a_place(new: Table, old: Table) -> bool:

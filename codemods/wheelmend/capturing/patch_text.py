@@ -29,7 +29,7 @@ def _keys(table: Mapping[str, Any]) -> str:
 
 def toml_value(value: Any) -> str:
     """Return a value as TOML. A string takes the first form that reads back unchanged."""
-    if isinstance(value, list):
+    if isinstance(value, list | tuple):
         items = list(map(toml_value, value))
         line = f"[{', '.join(items)}]"
         is_short = len(line) < _WIDTH - len("between = ") and "\n" not in line

@@ -49,6 +49,8 @@ def patches_json(plan: "Plan", checks: Sequence["CheckResult"] = ()) -> list[Doc
             "id": patch.id,
             "outcome": patch.outcome,
             "proven": patch.proven,
+            "reason": patch.reason,
+            "left_behind": patch.left_behind,
             "summary": patch.summary,
             "files": patch.paths,
             "problems": patch.problems,

@@ -31,8 +31,10 @@ def say_outcomes(plan: "Plan", checks: Sequence["CheckResult"] = (), *, err: boo
 
 def _row(patch: "PatchResult", check: "CheckResult | None") -> tuple[object, ...]:
     """Return a patch's row. It is not green if its check failed or did not run."""
+    if patch.left_behind:
+        return Cell(str(patch.outcome), "red"), patch.id, Cell("left behind", "red")
     if check is None:
-        return patch.outcome, patch.id, ""
+        return patch.outcome, patch.id, patch.reason or ""
     if check.is_acceptable:
         return patch.outcome, patch.id, check.summary
     colour = "red" if check.failed else "yellow"

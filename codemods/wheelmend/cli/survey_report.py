@@ -1,5 +1,6 @@
 """Reports a survey as text, as Markdown and as JSON."""
 
+import json
 import shutil
 from collections.abc import Iterator, Sequence
 from itertools import groupby
@@ -21,7 +22,9 @@ _OUT_OF_RANGE = {
     Outcome.ALREADY_APPLIED: "(has the fix)",
     None: "out_of_range",
 }
-_LEGEND = "In brackets: the release is outside the patch's `versions`, so a build skips the patch."
+_LEGEND = (
+    "In brackets: the release is outside the patch's `versions`, so a build does not apply it."
+)
 _REBASE = "To move the patches to that release, run:"
 _WIDTH_OF_A_LOG = 160
 _MOST_PROBLEMS_SHOWN = 3
@@ -155,7 +158,16 @@ def _sentences(finding: SurveyFinding, survey: Survey) -> Iterator[str]:
     if finding.also_applies:
         yield f"Would also apply to {name_releases(finding.also_applies, survey)}."
     if finding.widened:
-        yield f'If the defect is there too, widen it: versions = "{finding.widened}"'
+        yield f"If the defect is there too, widen it: versions = {json.dumps(finding.widened)}"
+    if finding.left_behind:
+        releases = name_releases(finding.left_behind, survey)
+        yield f"Is left behind on {releases}, so a build stops there."
+    reasons = {
+        release.version: release.entries[finding.patch.id].reason for release in survey.releases
+    }
+    for reason in dict.fromkeys(filter(None, reasons.values())):
+        versions = [version for version in reasons if reasons[version] == reason]
+        yield f"Is left out of {name_releases(versions, survey)}: {reason}"
     if finding.unproven:
         yield (
             f"Nothing proves the fix on {name_releases(finding.unproven, survey)}. A survey runs "

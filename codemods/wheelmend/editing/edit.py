@@ -103,7 +103,8 @@ class Edit(
     examples: ClassVar[Sequence[Example]] = ()
 
     versions: Annotated[
-        str, Meta(description="Make this edit only on these releases (a PEP 440 specifier).")
+        str | Annotated[tuple[Text, ...], Meta(min_length=1)],
+        Meta(description="Make this edit only on these releases: a PEP 440 range, or a list."),
     ] = ""
     before_build: Annotated[
         bool, Meta(description="Edit the project before it is built. Paths are then the project's.")

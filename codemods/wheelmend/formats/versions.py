@@ -1,13 +1,17 @@
 """Versions and ranges of them, as a spec writes them."""
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from functools import lru_cache
 
 from packaging.specifiers import InvalidSpecifier, Specifier, SpecifierSet
 from packaging.version import InvalidVersion, Version
 
 from wheelmend.errors import InputError, SpecError
+
+Versions = str | tuple[str, ...]
+"""The value of a `versions` key: a range, or a list of ranges of which one must match."""
 
 UPPER_LIMITS = ("<", "<=")
 LOWER_LIMITS = (">", ">=")
@@ -48,9 +52,41 @@ def parse_specifier(text: str) -> SpecifierSet:
 
 
 @lru_cache(maxsize=1024)
-def covers(specifier: str, version: Version) -> bool:
-    """Return whether the version is in the range. Pre-releases count; the local part does not."""
-    return parse_specifier(specifier).contains(version.public, prereleases=True)
+def covers(versions: Versions, version: Version) -> bool:
+    """Return whether the version is in a range. Pre-releases count; the local part does not."""
+    specifiers = map(parse_specifier, ranges_of(versions))
+    return any(specifier.contains(version.public, prereleases=True) for specifier in specifiers)
+
+
+def check_versions(versions: Versions) -> None:
+    """Raise SpecError unless this is a valid range, or a list of them."""
+    for text in ranges_of(versions):
+        parse_specifier(text)
+
+
+def ranges_of(versions: Versions) -> tuple[str, ...]:
+    """Return the one range, or each range of a list."""
+    return (versions,) if isinstance(versions, str) else versions
+
+
+def as_versions(ranges: Sequence[str]) -> Versions:
+    """Return ranges as a spec writes them. A single one needs no list."""
+    return ranges[0] if len(ranges) == 1 else tuple(ranges)
+
+
+def samples_of(versions: Versions) -> list[Version]:
+    """Return covered versions at each end of every stretch of a range. They need not exist."""
+    probes = [Version("0.dev0")]
+    for text in ranges_of(versions):
+        for clause in clauses(text):
+            with suppress(SpecError):  # what follows `===` need not be a version
+                bound = bound_of(clause)
+                probes += [
+                    bound,
+                    Version(f"{bound.base_version}.0.0.1"),
+                    next_series(bound.release),
+                ]
+    return [probe for probe in probes if covers(versions, probe)]
 
 
 def clauses(versions: str, having: Collection[str] | None = None) -> list[str]:
@@ -69,22 +105,30 @@ def next_series(numbers: tuple[int, ...]) -> Version:
     return Version(".".join(map(str, [*numbers[:-1], numbers[-1] + 1])))
 
 
-def widened(versions: str, added: Iterable[Version], known: Iterable[Version]) -> str:
-    """Return a range that also covers the `added` releases, and no other that is `known`.
+def widened(versions: Versions, added: Iterable[Version], known: Iterable[Version]) -> Versions:
+    """Return `versions` so that they also cover the `added` releases, and no other that is `known`.
 
-    Clauses that need no change keep their text.
+    A range grows if it can, and its other clauses keep their text. Otherwise a list gets an entry.
     """
     wanted = {Version(version.public) for version in added}
-    if all(covers(versions, version) for version in wanted):
-        return versions
-    parts = clauses(versions)
+    unwanted = [
+        version
+        for version in known
+        if Version(version.public) not in wanted and not covers(versions, version)
+    ]
+    ranges = list(ranges_of(versions))
     for version in sorted(wanted):
-        parts = [wider for part in parts for wider in _admitting(part, version)]
-    releases = {Version(version.public) for version in known} | wanted
-    gained = {release for release in releases if covers(",".join(parts), release)}
-    untried = {release for release in gained - wanted if not covers(versions, release)}
-    exclusions = [_excluding(release, releases - untried) for release in sorted(untried)]
-    return ",".join(dict.fromkeys([*parts, *exclusions]))
+        if covers(tuple(ranges), version):
+            continue
+        for index, text in enumerate(ranges):
+            wider = ",".join(new for old in clauses(text) for new in _admitting(old, version))
+            if not any(covers(wider, other) for other in unwanted):
+                ranges[index] = wider or ">=0.dev0"
+                break
+        else:
+            older = [text for text in ranges if min(samples_of(text), default=version) < version]
+            ranges.insert(len(older), f"=={version}")
+    return versions if tuple(ranges) == ranges_of(versions) else as_versions(ranges)
 
 
 def _admitting(clause: str, version: Version) -> list[str]:
@@ -104,16 +148,6 @@ def _admitting(clause: str, version: Version) -> list[str]:
     if not is_series and operator != "~=":
         return [f">={version}", f"<={bound}"]
     return [f">={version}", f"<{next_series(bound.release if is_series else bound.release[:-1])}"]
-
-
-def _excluding(version: Version, others: Collection[Version]) -> str:
-    """Return a `!=` clause for a release. It names a whole series if no other is in it."""
-    numbers = (*version.release, 0, 0)
-    for length in (1, 2, 3):
-        clause = f"!={'.'.join(map(str, numbers[:length]))}.*"
-        if all(covers(clause, other) for other in others):
-            return clause
-    return f"!={version}"
 
 
 def _likely_fix(text: str) -> str:

@@ -14,7 +14,7 @@ class Outcome(str, Enum):
         APPLIED: Its edits were made.
         ALREADY_APPLIED: The files had the result of its edits already.
         FIXED_UPSTREAM: One of its `fixed_when` conditions matched.
-        OUT_OF_RANGE: Its `versions` or `local` exclude the release.
+        OUT_OF_RANGE: Its `versions`, `local` or `[[left_out]]` exclude the release.
         FAILED: It does not fit the files.
     """
 
@@ -44,6 +44,8 @@ class PatchResult:
         doubts: The reasons why nothing proves that the files have the fix. If the patch has not
             failed, its check has yet to decide.
         skips_check: Whether the `fixed_when` that matched says `check = false`.
+        reason: Why the release does without a patch that is out of range, if its spec says so.
+        left_behind: Whether it is for an older release, and has no such reason. A build stops then.
     """
 
     id: str
@@ -56,6 +58,8 @@ class PatchResult:
     warnings: tuple[str, ...] = ()
     doubts: tuple[WheelmendError, ...] = ()
     skips_check: bool = False
+    reason: str | None = None
+    left_behind: bool = False
 
     @property
     def has_fix_already(self) -> bool:

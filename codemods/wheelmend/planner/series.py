@@ -137,7 +137,6 @@ class Series:
             before_build = self._result_before_build(patch)
             doubts = (*(before_build.doubts if before_build else ()), *evidence.unproven)
             result = weigh_doubts(result, doubts, self.vendor)
-        result = self._noting_absent_dependencies(patch, result)
         return PatchStep(patch, result, tuple(attempt.steps), self.files, after), workspace
 
     def _as_fixed_upstream(self, patch: Patch) -> PatchResult | None:
@@ -154,19 +153,22 @@ class Series:
         skips_check = not all(condition.check for condition in matching)
         return replace(_result(patch, Outcome.FIXED_UPSTREAM), skips_check=skips_check)
 
+    def _as_out_of_range(self, patch: Patch) -> PatchResult:
+        """Return the result of a patch that is not for this release, with the reason, if any."""
+        version, before_build = self.release.version, self._result_before_build(patch)
+        reason = patch.why_left_out(version) or (before_build.reason if before_build else None)
+        is_due = not reason and patch.is_for_older(version)
+        if is_due and self._as_fixed_upstream(patch):
+            reason, is_due = "Its `fixed_when` matches.", False
+        return replace(_result(patch, Outcome.OUT_OF_RANGE), reason=reason, left_behind=is_due)
+
     def _without_trying(self, patch: Patch) -> PatchResult | None:
         """Return the result of a patch whose edits are not to be tried, and else None."""
         if not self._is_in_range(patch):
-            return _result(patch, Outcome.OUT_OF_RANGE)
+            return self._as_out_of_range(patch)
         if fixed := self._as_fixed_upstream(patch):
             return fixed
-        if failed := self._dependencies(patch, Outcome.FAILED):  # its own errors would mislead
-            error = PatchError(
-                f"it was not tried, because it depends on {failed}, which failed",
-                kind=ErrorKind.DEPENDENCY_FAILED,
-                key="depends_on",
-                hint=f"Make {failed} fit first.",
-            )
+        if error := self._missing_dependency(patch):  # its own errors would mislead
             return _result(patch, Outcome.FAILED).failing(patch.locate(error))
         return None
 
@@ -189,28 +191,28 @@ class Series:
         results = self.release.built_with.patches
         return next((result for result in results if result.id == patch.id), None)
 
-    def _dependencies(self, patch: Patch, outcome: Outcome) -> str:
-        """Return the ids of the patch's dependencies with this outcome, joined by commas."""
-        tried = [self.steps[name].result for name in patch.depends_on if name in self.steps]
-        return ", ".join(result.id for result in tried if result.outcome is outcome)
+    def _missing_dependency(self, patch: Patch) -> PatchError | None:
+        """Return an error if a patch that this one depends on failed, or is absent for no reason.
 
-    def _noting_absent_dependencies(self, patch: Patch, result: PatchResult) -> PatchResult:
-        """Return the result, with a word about the patch's dependencies that are out of range.
-
-        The patch is still tried, because a range often ends where upstream took the fix.
+        One that is left behind does not count here, because it stops a build by itself.
         """
-        names = self._dependencies(patch, Outcome.OUT_OF_RANGE)
-        if not names:
-            return result
-        what = f"it depends on {names}, whose `versions` leave out {self.release.version}"
-        if result.outcome is Outcome.FAILED:
-            hint = "Unless this release has that code already, give them the same `versions`."
-            return result.failing(patch.locate(PatchError(what, key="depends_on", hint=hint)))
-        if result.outcome is Outcome.APPLIED:
-            place = f"{patch.file.path}:{patch.file.line_of('depends_on')}"
-            advice = "Its edits fit, but check that this release has what they use."
-            return result.warning(f"{place}: {what}. {advice}")
-        return result
+        for name in filter(self.steps.__contains__, patch.depends_on):
+            result, version = self.steps[name].result, self.release.version
+            if result.outcome is Outcome.FAILED:
+                fault, hint = "failed", f"Make {name} fit first."
+            elif result.outcome is Outcome.OUT_OF_RANGE and not (
+                result.reason or result.left_behind
+            ):
+                fault = f"is not for {version}"
+                hint = (
+                    f"Give both the same `versions`. If {version} does not need {name}, "
+                    f"say so in a `[[left_out]]` table in {name}.toml."
+                )
+            else:
+                continue
+            what = f"it was not tried, because it depends on {name}, which {fault}"
+            return PatchError(what, kind=ErrorKind.DEPENDENCY_FAILED, key="depends_on", hint=hint)
+        return None
 
     def _finish(self) -> Plan:
         results = {name: step.result for name, step in self.steps.items()}

@@ -2,7 +2,7 @@
 
 from packaging.version import Version
 
-from wheelmend.errors import NothingToFixError, PatchError
+from wheelmend.errors import ErrorKind, NothingToFixError, PatchError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.spec.vendor import Vendor
 
@@ -17,7 +17,7 @@ class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suf
 
 
 class FailedPlanError(PatchError, Refusal):
-    """Some patches do not fit. Each one's `problems` say why."""
+    """Some patches do not fit, or are left behind. Their results say why."""
 
     def __str__(self) -> str:
         problems = [str(problem) for patch in self.plan.patches for problem in patch.problems]
@@ -35,9 +35,26 @@ def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
         return plan
     release = f"{vendor.package} {version}"
     if all(patch.outcome is Outcome.OUT_OF_RANGE for patch in plan.patches):
-        error = _no_patch_in_range(vendor, release)
+        error = _no_patch_in_range(plan, vendor, release)
     else:
         error = _already_fixed(plan, release, version)
+    error.plan, error.package, error.version = plan, vendor.package, version
+    raise error
+
+
+def require_none_left_behind(plan: Plan, vendor: Vendor, version: Version) -> None:
+    """Raise if a patch is for an older release, and nothing says why this one does without it."""
+    patches = [vendor.patch(result.id) for result in plan.patches if result.left_behind]
+    if not patches:
+        return
+    count = f"{len(patches)} patches are" if len(patches) > 1 else "1 patch is"
+    error = FailedPlanError(
+        f"{count} left behind on {vendor.package} {version}, so nothing was written",
+        kind=ErrorKind.LEFT_BEHIND,
+        details="\n".join(f"{patch.id} is for {patch.range}" for patch in patches),
+        hint="If this release does not need a patch, add a `[[left_out]]` table to its file, "
+        f'with `versions = "=={version.public}"` and a `reason`.',
+    )
     error.plan, error.package, error.version = plan, vendor.package, version
     raise error
 
@@ -53,8 +70,10 @@ def require_no_failure(plan: Plan, vendor: Vendor, version: Version) -> None:
     raise error
 
 
-def _no_patch_in_range(vendor: Vendor, release: str) -> EmptyPlanError:
-    if vendor.patches:
+def _no_patch_in_range(plan: Plan, vendor: Vendor, release: str) -> EmptyPlanError:
+    if plan.patches and all(patch.reason for patch in plan.patches):
+        hint = "Each patch says why this release does without it: install the release as it is."
+    elif vendor.patches:
         hint = (
             f"It may still have the defects: `wheelmend survey {vendor.name}` shows "
             "which patches would fit it, with wider `versions`."

@@ -9,7 +9,7 @@ from typing import Protocol
 from packaging.version import Version
 
 from wheelmend.errors import InputError
-from wheelmend.formats.versions import covers
+from wheelmend.formats.versions import covers, samples_of
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series, patches_for
@@ -18,16 +18,12 @@ from wheelmend.progress import Reporter
 from wheelmend.rebasing.ranges import (
     Limits,
     common_local,
-    ends_before,
-    named_versions,
     series_between,
 )
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
 AnyRelease = Release[Mapping[str, bytes]]
-
-_MOST_GUESSED_SERIES = 12  # more `!=` clauses than this would make a range unreadable
 
 
 class History(Protocol):
@@ -104,10 +100,8 @@ class Bases:
     def find(self, patch: Patch) -> Base | str:
         """Return a patch's base, or else the reason to leave the patch alone."""
         target = self.new.version
-        if not patch.edits_for(target) and all(
-            ends_before(edit.versions, target) for edit in patch.edits
-        ):
-            return f"its edits all end before {target}"
+        if reason := patch.why_left_out(target):
+            return f"it is left out of {target}: {reason}"
         if not patch.covers_local(target) and not common_local(patch, target):
             return f"it is for builds like +{patch.about.local}"
         edits = patch.edits_for(target).values() or patch.edits
@@ -131,22 +125,23 @@ class Bases:
         old, target = base.release.version, self.new.version
         known = list(self.history.versions)
         if Version(old.public) not in known and Version(target.public) not in known:
-            guessed = series_between(old, target)  # no index knows this vendor's releases
-            known += guessed if len(guessed) <= _MOST_GUESSED_SERIES else []
+            known += series_between(old, target)  # no index knows this vendor's releases
         return Limits(old, target, known, is_in_a_gap=self._works_beyond(patch, old))
 
     def _works_beyond(self, patch: Patch, base: Version) -> bool:
         """Return whether the patch has a release on the far side of the new one."""
         target = Version(self.new.version.public)
         beyond = []
-        for version in sorted({*self.history.versions, *named_versions(patch.about.versions)}):
+        is_covered = covers(patch.about.versions, target)
+        samples = [] if is_covered else samples_of(patch.about.versions)
+        for version in (*self.history.versions, *samples):
             is_far = version > target if target > base else version < target
             if is_far and covers(patch.about.versions, version):
                 beyond.append(version)
-        if not beyond or not covers(patch.about.versions, target):
+        if not beyond or not is_covered:
             return bool(beyond)
         nearest = beyond[0] if target > base else beyond[-1]
-        other = self._open(nearest) if nearest in self.history.versions else None
+        other = self._open(nearest)
         return other is not None and other.takes(patch)
 
     def _given_for(self, patch: Patch, base: Base) -> Base | str:

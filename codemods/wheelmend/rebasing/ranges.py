@@ -9,10 +9,14 @@ from packaging.version import Version
 from wheelmend.formats.versions import (
     LOWER_LIMITS,
     UPPER_LIMITS,
+    Versions,
+    as_versions,
     bound_of,
     clauses,
     covers,
     next_series,
+    ranges_of,
+    samples_of,
     widened,
 )
 from wheelmend.spec.patch import Patch
@@ -34,27 +38,31 @@ class Limits:
     known: Collection[Version]
     is_in_a_gap: bool = False
 
-    def including(self, versions: str) -> str:
+    def including(self, versions: Versions) -> Versions:
         """Return a range that also covers the target, and no other release that is known."""
         return widened(versions, [self.target], self._public_releases)
 
-    def excluding(self, versions: str) -> str:
-        """Return a range that stops short of the target."""
-        if not covers(versions, self.target):
-            return versions
-        if self.is_in_a_gap:
-            return ",".join([*clauses(versions), f"!={self.target.public}"])
-        replaced = clauses(versions, self._far_limits)
-        kept = [clause for clause in clauses(versions) if clause not in replaced]
-        return ",".join([*kept, self._limit()])
+    def excluding(self, versions: Versions) -> Versions:
+        """Return ranges that stop short of the target."""
+        return as_versions([self._cut(text) for text in ranges_of(versions)])
 
-    def for_successor(self, versions: str) -> str:
-        """Return the range of an edit that stands in for one with these `versions`."""
+    def for_successor(self, versions: Versions) -> str:
+        """Return the range of what takes over, at the target, from these `versions`."""
         target = self.target.public
         if self.is_in_a_gap:
             return f"=={target}"
-        ends = [end for end in clauses(versions, self._far_limits) if covers(end, self.target)]
+        text = next((text for text in ranges_of(versions) if covers(text, self.target)), "")
+        ends = clauses(text, self._far_limits)
         return ",".join([f">={target}", *ends] if self._is_upgrade else [*ends, f"<={target}"])
+
+    def _cut(self, text: str) -> str:
+        if not covers(text, self.target):
+            return text
+        if self.is_in_a_gap:
+            return ",".join([*clauses(text), f"!={self.target.public}"])
+        replaced = clauses(text, self._far_limits)
+        kept = [clause for clause in clauses(text) if clause not in replaced]
+        return ",".join([*kept, self._limit()])
 
     @cached_property
     def _public_releases(self) -> set[Version]:
@@ -83,54 +91,46 @@ class Limits:
         return f"{sign}{target}" if covers(f"{sign}{target}", nearest) else f"{sign}={nearest}"
 
 
-def ends_before(versions: str, target: Version) -> bool:
-    """Return whether a range has an end that shuts the target out, as `excluding` writes one."""
-    ends = clauses(versions, (*UPPER_LIMITS, *LOWER_LIMITS, "!="))
-    return not covers(",".join(ends), target)
-
-
-def named_versions(versions: str) -> list[Version]:
-    """Return the versions that a range's clauses name."""
-    return [bound_of(clause) for clause in clauses(versions)]
-
-
-def covers_any_from(versions: str, first: Version) -> bool:
+def covers_any_from(versions: Versions, first: Version) -> bool:
     """Return whether a range covers this release or any later one."""
     first = Version(first.public)
-    probes = []
-    for bound in (first, *named_versions(versions)):
-        just_after = Version(f"{bound.base_version}.0.0.1")
-        probes += [bound, just_after, next_series(bound.release)]
-    return any(probe >= first and covers(versions, probe) for probe in probes)
+    return any(samples_of(",".join([*clauses(text), f">={first}"])) for text in ranges_of(versions))
 
 
-def without_older(versions: str, first: Version) -> str:
-    """Return a range without the clauses that only say something about earlier releases."""
-    first = Version(first.public)
-    limits = clauses(versions, (*LOWER_LIMITS, "!="))
-    past = [clause for clause in limits if bound_of(clause) <= first and covers(clause, first)]
-    return ",".join(clause for clause in clauses(versions) if clause not in past)
+def without_older(versions: Versions, first: Version) -> Versions:
+    """Return ranges without what only says something about earlier releases."""
+    ranges = [_from(text, first) for text in ranges_of(versions) if covers_any_from(text, first)]
+    return as_versions(ranges) if all(ranges) else ""
 
 
-def starting_at(versions: str, first: Version) -> str:
-    """Return the part of a range from this release on."""
-    exact = f"=={first.public}"
-    rest = clauses(without_older(versions, first))
-    if exact in rest or f"<={first.public}" in rest:
-        return exact
-    starts = clauses(",".join(rest), (*LOWER_LIMITS, "==", "~="))
-    if not covers(",".join(starts), first):
-        return ",".join(rest)  # it starts later anyway
-    return ",".join([f">={first.public}", *rest])
+def starting_at(versions: Versions, first: Version) -> Versions:
+    """Return the part of `versions` from this release on."""
+    ranges = []
+    for text in ranges_of(without_older(versions, first)):
+        exact, rest = f"=={first.public}", clauses(text)
+        starts = clauses(text, (*LOWER_LIMITS, "==", "~="))
+        if exact in rest or f"<={first.public}" in rest:
+            ranges.append(exact)
+        elif covers(",".join(starts), first):
+            ranges.append(",".join([f">={first.public}", *rest]))
+        else:
+            ranges.append(text)  # it starts later anyway
+    return as_versions(ranges)
+
+
+def _from(text: str, first: Version) -> str:
+    limits = clauses(text, (*LOWER_LIMITS, "!="))
+    public = Version(first.public)
+    past = [clause for clause in limits if bound_of(clause) <= public and covers(clause, public)]
+    return ",".join(clause for clause in clauses(text) if clause not in past)
 
 
 def series_between(first: Version, last: Version) -> list[Version]:
-    """Return the first release of each series between two, such as 1.1 and 1.2 from 1.0 to 1.3."""
+    """Return a series that lies between two releases, such as 1.1 from 1.0 to 1.3, if one does."""
     low, high = sorted([(*first.release, 0, 0), (*last.release, 0, 0)])
-    for position, (start, stop) in enumerate(zip(low, high, strict=False)):
+    for length, (start, stop) in enumerate(zip(low, high, strict=False), 1):
         if start != stop:
-            numbers = [(*low[:position], number) for number in range(start + 1, stop)]
-            return [Version(".".join(map(str, release))) for release in numbers]
+            return [next_series(low[:length])] if start + 1 < stop else []
     return []
 
 

@@ -12,6 +12,7 @@ from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.globs import matching
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
+from wheelmend.formats.versions import Versions
 from wheelmend.planner.series import Series
 from wheelmend.rebasing.draft import EditResult
 from wheelmend.rebasing.goal import Goal
@@ -142,11 +143,9 @@ class _Writer:
         """Return an editor that holds all the changes to the patch file."""
         patch, selection, limits = self.task.patch, self.selection, self.limits
         others = patch.edits_for(limits.target).keys() - self.task.edits.keys()
-        if selection.kept or selection.unfinished or others:
-            editor = _covering(patch, limits)
-        else:  # upstream absorbed all of it
-            editor = PatchEditor(patch.file.data)
-            _set_versions(editor, patch.about.versions, limits.excluding(patch.about.versions))
+        if not (selection.kept or selection.unfinished or others):
+            return self._retired()
+        editor = _covering(patch, limits)
         for number, edit in self.task.edits.items():
             change = limits.including if number in selection.kept else limits.excluding
             _set_versions(editor, edit.versions, change(edit.versions), edit=number)
@@ -155,6 +154,19 @@ class _Writer:
                 editor.set_key(key, toml_value(list(values)), edit=number)
         for table in self.captured.edits if self.captured else ():
             self._add_successor(editor, table, last)
+        return editor
+
+    def _retired(self) -> PatchEditor:
+        """Return an editor in which the patch ends before the new release, and says why."""
+        patch, limits = self.task.patch, self.limits
+        editor = PatchEditor(patch.file.data)
+        _set_versions(editor, patch.about.versions, limits.excluding(patch.about.versions))
+        reason = "Upstream has the fix."
+        if self.selection.goal.resolved:
+            reason = f"Upstream's code was chosen over this patch in {limits.target.public}."
+        keys = {"versions": limits.for_successor(""), "reason": reason}
+        lines = [f"{key} = {toml_value(value)}\n" for key, value in keys.items()]
+        editor.add_edits("".join(["[[left_out]]\n", *lines]))
         return editor
 
     def _add_successor(self, editor: PatchEditor, table: Table, last: Collection[str]) -> None:
@@ -184,7 +196,9 @@ class _Writer:
         return max(merged, key=likeness)
 
 
-def _set_versions(editor: PatchEditor, old: str, new: str, *, edit: int | None = None) -> None:
+def _set_versions(
+    editor: PatchEditor, old: Versions, new: Versions, *, edit: int | None = None
+) -> None:
     if new != old:
         editor.set_key("versions", toml_value(new), edit=edit)
 

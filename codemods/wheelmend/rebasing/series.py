@@ -163,9 +163,7 @@ class SeriesRebase:
         steps = state.try_edits(patch, edits)
         paths = [path for step in steps for path in step.paths]
         if paths and not any(step.error or step.effect is Effect.PRESENT for step in steps):
-            reason = (
-                f"it is not for {new.version}, but fits it: widen `versions`, or delete the patch"
-            )
+            reason = f"it is not for {new.version}, but fits it: see whether the defect is there"
             self.draft.review.append(ReviewItem(patch.id, min(paths), reason))
             self.draft.still_fitting.append(patch.id)
 
@@ -176,7 +174,10 @@ class SeriesRebase:
         vendor = draft.applied_to(old)
         _prove_bases(vendor, self.bases.used)
         if drop_older and not new.is_project:
-            changes = without_older_releases(vendor, new, spared=draft.still_fitting)
+            steps = self._state.steps
+            left_behind = [name for name in steps if steps[name].result.left_behind]
+            spared = {*draft.still_fitting, *left_behind}
+            changes = without_older_releases(vendor, new, spared=spared)
             for name, content in changes.items():
                 draft.files.pop(name, None)  # the order of the removals matters
                 draft.files[name] = content

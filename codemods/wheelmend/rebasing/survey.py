@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import groupby
 
 from packaging.version import Version
 
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import WheelmendError
-from wheelmend.formats.versions import LOWER_LIMITS, bound_of, clauses, widened
+from wheelmend.formats.versions import Versions, widened
 from wheelmend.planner.result import Outcome, PatchResult
-from wheelmend.planner.series import Series, patches_for
+from wheelmend.planner.series import Series
 from wheelmend.rebasing.bases import AnyRelease
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
@@ -27,12 +28,15 @@ class SurveyEntry:
         fit: The patch's outcome, whatever its `versions` say. None if it was not tried.
         problems: The reasons why it failed, if it did.
         proven: Whether the release is proven to have the fix, without running a check.
+        reason, left_behind: As in `PatchResult`.
     """
 
     in_range: bool
     fit: Outcome | None = None
     problems: tuple[WheelmendError, ...] = ()
     proven: bool | None = None
+    reason: str | None = None
+    left_behind: bool = False
 
     @property
     def outcome(self) -> Outcome | None:
@@ -75,6 +79,7 @@ class SurveyFinding:
             between the end of its range and `retire_from`.
         retire_from: The first release with upstream's own fix after the last that needs the patch.
         unproven: The releases that seem to have the fix, without proof.
+        left_behind: The releases on which a build stops, because they leave the patch behind.
         rebase_command: The command that moves the patches to `first_break`, if there is one.
     """
 
@@ -83,10 +88,11 @@ class SurveyFinding:
     applies: tuple[Version, ...]
     fails: tuple[Version, ...]
     also_applies: tuple[Version, ...]
-    widened: str | None
+    widened: Versions | None
     first_break: SurveyedRelease | None
     retire_from: Version | None
     unproven: tuple[Version, ...] = ()
+    left_behind: tuple[Version, ...] = ()
     rebase_command: str | None = None
 
 
@@ -129,38 +135,44 @@ def try_patches(
     release's unbuilt sdist, if it has one and an edit needs it.
     """
 
-    def results(chosen: set[str]) -> dict[str, PatchResult]:
-        tried = vendor.without([patch.id for patch in vendor.patches if patch.id not in chosen])
-        built = release if project is None else _as_built(tried, release, project)
-        plan = Series.start(tried, built, ignore_ranges=True).apply_all().finish()
-        return {result.id: result for result in plan.patches}
+    def results(tried: Vendor, *, ignore_ranges: bool) -> dict[str, PatchResult]:
+        start = partial(Series.start, tried, ignore_ranges=ignore_ranges)
+        built = release
+        if project is not None:
+            built = _as_built(
+                release, start(replace(release, files=project, is_project=True)).apply_all()
+            )
+        return {result.id: result for result in start(built).apply_all().finish().patches}
 
-    version = release.version
+    version, as_built = release.version, results(vendor, ignore_ranges=False)
     in_range = {patch.id for patch in vendor.patches if patch.covers(version)}
-    as_built = results(in_range) if in_range else {}
-    for result in as_built.values():
-        yield result.id, SurveyEntry(True, result.outcome, result.problems, result.proven)
-    working = [name for name in as_built if as_built[name].outcome is not Outcome.FAILED]
+    for name in in_range:
+        result = as_built[name]
+        yield name, SurveyEntry(True, result.outcome, result.problems, result.proven)
+    working = sorted(name for name in in_range if as_built[name].outcome is not Outcome.FAILED)
     eligible = {patch.id for patch in vendor.patches if patch.covers_local(version)}
     for patch in vendor.patches:
         if patch.id in in_range or patch.id not in eligible:
             continue
         needed = {other.id for other in vendor.only([patch.id]).patches} & eligible
-        if_widened = results(in_range | needed)
+        others = as_built.keys() - in_range - needed
+        if_widened = results(vendor.without(others), ignore_ranges=True)
         own = if_widened[patch.id]
         breakage = [problem for name in working for problem in if_widened[name].problems]
         fit = Outcome.FAILED if breakage else own.outcome
-        yield patch.id, SurveyEntry(False, fit, (*own.problems, *breakage), own.proven)
+        skipped = as_built[patch.id]
+        problems = (*own.problems, *breakage)
+        yield (
+            patch.id,
+            SurveyEntry(False, fit, problems, own.proven, skipped.reason, skipped.left_behind),
+        )
         if own.proven is not None:
             eligible.remove(patch.id)  # upstream seems to have it, so no other patch needs it
 
 
-def _as_built(vendor: Vendor, wheel: AnyRelease, project: Mapping[str, bytes]) -> AnyRelease:
-    """Return the wheel with the edits before the build, in the files that a build only copies."""
-    unbuilt = replace(wheel, files=project, is_project=True)
-    series = Series.start(vendor, unbuilt, ignore_ranges=True).apply_all(
-        patches_for(vendor, unbuilt)
-    )
+def _as_built(wheel: AnyRelease, series: Series) -> AnyRelease:
+    """Return the wheel with a project's edits, in the files that a build only copies."""
+    project = series.release.files
     edited = {}
     for source_path, new in series.changes.items():
         names = source_path.split("/")
@@ -183,11 +195,15 @@ def finding_for(
     covered = tuple(version for version, entry in entries.items() if entry.in_range)
     applying = [version for version, entry in entries.items() if entry.fit is Outcome.APPLIED]
     fails = tuple(version for version in covered if entries[version].fit is Outcome.FAILED)
-    also_applies = tuple(version for version in applying if version not in covered)
+    also_applies = tuple(
+        version for version in applying if version not in covered and not entries[version].reason
+    )
 
     # A patch can neither break nor be retired on a release that is older than its range.
     recent = {
-        version: entry for version, entry in entries.items() if not _is_before_range(patch, version)
+        version: entry
+        for version, entry in entries.items()
+        if entry.in_range or patch.is_for_older(version)
     }
     retire_from = _first_fixed(recent, after=max([*applying, *fails], default=None))
     if fails:
@@ -204,6 +220,7 @@ def finding_for(
         first_break=next((release for release in releases if release.version == broken), None),
         retire_from=retire_from,
         unproven=tuple(version for version, entry in recent.items() if _is_unproven(entry)),
+        left_behind=tuple(version for version, entry in entries.items() if entry.left_behind),
     )
 
 
@@ -228,20 +245,14 @@ def _first_failure(
     for version, entry in entries.items():
         if before is not None and version >= before:
             break
-        if entry.fit is Outcome.FAILED and (after is None or version > after):
+        if entry.fit is Outcome.FAILED and not entry.reason and (after is None or version > after):
             return version
     return None
 
 
-def _is_before_range(patch: Patch, version: Version) -> bool:
-    """Return whether a release is older than the patch's range."""
-    starts = clauses(patch.about.versions, (*LOWER_LIMITS, "==", "~="))
-    return not patch.covers(version) and any(version <= bound_of(start) for start in starts)
-
-
 def _wider_range(
     patch: Patch, also_applies: Sequence[Version], known: Sequence[Version]
-) -> str | None:
+) -> Versions | None:
     """Return the patch's `versions` with the fitting releases that join it, if there are any."""
 
     def is_wanted(version: Version) -> bool:

@@ -8,9 +8,9 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, Struct
 from packaging.version import Version
 
-from wheelmend.editing.edit import Edit, Payloads, Text, in_key
+from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, in_key
 from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
-from wheelmend.formats.versions import covers, parse_specifier
+from wheelmend.formats.versions import check_versions, covers, ranges_of, samples_of
 from wheelmend.ops.registry import OPERATIONS
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen, check_can_fail
@@ -22,11 +22,21 @@ _Tables = tuple[dict[str, Any], ...]
 _SYNONYMS = {"remove": "delete", "add": "insert", "append": "insert", "wrap": "replace"}
 
 
+class LeftOut(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """The author's decision that some releases do without a patch."""
+
+    versions: Annotated[Alternatives, Meta(description="Those releases: a range, or a list.")]
+    reason: Annotated[str, Meta(pattern=r"\S", description="Why they do without it.")]
+
+
 class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """The top-level keys of a patch file."""
 
     summary: Annotated[Text, Meta(description="The defect, in one sentence.")]
-    versions: Annotated[Text, Meta(description='The releases to fix, such as ">=2.1,<3".')]
+    versions: Annotated[
+        Alternatives,
+        Meta(description='The releases to fix: a range such as ">=2.1,<3", or a list.'),
+    ]
     local: Annotated[
         Text | None, Meta(description="A glob on upstream's local version, what follows the `+`.")
     ] = None
@@ -51,6 +61,9 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     ] = ()
     fixed_when: Annotated[
         _Tables, Meta(description="Upstream has its own fix when any of these matches.")
+    ] = ()
+    left_out: Annotated[
+        tuple[LeftOut, ...], Meta(description="The releases that do without this patch, and why.")
     ] = ()
     edit: Annotated[
         _Tables, Meta(min_length=1, description="One `[[edit]]` table per edit, made in order.")
@@ -83,13 +96,25 @@ class Patch:
     @property
     def range(self) -> str:
         """The releases that the patch is for, in words."""
-        if self.about.local:
-            return f"{self.about.versions}, with a local version like {self.about.local}"
-        return self.about.versions
+        versions = " or ".join(ranges_of(self.about.versions))
+        local = self.about.local
+        return f"{versions}, with a local version like {local}" if local else versions
 
     def covers(self, version: Version) -> bool:
-        """Return whether both `versions` and `local` admit a release."""
-        return self.covers_local(version) and covers(self.about.versions, version)
+        """Return whether both `versions` and `local` admit a release, and it is not left out."""
+        is_admitted = self.covers_local(version) and covers(self.about.versions, version)
+        return is_admitted and not self.why_left_out(version)
+
+    def why_left_out(self, version: Version) -> str | None:
+        """Return the reason of the first `[[left_out]]` that names a release, if any does."""
+        reasons = (entry.reason for entry in self.about.left_out if covers(entry.versions, version))
+        return next(reasons, None)
+
+    def is_for_older(self, version: Version) -> bool:
+        """Return whether the patch is for this kind of build, and for a release before this one."""
+        public = Version(version.public)
+        has_older = any(sample < public for sample in samples_of(self.about.versions))
+        return has_older and self.covers_local(version)
 
     def covers_local(self, version: Version) -> bool:
         """Return whether `local`, which names a kind of build, admits a release."""
@@ -132,7 +157,10 @@ def read_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
         with file.locating():
             about = to_model(document, PatchFile)
             with in_key("versions"):
-                parse_specifier(about.versions)
+                check_versions(about.versions)
+        for index, entry in enumerate(about.left_out):
+            with file.locating("left_out", index), in_key("versions"):
+                check_versions(entry.versions)
         edits = []
         for index, table in enumerate(about.edit):
             with located(edit=index + 1), file.locating("edit", index):
@@ -164,7 +192,7 @@ def read_edit(table: Mapping[str, Any]) -> Edit:
                 raise SpecError(f"unknown key `{key}`", key=key, hint=hint)
         edit = to_model(keys, operation)
         with in_key("versions"):
-            parse_specifier(edit.versions)
+            check_versions(edit.versions)
     return edit
 
 

@@ -38,8 +38,8 @@ class FileChange(msgspec.Struct, frozen=True):
     after: FileState | None
 
 
-class PatchEntry(msgspec.Struct, frozen=True):
-    """One patch of the spec, whatever its outcome."""
+class PatchEntry(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One patch of the spec, whatever its outcome. `reason` says why it was left out."""
 
     id: str
     summary: str
@@ -47,6 +47,7 @@ class PatchEntry(msgspec.Struct, frozen=True):
     upstream: str | None
     status: str | None
     paths: tuple[str, ...]
+    reason: str | None = None
 
 
 class Upstream(msgspec.Struct, frozen=True):

@@ -211,4 +211,5 @@ class _Contents:
             upstream=patch.upstream and _URL_CREDENTIALS.sub("", patch.upstream),
             status=patch.status,
             paths=tuple(sorted(map(self._renamed, patch.paths))),
+            reason=patch.reason,
         )

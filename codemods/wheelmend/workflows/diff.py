@@ -44,15 +44,13 @@ def plan_unchecked(
 ) -> tuple[Series, Plan]:
     """Plan the patches without their checks. Raise unless one applies and none fails.
 
-    Warn of the patches that a diff does not show, and whose defect may still be there.
+    Name the patches that a diff does not show.
     """
     series, plan = plan_fixes(vendor, release, reporter)
     for patch in plan.patches:
         if patch.outcome is Outcome.OUT_OF_RANGE:
-            reporter.warn(
-                f"{patch.id} is left out as out of range: it is for "
-                f"{vendor.patch(patch.id).range}, and this is {release.version}."
-            )
+            why = patch.reason or f"It is for {vendor.patch(patch.id).range}."
+            reporter.note(f"{patch.id} is left out of {release.version}. {why}")
         elif patch.doubts:
             reporter.warn(
                 f"{patch.id} is unproven: only its check can show that the release has the fix, "

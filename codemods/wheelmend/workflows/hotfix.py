@@ -27,13 +27,15 @@ from wheelmend.hotfixing.lock import require_unlocked
 from wheelmend.hotfixing.writer import HotfixWriter, warn_of_leftovers
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
-from wheelmend.planner.verdict import require_fixes, require_no_failure
+from wheelmend.planner.verdict import require_fixes, require_no_failure, require_none_left_behind
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import find_in_container
 from wheelmend.sources.containers.engine import Container, existing_container
 from wheelmend.sources.index.releases import Index
+from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import open_wheel
+from wheelmend.workflows.rebase_hint import suggesting_rebase
 from wheelmend.workflows.release import open_backports
 
 
@@ -107,7 +109,7 @@ def hotfix(
     Raises:
         InputError: The container or the package cannot be used, copying cannot make a change,
             another hotfix is at work, or a patch has changed since it was hotfixed.
-        PatchError: A patch does not fit the installed code.
+        PatchError: A patch does not fit the installed code, or is left behind.
         CheckError: A check failed, or a required one did not run.
         VerificationError: A file differs when it is read back from the container.
         NothingToFixError: No patch is meant for the installed version.
@@ -135,6 +137,8 @@ def hotfix(
             release = Release(wheel.version, wheel, backports)
             known = applied_earlier(vendor, release, found.installation, backup)
             plan, left_out = plan_copies(vendor, release, known)
+            with suggesting_rebase(vendor, Source(origin=target.label, site_dir=site_dir)):
+                require_none_left_behind(plan, vendor, release.version)
             if backup.is_in_place(found.fs):
                 require_same_patches(backup, plan, vendor, release.version, where=target.label)
             require_no_failure(plan, vendor, release.version)

@@ -324,7 +324,13 @@ class _Run:
         home = Path(self.vendor.folder)
         vendor, version = load_vendor(home.name, home.parent), wheel.version
         todo = list(_left_for_user(vendor, version, source))
-        if not plan.having(Outcome.APPLIED):
+        if names := ", ".join(patch.id for patch in plan.patches if patch.left_behind):
+            todo.insert(
+                0,
+                f"No wheel is built for {version} while it leaves {names} behind. Rebase again "
+                "from another base or source, or add a `[[left_out]]` table.",
+            )
+        elif not plan.having(Outcome.APPLIED):
             advice = "read the review first" if result.review else "install that release as it is"
             todo = [f"No patch is left for {version}: {advice}."]
         if any(vendor.check_file(patch.id) for patch in vendor.patches):

@@ -43,13 +43,15 @@ def rebase_command(vendor: Vendor, source: Source, version: Version) -> str:
 
 @contextmanager
 def suggesting_rebase(vendor: Vendor, source: Source) -> Iterator[None]:
-    """Add the `rebase` command to an error that says that a patch fails, or none is in range."""
+    """Add the `rebase` command to an error about patches that do not fit, or are not in range."""
     try:
         yield
     except (FailedPlanError, EmptyPlanError) as error:
-        outcomes = {patch.outcome for patch in error.plan.patches}
-        misfits = Outcome.FAILED in outcomes or outcomes == {Outcome.OUT_OF_RANGE}
-        if misfits and not error.is_of_draft:
+        patches = error.plan.patches
+        none_is_for_it = {(patch.outcome, patch.reason) for patch in patches} == {
+            (Outcome.OUT_OF_RANGE, None)
+        }
+        if (isinstance(error, FailedPlanError) or none_is_for_it) and not error.is_of_draft:
             error.command = rebase_command(vendor, source, error.version)
             advice = "To move the patches here from a release that they fit, run:"
             error.hint = f"{error.hint} {advice}".strip()

@@ -12,7 +12,7 @@ from packaging.version import Version
 from wheelmend.errors import InputError
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Plan
-from wheelmend.planner.verdict import require_fixes, require_no_failure
+from wheelmend.planner.verdict import require_fixes, require_no_failure, require_none_left_behind
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import Index, pins_of
 from wheelmend.sources.request import Source, WrongPackageError
@@ -44,7 +44,7 @@ def open_release(
 def plan_fixes(
     vendor: Vendor, release: Release[Wheel], reporter: Reporter
 ) -> tuple["Series", Plan]:
-    """Apply all the patches. Raise if one fails, or if none is in range.
+    """Apply all the patches. Raise if one fails or is left behind, or if none is in range.
 
     If the release seems to have every fix already, the caller lets the checks decide.
     """
@@ -54,6 +54,7 @@ def plan_fixes(
     vendor.require_no_ignored_file()
     series = Series.start(vendor, release, reporter=reporter).apply_all()
     plan = finish_whole(series)
+    require_none_left_behind(plan, vendor, release.version)
     require_no_failure(plan, vendor, release.version)
     if not any(patch.has_fix_already for patch in plan.patches):
         require_fixes(plan, vendor, release.version)

@@ -141,7 +141,7 @@ def _as_markdown(result: "Build") -> Iterator[str]:
     yield markdown.table(
         ["patch", "outcome", "check", "defect"],
         [
-            [patch.id, patch.outcome, checks.get(patch.id, ""), patch.summary]
+            [patch.id, patch.outcome, checks.get(patch.id, patch.reason or ""), patch.summary]
             for patch in result.plan.patches
         ],
     )

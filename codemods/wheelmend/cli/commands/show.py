@@ -44,6 +44,8 @@ def _say_text(changes: "WheelChanges") -> None:
 def _say_patch(patch: "PatchEntry") -> None:
     say(one_line(f"{patch.id}: {patch.outcome}"))
     say(f"  {one_line(patch.summary)}")
+    if patch.reason:
+        say(f"  reason: {one_line(patch.reason)}")
     about_upstream = ", ".join(filter(None, [patch.status, patch.upstream]))
     if about_upstream:
         say(f"  upstream: {one_line(about_upstream)}")
