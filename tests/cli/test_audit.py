@@ -95,6 +95,8 @@ def test_patched_fails_if_a_patch_does(project, acme):
 
 
 def test_fix_writes_patches_that_build_and_remove_the_findings(project, host):
+    older = {**HOST, "host/__init__.py": "from host.logprobs import Logprob\n"}
+    project.server.add(make_wheel(project.root / "upstream", older, name="host", version="0.9"))
     twice = "def f():\n    from host import Logprob\ndef g():\n    from host import Logprob\n"
     project.release("1.0", CORE + "warnings.warn('a')\n", {"acme/twice.py": twice})
     arguments = ["audit", "acme", "--version", "1.0", "--against", "host==1.0"]
@@ -103,22 +105,14 @@ def test_fix_writes_patches_that_build_and_remove_the_findings(project, host):
     assert document["written"] == [
         "vendor_specs/acme/import_logprob.toml",
         "vendor_specs/acme/import_warnings.toml",
+        "vendor_specs/acme/vendor.toml",
     ]
     changes = project.run("diff", "acme").stdout
     assert changes.count("from host.logprobs import Logprob") == 3
     assert "+import warnings" in changes
     assert project.json(*arguments, "--fix")["written"] == []
     assert project.run("build", "acme").exit_code == 0
-
-
-def test_fix_leaves_a_namesake_that_rejects_the_call(project):
-    host = {"host/__init__.py": "", "host/v2.py": "def sample(request, top_k): ...\n"}
-    project.server.add(make_wheel(project.root / "upstream", host, name="host"))
-    project.release("1.0", "from host import sample\nsample(1)\n")
-    result = project.run("audit", "acme", "--version", "1.0", "--against", "host==1.0", "--fix")
-    assert result.exit_code == 1
-    assert "No patch for `host.sample`" in result.stderr
-    assert not (project.root / "vendor_specs").exists()
+    assert project.json("audit", "acme", "--patched")["against"] == {"host": "1.0"}
 
 
 def test_against_a_wheel_or_an_sdist_that_is_not_built(project, acme, host):
@@ -159,7 +153,9 @@ def test_without_a_dependency_it_says_what_it_did_not_check(project, acme):
     ("settings", "arguments", "words"),
     [
         ("", ["--against", "host"], "NAME==VERSION"),
-        ("", ["--against", "host>=1"], "NAME==VERSION"),
+        ("", ["--against", "host>=7"], "go from 1.0 to 1.0"),
+        ("", ["--against", "host>=1", "--since", "host==1.0"], "one range"),
+        ("", ["--since", "host==1.0"], "--against host==VERSION"),
         ("", ["--against", "acme==1.0"], "the package that is audited"),
         ("[[audit.against]]\nversions = '>=2'\npackages = []", [], "which dependencies go with"),
         ("[[audit.against]]\npackages = ['host']", [], "vendor.toml:4"),

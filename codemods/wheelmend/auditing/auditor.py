@@ -4,12 +4,15 @@ import gc
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.comparison import TypeCheck
+from wheelmend.auditing.finding import Finding, Severity, difference
 from wheelmend.auditing.program import Program
 from wheelmend.auditing.rule import Codebase
 from wheelmend.auditing.rules.registry import RULES, RULES_OF_USES
+from wheelmend.auditing.since import findings_since
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import to_text
 from wheelmend.planner.release import Release
@@ -32,6 +35,13 @@ class Defects:
     unparsed: dict[str, str]
 
 
+class Since(NamedTuple):
+    """The dependencies that a package is known to work with, and the checker that compares them."""
+
+    dependencies: Sequence[Package]
+    type_check: TypeCheck
+
+
 @dataclass
 class Auditor:
     """Audits one release against its dependencies. Each set of changes is audited only once.
@@ -41,13 +51,15 @@ class Auditor:
         package: The same files, as the rules read them.
         dependencies: The packages that it is installed with.
         settings: The vendor's `[audit]` table.
+        since: If given, only what does not go wrong with those dependencies too is a defect.
     """
 
     release: Release[Mapping[str, bytes]]
     package: Package
     dependencies: Sequence[Package]
     settings: AuditSettings
-    _audited: dict[frozenset[object], Defects] = field(default_factory=dict)
+    since: Since | None = None
+    _audited: dict[frozenset[object], Defects] = field(default_factory=dict, init=False)
 
     def changes_by(self, vendor: Vendor) -> Mapping[str, bytes | None]:
         """Return the files that the vendor's patches change. Raise if a patch fails."""
@@ -57,18 +69,32 @@ class Auditor:
         require_no_failure(plan, vendor, self.release.version)
         return plan.changes
 
+    def package_with(self, changes: Mapping[str, bytes | None]) -> Package:
+        """Return the package with some files changed."""
+        return replace(self.package, files=Overlay(self.package.files, changes), unparsed={})
+
     def defects(self, patched_by: Vendor | None = None) -> Defects:
         """Return the defects of the release, or of the files as a vendor's patches leave them."""
         changes = self.changes_by(patched_by) if patched_by else {}
         key = frozenset(changes.items())
         if key not in self._audited:
-            files = Overlay(self.package.files, changes)
-            package = replace(self.package, files=files, unparsed={})
-            findings = find_defects(package, self.dependencies, self.settings.guards)
+            package = self.package_with(changes)
+            findings = find_defects(package, self.dependencies, self.settings.guards, self.since)
             packages = [package, *self.dependencies]
             unparsed = {path: why for read in packages for path, why in read.unparsed.items()}
             self._audited[key] = Defects(list(map(self._with_reason, findings)), unparsed)
         return self._audited[key]
+
+    def against(self, dependency: Package) -> "Auditor":
+        """Return an auditor with this release of a dependency."""
+        others = [other for other in self.dependencies if other.name != dependency.name]
+        return replace(self, dependencies=[dependency, *others], since=None)
+
+    def errors_from(self, dependency: Package, patched_by: Vendor | None = None) -> list[Finding]:
+        """Return the errors in the code that this release of a dependency adds."""
+        found = self.against(dependency).defects(patched_by).findings
+        added = difference(found, self.defects(patched_by).findings)
+        return [new for new in added if new.fails and not new.file.endswith("/METADATA")]
 
     def unused_entries(self, findings: Sequence[Finding]) -> list[KnownFinding]:
         """Return the entries of `[[audit.known]]` for this release that match no finding."""
@@ -87,7 +113,10 @@ class Auditor:
 
 
 def find_defects(
-    package: Package, dependencies: Sequence[Package], guards: Mapping[str, str] | None = None
+    package: Package,
+    dependencies: Sequence[Package],
+    guards: Mapping[str, str] | None = None,
+    since: Since | None = None,
 ) -> list[Finding]:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
@@ -96,9 +125,12 @@ def find_defects(
         dependencies: The packages that it is installed with. Any other import is not checked.
         guards: For the name of a function that tests a version, the requirement that it stands
             for. `{}` in the requirement is the function's argument.
+        since: What to compare with, to get only the defects that are new.
     """
     with _no_garbage_collection():
-        return on_a_deep_stack(lambda: _find_defects(Program(package, dependencies), guards or {}))
+        return on_a_deep_stack(
+            lambda: _find_defects(Program(package, dependencies), guards or {}, since)
+        )
 
 
 def find_broken_uses(package: Package, paths: Collection[str]) -> list[Finding]:
@@ -123,16 +155,30 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _find_defects(program: Program, guards: Mapping[str, str]) -> list[Finding]:
+def _find_defects(
+    program: Program, guards: Mapping[str, str], since: Since | None
+) -> list[Finding]:
     codebase = Codebase(program, guards)
     reachable = program.reachable_paths
+    found = _by_the_rules(codebase)
+    if since:
+        older = Codebase(Program(program.package, since.dependencies), guards)
+        found = list(difference(found, _by_the_rules(older)))
+        lines_with_errors = {
+            (new.file, new.line) for new in found if new.severity is Severity.ERROR
+        }
+        compared = findings_since(codebase, older, since.type_check)
+        found += [new for new in compared if (new.file, new.line) not in lines_with_errors]
     findings = {}
-    for rule in RULES:
-        for finding in rule(codebase).findings():
-            lines = program.package.files[finding.file].splitlines()
-            code = to_text(lines[finding.line - 1]).strip()
-            findings[finding] = replace(finding, code=code, reachable=finding.file in reachable)
+    for finding in found:
+        lines = program.package.files[finding.file].splitlines()
+        code = to_text(lines[finding.line - 1]).strip()
+        findings[finding] = replace(finding, code=code, reachable=finding.file in reachable)
     return sorted(findings.values(), key=_rank)
+
+
+def _by_the_rules(codebase: Codebase) -> list[Finding]:
+    return [finding for rule in RULES for finding in rule(codebase).findings()]
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, str, int, str]:

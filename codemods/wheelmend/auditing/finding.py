@@ -33,6 +33,7 @@ class Finding:
         instead: What is there instead, such as the real signature or a name's new module.
         hint: The next step.
         code: The text of the line.
+        diff: What upstream changed in the function that this one replaces.
         remedy: The edits that fix it, if one remedy is certain.
         reachable: Whether imports lead to the file from the package's top or its entry points.
         known: The reason under which `[audit]` lists it as known, or None.
@@ -47,9 +48,15 @@ class Finding:
     instead: str = ""
     hint: str = ""
     code: str = ""
+    diff: str = ""
     remedy: Sequence[EditKeys] = field(default=(), compare=False)
     reachable: bool = True
     known: str | None = None
+
+    @property
+    def fails(self) -> bool:
+        """Whether it fails an audit."""
+        return self.severity is Severity.ERROR and not self.known
 
     @property
     def identity(self) -> tuple[str, str, str]:

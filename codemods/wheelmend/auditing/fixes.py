@@ -1,30 +1,58 @@
-"""`audit --fix`: makes a patch for each cause that has one certain remedy."""
+"""`audit --fix`: makes a patch for each cause that has one certain remedy, or limits a range."""
 
+import ast
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from packaging.version import Version
 
+from wheelmend.analysis.packages import Package
 from wheelmend.auditing.auditor import Auditor
 from wheelmend.auditing.finding import Finding, by_cause, difference
+from wheelmend.auditing.history import History, MovedName, Releases
+from wheelmend.auditing.limits import Fit, Limits, clauses_for
+from wheelmend.auditing.program import Program
+from wheelmend.auditing.rules.missing_module import MissingModule
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.errors import WheelmendError
+from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
 from wheelmend.spec.vendor import Vendor
 
+_SEVERAL_REQUIREMENTS = (
+    "The package has several requirements on it, so limit each with a `change_requirement` edit."
+)
 
-def patches_for(auditor: Auditor, vendor: Vendor, reporter: Reporter) -> dict[str, bytes]:
+
+def patches_for(
+    auditor: Auditor, vendor: Vendor, releases_of: Callable[[str], Releases], reporter: Reporter
+) -> dict[str, bytes]:
     """Return new patch files, by name, that apply with the vendor's own and remove findings.
 
+    An import is moved only if the older releases show that it gives the same object. If the new
+    import fails on some that the package admits, a further patch raises the requirement.
     The reporter is told of each patch that is left out.
     """
     findings = auditor.defects(vendor).findings
     patches: dict[str, bytes] = {}
     causes: dict[str, list[Finding]] = {}
+    program = Program(auditor.package, auditor.dependencies, only=())
+
+    def moves_in(cause: Sequence[Finding]) -> Iterator[tuple[History, MovedName]]:
+        for moved in _moved_names(cause):
+            home = program.file_of(moved.new_module)
+            package = home.package if home else auditor.package
+            yield History(package, releases_of(package.name)), moved
+
     for cause in by_cause(found for found in findings if found.remedy and not found.known):
-        name = _free_name(cause[0], taken={*vendor.files, *patches})
+        objections = (history.objection(moved) for history, moved in moves_in(cause))
+        if objection := next(filter(None, objections), ""):
+            reporter.warn(f"No patch for `{cause[0].symbol}`: {objection}.")
+            continue
+        word = cause[0].symbol.rpartition(".")[2].strip("_")
+        name = _free_name(f"import_{word}", taken={*vendor.files, *patches})
         text = _patch_for(cause, auditor.package.version).encode()
         try:
             auditor.changes_by(vendor.with_files({**patches, name: text}))
@@ -37,7 +65,92 @@ def patches_for(auditor: Auditor, vendor: Vendor, reporter: Reporter) -> dict[st
         if objection := _objection(cause, findings, remaining):
             reporter.warn(f"No patch for `{cause[0].symbol}`: {objection}.")
             del patches[name]
+    moves = {name: list(moves_in(causes[name])) for name in patches}
+    for dependency in auditor.dependencies:
+        patches = _with_floor(patches, moves, dependency, auditor, vendor, reporter)
     return patches
+
+
+def _with_floor(
+    patches: dict[str, bytes],
+    moves: Mapping[str, Sequence[tuple[History, MovedName]]],
+    dependency: Package,
+    auditor: Auditor,
+    vendor: Vendor,
+    reporter: Reporter,
+) -> dict[str, bytes]:
+    """Return the patches, and one that raises a requirement if they need that."""
+    patched = auditor.package_with(auditor.changes_by(vendor))
+    limits = Limits.of(patched, dependency.name)
+    floors: dict[str, Version] = {}
+    for name in patches.keys() & moves.keys():
+        for history, moved in moves[name]:
+            first = history.first_with_new_home(moved) if history.package is dependency else None
+            if first and _is_needed_before(first, history.releases, limits, auditor):
+                floors[name] = max(first, floors.get(name, first))
+    if not floors:
+        return patches
+    floor = max(floors.values()).public
+    why = f"The mended imports need {dependency.name} {floor} or later."
+    if limit := _limit(patched, dependency.name, [f">={floor}"], dependency.version, why):
+        return {
+            **patches,
+            _free_name(f"require_{dependency.name}", {*vendor.files, *patches}): limit,
+        }
+    reporter.warn(f"No patch {', '.join(sorted(floors))}. {why} {_SEVERAL_REQUIREMENTS}")
+    return {name: text for name, text in patches.items() if name not in floors}
+
+
+def _is_needed_before(first: Version, releases: Releases, limits: Limits, auditor: Auditor) -> bool:
+    """Return whether the package admits a release below this one.
+
+    If it has no requirement on that project, it admits the one before if it works with it.
+    """
+    older = [version for version in releases.versions if version < first]
+    if limits.specifiers:
+        return any(map(limits.admits, older))
+    before = releases.open(older[-1])
+    return before is None or not auditor.errors_from(before)
+
+
+def limit_for(
+    package: Package, name: str, fits: Sequence[Fit], vendor: Vendor, reporter: Reporter
+) -> dict[str, bytes]:
+    """Return the patch file, by name, that keeps out the admitted releases which have errors."""
+    good = [fit.version for fit in fits if fit.admitted and not fit.errors and not fit.unread]
+    bad = [fit.version for fit in fits if fit.admitted and fit.errors]
+    if not bad:
+        return {}
+    if not good:
+        reporter.warn(f"No patch: no admitted release of {name} in this range fits. Widen it.")
+        return {}
+    why = f"The code fails with {name} {list_some(list(map(str, bad)))}."
+    if limit := _limit(package, name, clauses_for(good, bad), max(good), why):
+        return {_free_name(f"limit_{name}", set(vendor.files)): limit}
+    reporter.warn(f"No patch. {why} {_SEVERAL_REQUIREMENTS}")
+    return {}
+
+
+def _moved_names(cause: Sequence[Finding]) -> list[MovedName]:
+    """Return the names whose imports a cause's remedies redirect."""
+    moved = []
+    for finding in cause:
+        for edit in finding.remedy:
+            match ast.parse(edit["code"]).body:
+                case [ast.ImportFrom(str(module), [ast.alias(name)])]:
+                    is_module = finding.rule == MissingModule.name
+                    old = finding.symbol if is_module else finding.symbol.rpartition(".")[0]
+                    moved.append(MovedName(name, old, module))
+    return list(dict.fromkeys(moved))
+
+
+def _limit(
+    package: Package, name: str, clauses: Sequence[str], keeping: Version, summary: str
+) -> bytes | None:
+    """Return the patch that narrows a requirement, or None if one edit cannot do that."""
+    edit = Limits.of(package, name).edit(clauses, keeping)
+    about = {"summary": summary, "versions": f"=={package.version.public}"}
+    return patch_text(about, [dict(edit)]).encode() if edit else None
 
 
 def _objection(
@@ -55,10 +168,9 @@ def _objection(
     return ""
 
 
-def _free_name(finding: Finding, taken: set[str]) -> str:
+def _free_name(title: str, taken: set[str]) -> str:
     """Return a file name such as `import_logprob.toml` that no patch has yet."""
-    word = finding.symbol.rpartition(".")[2].strip("_")
-    stem = "import_" + re.sub(r"(?<=[a-z0-9])(?=[A-Z])", "_", word).lower()
+    stem = re.sub(r"(?<=[a-z0-9])(?=[A-Z])|-", "_", title).lower()
     name, number = f"{stem}.toml", 1
     while name in taken:
         number += 1

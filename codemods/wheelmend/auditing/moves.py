@@ -1,6 +1,7 @@
 """Finds where a missing name or module went, and the edit that follows it there."""
 
 import ast
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from difflib import get_close_matches
@@ -13,6 +14,7 @@ from wheelmend.auditing.sites import Import
 from wheelmend.formats.wording import list_some
 
 _MOST_NAMED = 3
+_STAND_INS = re.compile(r"\b_?(tests?\b|test_|conftest\b|dummy|examples?\b)")
 
 
 def homes_of(name: str, package: Package) -> list[Module]:
@@ -31,8 +33,9 @@ def certain_home(name: str, old_module: str, package: Package) -> Module | None:
     """Return the one module that the name has moved to, or None if that is not certain.
 
     Among several, it is the old module itself if that only became private or public.
+    `history.py` has the last word, as the name may be all that the two have in common.
     """
-    homes = homes_of(name, package)
+    homes = [home for home in homes_of(name, package) if not _STAND_INS.search(home.name)]
     if len(homes) > 1:
         homes = [home for home in homes if _public(home.name) == _public(old_module)]
     return homes[0] if len(homes) == 1 else None

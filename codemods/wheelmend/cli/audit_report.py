@@ -8,10 +8,11 @@ from urllib.parse import quote
 
 from wheelmend.auditing.finding import Finding, Severity, by_cause
 from wheelmend.auditing.rules.registry import RULES
+from wheelmend.auditing.since import RULES_SINCE
 from wheelmend.cli import markdown
 from wheelmend.cli.documents import Document, fields_of
-from wheelmend.cli.output import one_line, say, say_labelled
-from wheelmend.formats.wording import counted
+from wheelmend.cli.output import one_line, say, say_block, say_labelled, say_table
+from wheelmend.formats.wording import counted, list_some
 from wheelmend.workflows.audit import Audit
 
 _MOST_PLACES = 5
@@ -35,6 +36,9 @@ def say_audit(audit: Audit) -> None:
         for line in lines:
             say(f"  {one_line(line)}")
         say()
+    for rows in _tables(audit):
+        say_table(rows)
+        say()
     for sentence in _summary(audit):
         say(one_line(sentence))
 
@@ -45,6 +49,8 @@ def _say_cause(cause: Sequence[Finding], audit: Audit) -> None:
     say_labelled(label, one_line(first.message), colour=_COLOURS[first.severity])
     for line in _details(cause, audit):
         say(f"  {line}")
+    if first.diff:
+        say_block(first.diff, indent="    ")
     say(f"  next: {_next_step(cause)}\n")
 
 
@@ -86,6 +92,19 @@ def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
     return ((title, lines) for title, lines in sections.items() if lines)
 
 
+def _tables(audit: Audit) -> Iterator[list[list[str]]]:
+    """Yield the table of a range: a header, and a row for each release."""
+    for name, fits in audit.releases.items():
+        rows = [[name, "admitted", "result"]]
+        for fit in fits:
+            result = f"not read: {fit.unread}" if fit.unread else "fits"
+            if fit.errors:
+                symbols = list(dict.fromkeys(error.symbol for error in fit.errors))
+                result = f"{counted(len(fit.errors), 'error')}: {list_some(symbols, most=2)}"
+            rows.append([str(fit.version), "yes" if fit.admitted else "no", one_line(result)])
+        yield rows
+
+
 def _summary(audit: Audit) -> Iterator[str]:
     unknown = [finding for finding in audit.findings if not finding.known]
     errors, known = len(audit.errors), len(audit.findings) - len(unknown)
@@ -111,7 +130,8 @@ def _title(audit: Audit) -> str:
     if len(audit.against) > _MOST_DEPENDENCIES:
         against = f"{len(audit.against)} packages"
     comma = "," if audit.patched else ""
-    return f"{title}{comma} against {against}"
+    since = ", ".join(f"{name} {version}" for name, version in audit.since.items())
+    return f"{title}{comma} against {against}" + (f", since {since}" if since else "")
 
 
 def as_markdown(audit: Audit) -> Iterator[str]:
@@ -119,12 +139,14 @@ def as_markdown(audit: Audit) -> Iterator[str]:
     verdict = "failed" if audit.errors else "passed"
     yield markdown.heading(f"Audit of {audit.package} {audit.version} {verdict}", 2)
     yield from map(markdown.text, _summary(audit))
+    yield from (markdown.table(header, rows) for header, *rows in _tables(audit))
     for title, causes in zip(["Reachable", _UNREACHED], _open_causes(audit), strict=True):
         if causes:
             yield markdown.heading(title, 3)
         for cause in causes:
             yield markdown.text(f"{cause[0].severity} ({cause[0].rule}): {cause[0].message}")
-            yield markdown.code_block("\n".join([*_details(cause, audit), _next_step(cause)]))
+            lines = [*_details(cause, audit), cause[0].diff, _next_step(cause)]
+            yield markdown.code_block("\n".join(filter(None, lines)))
     for title, lines in _notes(audit):
         yield markdown.heading(title, 3)
         yield markdown.bullets(lines)
@@ -136,6 +158,11 @@ def as_json(audit: Audit) -> Document:
         "findings": list(map(_finding_json, audit.findings)),
         "removed": list(map(_finding_json, audit.removed)),
         "added": list(map(_finding_json, audit.added)),
+        "releases": [
+            {"package": name, **fields_of(fit), "errors": list(map(_finding_json, fit.errors))}
+            for name, fits in audit.releases.items()
+            for fit in fits
+        ],
         "unparsed": [{"file": path, "reason": why} for path, why in audit.unparsed.items()],
     }
 
@@ -150,6 +177,9 @@ def as_sarif(audit: Audit) -> Document:
     for rule in RULES:
         summary = " ".join((inspect.getdoc(rule) or "").split("\n\n")[0].split())
         rules.append({"id": rule.name, "shortDescription": {"text": summary}})
+    rules += [
+        {"id": name, "shortDescription": {"text": text}} for name, text in RULES_SINCE.items()
+    ]
     driver = {"name": "wheelmend", "version": version("wheelmend"), "rules": rules}
     run = {"tool": {"driver": driver}, "results": list(map(_sarif_result, audit.findings))}
     return {"version": "2.1.0", "runs": [run]}

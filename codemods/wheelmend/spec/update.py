@@ -1,7 +1,7 @@
 """Changes a spec file's content and keeps its comments, layout, encoding and line endings."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 
 import tomlkit
 
@@ -93,15 +93,36 @@ class PatchEditor:
 
 def with_pins(data: bytes, pins: Mapping[str, str]) -> bytes:
     """Return the content of a vendor.toml with these pins added."""
+
+    def add(document: tomlkit.TOMLDocument) -> None:
+        if "pins" in document:
+            document["pins"].update(pins)
+        else:
+            document["pins"] = dict(pins)
+
+    return _edited(data, add)
+
+
+def with_audit_against(data: bytes, entry: Mapping[str, object]) -> bytes:
+    """Return the content of a vendor.toml with an `[[audit.against]]` entry before the others."""
+
+    def add(document: tomlkit.TOMLDocument) -> None:
+        audit = document.setdefault("audit", tomlkit.table(is_super_table=True))
+        if "against" in audit:
+            audit["against"].insert(0, dict(entry))
+        else:
+            audit["against"] = [dict(entry)]
+
+    return _edited(data, add)
+
+
+def _edited(data: bytes, change: Callable[[tomlkit.TOMLDocument], None]) -> bytes:
     encoding = saved_encoding(data)
     text = data.decode(encoding)
     newline = _common_newline(text)
     # tomlkit keeps a CRLF among other line endings, but cannot read a lone CR.
     document = tomlkit.parse(re.sub(r"\r(?!\n)", "\n", text.replace(newline, "\n")))
-    if "pins" in document:
-        document["pins"].update(pins)
-    else:
-        document["pins"] = dict(pins)
+    change(document)
     return tomlkit.dumps(document).replace("\n", newline).encode(encoding)
 
 

@@ -2,19 +2,24 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.auditor import Auditor
-from wheelmend.auditing.finding import Finding, Severity, difference
+from wheelmend.auditing.auditor import Auditor, Since
+from wheelmend.auditing.finding import Finding, difference
+from wheelmend.auditing.history import Releases
+from wheelmend.auditing.limits import Fit, Limits
 from wheelmend.errors import AuditError, InputError
 from wheelmend.formats.text import to_text
+from wheelmend.formats.versions import unmended
 from wheelmend.formats.wording import counted
 from wheelmend.planner.release import Release
 from wheelmend.progress import SILENT, Reporter
@@ -37,7 +42,7 @@ _BUILD_FILES = re.compile(
 )
 _IMPORTED = re.compile(rb"(?m)^\s*(?:from|import)\s+(\w+)")
 _AGAINST_HINT = (
-    "Write NAME==VERSION, a wheel, an sdist, env:PYTHON, image:NAME or container:NAME. "
+    "Write NAME==VERSION, a range, a wheel, an sdist, env:PYTHON, image:NAME or container:NAME. "
     'For a folder or a git URL, write "NAME @ SOURCE".'
 )
 
@@ -56,7 +61,10 @@ class Audit:
         patched: Whether the findings are those of the patched files.
         removed: The findings that the patches removed.
         added: Those of `findings` that the unpatched files do not have.
-        written: The patch files that `fix` wrote.
+        written: The files that `fix` wrote.
+        since: The older version of each dependency that was compared with, by name.
+        releases: For a range of a dependency, by its name: how the package fares with each release.
+            `findings` are then those with the newest admitted one that has errors, if any has.
     """
 
     vendor: str
@@ -69,13 +77,13 @@ class Audit:
     removed: tuple[Finding, ...] = ()
     added: tuple[Finding, ...] = ()
     written: tuple[Path, ...] = ()
+    since: Mapping[str, Version] = field(default_factory=dict)
+    releases: Mapping[str, tuple[Fit, ...]] = field(default_factory=dict)
 
     @property
     def errors(self) -> tuple[Finding, ...]:
         """The errors that `[audit]` does not list as known."""
-        return tuple(
-            found for found in self.findings if found.severity is Severity.ERROR and not found.known
-        )
+        return tuple(found for found in self.findings if found.fails)
 
     def require_no_errors(self) -> None:
         """Raise AuditError if there is an error that is not known."""
@@ -93,6 +101,7 @@ def audit(
     source: Source = Source(),
     *,
     against: Sequence[str] = (),
+    since: Sequence[str] = (),
     patched: bool = False,
     fix: bool = False,
     specs: str | os.PathLike[str] | None = None,
@@ -106,8 +115,11 @@ def audit(
         source: The release to audit. By default, the vendor's.
         against: The dependencies, each as `NAME==VERSION` or as a source. By default, those
             installed beside the package, or else those in the vendor's `[audit]` table.
+            One may be a range, such as `NAME>=1,<3`.
+        since: Older releases of some of them. Only what goes wrong since those is reported.
         patched: Whether to audit the files as the vendor's patches leave them.
-        fix: Whether to write a patch for each finding with one certain remedy.
+        fix: Whether to write a patch for each finding with one certain remedy, or with a
+            range, one that limits the requirement.
             The result is then that of the patched files.
         specs: The folder that holds the vendor folders.
         package: The package, if there is no vendor folder and it differs from the name.
@@ -130,20 +142,140 @@ def audit(
         release = opener.release(vendor, patched=patched)
         audited = _as_package(release.files)
         names = against or _default_dependencies(vendor, audited, source, reporter)
+        ranged, names = _split_off_range(names, since)
         dependencies = opener.dependencies(audited, names)
-        described = ", ".join(map(str, dependencies)) or "nothing else"
+        older = opener.dependencies(audited, since)
+        described = ", ".join(map(str, filter(None, [ranged, *dependencies]))) or "nothing else"
         reporter.note(f"Auditing {audited} against {described}")
-        auditor = Auditor(release, audited, dependencies, vendor.settings.audit or AuditSettings())
+        settings = vendor.settings.audit or AuditSettings()
+        auditor = Auditor(
+            release, audited, dependencies, settings, _since(older, dependencies, source)
+        )
         patches: dict[str, bytes] = {}
-        if fix:
+        releases = {}
+        if ranged:
+            fits = tuple(_fits(ranged, auditor, vendor, opener, patched=patched))
+            if fix:
+                patches, fits = _limited(ranged.name, fits, auditor, vendor, reporter)
+            releases[ranged.name] = fits
+            shown = max(
+                fits, key=lambda fit: (not fit.unread, fit.admitted, bool(fit.errors), fit.version)
+            )
+            auditor = auditor.against(opener.published(ranged.name, shown.version))
+        elif fix:
             from wheelmend.auditing.fixes import patches_for  # LibCST is slow to import
 
-            patches = patches_for(auditor, vendor, reporter)
+            releases_of = cache(partial(opener.history, known=older))
+            patches = patches_for(auditor, vendor, releases_of, reporter)
         if patches:
-            home.write(patches, default_version=None if source.origin else audited.version)
+            default_version = None if source.origin else audited.version
+            patches |= _saved_dependencies(auditor, home, default_version)
+            home.write(patches, default_version=default_version)
             vendor = vendor.with_files(patches)
         result = _result(auditor, vendor, reporter, patched=patched)
-    return replace(result, written=tuple(home.folder / name for name in patches))
+    return replace(
+        result,
+        written=tuple(home.folder / name for name in patches),
+        since={package.name: package.version for package in older},
+        releases=releases,
+    )
+
+
+def _since(older: Sequence[Package], newer: Sequence[Package], source: Source) -> Since | None:
+    """Return the dependencies with the older releases in their places, if any are named."""
+    if not older:
+        return None
+    from wheelmend.workflows.type_check import type_check
+
+    by_name = {package.name: package for package in newer}
+    for package in older:
+        if package.name not in by_name:
+            raise InputError(
+                f"there is no newer release of {package.name} to compare with",
+                where="--since",
+                hint=f"Name one with --against {package.name}==VERSION.",
+            )
+        by_name[package.name] = package
+    return Since(list(by_name.values()), partial(type_check, python_version=source.python_version))
+
+
+def _split_off_range(
+    against: Sequence[str], since: Sequence[str]
+) -> tuple[Requirement | None, list[str]]:
+    """Return the `--against` value that is a range, if one is, and the others."""
+    ranges = {text: ranged for text in against if (ranged := _as_range(text))}
+    if len(ranges) > 1 or (ranges and since) or any(map(_as_range, since)):
+        raise InputError(
+            "an audit takes one range, in --against, and then no --since",
+            hint="Write the others as NAME==VERSION, or audit each by itself.",
+        )
+    return next(iter(ranges.values()), None), [text for text in against if text not in ranges]
+
+
+def _as_range(text: str) -> Requirement | None:
+    try:
+        requirement = Requirement(text)
+    except InvalidRequirement:
+        return None
+    requirement.name = canonicalize_name(requirement.name)
+    return requirement if requirement.specifier and not _RELEASE.fullmatch(text.strip()) else None
+
+
+def _fits(
+    ranged: Requirement, auditor: Auditor, vendor: Vendor, opener: "_Opener", *, patched: bool
+) -> Iterator[Fit]:
+    """Yield how the package fares with each release in a range. One is open at a time."""
+    known = opener.versions(ranged.name)
+    versions = list(ranged.specifier.filter(known))
+    if not versions:
+        extent = f"Its releases go from {known[0]} to {known[-1]}." if known else ""
+        raise InputError("no release is in this range", where=f"--against {ranged}", hint=extent)
+    limits = Limits.of(
+        auditor.package_with(auditor.changes_by(vendor) if patched else {}), ranged.name
+    )
+    patched_by = vendor if patched else None
+    with opener.reporter.counted_work(f"Trying {ranged.name}", len(versions)) as advance:
+        for version in versions:
+            fit = Fit(version, limits.admits(version))
+            try:
+                with ExitStack() as stack:
+                    dependency = replace(opener, stack=stack).published(ranged.name, version)
+                    errors = auditor.errors_from(dependency, patched_by)
+                yield replace(fit, errors=tuple(errors))
+            except InputError as error:
+                yield replace(fit, unread=error.what)
+            advance()
+
+
+def _limited(
+    name: str, fits: tuple[Fit, ...], auditor: Auditor, vendor: Vendor, reporter: Reporter
+) -> tuple[dict[str, bytes], tuple[Fit, ...]]:
+    """Return the patch that limits a requirement, and the releases as it leaves them admitted."""
+    from wheelmend.auditing.fixes import limit_for
+
+    patches = limit_for(
+        auditor.package_with(auditor.changes_by(vendor)), name, fits, vendor, reporter
+    )
+    limits = Limits.of(auditor.package_with(auditor.changes_by(vendor.with_files(patches))), name)
+    return patches, tuple(replace(fit, admitted=limits.admits(fit.version)) for fit in fits)
+
+
+def _saved_dependencies(
+    auditor: Auditor, home: VendorFolder, default_version: Version | None
+) -> dict[str, bytes]:
+    """Return vendor.toml with the audited dependencies under `[audit]`, unless it has them."""
+    from wheelmend.spec.update import with_audit_against
+
+    version = auditor.package.version
+    saved = auditor.settings.dependencies_for(version) or []
+    by_name = {canonicalize_name(Requirement(text).name): text for text in saved}
+    used = {canonicalize_name(p.name): f"{p.name}=={p.version}" for p in auditor.dependencies}
+    if {*map(Requirement, used.values())} <= {*map(Requirement, saved)}:
+        return {}
+    entry = {"versions": f"=={version.public}"} if auditor.settings.against else {}
+    files = {**home.vendor.files, **home.initial_files(default_version)}
+    packages = list((by_name | used).values())
+    return {VENDOR_FILE: with_audit_against(files[VENDOR_FILE], {**entry, "packages": packages})}
 
 
 def _result(auditor: Auditor, vendor: Vendor, reporter: Reporter, *, patched: bool) -> Audit:
@@ -246,6 +378,36 @@ class _Opener:
                 open_package(name, source, pins=pins, index=self.index, reporter=self.reporter)
             )
         return files
+
+    def published(self, name: str, version: Version) -> Package:
+        """Open a release on the index."""
+        source = replace(self.source, version=str(version), origin=None)
+        return _as_package(self._open(name, source))
+
+    def versions(self, name: str) -> list[Version]:
+        """Return a package's releases on the index, oldest first, without yanked or mended ones."""
+        target = Target(self.source.python_version, self.source.platform)
+        return [
+            version
+            for version in self.index.versions(name, target)
+            if version == unmended(version)
+            and not all(file.yanked for file in self.index.release(name, version, target))
+        ]
+
+    def history(self, name: str, known: Sequence[Package]) -> Releases:
+        """Return a package's final releases on the index, together with those at hand."""
+        at_hand = {package.version: package for package in known if package.name == name}
+
+        @cache
+        def opened(version: Version) -> Package | None:
+            with suppress(InputError):
+                return at_hand.get(version) or self.published(name, version)
+            return None
+
+        versions = set(at_hand)
+        with suppress(InputError):  # a private package may be on no index
+            versions.update(version for version in self.versions(name) if not version.is_prerelease)
+        return Releases(sorted(versions), opened)
 
     def dependencies(self, package: Package, against: Sequence[str]) -> list[Package]:
         """Open what each `--against` value names. Of two with one name, the first is taken."""

@@ -184,11 +184,12 @@ class VendorFolder:
         """
         require_own_folder(self.folder)
         executables |= self.vendor.executables - files.keys()
-        files = {**self._initial_files(default_version), **files}
+        files = {**self.initial_files(default_version), **files}
         executable = {name: name in executables for name in files}
         write_files(self.folder, files, executable=executable)
 
-    def _initial_files(self, default_version: Version | None) -> dict[str, bytes]:
+    def initial_files(self, default_version: Version | None) -> dict[str, bytes]:
+        """Return the files that the folder starts with, or none if it exists."""
         if self.exists:
             return {}
         files = dict(self.vendor.files)

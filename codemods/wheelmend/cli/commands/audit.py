@@ -24,7 +24,13 @@ from wheelmend.sources.request import Source
     "--against",
     metavar="NAME==VERSION",
     multiple=True,
-    help="A dependency: a release, or a source as --from takes it. May be repeated.",
+    help="A dependency: a release, a range, or a source as --from takes it. May be repeated.",
+)
+@click.option(
+    "--since",
+    metavar="NAME==VERSION",
+    multiple=True,
+    help="An older release of a dependency. Report only what the newer one breaks.",
 )
 @click.option("--patched", is_flag=True, help="Audit the files as the patches leave them.")
 @click.option("--fix", is_flag=True, help="Write a patch for each finding with a certain remedy.")

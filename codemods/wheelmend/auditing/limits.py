@@ -1,0 +1,82 @@
+"""A package's requirement on a dependency: which releases it admits, and its narrowing."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from wheelmend.analysis.packages import Package
+from wheelmend.auditing.finding import EditKeys, Finding
+from wheelmend.formats.paths import top_folders
+from wheelmend.formats.requirements import read_requirement
+
+
+@dataclass(frozen=True)
+class Fit:
+    """How a package fares with one release of a dependency.
+
+    Attributes:
+        admitted: Whether the package's requirement lets an installer choose it.
+        errors: What cannot work with it, and is not wrong without it too.
+        unread: Why the release could not be read, if it could not.
+    """
+
+    version: Version
+    admitted: bool
+    errors: tuple[Finding, ...] = ()
+    unread: str | None = None
+
+
+@dataclass(frozen=True)
+class Limits:
+    """The specifiers of a package's requirements on one project. There may be none, or several."""
+
+    name: str
+    specifiers: frozenset[SpecifierSet]
+
+    @classmethod
+    def of(cls, package: Package, name: str) -> "Limits":
+        from email.parser import BytesHeaderParser
+
+        specifiers = set()
+        for folder in top_folders(package.files, ".dist-info"):
+            headers = BytesHeaderParser().parsebytes(package.files.get(f"{folder}/METADATA", b""))
+            for text in headers.get_all("Requires-Dist", []):
+                requirement = read_requirement(str(text))
+                if requirement and canonicalize_name(requirement.name) == name:
+                    specifiers.add(requirement.specifier)
+        return cls(name, frozenset(specifiers))
+
+    def admits(self, version: Version) -> bool:
+        found = [limit.contains(version, prereleases=True) for limit in self.specifiers]
+        return any(found or [True])
+
+    def edit(self, clauses: Sequence[str], keeping: Version) -> EditKeys | None:
+        """Return the edit that adds clauses, and drops those that they outdo or `keeping` fails.
+
+        Return None if the requirements differ, as one edit would make them the same.
+        """
+        if not self.specifiers:
+            return {"op": "add_requirement", "requirement": self.name + ",".join(clauses)}
+        if len(self.specifiers) > 1:
+            return None
+        (old,) = self.specifiers
+        bounds = {clause[0] for clause in clauses} - {"!"}
+        kept = [
+            str(clause)
+            for clause in old
+            if clause.operator[0] not in bounds and clause.contains(keeping, prereleases=True)
+        ]
+        ordered = sorted([*kept, *clauses], key=lambda clause: "=~><!".index(clause[0]))
+        to = self.name + ",".join(ordered)
+        return {"op": "change_requirement", "name": self.name, "extra": "*", "to": to}
+
+
+def clauses_for(good: Collection[Version], bad: Collection[Version]) -> list[str]:
+    """Return the clauses that keep out the bad releases, and all beyond them."""
+    first, last = min(good), max(good)
+    clauses = [f">={first.public}"] if min(bad) < first else []
+    clauses += [f"<{version.public}" for version in sorted(bad) if version > last][:1]
+    return clauses + [f"!={version.public}" for version in sorted(bad) if first < version < last]
