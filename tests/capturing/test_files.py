@@ -112,6 +112,7 @@ def test_new_deleted_binary_and_text_files():
         {
             "op": "replace_text",
             "file": "acme/t.json",
+            "nested_in": ["{"],
             "match": '  "warps": 8888,',
             "code": '  "warps": 4,',
             "whole_lines": True,

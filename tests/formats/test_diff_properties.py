@@ -3,8 +3,6 @@
 import random
 import subprocess
 
-import pytest
-
 from wheelmend.errors import PatchError
 from wheelmend.formats.diffs.hunks import apply_hunks
 from wheelmend.formats.diffs.reader import parse_diff
@@ -47,7 +45,7 @@ def test_a_diff_that_applies_gives_the_same_file_as_git(tmp_path):
         diff = write_diff({path: old}, {path: new}, was_executable=lambda _: False, executable={})
         (parsed,) = parse_diff(diff)
         try:
-            patched = apply_hunks(target, parsed, warn=pytest.fail)
+            patched = apply_hunks(target, parsed)
         except PatchError:
             assert target != old, diff
             continue

@@ -197,18 +197,9 @@ def test_a_twin_that_took_the_line_number_is_left_alone(source, diff):
     assert apply_diff(diff, source)[0].outcome == "failed"
 
 
-@pytest.mark.parametrize(
-    ("diff", "warns"),
-    [
-        (twin_diff(made_from=classes(A=1, B=1)), False),
-        (twin_diff(heading="class A:", made_from=classes(A=1)), False),
-        (twin_diff(), True),
-    ],
-)
-def test_evidence_chooses_between_twins(diff, warns):
-    result, files = apply_diff(diff, classes(A=1, B=1))
-    assert files == as_files({"f.txt": classes(A=2, B=1)})
-    assert any("only its line number" in warning for warning in result.warnings) == warns
+def test_a_heading_chooses_between_twins_in_another_release():
+    diff = twin_diff(heading="class A:", made_from=classes(A=1))
+    assert apply_diff(diff, classes(A=1, B=1))[1] == as_files({"f.txt": classes(A=2, B=1)})
 
 
 def test_a_mailbox_splits_into_commits():
@@ -222,8 +213,8 @@ def test_a_mailbox_splits_into_commits():
     assert apply_diff(commits[1].body.lstrip())[1] == as_files({"f.txt": NEW})
 
 
-@pytest.mark.parametrize(("added", "warns"), [("+two = 22\n", False), ("+two =\xa022\n", True)])
-def test_gits_ids_reveal_an_altered_line(added, warns):
+@pytest.mark.parametrize(("added", "fails"), [("+two = 22\n", False), ("+two =\xa022\n", True)])
+def test_gits_ids_reveal_an_altered_line(added, fails):
     index = f"index {blob_id(OLD.encode())}..{blob_id(NEW.encode())}\n--- "
     result, _ = apply_diff(GIT_DIFF.replace("--- ", index).replace("+two = 22\n", added))
-    assert any("changed after git wrote it" in warning for warning in result.warnings) == warns
+    assert any("changed after git wrote it" in problem.what for problem in result.problems) == fails

@@ -105,13 +105,6 @@ def test_a_hunk_may_move_where_its_place_is_certain(source, heading, expected):
     assert apply_diff({"f.txt": expected}, HUNK.format(heading))[0].outcome == "already_applied"
 
 
-def test_a_line_number_chooses_among_twins_but_is_no_proof():
-    _, after = apply_diff({"f.txt": "0\na\nb\na\nb\n"}, HUNK.format(""))
-    assert after == {"f.txt": b"0\na\nnew\nb\na\nb\n"}
-    (problem,) = apply_diff(after, HUNK.format(""))[0].problems
-    assert problem.kind == "unproven"
-
-
 @pytest.mark.parametrize(
     ("source", "diff", "message"),
     [

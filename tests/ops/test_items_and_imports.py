@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.evidence import FAILED, UNPROVEN, verdict
+from tests.support.evidence import FAILED, PROVEN, UNPROVEN, verdict
 from tests.support.specs import edit, mended, outcome, refusal
 
 CALL = {"part": "arguments", "match": "f($$$)"}
@@ -67,7 +67,7 @@ BASES = {"part": "bases", "scope": "A"}
 )
 def test_add_item(source, keys, expected):
     assert mended(source, edit("add_item", **keys)) == expected
-    assert outcome(expected, edit("add_item", **keys)) == "already_applied"
+    assert verdict(expected, edit("add_item", **keys)) in (PROVEN, UNPROVEN)  # see test_no_guesses
 
 
 @pytest.mark.parametrize(

@@ -197,7 +197,7 @@ def test_replace_all_reaches_matches_inside_matches():
 def test_a_swap_applies_and_warns_that_it_cannot_know_its_result():
     result, files = run("max(1, 2)\n", edit("replace", match="max($A, $B)", code="max($B, $A)"))
     assert files["acme/core.py"] == b"max(2, 1)\n"
-    assert "cannot tell fixed code from broken" in result.warnings[0]
+    assert "would apply again" in result.warnings[0]
 
 
 @pytest.mark.parametrize(

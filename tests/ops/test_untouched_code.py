@@ -107,8 +107,10 @@ def test_inserted_code_is_still_known_after_a_text_edit():
 
 
 def test_items_and_branches_at_one_anchor_know_each_other():
-    items = [edit("add_item", part="entries", match="X = $_", after="1", code=n) for n in "23"]
-    assert verdict(mended("X = [1, 9]\n", *items), *items) == PROVEN
+    items = [
+        edit("add_item", part="entries", match="X = $_", after="A1", code=f"Net{n}") for n in "23"
+    ]
+    assert verdict(mended("X = [A1, 9]\n", *items), *items) == PROVEN
     branches = [edit("insert", after="if a:", code=f"elif {name}: pass") for name in "bc"]
     assert verdict(mended("if a: pass\n", *branches), *branches) == PROVEN
 
@@ -144,12 +146,6 @@ def test_removing_an_item_everywhere_includes_methods(top):
     source = f"{top}class Net:\n    @jit\n    def g(self):\n        @jit\n        def h(): ...\n"
     expected = "def f(): ...\nclass Net:\n    def g(self):\n        def h(): ...\n"
     assert mended(source, remove) == expected
-
-
-def test_adding_an_item_everywhere_warns_of_the_methods_that_it_leaves():
-    add = edit("add_item", scope="*", part="decorators", code="jit", count="all")
-    assert "only top-level" in planned("class Net:\n    def g(self): ...\n", [add]).warnings[0]
-    assert not planned("def f(): ...\n", [add]).warnings
 
 
 IMPORT = edit("add_import", code="import os")

@@ -154,11 +154,11 @@ def test_a_slice_stays_between_brackets(key):
         ("def f(): 1\nasync def g(): 1\n", "def $N():", "def $N(a):", "`async`"),
     ],
 )
-def test_all_names_the_places_that_it_leaves(source, match, code, reason):
+def test_all_fails_at_a_place_that_it_would_leave(source, match, code, reason):
     change = edit("replace", match=match, code=code, count="all")
-    (warning,) = planned(source, change).warnings
-    assert "line 2" in warning
-    assert reason in warning
+    (problem,) = planned(source, change).problems
+    assert problem.line == 2
+    assert reason in problem.hint
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import pytest
 
+from tests.support.evidence import UNPROVEN, verdict
 from tests.support.specs import edit, mended, outcome, refusal, run, undefined_in
 from wheelmend.errors import SpecError
 
@@ -26,7 +27,7 @@ def test_inserts_know_each_other_however_their_place_is_spelled(location):
 def test_positional_arguments_know_each_other():
     edits = [edit("add_item", part="arguments", match="f($$$)", code=code) for code in "bc"]
     assert mended("f(a)\n", *edits) == "f(a, b, c)\n"
-    assert outcome("f(a, b, c)\n", *edits) == "already_applied"
+    assert verdict("f(a, b, c)\n", *edits) == UNPROVEN
 
 
 def test_an_unwrapped_item_is_not_proved_by_another_wrapper():
@@ -76,7 +77,7 @@ def test_a_move_does_not_look_past_the_statement_that_it_moves_over():
 
 def test_a_twin_that_takes_a_deleted_statements_place_is_warned_of():
     source = "a()\nx()\nx()\nb()\n"
-    assert "second run" in warnings_of(source, edit("delete", match="x()", follows="a()"))
+    assert "would apply again" in warnings_of(source, edit("delete", match="x()", follows="a()"))
     assert not warnings_of(source, edit("delete", match="x()", follows="a()", precedes="x()"))
 
 

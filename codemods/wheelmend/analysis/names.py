@@ -32,7 +32,7 @@ def newly_undefined(
     """Return the uses of each name that a module lacks more often than its old version did."""
     uses = undefined_uses(new, python)
     if not uses:
-        return {}
+        return _lost_submodules(old, new)
     before = undefined_uses(old, python)
     # Under `import *` any name may exist, so only one that lost its definition is known to be gone.
     was_bound = {name for scope in old.walk() for name in scope.bindings}
@@ -47,7 +47,37 @@ def newly_undefined(
             and (use.name, _block_at(new.module.lines, use.line)) not in failing
         ):
             found.setdefault(use.name, []).append(use)
+    lost = _lost_submodules(old, new).items()
+    return found | {name: uses for name, uses in lost if name.partition(".")[0] not in found}
+
+
+def _lost_submodules(old: Scope, new: Scope) -> dict[str, list[UndefinedUse]]:
+    """Return the uses of each submodule that only the old version imported.
+
+    Without `import xml.sax`, an `import xml.dom` still binds `xml`, but `xml.sax.parse` fails.
+    """
+    imported = _modules_imported(new, with_from=True)
+    lost = {
+        name
+        for name in _modules_imported(old, with_from=False) - {"os.path"}  # `os` always has it
+        if "." in name and not any(f"{other}.".startswith(f"{name}.") for other in imported)
+    }
+    found: dict[str, list[UndefinedUse]] = {}
+    for node in ast.walk(new.node) if lost else ():
+        if isinstance(node, ast.Attribute) and (name := ast.unparse(node)) in lost:
+            found.setdefault(name, []).append(UndefinedUse(name, node.lineno))
     return found
+
+
+def _modules_imported(top: Scope, *, with_from: bool) -> set[str]:
+    """Return the dotted names in the imports of all scopes."""
+    return {
+        f"{binding.module}.{binding.imported}" if binding.imported else binding.node.name
+        for scope in top.walk()
+        for bindings in scope.bindings.values()
+        for binding in bindings
+        if isinstance(binding.node, ast.alias) and (with_from or not binding.imported)
+    }
 
 
 def undefined_uses(top: Scope, python: Python = THIS_PYTHON) -> list[UndefinedUse]:

@@ -19,15 +19,15 @@ from wheelmend.capturing.render import (
     length_of,
     substituted,
 )
-from wheelmend.patterns.nodes import code_of, core_of
+from wheelmend.patterns.nodes import FieldString, StringText, code_of, core_of
 from wheelmend.patterns.statements import Definition, Statement
 from wheelmend.patterns.tree import Place, descendants
 
 _MAX_QUOTED_LINES = 8
 _LONG_WORD = 12  # characters
 _COMMON_WORDS = ("", "self", "None", "True", "False")
-_Text = cst.SimpleString | cst.ConcatenatedString | cst.FormattedString
-_Words = cst.SimpleString | cst.FormattedStringText
+_Text = cst.SimpleString | cst.ConcatenatedString | FieldString
+_Words = cst.SimpleString | StringText
 _Binding = Definition | cst.Import | cst.ImportFrom | cst.Assign | cst.AnnAssign | cst.AugAssign
 _SIGNIFICANT_NODES = _Binding | cst.Call | cst.If | cst.While | cst.Assert
 

@@ -8,7 +8,7 @@ import libcst as cst
 
 from wheelmend.capturing.alignment import blocks_in
 from wheelmend.capturing.render import Placeholder, substituted, with_nodes
-from wheelmend.patterns.nodes import code_of
+from wheelmend.patterns.nodes import FieldString, code_of
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Statement, statements_of
 from wheelmend.patterns.tree import descendants
@@ -27,7 +27,7 @@ def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any]
 
     def with_placeholders(tree: Any, *, may_create: bool) -> Any:
         def substitute(node: cst.CSTNode) -> cst.CSTNode | None:
-            if isinstance(node, cst.FormattedString):
+            if isinstance(node, FieldString):
                 return node
             if isinstance(node, cst.Call):
                 arguments = placeholder(fingerprint(node.args), "$$$ARGS", may_create=may_create)

@@ -8,12 +8,13 @@ from itertools import count
 import libcst as cst
 
 from wheelmend.capturing.draft import Draft, Table
-from wheelmend.formats.text import encoding_of
+from wheelmend.formats.text import PYTHON_SUFFIXES, encoding_of, headings_above
 from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.tree import Place
 
 _MIN_MATCH_LENGTH = 12  # characters of context, so that it is not found elsewhere by chance
 _MAX_GAP = 2  # changes with no more lines than this between them make one edit
+_LINES_OF_A_TWIN = 3  # on each side
 _LONGEST_LINE = 2_000
 
 
@@ -34,9 +35,8 @@ def capture_text(draft: Draft, wanted: bytes) -> Draft | None:
         )
         if max(map(len, [*removed, *added])) > _LONGEST_LINE:
             return None
-        match, code = _in_context(above, "".join(removed), "".join(added), below)
-        table = {"op": "replace_text", "file": draft.path, "match": match, "code": code}
-        tables.append({**table, "count": 1, "whole_lines": True})
+        keys = _in_context(above, "".join(removed), "".join(added), below, draft.path)
+        tables.append({"op": "replace_text", "file": draft.path, **keys})
     result = draft.after(*tables)
     return result if result and result.source == wanted else None
 
@@ -92,13 +92,18 @@ def _hunks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
     return hunks
 
 
-def _in_context(above: list[str], removed: str, added: str, below: list[str]) -> tuple[str, str]:
-    """Return a `match` and a `code`, with enough lines around the change to be unique."""
+def _in_context(above: list[str], removed: str, added: str, below: list[str], path: str) -> Table:
+    """Return the keys of a text edit, with enough lines around the change to be unique."""
     whole = "".join([*above, removed, *below])
-    for size in count():
+    lines = io.StringIO(whole).readlines()
+    is_python = path.endswith(PYTHON_SUFFIXES)
+    # One of several `[[server]]` tables, or of a list's objects, is known only by its other lines.
+    own = [] if is_python else headings_above(lines, min(len(above), len(lines) - 1))
+    has_twin = bool(own) and sum(line.strip() == own[-1] for line in lines) > 1
+    for size in count(2 * _LINES_OF_A_TWIN if has_twin else 0):
         # A comment belongs to the line below it, so that side comes first.
-        head = "".join(above[max(len(above) - size // 2, 0) :])
-        tail = "".join(below[: (size + 1) // 2])
+        start = max(len(above) - size // 2, 0)
+        head, tail = "".join(above[start:]), "".join(below[: (size + 1) // 2])
         match, code = head + removed + tail, head + added + tail
         if match == whole:
             break
@@ -107,8 +112,13 @@ def _in_context(above: list[str], removed: str, added: str, below: list[str]) ->
         if is_distinctive and is_new and whole.find(match) == whole.rfind(match):
             break
     if _is_one_line(match) and _is_one_line(code):
-        return match[:-1], code[:-1]
-    return match, code
+        match, code = match[:-1], code[:-1]
+    keys: Table = {"match": match, "code": code, "count": 1, "whole_lines": True}
+    if is_python:
+        return keys
+    headings = headings_above(lines, start)
+    has_sections = any(line.startswith("[") for line in lines[1:])
+    return {"nested_in": headings, **keys} if headings or has_sections else keys
 
 
 def _is_one_line(text: str) -> bool:

@@ -65,6 +65,16 @@ def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None 
             ScopePath.parse(name)
 
 
+def skipped_error(hit: Hit, what: str, reason: str) -> PatchError:
+    """Return the error for a place that `count = "all"` would leave as it is."""
+    return error_at(
+        f'`count = "all"` would leave out this {what}',
+        [hit],
+        f"{reason} Change it in an earlier edit or, to leave it, give `count` as a number.",
+        kind=ErrorKind.WRONG_COUNT,
+    )
+
+
 class ScopedEdit(Edit, frozen=True, kw_only=True):
     """An edit of the classes, functions or modules that `file` and `scope` name."""
 
@@ -156,7 +166,7 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         """Return the hits that satisfy `within`, `follows`, `precedes` and `first`."""
         return [hit for hit in hits if self._unmet_condition(workspace, hit) is None]
 
-    def warn_of_skipped_places(
+    def check_none_is_skipped(
         self,
         workspace: Workspace,
         regions: Sequence[Region],
@@ -164,17 +174,15 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
         *,
         statements: bool = False,
     ) -> None:
-        """Warn if `count = "all"` leaves out code that reads like one of the patterns."""
+        """Raise if `count = "all"` leaves out code that reads like one of the patterns."""
         if self.count != "all":
             return
         for region, pattern in product(regions, patterns):
             for place, reason in skipped_places(pattern, region.scope, statements=statements):
                 hit = Hit(region, Match([place], {}))
-                if self.filter_by_surroundings(workspace, [hit]):
-                    workspace.warnings.append(
-                        f"{quoted([pattern])} is left as it is in {region.path}, line {hit.line}. "
-                        f"{reason}"
-                    )
+                has_own_pattern = any(other.at(place) for other in patterns if other is not pattern)
+                if not has_own_pattern and self.filter_by_surroundings(workspace, [hit]):
+                    raise skipped_error(hit, quoted([pattern]), reason)
 
     def explain_no_match(
         self, workspace: Workspace, regions: Sequence[Region], patterns: Sequence[Pattern]

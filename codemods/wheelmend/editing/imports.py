@@ -1,22 +1,24 @@
 """Read and change import statements, one imported name at a time."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Mapping, Sequence
 from difflib import get_close_matches
 from typing import Annotated
 
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.code_edit import CodeEdit, patterns_in
+from wheelmend.editing.code_edit import CodeEdit, patterns_in, skipped_error
 from wheelmend.editing.edit import UPSTREAM_CHANGED, Payloads, Text, in_key
-from wheelmend.editing.search import Hit, Region
+from wheelmend.editing.search import Hit, Region, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, SpecError
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.items import ItemList, members_of
-from wheelmend.patterns.nodes import code_of, core_of
+from wheelmend.patterns.nodes import code_of, core_of, rough_code_of
 from wheelmend.patterns.pattern import Match
+from wheelmend.patterns.scope import definitions_at
 from wheelmend.patterns.snippet import parse_snippet
 from wheelmend.patterns.statements import (
     Span,
@@ -78,10 +80,14 @@ def without_names(statement: ImportStatement, names: Sequence[ImportedName]) -> 
     return result
 
 
-def first_use(block: Place, binding: str) -> int:
-    """Return the index of the first statement that reads a name as it runs, or the block's length.
+def first_use(block: Place, binding: str, stop: int) -> int:
+    """Return the index of the first statement that reads a name as it runs, or else `stop`.
 
-    A function's body runs only later, so it does not count.
+    A function's body counts from the statement that may call it:
+
+        def load(): return json.loads(TEXT)
+        DEFAULTS = load()  # this reads `json`
+        import json
     """
     *_, module = block.lineage()
     not_run = {"attr", "keyword", "name", "names", "module"}  # these only label something
@@ -96,12 +102,33 @@ def first_use(block: Place, binding: str) -> int:
         is_in_function = isinstance(place.up.node, (cst.FunctionDef, cst.Lambda))
         return place.field not in not_run and not (is_in_function and place.field == "body")
 
-    places = statement_places(block)
+    def reads(statement: Place, name: str) -> bool:
+        nodes = (place.node for place in statement.walk(runs_now, words=[name]))
+        return any(isinstance(node, cst.Name) and node.value == name for node in nodes)
+
+    def calls(statement: Place) -> bool:
+        return any(isinstance(at.node, cst.Call | cst.Decorator) for at in statement.walk(runs_now))
+
+    places = statement_places(block)[:stop]
+    words: dict[str, set[str]] = {}  # of each definition so far
     for index, statement in enumerate(places):
-        nodes = (place.node for place in statement.walk(runs_now, words=[binding]))
-        if any(isinstance(node, cst.Name) and node.value == binding for node in nodes):
+        if reads(statement, binding):
             return index
+        if any(reads(statement, user) for user in _users_of(binding, words)) and calls(statement):
+            return index
+        for place in definitions_at(statement):
+            name = cst.ensure_type(place.child("name").node, cst.Name).value
+            words[name] = set(re.findall(r"\w+", rough_code_of(place.node)))
     return len(places)
+
+
+def _users_of(name: str, words: Mapping[str, set[str]]) -> set[str]:
+    """Return the definitions that mention a name, or another definition that does."""
+    users: set[str] = set()
+    found = {name}
+    while found := {user for user in words if user not in users and found & words[user]}:
+        users |= found
+    return users
 
 
 def _similar_import(wanted: ImportedName, imported: set[ImportedName]) -> ImportedName | None:
@@ -157,6 +184,16 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
     def importing_any_name(self, hits: Sequence[Hit]) -> list[Hit]:
         """Return the hits that import at least one of the names in `match`."""
         return [hit for hit in hits if imported_at([hit]).intersection(self.names)]
+
+    def check_no_import_is_skipped(self, others: Sequence[Hit]) -> None:
+        """Raise if `count = "all"` leaves out one of these imports, which has a name of `match`."""
+        if self.count != "all":
+            return
+        wanted = {(name.module, name.name) for name in self.names}
+        for hit in others:
+            if any((name.module, name.name) in wanted for name in imported_at([hit])):
+                reason = "It has only some of the names, or another alias."
+                raise skipped_error(hit, quoted([self.match]), reason)
 
     def no_import_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return the error for names that are not imported. It suggests a similar import."""

@@ -275,9 +275,10 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
         regions = self.regions(workspace, patterns)
         if patterns:
             hits = self.filter_by_surroundings(workspace, search(regions, patterns))
+            self.check_none_is_skipped(workspace, regions, patterns)
         else:
             hits = [region.as_hit() for region in regions]
-            self._warn_of_skipped_definitions(workspace, regions)
+            self._check_no_definition_is_skipped(regions)
         if not hits:
             raise self.explain_no_match(workspace, regions, patterns)
         owners = []
@@ -304,13 +305,19 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
                     found[region.path, place.node] = replace(region, scope=place)
         return list(found.values())
 
-    def _warn_of_skipped_definitions(self, workspace: Workspace, regions: Sequence[Region]) -> None:
-        """Warn if `scope = "*"` leaves out methods or nested definitions."""
-        if self.means_every_definition and len(self.owners_inside(regions)) > len(regions):
-            workspace.warnings.append(
-                '`scope = "*"` names only top-level definitions, so those inside them were left '
-                'as they are. Write `["*", "*.*"]` to edit them too, or `["*"]` if this is right.'
-            )
+    def _check_no_definition_is_skipped(self, regions: Sequence[Region]) -> None:
+        """Raise if `scope = "*"` leaves out methods or nested definitions."""
+        if not self.means_every_definition:
+            return
+        named = {region.scope.node for region in regions}
+        for inner in self.owners_inside(regions):
+            if inner.scope.node not in named:
+                raise error_at(
+                    '`scope = "*"` names only top-level definitions, and would leave out this one',
+                    [inner.as_hit()],
+                    'Write `["*", "*.*"]` to edit all definitions, or `["*"]` to leave it.',
+                    kind=ErrorKind.WRONG_COUNT,
+                )
 
     def check_positional(self, owners: Sequence[ListOwner]) -> None:
         """Raise if a call has another number of positional arguments than `positional`."""

@@ -12,6 +12,8 @@ from heapq import nlargest
 PYTHON_SUFFIXES = (".py", ".pyi")
 
 _WORD = re.compile(rb"\w+")
+_SECTION = re.compile(r"\[.+\](\s*[#;].*)?")
+_NO_HEADING = ("#", "//", ";", ")", "]", "}")  # comments, and the ends of other lines
 _MAX_QUOTED_LINES = 10
 _MAX_QUOTED_WIDTH = 200
 # Comparing text is slow, so only the start of only the likeliest runs of lines is compared.
@@ -57,6 +59,25 @@ def newline_of(source: bytes) -> bytes:
 def lines_with_endings(source: bytes) -> list[bytes]:
     """Split a file into lines as `diff` does, at line feeds only."""
     return re.findall(rb"[^\n]*\n|[^\n]+", source)
+
+
+def headings_above(lines: Sequence[str], row: int) -> list[str]:
+    """Return the lines that a line stands under, outermost first and without their indent.
+
+    These are the `[section]` above it, and the nearest lines that are indented less and less.
+    """
+    headings = []
+    row = next((at for at in range(row, len(lines)) if lines[at].strip()), row)
+    margin = len(lines[row]) - len(lines[row].lstrip())
+    for line in reversed(lines[: row + 1]):
+        text, indent = line.strip(), len(line) - len(line.lstrip())
+        if _SECTION.fullmatch(line.rstrip()):
+            headings.append(text)
+            break
+        if text and indent < margin and not text.startswith(_NO_HEADING):
+            headings.append(text)
+            margin = indent
+    return headings[::-1]
 
 
 def numbered(lines: Sequence[bytes], start: int, length: int) -> str:

@@ -7,6 +7,8 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
+from wheelmend.analysis.packages import top_scope
+from wheelmend.analysis.scopes import BindingKind
 from wheelmend.editing.code_edit import ScopedEdit, patterns_in
 from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key, one_of
 from wheelmend.editing.imports import (
@@ -23,12 +25,11 @@ from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.items import ItemList, Slot, members_of
 from wheelmend.patterns.lists import CommaList
-from wheelmend.patterns.nodes import code_of, core_of
+from wheelmend.patterns.nodes import code_of, core_of, rough_code_of
 from wheelmend.patterns.scope import body_of
 from wheelmend.patterns.statements import (
-    Definition,
     Span,
-    Statement,
+    lines_of,
     preamble_length,
     statement_places,
     statements_of,
@@ -41,7 +42,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
 
     An existing import counts only if it comes before the first use of the name. If there is an
     import from the same module, the name is added to it. The edit fails if the name already
-    means something else. To put an import at a certain place, use `insert`.
+    means something else, in any branch. To put an import at a certain place, use `insert`.
 
     To get one name on each line, write `code` in that way, and give `after` or `before`.
     """
@@ -123,7 +124,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
             if not missing:
                 continue
             for name in missing:
-                _check_name_is_free(name, statements_of(block.node))
+                _check_name_is_free(name, block, module)
             (statement,) = line.body
             assert isinstance(statement, ImportStatement)
             new_line = line.with_changes(body=[without_names(statement, present)])
@@ -135,10 +136,11 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         neighbour = self.after or self.before
         if neighbour is None:
             return None
-        used_at = min(first_use(block, name.binding) for name in imported_by(line))
-        for place in statement_places(block)[:used_at]:
+        for index, place in enumerate(statement_places(block)):
             names = [imported.name for imported in imported_by(place.node)]
             if neighbour in names and _can_merge(line, place.node):
+                if any(first_use(block, new.binding, index) < index for new in imported_by(line)):
+                    return None
                 at = names.index(neighbour) + (1 if self.after else 0)
                 new = [Slot(alias) for alias in members_of(core_of(line))]
                 merged = CommaList(place.node).spliced(at, 0, new)
@@ -177,7 +179,7 @@ def _imported_in(block: Place, wanted: set[ImportedName]) -> set[ImportedName]:
     imported = set()
     for index, place in enumerate(statement_places(block)):
         for name in wanted.intersection(imported_by(place.node)):
-            if index < first_use(block, name.binding):
+            if first_use(block, name.binding, index) == index:
                 imported.add(name)
     return imported
 
@@ -189,26 +191,19 @@ def _end_of_first_imports(block: Place) -> int:
     return start + len(list(takewhile(imported_by, statements[start:])))
 
 
-def _check_name_is_free(name: ImportedName, statements: list[Statement]) -> None:
-    """Raise if one of the statements gives the name another meaning."""
-    if any(_binds_differently(statement, name) for statement in statements):
-        raise PatchError(
-            f"`{name.binding}` is already bound to something else here",
-            hint="Redirect it with `replace_import`, or import it under another name.",
-        )
-
-
-def _binds_differently(statement: Statement, name: ImportedName) -> bool:
-    """Return whether the statement defines or assigns the name, or imports it from elsewhere."""
-    if name.binding == "*":
-        return False
-    if isinstance(statement, Definition):
-        return statement.name.value == name.binding
-    node = core_of(statement)
-    if isinstance(node, cst.Assign):
-        return any(code_of(target.target) == name.binding for target in node.targets)
-    same_binding = [other for other in imported_by(statement) if other.binding == name.binding]
-    return any(other.target != name.target for other in same_binding)
+def _check_name_is_free(name: ImportedName, block: Place, module: cst.Module) -> None:
+    """Raise if the block gives the name another meaning, also under `if` or `try`."""
+    if name.binding == "*" or name.binding not in rough_code_of(block.node):
+        return
+    (wanted,) = top_scope(name.statement.encode()).bindings[name.binding]
+    scope = top_scope(module.with_changes(body=lines_of(block.node)).bytes)
+    for other in scope.bindings.get(name.binding, ()):
+        is_same = (other.module, other.imported) == (wanted.module, wanted.imported)
+        if not is_same and not other.is_bare_annotation and other.kind is not BindingKind.SHARED:
+            raise PatchError(
+                f"`{name.binding}` is already bound to something else here",
+                hint="Redirect it with `replace_import`, or import it under another name.",
+            )
 
 
 def _with_import(block: Place, line: cst.SimpleStatementLine) -> cst.Module:

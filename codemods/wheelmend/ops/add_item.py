@@ -1,6 +1,7 @@
 """Add an argument, an entry, a parameter, a decorator, a base or a `with` item."""
 
 from collections.abc import Iterator, Sequence
+from keyword import iskeyword
 from typing import Annotated, Any, Literal
 
 import libcst as cst
@@ -17,7 +18,7 @@ from wheelmend.editing.edit import (
     one_of,
 )
 from wheelmend.editing.inserted import are_inserted
-from wheelmend.editing.items import ItemEdit, ListOwner, key_of
+from wheelmend.editing.items import ItemEdit, ListOwner, count_positional, key_of
 from wheelmend.editing.search import error_at, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import located
@@ -25,7 +26,7 @@ from wheelmend.patterns.items import Slot
 from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.shape import indexes_with, same, terms_in
 from wheelmend.patterns.template import TemplateRenderer, check_template
-from wheelmend.patterns.tree import Place
+from wheelmend.patterns.tree import Place, descendants
 
 
 class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
@@ -34,6 +35,10 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
     By default they go as near to the end as Python allows. A positional argument goes before the
     keyword arguments, and a keyword argument or a parameter goes before `**kwargs`.
     The edit fails if the list already has the same key with another value.
+
+    Some lists repeat their values, as `(3, 224, 224)` does. So an equal item at the place is no
+    proof of this edit, unless it has a key, or is a string, a pair or a class in a list of entries.
+    For a call, `positional` decides.
     """
 
     code: Annotated[str, Meta(description="The item to add, or several separated by commas.")]
@@ -70,6 +75,11 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         done = [owner for owner in owners if self._is_already_added(workspace, owner)]
         todo = [owner for owner in owners if owner not in done]
         self.check_progress(todo, done, self.quoted_target)
+        for owner in filter(self._may_be_upstreams, done):
+            what = f"{quoted([self.code])} is there already, but may be meant a second time"
+            hint = "To repeat it, use `replace`, or give `positional` for a call."
+            error = error_at(what, [owner], hint)
+            raise error if todo else UnprovenError.like(error)
         if not todo:
             return Effect.PRESENT
         self.check_positional(todo)
@@ -108,10 +118,13 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
 
     def _is_already_added(self, workspace: Workspace, owner: ListOwner) -> bool:
         """Return whether the items are at their place. Raise if they are there in another way."""
+        new = [slot.item for slot in self._new_items(owner)]
+        are_positional = all(_is_positional_argument(item, owner) for item in new)
+        if are_positional and self.positional == count_positional(owner.items.members):
+            return False
         if self._items_at_their_place(workspace, owner):
             return True
-        new = [slot.item for slot in self._new_items(owner)]
-        if all(_is_positional_argument(item, owner) for item in new):
+        if are_positional:
             return False  # an equal argument at another position is a different argument
         if not _starts_of(new, owner):
             _check_no_duplicate(owner, new)
@@ -122,6 +135,19 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         if _has_no_order(new, owner):
             raise UnprovenError.like(error, is_likely=not self.at)
         raise error
+
+    def _may_be_upstreams(self, owner: ListOwner) -> bool:
+        """Return whether the items that look added may be equal ones that were always there."""
+        new = [slot.item for slot in self._new_items(owner)]
+        if self.positional is not None:
+            added = count_positional(new)
+            return count_positional(owner.items.members) != self.positional + added
+        if _has_no_order(new, owner) or owner.part not in ("entries", "arguments"):
+            return False
+        # `match = "ORDER = ['a']"` describes the list before the edit.
+        written = list(descendants(owner.pattern.nodes)) if owner.pattern else []
+        is_in_match = all(any(same(item, node) for node in written) for item in new)
+        return is_in_match or owner.part == "arguments" or not any(map(_is_name_of_something, new))
 
     def _items_at_their_place(self, workspace: Workspace, owner: ListOwner) -> Sequence[Any]:
         """Return the new items if they are at their place. Only inserted items may be between."""
@@ -209,6 +235,14 @@ def _has_no_order(items: Sequence[Any], owner: ListOwner) -> bool:
     if isinstance(owner.match.place.node, (cst.Dict, cst.Set)):
         return True
     return all(isinstance(item, cst.Arg) and item.keyword for item in items)
+
+
+def _is_name_of_something(entry: cst.Element) -> bool:
+    """Return whether an entry is of the kind that a registry lists once, unlike `224` or `dim`."""
+    value = entry.value.attr if isinstance(entry.value, cst.Attribute) else entry.value
+    if isinstance(value, cst.Name):
+        return value.value[0].isupper() and not (value.value.isupper() or iskeyword(value.value))
+    return isinstance(value, cst.BaseString) or isinstance(key_of(entry), cst.BaseString)
 
 
 def _is_positional_argument(item: Any, owner: ListOwner) -> bool:

@@ -22,8 +22,8 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     A hunk's context must match exactly. The hunk may be at another line, if it fits only there
     and is still in the definition that its `@@` line names.
 
-    If a hunk fits in several places, its line number chooses, but only if the file seems unchanged.
-    You get a warning unless git's `index` line proves that it is.
+    If it fits in several places, its line number chooses only if git's `index` line proves that
+    the file is unchanged. Such a file must also become the one that the `index` line names.
 
     A file keeps its line endings unless the diff changes them. A binary file, a link or an
     "Only in" line is an error unless you exclude it.
@@ -119,8 +119,7 @@ def _check_proven(done: list[FileDiff], workspace: Workspace) -> None:
     for diff in done:
         if diff.path in workspace and has_blob_id(workspace.read(diff.path), diff.new_blob):
             continue
-        chosen_by_line_number = bool(workspace.warnings)
-        if diff.removes_something or chosen_by_line_number:
+        if diff.removes_something:
             error = PatchError(
                 "the diff's old lines are not at their place",
                 kind=ErrorKind.NO_MATCH,
@@ -159,8 +158,8 @@ def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
         raise error
 
     source = sources[old] if old else b""
-    patched = _patched(source, diff, workspace)
-    _warn_if_altered(diff, source, patched, workspace)
+    patched = _patched(source, diff)
+    _check_not_altered(diff, source, patched)
     was_executable = old is not None and sources.is_executable(old)
     if old == new:
         if patched == source and diff.executable in (None, was_executable):
@@ -188,23 +187,20 @@ def _fills_empty_file(diff: FileDiff, workspace: Workspace) -> bool:
     return diff.old is None and bool(diff.hunks) and not workspace.read(diff.path)
 
 
-def _patched(source: bytes, diff: FileDiff, workspace: Workspace) -> bytes:
+def _patched(source: bytes, diff: FileDiff) -> bytes:
     """Return a file's contents with the diff's hunks, whether or not it had them already."""
-
-    def warn(message: str) -> None:
-        workspace.warnings.append(f"{diff.path}: {message}")
-
-    patched = apply_hunks(source, diff, warn=warn)
+    patched = apply_hunks(source, diff)
     return source if patched is None else patched
 
 
-def _warn_if_altered(diff: FileDiff, source: bytes, patched: bytes, workspace: Workspace) -> None:
-    """Warn if the diff's own old file does not become the new file that git made the diff from."""
+def _check_not_altered(diff: FileDiff, source: bytes, patched: bytes) -> None:
+    """Raise if the diff's own old file does not become the new file that git made the diff from."""
     is_own_file = diff.old is None or has_blob_id(source, diff.old_blob)
     if is_own_file and diff.new_blob and not has_blob_id(patched, diff.new_blob):
-        workspace.warnings.append(
-            f"{diff.path}: the result is not the file that the diff's `index` line names, so the "
-            "diff was changed after git wrote it. If that was on purpose, delete that line."
+        raise PatchError(
+            "the result is not the file that the diff's `index` line names, so the diff was "
+            "changed after git wrote it",
+            hint="If that was on purpose, delete that line. If not, get the original diff.",
         )
 
 
@@ -214,7 +210,7 @@ def _delete(diff: FileDiff, workspace: Workspace) -> bool:
         return False
     content = workspace.read(diff.path)
     is_known_by_id = not diff.hunks and has_blob_id(content, diff.old_blob)
-    if not is_known_by_id and _patched(content, diff, workspace):
+    if not is_known_by_id and _patched(content, diff):
         raise PatchError(
             "the file to delete has other content than the diff says", hint=UPSTREAM_CHANGED
         )
@@ -226,13 +222,13 @@ def _check_already_created(diff: FileDiff, workspace: Workspace) -> None:
     """Raise PatchError unless the file at the diff's new path is the one that it would create."""
     existing = workspace.read(diff.path)
     if diff.old is None:
-        is_same = existing.splitlines() == _patched(b"", diff, workspace).splitlines()
+        is_same = existing.splitlines() == _patched(b"", diff).splitlines()
     elif diff.moves and diff.old in workspace:
         is_same = False
     elif diff.copies and not diff.hunks:
         is_same = existing == workspace.get(diff.old)
     else:
-        is_same = _patched(existing, diff, workspace) == existing
+        is_same = _patched(existing, diff) == existing
     if not is_same:
         raise PatchError(
             "the diff creates this file, but this release has its own", hint=UPSTREAM_CHANGED

@@ -1,7 +1,6 @@
 """Delete statements, a definition, a branch, an operand or an item."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from itertools import takewhile
 from typing import Annotated
 
@@ -71,9 +70,8 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             for hit in hits:
                 self._check_role(hit)
             self._check_not_moved(workspace, regions, hits)
-            self.warn_of_skipped_places(workspace, regions, patterns)
+            self.check_none_is_skipped(workspace, regions, patterns)
             rewrite_each(workspace, hits, self._delete)
-            self._warn_if_it_matches_again(workspace, patterns)
             return Effect.CHANGED
         error = self.explain_no_match(workspace, regions, patterns)
         if not self.missing_ok:
@@ -132,18 +130,6 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
             if current.node is place.node:
                 return _delete_expression(current)
         raise PatchError("two matches overlap", hint="Make the pattern more specific.")
-
-    def _warn_if_it_matches_again(self, workspace: Workspace, patterns: list[Pattern]) -> None:
-        """Warn if an equal statement now has the surroundings of the deleted one."""
-        if not self.has_surroundings:
-            return
-        with suppress(PatchError):  # the scope itself was deleted
-            regions = self.regions(workspace, patterns)
-            if self.filter_by_surroundings(workspace, search(regions, patterns)):
-                workspace.warnings.append(
-                    f"another {quoted(patterns)} now has the same surroundings, so a second run "
-                    "would delete it too. Write more statements in `follows` and `precedes`."
-                )
 
     def _neighbours(self) -> tuple[list[Pattern], list[Pattern]]:
         """Return the patterns in `between`: for the statement above, and for the one below."""

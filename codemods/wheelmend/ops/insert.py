@@ -100,6 +100,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         self.check_progress(todo, done, self.quoted_target)
         if not todo:
             return Effect.PRESENT
+        self.check_none_is_skipped(workspace, regions, self.anchors, statements=True)
         is_statement = self._result.snippet.form is Form.STATEMENTS
         unreachable = list(filter(_is_unreachable, todo)) if is_statement else []
         if unreachable:

@@ -20,9 +20,11 @@ from wheelmend.editing.edit import (
 )
 from wheelmend.editing.globs import check_payload, is_glob
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import SpecError
-from wheelmend.formats.litter import is_litter
+from wheelmend.errors import PatchError, SpecError
+from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.formats.paths import check_spec_path
+
+_MAY_BE_NEEDED = (".gitignore", ".gitattributes", ".orig", ".rej", ".bak", "PKG-INFO")
 
 Replaces = Annotated[
     Alternatives | None,
@@ -74,11 +76,7 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     def apply(self, workspace: Workspace) -> Effect:
         effect = Effect.PRESENT
         sources = self._sources(workspace.payloads)
-        if litter := list(filter(self._is_litter, self._in_folder(workspace.payloads))):
-            workspace.warnings.append(
-                f"left out as litter: {', '.join(litter)}. "
-                "If such a file is needed, give it a `put_file` of its own."
-            )
+        self._check_litter(workspace)
         replaces = alternatives(self.replaces)
         if replaces:  # if upstream moved the file, a copy at the old path would fix nothing
             workspace.select(list(sources))
@@ -91,6 +89,17 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
             if changed:
                 effect = Effect.CHANGED
         return effect
+
+    def _check_litter(self, workspace: Workspace) -> None:
+        """Raise for a file that would be left out as litter, and that a package may well need."""
+        copied = {edit.payload for edit in workspace.edits}
+        for path in filter(self._is_litter, self._in_folder(workspace.payloads)):
+            is_doubtful = path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path)
+            if is_doubtful and path not in copied:
+                raise PatchError(
+                    f"`{path}` looks like litter, and would be left out",
+                    hint="Delete it or, if it is needed, give it a `put_file` of its own.",
+                )
 
     def _sources(self, payloads: Payloads) -> dict[str, str]:
         """Map each path in the wheel to its path in the vendor folder, or to "" for `content`."""

@@ -5,7 +5,7 @@ import libcst as cst
 from wheelmend.editing.code_edit import patterns_in
 from wheelmend.editing.edit import Effect, Example, MissingOk, absence
 from wheelmend.editing.imports import ImportEdit, import_hits
-from wheelmend.editing.search import Hit, quoted, rewrite_each
+from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each
 from wheelmend.editing.workspace import Workspace
 from wheelmend.patterns.splice import Passage
 
@@ -18,9 +18,11 @@ class RemoveImport(ImportEdit, frozen=True, kw_only=True, tag="remove_import"):
     def apply(self, workspace: Workspace) -> Effect:
         regions = self.regions(workspace, patterns_in(self, "match"))
         imports = import_hits(regions)
-        todo = self.importing_names(self.filter_by_surroundings(workspace, imports))
+        chosen = self.filter_by_surroundings(workspace, imports)
+        todo = self.importing_names(chosen)
         if todo:
             self.check_count(todo, quoted([self.match]))
+            self.check_no_import_is_skipped(hits_outside(chosen, todo))
             rewrite_each(workspace, todo, self._remove)
             return Effect.CHANGED
         error = self.no_import_error(workspace, regions)

@@ -66,9 +66,8 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         for hit in todo:
             self._check_decorators(hit)
         statements = not all(rewrite.replaces_expression for rewrite in rewrites)
-        self.warn_of_skipped_places(workspace, regions, patterns, statements=statements)
+        self.check_none_is_skipped(workspace, regions, patterns, statements=statements)
         rewrite_each(workspace, todo, self._replace)
-        self._warn_if_result_looks_unfixed(workspace)
         return Effect.CHANGED
 
     @cached_property
@@ -143,17 +142,6 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         if module is not hit.region.document.module:  # a replacement may have changed the captures
             match = hit.pattern.again(match, module)
         return self._rewrites[hit.pattern].apply(match, module)
-
-    def _warn_if_result_looks_unfixed(self, workspace: Workspace) -> None:
-        """Warn if `match` and `code` match each other, so that a second run would apply again."""
-        if any(
-            rewrite.pattern_matches_result and rewrite.result_matches_original
-            for rewrite in self._rewrites.values()
-        ):
-            workspace.warnings.append(
-                f"{quoted(list(self._rewrites))} also matches its own replacement, so this edit "
-                "cannot tell fixed code from broken. Spell out more of the pattern."
-            )
 
     examples = (
         Example(

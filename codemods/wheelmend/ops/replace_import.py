@@ -48,6 +48,7 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
         todo = hits_outside(self.importing_names(imports), done)
         if todo:
             self.check_count(todo, quoted([self.match]))
+            self.check_no_import_is_skipped(hits_outside(imports, [*todo, *done]))
             rewrite_each(workspace, todo, replace)
             return Effect.CHANGED
 

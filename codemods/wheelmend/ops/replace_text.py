@@ -25,6 +25,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
 from wheelmend.formats.text import (
     encoding_of,
+    headings_above,
     invisible_difference,
     nearest_text,
     newline_of,
@@ -54,6 +55,13 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         bool,
         Meta(description="Match only from the start of a line to the end of a line."),
     ] = False
+    nested_in: Annotated[
+        tuple[Text, ...] | None,
+        Meta(
+            description="Match only under these lines, outermost first: the `[section]`, and each "
+            "line that is indented less. The start of each is enough. `[]` means under none."
+        ),
+    ] = None
 
     @property
     def files(self) -> Sequence[str]:
@@ -100,9 +108,10 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         """Return the error for an edit that has nothing to do. Its result never proves it made."""
         needed = 1 if self.count == "all" else self.count
         has_result = sum(len(scan.results) for scan in scans) >= needed
+        where = "" if self.nested_in is None else " at the place that `nested_in` names"
         advice = invisible_difference(self.match, to_text(scans[0].source))
         error = PatchError(
-            f"expected {quoted([self.match])}, and found no match",
+            f"expected {quoted([self.match])}{where}, and found no match",
             kind=ErrorKind.NO_MATCH,
             path=scans[0].path,
             details=nearest_text(self.match.encode().splitlines(), scans[0].source.splitlines()),
@@ -119,6 +128,8 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         new = _encode_for_file(self.code, path, source)
         todo = _occurrences(old, source, whole_lines=self.whole_lines)
         results = _occurrences(new, source, whole_lines=self.whole_lines) if new else []
+        if self.nested_in is not None:
+            todo, results = (_under(self.nested_in, found, source) for found in (todo, results))
         if self.match in self.code:  # the old text inside the new text is not replaced again
             todo = [found for found in todo if not any(found.start in done for done in results)]
         new = re.sub(rb"\r?\n", newline_of(source), new)
@@ -183,6 +194,17 @@ def _occurrences(text: bytes, source: bytes, *, whole_lines: bool) -> list[range
         lines[0] = _AT_LINE_START % {b"text": lines[0]}
         lines[-1] += b"" if text.endswith(b"\n") else _LINE_END
     return [range(*found.span()) for found in re.finditer(_ANY_LINE_ENDING.join(lines), source)]
+
+
+def _under(wanted: Sequence[str], ranges: list[range], source: bytes) -> list[range]:
+    """Return the ranges that start under these headings, and under no others."""
+    lines = list(map(to_text, source.splitlines()))
+    kept = []
+    for found in ranges:
+        headings = headings_above(lines, len(source[: found.start + 1].splitlines()) - 1)
+        if len(headings) == len(wanted) and all(map(str.startswith, headings, wanted)):
+            kept.append(found)
+    return kept
 
 
 def _encode_for_file(text: str, path: str, source: bytes) -> bytes:

@@ -13,7 +13,7 @@ from wheelmend.errors import SpecError
 from wheelmend.formats.text import invisible_difference
 from wheelmend.patterns.clauses import header_of, is_later_clause
 from wheelmend.patterns.matcher import Matcher
-from wheelmend.patterns.nodes import code_of, core_of, rough_code_of
+from wheelmend.patterns.nodes import StringText, code_of, core_of, rough_code_of
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.snippet import ELLIPSIS_HINT, Form
@@ -234,7 +234,7 @@ def _string_texts(nodes: Sequence[cst.CSTNode]) -> list[str]:
     for node in descendants(nodes):
         if isinstance(node, cst.SimpleString):
             texts.append(node.raw_value)
-        elif isinstance(node, cst.FormattedStringText):
+        elif isinstance(node, StringText):
             texts.append(node.value)
     return texts
 

@@ -2,6 +2,7 @@
 
 import ast
 import re
+import sys
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from difflib import SequenceMatcher
@@ -10,9 +11,9 @@ from itertools import accumulate
 
 import libcst as cst
 
-from wheelmend.errors import PatchError
+from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
-from wheelmend.patterns.folding import FoldedFile, cannot_parse_error
+from wheelmend.patterns.folding import FoldedFile
 from wheelmend.patterns.nodes import core_of
 from wheelmend.patterns.splice import split_leading
 
@@ -119,7 +120,7 @@ class Document:
             tree = shared_tree(source)
             check_depth(tree, source, MAX_DEPTH)
         except SyntaxError as error:
-            raise cannot_parse_error(error) from None
+            raise _cannot_parse_error(error) from None
         file = FoldedFile(source, tree)
         module = file.module
         if source.endswith((b"\r", b"\n")):
@@ -186,6 +187,18 @@ class Document:
     @property
     def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
         return _rows_in(self.module, self._parsed.file.unfolded)
+
+
+def _cannot_parse_error(cause: SyntaxError) -> PatchError:
+    """Return the error for a file that CPython's parser has rejected."""
+    reason = str(cause).replace("<unknown>, ", "")
+    return PatchError(
+        "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], reason),
+        hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
+        "Python at all, edit it with `replace_text`.",
+        kind=ErrorKind.SYNTAX_ERROR,
+        line=cause.lineno,
+    )
 
 
 def _with_first_comment_attached(module: cst.Module) -> cst.Module:

@@ -6,7 +6,6 @@ stub's place. It behaves like the block that LibCST would have made.
 """
 
 import ast
-import sys
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from itertools import takewhile
@@ -21,7 +20,20 @@ from wheelmend.patterns.nodes import NodeT, RoughWriter, block_fields, core_of, 
 
 _STUB = "_folded_at_line_"
 _FEWEST_LINES = 2  # a stub costs as much as one line
-_REJECTIONS = (SyntaxError, cst.ParserSyntaxError, cst.CSTValidationError)
+_REJECTIONS = (
+    *(SyntaxError, RecursionError),
+    *(cst.ParserSyntaxError, cst.CSTValidationError, cst.CSTLogicError),
+)
+_validate_concatenation = cst.ConcatenatedString._validate
+
+
+def _validate_unless_templates(string: cst.ConcatenatedString) -> None:
+    """Let LibCST build `t"a" t"b"`. It parses and writes that, but 1.10 fails to validate it."""
+    if not isinstance(string.left, cst.TemplatedString):
+        _validate_concatenation(string)
+
+
+cst.ConcatenatedString._validate = _validate_unless_templates  # type: ignore[assignment, method-assign]
 
 
 class _Fold(NamedTuple):
@@ -77,7 +89,13 @@ class FoldedFile:
                 cst.parse_module(self._source)  # raises too, and names the right line
                 raise
         except _REJECTIONS as error:
-            raise cannot_parse_error(error) from None
+            reason = str(error).partition("\n\n")[0].replace("\n", " ")
+            raise PatchError(
+                f"the file is valid Python, but the parser LibCST fails on it: {reason}",
+                hint="Rewrite that code with `replace_text` in an earlier edit, or use only "
+                "`replace_text` and `apply_diff` on this file.",
+                kind=ErrorKind.SYNTAX_ERROR,
+            ) from None
 
     def _outline(self, start: int, stop: int, folds: Iterable[_Fold]) -> bytes:
         """Return some lines, with a stub for each of these folds."""
@@ -171,18 +189,6 @@ def is_folded(node: cst.CSTNode) -> bool:
 def lacks_words(node: cst.CSTNode, words: Collection[str]) -> bool:
     """Return whether a node is a block that is known, without parsing, to lack one of the words."""
     return type(node) is FoldedBlock and not all(word in node.text for word in words)
-
-
-def cannot_parse_error(cause: Exception) -> PatchError:
-    """Return the error for a file that CPython's or LibCST's parser has rejected."""
-    reason = str(cause).replace("<unknown>, ", "")
-    return PatchError(
-        "Python {}.{} cannot parse this file: {}".format(*sys.version_info[:2], reason),
-        hint="If it needs a newer Python, run wheelmend under that. If it is not valid "
-        "Python at all, edit it with `replace_text`.",
-        kind=ErrorKind.SYNTAX_ERROR,
-        line=getattr(cause, "lineno", None),
-    )
 
 
 def _can_fold(source: bytes) -> bool:

@@ -10,16 +10,25 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import PatchError
-from wheelmend.patterns.nodes import code_of, content_fields, map_children, map_tree
+from wheelmend.patterns.nodes import (
+    FieldString,
+    StringField,
+    code_of,
+    content_fields,
+    map_children,
+    map_tree,
+)
 
 
-def edited_fstring(old: cst.FormattedString, new: cst.FormattedString) -> cst.FormattedString:
+def edited_fstring(old: FieldString, new: FieldString) -> FieldString:
     """Return `new` with the quotes, line breaks and parentheses that its fields need.
 
     The quotes inside the fields change first, and the f-string's own only if that is not enough.
     Raise PatchError if only Python 3.12 could read `new`, and an older one could read `old`.
     """
     new = map_children(new, _with_field_enclosed, ["parts"])
+    if isinstance(new, cst.TemplatedString) or isinstance(old, cst.TemplatedString):
+        return new  # every Python that has t-strings can read any field
     if _is_portable(new) or not _is_portable(old):
         return new
     new = map_tree(new, _on_one_line)
@@ -101,7 +110,7 @@ def _with_quotes(string: Any, quote: str) -> Any:
 
 def _with_field_enclosed(node: cst.CSTNode) -> cst.CSTNode:
     """Put a field's code in parentheses if it would be misread, because of a `{` or a `:`."""
-    if not isinstance(node, cst.FormattedStringExpression):
+    if not isinstance(node, StringField):
         return node
     expression = node.expression
     doubles_brace = node.whitespace_before_expression.empty and code_of(expression)[0] == "{"

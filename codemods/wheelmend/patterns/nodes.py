@@ -11,6 +11,11 @@ from libcst._nodes.internal import CodegenState
 
 NodeT = TypeVar("NodeT", bound=cst.CSTNode)
 
+# An f-string or a t-string, and its two kinds of part.
+FieldString = cst.FormattedString | cst.TemplatedString
+StringText = cst.FormattedStringText | cst.TemplatedStringText
+StringField = cst.FormattedStringExpression | cst.TemplatedStringExpression
+
 _LAYOUT_FIELDS = frozenset(
     """lpar rpar lbrace rbrace lbracket rbracket comma trailing_comma semicolon colon first_colon
     second_colon dot equal separator leading_lines lines_after_decorators header footer indent

@@ -14,11 +14,11 @@ from typing import Any
 import libcst as cst
 
 from wheelmend.errors import SpecError
-from wheelmend.patterns.nodes import core_of
+from wheelmend.patterns.nodes import StringText, core_of
 
 ANONYMOUS = "_"
 WHOLE_MATCH = "MATCH"
-_TEXT_NODES = (cst.SimpleString, cst.FormattedStringText, cst.Comment)
+_TEXT_NODES = (cst.SimpleString, StringText, cst.Comment)
 _SKIPPED = (tokenize.NL, tokenize.COMMENT)
 
 

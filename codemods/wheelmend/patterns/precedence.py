@@ -105,7 +105,7 @@ def _required_precedence(place: Place) -> int:
             return _Precedence.BIT_OR
         case (cst.IfExp(), "test" | "body") | (cst.CompIf(), _) | (cst.CompFor(), "iter"):
             return _Precedence.OR
-        case cst.FormattedStringExpression(), _:
+        case cst.FormattedStringExpression() | cst.TemplatedStringExpression(), _:
             return _Precedence.CONDITIONAL
         case cst.Arg(keyword=None, star=""), _:
             call = place.up.parent.node if place.up.parent else None

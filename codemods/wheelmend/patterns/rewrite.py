@@ -11,7 +11,7 @@ from wheelmend.errors import PatchError, SpecError
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
 from wheelmend.patterns.indentation import hanging_indent, indented
-from wheelmend.patterns.nodes import core_of, map_tree
+from wheelmend.patterns.nodes import StringText, core_of, map_tree
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
 from wheelmend.patterns.placeholders import WHOLE_MATCH, Placeholder, statement_placeholder
 from wheelmend.patterns.precedence import fit
@@ -99,7 +99,7 @@ class Rewrite:
     @cached_property
     def result_is_commonplace(self) -> bool:
         """Whether the result has no name or literal of its own, as with `return None`."""
-        literals = (cst.Name, cst.SimpleString, cst.FormattedStringText, cst.Integer, cst.Float)
+        literals = (cst.Name, cst.SimpleString, StringText, cst.Integer, cst.Float)
         return all(
             isinstance(node, Placeholder) or node.value in _COMMON_VALUES
             for node in descendants(self.result.snippet.nodes)

@@ -95,11 +95,17 @@ class ScopePath:
         Raise PatchError if there are several and the scope has no `*`.
         """
         places = [Place(module)]
-        for name, qualifier in self.steps:
-            found: list[Place] = []
-            for outer in places:
-                found += _definitions_named(name, outer)
-            places = [place for place in found if qualifier is None or qualifier.matches(place)]
+        for number, (name, qualifier) in enumerate(self.steps, 1):
+            # `*.forward` is every such method, also that of a class inside a function.
+            at_any_depth = "*" in name and number < len(self.steps)
+            found = {
+                place.node: place
+                for outer in places
+                for place in _definitions_named(name, outer, at_any_depth=at_any_depth)
+            }
+            places = [
+                place for place in found.values() if not qualifier or qualifier.matches(place)
+            ]
         if len(places) > 1 and not any("*" in name for name, _ in self.steps):
             choices = ", ".join(f"`{qualified_name(place)}`" for place in places)
             raise PatchError(
@@ -131,6 +137,13 @@ def depth_in(scope: Place, block: Place) -> int:
 def definitions_in(scope: Place) -> Iterator[Place]:
     """Yield a scope's own classes and functions, including those under `if`, `try` or `with`."""
     return _definitions_under(body_of(scope), words=())
+
+
+def definitions_at(statement: Place) -> list[Place]:
+    """Return the statement if it is a definition, or else those in its branches."""
+    if isinstance(statement.node, Definition):
+        return [statement]
+    return list(_definitions_under(statement, words=()))
 
 
 def _definitions_under(place: Place, words: Collection[str]) -> Iterator[Place]:
@@ -197,9 +210,11 @@ def _blocks_around(place: Place) -> list[Place]:
     return clauses
 
 
-def _definitions_named(name: str, scope: Place) -> Iterator[Place]:
-    """Yield a scope's own definitions with this name, in which `*` matches any text."""
+def _definitions_named(name: str, scope: Place, *, at_any_depth: bool = False) -> Iterator[Place]:
+    """Yield a scope's definitions with this name, in which `*` matches any text."""
     for place in _definitions_under(body_of(scope), words=name.split("*")):
         actual = cast(Definition, place.node).name.value
         if actual == name or ("*" in name and fnmatchcase(actual, name)):
             yield place
+        if at_any_depth:
+            yield from _definitions_named(name, place, at_any_depth=True)

@@ -15,18 +15,18 @@ import libcst as cst
 
 from wheelmend.patterns.folding import FoldedBlock
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import content_fields, is_node
+from wheelmend.patterns.nodes import FieldString, StringField, StringText, content_fields, is_node
 from wheelmend.patterns.placeholders import Placeholder, run_placeholder
 from wheelmend.patterns.statements import Block, statements_of
 
 _WITH_SEVERAL_FORMS = {
     *(cst.Integer, cst.Float, cst.Imaginary, cst.Parameters, cst.Param, cst.ClassDef),
-    *(cst.ImportFrom, cst.If, cst.Subscript, cst.FormattedStringExpression),
+    *(cst.ImportFrom, cst.If, cst.Subscript, *StringField.__args__),
 }
 _KINDS: dict[type, type] = {
     **dict.fromkeys((*Block.__args__, FoldedBlock), cst.BaseSuite),
     **dict.fromkeys(
-        (cst.SimpleString, cst.ConcatenatedString, cst.FormattedString), cst.BaseString
+        (cst.SimpleString, cst.ConcatenatedString, *FieldString.__args__), cst.BaseString
     ),
 }
 Terms = frozenset[Hashable]
@@ -52,7 +52,9 @@ def shape_of(node: cst.CSTNode) -> Shape:
     if kind is cst.BaseSuite:
         return Shape(kind, {"body": statements_of(node)})
     if kind is cst.BaseString:
-        return Shape(kind, {"pieces": _merged_pieces(node)})
+        first = node.left if isinstance(node, cst.ConcatenatedString) else node
+        is_template = isinstance(first, cst.TemplatedString)
+        return Shape(kind, {"is_template": is_template, "pieces": _merged_pieces(node)})
     parts = {field: getattr(node, field) for field in content_fields(type(node))}
     if kind not in _WITH_SEVERAL_FORMS:  # each `case` is slow for LibCST's abstract classes
         return Shape(kind, parts)
@@ -74,7 +76,7 @@ def shape_of(node: cst.CSTNode) -> Shape:
             parts["orelse"] = [branch]
         case cst.Subscript():
             parts.update(_subscript_parts(node))
-        case cst.FormattedStringExpression():
+        case cst.FormattedStringExpression() | cst.TemplatedStringExpression():
             parts["equal"] = node.equal is not None
     return Shape(kind, parts)
 
@@ -149,10 +151,10 @@ def _pieces(node: cst.CSTNode) -> Iterator[Any]:
         node = node.right
     if isinstance(node, cst.SimpleString):
         yield _evaluate(node.value)
-    elif isinstance(node, cst.FormattedString):
-        opening = node.prefix.replace("f", "") + node.quote
+    elif isinstance(node, FieldString):
+        opening = node.prefix.strip("ft") + node.quote
         for part in node.parts:
-            if isinstance(part, cst.FormattedStringText):
+            if isinstance(part, StringText):
                 text = part.value.replace("{{", "{").replace("}}", "}")
                 # The dot keeps a final quote or backslash from running into the closing quote.
                 yield _evaluate(f"{opening}{text}.{node.quote}")[:-1]

@@ -298,8 +298,8 @@ def _rows_inside_strings(text: str) -> set[int]:
     opened_at: list[int] = []
     for token in tokens_of(text):
         name = tokenize.tok_name[token.type]
-        if name in ("STRING", "FSTRING_START"):
+        if name in ("STRING", "FSTRING_START", "TSTRING_START"):
             opened_at.append(token.start[0])
-        if name in ("STRING", "FSTRING_END"):
+        if name in ("STRING", "FSTRING_END", "TSTRING_END"):
             rows.update(range(opened_at.pop() + 1, token.end[0] + 1))
     return rows

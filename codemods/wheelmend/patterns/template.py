@@ -11,7 +11,14 @@ from wheelmend.errors import PatchError, SpecError, did_you_mean
 from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.items import ItemList, Slot, has_items, is_positional, members_of
 from wheelmend.patterns.matcher import Captures
-from wheelmend.patterns.nodes import content_fields, core_of, map_children, map_tree
+from wheelmend.patterns.nodes import (
+    FieldString,
+    StringText,
+    content_fields,
+    core_of,
+    map_children,
+    map_tree,
+)
 from wheelmend.patterns.pattern import check_runs
 from wheelmend.patterns.placeholders import (
     ANONYMOUS,
@@ -32,7 +39,7 @@ from wheelmend.patterns.splice import Passage, movable
 from wheelmend.patterns.statements import Statement, lines_of, split_line, statements_of
 from wheelmend.patterns.tree import Place, descendants
 
-_HAVE_LINE_BREAKS = (cst.SimpleString, cst.FormattedStringText, cst.SimpleWhitespace)
+_HAVE_LINE_BREAKS = (cst.SimpleString, StringText, cst.SimpleWhitespace)
 _COMPATIBLE_ITEMS: dict[type[cst.CSTNode], tuple[type[cst.CSTNode], ...]] = {
     cst.Element: (cst.BaseElement,),
     cst.ImportAlias: (cst.ImportAlias, cst.ImportStar),
@@ -115,7 +122,7 @@ class TemplateRenderer:
             body = self._statements(lines_of(node))
             return block.with_changes(body=body.statements, footer=[*body.below, *block.footer])
         filled = self._fill_children(place)
-        if isinstance(node, cst.FormattedString) and isinstance(filled, cst.FormattedString):
+        if isinstance(node, FieldString) and isinstance(filled, FieldString):
             return edited_fstring(node, filled)
         decorators = getattr(filled, "decorators", None)
         if decorators:

@@ -13,6 +13,7 @@ import libcst as cst
 from wheelmend.patterns.folding import lacks_words
 from wheelmend.patterns.fstrings import edited_fstring
 from wheelmend.patterns.nodes import (
+    FieldString,
     block_fields,
     content_fields,
     is_node,
@@ -132,7 +133,7 @@ class Place:
             return parent.with_changes(**{self.field: node})
         siblings = list(getattr(parent, self.field))
         siblings[self.index] = node
-        if isinstance(parent, cst.FormattedString):
+        if isinstance(parent, FieldString):
             return edited_fstring(parent, parent.with_changes(parts=siblings))
         return parent.with_changes(**{self.field: siblings})
 

@@ -1,8 +1,10 @@
 """The planner: applies a vendor's patches to a release, one at a time."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+
+from packaging.version import Version
 
 from wheelmend.analysis.pythons import THIS_PYTHON, Python, oldest_python
 from wheelmend.editing.edit import Edit, Effect
@@ -20,11 +22,6 @@ from wheelmend.planner.steps import EditStep, PatchStep, as_bytes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
-
-_APPLIES_AGAIN = (
-    "this patch would apply again to files that it has fixed, because later edits hide its result. "
-    "Let the first edit write the final code, or add a `[[fixed_when]]` that matches it."
-)
 
 
 @dataclass(frozen=True, eq=False)
@@ -233,9 +230,10 @@ class Series:
         for name, step in self.steps.items():
             if step.result.paths and not changes:
                 results[name] = results[name].failing(_changes_nothing(step.patch))
-            elif self._would_apply_again(step, lambda path: history[path][-1].patch):
-                place = step.patch.place_of(step.edits[0].number)
-                results[name] = results[name].warning(f"{place}: {_APPLIES_AGAIN}")
+            elif self._could_apply_twice(step):
+                results[name] = _as_applying_again(results[name], step, self.release.version)
+        if any(result.problems for result in results.values()):
+            return Plan(tuple(results.values()), {})
         before_build = self.release.built_with.changes
         return Plan(tuple(results.values()), changes, self.files.executable, before_build)
 
@@ -254,16 +252,16 @@ class Series:
             if files.get(path) != files.upstream.get(path) or path in files.executable
         }
 
-    def _would_apply_again(self, step: PatchStep, last_to_edit: Callable[[str], Patch]) -> bool:
-        """Return whether a second run of an applied patch would change the fixed files.
+    def _could_apply_twice(self, step: PatchStep) -> bool:
+        """Return whether an applied patch would change the fixed files too, and nothing stop it.
 
-        That can happen when a later edit rewrites the code by which an earlier one knows its work.
+        It then cannot tell a release with the defect from one in which upstream made this fix.
         """
-        patch, paths = step.patch, step.result.paths
-        is_last = all(last_to_edit(path) is patch for path in paths)
-        if not paths or (is_last and len(patch.edits) == 1):
+        patch, fixed = step.patch, self._workspace
+        if not step.result.paths or self.vendor.check_file(patch.id):
             return False
-        fixed = self._workspace
+        if any(condition.holds(fixed) for condition in patch.fixed_when):
+            return False
         again = fixed.fork()
         again.inserted = frozenset()  # a second run has only the files to go by
         if not would_apply(self.edits_of(patch).values(), again):
@@ -295,6 +293,20 @@ def _count_edits_before_build(
     attempt.errors += [problem for problem in result.problems if isinstance(problem, PatchError)]
     was_applied = result.outcome is Outcome.APPLIED
     attempt.effects[Effect.CHANGED if was_applied else Effect.SATISFIED] = numbers
+
+
+def _as_applying_again(result: PatchResult, step: PatchStep, version: Version) -> PatchResult:
+    """Fail a patch that could apply twice, unless its author has named this very release."""
+    error = PatchError(
+        "this patch would apply again to files that it has fixed, so it cannot tell whether "
+        "upstream has the fix already",
+        hint="Spell out more of the broken code, or add a check or a `[[fixed_when]]`.",
+    )
+    step.patch.locate(error, step.edits[0].number)
+    if step.patch.names(version):
+        return result.warning(f"{error.where}: {error.what}. For other releases: {error.hint}")
+    error.hint += f" If you know that {version} lacks the fix, name it in `versions`."
+    return result.failing(error)
 
 
 def _changes_nothing(patch: Patch) -> PatchError:

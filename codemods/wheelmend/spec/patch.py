@@ -10,7 +10,14 @@ from packaging.version import Version
 
 from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, in_key
 from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
-from wheelmend.formats.versions import check_versions, covers, ranges_of, samples_of
+from wheelmend.formats.versions import (
+    bound_of,
+    check_versions,
+    clauses,
+    covers,
+    ranges_of,
+    samples_of,
+)
 from wheelmend.ops.registry import OPERATIONS
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.fixed_when import FixedWhen, check_can_fail
@@ -115,6 +122,12 @@ class Patch:
         public = Version(version.public)
         has_older = any(sample < public for sample in samples_of(self.about.versions))
         return has_older and self.covers_local(version)
+
+    def names(self, version: Version) -> bool:
+        """Return whether `versions` spells out a release, as `>=1.0,<=1.2` does two."""
+        operators = ("==", ">=", "<=", "~=")
+        ends = [end for text in ranges_of(self.about.versions) for end in clauses(text, operators)]
+        return any(bound_of(end) == Version(version.public) for end in ends if "*" not in end)
 
     def covers_local(self, version: Version) -> bool:
         """Return whether `local`, which names a kind of build, admits a release."""

@@ -1,31 +1,24 @@
 """Apply hunks to a file. A hunk may have moved if its place is certain, but there is no fuzz."""
 
 from codecs import BOM_UTF8
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.diffs.model import ADDED, CONTEXT, FileDiff, Hunk, has_blob_id
 from wheelmend.formats.diffs.places import (
-    MORE_CONTEXT,
     UPSTREAM_CHANGED,
     HunkMatch,
-    candidates,
     describe,
-    fits_at,
     matches,
+    place_of,
 )
 from wheelmend.formats.text import lines_with_endings, newline_of
 
 
-def apply_hunks(source: bytes, diff: FileDiff, *, warn: Callable[[str], None]) -> bytes | None:
+def apply_hunks(source: bytes, diff: FileDiff) -> bytes | None:
     """Return the patched file, or None if every hunk is applied already.
 
     The file keeps its line endings and its byte order mark, unless the diff changes them.
-
-    Args:
-        source: The file.
-        diff: The changes to it.
-        warn: Is told when only a line number chose between several places.
 
     Raises:
         PatchError: A hunk has no certain place, or only some of the hunks are applied already.
@@ -41,8 +34,7 @@ def apply_hunks(source: bytes, diff: FileDiff, *, warn: Callable[[str], None]) -
         is_result = has_blob_id(source, diff.new_blob)
         if is_result and all(_is_applied_as_stated(hunk, lines) for hunk in diff.hunks):
             return None
-        is_other_file = bool(diff.old_blob) and not has_blob_id(source, diff.old_blob)
-        places = _choose_places(diff.hunks, lines, is_other_file=is_other_file, warn=warn)
+        places = [place_of(hunk, lines) for hunk in diff.hunks]
         if all(place.is_applied for place in places):
             return None
         _check_none_applied(diff.hunks, places)
@@ -67,34 +59,6 @@ def _stated_rows(hunks: Sequence[Hunk], lines: list[bytes]) -> list[int] | None:
 def _is_applied_as_stated(hunk: Hunk, lines: list[bytes]) -> bool:
     is_there = any(place.is_stated and place.is_applied for place in matches(hunk, lines))
     return is_there or not hunk.new
-
-
-def _choose_places(
-    hunks: Sequence[Hunk], lines: list[bytes], *, is_other_file: bool, warn: Callable[[str], None]
-) -> list[HunkMatch]:
-    """Return each hunk's place. `is_other_file` says that git's id shows a change to the file."""
-    options = [candidates(hunk, lines) for hunk in hunks]
-    as_stated = _all_as_stated(options, is_applied=True)
-    as_stated = as_stated or _all_as_stated(options, is_applied=False)
-    for hunk, places in zip(hunks, options, strict=True):
-        if len(places) == 1:
-            continue
-        if is_other_file or not as_stated:
-            raise PatchError(
-                f"{fits_at(hunk, places)}, and the file has changed since the diff was made",
-                kind=ErrorKind.WRONG_COUNT,
-                hint=MORE_CONTEXT,
-            )
-        warn(f"{fits_at(hunk, places)}, and only its line number chose one. {MORE_CONTEXT}")
-    return as_stated or [places[0] for places in options]
-
-
-def _all_as_stated(options: list[list[HunkMatch]], *, is_applied: bool) -> list[HunkMatch]:
-    """Return each hunk's place if this side of every hunk is at its stated row, or else []."""
-    chosen = []
-    for places in options:
-        chosen += [place for place in places if place.is_stated and place.is_applied == is_applied]
-    return chosen if len(chosen) == len(options) else []
 
 
 def _check_none_applied(hunks: Sequence[Hunk], places: list[HunkMatch]) -> None:

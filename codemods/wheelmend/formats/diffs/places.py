@@ -1,7 +1,7 @@
 """Find the one place in a file that a hunk is meant for.
 
-A hunk's lines can fit in several places, its twins. The line number chooses between them only if
-nothing shows that the file has changed since the diff was made.
+A hunk's lines can fit in several places, its twins. A line number never chooses between them:
+in another release, a twin may have moved to that very line.
 """
 
 import re
@@ -65,7 +65,19 @@ def matches(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
     return sorted(places)
 
 
-def candidates(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
+def place_of(hunk: Hunk, lines: list[bytes]) -> HunkMatch:
+    """Return the hunk's place. Raise PatchError if it has none, or several."""
+    places = _candidates(hunk, lines)
+    if len(places) > 1:
+        raise PatchError(
+            f"{_fits_at(hunk, places)}, and only its line number says which is meant",
+            kind=ErrorKind.WRONG_COUNT,
+            hint=f"{MORE_CONTEXT} Or name the place after its second `@@`, as in `def load(`.",
+        )
+    return places[0]
+
+
+def _candidates(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
     """Return the places that everything but the line number allows. Raise if there is none."""
     if not hunk.old and lines:
         whole_file = [place for place in matches(hunk, lines) if place.length == len(lines)]
@@ -96,7 +108,7 @@ def describe(hunk: Hunk) -> str:
     return f"the hunk at line {hunk.line} of the diff"
 
 
-def fits_at(hunk: Hunk, places: list[HunkMatch]) -> str:
+def _fits_at(hunk: Hunk, places: list[HunkMatch]) -> str:
     """Return the words that list a hunk's twins in a message."""
     numbers = ", ".join(str(place.row + 1) for place in places[:_MAX_LINES_NAMED])
     return f"{describe(hunk)} fits at lines {numbers}"
@@ -152,7 +164,7 @@ def _narrow_by_heading(hunk: Hunk, places: list[HunkMatch], lines: list[bytes]) 
     if under:
         if stated and not any(place.is_stated for place in under):
             raise PatchError(
-                f"{fits_at(hunk, places)}, and its line number and its heading "
+                f"{_fits_at(hunk, places)}, and its line number and its heading "
                 f"`{to_text(hunk.heading)}` point at different ones",
                 kind=ErrorKind.WRONG_COUNT,
                 hint=MORE_CONTEXT,
