@@ -126,8 +126,13 @@ def test_an_added_file_is_recorded_and_outlives_undo(project, site):
     for _ in range(2):
         assert {row["outcome"] for row in project.json(*HOTFIX)["patches"]} == {"applied"}
         assert "acme/sub/new.py,sha256=" in (site / RECORD).read_text()
-        assert project.json(*HOTFIX, "--undo")["left_behind"] == [f"/{SITE}/acme/sub/new.py"]
+        undone = project.json(*HOTFIX, "--undo", status=1)
+        assert undone["left_behind"] == [f"/{SITE}/acme/sub/new.py"]
+        assert undone["error"]["command"].endswith(f"app rm /{SITE}/acme/sub/new.py")
         assert "new.py" not in (site / RECORD).read_text()
+    assert "cannot remove" in refusal(project, site, "--undo", status=1)
+    (site / "acme/sub/new.py").unlink()
+    assert "no hotfix to undo" in refusal(project, site, "--undo", status=3)
 
 
 def test_what_only_drops_metadata_is_left_for_the_wheel(project, site):
@@ -177,13 +182,32 @@ def test_patches_that_do_not_fit(project, site):
     assert "does not fit" in refusal(project, site, status=1)
 
 
-def test_a_shadowed_install_is_refused(project, engine):
+@pytest.mark.parametrize("site_dir", [(), HOTFIX[-2:]], ids=["searched", "named"])
+@pytest.mark.parametrize(
+    "config", [{"Env": ["PYTHONPATH=/vendor"]}, {"WorkingDir": "/vendor"}], ids=["path", "workdir"]
+)
+def test_a_shadowed_install_is_refused(project, engine, config, site_dir):
     project.vendor(limit=FIX)
-    root = engine.add("container", "app", Env=["PYTHONPATH=/vendor"])
+    root = engine.add("container", "app", **config)
     unzip_into(root / SITE)
     write_files(root / "vendor", FILES)
-    result = project.run("hotfix", "acme", "--container", "app")
+    command = ("hotfix", "acme", "--container", "app", *site_dir)
+    result = project.run(*command)
     assert (result.exit_code, "imported first\n  /vendor/acme" in result.stderr) == (2, True)
+    assert project.json(*command, "--allow", "shadow")["files"]
+
+
+@pytest.mark.parametrize("is_linked", [False, True], ids=["directly", "through a link"])
+def test_a_mounted_package_is_refused(project, root, site, is_linked):
+    mount = f"/{SITE}/acme"
+    if is_linked:
+        mount = "/data"
+        (root / "usr").rename(root / "data")
+        (root / "usr").symlink_to("data")
+    description = [{"Id": "app", "Mounts": [{"Destination": mount}]}]
+    write_files(root.parent, {"inspect.json": json.dumps(description)})
+    assert "--allow mount" in refusal(project, site)
+    assert project.json(*HOTFIX, "--allow", "mount")["files"]
 
 
 @pytest.mark.parametrize(
@@ -318,11 +342,9 @@ def test_owners_survive_userns_remap(project, site, monkeypatch):
         assert owners[f"/{SITE}/acme/core.py"] == (101_000, 100_050)
 
 
-def test_a_change_of_owner_is_warned_of(project, site, monkeypatch):
+def test_a_change_of_owner_is_refused(project, site, monkeypatch):
     map_owners(monkeypatch, lambda _user, _group: (0, 0))
-    result = project.run(*HOTFIX)
-    assert (result.exit_code, limit_in(site)) == (0, 2)
-    assert "core.py changed from 101000:100050 to 0:0" in result.stderr
+    assert "other owners" in refusal(project, site)
 
 
 def interrupt(monkeypatch, owner, name, action):
@@ -366,13 +388,16 @@ def test_an_edit_during_the_checks_is_not_overwritten(project, site, monkeypatch
     assert (site / "acme/core.py").read_text() == "#"
 
 
-@pytest.mark.parametrize(("moment", "undo"), [("apply", False), ("_warn_of_owners", True)])
-def test_others_are_refused_while_one_writes(moment, undo, project, two_patches, monkeypatch):
+@pytest.mark.parametrize("undo", [False, True], ids=["hotfix", "undo"])
+def test_others_are_refused_while_one_writes(undo, project, two_patches, monkeypatch):
+    if undo:
+        run_other()
+
     def other_is_refused():
         with pytest.raises(InputError, match="is at work"):
             run_other(undo=undo)
 
-    interrupt(monkeypatch, HotfixWriter, moment, other_is_refused)
+    interrupt(monkeypatch, HotfixWriter, "apply", other_is_refused)
     assert project.json(*HOTFIX, "--skip", "more")["files"]
 
 

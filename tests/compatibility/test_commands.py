@@ -233,10 +233,9 @@ def test_the_verifier_script_keeps_its_options_statuses_and_kinds(project, pytho
     missing = verifier("--json", wheel)
     assert missing.returncode == 1
     assert_includes(json.loads(missing.stdout), {"problems": {wheel: [NOT_INSTALLED]}})
-    assert verifier("--before").returncode == 0
     assert "--install" in verifier("--help").stdout
 
     (site,) = python.parent.parent.glob("lib/python*/site-packages")
     with zipfile.ZipFile(wheel) as archive:
         archive.extractall(site)
-    assert verifier().returncode == 0
+    assert verifier().returncode == verifier("--before").returncode == 0

@@ -70,7 +70,7 @@ def test_a_build_from_the_mended_wheel_undoes_its_patches(project):
 
 def test_the_hotfix_backup_is_restored(project, container):
     write_files(container, released("a24871e/container"))
-    report = project.json("hotfix", "acme", "--container", "app", "--undo")
+    report = project.json("hotfix", "acme", "--container", "app", "--undo", status=1)
     files = {path: data.decode() for path, (data, _) in files_below(container / SITE).items()}
     assert {path: files[path] for path in UPSTREAM} == UPSTREAM
     added = [f"/{SITE}/acme/extra.py", f"/{SITE}/acme/new.py"]

@@ -14,10 +14,13 @@ from packaging.version import Version
 
 from tests.compatibility.stored import released, zip_wheel
 from tests.support.installs import install, unzip_into, write_files
-from tests.support.wheels import make_wheel
+from tests.support.wheels import make_wheel, record_row
 from tests.wheels.mending import FILES, FIX, mend
+from wheelmend import Outcome, PatchResult, Plan
 from wheelmend.verifier.driver import write_verifier
 from wheelmend.verifier.script import parse_version
+from wheelmend.wheels.reader import open_wheel
+from wheelmend.wheels.writer import write_mended
 
 EXTENSION = "acme/_C.cpython-311-x86_64-linux-gnu.so"
 
@@ -46,12 +49,12 @@ class Image:
         return result
 
     def found(self):
-        """The kind and the file name of each problem and warning."""
+        """The kind and the file name of each problem."""
         result = self.run("--before", "--json")
         report = json.loads(result.stdout)
-        (problems,), (warnings,) = report["problems"].values(), report["warnings"].values()
+        (problems,) = report["problems"].values()
         assert result.returncode == bool(problems)
-        return [(each["kind"], Path(each["where"]).name) for each in problems + warnings]
+        return [(each["kind"], Path(each["where"]).name) for each in problems]
 
 
 @pytest.fixture
@@ -94,11 +97,51 @@ def test_versions_sort_as_in_packaging():
         assert its_key < next_key if lower < higher else its_key == next_key
 
 
-def test_an_absent_package_draws_a_warning(image):
+def test_an_absent_package_is_refused(image):
     image.mend()
-    result = image.run("--before")
-    assert result.returncode == 0
-    assert f"warning: {image.python}: acme is not installed." in result.stdout
+    assert image.found() == [("absent", image.python.name)]
+
+
+def mend_with(image, out, *patches):
+    """A wheel with these patches, each given as its id, summary, outcome and changes."""
+    results = [PatchResult(*about, paths=tuple(changes)) for *about, changes in patches]
+    changes = {path: content for *_, changed in patches for path, content in changed.items()}
+    with open_wheel(make_wheel(image.root / "upstream", FILES)) as upstream:
+        return write_mended(upstream, Plan(tuple(results), changes), image.root / out).path
+
+
+APPLIED, NEW = Outcome.APPLIED, {"acme/new.py": b""}
+OURS = ("ours", "Another defect.", APPLIED, NEW)
+
+
+@pytest.mark.parametrize(
+    ("patches", "is_lost"),
+    [
+        pytest.param([OURS], True, id="lacks it"),
+        pytest.param([("ours", "Other.", APPLIED, {"acme/core.py": b""})], True, id="same file"),
+        pytest.param([("theirs", "Other.", APPLIED, NEW)], True, id="a namesake"),
+        pytest.param(
+            [("theirs", "Broken.", Outcome.OUT_OF_RANGE, {}), OURS], True, id="out of range"
+        ),
+        pytest.param([("theirs", "Broken.", APPLIED, FIX), OURS], False, id="has it"),
+        pytest.param([("theirs", "Better.", APPLIED, {"acme/core.py": b""})], False, id="revised"),
+        pytest.param([("renamed", "Broken.", APPLIED, FIX)], False, id="renamed"),
+        pytest.param([("theirs", "Broken.", Outcome.FIXED_UPSTREAM, {}), OURS], False, id="ended"),
+    ],
+)
+def test_an_earlier_fix_is_never_lost(image, patches, is_lost):
+    image.extract(mend_with(image, "earlier", ("theirs", "Broken.", APPLIED, FIX)))
+    mend_with(image, "dist", *patches)
+    assert [kind for kind, _ in image.found()] == ["lost_fix"] * is_lost
+
+
+def test_a_hotfix_on_top_of_a_mended_wheel_is_not_lost(image):
+    image.extract(image.mend())
+    (record,) = image.site.glob("acme-*/RECORD")
+    old, new = (",".join(record_row("acme/core.py", code)) for code in (*FIX.values(), b"hot = 1"))
+    write_files(image.site, {"acme/core.py": "hot = 1"})
+    record.write_text(record.read_text().replace(old, new))
+    assert image.found() == [("edited", "core.py")]
 
 
 @pytest.mark.parametrize(
@@ -137,7 +180,7 @@ def test_an_upgrade_may_rename_a_compiled_file_but_not_lose_it(image):
     compiled = {"acme.libs/libgomp-89abcdef.so.1": "", EXTENSION: ""}
     unzip_into(image.site, FILES | compiled, version="0.9")
     lost = ("compiled_file_lost", EXTENSION.removeprefix("acme/"))
-    assert image.found() == [lost, ("older", "acme-0.9.dist-info")]
+    assert image.found() == [("older", "acme-0.9.dist-info"), lost]
 
 
 def test_a_patch_may_delete_a_compiled_file(image):

@@ -118,6 +118,7 @@ def require_same_patches(
         require_no_failure(plan, vendor, version)
     except PatchError as error:
         error.hint = f"The container has a hotfix ({', '.join(backup.patches)}). {_UNDO_FIRST}"
+        error.hint += " If its files were edited since, leave its patches out with `--skip`."
         raise
     # A patch that the plan lacks has applied too: the hotfix left it for the wheel.
     outcomes = {patch.id: patch.outcome for patch in plan.patches}

@@ -4,6 +4,7 @@ import hashlib
 import posixpath
 import time
 from collections.abc import Collection, Iterable, Iterator
+from itertools import takewhile
 
 from wheelmend.auditing.regressions import finish_whole
 from wheelmend.errors import InputError
@@ -12,10 +13,11 @@ from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series
 from wheelmend.planner.steps import PatchStep
-from wheelmend.sources.containers.engine import Payload
+from wheelmend.sources.containers.container import python_path
+from wheelmend.sources.containers.engine import Payload, ProcessConfig
 from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import Installation
-from wheelmend.sources.installed.locate import LocatedInstall
+from wheelmend.sources.installed.locate import LocatedInstall, shadowing_copies
 from wheelmend.sources.installed.recorded import Scheme
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel
@@ -55,15 +57,18 @@ def _only_removes(step: PatchStep, path: str, dist_info: str) -> bool:
     return False
 
 
-def require_unshadowed(found: LocatedInstall) -> None:
-    """Raise if an import would find another copy of the package first."""
-    if shadows := found.shadows():
+def require_unshadowed(found: LocatedInstall, settings: ProcessConfig) -> None:
+    """Raise if an import could find another copy of the package first."""
+    site = found.installation.marker.site
+    earlier = takewhile(lambda folder: folder != site, python_path(settings))
+    others = shadowing_copies(found.fs, found.installation, [settings.working_dir or "/", *earlier])
+    if shadows := dict.fromkeys([*found.shadows(), *others]):
         raise InputError(
             f"a hotfix would have no effect: another copy of {found.package} is imported first",
             where=found.fs.label,
             details="\n".join(shadows),
-            hint="Take that copy off PYTHONPATH. If the service does not use it, "
-            f"give `--site-dir {found.installation.marker.site}`.",
+            hint="Take that copy off PYTHONPATH, or out of the working directory. "
+            "If the service does not import it, pass `--allow shadow`.",
         )
 
 

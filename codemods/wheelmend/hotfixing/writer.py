@@ -1,7 +1,6 @@
 """Writes a hotfix into a container, checks every file, and rolls back on failure."""
 
 import posixpath
-import stat
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
@@ -12,6 +11,7 @@ from msgspec.structs import replace
 
 from wheelmend.errors import InputError, VerificationError, WheelmendError
 from wheelmend.hotfixing.backup import (
+    FOLDER,
     Backup,
     Original,
     WrittenFile,
@@ -21,7 +21,7 @@ from wheelmend.hotfixing.backup import (
 )
 from wheelmend.hotfixing.files import emptied_bytecode
 from wheelmend.hotfixing.lock import write_lock
-from wheelmend.progress import Reporter
+from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.engine import Container, Payload
 from wheelmend.sources.containers.files import ContainerFileSystem
 from wheelmend.sources.installed.filesystem import File, FileSystem
@@ -34,11 +34,13 @@ class HotfixWriter:
     container: Container
     scratch: Path
     reporter: Reporter
+    allow_mounts: bool = False
+    _claim: str = field(default="", init=False)  # a file that was just written for root
     _root: tuple[int, int] = field(default=(0, 0), init=False)  # how `cp` reports root's files
 
-    def files(self) -> ContainerFileSystem:
+    def files(self, reporter: Reporter = SILENT) -> ContainerFileSystem:
         """Return a new view of the container's files, with nothing cached."""
-        return ContainerFileSystem(self.container, self.scratch)
+        return ContainerFileSystem(self.container, self.scratch, reporter=reporter)
 
     @contextmanager
     def locked(self, expected: Backup) -> Iterator[None]:
@@ -47,6 +49,7 @@ class HotfixWriter:
             fs = self.files()
             if read_backup(fs, expected.package) != expected:
                 raise self._changed_meanwhile()
+            self._claim = claim_path
             claim = fs.file(claim_path)
             if claim and not self.container.is_podman:
                 self._root = claim.owner
@@ -74,10 +77,11 @@ class HotfixWriter:
             is_bytecode = payload.path.endswith(".pyc")
             if not is_bytecode and hash_at(fs, payload.path) != hash_at(planned_on, payload.path):
                 raise self._changed_meanwhile()
+        payloads = self._with_owners_to_keep(payloads, earlier.package)
         replaced = []
         for payload in payloads:
             file = fs.file(payload.path)
-            original = Original.of(file) if file else None
+            original = replace(Original.of(file), owner=payload.owner) if file else None
             replaced.append(WrittenFile(payload.path, sha256_of(payload.content), original))
 
         hashes = earlier.edit_hashes | dict(edit_hashes)
@@ -91,7 +95,6 @@ class HotfixWriter:
             self._write(payloads)
             self._write([replace(backup, state="applied").as_payload()])
             on_failure.pop_all()
-        self._warn_of_owners(payloads)
 
     def undo(self, backup: Backup) -> list[str]:
         """Restore the originals, and return their paths. Call this inside `locked`."""
@@ -111,8 +114,44 @@ class HotfixWriter:
         self._write(list(payloads.values()))
         undone = Backup(backup.format, backup.package, state="undone", files=backup.added)
         self._write([undone.as_payload()])
-        self._warn_of_owners(list(payloads.values()))
         return list(originals)
+
+    def _with_owners_to_keep(self, payloads: Sequence[Payload], package: str) -> list[Payload]:
+        """Return the payloads with their files' true owners. Raise if those cannot be kept."""
+        paths = [payload.path for payload in payloads]
+        fs = self.files(self.reporter)
+        owners = fs.true_owners([self._claim, *paths]) if self.container.is_podman else {}
+        mounted = [path for path in paths if fs.is_mounted(path)]
+        if mounted and not self.allow_mounts:
+            raise InputError(
+                "these files are on a volume or a bind mount, so nothing was changed",
+                where=self.container.label,
+                details="\n".join(mounted),
+                hint="The change would reach all that share it, and outlive the backup, which is "
+                "in the container. Under podman, the container's user would own the files. "
+                "To accept that, pass `--allow mount`.",
+            )
+        if self.container.is_podman:
+            keeps_owners = owners[self._claim] == (0, 0)
+        else:
+            wanted = {payload.owner for payload in payloads}
+            keeps_owners = all(self._can_write_as(owner, package) for owner in wanted)
+        if not keeps_owners:
+            raise InputError(
+                "the engine would give the files other owners, so nothing was changed",
+                where=self.container.label,
+                hint="Install the fixed wheel instead.",
+            )
+        known = {path: owner for path, owner in owners.items() if path not in mounted}
+        return [
+            payload._replace(owner=known.get(payload.path, payload.owner)) for payload in payloads
+        ]
+
+    def _can_write_as(self, owner: tuple[int, int], package: str) -> bool:
+        probe = Payload(f"{FOLDER}/{package}.owner", b"", mode=0o600, owner=owner, mtime=0)
+        self._copy_in([probe])
+        file = self.files().file(probe.path)
+        return file is not None and file.owner == owner
 
     def _with_earlier_files(
         self, replaced: Sequence[WrittenFile], earlier: Backup, fs: FileSystem
@@ -157,7 +196,9 @@ class HotfixWriter:
             )
         else:
             self.reporter.warn("The hotfix failed. The container has its original files.")
-            warn_of_leftovers(added, self.container, self.reporter)
+            if added:
+                paths = ", ".join(entry.path for entry in added)
+                self.reporter.warn(f"Copying cannot remove the added files. Delete {paths}")
 
     def _write(self, payloads: Sequence[Payload]) -> None:
         """Copy files in, then read them back. Raise if any differs from what was written."""
@@ -191,33 +232,6 @@ class HotfixWriter:
         """
         user, group = reported[0] - self._root[0], reported[1] - self._root[1]
         return (user, group) if min(user, group) >= 0 else reported
-
-    def _warn_of_owners(self, payloads: Sequence[Payload]) -> None:
-        """Warn of each file that has another owner than before, or under podman may have."""
-        if self.container.is_podman:
-            self.reporter.warn(
-                "podman does not report owners, so the copied files now belong to "
-                "the container's user, whoever owned them before."
-            )
-            for payload in payloads:
-                if not payload.mode & stat.S_IROTH:
-                    self.reporter.warn(f"{payload.path} is not readable by other users.")
-            return
-        fs = self.files()
-        for payload in payloads:
-            file = fs.file(payload.path)
-            if file and file.owner != payload.owner:
-                now, before = (f"{user}:{group}" for user, group in (file.owner, payload.owner))
-                self.reporter.warn(f"The owner of {payload.path} changed from {before} to {now}.")
-
-
-def warn_of_leftovers(
-    added: Sequence[WrittenFile], container: Container, reporter: Reporter
-) -> None:
-    """Warn of the files that a hotfix added, which the user has to delete."""
-    if added:
-        paths = ", ".join(entry.path for entry in added)
-        reporter.warn(f"{container.label}: copying cannot remove the added files. Delete {paths}")
 
 
 def _difference(file: File | None, wanted: Payload) -> str:

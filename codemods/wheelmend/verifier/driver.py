@@ -47,7 +47,7 @@ def run_verifier(python: str, wheel: Path) -> Report:
     for line in result.stdout.splitlines():  # A sitecustomize may print too.
         try:
             return msgspec.json.decode(line, type=Report)
-        except ValueError:
+        except msgspec.DecodeError:
             continue
     raise InputError(
         "the check did not run under this program",

@@ -71,22 +71,28 @@ class BaseRelease(NamedTuple):
     Attributes:
         version: The release's version.
         originals: The SHA-256 that each changed file had in it, or None if it lacked the file.
+        results: The SHA-256 that each of those files has once mended, or None if it is deleted.
+        patches: The record's entry for each patch, by its id.
     """
 
     version: str
     originals: dict[str, str | None]
+    results: dict[str, str | None]
+    patches: dict[str, dict[str, Any]]
 
     @classmethod
     def of(cls, version: str, record: bytes | None) -> BaseRelease:
         """Return the upstream of what has this version and this record.json."""
         if not record:
-            return cls(version, {})
+            return cls(version, {}, {}, {})
         document = json.loads(record)
-        originals = {}
+        originals, results = {}, {}
         for change in document["files"]:
-            before = change["before"]
-            originals[name_on_disk(change["path"])] = before["sha256"] if before else None
-        return cls(document["upstream"]["version"], originals)
+            name, before, after = name_on_disk(change["path"]), change["before"], change["after"]
+            originals[name] = before["sha256"] if before else None
+            results[name] = after["sha256"] if after else None
+        patches = {patch["id"]: patch for patch in document["patches"]}
+        return cls(document["upstream"]["version"], originals, results, patches)
 
 
 class ExpectedInstall:
@@ -517,7 +523,7 @@ class CurrentInstall:
         try:
             self.upstream = BaseRelease.of(version, read(info / "wheelmend/record.json"))
         except (ValueError, LookupError, TypeError):  # A damaged record vouches for nothing.
-            self.upstream = BaseRelease(version, {})
+            self.upstream = BaseRelease.of(version, None)
         is_editable = EDITABLE.search(read(info / "direct_url.json"))
         self.recorded = {} if is_editable else hashes_in_record(read(info / "RECORD"))
 
@@ -574,10 +580,12 @@ def hash_if_present(path: Path) -> str | None:
 
 # --- Before the install (--before) ---
 
-WARNING_KINDS = ("absent", "older")
 MEND_THIS_BUILD = (
     "Mend what this image has: build with `--from image:NAME` or `--from env:PYTHON`, "
     "or give the Dockerfile `--build-arg VENDOR=...`."
+)
+KEEP_THE_FIX = (
+    "Add that patch to your specs, or build on top of it with `--from image:NAME --earlier keep`."
 )
 KEEP_THE_EDITS = (
     "Make patches of the edits with `wheelmend capture VENDOR ID --drift --from image:NAME`, "
@@ -586,10 +594,10 @@ KEEP_THE_EDITS = (
 
 
 def problems_before(wheel: ExpectedInstall) -> Iterator[Problem]:
-    """Yield what installing the wheel would break. Problems of WARNING_KINDS are only warnings."""
+    """Yield what installing the wheel would break."""
     copies = list(installed_copies(wheel.name, search_path()))
     if not copies:
-        hint = "Check that this is the service's Python. The wheel brings no dependencies."
+        hint = "The wheel brings no dependencies: install the release first, for this Python."
         yield Problem("absent", sys.executable, f"{wheel.name} is not installed", hint)
     # The first copy is the one that runs. The install also overwrites any in the site folder.
     for info, version in copies:
@@ -607,6 +615,7 @@ def replacement_problems(wheel: ExpectedInstall, current: CurrentInstall) -> Ite
     other_release = version_problem(wheel, current)
     if other_release:
         yield other_release
+    yield from lost_fixes(wheel, current)
     lost = lost_compiled_files(wheel, current)
     for path in lost:
         what = "is compiled, and the wheel does not have it"
@@ -618,7 +627,9 @@ def replacement_problems(wheel: ExpectedInstall, current: CurrentInstall) -> Ite
         in_upstream = wheel.upstream.originals.get(name, wheel.hashes.get(name))
         if path in lost or actual in (wheel.hashes.get(name), in_upstream):
             continue
-        edit = edit_problem(path, actual, current.recorded.get(name)) if current.recorded else None
+        # A hotfix updates RECORD, but not the record of a mended wheel below it.
+        recorded = current.upstream.results.get(name, current.recorded.get(name))
+        edit = edit_problem(path, actual, recorded) if current.recorded else None
         if edit:
             yield edit
         elif not other_release and current.upstream.originals.get(name, actual) != in_upstream:
@@ -630,7 +641,7 @@ def replacement_problems(wheel: ExpectedInstall, current: CurrentInstall) -> Ite
 
 
 def version_problem(wheel: ExpectedInstall, current: CurrentInstall) -> Problem | None:
-    """Return a problem or a warning, unless the installed release is the one that was mended."""
+    """Return a problem, unless the installed release is the one that was mended."""
     installed = parse_version(current.upstream.version)
     mended = parse_version(wheel.upstream.version)
     if installed and installed == mended:
@@ -644,8 +655,27 @@ def version_problem(wheel: ExpectedInstall, current: CurrentInstall) -> Problem 
     is_another_vendors = installed.local and build_name(installed.local) != build_name(mended.local)
     if installed.order == mended.order or is_another_vendors:
         return Problem("other_build", where, f"{facts}, which is another build", MEND_THIS_BUILD)
-    hint = "The install upgrades it without its dependencies: check that those still fit."
+    hint = "The wheel brings no dependencies. Upgrade to that release first, or mend this one."
     return Problem("older", where, facts, hint)
+
+
+def lost_fixes(wheel: ExpectedInstall, current: CurrentInstall) -> Iterator[Problem]:
+    """Yield a problem for each installed fix of wheelmend's that the wheel does not account for."""
+    for old in current.upstream.patches.values():
+        if old["outcome"] != "applied" or is_carried_on(old, wheel.upstream.patches.get(old["id"])):
+            continue
+        names = [name_on_disk(path) for path in old["paths"]]
+        if not names or any(wheel.hashes.get(n) != current.upstream.results.get(n) for n in names):
+            what = f"has the fix {old['id']}, and the install would remove it"
+            yield Problem("lost_fix", str(current.info), what, KEEP_THE_FIX)
+
+
+def is_carried_on(old: dict[str, Any], new: dict[str, Any] | None) -> bool:
+    """Return whether a patch of the same id is this patch, and is in force or ended on purpose."""
+    if new is None or (new["outcome"] == "out_of_range" and not new.get("reason")):
+        return False
+    # Two teams may each have a `fix_import`.
+    return new["summary"] == old["summary"] or not set(new["paths"]).isdisjoint(old["paths"])
 
 
 def build_name(local: str) -> str:
@@ -957,15 +987,6 @@ class Result(NamedTuple):
 
     wheel: ExpectedInstall
     problems: list[Problem]
-    warnings: list[Problem]
-
-
-def run_step(step: Step, wheel: ExpectedInstall) -> Result:
-    """Run a step on one wheel."""
-    result = Result(wheel, [], [])
-    for problem in step.run(wheel):
-        (result.warnings if problem.kind in WARNING_KINDS else result.problems).append(problem)
-    return result
 
 
 def one_per_project(results: list[Result]) -> list[Result]:
@@ -984,18 +1005,13 @@ def one_per_project(results: list[Result]) -> list[Result]:
 
 def print_json(results: list[Result]) -> None:
     """Print the results as JSON, on a line of their own."""
-    problems, warned = {}, {}
-    for result in results:
-        problems[str(result.wheel.path)] = [each._asdict() for each in result.problems]
-        warned[str(result.wheel.path)] = [each._asdict() for each in result.warnings]
-    print("\n" + json.dumps({"python": sys.executable, "problems": problems, "warnings": warned}))
+    problems = {str(wheel.path): [each._asdict() for each in found] for wheel, found in results}
+    print("\n" + json.dumps({"python": sys.executable, "problems": problems}))
 
 
 def print_text(results: list[Result], step: Step) -> None:
     """Print the results for people to read."""
-    for wheel, problems, warned in results:
-        for warning in warned:
-            say(f"warning: {warning.where}: {warning.what}. {warning.hint}")
+    for wheel, problems in results:
         verdict = f"{step.failure}:" if problems else step.success
         say(f"{wheel.name} {wheel.version} {verdict.format(sys.executable)}")
         if problems:
@@ -1065,7 +1081,7 @@ def main() -> int:
             parser.error("there are several wheels of one project: keep the one for this image")
         step = INSTALL
         release_old_pins(wheels)
-    results = [run_step(step, wheel) for wheel in wheels]
+    results = [Result(wheel, list(step.run(wheel))) for wheel in wheels]
     if not arguments.wheel:
         results = one_per_project(results)
 

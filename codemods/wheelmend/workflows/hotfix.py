@@ -1,7 +1,9 @@
 """`hotfix`: copies the fixed files into a container, without rebuilding its image."""
 
+import shlex
 from collections.abc import Collection
 from dataclasses import dataclass, replace
+from typing import Literal
 
 from packaging.version import Version
 
@@ -9,7 +11,7 @@ from wheelmend.checks.approval import approve
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.disk import scratch_folder
-from wheelmend.errors import InputError, NothingToFixError
+from wheelmend.errors import InputError, NothingToFixError, VerificationError
 from wheelmend.hotfixing.backup import backup_path, read_backup
 from wheelmend.hotfixing.earlier import (
     applied_earlier,
@@ -24,7 +26,7 @@ from wheelmend.hotfixing.files import (
     require_unshadowed,
 )
 from wheelmend.hotfixing.lock import require_unlocked
-from wheelmend.hotfixing.writer import HotfixWriter, warn_of_leftovers
+from wheelmend.hotfixing.writer import HotfixWriter
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes, require_no_failure, require_none_left_behind
@@ -77,12 +79,28 @@ class UndoneHotfix:
     left_behind: tuple[str, ...]
 
 
+class LeftoversError(VerificationError):
+    """An undo has restored the originals, but files that the hotfix added are still there."""
+
+    def __init__(self, undone: UndoneHotfix, container: Container) -> None:
+        super().__init__(
+            "the originals are restored, but copying cannot remove what the hotfix added",
+            where=container.label,
+            details="\n".join(undone.left_behind),
+            hint="Delete these files before the service restarts:",
+        )
+        remove = [container.engine, "exec", "-u", "0", container.id, "rm", *undone.left_behind]
+        self.command = shlex.join(remove)
+        self.undone = undone
+
+
 def hotfix(
     vendor: Vendor,
     container: str,
     *,
     site_dir: str | None = None,
     skip: Collection[str] = (),
+    allow: Collection[Literal["mount", "shadow"]] = (),
     test: bool = True,
     require_checks: bool = True,
     python: str | None = None,
@@ -98,6 +116,8 @@ def hotfix(
         container: The name or id of a docker or podman container, running or not.
         site_dir: The folder in the container that holds the package. By default it is searched for.
         skip: The ids of patches to leave out.
+        allow: With "mount", write to a volume or a bind mount too. With "shadow", go on though
+            another copy of the package lies on PYTHONPATH or in the working directory.
         test: Whether to run the patches' checks first, on this machine.
         require_checks: Fail if a check cannot run. With False, that is a warning.
         python: The interpreter for the checks. By default it is the one that runs wheelmend.
@@ -121,7 +141,7 @@ def hotfix(
         Index(reporter=reporter) as index,
         open_backports(vendor, index) as backports,
     ):
-        writer = HotfixWriter(target, scratch, reporter)
+        writer = HotfixWriter(target, scratch, reporter, allow_mounts="mount" in allow)
         backup = read_backup(writer.files(), vendor.package)
         if backup.state == "writing":
             require_unlocked(vendor.package, writer.files())
@@ -130,7 +150,8 @@ def hotfix(
         found = find_in_container(
             target, vendor.package, scratch, site_dir=site_dir, reporter=reporter
         )
-        require_unshadowed(found)
+        if "shadow" not in allow:
+            require_unshadowed(found, target.settings)
         installation = without_own_files(found.installation, backup)
 
         with open_wheel(installation.pack(scratch)) as wheel:
@@ -174,20 +195,29 @@ def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) 
 
     Raises:
         InputError: The container or its backup cannot be used, or a file has changed since.
-        VerificationError: A file differs when it is read back from the container.
+        VerificationError: A file differs when it is read back from the container, or a file
+            that the hotfix added is still there. The other files are restored then.
         NothingToFixError: The package has no hotfix in this container.
     """
     target = existing_container(container)
     with scratch_folder() as scratch:
         writer = HotfixWriter(target, scratch, reporter)
         backup = read_backup(writer.files(), vendor.package)
-        if backup.state == "undone":
+        fs = writer.files()
+        remaining = [entry for entry in backup.added if fs.file(entry.path)]
+        if backup.state == "undone":  # By now, a file with other contents is the user's own.
+            remaining = [entry for entry in remaining if entry.is_in_place(fs)]
+        left_behind = tuple(entry.path for entry in remaining)
+        restored: list[str] = []
+        if backup.state != "undone":
+            with writer.locked(backup):
+                restored = writer.undo(backup)
+        elif not left_behind:
             raise NothingToFixError(f"{vendor.package} has no hotfix to undo", where=target.label)
-        with writer.locked(backup):
-            restored = writer.undo(backup)
-    warn_of_leftovers(backup.added, target, reporter)
-    left_behind = tuple(entry.path for entry in backup.added)
-    return UndoneHotfix(backup.patches, tuple(restored), left_behind)
+    undone = UndoneHotfix(backup.patches, tuple(restored), left_behind)
+    if left_behind:
+        raise LeftoversError(undone, target)
+    return undone
 
 
 def _skipping(vendor: Vendor, patch_ids: Collection[str]) -> Vendor:

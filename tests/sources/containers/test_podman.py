@@ -55,12 +55,16 @@ def test_podmans_word_for_missing_is_understood(kind, tmp_path, root):
         wheel_from_container(kind, "app", "acme", tmp_path)
 
 
-@pytest.mark.parametrize("owner", [(0, 0), (1000, 50)])
-def test_hotfix_and_undo(owner, monkeypatch, tmp_path, root):
+@pytest.mark.parametrize(
+    ("user", "owner"),
+    [("0:0", (0, 0)), ("1000:50", (1000, 50)), ("0:0", (1234, 1234)), ("1000:50", (0, 0))],
+    ids=["root", "a user", "a user's files", "root's files"],
+)
+def test_hotfix_and_undo(user, owner, monkeypatch, tmp_path, root):
     site = unzip_into(root / SITE)
-    (site / "acme/core.py").chmod(0o664)
+    (site / "acme/core.py").chmod(0o640)
     (site / "uv-cache").hardlink_to(site / "acme/core.py")
-    make_image("app", root, "USER {}:{}".format(*owner), owner=owner)
+    make_image("app", root, f"USER {user}", owner=owner)
     podman("create", "--name", "service", "app", "serve")
     before = site_files("service")
     with working_project(monkeypatch, tmp_path) as project:
@@ -69,12 +73,23 @@ def test_hotfix_and_undo(owner, monkeypatch, tmp_path, root):
 
         assert project.json(*command)["restart_needed"]
         after = site_files("service")
-        assert after["acme/core.py"] == (b"LIMIT = 2\n", 0o664, owner)
+        assert after["acme/core.py"] == (b"LIMIT = 2\n", 0o640, owner)
         changed = {path for path in after if after[path] != before[path]}
         assert changed == {"acme/core.py", "acme-1.0.dist-info/RECORD"}
         assert project.json(*command)["patches"][0]["outcome"] == "already_applied"
         project.json(*command, "--undo")
     assert site_files("service") == before
+
+
+def test_a_hotfix_on_a_volume_is_refused(monkeypatch, tmp_path, root):
+    unzip_into(root / SITE)
+    make_image("app", root)
+    podman("create", "--name", "service", "-v", f"{root / SITE}:/{SITE}", "app", "serve")
+    with working_project(monkeypatch, tmp_path) as project:
+        project.vendor(limit=replacement("==1.0"))
+        error = project.json("hotfix", "acme", "--container", "service", status=2)["error"]
+    assert "--allow mount" in error["hint"]
+    assert (root / SITE / "acme/core.py").read_text() == "LIMIT = 1\n"
 
 
 @pytest.mark.parametrize("source", ["image:app", "container:service"])

@@ -39,6 +39,12 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @click.option("--undo", is_flag=True, help="Restore the files that the hotfix replaced.")
 @click.option("--site-dir", metavar="DIR", help="The site folder inside the container.")
 @click.option("--skip", metavar="PATCH", multiple=True, help="Leave this patch out.")
+@click.option(
+    "--allow",
+    type=click.Choice(["mount", "shadow"]),
+    multiple=True,
+    help="Go on though the files are mounted, or another copy may be imported first.",
+)
 @no_test_option
 @require_checks_option
 @check_python_option
@@ -46,11 +52,16 @@ def command(
     vendor: "Vendor", container: str, undo: bool, no_test: bool, printer: Printer, **options: Any
 ) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
-    from wheelmend.workflows.hotfix import hotfix, undo_hotfix
+    from wheelmend.workflows.hotfix import LeftoversError, hotfix, undo_hotfix
 
     if undo:
-        undone = undo_hotfix(vendor, container, reporter=Terminal())
-        document = fields_of(undone) | {"container": container, "restart_needed": True}
+        more = {"container": container, "restart_needed": True}
+        try:
+            undone = undo_hotfix(vendor, container, reporter=Terminal())
+        except LeftoversError as error:
+            printer.document = fields_of(error.undone) | more
+            raise
+        document = fields_of(undone) | more
         printer.show(undone, say_text=partial(_say_undone, container=container), document=document)
         return
     result = hotfix(vendor, container, test=not no_test, reporter=Terminal(), **options)

@@ -113,12 +113,12 @@ def candidate_folders(fs: ContainerFileSystem, settings: ProcessConfig) -> Itera
     The first has the folders that the container's settings name. The second adds the usual places.
     """
     home = _home(settings)
-    folders = [*_python_path(settings), *_sites_of(fs, _named_prefixes(settings, home))]
+    folders = [*python_path(settings), *_sites_of(fs, _named_prefixes(settings, home))]
     yield folders
     yield [*folders, *_sites_of(fs, _usual_prefixes(fs, settings, home))]
 
 
-def _python_path(settings: ProcessConfig) -> list[str]:
+def python_path(settings: ProcessConfig) -> list[str]:
     """Return PYTHONPATH's folders, except the root: listing that would copy the whole image."""
     folders = []
     for entry in settings.variables.get("PYTHONPATH", "").split(":"):

@@ -1,4 +1,4 @@
-"""Runs docker or podman. Only `create`, `inspect`, `cp` and `rm` are used."""
+"""Runs docker or podman. Only `create`, `inspect`, `cp`, `export` and `rm` are used."""
 
 import io
 import json
@@ -11,7 +11,7 @@ import tarfile
 import tempfile
 import uuid
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import IO, Literal, NamedTuple
 
@@ -58,11 +58,16 @@ class ProcessConfig(msgspec.Struct, frozen=True, rename="pascal"):
         return variables
 
 
+class _Mount(msgspec.Struct, frozen=True, rename="pascal"):
+    destination: str
+
+
 class _Description(msgspec.Struct, frozen=True, rename="pascal"):
     """The parts that we use of what `inspect` prints."""
 
     id: str = ""
     config: ProcessConfig | None = None
+    mounts: list[_Mount] | None = None
     conmon_pid_file: str | None = None  # Only podman has it, even if it is called as `docker`.
 
 
@@ -127,15 +132,22 @@ class Container:
     label: str
     settings: ProcessConfig
     is_podman: bool = False
+    mounts: tuple[str, ...] = ()  # the paths of its volumes and bind mounts
 
-    @contextmanager
-    def archive_of(self, path: str) -> Iterator[TarStream | None]:
+    def archive_of(self, path: str) -> AbstractContextManager[TarStream | None]:
         """Yield a path as a tar stream, or None if there is no such path.
 
         Leaving the `with` block stops the copy.
         """
+        return self._archive([self.engine, "cp", f"{self.id}:{path}", "-"], path)
+
+    def export(self) -> AbstractContextManager[TarStream | None]:
+        """Yield all files but the mounted ones, as `archive_of` does."""
+        return self._archive([self.engine, "export", self.id], "/")
+
+    @contextmanager
+    def _archive(self, command: list[str], path: str) -> Iterator[TarStream | None]:
         with tempfile.TemporaryFile() as log:
-            command = [self.engine, "cp", f"{self.id}:{path}", "-"]
             with _reporting_failure(self.engine, self.label):
                 process = subprocess.Popen(
                     command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=log
@@ -176,6 +188,7 @@ def existing_container(name: str) -> Container:
         label=f"container:{name}",
         settings=description.config or ProcessConfig(),
         is_podman=description.conmon_pid_file is not None,
+        mounts=tuple(mount.destination for mount in description.mounts or ()),
     )
 
 

@@ -9,7 +9,7 @@ import posixpath
 import tarfile
 import tempfile
 from collections import defaultdict
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 from shutil import copyfileobj
@@ -95,6 +95,42 @@ class ContainerFileSystem(FileSystem):
         unfollowed = posixpath.join(self._resolve(folder), name)
         real, _ = self._look_up(path)
         return real != unfollowed or unfollowed in self._followed
+
+    def is_mounted(self, path: str) -> bool:
+        """Return whether the path leads to a volume or a bind mount."""
+        if not self._container.mounts:
+            return False
+        for folder in reversed(list(_path_and_parents(path))):
+            self._look_up(folder)  # finds the links on the way
+        steps = _path_and_parents(self._resolve(path))
+        return any(step in self._container.mounts for step in steps)
+
+    def true_owners(self, paths: Iterable[str]) -> dict[str, tuple[int, int]]:
+        """Return the owner of each path, or of the nearest folder above it. Mounts are not seen.
+
+        This reads the whole container, because podman's `cp` does not report owners.
+        """
+        owners = {}
+        with (
+            self._container.export() as stream,
+            self._reporter.transfer("Reading owners", None) as advance,
+        ):
+            if stream is None:
+                raise InputError("cannot export its files", where=self.label, hint="Try again.")
+            with _open_archive(stream) as archive:
+                for header in _headers(archive):
+                    path = posixpath.normpath(posixpath.join("/", header.name))
+                    owners[path] = header.uid, header.gid
+                    if header.issym():
+                        self._entries[path] = _IndexEntry(
+                            "link", int(header.mtime), header.linkname
+                        )
+                    advance(header.size)
+        found = {}
+        for path in paths:
+            steps = _path_and_parents(self._resolve(path))
+            found[path] = next((owners[step] for step in steps if step in owners), (0, 0))
+        return found
 
     def tree(self, folder: str) -> dict[str, File]:
         return dict(self._walk(folder, "", frozenset()))
@@ -213,12 +249,9 @@ class ContainerFileSystem(FileSystem):
         self, stream: TarStream, root: str, keep: PathFilter | None, advance: Callable[[int], None]
     ) -> None:
         """Index the archive of `root`, and call `advance` with the size of each entry."""
-        with tarfile.open(
-            fileobj=cast("IO[bytes]", stream), mode="r|", bufsize=_BUFFER, tarinfo=StrictHeader
-        ) as archive:
+        with _open_archive(stream) as archive:
             top = None
-            while header := archive.next():
-                archive.members.clear()  # type: ignore[attr-defined]  # else it keeps every header
+            for header in _headers(archive):
                 if top is None:
                     top = header.name.rstrip("/")
                 path = _path_of(header.name, top, root)
@@ -259,6 +292,17 @@ class ContainerFileSystem(FileSystem):
                 copyfileobj(source, target)
         owner = header.uid, header.gid
         return File(path, Path(local), header.mode & 0o7777, owner, int(header.mtime))
+
+
+def _open_archive(stream: TarStream) -> tarfile.TarFile:
+    file = cast("IO[bytes]", stream)
+    return tarfile.open(fileobj=file, mode="r|", bufsize=_BUFFER, tarinfo=StrictHeader)
+
+
+def _headers(archive: tarfile.TarFile) -> Iterator[tarfile.TarInfo]:
+    while header := archive.next():
+        archive.members.clear()  # type: ignore[attr-defined]  # else it keeps every header
+        yield header
 
 
 def _kind_of(header: tarfile.TarInfo) -> _EntryKind:
