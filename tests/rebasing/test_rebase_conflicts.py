@@ -90,6 +90,7 @@ def test_a_resolution_that_would_not_build_is_refused(stopped, value, reason):
     resolve(stopped, a=value, c=2)
     (conflict,) = stopped.resume(status=1)["conflicts"]
     assert any(word in conflict["reason"] for word in reason.split("|"))
+    stopped.resume("--accept", f"{conflict['file']}:{conflict['line']}", status=1)
     assert stopped.folder() == stopped.before
     assert (stopped.work / "acme/core.py").read_text() == returning(a=value, c=2)
 
@@ -212,7 +213,7 @@ def test_a_requirement_that_both_added_is_a_conflict_wherever_its_line_is(projec
     assert project.files("2.0")[conflict["file"]].count(b"six") == 1
 
 
-def test_a_conflict_without_markers_that_is_left_as_it_is_draws_a_warning(project):
+def test_a_conflict_without_markers_stays_until_it_is_accepted(project):
     project.release("1.0", CORE, {"acme/a.bin": "\0old"})
     project.release("2.0", CORE, {"acme/a.bin": "\0theirs"})
     project.write("files/a.bin", "\0ours")
@@ -225,6 +226,7 @@ def test_a_conflict_without_markers_that_is_left_as_it_is_draws_a_warning(projec
         )
     )
     assert "holds the patch's" in project.rebase(status=1)["conflicts"][0]["reason"]
-    result = project.run("rebase", "acme", "--continue")
-    assert (result.exit_code, "acme/a.bin had a conflict" in result.stderr) == (0, True)
+    assert project.resume("--accept", "acme/a.bin:2", status=1)["conflicts"][0]["line"] == 1
+    assert "FILE:LINE" in project.resume("--accept", "acme/a.bin", status=2)["error"]["what"]
+    project.resume("--accept", "rebase-acme/acme/a.bin:1")
     assert project.files("2.0")["acme/a.bin"] == b"\0ours"

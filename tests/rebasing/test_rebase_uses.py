@@ -61,3 +61,29 @@ def test_a_use_that_was_broken_before_the_merge_is_not_its_fault(project):
     project.release("2.0", broken, {"acme/__init__.py": ""})
     project.patch(USE_HELPER)
     assert project.results() == ["carried"]
+
+
+def test_a_broken_use_stays_a_conflict_until_it_is_mended_in_any_file(project):
+    change, release, (path, _) = CASES["our call of a function whose parameter was renamed"]
+    project.release("1.0", RUN, {"acme/__init__.py": "", "acme/util.py": HELPER})
+    project.release("2.0", files={"acme/__init__.py": "", **release})
+    project.patch(change)
+    conflicts = project.rebase(status=1)["conflicts"]
+    (project.work / path).write_text((project.work / path).read_text() + "# Looked at.\n")
+    assert project.resume(status=1)["conflicts"] == conflicts
+    (project.work / path).write_text(
+        (project.work / path).read_text().replace("# Looked at.\n", "")
+    )
+    (project.work / "acme/util.py").write_text(HELPER)
+    project.resume()
+    assert project.files("2.0")["acme/util.py"] == HELPER.encode()
+
+
+def test_a_finding_that_is_only_a_doubt_can_be_accepted(project):
+    kinds = "import enum\n\n\nclass Kind(enum.Enum):\n    A = 1\n    B = 2\n    C = 3\n"
+    project.releases(kinds, kinds + "    THEIRS = 4\n")
+    project.patch(edit("insert", before="A = 1", code="OURS = 4"))
+    (conflict,) = project.rebase(status=1)["conflicts"]
+    assert project.resume(status=1)["conflicts"] == [conflict]
+    project.resume("--accept", f"{conflict['file']}:{conflict['line']}")
+    assert "OURS = 4" in project.core("2.0")

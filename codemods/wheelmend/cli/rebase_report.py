@@ -53,6 +53,7 @@ def require_success(
             f"{result.conflicts[0].patch} has {conflicts}, so no spec was changed",
             kind=ErrorKind.CONFLICT,
             hint=f"Edit the files in {result.work}, and then run `{next_command}`. "
+            "If a place without markers is right as it is, add --accept FILE:LINE. "
             "To give up, use --abort instead.",
         )
     enforce(vendor, result.checks, required=require_checks, reporter=Terminal())

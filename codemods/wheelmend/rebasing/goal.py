@@ -39,6 +39,7 @@ class Goal:
         superseded: The numbers of the backports whose code the new release has, or has had.
         new_places: The files in which an edit for every match finds more than on the base.
         resolved: The files that the user edited. They must come out byte for byte.
+        findings: Those of the conflicts that `findings_in` gave.
     """
 
     changes: Mapping[str, bytes | None]
@@ -48,6 +49,7 @@ class Goal:
     superseded: frozenset[int] = frozenset()
     new_places: tuple[str, ...] = ()
     resolved: frozenset[str] = frozenset()
+    findings: tuple[Conflict, ...] = ()
 
     @property
     def conflicted(self) -> set[str]:
@@ -79,13 +81,16 @@ def find_goal(task: Task, line_merge: LineMerge) -> Goal:
         executable=_execute_bits(task, goal),
         new_places=tuple(further),
     )
-    faults = [
-        *_refused_metadata(task, by_name, goal.clean_changes),
-        *(Conflict(found.path, found.line, found.reason) for found in findings_in(task, goal)),
-    ]
+    findings = tuple(Conflict(at.path, at.line, at.reason) for at in findings_in(task, goal))
+    faults = [*_refused_metadata(task, by_name, goal.clean_changes), *findings]
     # A fault may lie in a file that the patch leaves alone. The user has to edit that one too.
     users = {fault.path: task.start.files.get(fault.path) for fault in faults}
-    return replace(goal, changes={**users, **goal.changes}, conflicts=(*goal.conflicts, *faults))
+    return replace(
+        goal,
+        changes={**users, **goal.changes},
+        conflicts=(*goal.conflicts, *faults),
+        findings=findings,
+    )
 
 
 def findings_in(task: Task, goal: Goal) -> list[Finding]:

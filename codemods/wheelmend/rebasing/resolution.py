@@ -1,13 +1,12 @@
 """Checks what the user made of a patch's conflicts, and takes that as the patch's goal."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.errors import InputError
 from wheelmend.formats.markers import marker_lines
-from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict
 from wheelmend.rebasing.goal import Goal, findings_in
 from wheelmend.rebasing.task import Task
@@ -36,6 +35,7 @@ class Resolution:
         files: Each file that the merge or the user changed, or None if it is deleted.
         by_user: Those that the user changed.
         originals: The SHA-256 that each of the files had before the merge.
+        accepted: The file and line of each conflict without markers that the user overrules.
     """
 
     patch: str
@@ -44,6 +44,7 @@ class Resolution:
     files: Mapping[str, bytes | None]
     by_user: Changes
     originals: Mapping[str, str | None]
+    accepted: Collection[tuple[str, int]] = ()
 
     def require_no_markers(self) -> None:
         """Raise UnresolvedError if a conflict is left whole. This needs no release to be opened."""
@@ -64,8 +65,8 @@ class Resolution:
         """Return whether this is the task that had the conflicts."""
         return (task.patch.id, task.start.release.is_project) == (self.patch, self.before_build)
 
-    def applied_to(self, task: Task, goal: Goal, reporter: Reporter) -> Goal:
-        """Return the goal with the user's files. Raise UnresolvedError if they would not build."""
+    def applied_to(self, task: Task, goal: Goal) -> Goal:
+        """Return the goal with the user's files. Raise UnresolvedError if a conflict is left."""
         for path in self.files:
             if digest(task.start.files.get(path)) != self.originals[path]:
                 raise InputError(
@@ -75,10 +76,6 @@ class Resolution:
                 )
         if problems := tuple(self._problems(task, goal)):
             raise UnresolvedError(problems)
-        for path in sorted(
-            {conflict.file for conflict in self.conflicts} - self.by_user.files.keys()
-        ):
-            reporter.warn(f"{path} had a conflict and is unchanged, so it is taken as it is.")
         bits = {path: bit for path, bit in goal.executable.items() if self.files.get(path, b"")}
         return replace(
             goal,
@@ -89,13 +86,19 @@ class Resolution:
         )
 
     def _problems(self, task: Task, goal: Goal) -> Iterator[RebaseConflict]:
-        """Yield the stray markers, and what would fail a build, such as a syntax error."""
+        """Yield the stray markers, and each other conflict that is neither mended nor accepted."""
         marked = set()
         for path, content in sorted(self.files.items()):
             sides = (task.start.files.get(path, b""), task.step.after.get(path, b""))
             for line in marker_lines(content or b"", own_lines=b"\n".join(sides)):
                 marked.add(path)
                 yield RebaseConflict(self.patch, path, line, "a conflict marker remains")
-        for fault in findings_in(task, replace(goal, changes=self.files)):
-            if fault.fails_build and fault.path not in marked:
-                yield RebaseConflict(self.patch, fault.path, fault.line, fault.reason)
+        for conflict in goal.conflicts:
+            # A finding may be mended in another file. It is looked for again below.
+            is_untouched = conflict not in goal.findings and conflict.path not in self.by_user.files
+            if is_untouched and (conflict.path, conflict.line) not in self.accepted:
+                yield RebaseConflict(self.patch, conflict.path, conflict.line, conflict.reason)
+        for found in findings_in(task, replace(goal, changes=self.files)):
+            is_accepted = (found.path, found.line) in self.accepted and not found.fails_build
+            if found.path not in marked and not is_accepted:
+                yield RebaseConflict(self.patch, found.path, found.line, found.reason)

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 
 from msgspec import structs
 
+from wheelmend.auditing.regressions import finish_whole
 from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Effect
 from wheelmend.editing.overlay import Overlay
@@ -123,7 +124,7 @@ class SeriesRebase:
             reporter.note(f"Merging {len(task.step.result.paths)} files")
         goal = find_goal(task, self.line_merge)
         if self.resolution and self.resolution.is_for(task):
-            goal = self.resolution.applied_to(task, goal, reporter)
+            goal = self.resolution.applied_to(task, goal)
         if is_large:
             reporter.note(f"Trying {len(task.edits)} edits on {version}")
         if goal.conflicts:
@@ -185,7 +186,7 @@ class SeriesRebase:
             later = [base for base in self.bases.used if base.release.version > new.version]
             _prove_bases(vendor, later)
         replayed = applied(vendor, new)
-        plan = replayed.finish()
+        plan = finish_whole(replayed)
         require_no_failure(plan, vendor, new.version)
         _require_same(replayed, self._state, f"do not give the merged file on {new.version}")
         return plan

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
 from functools import partial
@@ -124,17 +124,19 @@ def continue_rebase(
     vendor: Vendor,
     *,
     work: str | os.PathLike[str] | None = None,
+    accept: Iterable[str] = (),
     offline: bool = False,
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Rebase:
     """Capture the resolved files in the work folder, and go on with the next patch.
 
-    If markers remain, or a file would fail a build, the result lists those places as `conflicts`.
+    The result lists, as `conflicts`, each place that is neither mended nor accepted.
 
     Args:
         vendor: The patches, from `load_vendor`.
         work: The folder that `rebase` wrote. By default, `rebase-VENDOR`.
+        accept: The conflicts without markers that are right as they are, each as `FILE:LINE`.
         offline: Whether to use only the cache and local files.
         python: The interpreter or virtual environment for the checks. By default, this one.
         reporter: Receives progress and warnings.
@@ -149,13 +151,14 @@ def continue_rebase(
     folder = _work_folder(vendor, work)
     _require_rebase(folder)
     find_interpreter(python or sys.executable)
+    accepted = {_place(text, folder) for text in accept}
     with locked(folder.path):
         state = _state_of(folder, vendor)
         if state.phase is Phase.ABORTING:
             hint = "Run `rebase --abort` again to remove the rest of it."
             raise InputError("this rebase was aborted", where=str(folder.path), hint=hint)
         state.require_same_specs(vendor)
-        return _Run(vendor, state, folder, offline, python, reporter).run()
+        return _Run(vendor, state, folder, offline, python, reporter).run(accepted)
 
 
 def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) -> Path:
@@ -185,6 +188,15 @@ def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) 
 
 def _work_folder(vendor: Vendor, work: str | os.PathLike[str] | None) -> WorkFolder:
     return WorkFolder(Path(work or f"rebase-{vendor.name}"))
+
+
+def _place(text: str, folder: WorkFolder) -> tuple[str, int]:
+    """Parse `FILE:LINE`. The file may start with the work folder, as it does in the report."""
+    file, _, line = text.rpartition(":")
+    if not file or not line.isdecimal():
+        hint = "Copy the place from the list of conflicts."
+        raise InputError(f"`{text}` is not FILE:LINE", where="--accept", hint=hint)
+    return file.removeprefix(f"{folder.path}/"), int(line)
 
 
 def _home_of(vendor: Vendor) -> Path:
@@ -234,13 +246,14 @@ class _Run:
     python: str | None
     reporter: Reporter
 
-    def run(self) -> Rebase:
+    def run(self, accepted: Collection[tuple[str, int]] = ()) -> Rebase:
         """Go on until a patch has conflicts, or until the specs are written."""
         state, resolution = self.state, None
         try:
             if state.phase is Phase.WAITING:
                 digests = self.folder.digests(state)
                 resolution = self.folder.resolution(state, digests, self.reporter)
+                resolution = replace(resolution, accepted=accepted)
                 resolution.require_no_markers()
                 state.files = digests  # saved only once the resolution is captured
             # `open_release` is not to see our errors. It would advise a rebase.

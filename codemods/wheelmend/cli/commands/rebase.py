@@ -44,6 +44,12 @@ from wheelmend.sources.request import Source
 )
 @click.option("--drop-older", is_flag=True, help="Remove what only older releases need.")
 @click.option("--continue", "resume", is_flag=True, help="Go on once the conflicts are resolved.")
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="FILE:LINE",
+    help="With --continue, overrule a conflict that has no markers. Repeat it for more.",
+)
 @click.option("--abort", is_flag=True, help="Give up, and remove the work folder.")
 @specs_option
 @source_options
@@ -56,6 +62,7 @@ def command(
     work: Path | None,
     drop_older: bool,
     resume: bool,
+    accept: tuple[str, ...],
     abort: bool,
     specs: Path | None,
     source: Source,
@@ -73,6 +80,8 @@ def command(
 
     if resume and abort:
         raise click.UsageError("--continue and --abort exclude each other.")
+    if accept and not resume:
+        raise click.UsageError("--accept needs --continue.")
     if base and base_from:
         raise click.UsageError("--base and --base-from exclude each other.")
     names_releases = base or base_from or drop_older or replace(source, offline=False) != Source()
@@ -92,7 +101,12 @@ def command(
         return
     if resume:
         result = continue_rebase(
-            loaded, work=work, offline=source.offline, python=python, reporter=Terminal()
+            loaded,
+            work=work,
+            accept=accept,
+            offline=source.offline,
+            python=python,
+            reporter=Terminal(),
         )
     else:
         result = rebase(
