@@ -140,14 +140,7 @@ def test_plan_leaves_a_patch_with_a_check_undecided():
     assert (result.outcome, result.proven) == ("already_applied", False)
 
 
-@pytest.mark.parametrize(
-    ("patch", "said"),
-    [
-        (UNPROVEN, "fix is unproven"),
-        (PROVEN.replace(">=1", ">=2"), "fix is left out as out of range: it is for >=2"),
-    ],
-)
-def test_diff_says_what_it_does_not_show(source, patch, said):
+def test_diff_warns_of_a_patch_that_it_cannot_prove(source):
     warnings = Warnings()
-    assert b"+NEW = 1" in wheelmend.diff(vendor(patch, PASSES), source, reporter=warnings)
-    assert said in warnings.text
+    assert b"+NEW = 1" in wheelmend.diff(vendor(UNPROVEN, PASSES), source, reporter=warnings)
+    assert "fix is unproven" in warnings.text

@@ -8,7 +8,7 @@ from tests.support.projects import replacement
 from tests.support.wheels import make_wheel
 
 DEFAULT = "default_version = '1.0'"
-FITS, MISFIT, NEEDLESS = replacement("==1.0"), replacement("==1.0", "7", "8"), replacement("<1")
+FITS, MISFIT, NEEDLESS = replacement("==1.0"), replacement("==1.0", "7", "8"), replacement(">1")
 
 
 def add_vendor(project, name, patch):

@@ -177,11 +177,11 @@ def prepare(project, container):
         default,
         name="small",
         limit=replacement("==1.0"),
-        old=replacement("<1"),
+        old=replacement(">1"),
         fixed=replacement("==1.0", "0", "9", edit_keys=fixed_when),
     )
     project.vendor(default, name="misfit", limit=replacement("==1.0", "7", "8"))
-    project.vendor(default, name="needless", limit=replacement("<1"))
+    project.vendor(default, name="needless", limit=replacement(">1"))
     other = project.vendor(default, name="other", limit=replacement("==1.0"))
     other.write_text(other.read_text().replace("acme", "unpublished"))
     project.vendor(default, name="invalid", limit="summary = 1")

@@ -79,6 +79,13 @@ def test_the_authors_reason_is_in_the_row_and_in_the_wheel(project, versions):
     assert "A = 2" in project.core("1.0")
 
 
+def test_diff_names_a_patch_that_it_does_not_show(project):
+    project.releases(CORE)
+    project.patch(SET_A, versions=">=2")
+    said = project.run("diff", "acme", "--version", "1.0").stderr
+    assert "fix is left out of 1.0. It is for >=2." in said
+
+
 def test_a_reason_for_other_releases_does_not_count(project):
     project.release("1.5", CORE)
     project.patch(SET_A, head=LEFT_OUT)

@@ -59,8 +59,16 @@ def test_a_use_that_was_broken_before_the_merge_is_not_its_fault(project):
     broken = "from acme.gone import x\n" + RUN
     project.release("1.0", RUN, {"acme/__init__.py": ""})
     project.release("2.0", broken, {"acme/__init__.py": ""})
-    project.patch(USE_HELPER)
+    project.patch(edit("replace", match="return y", code="return y + 1"))
     assert project.results() == ["carried"]
+
+
+def test_no_spec_is_written_for_a_patch_that_a_build_would_refuse(project):
+    for version in ("1.0", "2.0"):
+        project.release(version, RUN, {"acme/__init__.py": ""})
+    spec = project.patch(USE_HELPER)
+    assert "has no module `acme.util`" in project.run("rebase", "acme", "--version", "2.0").stderr
+    assert project.spec() == spec
 
 
 def test_a_broken_use_stays_a_conflict_until_it_is_mended_in_any_file(project):
