@@ -177,7 +177,7 @@ def prepare(project, container):
         default,
         name="small",
         limit=replacement("==1.0"),
-        old=replacement(">1"),
+        old=replacement(">9"),
         fixed=replacement("==1.0", "0", "9", edit_keys=fixed_when),
     )
     project.vendor(default, name="misfit", limit=replacement("==1.0", "7", "8"))

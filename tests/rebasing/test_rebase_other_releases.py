@@ -44,3 +44,24 @@ def test_drop_older_keeps_the_order_that_a_dropped_patch_gave(project):
     project.rebase("--drop-older")
     assert 'depends_on = ["z"]' in project.spec()
     assert "return 3" in project.core("2.0")
+
+
+def test_an_upgrade_moves_a_patch_for_newer_releases_back_only_on_request(project):
+    project.releases(*[LOAD + SIZE] * 3)
+    project.patch(BIGGER)
+    spec = project.patch(BINARY, name="newer", versions="==3.0")
+    assert list(project.rebase()["left_alone"]) == ["newer"]
+    assert project.spec("newer") == spec
+    assert project.rebase("--base", "3.0")["bases"] == {"newer": "3.0"}
+
+
+def test_a_patch_that_covers_the_release_and_applies_is_left_to_its_check(project):
+    project.releases(SIZE, SIZE.replace("return 1", "return 5"))
+    spec = project.patch(edit("replace", match="return $_", code="return 2"), versions=">=1")
+    assert project.results(status=1) == ["conflict"]
+    project.json("rebase", "acme", "--abort")
+    check = "def test_it():\n    from acme import core\n    assert core.size() == 2\n"
+    project.write("fix_check.py", check)
+    report = project.rebase()
+    assert [item["file"] for item in report["review"]] == ["acme/core.py"]
+    assert (list(report["checks"]), project.spec()) == (["fix"], spec)

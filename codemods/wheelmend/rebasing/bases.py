@@ -104,6 +104,10 @@ class Bases:
             return f"it is left out of {target}: {reason}"
         if not patch.covers_local(target) and not common_local(patch, target):
             return f"it is for builds like +{patch.about.local}"
+        is_newer = not covers(patch.about.versions, target) and not patch.is_for_older(target)
+        is_upgrade = any(other.is_for_older(target) for other in self.vendor.patches)
+        if is_newer and is_upgrade and patch.covers_local(target) and not self._given:
+            return "it is for newer releases: to move it back, name one with --base"
         edits = patch.edits_for(target).values() or patch.edits
         if is_prebuilt(self.new) and any(edit.before_build for edit in edits):
             return "it has edits before the build: give --from an sdist, a folder or a git URL"

@@ -112,12 +112,9 @@ class SeriesRebase:
             self._keep(files, self._state.with_vendor(self._state.vendor.with_files(files)))
             self.draft.edits += _all_edits(task, EditResult.ABSORBED)
             return None
-        if self._state.edits_of(patch).keys() != task.on_base.keys():  # it was rebased before
-            state, step = self._state.apply(patch)
-            if step.result.outcome is Outcome.APPLIED:
-                self._state = state
-                self.draft.edits += _all_edits(task, EditResult.CARRIED)
-                return None
+        was_rebased = self._state.edits_of(patch).keys() != task.on_base.keys()
+        if was_rebased and self._carry_as_written(task):
+            return None
 
         is_large = len(task.step.result.paths) >= _MANY_FILES
         if is_large:
@@ -128,12 +125,29 @@ class SeriesRebase:
         if is_large:
             reporter.note(f"Trying {len(task.edits)} edits on {version}")
         if goal.conflicts:
+            # Its author says that it is for this release, and its check will have to prove that.
+            has_check = self._state.vendor.check_file(patch.id)
+            if has_check and not goal.findings and self._carry_as_written(task):
+                reason = "the patch is for this release and applies, but upstream changed its code"
+                self.draft.review += [
+                    ReviewItem(patch.id, path, reason) for path in sorted(goal.conflicted)
+                ]
+                return None
             return _stop(task, goal)
         rewritten = rewrite(task, goal, self.bases.limits(patch, base), self.map_files)
         self._keep(rewritten.files, rewritten.series)
         self.draft.edits += rewritten.selection.rows()
         self.draft.review += review_items(rewritten.selection)
         return None
+
+    def _carry_as_written(self, task: Task) -> bool:
+        """Apply a patch if it covers the new release and fits, and return whether it did."""
+        state, step = self._state.apply(task.patch)
+        if step.result.outcome is not Outcome.APPLIED:
+            return False
+        self._state = state
+        self.draft.edits += _all_edits(task, EditResult.CARRIED)
+        return True
 
     def _task(self, patch: Patch, base: Base) -> Task:
         # The bases were planned before the rebase. The edits before the build may have changed.
