@@ -46,7 +46,7 @@ def test_a_payload_that_another_patch_uses_is_not_overwritten(project):
     project.write("files/fix/acme/a.bin", "\0one")
     put = edit("put_file", file="acme/a.bin", source="files/fix/acme/a.bin")
     project.patch(put, versions="==2.0")
-    project.patch(put, name="older")
+    project.patch(put, name="older", head='[[left_out]]\nversions = ">=2"\nreason = "See fix."')
     project.json("unpack", "acme", "--version", "2.0", "--out", "plain")
     (project.root / "plain/acme/a.bin").write_text("\0three")
     report = project.json("capture", "acme", "fix", "--edited", "plain", "--force", status=2)
