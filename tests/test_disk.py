@@ -8,20 +8,26 @@ from wheelmend.disk import locked, write_file, write_files
 from wheelmend.errors import InputError
 
 
-def test_a_failure_in_a_later_file_changes_none(tmp_path):
+def test_a_failure_halfway_leaves_the_old_file(tmp_path):
     def breaking_off():
         yield b"half"
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    write_file(tmp_path / "first", b"old")
+    write_file(tmp_path / "file", b"old")
     with pytest.raises(InputError, match="no room here"):
-        write_files(tmp_path, {"first": b"new", "below/second": breaking_off()})
-    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"first": b"old"}
+        write_file(tmp_path / "file", breaking_off())
+    assert {path.name: path.read_bytes() for path in tmp_path.iterdir()} == {"file": b"old"}
+
+
+def test_a_file_and_a_folder_can_trade_places(tmp_path):
+    write_files(tmp_path, {"a": b"1", "b/c": b"2"})
+    write_files(tmp_path, {"a/c": b"3", "b": b"4", "a": None, "b/c": None})
+    assert [(tmp_path / name).read_bytes() for name in ("a/c", "b")] == [b"3", b"4"]
 
 
 @pytest.mark.parametrize(
     ("before", "executable", "after"),
-    [(0o750, None, 0o750), (0o640, {"file": True}, 0o750), (0o750, {"file": False}, 0o640)],
+    [(0o750, None, 0o750), (0o640, True, 0o750), (0o750, False, 0o640)],
     ids=["kept", "set", "cleared"],
 )
 def test_a_replaced_file_keeps_its_mode_but_for_the_execute_bits(
@@ -29,7 +35,7 @@ def test_a_replaced_file_keeps_its_mode_but_for_the_execute_bits(
 ):
     (tmp_path / "file").touch()
     (tmp_path / "file").chmod(before)
-    write_files(tmp_path, {"file": b"new"}, executable=executable)
+    write_file(tmp_path / "file", b"new", executable=executable)
     assert (tmp_path / "file").stat().st_mode & 0o777 == after
 
 

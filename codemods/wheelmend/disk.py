@@ -3,60 +3,118 @@
 import errno
 import fcntl
 import hashlib
+import json
 import os
 import shutil
 import stat
 import tempfile
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from wheelmend.errors import InputError
+from wheelmend.formats.paths import check_path
 
 CHUNK_SIZE = 1 << 20
 NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 _PREFIX = ".wheelmend-partial-"
+_UNFINISHED = ".wheelmend-unfinished"
+_STEPS = "steps.json"
+
+
+def write_file(
+    path: Path, content: bytes | Iterable[bytes], *, executable: bool | None = None
+) -> None:
+    """Write a file, whole or from pieces. It keeps its mode, unless `executable` is given."""
+    with staging_folder(path.parent) as staging, writing_to(path.parent):
+        _stage(staging / "file", content, executable, replacing=path)
+        (staging / "file").replace(path)
 
 
 def write_files(
-    folder: Path,
-    files: Mapping[str, bytes | Iterable[bytes]],
-    *,
-    executable: Mapping[str, bool] | None = None,
+    folder: Path, files: Mapping[str, bytes | None], *, executables: Collection[str] = ()
 ) -> None:
-    """Write files below a folder. All are staged first, and then moved into place in order.
+    """Write and delete files below a folder, all or none. None deletes a file.
 
-    Args:
-        folder: It is created if need be, and so are the folders below it.
-        files: The content of each file, whole or in pieces, by its path in the folder.
-        executable: The execute bits to set or clear. Otherwise a replaced file keeps its mode.
+    The change is first stored whole in the folder, and then carried out. If that is cut short,
+    `finish_writing` does the rest: call it before you read the folder.
     """
-    with staging_folder(folder) as staging, writing_to(folder):
-        staged = {name: staging / str(number) for number, name in enumerate(files)}
-        for name, path in staged.items():
-            _stage(path, files[name], replacing=folder / name)
-            if executable and name in executable:
-                mode = stat.S_IMODE(path.stat().st_mode) & ~0o111
-                path.chmod(mode | (mode & 0o444) >> 2 if executable[name] else mode)
-        for name, path in staged.items():
-            if not (folder / name).parent.is_dir():
-                (folder / name).parent.mkdir(parents=True)
-            path.replace(folder / name)
+    with staging_folder(folder) as staging, writing_to(folder), locked(folder):
+        _carry_out(folder)
+        change = staging / "change"
+        change.mkdir()
+        steps = []
+        for number, (name, content) in enumerate(files.items()):
+            steps.append([name, _hash_if_any(folder / name), content is None])
+            if content is not None:
+                _stage(change / str(number), content, name in executables, replacing=folder / name)
+        _stage(change / _STEPS, json.dumps(steps).encode(), None, replacing=change / _STEPS)
+        change.rename(folder / _UNFINISHED)
+        _carry_out(folder)
 
 
-def write_file(path: Path, content: bytes) -> None:
-    """Write one file, as `write_files` does."""
-    write_files(path.parent, {path.name: content})
+def is_being_written(folder: Path) -> bool:
+    """Return whether a `write_files` has begun to change the folder, and has not ended."""
+    return os.path.lexists(folder / _UNFINISHED)
 
 
-def _stage(path: Path, content: bytes | Iterable[bytes], *, replacing: Path) -> None:
+def finish_writing(folder: Path) -> None:
+    """Complete a `write_files` that was killed, or wait for one that is running."""
+    if is_being_written(folder):
+        with writing_to(folder), locked(folder):
+            _carry_out(folder)
+
+
+def _carry_out(folder: Path) -> None:
+    """Make the steps that are left of a stored change, and remove it."""
+    if not is_being_written(folder):
+        return
+    change = folder / _UNFINISHED
+    deletions, moves = [], {}
+    steps = json.loads((change / _STEPS).read_bytes()) if (change / _STEPS).exists() else []
+    for number, (name, before, is_deletion) in enumerate(steps):
+        check_path(name, where=str(change))
+        staged, now = change / str(number), _hash_if_any(folder / name)
+        if is_deletion and now:
+            deletions.append(name)
+        elif staged.exists():
+            moves[staged] = folder / name
+        else:
+            continue
+        if now not in (before, None):
+            raise InputError(
+                "a command was stopped before it could change this file, which was edited since",
+                where=str(folder / name),
+                hint="Move your edited file away, run this command again, and then redo the edit.",
+            )
+    for name in deletions:
+        (folder / name).unlink()
+        with suppress(OSError):  # The first folder that is not empty ends this.
+            for parent in Path(name).parents[:-1]:
+                (folder / parent).rmdir()
+    for staged, target in moves.items():
+        target.parent.mkdir(parents=True, exist_ok=True)
+        staged.replace(target)
+    shutil.rmtree(change)
+
+
+def _hash_if_any(path: Path) -> str | None:
+    return sha256_of(path) if path.is_file() else None
+
+
+def _stage(
+    path: Path, content: bytes | Iterable[bytes], executable: bool | None, *, replacing: Path
+) -> None:
     with path.open("xb") as file:
         file.writelines([content] if isinstance(content, bytes) else content)
         if replacing.is_file():
             shutil.copymode(replacing, path)
             file.flush()
             os.fsync(file.fileno())  # Or a power cut could lose both the old file and the new.
+    if executable is not None:
+        mode = stat.S_IMODE(path.stat().st_mode) & ~0o111
+        path.chmod(mode | (mode & 0o444) >> 2 if executable else mode)
 
 
 @contextmanager

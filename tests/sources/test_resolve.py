@@ -4,6 +4,7 @@ import zipfile
 
 import pytest
 
+from tests.support.installs import unzip_into
 from tests.support.wheels import make_wheel, sha256_of
 from wheelmend.errors import InputError
 from wheelmend.sources.http.download import HashMismatchError
@@ -47,3 +48,12 @@ def test_any_damage_to_a_pinned_file_is_a_hash_mismatch(server, tmp_path, marker
     with pytest.raises(HashMismatchError, match=sha256), open_package("acme", source, pins=pins):
         pass
     assert path.exists()
+
+
+@pytest.mark.parametrize(
+    ("site", "python"), [("lib/python3.9/site-packages", (3, 9)), ("target", None)]
+)
+def test_an_installed_source_knows_its_python(server, tmp_path, site, python):
+    unzip_into(tmp_path / site, {"acme/__init__.py": ""})
+    with open_package("acme", Source(origin=f"env:{tmp_path / site}")) as opened:
+        assert opened.python == python

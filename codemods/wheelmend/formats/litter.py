@@ -11,6 +11,7 @@ _TOOL_FOLDER = re.compile(
       | \.git | \.hg | \.svn                      # version control
       | \.idea | \.vscode | \.history             # editors
       | \.ipynb_checkpoints
+      | \.wheelmend-partial-\w+                   # what a killed wheelmend had staged
       | \.venv | \.tox | \.nox | \.eggs           # environments
       | \.(mypy|pytest|ruff)_cache
     ) (/|$)""",

@@ -23,6 +23,7 @@ from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.undo import restore_upstream
 
 if TYPE_CHECKING:
+    from wheelmend.sources.installed.locate import PackedInstall
     from wheelmend.sources.project.build import BeforeBuild
     from wheelmend.sources.project.copy import ProjectCopy
 
@@ -70,6 +71,7 @@ def open_package(
         wheel = restore_upstream(given, reporter=reporter)
         if wheel is not given:
             reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
+        wheel.python = file.python
         if version and version not in (wheel.version, Version(wheel.version.public)):
             raise InputError(
                 f"this is version {wheel.version}, and --version asks for {version}",
@@ -135,7 +137,8 @@ class _Resolver:
         origin = self.source.origin or ""
         kind, _, name = origin.partition(":")
         if kind in INSTALLED_KINDS:
-            return Download(self._pack_installed(kind, name), sha256=None)
+            packed = self._pack_installed(kind, name)
+            return Download(packed.path, sha256=None, python=packed.python)
         if origin.startswith("git+"):
             return origin
         if not origin:
@@ -187,7 +190,7 @@ class _Resolver:
         )
         return Download(wheel, sha256=None)
 
-    def _pack_installed(self, kind: str, name: str) -> Path:
+    def _pack_installed(self, kind: str, name: str) -> "PackedInstall":
         """Make a wheel of the copy that is installed in an environment, container or image."""
         if not name:
             raise InputError(f"nothing follows `{kind}:`", where="--from", hint=_FORMS_HINT)

@@ -27,6 +27,9 @@ _REBUILD = "Installers refuse such a wheel: build or download it again."
 class Wheel(Distribution):
     """A wheel's files. `members` says where each lies in the archive; `name` is normalised."""
 
+    python: tuple[int, int] | None = None
+    """The version of Python in the environment that the wheel was packed from, if any."""
+
     def __init__(
         self,
         filename: str,

@@ -50,9 +50,8 @@ class Destination:
                 )
         unwritten = self._old_payloads() - files.keys() - users.keys()
         stale = [name for name in unwritten if name.encode() not in patch.data]
-        self.home.write(files, executables=patch.executables, default_version=default_version)
-        for name in stale:
-            (self.home.folder / name).unlink(missing_ok=True)
+        changes = dict.fromkeys(stale) | files
+        self.home.write(changes, executables=patch.executables, default_version=default_version)
 
     def _other_users(self) -> dict[str, str]:
         """Return the files that other patches read, each with the id of one of them."""

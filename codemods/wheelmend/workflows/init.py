@@ -122,7 +122,7 @@ def _copy_vendor(vendor: Vendor, target: Path) -> bool:
         return False
     with staging_folder(target.parent) as staging:
         copy = staging / vendor.name
-        write_files(copy, vendor.files, executable=dict.fromkeys(vendor.executables, True))
+        write_files(copy, vendor.files, executables=vendor.executables)
         copy.rename(target)
     return True
 
@@ -162,7 +162,7 @@ def find_origin(reporter: Reporter) -> Origin:
         return Origin(requirement, {REQUIREMENTS: f"{_HEADING}{requirement}\n".encode()})
 
     with scratch_folder() as scratch:
-        wheel = wheel_from_environment(str(installed.locate_file("")), "wheelmend", scratch)
+        wheel = wheel_from_environment(str(installed.locate_file("")), "wheelmend", scratch).path
         path, content = f".ci/{wheel.name}", wheel.read_bytes()
     source = " ".join(redact(direct_url.get("url", "an index")).split())
     text = f"{_HEADING}# It is a copy of the one that was installed from {source}\n./{path}\n"

@@ -387,24 +387,9 @@ class _Run:
 
 
 def _write(draft: SpecDraft, vendor: Vendor) -> None:
-    """Write the changes into the vendor's folder.
-
-    Each file is replaced in one step, in an order that keeps every spec valid meanwhile:
-    a payload comes before the patch that names it, and goes after it.
-    """
-    folder = Path(vendor.folder)
-    written = {}
-    for name in sorted(draft.files, key=lambda name: "/" not in name):
-        if (content := draft.files[name]) is not None:
-            written[name] = content
-    if written:
-        home = VendorFolder(vendor, folder, exists=True)
-        home.write(written, executables=frozenset(draft.executables))
-    for name in [name for name in draft.files if name not in written]:
-        (folder / name).unlink(missing_ok=True)
-        for parent in Path(name).parents[:-1]:
-            if (folder / parent).is_dir() and not any((folder / parent).iterdir()):
-                (folder / parent).rmdir()
+    if draft.files:
+        home = VendorFolder(vendor, Path(vendor.folder), exists=True)
+        home.write(draft.files, executables=frozenset(draft.executables))
 
 
 def _left_for_user(vendor: Vendor, version: Version, source: Source) -> Iterator[str]:

@@ -16,7 +16,7 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.capturing.changes import Changes, without_new_litter
-from wheelmend.disk import sha256_of, write_file, write_files
+from wheelmend.disk import sha256_of, write_file
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
@@ -154,8 +154,7 @@ class WorkFolder:
                 file = self.path / path
                 is_as_left = state.files.get(path) == (sha256_of(file) if file.is_file() else None)
                 if is_as_left and path in wanted:
-                    executable = {path: files.is_executable(path)}
-                    write_files(self.path, {path: _pieces(files, path)}, executable=executable)
+                    write_file(file, _pieces(files, path), executable=files.is_executable(path))
                 elif is_as_left:
                     file.unlink()
                 advance()

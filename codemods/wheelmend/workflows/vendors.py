@@ -11,7 +11,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelmend.disk import write_files
+from wheelmend.disk import finish_writing, is_being_written, write_files
 from wheelmend.errors import InputError, SpecError, did_you_mean
 from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.sources.request import Source
@@ -37,7 +37,11 @@ def specs_folder(specs: str | os.PathLike[str] | None = None) -> Path:
 def vendor_names(specs: str | os.PathLike[str] | None = None) -> list[str]:
     """Return the names of the vendors in the specs folder, sorted."""
     folders = [path for path in specs_folder(specs).iterdir() if not path.name.startswith(".")]
-    return sorted(folder.name for folder in folders if any(folder.glob("*.toml")))
+    return sorted(folder.name for folder in folders if _is_vendor_folder(folder))
+
+
+def _is_vendor_folder(folder: Path) -> bool:
+    return any(folder.glob("*.toml")) or is_being_written(folder)
 
 
 def match_vendor_name(name: str, known: Collection[str]) -> str | None:
@@ -99,6 +103,7 @@ def load_vendor(name: str, specs: str | os.PathLike[str] | None = None) -> Vendo
         InputError: There is no such vendor, or no such specs folder.
     """
     folder = vendor_folder(name, specs)
+    finish_writing(folder)
     files = _FolderFiles(folder)
     return Vendor(folder.name, files, files.executables(), folder=str(folder))
 
@@ -173,20 +178,19 @@ class VendorFolder:
 
     def write(
         self,
-        files: Mapping[str, bytes],
+        files: Mapping[str, bytes | None],
         *,
         executables: frozenset[str] = frozenset(),
         default_version: Version | None = None,
     ) -> None:
-        """Write files into the folder. All are staged first, and then moved into place in order.
+        """Write files into the folder, and delete those that are None: all of this, or nothing.
 
         A folder that does not exist yet gets the vendor's other files too, and `default_version`.
         """
         require_own_folder(self.folder)
         executables |= self.vendor.executables - files.keys()
         files = {**self.initial_files(default_version), **files}
-        executable = {name: name in executables for name in files}
-        write_files(self.folder, files, executable=executable)
+        write_files(self.folder, files, executables=executables)
 
     def initial_files(self, default_version: Version | None) -> dict[str, bytes]:
         """Return the files that the folder starts with, or none if it exists."""

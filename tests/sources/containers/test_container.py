@@ -16,7 +16,7 @@ def read(tmp_path, reporter):
     def read(kind="container", name="app", **options):
         scratch = tmp_path / "scratch"
         return code_in(
-            wheel_from_container(kind, name, "acme", scratch, reporter=reporter, **options)
+            wheel_from_container(kind, name, "acme", scratch, reporter=reporter, **options).path
         )
 
     return read

@@ -44,7 +44,7 @@ def test_an_editable_install_in_a_linked_environment(tmp_path, root):
     (root / "opt/env-3/lib64").symlink_to("lib")
     write_files(root / "work", FILES | {"acme/k[1].o": "", "acme/core.py.orig": ""})
     make_image("app", root, "ENV VIRTUAL_ENV=/opt/env-3", "ENV PATH=/opt/env/bin")
-    wheel = wheel_from_container("image", "app", "acme", tmp_path / "scratch")
+    wheel = wheel_from_container("image", "app", "acme", tmp_path / "scratch").path
     assert code_in(wheel) == FILES | {"acme/k[1].o": ""}
     assert podman("ps", "--all", "--quiet") == b""
 

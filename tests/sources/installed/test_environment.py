@@ -43,7 +43,9 @@ def site(tmp_path):
 
 @pytest.fixture
 def reverse(tmp_path, reporter):
-    return lambda where: wheel_from_environment(str(where), "acme", tmp_path, reporter=reporter)
+    return lambda where: (
+        wheel_from_environment(str(where), "acme", tmp_path, reporter=reporter).path
+    )
 
 
 @pytest.fixture
@@ -94,7 +96,7 @@ def test_an_installed_mended_wheel_is_undone(tmp_path, upstream, reverse, report
 
 def test_a_locked_scratch_folder_will_do(site):
     with scratch_folder() as scratch:
-        assert code_in(wheel_from_environment(str(unzip_into(site)), "Acme", scratch)) == FILES
+        assert code_in(wheel_from_environment(str(unzip_into(site)), "Acme", scratch).path) == FILES
 
 
 def test_nothing_of_the_environment_is_run(tmp_path, python, reverse):

@@ -69,7 +69,9 @@ def test_an_image_a_container_and_a_hotfix(monkeypatch, tmp_path, upstream, expe
         assert (wheel.name, package_in(wheel)) == (expected.name, package_in(expected))
 
     def running():
-        return package_in(wheel_from_container("container", "service", VENDOR.package, tmp_path))
+        return package_in(
+            wheel_from_container("container", "service", VENDOR.package, tmp_path).path
+        )
 
     assert [check.summary for check in hotfix(VENDOR, "service").checks] == [
         "reproduced, fixed"

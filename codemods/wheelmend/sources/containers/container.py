@@ -18,7 +18,12 @@ from wheelmend.sources.containers.engine import (
     existing_container,
 )
 from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter
-from wheelmend.sources.installed.locate import LocatedInstall, find_installation, shadowing_copies
+from wheelmend.sources.installed.locate import (
+    LocatedInstall,
+    PackedInstall,
+    find_installation,
+    shadowing_copies,
+)
 from wheelmend.sources.installed.search import SITE_NAMES, SearchPath
 
 _PYTHONS = [f"python3.{minor}" for minor in range(15, 7, -1)] + ["python3"]
@@ -37,8 +42,8 @@ def wheel_from_container(
     *,
     site_dir: str | None = None,
     reporter: Reporter = SILENT,
-) -> Path:
-    """Pack a container's or an image's package as a wheel in `scratch`, and return its path."""
+) -> PackedInstall:
+    """Pack a container's or an image's package as a wheel in `scratch`."""
     with open_container(kind, name, reporter) as container:
         found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
         return found.to_wheel(scratch, reporter)

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.filesystem import LocalFileSystem
-from wheelmend.sources.installed.locate import find_installation
+from wheelmend.sources.installed.locate import PackedInstall, find_installation
 from wheelmend.sources.installed.search import SearchPath
 from wheelmend.sources.interpreter import look_for_interpreter
 
@@ -31,8 +31,8 @@ print(ascii(sys.path))
 
 def wheel_from_environment(
     where: str, package: str, scratch: Path, *, reporter: Reporter = SILENT
-) -> Path:
-    """Pack an installed package as a wheel in `scratch`, and return the wheel's path.
+) -> PackedInstall:
+    """Pack an installed package as a wheel in `scratch`.
 
     `where` is an interpreter, a site folder, or a prefix such as a virtual environment.
     """

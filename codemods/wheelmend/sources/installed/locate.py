@@ -5,6 +5,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join
+from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -22,7 +23,15 @@ from wheelmend.sources.installed.filesystem import FileSystem, broken_install
 from wheelmend.sources.installed.installation import Installation, dist_info_for, ensure_wheel_file
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
 
+_PYTHON_FOLDER = re.compile(r"/lib(?:64)?/(?:python|pypy)3\.(\d+)")
 _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
+
+
+class PackedInstall(NamedTuple):
+    """The wheel of an installation, and the version of its Python if that is known."""
+
+    path: Path
+    python: tuple[int, int] | None
 
 
 @dataclass(frozen=True)
@@ -52,8 +61,8 @@ class LocatedInstall:
             if paths:
                 reporter.warn(f"{self.fs.label}: {what}: {list_some(paths)}")
 
-    def to_wheel(self, scratch: Path, reporter: Reporter) -> Path:
-        """Pack the wheel and return its path. Warn of drift, exact pins and shadowing copies."""
+    def to_wheel(self, scratch: Path, reporter: Reporter) -> PackedInstall:
+        """Pack the wheel. Warn of drift, exact pins and shadowing copies."""
         label, version = self.fs.label, self.installation.version
         self.report_drift(reporter)
         pins = list(breaking_pins(self.fs, self.path.markers(), self.package, version))
@@ -67,7 +76,15 @@ class LocatedInstall:
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return self.installation.pack(scratch)
+        return PackedInstall(self.installation.pack(scratch), self._python())
+
+    def _python(self) -> tuple[int, int] | None:
+        """Return the Python in the site folder's name, or else the only one on the search path."""
+        for folders in ([self.installation.marker.site], self.path.sites):
+            minors = set(_PYTHON_FOLDER.findall("\n".join(folders)))
+            if len(minors) == 1:
+                return 3, int(minors.pop())
+        return None
 
 
 def find_installation(
