@@ -52,7 +52,14 @@ class Mine(Engine):
     release(project, core)
     document = project.json(*SINCE, status=1)
     assert found(document) == [("missing-name", 2), ("rejected-call", 5), ("lost-attribute", 10)]
+    assert document["findings"][-1]["message"] == "`self` has no attribute `size`"
     assert document["since"] == {"host": "1.0"}
+
+
+def test_a_call_that_both_checks_reject_is_reported_once(project):
+    publish(project, {"a": "def f(a): ...\n"}, {"a": "def f(): ...\n"})
+    release(project, "from host.a import f\nf(\n    1,\n)\n")
+    assert found(project.json(*SINCE, status=1)) == [("bad-call", 2)]
 
 
 OVERRIDE = "class Mine(Engine):\n    def step(self, batch):\n        return {}\n"

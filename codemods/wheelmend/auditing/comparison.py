@@ -22,6 +22,7 @@ from wheelmend.formats.text import to_text
 
 _QUOTED = re.compile(r"`([^`]*)`")
 _WORD = re.compile(rb"\w+")
+_TYPE_OF_SELF = re.compile(r"Object of type `Self@\w+`")
 _CLASS_NAME = re.compile(r"\b[A-Z]\w*")
 _STRING_OF_A_WORD = re.compile(rb"""["'](\w+)["']""")
 
@@ -212,7 +213,7 @@ class _Remark:
             kind is Kind.OVERRIDE and self._takes_the_calls_of(name)
         ):
             kind = Kind.FOR_REVIEW
-        return Breakage(kind, path, line, name, message, instead)
+        return Breakage(kind, path, line, name, _TYPE_OF_SELF.sub("`self`", message), instead)
 
     def _is_lost(self, attribute: str, others: Sequence[Code]) -> bool:
         """Return whether the line reads an attribute that a class had, and no longer has.

@@ -9,6 +9,7 @@ from packaging.version import Version
 
 from wheelmend.analysis.packages import Package
 from wheelmend.auditing.finding import EditKeys, Finding
+from wheelmend.formats.headers import get_all
 from wheelmend.formats.paths import top_folders
 from wheelmend.formats.requirements import read_requirement
 
@@ -38,13 +39,10 @@ class Limits:
 
     @classmethod
     def of(cls, package: Package, name: str) -> "Limits":
-        from email.parser import BytesHeaderParser
-
         specifiers = set()
         for folder in top_folders(package.files, ".dist-info"):
-            headers = BytesHeaderParser().parsebytes(package.files.get(f"{folder}/METADATA", b""))
-            for text in headers.get_all("Requires-Dist", []):
-                requirement = read_requirement(str(text))
+            for text in get_all(package.files.get(f"{folder}/METADATA", b""), "Requires-Dist"):
+                requirement = read_requirement(text)
                 if requirement and canonicalize_name(requirement.name) == name:
                     specifiers.add(requirement.specifier)
         return cls(name, frozenset(specifiers))

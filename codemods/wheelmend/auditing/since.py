@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from difflib import unified_diff
 
 from wheelmend.analysis.scopes import Scope, Site
@@ -25,20 +26,23 @@ def findings_since(new: Codebase, old: Codebase, type_check: TypeCheck) -> Itera
     code, before = (Code(side.program.package, side.program.dependencies) for side in (new, old))
     for broken in compare(code, [before], type_check):
         if broken.kind is Kind.ATTRIBUTE:
-            if _fails(broken, new.sites.attributes, AttributeError, new):
+            if _failing(broken, new.sites.attributes, AttributeError, new):
                 yield _error("lost-attribute", broken, "Use what took its place.")
-        elif broken.kind is Kind.CALL and _fails(broken, new.sites.calls, TypeError, new):
-            yield _error("rejected-call", broken, "Pass the arguments that it takes now.")
+        elif broken.kind is Kind.CALL and (
+            call := _failing(broken, new.sites.calls, TypeError, new)
+        ):
+            at_call = replace(broken, line=call.line)  # where `bad-call` reports it, if it does
+            yield _error("rejected-call", at_call, "Pass the arguments that it takes now.")
     originals = {known.symbol: known.original.scope for known in old.callers.replacements}
     for replacement in new.callers.replacements:
         if replacement.symbol in originals:
             yield from _changed_under(replacement, originals[replacement.symbol], new)
 
 
-def _fails(
+def _failing(
     broken: Breakage, sites: Sequence[Site[ast.AST]], error: type[Exception], codebase: Codebase
-) -> bool:
-    """Return whether the line can run with the newer releases, and nothing catches its error."""
+) -> Site[ast.AST] | None:
+    """Return the site of a breakage, if it can run and nothing catches its error."""
     there = [
         site
         for site in sites
@@ -46,7 +50,8 @@ def _fails(
         and site.scope.module.path == broken.path
     ]
     named = [site for site in there if last_name(site.node) == broken.name.rpartition(".")[2]]
-    return any(codebase.guards.lets_fail(site, error) for site in named or there)
+    site = (named or there or [None])[-1]  # the innermost
+    return site if site and codebase.guards.lets_fail(site, error) else None
 
 
 def _error(rule: str, broken: Breakage, hint: str) -> Finding:
