@@ -8,6 +8,8 @@ from tests.support.projects import replacement
 from tests.support.specs import edit, patch_toml
 from tests.support.wheels import make_wheel, wheel_files
 
+DELETION = "diff --git a/acme/old.py b/acme/old.py\ndeleted file"  # the last of the diff
+
 
 @pytest.fixture
 def acme(project):
@@ -29,7 +31,9 @@ def test_the_diff_is_that_of_the_specs(acme, options):
     wheel = acme.json("build", "acme", *options)["wheel"]
     shutil.rmtree("vendor_specs")
     shown = acme.json("show", wheel)
-    assert shown["diff"] == expected
+    kept, _, deleted = shown["diff"].partition(DELETION)
+    assert kept == expected.partition(DELETION)[0]
+    assert "-# wheelmend deleted this file, and kept only its SHA-256" in deleted
     assert shown["upstream_filename"] == "acme-1-py3-none-any.whl"
     assert "acme-1.dist-info/METADATA" in shown["patches"][-1]["files"]
     outcomes = {patch["id"]: patch["outcome"] for patch in shown["patches"]}
@@ -40,7 +44,7 @@ def test_the_text_has_the_patches_and_then_the_diff(acme):
     text = acme.run("show", acme.json("build", "acme")["wheel"]).stdout
     assert "limit: applied\n  Too small.\n  upstream: https://example.invalid/7\n" in text
     assert "  file: acme/core.py\n" in text
-    assert text.endswith(acme.run("diff", "acme").stdout)
+    assert acme.run("diff", "acme").stdout.partition(DELETION)[0] in text
 
 
 def test_a_wheel_that_wheelmend_did_not_build(project):

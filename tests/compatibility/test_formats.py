@@ -28,11 +28,23 @@ def built_files(project, version):
 
 
 def assert_is_the_stored_wheel(built):
-    assert built["version"] == WHEEL["version"]
-    files = texts_in(built["wheel"])
-    assert files.keys() == WHEEL["files"].keys()
-    assert_includes(json.loads(files[RECORD]), json.loads(WHEEL["files"][RECORD]))
-    for path, text in WHEEL["files"].items():
+    """It differs in its digest, and so in METADATA's hash, and holds no deleted file."""
+    new, old = built["version"], WHEEL["version"]
+    assert new.rpartition(".h")[0] == old.rpartition(".h")[0]
+    files = {
+        path.replace(new, old): text.replace(new, old)
+        for path, text in texts_in(built["wheel"]).items()
+    }
+    record = json.loads(WHEEL["files"][RECORD]) | {"format": 2}
+    stored = dict(WHEEL["files"])
+    for change in record["files"]:
+        if change["after"] is None:
+            del stored[RECORD.replace("record.json", f"originals/{change['before']['sha256']}")]
+        elif change["path"].endswith("/METADATA"):
+            del change["after"]["sha256"]
+    assert files.keys() == stored.keys()
+    assert_includes(json.loads(files[RECORD]), record)
+    for path, text in stored.items():
         # The record may gain keys, the SBOM describes the tool, and RECORD hashes both.
         if not path.endswith(("/record.json", ".cdx.json", "/RECORD")):
             assert files[path] == text, path
@@ -63,7 +75,8 @@ def test_the_mended_wheel_shows_its_diff(project):
 def test_a_build_from_the_mended_wheel_undoes_its_patches(project):
     mended = zip_wheel(project.root / "mended", WHEEL)
     project.vendor(name="other", limit=replacement("==1.0", code="7"))
-    files = texts_in(project.json("build", "other", "--from", mended, "--offline")["wheel"])
+    built = project.json("build", "other", "--from", mended, "--offline", "--earlier", "drop")
+    files = texts_in(built["wheel"])
     core = UPSTREAM["acme/core.py"].replace("LIMIT = 1", "LIMIT = 7")
     assert package_files(files) == package_files(UPSTREAM) | {"acme/core.py": core}
 

@@ -4,6 +4,7 @@ import time
 import zipfile
 
 import pytest
+from packaging.requirements import Requirement
 
 from tests.support.wheels import make_wheel
 from tests.wheels.mending import (
@@ -47,13 +48,26 @@ def test_only_our_older_wheels_of_the_project_are_removed(tmp_path, upstream, ou
 
 
 @pytest.mark.parametrize("keep_version", [False, True])
-def test_another_platforms_wheel_stays_until_the_fix_changes(tmp_path, out, keep_version):
+def test_another_platforms_wheel_stays(tmp_path, out, keep_version):
     x86, arm = (make_wheel(tmp_path, FILES, tag=f"py3-none-linux_{cpu}") for cpu in ("x86", "arm"))
     first, warnings = mend(x86, out, keep_version=keep_version), Warnings()
     second = mend(arm, out, keep_version=keep_version, reporter=warnings)
     assert second.removed == ()
     assert "another platform" in warnings.seen[0]
-    assert mend(arm, out, OTHER_FIX, keep_version=keep_version).removed == (second.path, first.path)
+    assert mend(arm, out, OTHER_FIX, keep_version=keep_version).removed == (second.path,)
+    assert first.path.exists()
+
+
+def test_each_platforms_wheel_has_its_own_pin(tmp_path, out):
+    versions = {}
+    for cpu in ("x86_64", "aarch64"):
+        upstream = make_wheel(tmp_path, FILES | {"acme/x.so": cpu}, tag=f"py3-none-linux_{cpu}")
+        versions[cpu] = mend(upstream, out).version
+    lines = (out / "constraints.txt").read_text().splitlines()
+    pins = [Requirement(line.partition("#")[0]) for line in lines]
+    for cpu, version in versions.items():
+        active = [pin for pin in pins if pin.marker.evaluate({"platform_machine": cpu})]
+        assert [str(pin.specifier) for pin in active] == [f"=={version}"]
 
 
 def test_constraints_pin_each_project_and_keep_the_users_lines(tmp_path, upstream, out):

@@ -106,7 +106,7 @@ def test_a_renamed_file_is_refused(upstream, name, message):
 def test_a_local_version_in_the_file_name_alone_is_accepted(upstream):
     renamed = upstream.rename(upstream.with_name("acme-1.0+cu12-py3-none-any.whl"))
     with open_wheel(renamed) as wheel:
-        assert wheel.version == Version("1.0")
+        assert wheel.version == Version("1.0+cu12")
 
 
 def test_files_that_are_no_wheels_are_refused(upstream):

@@ -70,16 +70,15 @@ def test_every_kind_of_change_moves_the_digest(tmp_path, out):
     assert len(versions) == len(variants)
 
 
-def test_the_digest_ignores_how_upstream_was_built(tmp_path, out):
-    versions = set()
-    for dist_info, header, extra in [
-        ("acme-1.0.dist-info", b"Metadata-Version: 2.1\n", {}),
-        ("Acme-1.0.dist-info", b"Metadata-Version: 2.4\n", {"acme/core.pyc": "", "acme/x.so": ""}),
-    ]:
-        path, metadata = f"{dist_info}/METADATA", header + b"Name: acme\nVersion: 1.0\n"
-        upstream = make_wheel(tmp_path, {**FILES, **extra, path: metadata}, dist_info=dist_info)
-        versions.add(mend(upstream, out, {**FIX, path: metadata + b"Requires-Dist: a\n"}).version)
-    assert len(versions) == 1
+def test_the_digest_ignores_how_upstream_was_packed(tmp_path, out):
+    plain = mend(make_wheel(tmp_path, FILES), out).version
+    files = FILES | {"acme/__pycache__/core.cpython-311.pyc": "", "acme/": ""}
+    assert mend(make_wheel(tmp_path, files, dist_info="Acme-1.0.dist-info"), out).version == plain
+
+
+def test_a_file_that_no_patch_changes_moves_the_digest(tmp_path, out):
+    others = [{}, {"acme/x.so": "1"}, {"acme/x.so": "2"}, {"acme/y.so": "2"}]
+    assert len({mend(make_wheel(tmp_path, FILES | other), out).version for other in others}) == 4
 
 
 @pytest.mark.parametrize(

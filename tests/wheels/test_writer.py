@@ -149,7 +149,7 @@ def test_the_wheel_says_what_was_done_to_it(upstream, out):
     assert bytes(upstream.parent) not in mended.path.read_bytes()
 
     record = json.loads(files[f"{dist_info}/wheelmend/record.json"])
-    assert (record["format"], record["version"]) == (1, str(mended.version))
+    assert (record["format"], record["version"]) == (2, str(mended.version))
     assert record["upstream"]["filename"] == upstream.name
     assert record["upstream"]["sha256"] == sha256_of(upstream)
     outcomes = [(patch["summary"], patch["outcome"]) for patch in record["patches"]]

@@ -1,5 +1,6 @@
 """Parse and write the file name of a wheel."""
 
+import re
 from dataclasses import dataclass
 
 from packaging.tags import Tag, parse_tag
@@ -7,6 +8,9 @@ from packaging.utils import canonicalize_name, parse_wheel_filename
 from packaging.version import Version
 
 from wheelmend.errors import InputError
+
+# A label after the platform: pkg-1.0-py3-none-any-cu128.whl.
+_VARIANT = re.compile(r"[\w.]+-\d[\w.+!]*(-\d\w*)?-[a-z][\w.]*(-[\w.]+){3}\.whl", re.ASCII)
 
 
 @dataclass(frozen=True)
@@ -26,6 +30,12 @@ class WheelName:
                 raise ValueError(filename)
             project, version, _, _ = parse_wheel_filename(filename)
         except ValueError:
+            if _VARIANT.fullmatch(filename):
+                raise InputError(
+                    "this is a wheel variant, which wheelmend cannot mend yet",
+                    where=filename,
+                    hint="Give a wheel of this release that has no variant label.",
+                ) from None
             raise InputError(
                 "this is not a wheel's file name",
                 where=filename if filename.isprintable() else repr(filename),

@@ -1,5 +1,6 @@
 """The files of a wheel that a patch may not change. The planner and the writer both ask here."""
 
+import hashlib
 import re
 from collections.abc import Collection
 
@@ -9,6 +10,25 @@ from wheelmend.formats.paths import RECORD_FILES, belongs_to, data_folder_for, t
 # Where a mended wheel describes its changes, inside `.dist-info`.
 PROVENANCE_FOLDER = "wheelmend"
 SBOM_PATH = "sboms/wheelmend.cdx.json"
+
+_STAND_IN = "# wheelmend deleted this file, and kept only its SHA-256: "
+_STAND_IN_LINE = re.compile(f"{_STAND_IN}([0-9a-f]{{64}})\n".encode())
+
+
+def stand_in_for(sha256: str) -> bytes:
+    """Return what a file reads as when its deletion is undone. A patch can only delete it again."""
+    return f"{_STAND_IN}{sha256}\n".encode()
+
+
+def holds_stand_in(content: bytes) -> bool:
+    """Return whether this is a stand-in, or was made from one."""
+    return _STAND_IN_LINE.search(content) is not None
+
+
+def upstream_sha256(content: bytes) -> str:
+    """Return the SHA-256 of a file or, for a stand-in, of the file that it stands for."""
+    stand_in = _STAND_IN_LINE.fullmatch(content)
+    return stand_in[1].decode() if stand_in else hashlib.sha256(content).hexdigest()
 
 
 def is_reserved(path: str, dist_info: str) -> bool:

@@ -1,6 +1,5 @@
 """Delete files."""
 
-import hashlib
 from collections.abc import Sequence
 from typing import Annotated
 
@@ -21,6 +20,7 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.globs import corrected_paths
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
+from wheelmend.formats.protected import upstream_sha256
 
 
 class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
@@ -58,7 +58,7 @@ class DeleteFile(Edit, frozen=True, kw_only=True, tag="delete_file"):
         """Raise if `sha256` is given, and does not list this file's hash."""
         if self.sha256 is None:
             return
-        digest = hashlib.sha256(workspace.read(path)).hexdigest()
+        digest = upstream_sha256(workspace.read(path))
         if digest not in alternatives(self.sha256):
             raise PatchError(
                 "this release has the file, with content that the edit does not expect",

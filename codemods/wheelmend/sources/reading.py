@@ -115,6 +115,7 @@ def peek(
     """
     release = index.release(package, version, target)
     artifact = best_for(target, release) or max(release, key=_fallback_preference)
+    artifact.require_no_rival()
     if artifact.is_wheel:
         with _open_stream(index, artifact) as stream:
             yield read_wheel(stream, artifact.filename)

@@ -3,13 +3,20 @@
 import hashlib
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import parse_qsl, unquote, urlsplit
 
 from wheelmend.errors import InputError
 
 _MASK = "****"
+# The name is a project's page on an index, or a file.
+_HTTP_URL = re.compile(
+    r"(?P<host>https?://[^/]*)(?P<folders>.*?)"
+    r"(?P<name>/\+?simple/[^/]+/?|/[^/]+\.(?:whl|tar|t?gz|bz2|xz|zip|html?|patch|diff)|)",
+    re.IGNORECASE | re.DOTALL,
+)
+_PUBLIC_FOLDERS = {"simple", "+simple", "pypi", "packages", "files", "whl"}
 _LOGIN = re.compile(r"(?<=://)[^\s/]+(?=@)")
 _QUERY = re.compile(r"(https?://[^\s?]{1,2000}\?)[^\s'\"]+")
 _SECRET_NAME = re.compile(r"TOKEN|PASSW|SECRET|CREDENTIAL|_KEY\b", re.IGNORECASE)
@@ -69,13 +76,32 @@ def without_userinfo(url: str) -> str:
     return parts._replace(netloc=parts.netloc.rpartition("@")[2], fragment="").geturl()
 
 
+def without_login(url: str) -> str:
+    """Return the URL without its user, password, query and fragment."""
+    # An unescaped password can hold a slash, so after `user:` everything up to the last @ goes.
+    return re.split("[?#]", re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1))[0]
+
+
 def redact(url: str) -> str:
-    """Return the URL as it may be shown: without its user, password, query and fragment."""
+    """Return the URL as it may be shown: `without_login`, and with its path masked.
+
+    Some hosts take a token as a folder, and nothing tells a token from a name:
+    https://host/t0ken/simple/acme/ is shown as https://host/****/simple/acme/.
+    """
     if is_local(url):
         return str(local_path(url))
-    # An unescaped password can hold a slash, so after `user:` everything up to the last @ goes.
-    without_login = re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1)
-    return re.split("[?#]", without_login)[0]
+    if not (parts := _HTTP_URL.fullmatch(without_login(url))):
+        return without_login(url)
+    return parts["host"] + re.sub(r"[^/]+", _masked_folder, parts["folders"]) + parts["name"]
+
+
+def _masked_folder(folder: re.Match[str]) -> str:
+    return folder[0] if folder[0] in _PUBLIC_FOLDERS else _MASK
+
+
+def is_masked(url: str) -> bool:
+    """Return whether this URL lost a part of its path to `redact`."""
+    return f"/{_MASK}" in url
 
 
 def redact_origin(origin: str) -> str:
@@ -85,16 +111,34 @@ def redact_origin(origin: str) -> str:
     return origin
 
 
+def origin_to_store(origin: str) -> str:
+    """Return `redact_origin`, with the key under which the cache has a URL's download."""
+    if cache_key_in(origin):  # It was stored before.
+        return origin
+    redacted = redact_origin(origin)
+    if redacted == origin or not _HTTP_URL.match(origin):
+        return redacted
+    return f"{redacted}#cached={fingerprint(origin)}"
+
+
+def cache_key_in(origin: str) -> str:
+    """Return the key that `origin_to_store` added, or "" if there is none."""
+    return origin.partition("#cached=")[2]
+
+
 def fingerprint(url: str) -> str:
     """Return a hash of the URL, which is safe to store even if the URL holds a token."""
     return hashlib.sha256(without_userinfo(url).encode()).hexdigest()
 
 
 class Redactor:
-    """Masks logins from the given URLs and the environment, and variables named like secrets."""
+    """Masks these URLs' logins and folders, and the logins and secrets in the environment."""
 
-    def __init__(self, urls: Iterable[str] = ()) -> None:
+    def __init__(self, urls: Sequence[str] = ()) -> None:
         secrets = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
+        for url in urls:
+            if parts := _HTTP_URL.fullmatch(without_login(url)):
+                secrets |= set(parts["folders"].split("/")) - _PUBLIC_FOLDERS
         for text in (*urls, *os.environ.values()):
             for login in _LOGIN.findall(text):
                 user, _, password = login.partition(":")

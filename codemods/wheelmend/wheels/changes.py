@@ -3,21 +3,25 @@
 import hashlib
 import json
 import re
-from collections import Counter
-from collections.abc import Iterator, Mapping
+import zlib
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from wheelmend.errors import NothingToFixError, PatchError
+from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
-from wheelmend.formats.paths import installed_path, rename_top
-from wheelmend.formats.protected import check_may_delete, check_may_write
+from wheelmend.formats.identity import with_import_names, with_version
+from wheelmend.formats.protected import (
+    check_may_delete,
+    check_may_write,
+    holds_stand_in,
+    is_written_by_wheelmend,
+    upstream_sha256,
+)
 from wheelmend.formats.versions import with_local_suffix
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.wheels.provenance import FileState, Reason
 from wheelmend.wheels.reader import Wheel, data_folder_of
-
-_GENERATED_FILES = (".dist-info/METADATA", ".dist-info/entry_points.txt")
 
 
 @dataclass(frozen=True)
@@ -46,6 +50,7 @@ def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
         if after != before:
             _check_may_change(upstream, path, deleted=after is None)
             changes[path] = Change("patch", before, after, content)
+    _require_no_stand_in(upstream, plan)
     if not changes and not plan.source_changes:
         raise NothingToFixError(
             "the patches change nothing, so no wheel is built", where=upstream.filename
@@ -53,18 +58,42 @@ def planned_changes(upstream: Wheel, plan: Plan) -> dict[str, Change]:
     return changes
 
 
+def _stand_ins(upstream: Wheel) -> set[str]:
+    return {path for path, member in upstream.members.items() if member.content}
+
+
+def _require_no_stand_in(upstream: Wheel, plan: Plan) -> None:
+    """Raise if the wheel would need a file that an earlier build deleted."""
+    lost = _stand_ins(upstream).difference(paths.bytecode_of(upstream, upstream))
+    needed = sorted(path for path in lost if plan.changes.get(path, b"") is not None)
+    needed += [
+        path for path, content in plan.changes.items() if content and holds_stand_in(content)
+    ]
+    if needed:
+        raise InputError(
+            f"an earlier fix deleted what is needed for {needed[0]}, and kept only its hash",
+            where=upstream.filename,
+            hint="Start from upstream's own wheel.",
+        )
+
+
 def with_consequences(
     upstream: Wheel, changes: Mapping[str, Change], name: WheelName
 ) -> dict[str, Change]:
-    """Return the changes plus two that follow: stale bytecode goes, and the version is set."""
+    """Return the changes plus those that follow: stale bytecode goes, and the metadata is set."""
     result = dict(changes)
-    for path in paths.bytecode_of(changes, upstream):
+    for path in (*paths.bytecode_of(changes, upstream), *_stand_ins(upstream)):
         result.setdefault(path, Change("bytecode", file_state(upstream, path), None))
-    for file, header, value in _identity_headers(name):
+    remaining = [path for path in {*upstream, *result} if path not in result or result[path].after]
+    for file in ("METADATA", "WHEEL"):
         path = f"{upstream.dist_info}/{file}"
         planned = changes.get(path)
         current = planned.content if planned and planned.content else upstream[path]
-        content = headers.with_header(current, header, value)
+        if file == "WHEEL":
+            content = headers.with_header(current, "Build", name.build)
+        else:
+            content = with_version(current, upstream.version, name.version)
+            content = with_import_names(content, upstream, remaining)
         if content != current:
             after = _state_of(content, upstream.is_executable(path))
             reason: Reason = "patch" if planned else "version"
@@ -72,14 +101,13 @@ def with_consequences(
     return dict(sorted(result.items()))
 
 
-def _identity_headers(name: WheelName) -> Iterator[tuple[str, str, str]]:
-    yield "METADATA", "Version", str(name.version)
-    yield "WHEEL", "Build", name.build
-
-
 def file_state(wheel: Wheel, path: str) -> FileState | None:
     """Return the hash and execute bit of a file, or None if the wheel lacks it."""
-    return FileState(wheel.sha256_of(path), wheel.is_executable(path)) if path in wheel else None
+    if path not in wheel:
+        return None
+    content = wheel.members[path].content
+    sha256 = wheel.sha256_of(path) if content is None else upstream_sha256(content)
+    return FileState(sha256, wheel.is_executable(path))
 
 
 def _state_of(content: bytes, executable: bool) -> FileState:
@@ -104,48 +132,27 @@ def mended_name(name: WheelName, digest: str, *, revision: int, keep_version: bo
     return replace(name, version=with_local_suffix(name.version, f"mend.{revision}.h{digest}"))
 
 
-def digest_of_changes(
-    upstream: Wheel, changes: Mapping[str, Change], source_changes: Mapping[str, bytes | None]
-) -> str:
-    """Return eight hex digits that depend on the changes, and not on how upstream was built."""
-    unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
-    facts: dict[str, object] = {}
-    for path, content in source_changes.items():
-        # No path in a wheel starts with `..`.
-        facts[f"../{path}"] = None if content is None else hashlib.sha256(content).hexdigest()
+def digest_of_files(upstream: Wheel, changes: Mapping[str, Change]) -> str:
+    """Return eight hex digits that depend on every file that the mended wheel installs.
+
+    They do not depend on how upstream was packed, or on whether it was read from an install.
+    """
+    files = {
+        path: (member.crc, member.size, member.executable)
+        for path, member in upstream.members.items()
+    }
     for path, change in changes.items():
-        key = rename_top(installed_path(path), unversioned)
-        new_content: object = change.after.sha256 if change.after else None
-        if key in _GENERATED_FILES and change.content is not None:
-            # Each build backend lays these out in its own way, so only the edited lines count.
-            new_content = _edited_lines(upstream.get(path, b""), change.content)
-        facts[key] = [new_content, _new_mode(change)]
+        if change.after is None:
+            del files[path]
+        elif change.content is None:
+            files[path] = (*files[path][:2], change.after.executable)
+        else:
+            files[path] = (zlib.crc32(change.content), len(change.content), change.after.executable)
+    unversioned = {upstream.dist_info: ".dist-info", data_folder_of(upstream): ".data"}
+    bytecode = set(paths.bytecode_of(upstream, upstream))  # An install has its own.
+    facts = {}
+    for path, (crc, size, executable) in files.items():
+        if path not in bytecode and not is_written_by_wheelmend(path):
+            key = paths.rename_top(paths.installed_path(path), unversioned)
+            facts[key] = [crc, size, executable or key.startswith(".data/scripts/")]
     return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:8]
-
-
-def _new_mode(change: Change) -> bool | None:
-    """Return the file's execute bit if the change sets or clears it, and None otherwise."""
-    was_executable = change.before is not None and change.before.executable
-    if change.after is None or change.after.executable == was_executable:
-        return None
-    return change.after.executable
-
-
-def _edited_lines(old: bytes, new: bytes) -> list[list[str]]:
-    """Return the removed lines and the added lines, each sorted."""
-    removed = _lines(old) - _lines(new)
-    added = _lines(new) - _lines(old)
-    return [sorted(removed.elements()), sorted(added.elements())]
-
-
-def _lines(document: bytes) -> Counter[str]:
-    """Count the lines, each without white space and prefixed with its `[section]`, if any."""
-    lines: Counter[str] = Counter()
-    section = ""
-    for raw in document.splitlines():
-        line = b"".join(raw.split()).decode("latin-1")
-        if line.startswith("[") and line.endswith("]"):
-            section = line
-        elif line:
-            lines[section + line] += 1
-    return lines

@@ -108,11 +108,11 @@ def _provenance_problems(wheel: Wheel, record: MendRecord) -> Iterator[str]:
         yield f"the record of changes is that of {record.name!r} {record.version!r}"
     originals = {sha256: name for name, sha256 in record.upstream.record_files.items()}
     for change in record.files:
-        before, after = change.before, change.after
-        if file_state(wheel, change.path) != after:
+        if file_state(wheel, change.path) != change.after:
             yield f"{change.path}: is not as wheelmend left it"
-        if before and (after is None or after.sha256 != before.sha256):
-            originals[before.sha256] = change.path
+        for state in (change.before, change.kept):
+            if state and change.after and state.sha256 != change.after.sha256:
+                originals[state.sha256] = change.path
     for sha256, path in originals.items():
         kept = original_path(wheel.dist_info, sha256)
         if kept not in wheel or wheel.sha256_of(kept) != sha256:

@@ -11,7 +11,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.protected import PROVENANCE_FOLDER
 from wheelmend.wheels.distribution import Distribution
 
-FORMAT = 1
+FORMAT = 2  # Format 1 also kept a copy of each deleted file.
 
 # Paths inside `.dist-info`.
 RECORD_PATH = f"{PROVENANCE_FOLDER}/record.json"
@@ -29,17 +29,24 @@ class FileState(msgspec.Struct, frozen=True):
     executable: bool
 
 
-class FileChange(msgspec.Struct, frozen=True):
-    """One file, by its path in the mended wheel. None stands for "no such file"."""
+class FileChange(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One file, by its path in the mended wheel. None stands for "no such file".
+
+    `kept` is its state after the kept fixes alone, if there are any that changed it.
+    """
 
     path: str
     reason: Reason
     before: FileState | None
     after: FileState | None
+    kept: FileState | None = None
 
 
 class PatchEntry(msgspec.Struct, frozen=True, omit_defaults=True):
-    """One patch of the spec, whatever its outcome. `reason` says why it was left out."""
+    """One patch of the spec, whatever its outcome, or one that is `kept` from an earlier build.
+
+    `reason` says why it was left out.
+    """
 
     id: str
     summary: str
@@ -48,6 +55,7 @@ class PatchEntry(msgspec.Struct, frozen=True, omit_defaults=True):
     status: str | None
     paths: tuple[str, ...]
     reason: str | None = None
+    kept: bool = False
 
 
 class Upstream(msgspec.Struct, frozen=True):
@@ -90,8 +98,8 @@ def parse_record(content: bytes, *, where: str) -> MendRecord:
     """Parse record.json. Raise InputError if it is damaged or has an unknown format."""
     try:
         found = msgspec.json.decode(content, type=_RecordFormat).format
-        if found != FORMAT:
-            what = f"the record has format {found}, and this wheelmend reads format {FORMAT}"
+        if found not in (1, FORMAT):
+            what = f"the record has format {found}, and this wheelmend reads up to format {FORMAT}"
             raise InputError(what, where=where, hint="Upgrade wheelmend.")
         return msgspec.json.decode(content, type=MendRecord)
     except (msgspec.DecodeError, UnicodeDecodeError, RecursionError) as error:

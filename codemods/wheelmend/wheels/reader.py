@@ -161,7 +161,7 @@ def open_wheel(
 
 
 def _declared_version(wheel: Wheel) -> Version:
-    """Return the version in METADATA. Raise if the metadata disagrees with the file name."""
+    """Return the version with its local part. Raise if METADATA and the file name disagree."""
     where = wheel.archive.where
     layout = headers.get(wheel[f"{wheel.dist_info}/WHEEL"], "Wheel-Version")
     if layout.partition(".")[0] != "1":
@@ -180,7 +180,7 @@ def _declared_version(wheel: Wheel) -> Version:
     if canonicalize_name(name) != wheel.name or not agree:
         what = f"is named for {wheel.name} {named}, but its METADATA says {name!r} {version}"
         raise _renamed(what, where)
-    return version
+    return version if version.local else named
 
 
 def _renamed(what: str, where: str) -> InputError:

@@ -4,7 +4,10 @@ import hashlib
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
+
+from msgspec import structs
 
 from wheelmend.disk import staging_folder, writing_to
 from wheelmend.errors import InputError
@@ -16,11 +19,13 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.wheels import provenance
 from wheelmend.wheels.changes import (
     Change,
-    digest_of_changes,
+    digest_of_files,
+    file_state,
     mended_name,
     planned_changes,
     with_consequences,
 )
+from wheelmend.wheels.earlier import KeptWheel
 from wheelmend.wheels.integrity import install_warnings
 from wheelmend.wheels.limits import MIB
 from wheelmend.wheels.publish import MendedWheel, publish
@@ -53,10 +58,15 @@ def stage_wheel(
             hint="Start from upstream's own wheel.",
         )
     upstream.verify()
+    kept = upstream if isinstance(upstream, KeptWheel) else None
+    if kept:  # The record starts from upstream's own files.
+        upstream = kept.restored
+        executable = {**kept.executable, **plan.executable}
+        plan = replace(plan, changes={**kept.changes, **plan.changes}, executable=executable)
     changes = planned_changes(upstream, plan)
-    digest = digest_of_changes(upstream, changes, plan.source_changes)
+    digest = digest_of_files(upstream, changes)
     name = mended_name(upstream.wheel_name, digest, revision=revision, keep_version=keep_version)
-    contents = _Contents(upstream, with_consequences(upstream, changes, name), name, plan)
+    contents = _Contents(upstream, with_consequences(upstream, changes, name), name, plan, kept)
     with staging_folder(out) as staging:
         staged = staging / str(name)
         with writing_to(out), staged.open("wb", buffering=MIB) as file:
@@ -87,10 +97,16 @@ class _Contents:
     """The members of a mended wheel: each is one of upstream's to copy, or new bytes."""
 
     def __init__(
-        self, upstream: Wheel, changes: Mapping[str, Change], name: WheelName, plan: Plan
+        self,
+        upstream: Wheel,
+        changes: Mapping[str, Change],
+        name: WheelName,
+        plan: Plan,
+        kept: KeptWheel | None,
     ) -> None:
         self._upstream = upstream
         self._changes = changes
+        self._kept = kept
         self._name = name
         self._dist_info = f"{name.stem}.dist-info"
         self._new_names = {
@@ -130,12 +146,20 @@ class _Contents:
 
     def _apply(self, path: str, change: Change) -> None:
         """Apply one change to the list of members."""
-        if change.before and (change.after is None or change.content is not None):
+        if change.after is None:
+            del self._sources[self._renamed(path)]
+            return
+        if change.before and change.content is not None:
             self._set_aside(path, change.before.sha256)
+        state = self._kept_state(path)
+        if self._kept and state and state.sha256 != change.after.sha256:
+            self._add(provenance.original_path(self._dist_info, state.sha256), self._kept[path])
         if change.content is not None:
             self._add(self._renamed(path), change.content)
-        if change.after:
-            self._executable[self._renamed(path)] = change.after.executable
+        self._executable[self._renamed(path)] = change.after.executable
+
+    def _kept_state(self, path: str) -> provenance.FileState | None:
+        return file_state(self._kept, path) if self._kept and path in self._kept.changes else None
 
     def _add(self, path: str, content: bytes) -> None:
         self._sources[path] = content
@@ -182,6 +206,10 @@ class _Contents:
     def _record(self, plan: Plan) -> provenance.MendRecord:
         """Return wheelmend's record of the changes."""
         upstream = self._upstream
+        patches = [
+            *(self._kept.patches if self._kept else ()),
+            *map(self._patch_entry, plan.patches),
+        ]
         return provenance.MendRecord(
             format=provenance.FORMAT,
             name=upstream.name,
@@ -194,10 +222,17 @@ class _Contents:
                 data_folder=upstream.data_folder,
                 record_files=self._record_files,
             ),
-            patches=tuple(map(self._patch_entry, plan.patches)),
+            patches=tuple(
+                structs.replace(patch, paths=tuple(sorted(map(self._renamed, patch.paths))))
+                for patch in patches
+            ),
             files=tuple(
                 provenance.FileChange(
-                    self._renamed(path), change.reason, change.before, change.after
+                    self._renamed(path),
+                    change.reason,
+                    change.before,
+                    change.after,
+                    self._kept_state(path),
                 )
                 for path, change in self._changes.items()
             ),
@@ -210,6 +245,6 @@ class _Contents:
             outcome=patch.outcome.value,
             upstream=patch.upstream and _URL_CREDENTIALS.sub("", patch.upstream),
             status=patch.status,
-            paths=tuple(sorted(map(self._renamed, patch.paths))),
+            paths=patch.paths,
             reason=patch.reason,
         )

@@ -4,7 +4,7 @@ import os
 import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -16,7 +16,9 @@ from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
+from wheelmend.sources.urls import expand_home, is_local, local_path
 from wheelmend.spec.vendor import Vendor
+from wheelmend.wheels.earlier import Earlier, require_no_fix_lost, with_other_fixes_kept
 from wheelmend.wheels.publish import mended_wheels, publish
 from wheelmend.wheels.writer import stage_wheel
 from wheelmend.workflows.release import open_release, plan_fixes
@@ -67,6 +69,7 @@ def build(
     *,
     out: str | os.PathLike[str] = "dist",
     keep_version: bool = False,
+    earlier: Earlier | None = None,
     test: bool = True,
     require_checks: bool = True,
     python: str | None = None,
@@ -79,6 +82,8 @@ def build(
         source: Where to get the package. The default is the vendor's default release.
         out: The folder to write into.
         keep_version: Give the wheel upstream's version, without wheelmend's local part.
+        earlier: "keep" or "drop" the source's earlier wheelmend fixes that the vendor lacks.
+            By default they stop the build.
         test: Run the behaviour checks before the wheel is published.
         require_checks: Fail if a check cannot run. With False, that is a warning.
         python: The interpreter that runs the checks. The default is the current one.
@@ -105,17 +110,20 @@ def build(
         from wheelmend.checks.approval import approve
         from wheelmend.verifier.driver import write_verifier
 
+        if earlier == "keep":
+            release = replace(release, files=with_other_fixes_kept(release.files, vendor))
         upstream = release.files
         _, plan = plan_fixes(vendor, release, reporter)
         if not plan.having(Outcome.APPLIED):  # The checks say whether the fixes are really there.
             plan, _ = approve(vendor, plan, upstream, None, policy, reporter)
         require_fixes(plan, vendor, release.version)
+        require_no_fix_lost(upstream, vendor, plan, earlier)
         revision = vendor.settings.revision
         with stage_wheel(
             upstream, plan, out, revision=revision, keep_version=keep_version, reporter=reporter
         ) as staged:
             plan, checks = approve(vendor, plan, upstream, staged, policy, reporter)
-            wheel = publish(staged, out, reporter)
+            wheel = publish(staged, out, reporter, source=_path_of(source))
     return Build(
         wheel=wheel.path,
         version=wheel.version,
@@ -138,6 +146,11 @@ def _warning_of_earlier_wheels(out: Path, package: str, reporter: Reporter) -> I
         for wheel in mended_wheels(out, package):
             reporter.warn(f"{wheel} is from an earlier build, and is still there.")
         raise
+
+
+def _path_of(source: Source) -> Path:
+    origin = source.origin or ""
+    return local_path(origin) if is_local(origin) else expand_home(origin)
 
 
 def _as_argument(path: Path) -> str:

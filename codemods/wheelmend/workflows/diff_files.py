@@ -11,7 +11,7 @@ from wheelmend.formats.diffs.mailbox import split_mailbox
 from wheelmend.formats.text import decode_saved
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.http.download import DownloadRequest, download
-from wheelmend.sources.urls import as_url, file_name, fingerprint, redact
+from wheelmend.sources.urls import as_url, file_name, fingerprint, is_masked, redact, without_login
 
 _SUFFIXES = re.compile(r"(?i)(\.(patch|diff|mbox|eml|txt))+$")
 _PAGE_OF_A_DIFF = re.compile(r"(.+/(?:pulls?|commit|merge_requests)/\w+)\.(?:patch|diff)")
@@ -63,9 +63,12 @@ def _read(location: str, connection: Connection) -> Iterator[Diff]:
         request = DownloadRequest("import.patch", url, fingerprint(url), None)
         data = download(connection, request).path.read_bytes()
         link = redact(url)
-        page = _PAGE_OF_A_DIFF.fullmatch(link)
+        page = _PAGE_OF_A_DIFF.fullmatch(without_login(url))
+        upstream = page[1] if page else link
+        if is_masked(upstream):
+            upstream = None
         for diff in _split(link, file_name(url), data):
-            yield replace(diff, upstream=page[1] if page else link)
+            yield replace(diff, upstream=upstream)
     elif path.is_dir() or path.name == "series":
         yield from _read_series(path / "series" if path.is_dir() else path)
     else:

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from wheelmend.disk import scratch_folder, staging_folder, write_file, write_files, writing_to
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.environment import wheel_from_environment
-from wheelmend.sources.urls import is_local, redact
+from wheelmend.sources.urls import is_local, is_masked, redact, without_login
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors import LOCAL_SPECS, PACKAGED_SPECS, load_vendor
@@ -184,7 +184,7 @@ def installable_url(direct_url: dict[str, Any]) -> str | None:
     elif "archive_info" in direct_url and not is_local(url) and not urlsplit(url).query:
         # Without a hash, the URL may give another wheelmend tomorrow.
         sha256 = direct_url["archive_info"].get("hashes", {}).get("sha256")
-        if not sha256:
+        if not sha256 or is_masked(redact(url)):
             return None
         url, options = redact(url), {"sha256": sha256, **options}
     else:
@@ -196,4 +196,4 @@ def _without_secrets(url: str) -> str:
     """Return a repository's URL without its login. The user of an ssh URL is no secret."""
     if is_local(url) or re.fullmatch(r"ssh://[\w.-]+@[^@?#]*", url):
         return url
-    return redact(url)
+    return without_login(url)

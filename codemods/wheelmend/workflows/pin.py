@@ -78,7 +78,7 @@ def pin(
     with Index(offline=offline, reporter=reporter) as index:
         hashes = {}
         for release in versions:
-            for artifact in index.artifacts(vendor.package, release):
+            for artifact in index.artifacts(vendor.package, release, vendor.pins):
                 hashes[artifact.filename] = str(artifact.sha256)
     return _write_pins(path, hashes)
 

@@ -8,7 +8,7 @@ import os
 import shutil
 import stat
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from enum import Enum
 from hashlib import sha256
 from pathlib import Path
@@ -24,6 +24,7 @@ from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, SpecDraft
 from wheelmend.rebasing.resolution import Resolution, digest
 from wheelmend.sources.request import Source
+from wheelmend.sources.urls import origin_to_store
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.unpacked_folder import files_in
@@ -141,7 +142,9 @@ class WorkFolder:
     def save(self, state: State, phase: Phase) -> None:
         """Enter a phase, and save the state."""
         state.phase = phase
-        write_file(self._state_file, msgspec.json.encode(state))
+        base = state.base and _without_secrets(state.base)
+        stored = replace(state, source=_without_secrets(state.source), base=base)
+        write_file(self._state_file, msgspec.json.encode(stored))
 
     def fill(self, state: State, files: Overlay, reporter: Reporter) -> None:
         """Make the folder hold these files, and wait for the user."""
@@ -200,6 +203,10 @@ class WorkFolder:
     @property
     def _state_file(self) -> Path:
         return self.path / _OWN_FOLDER / "state.json"
+
+
+def _without_secrets(source: Source) -> Source:
+    return replace(source, origin=source.origin and origin_to_store(source.origin))
 
 
 def _pieces(files: Overlay, path: str) -> Iterable[bytes]:

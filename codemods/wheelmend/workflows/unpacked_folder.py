@@ -17,7 +17,7 @@ from wheelmend.formats.litter import in_tool_folder, is_likely_litter
 from wheelmend.formats.paths import check_path
 from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source
-from wheelmend.sources.urls import redact_origin
+from wheelmend.sources.urls import origin_to_store
 from wheelmend.wheels.reader import Wheel
 
 MANIFEST_FILE = ".wheelmend-unpacked.json"
@@ -69,7 +69,7 @@ def source_to_record(source: Source, version: Version) -> Source:
     kind = "env:" if origin.startswith("env:") else ""
     path = Path(origin.removeprefix(kind)).expanduser()
     if "://" in origin:
-        origin = redact_origin(origin)
+        origin = origin_to_store(origin)
     elif path.exists():
         is_command = kind and "/" not in origin and not path.is_dir()  # as in `env:python3`
         if not is_command:

@@ -100,18 +100,29 @@ def test_a_login_does_not_follow_a_redirect_elsewhere(
         ("https://cdn.corp.test/a/files/x.whl", None),
     ],
 )
-def test_which_login_goes_where(server, reporter, url, login):
+def test_which_login_goes_where(server, url, login):
     known = ["https://a:1@corp.test/a/", "https://b:2@corp.test/b/", "http://token@old.test/"]
-    header = Credentials(known, reporter).authorization(url, asked_for=url)
+    header = Credentials(known).authorization(url, asked_for=url)
     assert header == (login and basic(*login))
 
 
-def test_an_invalid_netrc_is_reported_unquoted(index, wheel, tmp_path, reporter):
+def test_an_invalid_netrc_is_refused_unquoted(index, wheel, tmp_path, monkeypatch):
     Path(tmp_path, "netrc").write_text("machine a.test login me s3cret x")
+    with pytest.raises(InputError, match="NETRC=/dev/null") as caught:
+        fetch(index)
+    assert "s3cret" not in str(caught.value)
+    monkeypatch.setenv("NETRC", "/dev/null")
     assert fetch(index) == wheel.read_bytes()
-    [warning] = reporter.warnings
-    assert "netrc" in warning
-    assert "s3cret" not in warning
+
+
+def test_an_unencrypted_index_is_not_asked_unless_it_is_trusted(server, wheel, monkeypatch):
+    monkeypatch.setattr("wheelmend.sources.index.finder._LOOPBACK", ())
+    with Index() as index, pytest.raises(InputError, match=r"PIP_TRUSTED_HOST=127\.0\.0\.1"):
+        fetch(index)
+    assert server.requests == []
+    monkeypatch.setenv("PIP_TRUSTED_HOST", "127.0.0.1")
+    with Index() as index:
+        assert fetch(index) == wheel.read_bytes()
 
 
 @pytest.mark.parametrize("variable", ["PIP_PROXY", "HTTP_PROXY"])

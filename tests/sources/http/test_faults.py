@@ -32,13 +32,15 @@ def test_a_failing_index_never_yields_to_another(
         fetch(index)
 
 
-def test_a_public_bucket_says_403_for_what_it_lacks(
-    index, wheel, other_server, monkeypatch, reporter
-):
-    other_server.fail("/", status=403, headers={"Server": "AmazonS3"})
+def test_only_a_public_bucket_says_403_for_what_it_lacks(index, wheel, other_server, monkeypatch):
+    bucket = {"status": 403, "headers": {"Server": "AmazonS3"}}
+    other_server.fail("/simple/acme", **bucket)
+    other_server.fail("/simple/", times=1, **bucket)
+    other_server.fail("/simple/", status=200)
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", other_server.url)
+    with pytest.raises(InputError, match="answered 403"):
+        fetch(index)
     assert fetch(index) == wheel.read_bytes()
-    assert "answered 403" in reporter.warnings[0]
 
 
 def test_a_listed_file_that_is_gone(index, server, wheel):

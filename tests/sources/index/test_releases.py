@@ -112,12 +112,11 @@ def test_local_locations_that_lack_the_project_are_quiet(
     assert reporter.warnings == []
 
 
-def test_no_index_leaves_only_find_links(index, server, wheel, monkeypatch, tmp_path, reporter):
+def test_no_index_leaves_only_find_links(index, server, wheel, monkeypatch):
     monkeypatch.setenv("PIP_NO_INDEX", "1")
-    monkeypatch.setenv("PIP_FIND_LINKS", f"{tmp_path}/gone {server.url}/acme/")
+    monkeypatch.setenv("PIP_FIND_LINKS", f"{server.url}/acme/")
     assert index.fetch("acme", "1.0", HOST).sha256 == sha256_of(wheel)
     assert len(server.requests) == 2
-    assert reporter.warnings == [f"{tmp_path}/gone is in your index settings, but is missing."]
 
 
 @pytest.mark.parametrize(
@@ -132,12 +131,12 @@ def test_pip_pools_indexes_and_uv_takes_the_first(
     assert list(map(str, index.versions("acme"))) == versions
 
 
-def test_indexes_that_disagree(index, other_server, publish, monkeypatch, reporter):
-    [main] = publish(text="main").values()
+def test_indexes_that_disagree(index, other_server, publish, monkeypatch):
+    publish(text="main")
     pins = publish(text="extra", to=other_server)
     monkeypatch.setenv("PIP_EXTRA_INDEX_URL", other_server.url)
-    assert index.fetch("acme", "1.0", HOST).sha256 == main
-    assert "different files named acme-1.0" in reporter.warnings[0]
+    with pytest.raises(InputError, match="different files"):
+        index.fetch("acme", "1.0", HOST)
     assert [index.fetch("acme", "1.0", HOST, pins).sha256] == list(pins.values())
 
 

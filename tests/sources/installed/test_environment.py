@@ -6,6 +6,7 @@ import subprocess
 import sys
 import venv
 import zipfile
+from hashlib import sha256
 
 import pytest
 
@@ -14,6 +15,7 @@ from tests.support.wheels import make_wheel
 from tests.wheels.mending import mend
 from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
+from wheelmend.formats.protected import stand_in_for
 from wheelmend.sources.installed.environment import wheel_from_environment
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.undo import restore_upstream
@@ -91,7 +93,9 @@ def test_an_installed_mended_wheel_is_undone(tmp_path, upstream, reverse, report
     with open_wheel(reverse(tmp_path / "env")) as wheel:
         restored = dict(restore_upstream(wheel, reporter=reporter))
     del restored[f"{INFO}/RECORD"]
-    assert (restored, reporter.warnings) == (contents(upstream), [])
+    expected = contents(upstream)
+    expected["acme_helper.py"] = stand_in_for(sha256(expected["acme_helper.py"]).hexdigest())
+    assert (restored, reporter.warnings) == (expected, [])
 
 
 def test_a_locked_scratch_folder_will_do(site):
@@ -133,6 +137,9 @@ def test_record_cannot_pull_in_files_from_outside(tmp_path, site, reverse, repor
     write_files(tmp_path, {"private": "mine"})
     outside = [["../../../../private", "", ""], [str(tmp_path / "private"), "", ""]]
     unzip_into(site, record=lambda rows: rows + outside)
+    with pytest.raises(InputError, match="outside the environment"):
+        reverse(site)
+    (tmp_path / "private").unlink()
     assert code_in(reverse(site)) == FILES
     assert "outside the environment" in reporter.warnings[0]
 

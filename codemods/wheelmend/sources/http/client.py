@@ -63,7 +63,7 @@ class Client:
         self._network = settings.network
         self._timeout = self._network.timeout or _DEFAULT_TIMEOUT
         self._reporter = reporter
-        self._credentials = Credentials((each.url for each in settings.locations), reporter)
+        self._credentials = Credentials(each.url for each in settings.locations)
         self._sessions: dict[tuple[bool, str | None], httpx2.Client] = {}
         self._lock = threading.Lock()
 
@@ -255,9 +255,8 @@ def _loading_certificate(path: str) -> Iterator[None]:
 class Credentials:
     """Logins from configured URLs and .netrc. A URL's login goes to that URL's origin only."""
 
-    def __init__(self, urls: Iterable[str], reporter: Reporter) -> None:
+    def __init__(self, urls: Iterable[str]) -> None:
         self._urls = [urlsplit(url) for url in urls]
-        self._reporter = reporter
 
     def authorization(self, url: str, *, asked_for: str) -> str | None:
         """Return the Authorization header for `url`, or None if there is no login for it.
@@ -306,8 +305,11 @@ class Credentials:
             return None
         except (netrc.NetrcParseError, OSError, UnicodeDecodeError):
             # The parser's own message quotes a word of the file, which may be a password.
-            self._reporter.warn(f"{path} is unreadable or invalid, so its logins are not used.")
-            return None
+            raise InputError(
+                "this file is unreadable or invalid, and an index may answer otherwise without it",
+                where=str(path),
+                hint=f"Correct it, or do without its logins: NETRC={os.devnull}",
+            ) from None
 
 
 def _may_share_login(owner: SplitResult, other: SplitResult) -> bool:

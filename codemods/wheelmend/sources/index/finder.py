@@ -34,6 +34,12 @@ class Listing:
     """In the order of their locations. A file that several offer is there several times."""
     searched: list[str] = field(default_factory=list)
     """The locations that were searched, without their passwords."""
+    gaps: list[InputError] = field(default_factory=list)
+    """Why a location could not say what it has."""
+
+
+class _MissingFolderError(InputError):
+    """A local location is not there, so another one's file might be taken in place of its own."""
 
 
 class _ListedFile(NamedTuple):
@@ -74,7 +80,10 @@ class Finder:
             files: list[Artifact] = []
             for location in dict.fromkeys(locations):
                 listing.searched.append(redact(location.url))
-                files += self._artifacts(location, package)
+                try:
+                    files += self._artifacts(location, package)
+                except _MissingFolderError as error:
+                    listing.gaps.append(error)
             listing.artifacts += [file for file in files if file.version not in settled]
             return files
 
@@ -121,8 +130,11 @@ class Finder:
         page = root / package / "index.html"
         try:
             if not root.exists():
-                self._connection.reporter.warn(f"{root} is in your index settings, but is missing.")
-                return []
+                raise _MissingFolderError(
+                    "this folder is in your index settings, but is missing",
+                    where=str(root),
+                    hint="Create or mount it, or take it out of the settings.",
+                )
             if location.flat:
                 paths = sorted(root.iterdir()) if root.is_dir() else [root]
             elif page.exists():
@@ -142,7 +154,7 @@ class Finder:
 
     def _remote_entries(self, location: IndexLocation, package: str) -> list[_ListedFile]:
         """List the files on a server, and cache the list. When offline, return the cached list."""
-        cache, reporter = self._connection.cache, self._connection.reporter
+        cache = self._connection.cache
         url, key = _page_url(location, package), _cache_key(location, package)
         if self._connection.offline:
             return [_ListedFile(*row) for row in json.loads(cache.recall(key) or "[]")]
@@ -156,13 +168,16 @@ class Finder:
             and parts.hostname not in _LOOPBACK
             and not client.is_trusted(url)
         ):
-            reporter.warn(
-                f"{redact(location.url)} is not encrypted. Use https, or make it a trusted host."
+            raise InputError(
+                "this index is not encrypted, so others could read its login or swap its files",
+                where=redact(location.url),
+                hint=f"Use https, or accept that with PIP_TRUSTED_HOST={parts.hostname} "
+                f"or UV_INSECURE_HOST={parts.hostname}.",
             )
         if file_name(url).endswith(_ARCHIVE_SUFFIXES):
             links = [FileLink.to(url)]
         else:
-            links = remote_links(client, url, location, reporter)
+            links = remote_links(client, url, location)
         entries = [_entry(link) for link in links if parse_artifact(package, link.filename)]
         cache.remember(key, json.dumps([entry[:-1] for entry in entries]).encode())
         return entries

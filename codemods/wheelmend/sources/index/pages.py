@@ -11,7 +11,6 @@ from urllib.parse import urldefrag, urljoin
 import msgspec
 
 from wheelmend.errors import InputError
-from wheelmend.progress import Reporter
 from wheelmend.sources.http.client import Client, status_error
 from wheelmend.sources.settings.model import IndexLocation
 from wheelmend.sources.urls import file_name, hashes_in, is_local, redact
@@ -91,9 +90,7 @@ def local_links(path: Path) -> list[FileLink]:
     return _parse(url, _Page(url, path.read_bytes(), "text/html"))
 
 
-def remote_links(
-    client: Client, url: str, location: IndexLocation, reporter: Reporter
-) -> list[FileLink]:
+def remote_links(client: Client, url: str, location: IndexLocation) -> list[FileLink]:
     """Return the links at `url`, a page of `location`. Empty if the index lacks the project."""
     if location.needs_login:
         client.require_login(url)
@@ -107,13 +104,10 @@ def remote_links(
                 return []
             if response.status_code == 403:
                 anonymous = "Authorization" not in response.request.headers
-                if location.flat or not anonymous or response.headers.get("Server") != "AmazonS3":
-                    raise status_error(url, response)
-                # A public S3 bucket answers 403 for any file that it does not have.
-                reporter.warn(
-                    f"{redact(url)} answered 403; assuming that it does not have this project."
-                )
-                return []
+                is_bucket = response.headers.get("Server") == "AmazonS3" and not location.flat
+                if anonymous and is_bucket and _is_public(client, location):
+                    return []  # An S3 bucket answers 403 for any file that it does not have.
+                raise status_error(url, response)
             content = bytearray()
             for chunk in response.iter_bytes():
                 content += chunk
@@ -125,6 +119,12 @@ def remote_links(
         return [link for link in _parse(url, page) if not is_local(link.url)]
 
     return client.retry(url, attempt)
+
+
+def _is_public(client: Client, location: IndexLocation) -> bool:
+    """Return whether an index shows its top page. A private one may have the project after all."""
+    with client.get(location.url.rstrip("/") + "/", {"Accept": _ACCEPT}, allow={403, 404}) as top:
+        return top.is_success
 
 
 def _parse(url: str, page: _Page) -> list[FileLink]:

@@ -23,10 +23,24 @@ from wheelmend.sources.artifact import (
     parse_artifact,
 )
 from wheelmend.sources.http.connection import Connection
-from wheelmend.sources.http.download import Download, DownloadRequest, download, find_cached
+from wheelmend.sources.http.download import (
+    Download,
+    DownloadRequest,
+    download,
+    find_cached,
+    last_download,
+)
 from wheelmend.sources.index.finder import Finder, Listing
 from wheelmend.sources.target import THIS_HOST, Target
-from wheelmend.sources.urls import as_url, file_name, fingerprint, hashes_in, redact
+from wheelmend.sources.urls import (
+    as_url,
+    cache_key_in,
+    file_name,
+    fingerprint,
+    hashes_in,
+    is_masked,
+    redact,
+)
 
 Pins = Mapping[str, str]
 """The SHA-256 that each file must have, by file name."""
@@ -55,7 +69,7 @@ class Index:
 
         Here and below, the target can decide which index is asked.
         """
-        listing = self._finder.listing(package, target)
+        listing = self._whole_listing(package, target)
         if not listing.artifacts:
             raise self._not_found("no release of this package was found", package, listing)
         return sorted({artifact.version for artifact in listing.artifacts})
@@ -67,17 +81,19 @@ class Index:
         first: dict[str, Artifact] = {}
         for artifact in self._offers(package, asked_version(version), target):
             kept = first.setdefault(artifact.filename, artifact)
-            if kept.sha256 and artifact.sha256 and kept.sha256 != artifact.sha256:
-                self.connection.reporter.warn(
-                    f"Your indexes hold different files named {kept.filename}; "
-                    f"taking the one with SHA-256 {kept.sha256}."
-                )
+            if kept.sha256 and artifact.sha256 not in (None, kept.sha256):
+                first[kept.filename] = replace(kept, rivals=(*kept.rivals, str(artifact.sha256)))
         return list(first.values())
 
-    def artifacts(self, package: str, version: Version | str) -> list[Artifact]:
+    def artifacts(
+        self, package: str, version: Version | str, pins: Pins = NO_PINS
+    ) -> list[Artifact]:
         """Return a version's files with their hashes. One listed without a hash is downloaded."""
         hashed = []
         for file in sorted(self.release(package, version), key=attrgetter("filename")):
+            if pins.get(file.filename) in (file.sha256, *file.rivals) and file.rivals:
+                file = replace(file, sha256=pins[file.filename], rivals=())
+            file.require_no_rival()
             sha256 = file.sha256 or sha256_of(self.download(file).path)
             hashed.append(replace(file, sha256=sha256))
         return hashed
@@ -131,6 +147,8 @@ class Index:
                 where=redact(url),
                 hint="Give the address of a wheel or an sdist, or download it and give its path.",
             )
+        if is_masked(url) or cache_key_in(url):
+            return self._earlier_download(url, filename, pins)
         wanted = DownloadRequest(filename, url, fingerprint(url), _hash_in_fragment(url))
         wanted = replace(wanted, other_hash=other_hash_in(hashes_in(url)))
         if filename in pins:
@@ -142,8 +160,20 @@ class Index:
 
     def download(self, artifact: Artifact) -> Download:
         """Download a listed file, and check it against the hash that the index gives."""
+        artifact.require_no_rival()
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
         return download(self.connection, replace(wanted, other_hash=artifact.other_hash))
+
+    def _earlier_download(self, url: str, filename: str, pins: Pins) -> Download:
+        """Return the cached file of a URL from `origin_to_store`."""
+        path, _etag = last_download(self.connection, cache_key_in(url), filename)
+        if path and pins.get(filename, path.parent.name).lower() == path.parent.name:
+            return Download(path, sha256=None)
+        raise InputError(
+            "this URL lacks the parts that may be secret, and its file is not in the cache",
+            where=redact(url),
+            hint="Give the whole URL with --from.",
+        )
 
     def _fetch_pinned(
         self, package: str, pinned: Artifact, sha256: str, target: Target
@@ -165,12 +195,19 @@ class Index:
 
     def _offers(self, package: str, version: Version, target: Target) -> list[Artifact]:
         """Return every location's files of this version. Raise if there are none."""
-        listing = self._finder.listing(package, target)
+        listing = self._whole_listing(package, target)
         if offers := of_version(package, version, listing.artifacts):
             return offers
         nearest = ", ".join(map(str, _neighbours(version, self.versions(package, target))))
         what = f"this release was not found; the nearest versions are {nearest}"
         raise self._not_found(what, f"{package} {version}", listing)
+
+    def _whole_listing(self, package: str, target: Target) -> Listing:
+        """Return the listing, or raise if it has a gap. A pinned file is the same from anywhere."""
+        listing = self._finder.listing(package, target)
+        if listing.gaps:
+            raise listing.gaps[0]
+        return listing
 
     def _not_found(self, what: str, where: str, listing: Listing) -> InputError:
         if self.connection.offline:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from posixpath import dirname, join
+from posixpath import dirname, join, normpath
 from typing import NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
@@ -64,6 +64,20 @@ class LocatedInstall:
     def to_wheel(self, scratch: Path, reporter: Reporter) -> PackedInstall:
         """Pack the wheel. Warn of drift, exact pins and shadowing copies."""
         label, version = self.fs.label, self.installation.version
+        site = self.installation.marker.site
+        outside = [
+            path
+            for path in self.installation.drift.outside
+            if self.fs.file(normpath(join(site, path)))
+        ]
+        if outside:
+            raise InputError(
+                "no wheel can hold these files of the package, and installing one may delete them",
+                where=label,
+                details="\n".join(outside),
+                hint="They lie outside the environment. Use another source, or remove their "
+                f"lines from the list of files in {self.installation.marker.path}.",
+            )
         self.report_drift(reporter)
         pins = list(breaking_pins(self.fs, self.path.markers(), self.package, version))
         if pins:

@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.urls import Redactor, expand_home, redact
+from wheelmend.sources.urls import Redactor, expand_home, without_login
 
 # Git sets these for its hooks. Left in place, they would make our commands use that repository.
 _REPOSITORY_VARIABLES = (
@@ -83,7 +83,7 @@ def check_out(location: GitLocation, target: Path, *, offline: bool, reporter: R
     def git(*arguments: str, failure: str, hint: str) -> None:
         result = _run(target, arguments, variables)
         if result.returncode:
-            details = Redactor([location.url]).clean(os.fsdecode(result.stderr).strip())
+            details = Redactor([f"git+{location.url}"]).clean(os.fsdecode(result.stderr).strip())
             raise InputError(failure, where=where, details=details, hint=hint)
 
     reporter.note(f"Cloning {where}")
@@ -216,4 +216,4 @@ def _first_line(path: Path) -> str:
 
 
 def _without_login(url: str) -> str:
-    return url if url.startswith("file:") else redact(url)
+    return url if url.startswith("file:") else without_login(url)

@@ -4,6 +4,7 @@ The standard library cannot copy a member without recompressing it, nor bound wh
 for a hostile directory, so this layer reads and writes the format itself.
 """
 
+import zlib
 from struct import Struct
 
 import msgspec
@@ -33,7 +34,10 @@ EXTRA_HEADER = Struct("<2H")
 
 
 class Member(msgspec.Struct, frozen=True):
-    """One entry of an archive. `offset` is where its local header starts."""
+    """One entry of an archive. `offset` is where its local header starts.
+
+    With `content`, it is a file that the archive does not have.
+    """
 
     name: str
     method: int
@@ -43,6 +47,13 @@ class Member(msgspec.Struct, frozen=True):
     offset: int
     executable: bool
     is_link: bool = False
+    content: bytes | None = None
+
+    @classmethod
+    def holding(cls, name: str, content: bytes, executable: bool) -> "Member":
+        """Return a member that reads as these bytes."""
+        size = len(content)
+        return cls(name, STORED, zlib.crc32(content), size, size, 0, executable, content=content)
 
 
 class DamagedArchiveError(InputError):

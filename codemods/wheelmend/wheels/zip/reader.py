@@ -97,6 +97,9 @@ class Archive:
 
     def pieces(self, member: Member) -> Iterator[bytes]:
         """Yield the member's contents in pieces. Raise at the end if its size or CRC is wrong."""
+        if member.content is not None:
+            yield member.content
+            return
         packed = self.span(self.data_offset(member), member.packed_size)
         size = crc = 0
         try:

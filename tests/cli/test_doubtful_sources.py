@@ -1,0 +1,82 @@
+"""A source that may be the wrong one stops the command, and no token in a URL gets out."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.index import LoopbackIndex
+from tests.support.projects import replacement
+from tests.support.wheels import make_wheel, sha256_of
+from wheelmend.sources.urls import Redactor, redact
+
+BUILD = ("build", "acme", "--version", "1")
+
+
+@pytest.fixture
+def upstream(project):
+    project.vendor(fix=replacement("<9"))
+    return project.release("1")
+
+
+def pin(project, wheel):
+    project.vendor(f'[pins]\n"{wheel.name}" = "{sha256_of(wheel)}"')
+
+
+def test_two_indexes_with_different_files_need_a_pin(project, upstream, monkeypatch):
+    other = make_wheel(
+        project.root / "other", {"acme/core.py": "LIMIT = 1\n# other\n"}, version="1"
+    )
+    with LoopbackIndex() as second:
+        second.add(other)
+        monkeypatch.setenv("PIP_EXTRA_INDEX_URL", second.url)
+        for command in ("build", "pin", "audit"):
+            error = project.json(command, "acme", "--version", "1", status=2)["error"]
+            assert f'"{other.name}" = "{sha256_of(other)}"' in error["details"]
+        pin(project, other)
+        project.json("pin", "acme", "--version", "1")
+        wheel = project.json(*BUILD)["wheel"]
+    assert sha256_of(other) in project.run("show", wheel, "--json").stdout
+
+
+def test_a_missing_folder_of_wheels_needs_a_pin(project, upstream, monkeypatch):
+    monkeypatch.setenv("PIP_FIND_LINKS", str(project.root / "not-mounted"))
+    assert "is missing" in project.json(*BUILD, status=2)["error"]["what"]
+    pin(project, upstream)
+    project.json(*BUILD)
+
+
+@pytest.mark.parametrize(
+    ("url", "shown"),
+    [
+        ("https://h.test/secrettoken/", "https://h.test/****/"),
+        ("https://h.test/secrettoken", "https://h.test/****"),
+        ("https://u:p@h.test/secrettoken/simple/a/?b", "https://h.test/****/simple/a/"),
+        ("http://h.test/t/secrettoken/a-1.tar.gz", "http://h.test/****/****/a-1.tar.gz"),
+    ],
+)
+def test_a_token_in_a_path_is_masked(url, shown):
+    assert redact(url) == shown
+    assert "secrettoken" not in Redactor([url]).clean(f"Looking in indexes: {url}")
+
+
+def test_a_token_in_an_index_url_is_in_no_message(project, upstream, monkeypatch):
+    monkeypatch.setenv("PIP_INDEX_URL", project.server.url.replace("/simple", "/t0ken/simple"))
+    result = project.run("build", "acme", "--version", "7")
+    assert (result.exit_code, "t0ken" in result.output) == (2, False)
+    assert "/****/simple" in result.output
+
+
+def test_a_folder_unpacked_from_a_url_holds_no_token(project, upstream):
+    project.server.files[f"t0ken/{upstream.name}"] = project.server.files[upstream.name]
+    url = project.server.url.replace("/simple", f"/files/t0ken/{upstream.name}")
+    result = project.run("unpack", "acme", "--from", url, "--out", "work")
+    assert (result.exit_code, "t0ken" in result.output) == (0, False)
+    assert "t0ken" not in Path("work/.wheelmend-unpacked.json").read_text()
+
+    Path("work/acme/new.py").write_text("x = 1\n")
+    capture = ("capture", "acme", "new", "--edited", "work", "--summary", "Missing.", "--force")
+    project.json(*capture)
+    shutil.rmtree("wheelmend-cache")
+    assert "--from" in project.json(*capture, status=2)["error"]["hint"]
+    project.json(*capture, "--from", url)
