@@ -80,3 +80,15 @@ def test_a_folder_unpacked_from_a_url_holds_no_token(project, upstream):
     shutil.rmtree("wheelmend-cache")
     assert "--from" in project.json(*capture, status=2)["error"]["hint"]
     project.json(*capture, "--from", url)
+
+
+def test_a_waiting_rebase_holds_no_token_and_can_be_continued(project, upstream):
+    project.vendor(fix=replacement("==1"))
+    newer = project.release("2", "LIMIT = 7\n")
+    project.server.files[f"t0ken/{newer.name}"] = project.server.files[newer.name]
+    url = project.server.url.replace("/simple", f"/files/t0ken/{newer.name}")
+    result = project.run("rebase", "acme", "--from", url)
+    assert (result.exit_code, "t0ken" in result.output) == (1, False)
+    assert "t0ken" not in Path("rebase-acme/.wheelmend-rebase/state.json").read_text()
+    Path("rebase-acme/acme/core.py").write_text("LIMIT = 8\n")
+    project.json("rebase", "acme", "--continue")
