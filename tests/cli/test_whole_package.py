@@ -56,6 +56,16 @@ BREAKS = {
     "an attribute of the module": ("from acme import core\ncore.area(1, 2)", DELETE_AREA),
     "an imported module is deleted": ("import acme.core", edit("delete_file")),
     "a call lacks a new parameter": ("from acme.core import area\narea(1, 2)", NEW_PARAMETER),
+    "through a star import": ("from acme.core import *\narea(1, 2)", NEW_PARAMETER),
+    "an alias of the module": ("import acme.core as c\nc.area(1, 2)", NEW_PARAMETER),
+    "an import of many lines": (
+        "from .core import (\n Shape,\n area as a,\n)\na(1, 2)",
+        NEW_PARAMETER,
+    ),
+    "a string names it": (
+        "TABLE = {'a': 'acme.core.Shape'}",
+        edit("delete", match="class Shape: $$$"),
+    ),
     "a subclass calls a deleted method": (
         "from acme.core import Shape\nclass Square(Shape):\n    def f(self):\n        self.grow(1)",
         edit("delete", scope="Shape", match="def grow($$$): $$$"),
@@ -103,6 +113,12 @@ def test_a_command_that_loses_its_function_fails():
     path = "acme-1.0.dist-info/entry_points.txt"
     files = {path: "[console_scripts]\narea = acme.core:area\n"}
     assert build(files, patch_toml(DELETE_AREA)) == [("fix_1", "breaks_package", path)]
+
+
+def test_a_name_that_leaves_a_star_import_is_found():
+    files = {"acme/api.py": "from acme.core import *\nX = 1", USER: "from acme.api import area"}
+    change = edit("delete", file="acme/api.py", match="from acme.core import *")
+    assert build(files, patch_toml(change)) == [("fix_1", "breaks_package", USER)]
 
 
 def test_the_patch_at_fault_is_named_among_others():

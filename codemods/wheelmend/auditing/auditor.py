@@ -133,11 +133,13 @@ def find_defects(
         )
 
 
-def find_broken_uses(package: Package, paths: Collection[str]) -> list[Finding]:
-    """Return the uses in some files of the package's own names that cannot work."""
+def find_broken_uses(
+    package: Package, paths: Collection[str], lines: Mapping[str, Collection[int]] | None = None
+) -> list[Finding]:
+    """Return the uses of the package's own names that cannot work, in some files or lines."""
 
     def find() -> list[Finding]:
-        codebase = Codebase(Program(package, (), only=paths), guards={})
+        codebase = Codebase(Program(package, (), only=paths, lines=lines or {}), guards={})
         return [finding for rule in RULES_OF_USES for finding in rule(codebase).findings()]
 
     return on_a_deep_stack(find)

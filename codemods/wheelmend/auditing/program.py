@@ -2,8 +2,8 @@
 
 import ast
 from collections import defaultdict
-from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 
@@ -30,12 +30,14 @@ MISSING = Missing.MISSING
 class Program:
     """The code that an audit can read. Any other module, such as `os`, is unknown.
 
-    With `only`, just the files with these paths are audited. The others are read on demand.
+    With `only`, just the files with these paths are audited, and the others are read on demand.
+    With `lines`, just the statements on those lines of a file.
     """
 
     package: Package
     dependencies: Sequence[Package]
     only: Collection[str] | None = None
+    lines: Mapping[str, Collection[int]] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         self.package.is_read_whole = self.only is None
@@ -48,9 +50,8 @@ class Program:
     def sites(self) -> Sites:
         """The sites of the audited package."""
         modules = self.package.modules.values()
-        return sites_in(
-            module for module in modules if self.only is None or module.path in self.only
-        )
+        chosen = (module for module in modules if self.only is None or module.path in self.only)
+        return sites_in(chosen, lines=self.lines)
 
     @cached_property
     def supplied_modules(self) -> frozenset[str]:

@@ -1,7 +1,7 @@
 """Collects the places in a module that the rules look at, each with its scope."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from wheelmend.analysis.packages import Module
@@ -48,13 +48,22 @@ class Sites:
     classes: list[Scope] = field(default_factory=list)
 
 
-def sites_in(modules: Iterable[Module], *, near: str | None = None) -> Sites:
-    """Return the sites of these modules. With `near`, read only statements with that text."""
+def sites_in(
+    modules: Iterable[Module],
+    *,
+    near: str | None = None,
+    lines: Mapping[str, Collection[int]] | None = None,
+) -> Sites:
+    """Return the sites of these modules.
+
+    With `near`, read only the statements with that text. With `lines`, only those on these
+    lines of the files that it has.
+    """
     sites = Sites()
     for module in modules:
         if module.scope:
-            lines = None if near is None else module.lines_with(near)
-            for node, scope in module.scope.nodes(deep=True, on=lines):
+            on = module.lines_with(near) if near else (lines or {}).get(module.path)
+            for node, scope in module.scope.nodes(deep=True, on=None if on is None else sorted(on)):
                 _add(sites, node, scope)
     return sites
 

@@ -123,7 +123,11 @@ def _open(
     wheel.verify()
     validating.result()
     return Release(
-        wheel.version, wheel, backports, editor.plan or Plan((), {}), python=target.python
+        wheel.version,
+        wheel,
+        backports,
+        editor.plan or Plan((), {}),
+        python=target.python or wheel.python,
     )
 
 
