@@ -31,5 +31,5 @@ jobs:
           python-version: ${{ matrix.python }}
           cache: pip
           cache-dependency-path: pyproject.toml
-      - uses: mamba-org/setup-micromamba@v3 # to fetch actionlint
+      - uses: mamba-org/setup-micromamba@v3 # to fetch actionlint and other Pythons
       - run: .ci/run
