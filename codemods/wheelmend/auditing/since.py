@@ -50,7 +50,7 @@ def _failing(
         and site.scope.module.path == broken.path
     ]
     named = [site for site in there if last_name(site.node) == broken.name.rpartition(".")[2]]
-    site = (named or there or [None])[-1]  # the innermost
+    site = next(reversed(named or there), None)  # the innermost
     return site if site and codebase.guards.lets_fail(site, error) else None
 
 
