@@ -17,12 +17,11 @@ from packaging.version import Version
 
 from wheelmend.capturing.adding import NewPatches
 from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.capturing.patch import CapturedPatch, Options
 from wheelmend.formats.text import newline_of
 from wheelmend.planner.planning import plan
 from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
-from wheelmend.progress import SILENT
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
@@ -31,6 +30,14 @@ from wheelmend.tuning import tune_interpreter
 NEIGHBOURS = ("vllm-ascend:0.13.0rc2:0.13.0rc3", "httpx:0.27.2:0.28.0", "peft:0.15.2:0.16.0")
 REFORMATTED = "vllm-ascend:0.13.0:0.15.0rc1"
 MARK = "inserted_here = 1"
+
+
+class EveryName:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+EVERY_NAME = EveryName()
 
 
 def python_files(package: str, version: str) -> dict[str, bytes]:
@@ -44,7 +51,10 @@ def python_files(package: str, version: str) -> dict[str, bytes]:
 def captured(files: Mapping[str, bytes], changes: Mapping[str, bytes | None]) -> CapturedPatch:
     """Capture the changes as a patch. Raise unless replaying it gives the same bytes."""
     vendor = Vendor("measured", {"vendor.toml": b'format = 2\npackage = "measured"\n'})
-    new = NewPatches(Series.start(vendor, Release(Version("0"), files)), SILENT)
+    new = NewPatches(
+        Series.start(vendor, Release(Version("0"), files)),
+        Options(allow_undefined=EVERY_NAME, allow_redefined=EVERY_NAME),
+    )
     new.add("measured", {"summary": "Measured.", "versions": ">=0"}, Changes(changes))
     return new.finish()["measured"]
 

@@ -230,9 +230,9 @@ def located(**place: "Unpack[ErrorPlace]") -> Iterator[None]:
 
 @contextmanager
 def concerning(subject: str) -> Iterator[None]:
-    """Name an option or a file on disk in any SpecError that is raised inside the block."""
+    """Name an option or a file on disk in any error that is raised inside the block."""
     try:
         yield
-    except SpecError as error:
+    except WheelmendError as error:
         error.subject = f"{subject}, {error.subject}" if error.subject else subject
         raise

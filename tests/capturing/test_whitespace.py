@@ -21,6 +21,12 @@ CASES = {
         b"if a:\n b\nc\n",
         [],
     ),
+    "a space that ends a line of a string": (
+        b'a = """b \n"""\n',
+        b'a = """b\n"""\n',
+        b'a = """b\n"""\n',
+        [],
+    ),
     "a space in a string": (b"a = ','\n", b"a = ', '\n", b"a = ', '\n", []),
 }
 
@@ -30,3 +36,8 @@ def test_changes_of_whitespace_alone_are_split_off(old, new, rest, lines):
     changes, found = split_whitespace(Changes({"a.py": new}), {"a.py": old})
     assert changes.files.get("a.py") == rest
     assert found.get("a.py", []) == lines
+
+
+def test_an_indent_outside_python_is_a_change():
+    changes = Changes({"a.yaml": b"a:\nb: 1\n"})
+    assert split_whitespace(changes, {"a.yaml": b"a:\n  b: 1\n"}) == (changes, {})

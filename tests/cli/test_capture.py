@@ -6,7 +6,9 @@ import pytest
 
 from tests.support.projects import replacement
 from tests.support.wheels import make_wheel, wheel_files
+from wheelmend import Source
 from wheelmend.spec.toml import read_toml
+from wheelmend.workflows.vendors import find_or_new_vendor
 
 CORE = "def fetch(url):\n    link = open(url)\n    return link.read()\n"
 FIXED = CORE.replace("open(url)", 'open(url, mode="rb")')
@@ -97,16 +99,70 @@ def test_an_edit_to_a_file_that_upstream_ships_is_captured_or_named(project):
     succeed(project, "unpack", "acme", "--version", "1.0", "--out", "work")
     for path in [*shipped, "acme/.vscode/mine.json"]:
         Path("work", path).write_text("new\n")
-    result = succeed(project, "capture", "acme", "fix", "--edited", "work")
+    arguments = ("capture", "acme", "fix", "--edited", "work")
+    assert "acme/fast.pyc: it is bytecode" in refuse(project, *arguments)
+    succeed(project, *arguments, "--exclude", "**/*.pyc")
     assert [edit["file"] for edit in written()["edit"]] == shipped[:2]
-    assert "acme/fast.pyc differs from upstream's" in result.stderr
 
 
-def test_a_name_that_is_defined_again_is_allowed_with_a_warning(project, edited):
-    (edited / "acme/core.py").write_text(f"{CORE}\n\ndef fetch(url):\n    return url\n")
-    result = succeed(project, "capture", "acme", "fix", "--edited", edited)
-    assert written()["allow_redefined"] == ["fetch"]
-    assert "`fetch` or defines it again" in result.stderr
+@pytest.mark.parametrize(
+    ("key", "name", "code"),
+    [("redefined", "fetch", "def fetch(url):\n    return url"), ("undefined", "fecth", "fecth(1)")],
+    ids=["redefined", "undefined"],
+)
+def test_a_doubtful_name_needs_the_users_word(project, edited, key, name, code):
+    (edited / "acme/core.py").write_text(f"{CORE}\n\n{code}\n")
+    arguments = ("capture", "acme", "fix", "--edited", edited)
+    assert f"--allow-{key} {name}" in refuse(project, *arguments, f"--allow-{key}", "another")
+    succeed(project, *arguments, f"--allow-{key}", name)
+    assert written()[f"allow_{key}"] == [name]
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        "acme/.env",
+        "acme/.aws/config",
+        "acme/tls.key",
+        "acme/model.save",
+        "acme/sedParser",
+        "try.py",
+    ],
+)
+def test_a_doubtful_new_file_waits_for_a_decision(project, edited, path):
+    (edited / path).parent.mkdir(exist_ok=True)
+    (edited / path).write_text("x = 1\n")
+    arguments = ("capture", "acme", "fix", "--edited", edited, "--force")
+    assert f"--exclude {path}" in refuse(project, *arguments)
+    assert list(project.json(*arguments, "--exclude", path)["left_out"]) == [path]
+    assert written()["edit"] == [ADD_MODE]
+    succeed(project, *arguments, "--include", path)
+    assert path in [edit["file"] for edit in written()["edit"]]
+
+    succeed(project, "unpack", "acme", "--patched", "--out", "again")
+    Path("again/acme/old.txt").write_text("y")
+    assert project.json("capture", "acme", "next", "--edited", "again")["edits"] == 1
+
+
+def test_a_new_test_beside_the_package_is_skipped(project, edited):
+    (edited / "test_core.py").write_text("")
+    assert list(project.json("capture", "acme", "fix", "--edited", edited)["left_out"]) == [
+        "test_core.py"
+    ]
+
+
+def test_conflict_markers_are_not_captured(project, edited):
+    (edited / "acme/old.txt").write_text("Title\n=======\n<<<<<<< ours\n=======\n>>>>>>> theirs\n")
+    assert "acme/old.txt:3" in refuse(
+        project, "capture", "acme", "fix", "--edited", edited, status=1
+    )
+
+
+def test_an_edited_folder_may_lie_in_the_vendor_folder(project, edited):
+    project.vendor()
+    inside = edited.rename("vendor_specs/acme/work")
+    (inside / "acme/new.py").write_text("x = 1\n")
+    assert project.json("capture", "acme", "fix", "--edited", inside)["edits"] == 2
 
 
 def test_litter_in_a_diff_is_left_out(project, edited):
@@ -175,14 +231,15 @@ def test_a_folder_that_was_unzipped_by_hand(project):
     assert written()["edit"] == [ADD_MODE]
 
 
-def test_a_packaged_vendor_is_copied_and_not_written_to(project, edited, monkeypatch):
+def test_a_shipped_vendor_is_neither_copied_nor_written_to(project, edited, monkeypatch):
     project.vendor(other=replacement("==9"))
     packaged = Path(shutil.move("vendor_specs", "packaged")).resolve()
     monkeypatch.setattr("wheelmend.workflows.vendors.PACKAGED_SPECS", packaged)
+    Path("fix.patch").write_text(diff_of("acme/core.py"))
+    assert "init --vendor acme" in refuse(project, "import", "acme", "fix.patch")
     succeed(project, "capture", "acme", "fix", "--edited", edited)
     assert sorted(path.name for path in PATCH.parent.iterdir()) == [
         "fix.toml",
-        "other.toml",
         "vendor.toml",
     ]
     assert not (packaged / "acme/fix.toml").exists()
@@ -204,14 +261,14 @@ def test_a_diff_from_any_layout(project, path):
     Path("fix.patch").write_text(subject + diff_of(path) + elsewhere)
     result = succeed(project, "capture", "acme", "fix", "--diff", "fix.patch", "--version", "1.0")
     assert (written()["summary"], written()["edit"]) == ("Read bytes", [ADD_MODE])
-    assert ("tests/test_core.py is not part of the wheel" in result.stderr) == bool(elsewhere)
+    assert ("Skipping tests/test_core.py" in result.stderr) == bool(elsewhere)
 
 
 @pytest.mark.parametrize(
     ("diff", "status", "message"),
     [
         ("hello\n", 2, "no unified diff"),
-        (diff_of("other/thing.py"), 1, "none of the files"),
+        (diff_of("other/thing.py"), 2, "the wheel has no such file"),
         (diff_of("acme/core.py").replace("link.read", "link.load"), 1, "does not match"),
     ],
 )
@@ -241,9 +298,53 @@ def test_drift_of_an_environment(project, pristine):
     ]
 
 
+@pytest.fixture
+def drifted(project):
+    """The arguments to capture a copy of a wheel whose name and WHEEL have different tags."""
+    files = {"acme/__init__.py": "", "acme/fast.so": "built", "acme/run.sh": "true\n"}
+    built = make_wheel("wheels", files, tag="cp38-abi3-linux_x86_64")
+    wheel = built.rename(str(built).replace("-linux_", "-manylinux1_"))
+    with zipfile.ZipFile(wheel) as archive:
+        archive.extractall("site")
+    return ("capture", "acme", "fix", "--drift", "--from", "env:site", "--pristine", wheel)
+
+
+def test_drift_has_a_new_library_and_a_new_mode_but_no_secret(project, drifted):
+    Path("site/acme/extra.so").write_text("ours")
+    Path("site/acme/run.sh").chmod(0o755)
+    Path("site/acme/.env").write_text("TOKEN=1")
+    assert "acme/.env" in refuse(project, *drifted)
+    succeed(project, *drifted, "--exclude", "acme/.env")
+    edits = [(edit["file"], edit.get("executable")) for edit in written()["edit"]]
+    assert edits == [("acme/extra.so", None), ("acme/run.sh", True)]
+
+
+def test_drift_stops_at_the_libraries_of_another_build(project, drifted):
+    tags = Path("site/acme-1.0.dist-info/WHEEL")
+    tags.write_text(tags.read_text().replace("x86_64", "aarch64"))
+    Path("site/acme/fast.so").write_text("built elsewhere")
+    assert "acme/fast.so: it may come from another build" in refuse(project, *drifted)
+
+
+@pytest.mark.parametrize(
+    ("file", "text"),
+    [
+        ("pyproject.toml", "[tool.x]\nname = 'x'\n[project]\nversion = '1'\nname = 'Acme_SDK'\n"),
+        ("setup.cfg", "[metadata]\nname = acme-sdk\n"),
+        ("setup.py", "Extension(name='x')\nsetup(\n    version='1',\n    name='acme-sdk',\n)\n"),
+    ],
+    ids=["pyproject.toml", "setup.cfg", "setup.py"],
+)
+def test_a_new_vendor_is_for_the_package_that_a_project_folder_states(tmp_path, file, text):
+    (tmp_path / file).write_text(text)
+    home = find_or_new_vendor("ours", tmp_path / "specs", None, Source(origin=str(tmp_path)))
+    assert home.vendor.package == "acme-sdk"
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
+        ("fix --edited work --prefix src", "go with --diff"),
         ("fix", "say what to capture"),
         ("fix --edited work --drift", "say what to capture"),
         ("fix --drift", "--from env:"),
@@ -294,4 +395,4 @@ def test_a_diff_of_a_protected_file_does_not_blame_the_release(project):
         "--- /dev/null\n+++ b/acme-1.0.dist-info/RECORD.jws\n@@ -0,0 +1 @@\n+signature\n"
     )
     arguments = ("capture", "acme", "fix", "--diff", "fix.patch", "--version", "1.0")
-    assert "Remove this file from the diff" in refuse(project, *arguments, status=1)
+    assert "wheelmend writes this file itself" in refuse(project, *arguments)

@@ -11,6 +11,7 @@ from tests.support.specs import edit, patch_toml
 from wheelmend.formats.diffs.mailbox import split_mailbox
 
 SUMMARY = "The limit is too small for 昆仑 cards, and the server stops at the second request."
+TAGGED = "[Core][V1] Too small."
 FILES = {"acme/core.py": b"LIMIT = 1\n", "acme/dos.py": b"A = 1\r\n", "acme/old.py": b"B = 1"}
 REQUIREMENT = edit("add_requirement", requirement="numpy")
 
@@ -39,7 +40,7 @@ def acme(project, monkeypatch):
     project.vendor(
         "default_version = '1'",
         limit=replacement("==1", summary=SUMMARY, keys="upstream = 'https://example.invalid/7'"),
-        again=replacement("==1", "2", "3", keys="depends_on = ['limit']"),
+        again=replacement("==1", "2", "3", keys="depends_on = ['limit']", summary=TAGGED),
         others=others,
     )
     return project
@@ -57,7 +58,7 @@ def test_git_am_makes_a_commit_of_each_patch(acme, prefix, folder):
     git("commit", "-m", "Start")
     git("am", stdin=acme.run("diff", "acme", "--mail", "--prefix", prefix).stdout_bytes)
 
-    assert git("log", "--format=%s").splitlines() == ["A fix.", "Too small.", SUMMARY, "Start"]
+    assert git("log", "--format=%s").splitlines() == ["A fix.", TAGGED, SUMMARY, "Start"]
     first = git("show", "--format=%an <%ae>%n%b", "HEAD~2")
     assert first.startswith("Équipe, GPU <gpu@example.invalid>\nLink: https://example.invalid/7\n")
     assert "+LIMIT = 2" in first
@@ -67,6 +68,10 @@ def test_git_am_makes_a_commit_of_each_patch(acme, prefix, folder):
         "run.sh": b"From here\n---\n",
     }
     assert os.access(top / "acme/run.sh", os.X_OK)
+
+
+def test_a_summary_with_a_tag_is_read_back(acme):
+    assert split_mailbox(acme.run("diff", "acme", "--mail").stdout_bytes)[1].subject == TAGGED
 
 
 def test_metadata_is_left_out_and_named(acme):

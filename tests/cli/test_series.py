@@ -236,20 +236,21 @@ def test_amend_can_change_only_the_summary(patched):
 def test_amend_says_when_a_name_need_not_be_allowed_any_more(patched):
     amend = ("capture", "acme", "limit", "--edited", "work", "--amend")
     change("return 20", "return os.cpu_count()")
-    assert "no longer needs" not in succeed(patched, *amend).stderr
+    assert "no longer needs" not in succeed(patched, *amend, "--allow-undefined=os").stderr
     change("LIMIT = 2", "import os\n\nLIMIT = 2")
     assert "no longer needs `os` in `allow_undefined`" in succeed(patched, *amend).stderr
 
 
-def test_a_second_vendor_for_one_package_draws_a_warning(patched, monkeypatch):
+def test_a_second_vendor_for_one_package_needs_the_package_named(patched, monkeypatch):
     succeed(patched, "unpack", "acme", "--out", "plain")
     change("LIMIT = 1", "LIMIT = 7", "plain/acme/core.py")
-    result = succeed(patched, "capture", "amce", "new", "--edited", "plain")
-    assert "vendor_specs/acme fixes acme already" in result.stderr
+    mistyped = ("capture", "amce", "new", "--edited", "plain")
+    assert "vendor_specs/acme fixes acme already" in refuse(patched, *mistyped)
+    succeed(patched, *mistyped, "--package", "acme")
     monkeypatch.chdir("plain")
     assert "the folder that holds ../vendor_specs" in refuse(patched, "build", "acme")
-    result = succeed(patched, "capture", "acme", "new", "--edited", ".")
-    assert "../vendor_specs/acme fixes acme already" in result.stderr
+    message = refuse(patched, "capture", "acme", "new", "--edited", ".")
+    assert "--specs ../vendor_specs" in message
 
 
 def test_force_says_what_the_header_loses(patched):

@@ -68,4 +68,4 @@ def test_taking_away_a_name_that_a_later_patch_imports_draws_a_warning(project):
         versions="==2.0",
         head='depends_on = ["fix"]',
     )
-    assert "later imports `acme.core.extra`" in amend(project, ("extra", "more")).stderr
+    assert "`build` will refuse later" in amend(project, ("extra", "more")).stderr

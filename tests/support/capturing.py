@@ -5,20 +5,29 @@ from packaging.version import Version
 from tests.support.specs import FILE, as_files, vendor_of
 from wheelmend.capturing.adding import NewPatches
 from wheelmend.capturing.changes import Changes
+from wheelmend.capturing.patch import Options
 from wheelmend.planner.planning import plan
 from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
-from wheelmend.progress import SILENT
 from wheelmend.spec.vendor import Vendor
 
 ABOUT = {"summary": "A fix.", "versions": ">=0"}
+
+
+class EveryName:
+    def __contains__(self, name: object) -> bool:
+        return True
+
+
+EVERY_NAME = EveryName()
 
 
 def patch_making(changes, files, version="1"):
     """The patch that `capture` writes for these `Changes` to a release's files."""
     settings = {"vendor.toml": b'format = 2\npackage = "acme"\n'}
     new = NewPatches(
-        Series.start(Vendor("acme", settings), Release(Version(version), files)), SILENT
+        Series.start(Vendor("acme", settings), Release(Version(version), files)),
+        Options(allow_undefined=EVERY_NAME, allow_redefined=EVERY_NAME),
     )
     new.add("fix_1", ABOUT, changes)
     return new.finish()["fix_1"]

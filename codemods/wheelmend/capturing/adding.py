@@ -1,21 +1,19 @@
 """Adds new patches to a series, each on top of the last, and gives each its `depends_on`."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from itertools import takewhile
 
 from packaging.version import Version
 
 from wheelmend.capturing.base import changing_steps
 from wheelmend.capturing.changes import Changes, changes_between
 from wheelmend.capturing.dependencies import dependencies_of
-from wheelmend.capturing.patch import CapturedPatch, draft_patch, replay
+from wheelmend.capturing.patch import CapturedPatch, Options, draft_patch, replay, require_sound
 from wheelmend.capturing.patch_text import toml_value
-from wheelmend.capturing.python_file import MapFiles
 from wheelmend.errors import InputError, PatchError, SpecError, concerning
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.planner.series import Series
-from wheelmend.planner.verdict import FailedPlanError, require_no_failure
-from wheelmend.progress import Reporter
 from wheelmend.spec.update import PatchEditor
 
 
@@ -25,19 +23,28 @@ class NewPatches:
 
     Attributes:
         series: The release after the earlier patches, and after those added so far.
+            After `finish`, they are in the order of a build.
+        first: The `before_build` edits of some new patches. The release was built with them.
     """
 
     series: Series
-    reporter: Reporter
-    map_files: MapFiles = map
+    options: Options
+    first: Mapping[str, CapturedPatch] = field(default_factory=dict)
     _added: dict[str, CapturedPatch] = field(default_factory=dict)
 
     def add(self, patch_id: str, about: Mapping[str, str], changes: Changes) -> None:
         """Capture changes to the files of `series` as a patch with these top-level keys."""
-        patch = draft_patch(patch_id, about, self.series.files, changes, self.map_files)
+        patch = draft_patch(
+            patch_id,
+            about,
+            self.series.files,
+            changes,
+            self.options,
+            before_build=self.series.release.is_project,
+            first=self.first.get(patch_id, CapturedPatch()),
+        )
         self.series = replay(patch_id, patch, self.series)
         self._added[patch_id] = patch
-        warn_of_allowed_names(patch, self.reporter)
 
     def finish(self) -> dict[str, CapturedPatch]:
         """Return the patches with their `depends_on`. Raise unless a build gives the same files.
@@ -45,7 +52,12 @@ class NewPatches:
         A build goes by name, so a patch may overtake one that it does not need. If that changes
         a file, as when both append to one list, it is made to depend on that patch too.
         """
-        must_follow: dict[str, set[str]] = {name: set() for name in self._added}
+        must_follow = {
+            name: set(self.first.get(name, CapturedPatch()).depends_on) for name in self._added
+        }
+        if self.series.release.is_project:  # their other edits may yet change the order
+            everywhere = set(self.series.files.changes)
+            must_follow = {name: self._earlier_in(everywhere, name) for name in self._added}
         while True:
             depends_on = dependencies_of(must_follow, self.series)
             patches = {
@@ -55,10 +67,18 @@ class NewPatches:
             wrong = self._wrong_paths(built)
             overtaken = {name: self._overtaken_by(name, built, wrong) for name in patches}
             if not any(overtaken.values()):
-                _require_sound(built, wrong)
-                return patches
+                break
             for name, earlier in overtaken.items():
                 must_follow[name] |= earlier
+        require_sound(built)
+        if wrong:
+            raise PatchError(
+                "together, the patches do not give the edited files, so nothing was written",
+                details="\n".join(sorted(wrong)),
+                hint="Capture the changes to these files as one patch.",
+            )
+        self.series = built
+        return patches
 
     def _build(self, patches: Mapping[str, CapturedPatch]) -> Series:
         """Return the release as a build will leave it once these patches are written."""
@@ -80,11 +100,15 @@ class NewPatches:
 
     def _overtaken_by(self, patch_id: str, built: Series, paths: set[str]) -> set[str]:
         """Return the patches that changed these files before this one, and are built after it."""
-        steps, build_order = self.series.steps, list(built.steps)
-        earlier = list(steps)[: list(steps).index(patch_id)]
+        build_order = list(built.steps)
+        return self._earlier_in(paths, patch_id) & {*build_order[build_order.index(patch_id) :]}
+
+    def _earlier_in(self, paths: set[str], patch_id: str) -> set[str]:
+        """Return the patches that changed one of these files before this one did."""
+        steps = self.series.steps
         shared = paths.intersection(steps[patch_id].result.paths)
-        overtaken = set(earlier).intersection(build_order[build_order.index(patch_id) :])
-        return {name for name in overtaken if shared.intersection(steps[name].result.paths)}
+        earlier = takewhile(lambda name: name != patch_id, steps)
+        return {name for name in earlier if shared.intersection(steps[name].result.paths)}
 
 
 def _depending_on(patch_ids: list[str], patch: CapturedPatch) -> CapturedPatch:
@@ -93,37 +117,6 @@ def _depending_on(patch_ids: list[str], patch: CapturedPatch) -> CapturedPatch:
     editor = PatchEditor(patch.data)
     editor.set_key("depends_on", toml_value(patch_ids))
     return replace(patch, data=editor.to_bytes(), depends_on=tuple(patch_ids))
-
-
-def _require_sound(built: Series, wrong_paths: Collection[str]) -> None:
-    try:
-        require_no_failure(built.finish(), built.vendor, built.release.version)
-    except FailedPlanError as error:
-        error.what = "the patches do not build together, so nothing was written"
-        error.is_of_draft = True
-        raise
-    if wrong_paths:
-        raise PatchError(
-            "together, the patches do not give the edited files, so nothing was written",
-            details="\n".join(sorted(wrong_paths)),
-            hint="Capture the changes to these files as one patch.",
-        )
-
-
-def warn_of_allowed_names(patch: CapturedPatch, reporter: Reporter) -> None:
-    """Warn of each name that would fail the patch if the patch did not allow it."""
-    for name in patch.undefined:
-        reporter.warn(
-            f"The edit leaves `{name}` undefined, which fails when that code runs. The patch "
-            "lists it in `allow_undefined`. It is better to import or define it, "
-            "and capture again with --force."
-        )
-    for name in patch.redefined:
-        reporter.warn(
-            f"The edit shadows `{name}` or defines it again. The patch lists it in "
-            "`allow_redefined`. If you did not mean that, choose another name, "
-            "and capture again with --force."
-        )
 
 
 def check_range(versions: str | None, version: Version | None = None) -> None:

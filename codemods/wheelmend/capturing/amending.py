@@ -5,13 +5,11 @@ from dataclasses import replace
 from difflib import SequenceMatcher
 from itertools import chain, count, takewhile
 
-from wheelmend.capturing.adding import warn_of_allowed_names
 from wheelmend.capturing.changes import Changes, changes_between
-from wheelmend.capturing.dependencies import dependencies_of, imports_lost
+from wheelmend.capturing.dependencies import dependencies_of
 from wheelmend.capturing.draft import Table
-from wheelmend.capturing.patch import CapturedPatch, draft_patch, replay
+from wheelmend.capturing.patch import CapturedPatch, Options, draft_patch, replay, require_sound
 from wheelmend.capturing.patch_text import edits_text, toml_value
-from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Effect, alternatives
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
@@ -34,8 +32,7 @@ def amend_patch(
     changes: Changes,
     base: Series,
     vendor: Vendor,
-    reporter: Reporter,
-    map_files: MapFiles,
+    options: Options,
 ) -> CapturedPatch:
     """Return a patch so that it also makes these changes. Its `edits` are only the new ones.
 
@@ -45,8 +42,7 @@ def amend_patch(
         changes: The changes to the files of `base`.
         base: The patches on top of which the changes were made.
         vendor: All the patches, also those that `base` lacks.
-        reporter: Receives warnings.
-        map_files: As for `draft_patch`.
+        options: How to capture the changes.
     """
     _require_no_later_patch(patch_id, base, changes)
     step = base.steps[patch_id]
@@ -65,7 +61,7 @@ def amend_patch(
         editor.set_key(key, toml_value(value))
     if rest.files:
         folder = _payload_folder(step, vendor, version.public)
-        captured = draft_patch(folder, {}, kept, rest, map_files)
+        captured = draft_patch(folder, {}, kept, rest, options)
         _write_edits(captured, editor, step, dropped, rest.files)
     elif len(dropped) == len(step.edits):
         hint = f"Delete {patch.file.path}, or narrow its `versions`."
@@ -80,21 +76,11 @@ def amend_patch(
     expected = {path: (kept if path in rest.files else wanted).get(path) for path in paths}
     captured = replace(captured, data=editor.to_bytes(), expected={**expected, **captured.expected})
     amended = replay(patch_id, captured, before)
+    require_sound(amended)
     needed = dependencies_of({patch_id: patch.depends_on}, amended)[patch_id]
     depends_on = _extend(editor, "depends_on", patch.depends_on, needed)
-    warn_of_allowed_names(captured, reporter)
-    _warn_of_needless_allowances(amended.steps[patch_id], reporter)
+    _warn_of_needless_allowances(amended.steps[patch_id], options.reporter)
     return replace(captured, data=editor.to_bytes(), depends_on=depends_on)
-
-
-def warn_of_lost_imports(old: PatchStep, amended: Series, reporter: Reporter) -> None:
-    """Warn of each name that an amended patch no longer adds, and that another patch imports."""
-    patch_id = old.patch.id
-    for user, step in amended.steps.items():
-        for name in sorted(imports_lost(step, old, amended.steps[patch_id])):
-            reporter.warn(
-                f"{user} imports `{name}`, which {patch_id} no longer adds. Amend it too."
-            )
 
 
 def _warn_of_needless_allowances(step: PatchStep, reporter: Reporter) -> None:

@@ -5,11 +5,20 @@ from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from wheelmend.editing.overlay import Overlay, overlaid
-from wheelmend.formats.litter import in_tool_folder, is_likely_litter
+from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.formats.markers import marker_lines
+from wheelmend.formats.paths import installed_path
 from wheelmend.formats.protected import is_written_by_wheelmend
-from wheelmend.progress import Reporter
+from wheelmend.formats.selection import (
+    Objection,
+    Selection,
+    is_for_tests_docs_or_ci,
+    objection_to_new_file,
+)
 
-_WRITTEN_BY_INSTALLERS = re.compile(r"[^/]+\.dist-info/(INSTALLER|REQUESTED|direct_url\.json)")
+_GENERATED = re.compile(
+    r"(^|/)__pycache__/|^[^/]+\.dist-info/(RECORD|INSTALLER|REQUESTED|direct_url\.json)$"
+)
 
 
 @dataclass(frozen=True)
@@ -42,40 +51,57 @@ def changes_between(old: Overlay, new: Overlay, paths: Iterable[str]) -> Changes
 
 
 def is_generated(path: str) -> bool:
-    """Return whether Python, an installer or wheelmend writes this file, so no fix can hold it."""
-    return (
-        path.endswith((".pyc", ".pyo"))
-        or is_written_by_wheelmend(path)
-        or bool(_WRITTEN_BY_INSTALLERS.fullmatch(path))
-    )
+    """Return whether Python or an installer writes this file anew, so no change to it counts."""
+    return bool(_GENERATED.search(path))
 
 
-def without_litter(
-    paths: Collection[str], upstream: Collection[str], reporter: Reporter
-) -> set[str]:
-    """Return the paths without generated files and litter. Report the litter that is skipped."""
-    kept = set()
-    for path in sorted(paths):
-        if is_generated(path) or (path not in upstream and in_tool_folder(path)):
-            continue
-        if path not in upstream and is_likely_litter(path):
-            reporter.note(f"Skipping {path}, which looks like a leftover")
-        else:
-            kept.add(path)
-    return kept
+def selected(changes: Changes, before: Collection[str], selection: Selection) -> Changes:
+    """Return the changes that belong in a patch. Raise if the user must decide on a file."""
+    tops = top_names(before)
+    taken = [
+        path
+        for path in sorted(changes.files)
+        if not is_generated(path) and selection.takes(path, objection_to(path, before, tops))
+    ]
+    selection.require_decided()
+    modes = {path: changes.executable[path] for path in taken if path in changes.executable}
+    return Changes({path: changes.files[path] for path in taken}, modes)
 
 
-def without_new_litter(changes: Changes, upstream: Collection[str], reporter: Reporter) -> Changes:
-    """Return the changes without the litter that they add, and without generated files."""
-    kept = without_litter(changes.files, upstream, reporter)
-    for path in changes.files:
-        if path in upstream and path not in kept:
-            warn_of_generated(path, reporter)
-    return Changes(
-        {path: new for path, new in changes.files.items() if path in kept},
-        {path: bit for path, bit in changes.executable.items() if path in kept},
-    )
+def objection_to(path: str, before: Collection[str], tops: Collection[str]) -> Objection | None:
+    """Return what speaks against a change to a file, in a wheel with these files and top names."""
+    if is_written_by_wheelmend(path):
+        return Objection("wheelmend writes this file itself", can_be_included=False)
+    if path.endswith((".pyc", ".pyo")):
+        return Objection("it is bytecode")
+    if path in before:
+        return None
+    is_beside_package = installed_path(path).partition("/")[0] not in tops
+    if is_beside_package and is_for_tests_docs_or_ci(path):
+        return Objection("it is for tests, docs or CI", is_certain=True)
+    objection = objection_to_new_file(path)
+    if is_beside_package and not objection:
+        return Objection("it would be installed outside the package")
+    return objection
 
 
-def warn_of_generated(path: str, reporter: Reporter) -> None:
-    reporter.warn(f"{path} differs from upstream's, but is a generated file: it is not captured.")
+def require_no_markers(changes: Changes, before: Mapping[str, bytes]) -> None:
+    """Raise if a changed file has a conflict that is not resolved."""
+    places = [
+        f"{path}:{line}"
+        for path, new in changes.files.items()
+        if new and re.search(rb"(?m)^(<{7}|>{7}) ", new)  # `=======` alone underlines a heading
+        for line in marker_lines(new, own_lines=before.get(path, b""))
+    ]
+    if places:
+        raise PatchError(
+            "conflict markers are left, so nothing was written",
+            kind=ErrorKind.CONFLICT,
+            details="\n".join(places),
+            hint="Resolve those conflicts, and run this command again.",
+        )
+
+
+def top_names(paths: Collection[str]) -> set[str]:
+    """Return the top-level files and folders of a wheel, as stored and as installed."""
+    return {path.partition("/")[0] for path in (*paths, *map(installed_path, paths))}

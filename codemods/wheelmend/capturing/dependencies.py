@@ -37,12 +37,6 @@ def dependencies_of(
     return found
 
 
-def imports_lost(user: PatchStep, old: PatchStep, new: PatchStep) -> set[str]:
-    """Return what one patch imports, as `module.name`, and another defined until it was amended."""
-    lost = _new_names(old, _offered) - _new_names(new, _offered)
-    return {name for name in lost & _new_names(user, _used) if "." in name}
-
-
 class _Search:
     """Goes down a series, and tries a patch without the earlier ones to see which it needs."""
 

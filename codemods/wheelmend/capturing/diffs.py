@@ -1,148 +1,153 @@
-"""Apply a .patch file to a release, wherever the package is in the diff's repository."""
+"""Applies a diff to a release. If it does not fit, applies what does and marks the rest."""
 
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from difflib import SequenceMatcher
 
-from wheelmend.capturing.changes import Changes, changes_between, without_new_litter
+from wheelmend.capturing.changes import Changes, changes_between
 from wheelmend.capturing.draft import workspace_on
-from wheelmend.editing.overlay import Overlay
-from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError
-from wheelmend.formats.diffs.mailbox import split_mailbox
-from wheelmend.formats.diffs.model import FileDiff
-from wheelmend.formats.diffs.reader import parse_diff
-from wheelmend.formats.paths import installed_path
-from wheelmend.ops.apply_diff import apply_diffs
+from wheelmend.editing.overlay import Overlay, overlaid
+from wheelmend.errors import PatchError
+from wheelmend.formats.diffs.hunks import apply_hunks
+from wheelmend.formats.diffs.model import FileDiff, Hunk
+from wheelmend.formats.diffs.places import UPSTREAM_CHANGED
+from wheelmend.formats.markers import Labels, marked
+from wheelmend.formats.text import lines_with_endings
+from wheelmend.formats.wording import counted
+from wheelmend.ops.apply_diff import SEE_KEYS, apply_diffs
 from wheelmend.progress import Reporter
 
-_MAX_LISTED_PATHS = 8
-_TOP_LEVEL_MODULE = re.compile(r"(?!setup\.py|conftest\.py)[^/]+\.(py|pth)")
-
-
-class OutsideWheelError(PatchError):
-    """A diff changes only files that are not part of the wheel."""
-
-    kind = ErrorKind.NO_SUCH_FILE
+_LABELS = Labels(ours="after the diff", base="before the diff", theirs="this release")
 
 
 @dataclass(frozen=True)
-class Layout:
-    """One way to map the paths of a diff to paths in the wheel.
+class Diff:
+    """A diff that becomes one patch.
 
     Attributes:
-        diffs: The parsed diff of each file.
-        root: A folder to remove from the start of each path, such as `src/`.
-        prefix: A folder to put there, for a diff that was made inside the package.
+        label: Where it comes from, for messages.
+        id: The id of its patch.
+        summary: The summary of its patch.
+        files: The changes to each file.
+        strip: How many folders to drop from its paths, or None to find that out.
+        upstream: The link for its patch.
     """
 
-    diffs: Sequence[FileDiff]
-    root: str = ""
-    prefix: str = ""
+    label: str
+    id: str
+    summary: str
+    files: tuple[FileDiff, ...]
+    strip: int | None = None
+    upstream: str | None = None
 
-    def in_wheel(self, name: str | None) -> str | None:
-        """Return the path in the wheel for a path in the diff. None stands for no file."""
-        return self.prefix + name.removeprefix(self.root) if name else None
-
-    def score(self, files: Collection[str], folders: Collection[str]) -> tuple[int, int]:
-        """Count the paths that are files of the wheel, and those that are in its folders."""
-        known_files = known_folders = 0
-        for diff in self.diffs:
-            path = self.in_wheel(diff.path)
-            if path and diff.path.startswith(self.root):
-                known_files += path in files
-                # Under a prefix, any README at the top of a repository is in a known folder.
-                if not self.prefix or (diff.old is None and path.endswith(".py")):
-                    known_folders += path.rpartition("/")[0] in folders
-        return known_files, known_folders
+    def reversed(self) -> "Diff":
+        """Return the diff that undoes this one."""
+        files = tuple(file.reversed() for file in reversed(self.files))
+        return replace(self, files=files, summary=f"Revert: {self.summary}")
 
 
-def layout_of(data: bytes, files: Collection[str], *, strip: int | None = None) -> Layout:
-    """Read a diff or a mailbox, and find where its paths lie. `strip` is as in `patch -p`."""
-    paths = {*files, *map(installed_path, files)}
-    folders = {path.rpartition("/")[0] for path in paths} - {""}
-    layouts = _layouts(data, _top_names(files), strip)
-    return max(layouts, key=lambda layout: layout.score(paths, folders))
+class MisfitError(PatchError):
+    """Parts of a diff do not fit a release.
 
-
-def changes_in_diff(
-    layout: Layout, files: Overlay, reporter: Reporter, *, commit: int | None = None
-) -> Changes:
-    """Return the changes that a diff, or one commit of a mailbox (from 0), makes to the files.
-
-    Files that are not in the wheel, such as the repository's tests, are skipped with a warning.
+    Attributes:
+        files: The release with the other parts applied, and conflict markers for these.
     """
-    tops = _top_names(files)
-    inside = []
-    outside = []
-    for diff in layout.diffs:
-        if commit not in (None, diff.commit):
-            continue
-        moved = replace(diff, old=layout.in_wheel(diff.old), new=layout.in_wheel(diff.new))
-        if diff.path.startswith(layout.root) and _belongs_in_wheel(moved, tops):
-            inside.append(moved)
+
+    files: Overlay
+
+
+def changes_in_diff(diffs: Sequence[FileDiff], files: Overlay, reporter: Reporter) -> Changes:
+    """Return the changes that the diffs of some files make, or raise MisfitError."""
+    fitting, failed = list(diffs), []
+    while True:
+        workspace, results = workspace_on(files), []
+        try:
+            for _, has_changed in apply_diffs(fitting, workspace):
+                results.append(has_changed)
+        except PatchError as error:
+            diff = fitting.pop(len(results))
+            failed.append((diff, error))
+            if diff.hunks and diff.new and diff.old in workspace:  # its new name or mode may fit
+                fitting.insert(len(results), replace(diff, hunks=(), old_blob="", new_blob=""))
         else:
-            outside.append(diff.path)
-    if not inside:
-        raise OutsideWheelError(
-            "this release has none of the files that the diff changes",
-            details="\n".join(outside[:_MAX_LISTED_PATHS]),
-            hint="Check the vendor and --version. Only files in the wheel can be captured.",
-        )
-    for name in outside:
-        reporter.warn(f"{name} is not part of the wheel: its changes are not captured.")
-    workspace = workspace_on(files)
-    _apply(inside, workspace, reporter)
-    changes = changes_between(files, workspace, workspace.written_since(files))
-    return without_new_litter(changes, files, reporter)
+            break
+    if failed:
+        raise _misfit(failed, workspace.copy())
+    for diff, has_changed in zip(diffs, results, strict=True):
+        if not has_changed:
+            reporter.note(f"{diff.path} has the diff's changes already")
+    return changes_between(files, workspace, workspace.written_since(files))
 
 
-def subject_of(data: bytes) -> str:
-    """Return the subject of a mailbox's first commit, or "" for any other diff."""
-    subjects = (commit.subject for commit in split_mailbox(data) if commit.has_diff)
-    return next(subjects, "")
-
-
-def _top_names(files: Collection[str]) -> set[str]:
-    return {path.partition("/")[0] for path in (*files, *map(installed_path, files))}
-
-
-def _layouts(data: bytes, tops: set[str], strip: int | None) -> Iterator[Layout]:
-    """Yield each layout that the diff could have, the most usual first."""
-    # With and without the `a/` and `b/` that git adds.
-    levels = [1, 0] if strip is None else [strip]
-    readings = [parse_diff(data, strip=level) for level in levels]
-    readings.sort(key=lambda diffs: sum(diff.problem is not None for diff in diffs))
-    for diffs in readings:
-        roots = {""}
-        for diff in diffs:
-            roots.update(diff.path[: slash.end()] for slash in re.finditer("/", diff.path))
-        for root in sorted(roots):
-            yield Layout(diffs, root=root)
-    for diffs in readings:
-        for top in sorted(tops):
-            yield Layout(diffs, prefix=f"{top}/")
-
-
-def _belongs_in_wheel(diff: FileDiff, tops: set[str]) -> bool:
-    """Return whether a diff is for one of the wheel's top-level names, or adds a module there."""
-    path = diff.path
-    if diff.old is None and _TOP_LEVEL_MODULE.fullmatch(path):
-        return True
-    return path.partition("/")[0] in tops or diff.old in tops
-
-
-def _apply(diffs: Sequence[FileDiff], workspace: Workspace, reporter: Reporter) -> None:
-    """Apply the diffs, and warn of each file that already has its changes."""
+def fits(diffs: Sequence[FileDiff], files: Overlay) -> bool:
+    """Return whether the diffs of some files apply, and each changes its file."""
     try:
-        for diff, changed in apply_diffs(diffs, workspace):
-            if not changed:
-                reporter.warn(f"{diff.path} has the diff's changes already.")
-    except PatchError as error:
-        if error.kind is ErrorKind.PROTECTED_FILE:
-            error.hint = "Remove this file from the diff."
-        else:
-            error.hint = "Give the release that the diff was made for, with --version or --from."
-        raise
-    for warning in workspace.warnings:
-        reporter.warn(warning)
+        return all(has_changed for _, has_changed in apply_diffs(diffs, workspace_on(files)))
+    except PatchError:
+        return False
+
+
+def _misfit(failed: Sequence[tuple[FileDiff, PatchError]], files: Overlay) -> MisfitError:
+    reasons: list[str] = []
+    hints: dict[str, None] = {}
+    for diff, error in failed:
+        content, errors = _with_conflicts(diff, files.get(diff.path))
+        files = overlaid(files, {diff.path: content})
+        reasons += [f"{diff.path}: {problem.what}" for problem in errors or [error]]
+        hints |= dict.fromkeys(problem.hint for problem in errors or [error])
+    nearest = failed[0][1].details if len(reasons) == 1 else ""
+    misfit = MisfitError(
+        f"{counted(len(reasons), 'part')} of the diff cannot be applied, so nothing was written",
+        kind=failed[0][1].kind,
+        details="\n".join(filter(None, [*reasons, nearest])),
+        hint=" ".join(hint.removesuffix(SEE_KEYS) for hint in hints if hint != UPSTREAM_CHANGED),
+    )
+    misfit.files = files
+    return misfit
+
+
+def _with_conflicts(diff: FileDiff, content: bytes | None) -> tuple[bytes, list[PatchError]]:
+    """Return a file with each hunk applied or marked, and the error of each marked hunk."""
+    if content is None or diff.old is None or diff.new is None or not diff.hunks:
+        old = [line for hunk in diff.hunks for line in hunk.old]
+        new = [line for hunk in diff.hunks for line in hunk.new]
+        return _marked(old, new, lines_with_endings(content or b"")), []
+    errors = []
+    for hunk in reversed(diff.hunks):  # so that those above keep their line numbers
+        alone = replace(diff, hunks=(hunk,), old_blob="", new_blob="")
+        try:
+            patched = apply_hunks(content, alone)
+            content = content if patched is None else patched
+        except PatchError as error:
+            errors.append(error)
+            lines = lines_with_endings(content)
+            place = _likely_place(hunk, lines)
+            lines[place] = [_marked(hunk.old, hunk.new, lines[place])]
+            content = b"".join(lines)
+    return content, errors[::-1]
+
+
+def _likely_place(hunk: Hunk, lines: list[bytes]) -> slice:
+    """Return the lines most like a hunk's old ones. They lie above any conflict that is marked."""
+    old, stripped = [line.strip() for line in hunk.old], [line.strip() for line in lines]
+    first_marker = f"<<<<<<< {_LABELS.ours}".encode()
+    end = stripped.index(first_marker) if first_marker in stripped else len(lines)
+    stripped, wanted = stripped[:end], set(old) - {b""}
+
+    def likeness(row: int) -> tuple[int, int]:
+        return len(wanted.intersection(stripped[row : row + len(old)])), -abs(row - hunk.old_row)
+
+    row = max(range(end + 1), key=likeness)
+    start = max(row - len(old), 0)
+    blocks = SequenceMatcher(None, old, stripped[start : row + 2 * len(old)]).get_matching_blocks()
+    shared = [block for block in blocks if any(old[block.a : block.a + block.size])]
+    if not shared:
+        return slice(row, row)
+    return slice(start + shared[0].b, start + shared[-1].b + shared[-1].size)
+
+
+def _marked(old: list[bytes], new: list[bytes], found: list[bytes]) -> bytes:
+    # Latin-1 takes any bytes there and back.
+    sides = (b"".join(lines).decode("latin-1") for lines in (old, new, found))
+    base, ours, theirs = (side.removesuffix("\n") + "\n" if side else "" for side in sides)
+    return marked(base, ours, theirs, _LABELS).encode("latin-1")

@@ -1,7 +1,8 @@
 """Turn changed files into a patch, and replay the patch to prove that it gives those files."""
 
 import re
-from collections.abc import Mapping
+import shlex
+from collections.abc import Container, Mapping
 from dataclasses import dataclass, field
 from hashlib import sha256
 from typing import Any
@@ -18,11 +19,14 @@ from wheelmend.capturing.python_file import (
 )
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import NothingToFixError, PatchError
+from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.series import Series
+from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError
+from wheelmend.planner.verdict import FailedPlanError, require_no_failure
+from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.toml import spec_text
 from wheelmend.spec.vendor import Vendor
 
@@ -79,31 +83,106 @@ class CapturedPatch:
         return vendor.with_files(self.files(patch_id), executables=self.executables)
 
 
+@dataclass(frozen=True, kw_only=True)
+class Options:
+    """How to capture, whatever the changes are.
+
+    Attributes:
+        allow_undefined: The names that a patch may list in its key of that name.
+        allow_redefined: The same for that key.
+        map_files: Runs the work on each changed Python file, which takes most of the time.
+    """
+
+    allow_undefined: Container[str] = ()
+    allow_redefined: Container[str] = ()
+    reporter: Reporter = SILENT
+    map_files: MapFiles = map
+
+
 def draft_patch(
     patch_id: str,
     about: Mapping[str, Any],
     files: Mapping[str, bytes],
     changes: Changes,
-    map_files: MapFiles,
+    options: Options,
+    *,
+    before_build: bool = False,
+    first: CapturedPatch = CapturedPatch(),
 ) -> CapturedPatch:
     """Return a patch that should make the changes. Only `replay` proves that it does.
 
     Args:
         patch_id: The id of the patch, which names the folder of its payloads.
         about: The top-level keys of the patch, such as `summary` and `versions`.
-        files: The files before the changes, by their path in the wheel.
+        files: The files before the changes, by their path.
         changes: The changes to those files.
-        map_files: Runs the work on each changed Python file, which takes most of the time.
+        options: How to capture them.
+        before_build: Whether the files are a project's, and not a wheel's.
+        first: The patch's `before_build` edits, if it has any.
 
     Raises:
         InputError: A changed file does not compile, or Python would not import it.
         NothingToFixError: Nothing differs.
     """
     for path, problem in hidden_edits(workspace_on(changes.over(files)), changes.files):
-        hint = "Delete that file too, with any extension linked to it, or make the edit there."
-        raise as_input_error(problem, path, hint=hint)
-    python = capture_python_files(files, changes, map_files)
-    return _PatchBuilder(patch_id, files, changes, python).run(about)
+        if not before_build:
+            hint = "Delete that file too, with any extension linked to it, or make the edit there."
+            raise as_input_error(problem, path, hint=hint)
+    python = capture_python_files(files, changes, options.map_files)
+    builder = _PatchBuilder(patch_id, files, changes, python)
+    builder.run()
+    flag = {"before_build": True} if before_build else {}
+    edits = (*first.edits, *({"op": edit["op"], **flag, **edit} for edit in builder.edits))
+    if not edits:
+        raise NothingToFixError("nothing differs from upstream, so there is nothing to capture")
+    undefined = set(first.undefined).union(*(file.undefined for file in python.values()))
+    redefined = set(first.redefined).union(*(file.redefined for file in python.values()))
+    allowed = {
+        "allow_undefined": sorted(name for name in undefined if name in options.allow_undefined),
+        "allow_redefined": sorted(name for name in redefined if name in options.allow_redefined),
+    }
+    keys = {**about, **{key: names for key, names in allowed.items() if names}}
+    expected = builder.expected
+    return CapturedPatch(
+        data=patch_text(keys, edits).encode(),
+        edits=edits,
+        payloads={**first.payloads, **builder.payloads},
+        executables=first.executables | builder.executables,
+        fallbacks={**first.fallbacks, **builder.fallbacks},
+        undefined=tuple(allowed["allow_undefined"]),
+        redefined=tuple(allowed["allow_redefined"]),
+        reworded=tuple(path for path, new in changes.files.items() if expected.get(path) != new),
+        expected=expected,
+    )
+
+
+def require_sound(series: Series) -> None:
+    """Raise if the finished files of new or amended patches have a problem, as a build would."""
+    plan = series.finish()
+    problems = [problem for result in plan.patches for problem in result.problems]
+    names = [
+        error for error in problems if isinstance(error, UndefinedNameError | RedefinedNameError)
+    ]
+    if names:
+        options = dict.fromkeys(
+            f"--allow-{'undefined' if isinstance(error, UndefinedNameError) else 'redefined'} "
+            f"{shlex.quote(error.name)}"
+            for error in names
+        )
+        raise InputError(
+            "the changes leave a name undefined or define it again, so nothing was written",
+            kind=names[0].kind,
+            details="\n".join(
+                f"{error.patch}, {error.path}: {error.what}\n{error.details}" for error in names
+            ),
+            hint=f"Mend that. Or, if it is as it should be, add: {' '.join(options)}",
+        )
+    try:
+        require_no_failure(plan, series.vendor, series.release.version)
+    except FailedPlanError as error:
+        error.what = "the patches do not build together, so nothing was written"
+        error.is_of_draft = True
+        raise
 
 
 def replay(patch_id: str, captured: CapturedPatch, series: Series) -> Series:
@@ -138,34 +217,14 @@ class _PatchBuilder:
     fallbacks: dict[str, str] = field(default_factory=dict)
     expected: dict[str, bytes | None] = field(default_factory=dict)
 
-    def run(self, about: Mapping[str, Any]) -> CapturedPatch:
-        """Capture each changed file, and write the patch's text."""
+    def run(self) -> None:
+        """Capture each changed file."""
         changed = self.changes.files
-        undefined = sorted({name for file in self.python.values() for name in file.undefined})
-        redefined = sorted({name for file in self.python.values() for name in file.redefined})
         # Deletions go first: a new file may take the name of a folder that was there.
         deleted = sorted(path for path in changed if changed[path] is None)
         written = sorted(path for path in changed if changed[path] is not None)
         for path in (*deleted, *written):
             self._capture(path, changed[path])
-        if not self.edits:
-            raise NothingToFixError("nothing differs from upstream, so there is nothing to capture")
-        keys = dict(about)
-        if undefined:
-            keys["allow_undefined"] = undefined
-        if redefined:
-            keys["allow_redefined"] = redefined
-        return CapturedPatch(
-            data=patch_text(keys, self.edits).encode(),
-            edits=tuple(self.edits),
-            payloads=self.payloads,
-            executables=frozenset(self.executables),
-            fallbacks=self.fallbacks,
-            undefined=tuple(undefined),
-            redefined=tuple(redefined),
-            reworded=tuple(path for path, new in changed.items() if self.expected.get(path) != new),
-            expected=self.expected,
-        )
 
     def _capture(self, path: str, new: bytes | None) -> None:
         """Add the edits of one file. `new` is None if the file was deleted."""

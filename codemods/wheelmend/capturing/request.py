@@ -2,17 +2,17 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from wheelmend.capturing.adding import NewPatches, check_range, range_keys
-from wheelmend.capturing.amending import amend_patch, warn_of_lost_imports
+from wheelmend.capturing.amending import amend_patch
 from wheelmend.capturing.base import Digests, applied, changing_steps, digests_of, split_changes
-from wheelmend.capturing.changes import Changes
-from wheelmend.capturing.patch import CapturedPatch
-from wheelmend.capturing.python_file import MapFiles
-from wheelmend.capturing.whitespace import report_whitespace, split_whitespace
+from wheelmend.capturing.changes import Changes, require_no_markers, selected
+from wheelmend.capturing.patch import CapturedPatch, Options
+from wheelmend.capturing.whitespace import sifted
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, NothingToFixError, PatchError, SpecError
+from wheelmend.formats.selection import Selection
 from wheelmend.formats.wording import counted
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome
@@ -29,11 +29,13 @@ class Result:
     """A captured patch, ready to be written.
 
     Attributes:
+        series: The release after all the patches.
         whitespace: For each path, the edited lines in which only whitespace changed.
         held: What the unpacked folder must record from now on, so that it can be used again.
     """
 
     patch: CapturedPatch
+    series: Series
     whitespace: Mapping[str, Sequence[int]]
     held: Digests
 
@@ -45,6 +47,7 @@ class Request:
     Attributes:
         vendor: All the patches, with any that is to be replaced or amended.
         held: The patches that the edited files were unpacked with.
+        first: As for `NewPatches`.
     """
 
     patch_id: str
@@ -54,8 +57,9 @@ class Request:
     held: Digests
     amend: bool
     ignore_whitespace: bool
-    reporter: Reporter
-    map_files: MapFiles
+    selection: Selection
+    options: Options
+    first: Mapping[str, CapturedPatch] = field(default_factory=dict)
 
     def start(self, release: Release[Mapping[str, bytes]]) -> Series:
         """Apply the patches, but not one that is being replaced, nor those that need it.
@@ -80,46 +84,46 @@ class Request:
 
     def capture(self, edited: Overlay, before: Series) -> Result:
         """Return the patch that gives the edited files. `before` comes from `start`."""
-        patch_id, reporter = self.patch_id, self.reporter
+        patch_id, reporter = self.patch_id, self.options.reporter
         base, changes = split_changes(edited, before, patch_id, self.held, amend=self.amend)
+        changes = selected(changes, base.files, self.selection)
+        require_no_markers(changes, base.files)
         names = ", ".join(changing_steps(base))
-        if names and not changes.files and not (self.amend and (self.summary or self.versions)):
+        sets_keys = self.amend and (self.summary or self.versions)
+        if names and not (changes.files or self.first or sets_keys):
             raise NothingToFixError(f"the files hold no changes but those of {names}")
         if names and not self.amend:
             reporter.note(f"Capturing on top of {names}")
-        essential, whitespace = split_whitespace(changes, base.files)
-        report_whitespace(whitespace, reporter, left_out=self.ignore_whitespace)
-        if self.ignore_whitespace:
-            changes = essential
+        changes, whitespace = sifted(changes, base.files, reporter, ignore=self.ignore_whitespace)
 
-        patch = (self._amended if self.amend else self._new)(changes, base, before)
+        patch, together = (self._amended if self.amend else self._new)(changes, base, before)
         held = self.held
         if patch_id in held:
             vendor = patch.added_to(self.vendor, patch_id)
             absent = {other.id for other in vendor.patches} - {*changing_steps(base), patch_id}
             held = digests_of(applied(vendor.without(absent), base.release))
-        return Result(patch, whitespace, held)
+        return Result(patch, together, whitespace, held)
 
-    def _new(self, changes: Changes, base: Series, before: Series) -> CapturedPatch:
+    def _new(self, changes: Changes, base: Series, before: Series) -> tuple[CapturedPatch, Series]:
         patch_id, keys = self.patch_id, range_keys(self.versions, base.release.version)
-        new = NewPatches(base, self.reporter, self.map_files)
+        new = NewPatches(base, self.options, self.first)
         new.add(patch_id, {"summary": self.summary or _summary_of(changes), **keys}, changes)
         patch = new.finish()[patch_id]
         vendor = patch.added_to(self.vendor, patch_id)
-        if len(vendor.patches) > len(new.series.steps):
-            _require_together(vendor, patch_id, before)
+        has_all = len(vendor.patches) == len(new.series.steps)
+        together = new.series if has_all else _require_together(vendor, patch_id, before)
         if old := self.vendor.files.get(f"{patch_id}.toml"):
-            _warn_of_dropped_header(old, patch.data, self.reporter)
-        return patch
+            _warn_of_dropped_header(old, patch.data, self.options.reporter)
+        return patch, together
 
-    def _amended(self, changes: Changes, base: Series, before: Series) -> CapturedPatch:
-        patch_id, vendor, reporter = self.patch_id, self.vendor, self.reporter
+    def _amended(
+        self, changes: Changes, base: Series, before: Series
+    ) -> tuple[CapturedPatch, Series]:
+        patch_id, vendor = self.patch_id, self.vendor
         given = {"summary": self.summary, "versions": self.versions}
         keys = {key: value for key, value in given.items() if value}
-        patch = amend_patch(patch_id, keys, changes, base, vendor, reporter, self.map_files)
-        together = _require_together(patch.added_to(vendor, patch_id), patch_id, before)
-        warn_of_lost_imports(base.steps[patch_id], together, reporter)
-        return patch
+        patch = amend_patch(patch_id, keys, changes, base, vendor, self.options)
+        return patch, _require_together(patch.added_to(vendor, patch_id), patch_id, before)
 
 
 def _require_together(vendor: Vendor, patch_id: str, before: Series) -> Series:

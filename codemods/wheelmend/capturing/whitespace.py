@@ -28,7 +28,7 @@ def split_whitespace(
         if new is None or path not in files or b"\0" in new or ".dist-info/" in path:
             continue
         restored, lines = _with_old_whitespace(path, files[path], new)
-        if not lines:
+        if not lines or (path.endswith(PYTHON_SUFFIXES) and not _is_same_code(restored, new)):
             continue
         lines_by_path[path] = lines
         rest[path] = restored
@@ -37,19 +37,21 @@ def split_whitespace(
     return replace(changes, files=rest), lines_by_path
 
 
-def report_whitespace(
-    lines_by_path: Mapping[str, Sequence[int]], reporter: Reporter, *, left_out: bool
-) -> None:
-    """Say where only whitespace changed, and what becomes of those changes."""
+def sifted(
+    changes: Changes, files: Mapping[str, bytes], reporter: Reporter, *, ignore: bool
+) -> tuple[Changes, dict[str, list[int]]]:
+    """Say where only whitespace changed. Return as `split_whitespace` does, if that is ignored."""
+    essential, lines_by_path = split_whitespace(changes, files)
     for path, lines in lines_by_path.items():
         listed = list_some([str(line) for line in lines])
         where = f"{path}, {'line' if len(lines) == 1 else 'lines'} {listed}"
-        if left_out:
+        if ignore:
             reporter.note(f"Leaving out changes of whitespace alone in {where}")
         else:
             reporter.warn(
                 f"Only whitespace changed in {where}. --ignore-whitespace leaves that out."
             )
+    return essential if ignore else changes, lines_by_path
 
 
 def _with_old_whitespace(path: str, old: bytes, new: bytes) -> tuple[bytes, list[int]]:
@@ -83,13 +85,10 @@ def _is_layout(path: str, removed: list[bytes], after: list[bytes], added: range
     if words != _words(after[added.start : added.stop]):
         return False
     if not words or not path.endswith(PYTHON_SUFFIXES):
-        return True
+        return not words  # in YAML or a Makefile, an indent has a meaning
     # An indent, or a space in a string, is part of what the code means.
     undone = [*after[: added.start], *removed, *after[added.stop :]]
-    try:
-        return _syntax_of(undone) == _syntax_of(after)
-    except SyntaxError:
-        return False
+    return _is_same_code(b"".join(undone), b"".join(after))
 
 
 def _stripped(lines: Sequence[bytes]) -> list[bytes]:
@@ -100,5 +99,8 @@ def _words(lines: Sequence[bytes]) -> list[bytes]:
     return re.findall(rb"\w+|\S", b"".join(lines))
 
 
-def _syntax_of(lines: Sequence[bytes]) -> str:
-    return ast.dump(parse_with_ast(b"".join(lines)))
+def _is_same_code(first: bytes, second: bytes) -> bool:
+    try:
+        return ast.dump(parse_with_ast(first)) == ast.dump(parse_with_ast(second))
+    except SyntaxError:
+        return False

@@ -71,7 +71,51 @@ _SOURCE_OPTIONS = (
         multiple=True,
         help="A setting for the build backend.",
     ),
+    click.option(
+        "--include",
+        metavar="GLOB",
+        multiple=True,
+        help="Take this doubtful file, such as a hidden one.",
+    ),
+    click.option(
+        "--exclude",
+        metavar="GLOB",
+        multiple=True,
+        help="Leave this file out of a capture or a checkout.",
+    ),
 )
+_CAPTURE_OPTIONS = (
+    click.option(
+        "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
+    ),
+    click.option(
+        "--prefix",
+        metavar="DIR",
+        help="The package's folder in a diff's repository.  [default: from the paths]",
+    ),
+    click.option(
+        "--work",
+        type=click.Path(path_type=Path),
+        metavar="DIR",
+        help="A folder in which to finish a diff that does not fit.",
+    ),
+    click.option(
+        "--ignore-whitespace", is_flag=True, help="Leave out changes of whitespace alone."
+    ),
+    click.option(
+        "--allow-undefined", metavar="NAME", multiple=True, help="This name may be left undefined."
+    ),
+    click.option(
+        "--allow-redefined", metavar="NAME", multiple=True, help="This name may be defined again."
+    ),
+)
+
+
+def capture_options(command: Command) -> Command:
+    """Add the options that `capture` and `import` share."""
+    for option in reversed(_CAPTURE_OPTIONS):
+        command = option(command)
+    return command
 
 
 def vendor_options(command: Command) -> Command:

@@ -1,15 +1,11 @@
 """Match the paths and globs in a spec against files, and suggest a path when none matches."""
 
-import re
 from collections.abc import Iterable, Iterator, Mapping
 from difflib import get_close_matches
-from functools import lru_cache
 from posixpath import splitext
 
 from wheelmend.errors import SpecError, did_you_mean
-from wheelmend.formats.paths import check_spec_path
-
-_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
+from wheelmend.formats.paths import check_spec_path, glob_regex
 
 
 def check_payload(path: str, payloads: Mapping[str, bytes]) -> None:
@@ -25,14 +21,6 @@ def check_payload(path: str, payloads: Mapping[str, bytes]) -> None:
 def is_glob(path: str) -> bool:
     """Return whether the path has a wildcard."""
     return "*" in path or "?" in path
-
-
-@lru_cache(maxsize=256)
-def glob_regex(glob: str) -> re.Pattern[str]:
-    """Compile a glob. `*` and `?` stay within one name, and `**` spans folders."""
-    glob = re.sub(r"\*{3,}", "**", glob)
-    tokens = re.findall(r"\*\*/|\*\*|.", glob, re.DOTALL)
-    return re.compile("".join(_WILDCARDS.get(token, re.escape(token)) for token in tokens))
 
 
 def matching(glob: str, paths: Iterable[str]) -> set[str]:

@@ -1,13 +1,15 @@
 """Check and interpret the paths inside a wheel."""
 
+import posixpath
 import re
 from bisect import bisect_left
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from itertools import pairwise
 
 from packaging.utils import canonicalize_name
 
-from wheelmend.errors import InputError, SpecError
+from wheelmend.errors import InputError, SpecError, concerning
 
 RECORD_FILES = ("RECORD", "RECORD.jws", "RECORD.p7s")
 
@@ -17,6 +19,7 @@ _SAFE = re.compile(rf"(?![A-Za-z]:){_PART}(?:/{_PART})*")
 _MAX_PATH_LENGTH = 4096
 _BYTECODE = re.compile(r"(.*/)?__pycache__/([^/.]+)\.[^/]*py[co]|(.+)\.py[co]")
 _LIBRARY_FOLDER = re.compile(r"^[^/]+\.data/(purelib|platlib)/")
+_WILDCARDS = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]"}
 
 
 def check_path(path: str, *, where: str) -> None:
@@ -93,3 +96,26 @@ def bytecode_of(modules: Collection[str], paths: Iterable[str]) -> Iterator[str]
             stem = "".join(filter(None, match.groups()))
             if f"{stem}.py" in modules:
                 yield path
+
+
+@lru_cache(maxsize=256)
+def glob_regex(glob: str) -> re.Pattern[str]:
+    """Compile a glob. `*` and `?` stay within one name, and `**` spans folders."""
+    glob = re.sub(r"\*{3,}", "**", glob)
+    tokens = re.findall(r"\*\*/|\*\*|.", glob, re.DOTALL)
+    return re.compile("".join(_WILDCARDS.get(token, re.escape(token)) for token in tokens))
+
+
+def repository_root(prefix: str, paths: Iterable[str]) -> str:
+    """Return the folder of a repository that holds the wheel's top-level names, or "" for its top.
+
+    `prefix` is what `--prefix` takes: that folder, or the package's own.
+    """
+    folder = posixpath.normpath(prefix)
+    if folder == ".":
+        return ""
+    with concerning("--prefix"):
+        check_spec_path(folder, "upstream's repository")
+    above, name = posixpath.split(folder)
+    is_package = any(installed_path(path).startswith(f"{name}/") for path in paths)
+    return above if is_package else folder

@@ -1,6 +1,7 @@
 """Apply an existing .patch file."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from itertools import groupby
 from typing import Annotated
 
 from msgspec import Meta
@@ -14,6 +15,8 @@ from wheelmend.formats.diffs.hunks import apply_hunks
 from wheelmend.formats.diffs.model import FileDiff, has_blob_id
 from wheelmend.formats.diffs.places import UPSTREAM_CHANGED
 from wheelmend.formats.diffs.reader import parse_diff
+
+SEE_KEYS = " See `strip`, `prefix` and `exclude`."
 
 
 class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
@@ -130,20 +133,29 @@ def _check_proven(done: list[FileDiff], workspace: Workspace) -> None:
 
 def apply_diffs(diffs: Iterable[FileDiff], workspace: Workspace) -> Iterator[tuple[FileDiff, bool]]:
     """Apply each file's diff in turn, and yield it with whether it changed anything."""
-    before_commit: dict[int, Overlay] = {}
-    for diff in diffs:
-        if diff.problem:
-            raise diff.problem
-        if diff.commit not in before_commit:
-            before_commit[diff.commit] = workspace.copy()
-        # A copy is made of the file as it was before any change of the same commit.
-        sources = before_commit[diff.commit] if diff.copies else workspace
-        with located(path=diff.path):
-            if diff.new is None:
-                changed = _delete(diff, workspace)
-            else:
-                changed = _write(diff, workspace, sources)
-        yield diff, changed
+    for _, group in groupby(diffs, key=lambda diff: diff.commit):
+        commit, before = list(group), workspace.copy()
+        reused = _reused_names(commit, before)
+        for path in reused:
+            workspace.delete(path)
+        for diff in commit:
+            if diff.problem:
+                raise diff.problem
+            # A copy is made of the file as it was before any change of the same commit.
+            sources = before if diff.copies or (diff.moves and diff.old in reused) else workspace
+            with located(path=diff.path):
+                if diff.new is None:
+                    changed = _delete(diff, workspace)
+                else:
+                    changed = _write(diff, workspace, sources)
+            yield diff, changed
+
+
+def _reused_names(commit: Sequence[FileDiff], files: Overlay) -> set[str]:
+    """Return the names that a commit takes from one file and gives to another, as in a swap."""
+    vacated = {diff.old for diff in commit if diff.moves and diff.old}
+    taken = {diff.path for diff in commit if diff.old != diff.new}
+    return vacated & taken if all(path in files for path in vacated) else set()
 
 
 def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
@@ -154,7 +166,7 @@ def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
         return False
     if old and old not in sources:
         error = workspace.no_such_file([old])
-        error.hint += " See `strip`, `prefix` and `exclude`."
+        error.hint += SEE_KEYS
         raise error
 
     source = sources[old] if old else b""
@@ -166,7 +178,7 @@ def _write(diff: FileDiff, workspace: Workspace, sources: Overlay) -> bool:
             return False
         workspace.write(new, patched, executable=diff.executable)
         return True
-    if old and diff.moves:
+    if old and diff.moves and sources is workspace:
         workspace.delete(old)
     executable = was_executable if diff.executable is None else diff.executable
     workspace.write(new, patched, executable=executable)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Table
-from wheelmend.capturing.patch import CapturedPatch, draft_patch
+from wheelmend.capturing.patch import CapturedPatch, Options, draft_patch
 from wheelmend.capturing.patch_text import edits_text, toml_value
 from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.globs import matching
@@ -137,7 +137,7 @@ class _Writer:
         name = f"{task.patch.id}-{task.start.release.version.public}"  # the folder for new payloads
         while any(path.startswith(f"files/{name}/") for path in task.start.vendor.files):
             name += "_"
-        return draft_patch(name, {}, files, changes, self.map_files)
+        return draft_patch(name, {}, files, changes, Options(map_files=self.map_files))
 
     def _edited(self, last: Collection[str]) -> PatchEditor:
         """Return an editor that holds all the changes to the patch file."""

@@ -22,6 +22,8 @@ class Source:
         site_dir: The folder in a container or an image in which the package is installed.
         isolation: Build an sdist or a project in a new environment.
         config_settings: `KEY=VALUE` settings for the build backend.
+        include: Globs of doubtful files to take, from an installed copy or into a captured patch.
+        exclude: Globs of files to leave out of those.
     """
 
     version: str | None = None
@@ -32,6 +34,8 @@ class Source:
     site_dir: str | None = None
     isolation: bool = True
     config_settings: tuple[str, ...] = ()
+    include: tuple[str, ...] = ()
+    exclude: tuple[str, ...] = ()
 
 
 class WrongPackageError(InputError):

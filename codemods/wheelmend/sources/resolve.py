@@ -11,6 +11,7 @@ from packaging.version import Version
 
 from wheelmend.disk import scratch_folder, sha256_of, unreadable_file
 from wheelmend.errors import InputError, did_you_mean
+from wheelmend.formats.selection import Selection
 from wheelmend.formats.versions import asked_version
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.cache import Cache
@@ -195,10 +196,13 @@ class _Resolver:
         if not name:
             raise InputError(f"nothing follows `{kind}:`", where="--from", hint=_FORMS_HINT)
         scratch = self.stack.enter_context(scratch_folder())
+        selection = Selection(self.source.include, self.source.exclude, self.reporter)
         if kind == "env":
             from wheelmend.sources.installed.environment import wheel_from_environment
 
-            return wheel_from_environment(name, self.package, scratch, reporter=self.reporter)
+            return wheel_from_environment(
+                name, self.package, scratch, selection=selection, reporter=self.reporter
+            )
         from wheelmend.sources.containers.container import wheel_from_container
 
         return wheel_from_container(
@@ -207,6 +211,7 @@ class _Resolver:
             self.package,
             scratch,
             site_dir=self.source.site_dir,
+            selection=selection,
             reporter=self.reporter,
         )
 

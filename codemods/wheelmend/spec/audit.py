@@ -8,8 +8,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
 from wheelmend.editing.edit import Alternatives, Text, alternatives, in_key
-from wheelmend.editing.globs import glob_regex
 from wheelmend.errors import SpecError
+from wheelmend.formats.paths import glob_regex
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.spec.file import SpecFile
 from wheelmend.spec.toml import to_model

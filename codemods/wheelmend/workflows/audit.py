@@ -33,7 +33,12 @@ from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.distribution import Distribution
 from wheelmend.workflows.release import open_backports, open_release
-from wheelmend.workflows.vendors import VendorFolder, find_or_new_vendor, package_of_archive
+from wheelmend.workflows.vendors import (
+    LOCAL_SPECS,
+    VendorFolder,
+    find_or_new_vendor,
+    package_of_archive,
+)
 
 _RELEASE = re.compile(r"(?P<name>[\w.-]+)\s*==\s*(?P<version>[\w.+!-]+)")
 _NAMED_SOURCE = re.compile(r"(?P<name>[\w.-]+)\s+@\s+(?P<origin>.+)")
@@ -310,7 +315,7 @@ def _vendor_folder(
 ) -> VendorFolder:
     """Return the vendor with its folder. Raise if `fix` has no folder to write to."""
     if isinstance(vendor, str):
-        return find_or_new_vendor(vendor, specs, package, source)
+        return find_or_new_vendor(vendor, specs or (LOCAL_SPECS if fix else None), package, source)
     if fix:
         raise InputError("`fix` writes into a vendor folder", hint="Pass the vendor's name.")
     return VendorFolder(vendor, Path(vendor.folder), exists=True)

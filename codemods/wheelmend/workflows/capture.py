@@ -1,8 +1,8 @@
 """`capture`: write a patch that makes the changes that a user already made by hand."""
 
 import os
-from collections.abc import Mapping, Sequence
-from contextlib import ExitStack, suppress
+from collections.abc import Collection, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -12,24 +12,22 @@ from packaging.version import Version
 
 from wheelmend.capturing.adding import check_range
 from wheelmend.capturing.base import digests_of
-from wheelmend.capturing.diffs import changes_in_diff, layout_of, subject_of
-from wheelmend.capturing.patch import CapturedPatch
+from wheelmend.capturing.patch import CapturedPatch, Options
 from wheelmend.capturing.request import Request
-from wheelmend.editing.overlay import Overlay
-from wheelmend.errors import InputError, SpecError, concerning
+from wheelmend.errors import InputError, concerning
+from wheelmend.formats.selection import Selection
+from wheelmend.planner.series import Series
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.spec.vendor import VENDOR_FILE
-from wheelmend.workflows.destination import Destination
+from wheelmend.workflows.destination import Destination, home_for_patches, warn_if_build_refuses
+from wheelmend.workflows.diff_files import read_as_one
+from wheelmend.workflows.diff_series import DiffSeries
 from wheelmend.workflows.drift import drift_of, pristine_source
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import changes_in_folder, read_manifest, write_manifest
 from wheelmend.workflows.vendors import (
-    VendorFolder,
     check_name,
-    find_or_new_vendor,
-    load_vendors,
-    specs_above,
 )
 from wheelmend.workflows.workers import counted_map
 
@@ -48,6 +46,7 @@ class Capture:
         whitespace: For each path, the edited lines in which only whitespace changed.
         depends_on: The ids of the patches that it builds on.
         amended: Whether a patch was amended. `patch.edits` then holds only the new edits.
+        left_out: For each file whose changes were skipped, the reason.
     """
 
     path: Path
@@ -59,6 +58,7 @@ class Capture:
     whitespace: Mapping[str, Sequence[int]] = field(default_factory=dict)
     depends_on: tuple[str, ...] = ()
     amended: bool = False
+    left_out: Mapping[str, str] = field(default_factory=dict)
 
 
 def capture(
@@ -77,6 +77,10 @@ def capture(
     force: bool = False,
     amend: bool = False,
     ignore_whitespace: bool = False,
+    prefix: str | None = None,
+    work: str | os.PathLike[str] | None = None,
+    allow_undefined: Collection[str] = (),
+    allow_redefined: Collection[str] = (),
     reporter: Reporter = SILENT,
 ) -> Capture:
     """Write a patch file from an edited folder, a diff, or the changes in an installed copy.
@@ -89,6 +93,7 @@ def capture(
         patch_id: The name of the patch file, with or without `.toml`.
         source: The release that was changed. With `edited`, it defaults to the release that
             `unpack` wrote there. With `drift`, its `origin` is the installed copy.
+            Its `include` and `exclude` decide on doubtful files.
         edited: A folder with the release's files, which the user has edited.
         diff: A file with a unified diff.
         drift: Whether to capture what differs between an installed copy and its release.
@@ -102,6 +107,11 @@ def capture(
         amend: Whether to fold the changes into that patch. Its header, its comments and the edits
             that the changes do not touch stay as they are.
         ignore_whitespace: Whether to leave out the changes that touch only whitespace.
+        prefix: The package's folder in the diff's repository, or the one above it.
+            By default it is worked out from its paths.
+        work: A folder in which to finish by hand a diff that does not fit.
+        allow_undefined: The names that the changes may leave undefined.
+        allow_redefined: The names that they may shadow or define again.
         reporter: Receives progress and warnings.
 
     Returns:
@@ -119,51 +129,71 @@ def capture(
     check_range(versions)
     if amend and force:
         raise InputError("--amend and --force exclude each other", hint="Keep one.")
+    if diff is None and (prefix is not None or work is not None):
+        raise InputError("--prefix and --work go with --diff", hint="Leave them out.")
     manifest = None if edited is None else read_manifest(edited)
-    if manifest:
-        package = package or manifest.package
-        if not source.version and not source.origin:
-            source = replace(manifest.source, offline=source.offline)
-    diff_data = b"" if diff is None else Path(diff).read_bytes()
-    home = find_or_new_vendor(name, specs, package, source)
+    if manifest and not source.version and not source.origin:
+        source = manifest.source_for(source)
+    diffs = [] if diff is None else [read_as_one(Path(diff), patch_id, reporter)]
+    home = home_for_patches(
+        name, specs, package, source, unpacked=manifest.package if manifest else None
+    )
     destination = Destination(home, patch_id, force=force or amend)
     destination.check_writable()
-    if not home.exists:
-        _warn_of_other_vendors(home, reporter)
     if amend:
         home.vendor.patch(patch_id)
+    selection = Selection(source.include, source.exclude, reporter)
+    options = Options(
+        allow_undefined=allow_undefined,
+        allow_redefined=allow_redefined,
+        reporter=reporter,
+        map_files=partial(counted_map, reporter=reporter, label="Capturing files"),
+    )
     request = Request(
         patch_id=patch_id,
         vendor=home.vendor,
         versions=versions,
-        summary=summary or ("" if amend else subject_of(diff_data)),
+        summary=summary or (diffs[0].summary if diffs and not amend else ""),
         held=manifest.patches if manifest else {},
         amend=amend,
         ignore_whitespace=ignore_whitespace,
-        reporter=reporter,
-        map_files=partial(counted_map, reporter=reporter, label="Capturing files"),
+        selection=selection,
+        options=options,
     )
     vendor = home.vendor if amend else home.vendor.without([patch_id])  # the old one may be invalid
+    given = DiffSeries(
+        diffs=diffs,
+        vendor=vendor,
+        source=source,
+        prefix=prefix,
+        work=None if work is None else Path(work),
+        selection=selection,
+        options=options,
+    )
     with ExitStack() as stack:
         if drift:
             opening = open_release(vendor, replace(source, version=None), reporter)
             installed = stack.enter_context(opening).files
             source = pristine_source(installed, source, pristine)
-        release = stack.enter_context(open_release(vendor, source, reporter))
-        before = request.start(release)
-        files = Overlay(release.files)
+        opening = (
+            given.open(may_edit_build=not amend)
+            if diffs
+            else open_release(vendor, source, reporter)
+        )
+        release = stack.enter_context(opening)
+        before, wheel = request.start(release), release.files
         if drift:
-            changes = drift_of(installed, release.files, reporter)
+            files = drift_of(installed, wheel, selection).over(wheel)
         elif edited is not None:
-            changes = changes_in_folder(
-                Path(edited), manifest, release.files, home.folder, reporter
-            )
-        else:
-            if amend:  # such a diff was made on the patched files
-                files, request = before.files, replace(request, held=digests_of(before))
+            files = changes_in_folder(Path(edited), manifest, wheel, home.folder).over(wheel)
+        else:  # a diff that amends a patch was made on the patched files
+            base = before if amend else Series.start(vendor, release)
+            request = replace(request, held=digests_of(base), first=given.first)
+            given.place_in(base.files)
             with concerning(str(diff)):
-                changes = changes_in_diff(layout_of(diff_data, files), files, reporter)
-        result = request.capture(changes.over(files), before)
+                files = given.changes(given.diffs[0], base.files, base).over(base.files)
+        result = request.capture(files, before)
+        warn_if_build_refuses(result.series, reporter)
 
     destination.write(result.patch, default_version=None if source.origin else release.version)
     if manifest and edited is not None and result.held != manifest.patches:
@@ -178,6 +208,7 @@ def capture(
         whitespace=result.whitespace,
         depends_on=result.patch.depends_on,
         amended=amend,
+        left_out=selection.left_out,
     )
 
 
@@ -200,15 +231,3 @@ def _check_patch_id(patch_id: str) -> None:
         raise InputError(
             f"{VENDOR_FILE} holds the vendor's settings", hint="Choose another PATCH_ID."
         )
-
-
-def _warn_of_other_vendors(new: VendorFolder, reporter: Reporter) -> None:
-    """Warn if a vendor that is about to be created fixes the same package as another."""
-    for specs in filter(None, [new.folder.parent, specs_above()]):
-        for other in load_vendors(specs) if specs.is_dir() else ():
-            with suppress(SpecError):
-                if other.package == new.vendor.package:
-                    reporter.warn(
-                        f"{new.folder} is a new vendor, but {other.folder} fixes {other.package} "
-                        "already. A wheel gets the patches of only one vendor."
-                    )

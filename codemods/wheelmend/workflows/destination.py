@@ -1,15 +1,65 @@
-"""Write a captured patch, and the files that it names, into a vendor folder."""
+"""The vendor folder that `capture` and `import` write to, and the place of a patch in it."""
 
+import os
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelmend.auditing.regressions import finish_whole
 from wheelmend.capturing.patch import CapturedPatch
-from wheelmend.errors import InputError
-from wheelmend.workflows.vendors import VendorFolder, require_own_folder
+from wheelmend.errors import InputError, SpecError
+from wheelmend.planner.series import Series
+from wheelmend.progress import Reporter
+from wheelmend.sources.request import Source
+from wheelmend.workflows.vendors import (
+    LOCAL_SPECS,
+    VendorFolder,
+    find_or_new_vendor,
+    load_vendors,
+    require_own_folder,
+    specs_above,
+)
 
 _OTHER_CHOICES = "Choose another PATCH_ID, add to it with --amend, or overwrite it with --force."
+
+
+def home_for_patches(
+    name: str,
+    specs: str | os.PathLike[str] | None,
+    package: str | None,
+    source: Source,
+    *,
+    unpacked: str | None = None,
+) -> VendorFolder:
+    """Return the user's own vendor of this name, or a new one. It is never a shipped one.
+
+    `unpacked` is the package that an edited folder holds. Unless the user names the `package`,
+    a second vendor for it is taken for a typo.
+    """
+    home = find_or_new_vendor(name, specs or LOCAL_SPECS, package or unpacked, source)
+    if home.exists or package:
+        return home
+    for folder in filter(None, [home.folder.parent, None if specs else specs_above()]):
+        for other in load_vendors(folder) if folder.is_dir() else ():
+            with suppress(SpecError):
+                if other.package == home.vendor.package:
+                    raise InputError(
+                        f"this would be a new vendor, and {other.folder} fixes {other.package} "
+                        "already. A wheel gets the patches of only one vendor",
+                        where=str(home.folder),
+                        hint=f"Name {other.name}, with --specs {folder}. "
+                        f"Or, for a second vendor, add --package {other.package}.",
+                    )
+    return home
+
+
+def warn_if_build_refuses(series: Series, reporter: Reporter) -> None:
+    """Warn of the code elsewhere in the package that the patches break."""
+    for result in finish_whole(series).patches:
+        for problem in result.problems:
+            reporter.warn(f"`build` will refuse {result.id}: {problem}")
 
 
 @dataclass(frozen=True)

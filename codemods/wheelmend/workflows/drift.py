@@ -1,17 +1,21 @@
 """Finds how an installed copy differs from its release, for `capture --drift`."""
 
 import re
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from itertools import filterfalse
 
-from wheelmend.capturing.changes import Changes, is_generated, without_litter
+from wheelmend.capturing.changes import Changes, is_generated
 from wheelmend.capturing.metadata import with_requirements_of
+from wheelmend.formats import headers
 from wheelmend.formats.litter import in_tool_folder
 from wheelmend.formats.paths import data_folder_for, installed_path, rename_top
-from wheelmend.progress import Reporter
+from wheelmend.formats.selection import Objection, Selection
 from wheelmend.sources.request import Source
 from wheelmend.wheels.reader import Wheel
 
 _COMPILED = re.compile(r"\.(so(\.\d+)*|pyd|dll|dylib|a|o)$")
+_SET_BY_TOOLS = re.compile(rf"^[^/]+\.(data/scripts|dist-info)/|{_COMPILED.pattern}")
 
 
 def pristine_source(installed: Wheel, source: Source, origin: str | None) -> Source:
@@ -28,38 +32,48 @@ def pristine_source(installed: Wheel, source: Source, origin: str | None) -> Sou
     return replace(source, platform=tag.platform, python_version=python)
 
 
-def drift_of(installed: Wheel, pristine: Wheel, reporter: Reporter) -> Changes:
+def drift_of(installed: Wheel, pristine: Wheel, selection: Selection) -> Changes:
     """Return the changes in an installed copy, compared with its unchanged release.
 
-    File modes and most of the metadata are set by the installer, so they are not compared.
+    Of the metadata, which installers rewrite, only requirements and entry points are compared.
     """
     paths = _installed_paths(installed, pristine)
-    changed = []
-    for path in without_litter(paths, pristine, reporter):
-        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(paths[path]):
+    # An installed copy is read without its tools' folders, so those are not missing.
+    changed = [path for path in pristine if path not in paths and not in_tool_folder(path)]
+    for path, theirs in paths.items():
+        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(theirs):
             changed.append(path)
-    for path in pristine:
-        # An installed copy is read without its tools' folders, so those are not missing.
-        if path not in paths and not is_generated(path) and not in_tool_folder(path):
-            changed.append(path)
-    compiled = {path for path in changed if _COMPILED.search(path)}
-    if compiled and installed.tags != pristine.tags:
-        reporter.warn(
-            f"The installed copy is another build than {pristine.filename}, so its "
-            f"{len(compiled)} differing compiled files are not captured."
-        )
-        changed = [path for path in changed if path not in compiled]
+    other_build = None
+    if _tags_in(installed) != _tags_in(pristine):
+        what = f"it may come from another build than {pristine.filename}"
+        other_build = Objection(what, advice="--pristine names the wheel that was installed.")
+
     files: dict[str, bytes | None] = {}
-    for path in changed:
+    for path in filterfalse(is_generated, changed):
         if path == f"{pristine.dist_info}/METADATA":
             files[path] = with_requirements_of(pristine[path], installed[paths[path]])
-        elif not path.startswith(f"{pristine.dist_info}/") or path.endswith("/entry_points.txt"):
+        elif path.startswith(f"{pristine.dist_info}/") and not path.endswith("/entry_points.txt"):
+            selection.reporter.note(f"Skipping {path}, which differs, but is metadata")
+        elif selection.takes(path, other_build if _COMPILED.search(path) else None):
             files[path] = installed[paths[path]] if path in paths else None
-        else:
-            reporter.note(f"Skipping {path}, which differs, but is metadata")
-    added = [path for path in files if path not in pristine]
-    modes = {path: True for path in added if installed.is_executable(paths[path])}
-    return Changes(files, modes)
+    modes = dict.fromkeys(_made_executable(installed, pristine, paths), True)
+    return Changes({path: installed[paths[path]] for path in modes} | files, modes)
+
+
+def _made_executable(installed: Wheel, pristine: Wheel, paths: Mapping[str, str]) -> Iterator[str]:
+    """Yield the files that got their execute bit from a person, and not from `chmod -R` or pip."""
+    executables = [path for path, theirs in paths.items() if installed.is_executable(theirs)]
+    is_wholesale = 2 * len(executables) > len(paths)
+    for path in executables:
+        if path not in pristine or not (
+            is_wholesale or pristine.is_executable(path) or _SET_BY_TOOLS.search(path)
+        ):
+            yield path
+
+
+def _tags_in(wheel: Wheel) -> set[str]:
+    """Return the tags in WHEEL. The file name may have others, and an installed copy has none."""
+    return set(headers.get_all(wheel[f"{wheel.dist_info}/WHEEL"], "Tag"))
 
 
 def _installed_paths(installed: Wheel, pristine: Wheel) -> dict[str, str]:

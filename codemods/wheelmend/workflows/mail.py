@@ -2,14 +2,14 @@
 
 import posixpath
 import subprocess
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from email.utils import quote
 
-from wheelmend.errors import NothingToFixError, concerning
+from wheelmend.errors import NothingToFixError
 from wheelmend.formats.diffs.mailbox import write_mail
 from wheelmend.formats.diffs.writer import write_diff
-from wheelmend.formats.paths import check_spec_path, installed_path
+from wheelmend.formats.paths import installed_path, repository_root
 from wheelmend.planner.result import Plan
 from wheelmend.planner.steps import PatchStep
 from wheelmend.progress import SILENT, Reporter
@@ -78,15 +78,10 @@ def diff_as_mail(
         InputError: The source cannot be used.
         SpecError: The vendor's files or the prefix are invalid.
     """
-    folder = posixpath.normpath(prefix)
-    if folder != ".":
-        with concerning("--prefix"):
-            check_spec_path(folder, "upstream's repository")
-
     with open_release(vendor, source, reporter) as release:
         series, _ = plan_unchecked(vendor, release, reporter)
         steps = list(series.steps.values())
-        root = _root_folder(folder, release.files)
+        root = repository_root(prefix, release.files)
         left_out = _left_out(steps, release.built_with, reporter)
         steps = [step for step in steps if _package_changes(step)]
         if not steps:
@@ -99,13 +94,6 @@ def diff_as_mail(
         for number, step in enumerate(steps, 1):
             mails.append(_mail(step, root, sender, position=f"{number}/{len(steps)}"))
         return Mailbox(tuple(mails), left_out)
-
-
-def _root_folder(folder: str, paths: Iterable[str]) -> str:
-    """Return the folder above the package, given that or the package's own folder."""
-    above, name = posixpath.split(folder)
-    is_package = any(installed_path(path).startswith(f"{name}/") for path in paths)
-    return above if is_package or folder == "." else folder
 
 
 def _is_in_package(path: str) -> bool:

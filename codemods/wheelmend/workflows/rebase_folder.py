@@ -15,11 +15,12 @@ from pathlib import Path
 
 import msgspec
 
-from wheelmend.capturing.changes import Changes, without_new_litter
+from wheelmend.capturing.changes import Changes, selected
 from wheelmend.disk import sha256_of, write_file
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
+from wheelmend.formats.selection import Selection
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, SpecDraft
 from wheelmend.rebasing.resolution import Resolution, digest
@@ -177,7 +178,11 @@ class WorkFolder:
         has_modes = not _is_executable(self._state_file)
         bits = {path: True for path in added if has_modes and _is_executable(self.path / path)}
         changes = Changes({path: self._read(path) for path in sorted(paths)}, bits)
-        by_user = without_new_litter(changes, state.files, reporter)
+        try:
+            by_user = selected(changes, state.files, Selection(reporter=reporter))
+        except InputError as error:
+            error.hint = f"Undo that in {self.path}. You can `capture` it after the rebase."
+            raise
         files = {path: self._read(path) for path in state.originals} | dict(by_user.files)
         originals = {path: state.originals.get(path, state.files.get(path)) for path in files}
         return Resolution(

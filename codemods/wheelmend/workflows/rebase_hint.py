@@ -32,8 +32,14 @@ def rebase_command(vendor: Vendor, source: Source, version: Version) -> str:
     for option, value in options.items():
         if value:
             words += [option, value]
-    for setting in source.config_settings:
-        words += ["--config-setting", setting]
+    repeated = {
+        "--config-setting": source.config_settings,
+        "--include": source.include,
+        "--exclude": source.exclude,
+    }
+    for option, values in repeated.items():
+        for value in values:
+            words += [option, value]
     if not source.isolation:
         words.append("--no-isolation")
     if source.offline:

@@ -1,10 +1,6 @@
 """`unpack`: write a release's files into a folder, where the user can edit them."""
 
-import hashlib
 import os
-import shutil
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -16,7 +12,7 @@ from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.request import Source
 from wheelmend.workflows.release import open_release
-from wheelmend.workflows.unpacked_folder import UnpackManifest, source_to_record, write_manifest
+from wheelmend.workflows.unpacked_folder import write_unpacked
 from wheelmend.workflows.vendors import find_or_new_vendor
 
 
@@ -84,16 +80,7 @@ def unpack(
             )
             files, patches = series.files, digests_of(series)
         _check_empty(folder)  # a download can take a while
-        with _emptied_on_failure(folder):
-            originals = {path: wheel.sha256_of(path) for path in files.changes if path in wheel}
-            for path in files:
-                pieces = [files[path]] if path in files.changes else wheel.pieces(path)
-                sha256 = _create(folder / path, pieces, executable=files.is_executable(path))
-                if path not in files.changes:
-                    originals[path] = sha256
-            origin = source_to_record(source, wheel.version)
-            manifest = UnpackManifest(wheel.name, str(wheel.version), origin, originals, patches)
-            write_manifest(folder, manifest)
+        write_unpacked(folder, wheel, files, source, patches)
         return Unpacked(folder, vendor.name, wheel.name, wheel.version, len(wheel), tuple(patches))
 
 
@@ -104,31 +91,3 @@ def _check_empty(folder: Path) -> None:
             where=str(folder),
             hint="Give --out a new folder.",
         )
-
-
-@contextmanager
-def _emptied_on_failure(folder: Path) -> Iterator[None]:
-    """Create a folder. `capture` would take the files that a failure leaves out for deletions."""
-    folder.mkdir(parents=True, exist_ok=True)
-    try:
-        yield
-    except BaseException:
-        for top in list(folder.iterdir()):
-            if top.is_dir():
-                shutil.rmtree(top, ignore_errors=True)
-            else:
-                top.unlink(missing_ok=True)
-        raise
-
-
-def _create(path: Path, pieces: Iterable[bytes], *, executable: bool) -> str:
-    """Write a new file, and return its SHA-256."""
-    digest = hashlib.sha256()
-    path.parent.mkdir(parents=True, exist_ok=True)
-    with path.open("xb") as file:  # on some file systems, `A.py` would overwrite `a.py`
-        for piece in pieces:
-            file.write(piece)
-            digest.update(piece)
-    if executable:
-        path.chmod(path.stat().st_mode | 0o111)
-    return digest.hexdigest()

@@ -1,8 +1,11 @@
 """The folder that `unpack` writes and the user edits: its manifest, and the changes in it."""
 
+import hashlib
 import os
+import shutil
 import stat
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,12 +13,12 @@ import msgspec
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelmend.capturing.changes import Changes, is_generated, warn_of_generated, without_litter
+from wheelmend.capturing.changes import Changes, is_generated
 from wheelmend.disk import sha256_of, write_file
+from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
-from wheelmend.formats.litter import in_tool_folder, is_likely_litter
+from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.formats.paths import check_path
-from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import origin_to_store
 from wheelmend.wheels.reader import Wheel
@@ -39,6 +42,55 @@ class UnpackManifest(msgspec.Struct, frozen=True):
     source: Source
     files: dict[str, str]
     patches: dict[str, str] = {}
+
+    def source_for(self, asked: Source) -> Source:
+        """Return the recorded source, with the options that a later command may add."""
+        include, exclude = self.source.include + asked.include, self.source.exclude + asked.exclude
+        return replace(self.source, offline=asked.offline, include=include, exclude=exclude)
+
+
+def write_unpacked(
+    folder: Path, wheel: Wheel, files: Overlay, source: Source, patches: dict[str, str]
+) -> None:
+    """Write a wheel's files, with some changes, and the manifest into a new or empty folder."""
+    with _emptied_on_failure(folder):
+        originals = {path: wheel.sha256_of(path) for path in files.changes if path in wheel}
+        for path in files:
+            pieces = [files[path]] if path in files.changes else wheel.pieces(path)
+            sha256 = _create(folder / path, pieces, executable=files.is_executable(path))
+            if path not in files.changes:
+                originals[path] = sha256
+        origin = source_to_record(source, wheel.version)
+        manifest = UnpackManifest(wheel.name, str(wheel.version), origin, originals, patches)
+        write_manifest(folder, manifest)
+
+
+@contextmanager
+def _emptied_on_failure(folder: Path) -> Iterator[None]:
+    """Create a folder. `capture` would take the files that a failure leaves out for deletions."""
+    folder.mkdir(parents=True, exist_ok=True)
+    try:
+        yield
+    except BaseException:
+        for top in list(folder.iterdir()):
+            if top.is_dir():
+                shutil.rmtree(top, ignore_errors=True)
+            else:
+                top.unlink(missing_ok=True)
+        raise
+
+
+def _create(path: Path, pieces: Iterable[bytes], *, executable: bool) -> str:
+    """Write a new file, and return its SHA-256."""
+    digest = hashlib.sha256()
+    path.parent.mkdir(parents=True, exist_ok=True)
+    with path.open("xb") as file:  # on some file systems, `A.py` would overwrite `a.py`
+        for piece in pieces:
+            file.write(piece)
+            digest.update(piece)
+    if executable:
+        path.chmod(path.stat().st_mode | 0o111)
+    return digest.hexdigest()
 
 
 def write_manifest(folder: Path, manifest: UnpackManifest) -> None:
@@ -78,13 +130,9 @@ def source_to_record(source: Source, version: Version) -> Source:
 
 
 def changes_in_folder(
-    folder: Path,
-    manifest: UnpackManifest | None,
-    upstream: Wheel,
-    vendor_folder: Path,
-    reporter: Reporter,
+    folder: Path, manifest: UnpackManifest | None, upstream: Wheel, vendor_folder: Path
 ) -> Changes:
-    """Return the changes that the user made in an unpacked folder.
+    """Return all that differs in an unpacked folder, whether or not it belongs in a patch.
 
     Files are compared with the manifest if there is one, because a source that is built again
     may give other bytes. Files of the vendor folder are skipped, in case it is inside `folder`.
@@ -93,23 +141,17 @@ def changes_in_folder(
         _check_same_release(manifest, upstream)
     before = manifest.files if manifest else {path: upstream.sha256_of(path) for path in upstream}
     root, specs = folder.resolve(), vendor_folder.resolve()
-    paths = []
-    for path in files_in(folder, before):
-        if path in before or specs not in (root / path).parents:
-            paths.append(path)
-    present = without_litter(paths, before, reporter)
-    for path in filter(is_generated, paths):
-        if path in before and before[path] != sha256_of(folder / path):
-            warn_of_generated(path, reporter)
+    own = f"{specs.relative_to(root).as_posix()}/" if root in specs.parents else "/"
+    paths = [
+        path for path in files_in(folder, before) if path in before or not path.startswith(own)
+    ]
+    present = [path for path in paths if not is_generated(path)]
     if not any(path.startswith(f"{upstream.dist_info}/") for path in present):
         # A folder without any metadata is a copy of the code alone, not a deletion.
         before = {
             path: sha for path, sha in before.items() if not path.startswith(upstream.dist_info)
         }
-    missing = before.keys() - set(paths)
-    deleted = sorted(path for path in missing if not is_generated(path))
-    for path in sorted(missing.difference(deleted)):
-        warn_of_generated(path, reporter)
+    deleted = sorted(before.keys() - set(paths))
     if not manifest and len(deleted) > len(before) / 2:
         raise InputError(
             f"this lacks most files of {upstream.name} {upstream.version}, such as {deleted[0]}",
@@ -186,7 +228,7 @@ def files_in(root: Path, upstream: Collection[str]) -> Iterator[str]:
         for path in (Path(folder, name) for name in sorted([*names, *links])):
             name = path.relative_to(root).as_posix()
             is_plain = path.is_file() and not path.is_symlink()
-            if not is_plain and not is_likely_litter(name) and not is_generated(name):
+            if not is_plain and not is_litter(name) and not is_generated(name):
                 hint = "Put a copy of the file there."
                 raise InputError("a wheel can hold only plain files", where=str(path), hint=hint)
             if is_plain and name != MANIFEST_FILE:

@@ -4,6 +4,7 @@ import os
 import re
 import stat
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
 from pathlib import Path
@@ -23,6 +24,12 @@ _INSTALLED_PACKAGE = Path(__file__).resolve().parents[1]
 
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9_])?", re.ASCII)
 _ARCHIVE_NAME = re.compile(r"([A-Za-z0-9][\w.-]*?)-\d[^/]*\.(whl|tar\.gz|zip)")
+# What stands before a project's own name in each file.
+_STATED_NAME = {
+    "pyproject.toml": r"(?m)^\[(?:project|tool\.poetry)\]\n(?:(?!\[).*\n)*?",
+    "setup.cfg": r"(?m)^\[metadata\]\n(?:(?!\[).*\n)*?",
+    "setup.py": r"""(?s)\bsetup\([^()]*?(?=name *= *["'])""",
+}
 
 
 def specs_folder(specs: str | os.PathLike[str] | None = None) -> Path:
@@ -208,7 +215,7 @@ def find_or_new_vendor(
 ) -> VendorFolder:
     """Return the named vendor and its folder. If there is none, return a new one, not yet written.
 
-    A new vendor is for `package`. The default is the name of the source's file, or else `name`.
+    A new vendor is for `package`. The default is the source's own, or else `name`.
     """
     root = LOCAL_SPECS if specs is None else Path(specs)
     known = vendor_names(specs) if specs is None or root.exists() else []
@@ -225,11 +232,15 @@ def find_or_new_vendor(
         return VendorFolder(vendor, root / vendor.name, exists=is_in_root)
     check_name(name, "a vendor")
     if not source.version and not source.origin:
+        hint = did_you_mean(name, known)
+        if shipped := match_vendor_name(name, vendor_names(PACKAGED_SPECS)):
+            hint = f"To add to the shipped one, run `wheelmend init --vendor {shipped}`."
         raise InputError(
             f"there is no vendor `{name}` yet, so nothing says which release you mean",
-            hint=f"{did_you_mean(name, known)} For a new one, give --version or --from.".strip(),
+            hint=f"{hint} For a new one, give --version or --from.".strip(),
         )
-    package = package or package_of_archive(source.origin or "") or name
+    origin = source.origin or ""
+    package = package or package_of_archive(origin) or _package_of_project(origin) or name
     check_name(package, "a package")
     settings = f'format = {FORMAT}\npackage = "{canonicalize_name(package)}"\n'
     return VendorFolder(Vendor(name, {VENDOR_FILE: settings.encode()}), root / name, exists=False)
@@ -239,6 +250,16 @@ def package_of_archive(location: str) -> str | None:
     """Return the package in the file name of a wheel or an sdist, or None for any other source."""
     archive = _ARCHIVE_NAME.fullmatch(location.rpartition("/")[2])
     return archive[1] if archive else None
+
+
+def _package_of_project(location: str) -> str | None:
+    """Return the name that a project folder states, or None. Nothing in it is run."""
+    for file, pattern in _STATED_NAME.items():
+        with suppress(OSError):
+            text = Path(location, file).expanduser().read_text(errors="replace") if location else ""
+            if found := re.search(pattern + r"""\bname *= *["']?([\w.-]+)["'\n]""", text):
+                return found[1]
+    return None
 
 
 def check_name(name: str, what: str) -> None:

@@ -6,16 +6,18 @@ import subprocess
 import sys
 import venv
 import zipfile
+from contextlib import nullcontext
 from hashlib import sha256
 
 import pytest
 
 from tests.support.installs import FILES, code_in, contents, install, unzip_into, write_files
-from tests.support.wheels import make_wheel
+from tests.support.wheels import make_wheel, wheel_files
 from tests.wheels.mending import mend
 from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
 from wheelmend.formats.protected import stand_in_for
+from wheelmend.formats.selection import Selection
 from wheelmend.sources.installed.environment import wheel_from_environment
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.undo import restore_upstream
@@ -260,6 +262,40 @@ def install_editable(site, checkout, form):
     hooks = {path: text.format(checkout) for path, text in HOOKS[form].items()}
     origin = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
     return unzip_into(site, hooks | {f"{INFO}/direct_url.json": json.dumps(origin)})
+
+
+@pytest.mark.parametrize(
+    ("path", "is_doubtful"),
+    [
+        ("acme/.env", True),
+        ("acme/run.log", True),
+        ("acme/cache/tokens.json", True),
+        ("acme/local.ini", True),
+        ("acme/kept.log", False),
+        ("acme/_version.py", False),
+        ("acme/data.json", False),
+    ],
+)
+def test_a_hidden_or_ignored_file_of_a_checkout_needs_a_decision(
+    path, is_doubtful, site, checkout, tmp_path
+):
+    rules = {
+        ".gitignore": "*.log\ncache/\n_version.py\n*.so\n",
+        "acme/.gitignore": "!kept.log\n",
+        ".git/HEAD": "",
+        ".git/info/exclude": "local.ini\n",
+    }
+    write_files(checkout, rules | {path: "x"})
+    install_editable(site, checkout, next(iter(HOOKS)))
+
+    def packed(**globs):
+        wheel = wheel_from_environment(str(site), "acme", tmp_path, selection=Selection(**globs))
+        return wheel_files(wheel.path)
+
+    with pytest.raises(InputError, match=path) if is_doubtful else nullcontext():
+        assert path in packed()
+    assert path in packed(include=[path])
+    assert path not in packed(exclude=[path])
 
 
 @pytest.mark.parametrize("form", [*HOOKS, "egg-link"])

@@ -8,7 +8,13 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from wheelmend.cli.documents import Document
-from wheelmend.cli.options import package_option, source_options, specs_arguments, specs_option
+from wheelmend.cli.options import (
+    capture_options,
+    package_option,
+    source_options,
+    specs_arguments,
+    specs_option,
+)
 from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
@@ -42,13 +48,10 @@ _PATH = click.Path(path_type=Path)
     "--pristine", metavar="SOURCE", help="The untouched release for --drift, if no index has it."
 )
 @package_option
-@click.option(
-    "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
-)
 @click.option("--summary", metavar="TEXT", help="The defect, in one sentence.")
 @click.option("--amend", is_flag=True, help="Fold the change into the patch; its header stays.")
 @click.option("--force", is_flag=True, help="Overwrite the patch if it exists.")
-@click.option("--ignore-whitespace", is_flag=True, help="Leave out changes of whitespace alone.")
+@capture_options
 @specs_option
 @source_options
 def command(
@@ -72,7 +75,8 @@ def _say_text(result: "Capture", specs: Path | None) -> None:
     if patch.fallbacks:
         say("Not structural:")
         say_table(list(patch.fallbacks.items()), indent="  ")
-    say(f"Replayed on {result.version}, it gives your files again.")
+    but = f", but for {counted(len(result.left_out), 'skipped file')}" if result.left_out else ""
+    say(f"Replayed on {result.version}, it gives your files again{but}.")
     for path in patch.reworded:
         say(f"  {path} keeps upstream's order, spelling, name and version.")
     say("\nBuild the wheel with:")
@@ -91,6 +95,7 @@ def _as_json(result: "Capture", specs: Path | None) -> Document:
         "fallbacks": result.patch.fallbacks,
         "undefined": result.patch.undefined,
         "redefined": result.patch.redefined,
+        "left_out": result.left_out,
         "whitespace": result.whitespace,
         "build": _build_command(result, specs),
         "survey": _survey_command(result, specs),

@@ -1,12 +1,12 @@
 """`wheelmend import`: writes a patch for each diff."""  # noqa: N999 (named after its command)
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from wheelmend.cli.documents import Document, fields_of
-from wheelmend.cli.options import package_option, source_options, specs_option
+from wheelmend.cli.options import capture_options, package_option, source_options, specs_option
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
@@ -29,9 +29,7 @@ if TYPE_CHECKING:
 @click.argument("vendor")
 @click.argument("diffs", metavar="DIFF...", nargs=-1, required=True)
 @package_option
-@click.option(
-    "--versions", metavar="SPECIFIER", help="The releases to cover.  [default: this one alone]"
-)
+@capture_options
 @specs_option
 @source_options
 def command(
@@ -40,7 +38,7 @@ def command(
     source: Source,
     specs: Path | None,
     printer: Printer,
-    **options: str | None,
+    **options: Any,
 ) -> None:
     """Write a patch for each of a series of diffs.
 
@@ -60,7 +58,8 @@ def _say_text(result: "ImportedSeries") -> None:
         say(f"Wrote {imported.path}: {edits}, {imported.patch.structural} structural")
         if imported.depends_on:
             say(f"  It depends on {', '.join(imported.depends_on)}.")
-    say(f"Replayed on {result.version}, the patches give the same files as the diffs.")
+    but = f", but for {counted(len(result.left_out), 'skipped file')}" if result.left_out else ""
+    say(f"Replayed on {result.version}, the patches give the same files as the diffs{but}.")
 
 
 def _as_json(result: "ImportedSeries") -> Document:

@@ -3,18 +3,23 @@
 import base64
 import re
 from codecs import BOM_UTF8
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 
 from wheelmend.formats.diffs.damage import check_encoding
 from wheelmend.formats.text import to_text
 
-_MAIL_START = re.compile(rb"^From \S+ .*\n(?=[\w-]+: )", re.MULTILINE)
-_FIRST_HEADER = re.compile(rb"From \S+ .*\n[\w-]+: |(From|Subject|Date): ")
-_HEADERS = re.compile(rb"(From .*\n)?([\w-]+:.*\n([ \t].*\n)*)*")
+_MAIL_START = re.compile(
+    rb"^From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\n(?=[\w-]+:)", re.MULTILINE
+)
 _DIFF_START = re.compile(rb"^(diff --git |diff -.*\n--- |Index: |--- .*\n\+\+\+ )", re.MULTILINE)
-_SEPARATOR = re.compile(r"^---$", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^---\r?$", re.MULTILINE)
+_STATISTICS = re.compile(rb"^ \S.* \| +(\d+|Bin).*\n \d+ files? changed", re.MULTILINE)
 _SUBJECT_TAG = re.compile(r"^\[[^\]]*\bPATCH[^\]]*\]\s*")
+_NO_PATCH = {
+    "a reply": re.compile(r"(?i)(\[[^\]]*\]\s*)*(re|aw):"),
+    "a cover letter": re.compile(r"\[[^\]]*\b0+/\d+\]"),
+}
 # git starts each mail with this line. A patch has no date, and a fixed one keeps the mail stable.
 _FROM_LINE = b"From %s Mon Sep 17 00:00:00 2001\n" % (b"0" * 40)
 _LONGEST_LINE = 998  # the most that a mail may have, so that a subject stays on one line
@@ -28,18 +33,20 @@ class Commit:
     Attributes:
         subject: The first line of the commit message, without `[PATCH 1/2]`. It may be empty.
         message: The rest of the commit message, or the text above a diff that is not a mail.
-        body: Everything below the mail's headers. `parse_diff` reads it.
+        body: The mail's own patch, decoded. `parse_diff` reads it.
         line: The line of the mailbox where the body starts, from 1.
+        passed_over: What the mail is, such as "a reply", if it shows a diff that is no patch.
     """
 
     subject: str
     message: str
     body: bytes
     line: int
+    passed_over: str = ""
 
     @property
     def has_diff(self) -> bool:
-        """Whether the body holds a diff. A cover letter does not."""
+        """Whether the body holds a diff."""
         return _DIFF_START.search(self.body) is not None
 
 
@@ -72,37 +79,50 @@ def write_mail(diff: bytes, *, author: str, subject: str, message: str) -> bytes
     mail["Content-Transfer-Encoding"] = "base64" if has_carriage_return else "8bit"
     if has_carriage_return:
         body = base64.encodebytes(body)
-    return _FROM_LINE + mail.as_bytes() + body + b"\n"
+    # `git am` drops each leading tag, as in `[PATCH] [Core] Fix`, but stops at an encoded CR.
+    headers = re.sub(
+        rb"(?m)^(Subject: \[PATCH[^]]*\]) \[", rb"\1 =?UTF-8?q?=0D?=[", mail.as_bytes()
+    )
+    return _FROM_LINE + headers + body + b"\n"
 
 
 def _read_commit(mail: bytes, line: int) -> Commit:
     """Return the commit in one mail, which starts at this line of the mailbox."""
-    headers = _HEADERS.match(mail)
-    if headers is None or not _FIRST_HEADER.match(mail):
-        return Commit("", _message_in(mail), mail, line)
-
     from email import message_from_bytes, policy
 
     parsed = message_from_bytes(mail, policy=policy.default)
-    subject = _SUBJECT_TAG.sub("", str(parsed.get("Subject", "")))
-    body = mail[headers.end() :]
-    encodings = {str(part.get("Content-Transfer-Encoding")).lower() for part in parsed.walk()}
-    if encodings & {"quoted-printable", "base64"}:
-        payloads = [part.get_payload(decode=True) for part in parsed.walk()]
-        body = b"\n".join(payload for payload in payloads if isinstance(payload, bytes))
-    return Commit(
-        subject=subject.encode(errors="replace").decode(),
-        message=_message_in(body),
-        body=body,
-        line=line + headers[0].count(b"\n"),
-    )
+    if "Subject" not in parsed and "From" not in parsed:
+        return Commit("", _text_above_diff(mail), mail, line)
+    parts = [part for part in parsed.walk() if part.get_content_type() != "text/html"]
+    texts = [text for part in parts if isinstance(text := part.get_payload(decode=True), bytes)]
+    attached = [text for text in texts[1:] if _DIFF_START.search(text)]
+    text = texts[0] if texts else b""
+    start = len(text) if attached else _end_of_message(text)
+    body = b"\n".join(attached) or text[start:]
+    if mail.endswith(body):
+        line += mail.count(b"\n") - body.count(b"\n")
+
+    header = str(parsed.get("Subject", "")).encode(errors="replace").decode()
+    subject = _SUBJECT_TAG.sub("", header).strip()
+    commit = Commit(subject, _text_above_diff(text), body, line)
+    for kind, pattern in _NO_PATCH.items():
+        if pattern.match(header):
+            return replace(commit, body=b"", passed_over=kind if commit.has_diff else "")
+    return commit
 
 
-def _message_in(body: bytes) -> str:
-    """Return the text above the diff, without the statistics that follow the last `---` line."""
-    diff = _DIFF_START.search(body)
-    text = to_text(body[: diff.start()] if diff else body).replace("\r\n", "\n")
-    separators = list(_SEPARATOR.finditer(text))
-    if separators:
-        text = text[: separators[-1].start()]
-    return text.strip()
+def _end_of_message(text: bytes) -> int:
+    """Return where the `---` above git's statistics is, or 0. A diff above it is only quoted."""
+    statistics = [found.start() for found in _STATISTICS.finditer(text)]
+    last = max(statistics, default=0)
+    start = max((found.start() for found in _SEPARATOR.finditer(text, 0, last)), default=0)
+    first_diff = _DIFF_START.search(text, start)
+    return start if first_diff and first_diff.start() > last else 0
+
+
+def _text_above_diff(text: bytes) -> str:
+    """Return the text above a diff, without the statistics that follow a `---` line."""
+    diff = _DIFF_START.search(text)
+    above = text[: diff.start()] if diff else text
+    separators = [found.start() for found in _SEPARATOR.finditer(above)]
+    return to_text(above[: separators[-1]] if separators else above).replace("\r\n", "\n").strip()

@@ -1,6 +1,6 @@
 """What a diff says about one file."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha1
 
 from wheelmend.errors import SpecError
@@ -37,6 +37,12 @@ class Hunk:
         """The lines after the change."""
         return [line for mark, line in self.lines if mark != REMOVED]
 
+    def reversed(self) -> "Hunk":
+        """Return the hunk that undoes this one."""
+        opposite = {CONTEXT: CONTEXT, REMOVED: ADDED, ADDED: REMOVED}
+        lines = tuple((opposite[mark], line) for mark, line in self.lines)
+        return replace(self, lines=lines, old_row=self.new_row, new_row=self.old_row)
+
 
 @dataclass(frozen=True, kw_only=True)
 class FileDiff:
@@ -47,6 +53,7 @@ class FileDiff:
         new: The path after the change, or None for a deleted file.
         hunks: The changes to the contents.
         executable: The new execute bit, or None if it stays as it is.
+        was_executable: The old execute bit, if the diff states it.
         moves: Whether the file is renamed. If it is neither renamed nor copied, and the two paths
             differ, either of them may be the file to patch.
         copies: Whether the new file is a copy of the old one, which stays.
@@ -60,6 +67,7 @@ class FileDiff:
     new: str | None
     hunks: tuple[Hunk, ...] = ()
     executable: bool | None = None
+    was_executable: bool | None = None
     moves: bool = False
     copies: bool = False
     old_blob: str = ""
@@ -77,6 +85,24 @@ class FileDiff:
         """Whether the change removes a line, or a file from its path."""
         removes_line = any(mark == REMOVED for hunk in self.hunks for mark, _ in hunk.lines)
         return removes_line or self.moves or self.new is None
+
+    def reversed(self) -> "FileDiff":
+        """Return the change that undoes this one, as `patch -R` makes it."""
+        problem = self.problem
+        if self.copies:
+            hint = "Make the diff again without -C."
+            problem = SpecError(f"the copy to `{self.new}` cannot be reversed", hint=hint)
+        return replace(
+            self,
+            old=self.new,
+            new=self.old,
+            hunks=tuple(hunk.reversed() for hunk in self.hunks),
+            executable=self.was_executable,
+            was_executable=self.executable,
+            old_blob=self.new_blob,
+            new_blob=self.old_blob,
+            problem=problem,
+        )
 
 
 def blob_id(content: bytes) -> str:

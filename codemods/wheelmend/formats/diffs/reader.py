@@ -196,12 +196,22 @@ def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDif
         strip: How many leading folders to drop from each path, as in `patch -p`.
         prefix: A folder to put before each path, after `strip`.
     """
-    diffs = []
-    for number, commit in enumerate(split_mailbox(data)):
-        for diff in _read_commit(commit):
-            diffs.append(with_wheel_paths(replace(diff, commit=number), strip=strip, prefix=prefix))
+    return [with_wheel_paths(diff, strip=strip, prefix=prefix) for diff in read_files(data)]
+
+
+def read_files(data: bytes) -> list[FileDiff]:
+    """Return what `parse_diff` does, but with the names as the diff spells them."""
+    commits = split_mailbox(data)
+    diffs = [
+        replace(diff, commit=number)
+        for number, commit in enumerate(commits)
+        for diff in _read_commit(commit)
+    ]
     if diffs:
         return diffs
+    if kinds := [commit.passed_over for commit in commits if commit.passed_over]:
+        hint = "If you mean that diff, save it as a file of its own, without the mail around it."
+        raise SpecError(f"this mail is {kinds[0]}, so the diff in it is no patch", hint=hint)
     for number, line in enumerate(data.split(b"\n"), 1):
         if error := known_damage(line, number):
             raise error
@@ -213,11 +223,20 @@ def _read_commit(commit: Commit) -> Iterator[FileDiff]:
     lines = DiffLines(commit.body, first_line=commit.line)
     # Git prints no notices, so in its output a line that looks like one is a commit message.
     may_have_notices = b"\n" + _GIT_START not in b"\n" + commit.body
+    has_hunks = has_prose = False
     while not lines.at_end:
         line = lines.peek()
         if line.startswith(_GIT_START):
-            yield _read_git_file(lines)
+            if has_prose:
+                raise SpecError(
+                    f"the diff above line {lines.number} may be part of the commit message",
+                    hint="If it is, delete it. If not, delete the text between the two diffs.",
+                )
+            diff = _read_git_file(lines)
+            has_hunks = bool(diff.hunks)
+            yield diff
         elif lines.at_file_names() and not _is_commit_message(lines, commit):
+            has_hunks = True
             yield _read_plain_file(lines)
         elif HUNK_HEADER.match(line) or _UNREADABLE.match(line):
             raise lines.error("this hunk does not follow a file's `---` and `+++` lines")
@@ -226,6 +245,8 @@ def _read_commit(commit: Commit) -> Iterator[FileDiff]:
         else:
             if may_have_notices and (notice := _notice(line, lines.number)):
                 yield notice
+            has_hunks = has_hunks and line not in _SIGNATURES
+            has_prose |= bool(commit.subject and has_hunks and line.strip())
             lines.take()
 
 
@@ -279,7 +300,8 @@ def _read_git_file(lines: DiffLines) -> FileDiff:
     index = _INDEX.match(header.get("index", ""))
     old_blob, new_blob, kept_mode = index.groups() if index else ("", "", "")
     new_mode = header.get("new mode") or header.get("new file mode")
-    mode = new_mode or header.get("deleted file mode") or kept_mode
+    old_mode = header.get("old mode") or header.get("deleted file mode")
+    mode = new_mode or old_mode or kept_mode
     problem = None
     if mode in _NOT_FILES:
         problem = _cannot_apply(f"changes {_NOT_FILES[mode]}", diff.path, start)
@@ -288,6 +310,7 @@ def _read_git_file(lines: DiffLines) -> FileDiff:
     return replace(
         diff,
         executable=new_mode.endswith("755") if new_mode else None,
+        was_executable=old_mode.endswith("755") if old_mode else None,
         moves="rename from" in header,
         copies="copy from" in header,
         old_blob=old_blob,
@@ -346,7 +369,7 @@ def _notice(text: bytes, line: int) -> FileDiff | None:
 def _cannot_apply(what: str, name: str, line: int) -> SpecError:
     return SpecError(
         f"the diff {what}, `{name}` (line {line})",
-        hint="Take it out of the diff, or `exclude` it in `apply_diff`. `put_file` adds any file.",
+        hint="Exclude it, or take it out. `put_file` and `capture --edited` add files.",
     )
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
+from wheelmend.formats.selection import Selection
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.engine import (
     Container,
@@ -41,12 +42,13 @@ def wheel_from_container(
     scratch: Path,
     *,
     site_dir: str | None = None,
+    selection: Selection | None = None,
     reporter: Reporter = SILENT,
 ) -> PackedInstall:
     """Pack a container's or an image's package as a wheel in `scratch`."""
     with open_container(kind, name, reporter) as container:
         found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
-        return found.to_wheel(scratch, reporter)
+        return found.to_wheel(scratch, reporter, selection)
 
 
 def open_container(

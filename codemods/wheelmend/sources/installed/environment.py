@@ -8,6 +8,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
+from wheelmend.formats.selection import Selection
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.filesystem import LocalFileSystem
 from wheelmend.sources.installed.locate import PackedInstall, find_installation
@@ -30,7 +31,12 @@ print(ascii(sys.path))
 
 
 def wheel_from_environment(
-    where: str, package: str, scratch: Path, *, reporter: Reporter = SILENT
+    where: str,
+    package: str,
+    scratch: Path,
+    *,
+    selection: Selection | None = None,
+    reporter: Reporter = SILENT,
 ) -> PackedInstall:
     """Pack an installed package as a wheel in `scratch`.
 
@@ -39,7 +45,7 @@ def wheel_from_environment(
     fs, path = environment_path(where)
     found = find_installation(fs, path, canonicalize_name(package), scratch)
     reporter.note(f"Reading {found.installation.marker.path}")
-    return found.to_wheel(scratch, reporter)
+    return found.to_wheel(scratch, reporter, selection)
 
 
 def environment_path(where: str) -> tuple[LocalFileSystem, SearchPath]:

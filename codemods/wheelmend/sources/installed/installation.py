@@ -109,7 +109,8 @@ class Installation:
     def without(self, paths: Collection[str]) -> "Installation":
         """Return a copy that lacks these paths."""
         members = {path: member for path, member in self.members.items() if path not in paths}
-        return replace(self, members=members)
+        unrecorded = [path for path in self.drift.unrecorded if path in members]
+        return replace(self, members=members, drift=replace(self.drift, unrecorded=unrecorded))
 
     def pack(self, scratch: Path) -> Path:
         """Write the wheel below `scratch`, and return its path. Equal files give equal bytes."""

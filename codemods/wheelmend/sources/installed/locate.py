@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats import headers
 from wheelmend.formats.paths import belongs_to
 from wheelmend.formats.requirements import with_requires_txt
+from wheelmend.formats.selection import Selection
 from wheelmend.formats.versions import unmended, with_local_suffix
 from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
@@ -22,6 +23,7 @@ from wheelmend.sources.installed import recorded, unlisted
 from wheelmend.sources.installed.filesystem import FileSystem, broken_install
 from wheelmend.sources.installed.installation import Installation, dist_info_for, ensure_wheel_file
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
+from wheelmend.sources.installed.strays import without_strays
 
 _PYTHON_FOLDER = re.compile(r"/lib(?:64)?/(?:python|pypy)3\.(\d+)")
 _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
@@ -61,7 +63,9 @@ class LocatedInstall:
             if paths:
                 reporter.warn(f"{self.fs.label}: {what}: {list_some(paths)}")
 
-    def to_wheel(self, scratch: Path, reporter: Reporter) -> PackedInstall:
+    def to_wheel(
+        self, scratch: Path, reporter: Reporter, selection: Selection | None
+    ) -> PackedInstall:
         """Pack the wheel. Warn of drift, exact pins and shadowing copies."""
         label, version = self.fs.label, self.installation.version
         site = self.installation.marker.site
@@ -78,7 +82,8 @@ class LocatedInstall:
                 hint="They lie outside the environment. Use another source, or remove their "
                 f"lines from the list of files in {self.installation.marker.path}.",
             )
-        self.report_drift(reporter)
+        installation = without_strays(self.fs, self.installation, selection or Selection())
+        replace(self, installation=installation).report_drift(reporter)
         pins = list(breaking_pins(self.fs, self.path.markers(), self.package, version))
         if pins:
             reporter.warn(
@@ -90,7 +95,7 @@ class LocatedInstall:
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return PackedInstall(self.installation.pack(scratch), self._python())
+        return PackedInstall(installation.pack(scratch), self._python())
 
     def _python(self) -> tuple[int, int] | None:
         """Return the Python in the site folder's name, or else the only one on the search path."""
