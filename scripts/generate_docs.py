@@ -171,7 +171,7 @@ def _operations() -> Iterator[str]:
         for operation in operations:
             for field in msgspec.structs.fields(operation):
                 if field.name in MORE_SHARED_KEYS:
-                    more_shared[field.name] = field
+                    more_shared.setdefault(field.name, field)
     yield "\n## Shared keys\n\nEvery operation takes `versions` and `before_build`."
     yield "Each lists which of the others it takes. Required keys are **bold**.\n"
     shared = [*msgspec.structs.fields(CodeEdit), *more_shared.values()]

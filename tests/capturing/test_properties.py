@@ -1,6 +1,10 @@
 """Random edits of a small program, whose statements repeat as real ones do."""
 
 import random
+import re
+import warnings
+from itertools import count
+from textwrap import indent
 
 import pytest
 
@@ -78,3 +82,74 @@ def test_any_edit_is_given_back_byte_for_byte_and_never_as_a_whole_file(seed):
     patch = captured(old, new)
     assert replayed(patch, {FILE: old}).changes == {FILE: new}
     assert not patch.payloads
+
+
+ATOMS = [
+    *("a", "b", "x.size", "0", "-1", "2.5", "None", "...", "()", "[]", "{}", "b'raw'"),
+    *('"too many. "', "'few'", '"too many. " "Use fewer."', '"too many. " f"{a}"', "'$A'"),
+    *('f"{a} of {b!r:>{x}}"', 'f"{a=}"', 'f"{a}" "!"', '"""One.\n  Two.\n"""', "r'\\d'"),
+]
+FORMS = [
+    *("load(@)", "load(@, @)", "load(@, key=@)", "load(*@, **@)", "load(\n  @,  # why\n  @,\n)"),
+    *("(@).run(@)", "(@).size", "x[@]", "x[@, @]", "x[@:@]", "x[@,]", "(@)", "(@,)", "(@, @)"),
+    *("[@, @]", "[*@]", "{@, @}", "{@: @}", "{'k': @, **@}", "[\n  # why\n  @,\n\n  @\n]"),
+    *("@ + @", "@ * @", "@ ** @", "@ % @", "-@", "not @", "@ and @", "@ or @", "@ < @", "@ in @"),
+    *("@ if @ else @", "lambda: @", "lambda a, *, b=@: @", "(y := @)", "await @", "(yield @)"),
+    *("[@ for a in @ if @]", "sum(@ for a in @)", "{@: @ for a in @}", "@ @", 'f"{@}"'),
+    *("(@\n @)", "@ \\\n + @"),
+]
+LINES = [
+    *("@", "y = @", "y = z = @", "y, z = @, @", "y += @", "y: @ = @", "y: @", "x[@] = @"),
+    *("return @", "raise ValueError(@)", "raise @ from @", "assert @, @", "del x[@]", "@; @"),
+    *("if @: @", "if @:\n>@\nelif @:\n>@", "while @:\n>@\nelse:\n>@", "for y in @:\n>@"),
+    *("with @ as y, @:\n>@", "async with @:\n>@", "try:\n>@\nexcept @ as y:\n>@"),
+    *("def inner(p=@, /, *q, r: @ = @, **s) -> @:\n>@", "class Inner(@, k=@):\n>@"),
+    *("¤@\ndef inner(): @", "match @:\n>case [y, 1] if @: @\n>case _: @", "y = @  # why"),
+]
+
+
+def generated(choices, shape, noise, depth=0):
+    """One of `choices`, with an expression for each `@`, and `@` for `¤`.
+
+    Noise changes, wraps or unwraps it.
+    """
+    form = shape.choice(choices)
+    seeds = [shape.random() for _ in range(5)]
+    roll = noise.random()
+    if roll < 0.02:
+        form = noise.choice(choices)
+    elif roll < 0.09:  # neighbours in the lists are alike
+        form = choices[choices.index(form) - noise.choice([1, 2])]
+    inner = [ATOMS if depth > 1 or seed < 0.4 else FORMS for seed in seeds]
+    parts = (
+        generated(c, random.Random(s), noise, depth + 1) for c, s in zip(inner, seeds, strict=True)
+    )
+    code = re.sub("@", lambda _: next(parts), form.replace("\n>", "\n    ")).replace("¤", "@")
+    if depth and roll > 0.97:
+        return re.sub("@", lambda _: noise.choice([code, noise.choice(ATOMS)]), noise.choice(FORMS))
+    return code
+
+
+def function(seed, variant):
+    """A function of a few such lines, or None if it is not valid."""
+    shape, noise = random.Random(seed), random.Random(f"{seed} {variant}")
+    lines = [generated(LINES, random.Random(shape.random()), noise) for _ in range(3)]
+    code = "async def main(a, b, x, load):\n" + indent("\n".join(lines), "    ") + "\n"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            compile(code, FILE, "exec")
+    except SyntaxError:
+        return None
+    return code.encode()
+
+
+def two_versions(seed):
+    attempts = ({function(f"{seed} {n}", variant) for variant in range(4)} for n in count())
+    return next(sorted(found - {None})[:2] for found in attempts if len(found - {None}) > 1)
+
+
+@pytest.mark.parametrize("seed", range(cases(40)))
+def test_any_edit_of_expressions_is_given_back_byte_for_byte(seed):
+    old, new = two_versions(seed)
+    assert replayed(captured(old, new), {FILE: old}).changes == {FILE: new}

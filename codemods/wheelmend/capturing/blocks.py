@@ -18,6 +18,7 @@ from wheelmend.capturing.statements import StatementChange, with_statements
 from wheelmend.capturing.text import keeps_most_lines
 from wheelmend.errors import PatchError
 from wheelmend.patterns.clauses import BRANCH_FIELDS, clause_places, splice_clauses
+from wheelmend.patterns.scope import depth_in
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Definition, Span, statements_of
 from wheelmend.patterns.tree import Place
@@ -106,7 +107,8 @@ def _move_to(draft: Draft, block: Place, moving: range, target: int) -> Draft | 
     texts = outlines.anchors(statements[passed], lower=key == "before")
     anchors = locator.unique_anchors(texts, Span(block, passed, passed + 1))
     start = {**locator.start_edit("move"), "match": match, "same_block": True}
-    candidates = ({**start, **context, key: text} for text, context in anchors)
+    depth = depth_in(locator.scope, block)
+    candidates = ({**start, **context, key: text, "depth": depth} for text, context in anchors)
     return draft.first_that_gives(with_statements(block, [*above, *run, *below]), candidates)
 
 
@@ -199,12 +201,12 @@ def _after_clause(draft: Draft, clause: Place) -> Iterator[Table]:
     """Yield the keys of an `insert` that goes after this clause."""
     span = Span.around(clause)
     locator = Locator(draft, span.block)
-    owner = _owner_of(clause)
+    owner, depth = _owner_of(clause), depth_in(locator.scope, span.block)
     for within in outlines.distinct(["", owner]):
         for text, context in locator.unique_anchors(outlines.headers(clause), span, within=within):
             if context and owner and not within:
                 continue  # if it needs a context, its own statement is the best one
-            yield {**locator.start_edit("insert"), **context, "after": text}
+            yield {**locator.start_edit("insert"), **context, "after": text, "depth": depth}
             break
 
 

@@ -8,19 +8,34 @@ import tomlkit
 
 from wheelmend.capturing.draft import Table, as_written
 from wheelmend.errors import SpecError
+from wheelmend.spec.patch import read_edit
 from wheelmend.spec.toml import read_toml
 
 _WIDTH = 100
+_OWN_BODY: tuple[tuple[str, object], ...] = (("nested_in", []), ("depth", 0))
 
 
 def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
     """Return the text of a patch file: the top-level keys in `about`, then the edits."""
+    shorter = list(map(_without_own_body, edits))
+    if shorter != list(edits) and all(map(_means_the_same, shorter, edits)):
+        about, edits = {**about, "exact_nesting": True}, shorter
     return f"{_keys(about)}\n{edits_text(edits)}"
 
 
 def edits_text(edits: Sequence[Table]) -> str:
     """Return the text of these `[[edit]]` tables."""
     return "\n".join(f"[[edit]]\n{_keys(as_written(edit))}" for edit in edits)
+
+
+def _without_own_body(edit: Table) -> Table:
+    """Return an edit without the keys that `exact_nesting` says once for the whole patch."""
+    shorter = {key: value for key, value in edit.items() if (key, value) not in _OWN_BODY}
+    return shorter if shorter != edit and _means_the_same(shorter, edit) else edit
+
+
+def _means_the_same(under_exact_nesting: Table, edit: Table) -> bool:
+    return read_edit(under_exact_nesting).with_exact_nesting() == read_edit(edit)
 
 
 def _keys(table: Mapping[str, Any]) -> str:

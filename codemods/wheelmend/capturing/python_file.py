@@ -13,7 +13,7 @@ from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import InputError, PatchError
+from wheelmend.errors import InputError, PatchError, WheelmendError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.patterns.tree import Place
@@ -85,6 +85,11 @@ def capture_change(change: PythonChange) -> CapturedPython:
 
     try:
         return on_a_deep_stack(work)
+    except WheelmendError:
+        raise
+    except Exception as error:  # a bug, which the user can get round by leaving out this file
+        what = f"while capturing {change.path}: {type(error).__name__}: {error}"
+        raise RuntimeError(what) from error
     finally:
         shared_tree.cache_clear()  # nothing reads this file's trees again
 

@@ -11,7 +11,7 @@ from wheelmend.capturing.draft import Draft, Table, closest
 from wheelmend.capturing.imports import edit_names, import_edits, sharing_names
 from wheelmend.capturing.locating import Locator, placements
 from wheelmend.capturing.parts import edit_parts, has_few_edits, is_long
-from wheelmend.capturing.render import as_code, as_pattern, body_of_only
+from wheelmend.capturing.render import as_code, as_pattern, body_of_only, length_of
 from wheelmend.capturing.text import differs_in_one_line
 from wheelmend.patterns.nodes import core_of
 from wheelmend.patterns.scope import depth_in
@@ -20,6 +20,7 @@ from wheelmend.patterns.splice import split_leading
 from wheelmend.patterns.statements import Definition, Span, Statement, statements_of
 from wheelmend.patterns.tree import Place
 
+_BARE_FRAMES = ("return $_", "raise $_", "assert $_")
 _Lines = Sequence[cst.EmptyLine]
 
 
@@ -87,6 +88,9 @@ class StatementChange:
             draft = edit_parts(self.draft, self.old.places[0], new.body[0])
             if draft and not has_few_edits(self.draft, draft, old):
                 return None
+            added = draft.edits[len(self.draft.edits) :] if draft else ()
+            if length_of(old) == 1 and any(edit.get("within") in _BARE_FRAMES for edit in added):
+                return None  # the whole line says more, in fewer keys
         return draft if draft and same(draft.module, self._expected) else None
 
     def _candidate_groups(self) -> Iterator[Iterator[Table]]:

@@ -9,9 +9,10 @@ import libcst as cst
 from wheelmend.capturing.alignment import blocks_in
 from wheelmend.capturing.render import Placeholder, substituted, with_nodes
 from wheelmend.patterns.nodes import FieldString, code_of
+from wheelmend.patterns.roles import is_whole_expression
 from wheelmend.patterns.shape import fingerprint, same
 from wheelmend.patterns.statements import Statement, statements_of
-from wheelmend.patterns.tree import descendants
+from wheelmend.patterns.tree import Place, descendants
 
 
 def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any], list[Any]]:
@@ -52,7 +53,9 @@ def sharing_arguments(old: Sequence[Any], new: Sequence[Any]) -> tuple[list[Any]
 
 def around_expression(old: cst.CSTNode, new: Any) -> Any | None:
     """Return the new code with `$MATCH` in place of the old, or None if it does not contain it."""
-    found = next((node for node in descendants([new]) if same(node, old)), None)
+    # In `"a" "b"`, the `"a"` is no expression of its own.
+    places = (place for place in Place(new).walk() if is_whole_expression(place))
+    found = next((place.node for place in places if same(place.node, old)), None)
     if not isinstance(found, cst.BaseExpression):
         return None
     return with_nodes(new, {found: Placeholder("$MATCH")})

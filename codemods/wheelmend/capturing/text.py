@@ -1,13 +1,15 @@
 """Capture comments, layout and files that are not Python as `replace_text` edits."""
 
 import io
+import re
 from collections import Counter
 from difflib import SequenceMatcher
-from itertools import count
+from itertools import chain, count
 
 import libcst as cst
 
 from wheelmend.capturing.draft import Draft, Table
+from wheelmend.formats.syntax import meaning_of, means_the_same
 from wheelmend.formats.text import PYTHON_SUFFIXES, encoding_of, headings_above
 from wheelmend.patterns.nodes import code_of
 from wheelmend.patterns.tree import Place
@@ -15,6 +17,7 @@ from wheelmend.patterns.tree import Place
 _MIN_MATCH_LENGTH = 12  # characters of context, so that it is not found elsewhere by chance
 _MAX_GAP = 2  # changes with no more lines than this between them make one edit
 _LINES_OF_A_TWIN = 3  # on each side
+_PARAMETERS = re.compile(r"^((?:async def|def|class) \w+\W).*")
 _LONGEST_LINE = 2_000
 
 
@@ -26,7 +29,9 @@ def capture_text(draft: Draft, wanted: bytes) -> Draft | None:
     if not old or new is None:
         return None
     tables: list[Table] = []
-    for old_range, new_range in _hunks(old, new):
+    is_python = draft.path.endswith(PYTHON_SUFFIXES)
+    hunks = _hunks(old, new)
+    for old_range, new_range in _in_valid_steps(hunks, old, new) if is_python else hunks:
         # Everything above a hunk is already as it should be.
         above, below = new[: new_range.start], old[old_range.stop :]
         removed, added = (
@@ -35,8 +40,15 @@ def capture_text(draft: Draft, wanted: bytes) -> Draft | None:
         )
         if max(map(len, [*removed, *added])) > _LONGEST_LINE:
             return None
-        keys = _in_context(above, "".join(removed), "".join(added), below, draft.path)
-        tables.append({"op": "replace_text", "file": draft.path, **keys})
+        lines = [*above, *removed, *below]
+        context = 0 if is_python else _least_context(lines, len(above))
+        start, match, code = _in_context(above, "".join(removed), "".join(added), below, context)
+        table: Table = {"op": "replace_text", "file": draft.path}
+        if is_python and means_the_same(_joined(lines), _joined(above, added, below)):
+            tables.append({**table, "cosmetic": True, "match": match, "code": code})
+        else:
+            section = _section_of(lines, start, is_python=is_python)
+            tables.append({**table, **section, "match": match, "code": code, "whole_lines": True})
     result = draft.after(*tables)
     return result if result and result.source == wanted else None
 
@@ -92,15 +104,51 @@ def _hunks(old: list[str], new: list[str]) -> list[tuple[range, range]]:
     return hunks
 
 
-def _in_context(above: list[str], removed: str, added: str, below: list[str], path: str) -> Table:
-    """Return the keys of a text edit, with enough lines around the change to be unique."""
+def _in_valid_steps(
+    hunks: list[tuple[range, range]], old: list[str], new: list[str]
+) -> list[tuple[range, range]]:
+    """Join the hunks that are valid Python only together, such as those of `(` and its `)`."""
+    if meaning_of(_joined(old)) is None:
+        return hunks
+    steps: list[tuple[range, range]] = []
+    for before, after in hunks:
+        if steps and meaning_of(_joined(new[: after.start], old[before.start :])) is None:
+            first_before, first_after = steps.pop()
+            before = range(first_before.start, before.stop)
+            after = range(first_after.start, after.stop)
+        steps.append((before, after))
+    return steps
+
+
+def _joined(*runs: list[str]) -> bytes:
+    return "".join(chain(*runs)).encode()
+
+
+def _least_context(lines: list[str], row: int) -> int:
+    """Return how many lines around a change must be quoted, even if it is unique without them.
+
+    One of several `[[server]]` tables, or of the objects in a list, is known only by its content.
+    """
+    headings = headings_above(lines, min(row, len(lines) - 1))
+    has_twin = bool(headings) and sum(line.strip() == headings[-1] for line in lines) > 1
+    return 2 * _LINES_OF_A_TWIN if has_twin else 0
+
+
+def _section_of(lines: list[str], row: int, *, is_python: bool) -> Table:
+    """Return the `nested_in` that keeps an edit off an equal line elsewhere, if one is needed."""
+    headings = headings_above(lines, row)
+    if is_python:  # a definition is known by its name, whatever becomes of its parameters
+        headings = [_PARAMETERS.sub(r"\1", heading) for heading in headings]
+    has_sections = not is_python and any(line.startswith("[") for line in lines[1:])
+    return {"nested_in": headings} if headings or has_sections else {}
+
+
+def _in_context(
+    above: list[str], removed: str, added: str, below: list[str], least: int
+) -> tuple[int, str, str]:
+    """Return the first row, the `match` and the `code` of a change with enough lines around it."""
     whole = "".join([*above, removed, *below])
-    lines = io.StringIO(whole).readlines()
-    is_python = path.endswith(PYTHON_SUFFIXES)
-    # One of several `[[server]]` tables, or of a list's objects, is known only by its other lines.
-    own = [] if is_python else headings_above(lines, min(len(above), len(lines) - 1))
-    has_twin = bool(own) and sum(line.strip() == own[-1] for line in lines) > 1
-    for size in count(2 * _LINES_OF_A_TWIN if has_twin else 0):
+    for size in count(least):
         # A comment belongs to the line below it, so that side comes first.
         start = max(len(above) - size // 2, 0)
         head, tail = "".join(above[start:]), "".join(below[: (size + 1) // 2])
@@ -112,13 +160,8 @@ def _in_context(above: list[str], removed: str, added: str, below: list[str], pa
         if is_distinctive and is_new and whole.find(match) == whole.rfind(match):
             break
     if _is_one_line(match) and _is_one_line(code):
-        match, code = match[:-1], code[:-1]
-    keys: Table = {"match": match, "code": code, "count": 1, "whole_lines": True}
-    if is_python:
-        return keys
-    headings = headings_above(lines, start)
-    has_sections = any(line.startswith("[") for line in lines[1:])
-    return {"nested_in": headings, **keys} if headings or has_sections else keys
+        return start, match[:-1], code[:-1]
+    return start, match, code
 
 
 def _is_one_line(text: str) -> bool:

@@ -270,10 +270,13 @@ class MatchingEdit(CodeEdit, frozen=True, kw_only=True):
             for header in self.nested_in or ():
                 Pattern.parse(header)
 
+    def with_exact_nesting(self) -> Edit:
+        return structs.replace(self, nested_in=self.nested_in or ())
+
     def _unmet_condition(self, workspace: Workspace, hit: Hit) -> str | None:
         if self.nested_in is not None and not _is_nested_in(hit, self.nested_in):
             if not self.nested_in:
-                return "in the scope's own body"
+                return "in the scope's own body, as `nested_in` or `exact_nesting` asks"
             return "directly in " + ", then ".join(quoted([one]) for one in self.nested_in)
         if self.exact and _has_more_than_its_pattern(hit):
             return "exactly as written: it has a decorator or a return type besides"

@@ -152,6 +152,10 @@ class Edit(
         """Return edits that have this one's anchors, and no condition on the code beside them."""
         return [self]
 
+    def with_exact_nesting(self) -> "Edit":
+        """Return the edit as `exact_nesting` reads it: in its scope's own body, unless it says."""
+        return self
+
     def apply(self, workspace: "Workspace") -> Effect:
         """Make the edit, or raise PatchError.
 

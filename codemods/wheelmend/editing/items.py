@@ -9,7 +9,14 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import MatchingEdit, patterns_in
-from wheelmend.editing.edit import UPSTREAM_CHANGED, Alternatives, Payloads, alternatives, in_key
+from wheelmend.editing.edit import (
+    UPSTREAM_CHANGED,
+    Alternatives,
+    Edit,
+    Payloads,
+    alternatives,
+    in_key,
+)
 from wheelmend.editing.search import Hit, Region, error_at, errors_are_brief, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
@@ -250,6 +257,9 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
             return
         needed = "`scope`" if is_in_header else '`match`, such as "load($$$)" or "MODELS = $_"'
         raise SpecError(f"nothing says whose {self.part} to edit", hint=f"Add a {needed}.")
+
+    def with_exact_nesting(self) -> Edit:
+        return super().with_exact_nesting() if self.match else self
 
     def items_in(self, key: str) -> list[Snippet]:
         """Parse a key as items of this `part`, in every possible way, or raise SpecError."""

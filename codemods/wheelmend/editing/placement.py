@@ -150,6 +150,9 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         above_lower = [structs.replace(loose, before=lower)] if lower else []
         return [structs.replace(loose, after=upper), *above_lower]
 
+    def with_exact_nesting(self) -> Edit:
+        return self if self.at else structs.replace(self, depth=self.depth or 0)
+
     def no_point_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return an error that says why no insertion point was found."""
         patterns = self.anchors or patterns_in(self, "within")
@@ -207,7 +210,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
             found = depth_in(point.region.scope, point.gap.block)
             if found != self.depth:
                 what = f"expected {quoted([point.pattern])} at depth {self.depth}, and not {found}"
-                hint = "If this is the right place, change `depth`."
+                hint = "If this is the right place, set `depth`."
                 raise error_at(what, [point], hint, kind=ErrorKind.NO_MATCH)
 
     def _points_beside(

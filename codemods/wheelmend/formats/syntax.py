@@ -26,6 +26,20 @@ def shared_tree(source: bytes) -> ast.Module:
     return parse_with_ast(source)
 
 
+def means_the_same(old: bytes, new: bytes) -> bool:
+    """Return whether two versions of a file are valid, and differ only in layout and comments."""
+    return meaning_of(old) is not None and meaning_of(old) == meaning_of(new)
+
+
+@lru_cache(maxsize=4)  # one edit's new version is the next one's old
+def meaning_of(source: bytes) -> str | None:
+    """Return a file's syntax tree as text, or None if it does not parse."""
+    try:
+        return ast.dump(parse_with_ast(source))
+    except (SyntaxError, RecursionError):
+        return None
+
+
 def blocks_of(statement: ast.AST) -> list[list[ast.stmt]]:
     """Return the blocks of a statement's clauses, in source order. Any other node has none."""
     if not hasattr(statement, "body") and not hasattr(statement, "cases"):

@@ -23,6 +23,7 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.search import MOST_LISTED, quoted
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError
+from wheelmend.formats.syntax import means_the_same
 from wheelmend.formats.text import (
     encoding_of,
     headings_above,
@@ -49,11 +50,21 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
     match: Annotated[Text, Meta(description="The exact text to find.")]
     code: Annotated[str, Meta(description="The new text.")]
     count: Annotated[
-        Number, Meta(description='How many times `match` must occur. `"all"` means once or more.')
-    ]
+        Number,
+        Meta(
+            description='How many times `match` must occur. Default: 1. `"all"` means once or more.'
+        ),
+    ] = 1
     whole_lines: Annotated[
         bool,
         Meta(description="Match only from the start of a line to the end of a line."),
+    ] = False
+    cosmetic: Annotated[
+        bool,
+        Meta(
+            description="The edit changes only the layout or the comments of whole lines of "
+            "Python. It is skipped wherever it does not fit, or would change more."
+        ),
     ] = False
     nested_in: Annotated[
         tuple[Text, ...] | None,
@@ -73,12 +84,27 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
             raise SpecError("`code` is the same as `match`", hint="Write the new text in `code`.")
 
     def apply(self, workspace: Workspace) -> Effect:
+        if self.cosmetic:
+            return self._apply_if_cosmetic(workspace)
         paths = workspace.select(self.files)
         scans = [self._scan(path, workspace.read(path)) for path in paths]
         to_change = [scan for scan in scans if scan.todo]
         if not to_change:
             raise self._nothing_to_replace(scans)
         self._check_count(scans)
+        for scan in to_change:
+            workspace.write(scan.path, scan.replaced())
+        return Effect.CHANGED
+
+    def _apply_if_cosmetic(self, workspace: Workspace) -> Effect:
+        """Make the edit if it matches its count, and every file still means the same."""
+        scans = [self._scan(path, workspace.read(path)) for path in workspace.existing(self.files)]
+        to_change = [scan for scan in scans if scan.todo]
+        found = sum(len(scan.todo) for scan in to_change)
+        if not found or self.count not in ("all", found):
+            return Effect.SATISFIED
+        if not all(means_the_same(scan.source, scan.replaced()) for scan in to_change):
+            return Effect.SATISFIED
         for scan in to_change:
             workspace.write(scan.path, scan.replaced())
         return Effect.CHANGED
@@ -126,8 +152,9 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
         """Find the old and the new text in one file."""
         old = _encode_for_file(self.match, path, source)
         new = _encode_for_file(self.code, path, source)
-        todo = _occurrences(old, source, whole_lines=self.whole_lines)
-        results = _occurrences(new, source, whole_lines=self.whole_lines) if new else []
+        whole_lines = self.whole_lines or self.cosmetic
+        todo = _occurrences(old, source, whole_lines=whole_lines)
+        results = _occurrences(new, source, whole_lines=whole_lines) if new else []
         if self.nested_in is not None:
             todo, results = (_under(self.nested_in, found, source) for found in (todo, results))
         if self.match in self.code:  # the old text inside the new text is not replaced again

@@ -18,7 +18,7 @@ from wheelmend.patterns.placeholders import (
     RunPlaceholder,
     run_placeholder,
 )
-from wheelmend.patterns.roles import is_label
+from wheelmend.patterns.roles import is_label, is_whole_expression
 from wheelmend.patterns.shape import Terms, indexes_with, kind_of, same, terms_in
 from wheelmend.patterns.snippet import Form, Snippet, parse_snippet
 from wheelmend.patterns.statements import Block, Definition, Span, flattened, is_elif, statements_of
@@ -144,7 +144,7 @@ class Pattern:
             return indexes_with(self.terms, items)
 
         for place in scope.walk(_is_not_label, words=self.words, entries=entries):
-            if (matches_other_kinds or kind_of(place.node) is kind) and _is_whole_expression(place):
+            if (matches_other_kinds or kind_of(place.node) is kind) and is_whole_expression(place):
                 match = _first_match([place], matcher.part(expression, place.node, {}))
                 if match:
                     yield match
@@ -290,12 +290,6 @@ def _first_match(
 
 def _is_not_label(place: Place) -> bool:
     return not is_label(place)
-
-
-def _is_whole_expression(place: Place) -> bool:
-    """Return whether this is an expression, and not one part of a string like `"a" "b"`."""
-    is_piece = place.parent is not None and isinstance(place.up.node, cst.ConcatenatedString)
-    return isinstance(place.node, cst.BaseExpression) and not is_piece
 
 
 def _check_placeholders(snippet: Snippet) -> None:

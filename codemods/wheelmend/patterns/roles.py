@@ -35,6 +35,12 @@ def _is_unpacked_by_with(name: Place) -> bool:
     return False
 
 
+def is_whole_expression(place: Place) -> bool:
+    """Return whether this is an expression, and not one part of a string like `"a" "b"`."""
+    is_piece = place.parent is not None and isinstance(place.up.node, cst.ConcatenatedString)
+    return isinstance(place.node, cst.BaseExpression) and not is_piece
+
+
 def could_be_statement(node: cst.CSTNode) -> bool:
     """Return whether an expression would do something as a statement of its own."""
     return isinstance(node, _ACTIONS)

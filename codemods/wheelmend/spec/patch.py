@@ -55,6 +55,10 @@ class PatchFile(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     depends_on: Annotated[
         tuple[Text, ...], Meta(description="The ids of the patches to apply before this one.")
     ] = ()
+    exact_nesting: Annotated[
+        bool,
+        Meta(description="An edit without `nested_in` or `depth` is for its scope's own body."),
+    ] = False
     allow_undefined: Annotated[
         tuple[Text, ...], Meta(description="Names that the edits may leave undefined.")
     ] = ()
@@ -178,6 +182,8 @@ def read_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
         for index, table in enumerate(about.edit):
             with located(edit=index + 1), file.locating("edit", index):
                 edit = read_edit(table)
+                if about.exact_nesting:
+                    edit = edit.with_exact_nesting()
                 with located(op=edit.op):
                     edit.check(payloads)
             edits.append(edit)
