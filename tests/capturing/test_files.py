@@ -116,7 +116,6 @@ def test_new_deleted_binary_and_text_files():
             "match": '  "warps": 8888,',
             "code": '  "warps": 4,',
             "whole_lines": True,
-            "count": 1,
         },
     )
     assert patch.fallbacks.keys() == {*old, *new}

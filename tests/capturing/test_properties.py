@@ -3,7 +3,7 @@
 import random
 import re
 import warnings
-from itertools import count
+from itertools import count, permutations
 from textwrap import indent
 
 import pytest
@@ -86,7 +86,7 @@ def test_any_edit_is_given_back_byte_for_byte_and_never_as_a_whole_file(seed):
 
 ATOMS = [
     *("a", "b", "x.size", "0", "-1", "2.5", "None", "...", "()", "[]", "{}", "b'raw'"),
-    *('"too many. "', "'few'", '"too many. " "Use fewer."', '"too many. " f"{a}"', "'$A'"),
+    *("'few'", '"too many. "', '"too many. " "Use fewer."', '"too many. " f"{a}"', "'$A'"),
     *('f"{a} of {b!r:>{x}}"', 'f"{a=}"', 'f"{a}" "!"', '"""One.\n  Two.\n"""', "r'\\d'"),
 ]
 FORMS = [
@@ -133,7 +133,9 @@ def generated(choices, shape, noise, depth=0):
 def function(seed, variant):
     """A function of a few such lines, or None if it is not valid."""
     shape, noise = random.Random(seed), random.Random(f"{seed} {variant}")
-    lines = [generated(LINES, random.Random(shape.random()), noise) for _ in range(3)]
+    lines = [
+        generated(LINES, random.Random(shape.random()), noise) for _ in range(shape.randint(1, 2))
+    ]
     code = "async def main(a, b, x, load):\n" + indent("\n".join(lines), "    ") + "\n"
     try:
         with warnings.catch_warnings():
@@ -149,7 +151,7 @@ def two_versions(seed):
     return next(sorted(found - {None})[:2] for found in attempts if len(found - {None}) > 1)
 
 
-@pytest.mark.parametrize("seed", range(cases(40)))
+@pytest.mark.parametrize("seed", range(cases(30)))
 def test_any_edit_of_expressions_is_given_back_byte_for_byte(seed):
-    old, new = two_versions(seed)
-    assert replayed(captured(old, new), {FILE: old}).changes == {FILE: new}
+    for old, new in permutations(two_versions(seed)):
+        assert replayed(captured(old, new), {FILE: old}).changes == {FILE: new}

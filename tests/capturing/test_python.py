@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.capturing import captured, carried, edits_of, replayed
 from tests.support.specs import as_files, text
+from wheelmend.capturing import python_file
 from wheelmend.errors import InputError
 
 
@@ -103,7 +104,7 @@ SMALLEST = {
         method(
             "if url.secure:", "    one()", "elif url.local:", "    three()", "else:", "    two()"
         ),
-        in_fetch("insert", after="if url.secure:", code="elif url.local:\n    three()"),
+        in_fetch("insert", after="if url.secure:", depth=0, code="elif url.local:\n    three()"),
     ),
     "a handler is removed": (
         method("try:", "    one()", "except OSError:", "    two()", "except KeyError:", "    pass"),
@@ -130,7 +131,7 @@ SMALLEST = {
     "a statement moves": (
         method(OPEN, SEND, CLOSE, "log(url)"),
         method("log(url)", OPEN, SEND, CLOSE),
-        in_fetch("move", match="log($$$)", same_block=True, before="link = connect($$$)"),
+        in_fetch("move", match="log($$$)", same_block=True, depth=0, before="link = connect($$$)"),
     ),
     "twins change alike": (
         method("check(url)", OPEN, "check(url)", SEND),
@@ -191,8 +192,7 @@ SMALLEST = {
             "op": "replace_text",
             "match": "        # Blocks for ever.",
             "code": "        # Blocks for a while.",
-            "whole_lines": True,
-            "count": 1,
+            "cosmetic": True,
         },
     ),
 }
@@ -324,7 +324,61 @@ def test_a_name_left_undefined_is_listed():
 
 def test_removing_a_blank_line_never_joins_two_others():
     old, new = method(OPEN, "", SEND), method(OPEN, SEND)
-    assert carried(old, new, method("# Note.", SEND)) == "failed"
+    assert carried(old, new, method("# Note.", SEND)) == "already_applied"
+
+
+def test_a_string_gains_a_second_part():
+    old, new = 'raise ValueError("too many. ")\n', 'raise ValueError("too many. " "Use fewer.")\n'
+    assert carried(old, new, old) == new
+
+
+def test_an_internal_error_names_the_file(monkeypatch):
+    monkeypatch.setattr(python_file, "capture_block", None)
+    with pytest.raises(RuntimeError, match=r"while capturing acme/core\.py: TypeError"):
+        captured("x = 1\n", "x = 2\n")
+
+
+def test_a_patch_says_once_that_its_edits_are_in_their_scopes_own_body():
+    old, new = method(OPEN, SEND, CLOSE), method(OPEN, "link.greet()", SEND)
+    spec = captured(old, new).text
+    assert "exact_nesting = true" in spec
+    assert "nested_in" not in spec
+    assert "depth" not in spec
+    assert carried(old, new, method(OPEN, SEND, "if last:", f"    {CLOSE}")) == "failed"
+    assert carried(old, new, method("if last:", f"    {OPEN}", CLOSE)) == "failed"
+
+
+def test_a_short_return_is_quoted_whole():
+    (edit,) = edits_of(method("return wrap(url + 1) or x"), method("return wrap(url - 1) or x"))
+    assert "within" not in edit
+
+
+GREETED = method(OPEN, "link.greet()", SEND, "", CLOSE)
+
+
+def test_a_change_of_layout_is_skipped_where_it_does_not_fit():
+    later = method(OPEN, SEND, "link.close(soon)")
+    assert carried(method(OPEN, SEND, CLOSE), GREETED, later) == method(
+        OPEN, "link.greet()", SEND, "link.close(soon)"
+    )
+
+
+def test_a_change_of_layout_does_not_make_upstreams_fix_half_applied():
+    later = method(OPEN, "link.greet()", SEND, CLOSE)
+    assert carried(method(OPEN, SEND, CLOSE), GREETED, later) == "already_applied"
+
+
+def test_a_change_of_layout_never_lands_in_a_string():
+    later = method(OPEN, SEND, '"""', CLOSE, '"""')
+    assert carried(method(OPEN, SEND, CLOSE), GREETED, later) == method(
+        OPEN, "link.greet()", SEND, '"""', CLOSE, '"""'
+    )
+
+
+def test_brackets_that_are_far_apart_are_one_change_of_layout():
+    rows = [f"    {name}_of_the_link," for name in "abcd"]
+    old, new = method("send(x, [", *rows, "])"), method("send(x, ([", *rows, "]))")
+    assert [edit.get("cosmetic") for edit in edits_of(old, new)] == [True]
 
 
 def test_a_twin_that_moves_up_is_not_edited_by_a_second_run():

@@ -18,7 +18,6 @@ ADD_MODE = {
     "file": "acme/core.py",
     "scope": "fetch",
     "part": "arguments",
-    "nested_in": [],
     "match": "link = open($$$)",
     "positional": 1,
     "code": 'mode="rb"',
@@ -76,6 +75,7 @@ def test_from_a_hand_edit_to_a_wheel(project, edited):
     assert written() == {
         "summary": "Changes acme/core.py.",
         "versions": "==1.0",
+        "exact_nesting": True,
         "edit": [ADD_MODE],
     }
     assert "1 edit, 1 structural" in result.stdout

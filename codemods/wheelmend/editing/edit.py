@@ -126,6 +126,11 @@ class Edit(
         return ()
 
     @property
+    def is_cosmetic(self) -> bool:
+        """Whether it changes only layout or comments, and so shows nothing about the defect."""
+        return False
+
+    @property
     def payload(self) -> str | None:
         """The file or folder of the vendor folder that it reads, if any."""
         return None

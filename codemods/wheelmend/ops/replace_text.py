@@ -78,6 +78,10 @@ class ReplaceText(Edit, frozen=True, kw_only=True, tag="replace_text"):
     def files(self) -> Sequence[str]:
         return alternatives(self.file)
 
+    @property
+    def is_cosmetic(self) -> bool:
+        return self.cosmetic
+
     def check(self, payloads: Payloads) -> None:
         check_location(self.file)
         if self.match == self.code:

@@ -46,6 +46,7 @@ class Attempt:
     effects: dict[Effect, list[int]] = field(default_factory=dict)
     errors: list[PatchError] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
+    _cosmetic: set[int] = field(default_factory=set)
 
     def run(self, edits: Mapping[int, Edit]) -> None:
         """Make these edits, given by number. All are tried, so one run reports all failures."""
@@ -80,6 +81,8 @@ class Attempt:
             self.fail(error, number)
         else:
             self.effects.setdefault(effect, []).append(number)
+            if edit.is_cosmetic:
+                self._cosmetic.add(number)
         for warning in self.workspace.warnings:
             self.warnings.append(f"{self.patch.place_of(number)}: {warning}")
         self.workspace.warnings.clear()
@@ -93,6 +96,8 @@ class Attempt:
         """Return what the edits show, taken together."""
         effects, errors = self.effects, self.errors
         changed = effects.get(Effect.CHANGED, [])
+        if errors or Effect.PRESENT in effects:  # upstream may have the fix, in its own layout
+            changed = [number for number in changed if number not in self._cosmetic]
         doubts = [error for error in errors if isinstance(error, UnprovenError)]
         likely = [doubt for doubt in doubts if doubt.is_likely]
         looks_made = effects.get(Effect.PRESENT, []) + [
