@@ -106,6 +106,13 @@ PLACED = {
         [changed("core.py") + added("new.py")],
         FIXED | {"acme/new.py": "y = 1\n"},
     ),
+    "a string that gains a part": (
+        [
+            added("acme/new.py", "exit('a')"),
+            changed("acme/new.py", "exit('a')\n", "exit('a' 'b')\n"),
+        ],
+        {"acme/new.py": "exit('a' 'b')\n"},
+    ),
     "renames that swap": (
         [renamed("acme/core.py", "acme/other.py") + renamed("acme/other.py", "acme/core.py")],
         {"acme/core.py": "x = 1\n", "acme/other.py": OLD},
@@ -224,11 +231,22 @@ def test_only_a_mails_own_patch_is_applied(acme, content):
         (mail(f"{changed(new=DEBUG)}\nshows it.\n\n{changed()}"), "part of the commit message"),
         (mail(changed(), "Re: [PATCH] Raise it"), "a reply"),
         (gzip.compress(PATCH.encode())[:-9], "cannot be decompressed"),
+        (PATCH + PATCH.partition("\n")[2], "holds another"),
+        (PATCH.replace("From 1", "From\xa01"), "`From` line is damaged"),
+        (PATCH.replace("\n", "  \n"), "spaces at the end of a line"),
     ],
-    ids=["no statistics", "a reply alone", "a cut archive"],
+    ids=[
+        "no statistics",
+        "a reply alone",
+        "a cut archive",
+        "mails that ran together",
+        "a no-break space",
+        "padded lines",
+    ],
 )
 def test_a_mail_without_a_certain_patch_is_refused(acme, content, message):
-    assert message in refuse(acme, *IMPORT, *saved(content))
+    status = 1 if "spaces" in message else 2
+    assert message in refuse(acme, *IMPORT, *saved(content), status=status)
 
 
 @pytest.mark.parametrize("options", ["-R", "-p1 -R", "-Rp 1"])

@@ -140,7 +140,7 @@ def _commits_in(label: str, data: bytes, reporter: Reporter) -> list[Commit]:
     for number, commit in enumerate(commits, 1):
         if commit.passed_over:
             reporter.note(
-                f"Skipping the diff in mail {number} of {label}: it is {commit.passed_over}"
+                f"Skipping a diff in mail {number} of {label}: it is {commit.passed_over}"
             )
     return commits
 

@@ -6,15 +6,18 @@ from codecs import BOM_UTF8
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
-from wheelmend.formats.diffs.damage import check_encoding
+from wheelmend.errors import SpecError
+from wheelmend.formats.diffs.damage import ORIGINAL, check_encoding, known_damage
 from wheelmend.formats.text import to_text
 
 _MAIL_START = re.compile(
     rb"^From \S+ +(Mon|Tue|Wed|Thu|Fri|Sat|Sun)\b.*\n(?=[\w-]+:)", re.MULTILINE
 )
+_UNREADABLE_START = re.compile(rb"(?!From[ :]|#).*From.*\n(?=From: )")
 _DIFF_START = re.compile(rb"^(diff --git |diff -.*\n--- |Index: |--- .*\n\+\+\+ )", re.MULTILINE)
-_SEPARATOR = re.compile(rb"^---\r?$", re.MULTILINE)
+_SEPARATOR = re.compile(rb"^--- *\r?$", re.MULTILINE)
 _STATISTICS = re.compile(rb"^ \S.* \| +(\d+|Bin).*\n \d+ files? changed", re.MULTILINE)
+_PART_OF_A_MAIL = re.compile(rb"^Subject:|^ \d+ files? changed", re.MULTILINE)
 _SUBJECT_TAG = re.compile(r"^\[[^\]]*\bPATCH[^\]]*\]\s*")
 _NO_PATCH = {
     "a reply": re.compile(r"(?i)(\[[^\]]*\]\s*)*(re|aw):"),
@@ -35,7 +38,7 @@ class Commit:
         message: The rest of the commit message, or the text above a diff that is not a mail.
         body: The mail's own patch, decoded. `parse_diff` reads it.
         line: The line of the mailbox where the body starts, from 1.
-        passed_over: What the mail is, such as "a reply", if it shows a diff that is no patch.
+        passed_over: Why a diff in the mail is no patch, such as "a reply". Mostly it is empty.
     """
 
     subject: str
@@ -90,6 +93,9 @@ def _read_commit(mail: bytes, line: int) -> Commit:
     """Return the commit in one mail, which starts at this line of the mailbox."""
     from email import message_from_bytes, policy
 
+    if first_line := _UNREADABLE_START.match(mail):
+        what = f"a mail seems to start at line {line}, but its `From` line is damaged"
+        raise known_damage(first_line[0], line) or SpecError(what, hint=ORIGINAL)
     parsed = message_from_bytes(mail, policy=policy.default)
     if "Subject" not in parsed and "From" not in parsed:
         return Commit("", _text_above_diff(mail), mail, line)
@@ -108,7 +114,14 @@ def _read_commit(mail: bytes, line: int) -> Commit:
     for kind, pattern in _NO_PATCH.items():
         if pattern.match(header):
             return replace(commit, body=b"", passed_over=kind if commit.has_diff else "")
-    return commit
+    if not _DIFF_START.search(text, 0, start):
+        return commit
+    if _PART_OF_A_MAIL.search(text, 0, start):
+        raise SpecError(
+            f"the mail `{subject}` holds another, so it is unclear which diff is its patch",
+            hint="Save each commit as a file of its own, or delete the one that is only quoted.",
+        )
+    return replace(commit, passed_over="part of the commit message")
 
 
 def _end_of_message(text: bytes) -> int:

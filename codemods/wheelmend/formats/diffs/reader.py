@@ -18,7 +18,7 @@ from wheelmend.formats.text import lines_with_endings, to_text
 HUNK_HEADER = re.compile(rb"@@ -(\d{1,9})(?:,(\d{1,9}))? \+(\d{1,9})(?:,(\d{1,9}))? @@(.*)")
 
 _NO_NEWLINE = b"\\"
-_SIGNATURES = (b"-- ", b"--")  # what ends a mail, with its space or trimmed
+_SIGNATURE = b"--"  # what ends a mail, before its space
 _MAX_QUOTED_WIDTH = 200
 _GIT_START = b"diff --git "
 _GIT_HEADER = re.compile(
@@ -154,7 +154,7 @@ class DiffLines:
             self.take()
         line = self.peek()
         is_rule = after_empty_line and line.startswith(b"---")
-        if line in _SIGNATURES or is_rule or self.at_file_names():
+        if line.rstrip() == _SIGNATURE or is_rule or self.at_file_names():
             return
         if line.startswith((ADDED, REMOVED)):
             raise self._long_hunk(hunk.line)
@@ -245,7 +245,7 @@ def _read_commit(commit: Commit) -> Iterator[FileDiff]:
         else:
             if may_have_notices and (notice := _notice(line, lines.number)):
                 yield notice
-            has_hunks = has_hunks and line not in _SIGNATURES
+            has_hunks = has_hunks and line.rstrip() != _SIGNATURE
             has_prose |= bool(commit.subject and has_hunks and line.strip())
             lines.take()
 
