@@ -106,13 +106,6 @@ PLACED = {
         [changed("core.py") + added("new.py")],
         FIXED | {"acme/new.py": "y = 1\n"},
     ),
-    "a string that gains a part": (
-        [
-            added("acme/new.py", "exit('a')"),
-            changed("acme/new.py", "exit('a')\n", "exit('a' 'b')\n"),
-        ],
-        {"acme/new.py": "exit('a' 'b')\n"},
-    ),
     "renames that swap": (
         [renamed("acme/core.py", "acme/other.py") + renamed("acme/other.py", "acme/core.py")],
         {"acme/core.py": "x = 1\n", "acme/other.py": OLD},
@@ -132,6 +125,19 @@ PLACED = {
 def test_each_file_lands_in_its_place(acme, diffs, expected):
     succeed(acme, *IMPORT, *saved(*diffs))
     assert changes(acme) == expected
+
+
+def test_a_string_may_gain_a_second_part(project):
+    old, new = 'raise OSError("No room. ")\n', 'raise OSError("No room. " "Free some.")\n'
+    project.release("1.0", files=FILES | {"acme/core.py": old})
+    succeed(project, *IMPORT, *saved(changed(old=old, new=new)))
+    assert changes(project) == {"acme/core.py": new}
+
+
+def test_capture_takes_a_file_that_is_included_by_its_path_in_the_repository(acme):
+    paths = saved(changed("src/acme/core.py") + added("src/acme/.flags"))
+    succeed(acme, "capture", "acme", "fix", "--version=1.0", "--diff", *paths, "--include=src/**")
+    assert changes(acme) == FIXED | {"acme/.flags": "y = 1\n"}
 
 
 def test_each_package_of_a_wheel_may_have_its_own_root(project):

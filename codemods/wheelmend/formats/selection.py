@@ -73,6 +73,7 @@ class Selection:
     exclude: Sequence[str] = ()
     reporter: Reporter = SILENT
     left_out: dict[str, str] = field(default_factory=dict)
+    _included: set[str] = field(default_factory=set)
     _undecided: dict[str, Objection] = field(default_factory=dict)
 
     def takes(self, path: str, objection: Objection | None, *, alias: str | None = None) -> bool:
@@ -83,7 +84,10 @@ class Selection:
         names = [path, alias or path]
         if _any_match(self.exclude, names):
             objection = Objection("--exclude names it", is_certain=True)
-        elif objection is None or (objection.can_be_included and _any_match(self.include, names)):
+        elif objection is None or path in self._included:
+            return True
+        elif objection.can_be_included and _any_match(self.include, names):
+            self._included.update(names)  # it may be asked about again, by its alias alone
             return True
         if not objection.is_certain:
             self._undecided[path] = objection

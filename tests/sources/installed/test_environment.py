@@ -298,6 +298,15 @@ def test_a_hidden_or_ignored_file_of_a_checkout_needs_a_decision(
     assert path not in packed(exclude=[path])
 
 
+def test_a_loose_file_in_a_checkouts_src_needs_a_decision(site, tmp_path, reverse):
+    checkout = write_files(tmp_path / "checkout", {"src/acme.py": "", "src/try_it.py": ""})
+    origin = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
+    hooks = {"_acme.pth": f"{checkout}/src\n", f"{INFO}/direct_url.json": json.dumps(origin)}
+    with pytest.raises(InputError, match="1 file") as raised:
+        reverse(unzip_into(site, hooks))
+    assert raised.value.details == "try_it.py: it lies beside the package"
+
+
 @pytest.mark.parametrize("form", [*HOOKS, "egg-link"])
 def test_an_editable_install_brings_its_sources_and_binaries(form, site, checkout, reverse):
     if form == "egg-link":

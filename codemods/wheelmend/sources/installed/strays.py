@@ -5,6 +5,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
+from packaging.utils import canonicalize_name
+
 from wheelmend.formats.selection import Objection, Selection, objection_to_new_file
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import Installation
@@ -22,16 +24,27 @@ def without_strays(
     is_listed = installation.record is not None and not installation.checkouts
     unlisted = set(installation.drift.unrecorded if is_listed else installation.members)
     ignored = set(_ignored_by_git(fs, installation)) if installation.checkouts else set()
+    is_guessed = (
+        installation.checkouts and f"{installation.dist_info}/top_level.txt" not in unlisted
+    )
 
     def objection_to(path: str) -> Objection | None:
         if path in ignored and not _IMPORTABLE.search(path):
             return Objection("git ignores it, and Python cannot import it")
+        if is_guessed and _is_loose(path, installation.marker.project):
+            return objection_to_new_file(path) or Objection("it lies beside the package")
         return objection_to_new_file(path)
 
     paths = sorted(path for path in unlisted if not path.startswith(f"{installation.dist_info}/"))
     left_out = {path for path in paths if not selection.takes(path, objection_to(path))}
     selection.require_decided()
     return installation.without(left_out)
+
+
+def _is_loose(path: str, project: str) -> bool:
+    """Return whether this is a top-level file that is neither the project's module nor built."""
+    is_own = canonicalize_name(path.partition(".")[0]) == project
+    return "/" not in path and not is_own and not path.endswith((".pth", ".so", ".pyd"))
 
 
 def _ignored_by_git(fs: FileSystem, installation: Installation) -> Iterator[str]:
