@@ -155,7 +155,7 @@ def _require_together(vendor: Vendor, patch_id: str, before: Series) -> Series:
 
 def _summary_of(changes: Changes) -> str:
     """Return a default summary that names the first changed file and counts the others."""
-    first = min(changes.files, default="")
+    first = min(changes.files, default="the build")
     others = len(changes.files) - 1
     if others < 1:
         return f"Changes {first}."
