@@ -59,7 +59,10 @@ def warn_if_build_refuses(series: Series, reporter: Reporter) -> None:
     """Warn of the code elsewhere in the package that the patches break."""
     for result in finish_whole(series).patches:
         for problem in result.problems:
-            reporter.warn(f"`build` will refuse {result.id}: {problem}")
+            place = f"{problem.path}:{problem.line}"
+            reporter.warn(
+                f"`build` will refuse {result.id}, and say what to do. {place}: {problem.what}"
+            )
 
 
 @dataclass(frozen=True)
