@@ -49,6 +49,7 @@ if TYPE_CHECKING:
     from wheelmend.workflows.rebase import abort_rebase as abort_rebase
     from wheelmend.workflows.rebase import continue_rebase as continue_rebase
     from wheelmend.workflows.rebase import rebase as rebase
+    from wheelmend.workflows.rebase import upgrade as upgrade
     from wheelmend.workflows.scaffold import scaffold_check as scaffold_check
     from wheelmend.workflows.show import show as show
     from wheelmend.workflows.survey import survey as survey
@@ -97,6 +98,7 @@ _EXPORTS = {
     "abort_rebase": "workflows.rebase",
     "continue_rebase": "workflows.rebase",
     "rebase": "workflows.rebase",
+    "upgrade": "workflows.rebase",
     "scaffold_check": "workflows.scaffold",
     "show": "workflows.show",
     "survey": "workflows.survey",

@@ -1,7 +1,7 @@
 """Writes Markdown for CI summaries. Text from a spec or a package is always escaped."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from wheelmend.cli.output import escaped, one_line, say_verbatim
 
@@ -29,13 +29,22 @@ def bullets(items: Iterable[object]) -> str:
     return "\n".join(f"- {text(item)}" for item in items)
 
 
-def code_block(value: object) -> str:
+def code_block(value: object, language: str = "text") -> str:
     """Return a code block whose fence is longer than any run of backticks inside it."""
     content = "\n".join(map(escaped, str(value).split("\n")))
     fence = "```"
     while fence in content:
         fence += "`"
-    return f"{fence}text\n{content}\n{fence}"
+    return f"{fence}{language}\n{content}\n{fence}"
+
+
+def side_by_side(diffs: Mapping[str, str]) -> str:
+    """Return diffs in columns, below their titles. Only a table in HTML can hold code blocks."""
+    titles = "".join(f"<th>{text(title)}</th>" for title in diffs)
+    cells = "".join(
+        f'<td valign="top">\n\n{code_block(diff, "diff")}\n\n</td>' for diff in diffs.values()
+    )
+    return f"<table><tr>{titles}</tr><tr>{cells}</tr></table>"
 
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:

@@ -50,7 +50,7 @@ class Subcommand(click.Command):
 
     def format_help_text(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         super().format_help_text(ctx, formatter)
-        if any(piece.startswith("VENDOR") for piece in self.collect_usage_pieces(ctx)):
+        if any("VENDOR" in piece for piece in self.collect_usage_pieces(ctx)):
             formatter.write_paragraph()
             with formatter.indentation():
                 formatter.write_text(VENDOR_HELP)

@@ -49,11 +49,19 @@ class RebaseConflict:
 
 @dataclass(frozen=True)
 class ReviewItem:
-    """A place that needs no decision, but where a person should read the result."""
+    """A place that needs no decision, but where a person should read the result.
+
+    Attributes:
+        risk: Orders the places. The higher it is, the likelier a fault.
+        upstream_change, patch_change: What each side did there, as the lines of a diff.
+    """
 
     patch: str
     file: str
     reason: str
+    risk: int = 0
+    upstream_change: str = ""
+    patch_change: str = ""
 
 
 @dataclass

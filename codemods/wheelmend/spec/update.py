@@ -103,6 +103,11 @@ def with_pins(data: bytes, pins: Mapping[str, str]) -> bytes:
     return _edited(data, add)
 
 
+def with_default_version(data: bytes, version: str) -> bytes:
+    """Return the content of a vendor.toml with this `default_version`."""
+    return _edited(data, lambda document: document.update(default_version=version))
+
+
 def with_audit_against(data: bytes, entry: Mapping[str, object]) -> bytes:
     """Return the content of a vendor.toml with an `[[audit.against]]` entry before the others."""
 

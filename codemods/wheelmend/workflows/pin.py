@@ -73,7 +73,7 @@ def pin(
     if version and file:
         raise InputError("--version and --from exclude each other", hint="Pin one at a time.")
     if file:
-        return _write_pins(path, {file.name: _hash_of_file(vendor, file, reporter)})
+        return _write_pins(path, {file.name: hash_of_file(vendor, file, reporter)})
     versions = [version] if version else _named_versions(vendor)
     with Index(offline=offline, reporter=reporter) as index:
         hashes = {}
@@ -97,7 +97,7 @@ def _named_versions(vendor: Vendor) -> list[str]:
     )
 
 
-def _hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
+def hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
     """Return a local file's SHA-256. Raise unless it is an upstream file of this package."""
     if not parse_artifact(vendor.package, file.name):
         raise InputError(
@@ -126,7 +126,7 @@ def _write_pins(path: Path, hashes: Mapping[str, str]) -> Pinning:
     with writing_to(path.parent), locked(path.parent):
         content = path.read_bytes()
         known = Vendor(path.parent.name, {VENDOR_FILE: content}).pins
-        _refuse_changes(path, known, hashes)
+        refuse_changes(path, known, hashes)
         added = {name: digest for name, digest in hashes.items() if name not in known}
         if added:
             write_file(path, with_pins(content, added))
@@ -134,7 +134,7 @@ def _write_pins(path: Path, hashes: Mapping[str, str]) -> Pinning:
     return Pinning(path, added, confirmed)
 
 
-def _refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> None:
+def refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> None:
     """Raise if a file that is already pinned now has another hash."""
     changed = [
         f"{name}\n  pinned {known[name]}\n  found  {digest}"

@@ -1,4 +1,4 @@
-"""`rebase`: move a vendor's patches to another release."""
+"""`rebase` and `upgrade`: move a vendor's patches to another release."""
 
 import os
 import sys
@@ -10,16 +10,25 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from wheelmend.checks.approval import enforce
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.checks.trial import run_checks
 from wheelmend.disk import locked
-from wheelmend.errors import InputError, NothingToFixError
+from wheelmend.errors import (
+    AuditError,
+    ErrorKind,
+    InputError,
+    NothingToFixError,
+    PatchError,
+    WheelmendError,
+)
+from wheelmend.formats.versions import asked_version
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.rebasing.bases import AnyRelease, Bases, applied
-from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, ReviewItem, SpecDraft
+from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, ReviewItem
 from wheelmend.rebasing.resolution import Resolution, UnresolvedError, digest
 from wheelmend.rebasing.series import SeriesRebase, Stop
 from wheelmend.sources.index.releases import Index, pins_of
@@ -34,6 +43,7 @@ from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerpr
 from wheelmend.workflows.rebase_history import IndexHistory
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import source_to_record
+from wheelmend.workflows.upgrading import is_current, newest_release, settings_for
 from wheelmend.workflows.vendors import VendorFolder, load_vendor, require_own_folder
 from wheelmend.workflows.workers import counted_map
 
@@ -51,12 +61,15 @@ class Rebase:
         left_alone: Why each other patch was not moved, by its id.
         edits: What became of each edit, up to the first patch with a conflict.
         conflicts: What is left to resolve.
-        review: The edits that upstream's changes may bear on, and lines that the merge wrote.
+        review: What a person should read, riskiest first.
         written: The files of the vendor folder that were written.
         removed: Those that were removed.
         checks: The results of the patches' checks on the new release.
         audit: The audit of the patched release, if the vendor has an `[audit]` table for it.
         todo: What is left for the user, such as pinning the new release.
+        left_behind: The patches that keep the new release from being built.
+        is_upgrade: Whether `upgrade` began it.
+        is_current: Whether an upgrade found the vendor at that release, and so did nothing.
     """
 
     vendor: str
@@ -73,6 +86,23 @@ class Rebase:
     checks: tuple[CheckResult, ...] = ()
     audit: Audit | None = None
     todo: tuple[str, ...] = ()
+    left_behind: tuple[str, ...] = ()
+    is_upgrade: bool = False
+    is_current: bool = False
+
+    def require_sound(
+        self, vendor: Vendor, *, require_checks: bool, reporter: Reporter = SILENT
+    ) -> None:
+        """Raise for a check that proves nothing, an added audit error, or a partial upgrade."""
+        enforce(vendor, self.checks, required=require_checks, reporter=reporter)
+        release = f"{self.package} {self.version}"
+        if self.audit and any(error in self.audit.added for error in self.audit.errors):
+            hint = "The specs are written. Fix it with `wheelmend capture --amend`."
+            raise AuditError(f"the patches add code that cannot work in {release}", hint=hint)
+        if self.is_upgrade and self.left_behind:
+            what = f"{release} leaves {', '.join(self.left_behind)} behind"
+            hint = "Run `wheelmend rebase` with another base or source, or add a `[[left_out]]`."
+            raise PatchError(what, kind=ErrorKind.LEFT_BEHIND, hint=hint)
 
 
 def rebase(
@@ -110,14 +140,48 @@ def rebase(
     """
     if not source.version and not source.origin:
         raise InputError("name the release to move to", hint="Give --version or --from.")
-    home = _home_of(vendor)
-    if not vendor.patches:
-        raise InputError("it has no patches to move", where=vendor.name)
-    folder = _work_folder(vendor, work)
-    _require_free(folder, home)
-    find_interpreter(python or sys.executable)  # report a wrong name before any download
-    state = State(str(home), fingerprint(vendor), source, base, drop_older=drop_older)
-    return _Run(vendor, state, folder, source.offline, python, reporter).run()
+    state = State(str(_home_of(vendor)), fingerprint(vendor), source, base, drop_older)
+    return _start(vendor, state, work, CheckPolicy(python=python, offline=source.offline), reporter)
+
+
+def upgrade(
+    vendor: Vendor,
+    source: Source = Source(),
+    *,
+    require_checks: bool = True,
+    python: str | None = None,
+    reporter: Reporter = SILENT,
+) -> Rebase:
+    """Rebase the patches, and then make the new release the default, and pin it.
+
+    vendor.toml changes last, and only if the checks pass and no patch is left behind.
+    It gets pins only if it has some. After a conflict, `continue_rebase` finishes the upgrade.
+
+    Args:
+        vendor: The patches, from `load_vendor`.
+        source: The new release. By default, the newest final one on the index.
+        require_checks: Whether a check that cannot run keeps vendor.toml as it is.
+        python: The interpreter or virtual environment for the checks. By default, this one.
+        reporter: Receives progress and warnings.
+
+    Returns:
+        The same as `rebase`.
+
+    Raises:
+        InputError: A release cannot be read, a patch has no base, or a rebase is under way.
+        PatchError: The new specs cannot be proven.
+        SpecError: A spec is invalid.
+    """
+    if not source.origin:
+        with Index(offline=source.offline, reporter=reporter) as index:
+            target = Target(source.python_version, source.platform)
+            version = asked_version(source.version or newest_release(vendor, index, target))
+        if is_current(vendor, version, is_on_index=True):
+            return _current(vendor, version)
+        source = replace(source, version=source.version or str(version))
+    state = State(str(_home_of(vendor)), fingerprint(vendor), source, None, False, is_upgrade=True)
+    policy = CheckPolicy(required=require_checks, python=python, offline=source.offline)
+    return _start(vendor, state, None, policy, reporter)
 
 
 def continue_rebase(
@@ -126,6 +190,7 @@ def continue_rebase(
     work: str | os.PathLike[str] | None = None,
     accept: Iterable[str] = (),
     offline: bool = False,
+    require_checks: bool = True,
     python: str | None = None,
     reporter: Reporter = SILENT,
 ) -> Rebase:
@@ -138,6 +203,7 @@ def continue_rebase(
         work: The folder that `rebase` wrote. By default, `rebase-VENDOR`.
         accept: The conflicts without markers that are right as they are, each as `FILE:LINE`.
         offline: Whether to use only the cache and local files.
+        require_checks: As for `upgrade`, if that began the rebase.
         python: The interpreter or virtual environment for the checks. By default, this one.
         reporter: Receives progress and warnings.
 
@@ -158,7 +224,8 @@ def continue_rebase(
             hint = "Run `rebase --abort` again to remove the rest of it."
             raise InputError("this rebase was aborted", where=str(folder.path), hint=hint)
         state.require_same_specs(vendor)
-        return _Run(vendor, state, folder, offline, python, reporter).run(accepted)
+        policy = CheckPolicy(required=require_checks, python=python, offline=offline)
+        return _Run(vendor, state, folder, policy, reporter).run(accepted)
 
 
 def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) -> Path:
@@ -184,6 +251,26 @@ def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) 
         folder.save(state, Phase.ABORTING)
         folder.remove()
     return folder.path
+
+
+def _start(
+    vendor: Vendor,
+    state: State,
+    work: str | os.PathLike[str] | None,
+    policy: CheckPolicy,
+    reporter: Reporter,
+) -> Rebase:
+    if not vendor.patches:
+        raise InputError("it has no patches to move", where=vendor.name)
+    folder = _work_folder(vendor, work)
+    _require_free(folder, Path(state.vendor))
+    find_interpreter(policy.python or sys.executable)  # report a wrong name before any download
+    return _Run(vendor, state, folder, policy, reporter).run()
+
+
+def _current(vendor: Vendor, version: Version) -> Rebase:
+    work = _work_folder(vendor, None).path
+    return Rebase(vendor.name, vendor.package, version, work, is_upgrade=True, is_current=True)
 
 
 def _work_folder(vendor: Vendor, work: str | os.PathLike[str] | None) -> WorkFolder:
@@ -242,8 +329,7 @@ class _Run:
     vendor: Vendor  # as it was before the rebase
     state: State
     folder: WorkFolder
-    offline: bool
-    python: str | None
+    policy: CheckPolicy
     reporter: Reporter
 
     def run(self, accepted: Collection[tuple[str, int]] = ()) -> Rebase:
@@ -265,9 +351,9 @@ class _Run:
     def _project_and_wheel(self, resolution: Resolution | None, stack: ExitStack) -> Rebase:
         """Move the edits before the build, build with those, and then move the others."""
         vendor, state, reporter = self.vendor, self.state, self.reporter
-        source = replace(state.source, offline=self.offline)
-        base = state.base and replace(state.base, offline=self.offline)
-        index = stack.enter_context(Index(offline=self.offline, reporter=reporter))
+        source = replace(state.source, offline=self.policy.offline)
+        base = state.base and replace(state.base, offline=self.policy.offline)
+        index = stack.enter_context(Index(offline=self.policy.offline, reporter=reporter))
         platform = Target(source.python_version, source.platform)
         history = IndexHistory(vendor, index, platform, base, stack, reporter)
         is_proven = state.phase is Phase.FINISHING
@@ -278,6 +364,10 @@ class _Run:
                 return self._stop_at(moved, project)
         drafted = state.draft.applied_to(vendor)
         wheel = stack.enter_context(open_release(drafted, source, reporter))
+        is_on_index = state.is_upgrade and wheel.version in history.versions
+        is_fresh = state.is_upgrade and not state.draft.files and not state.patch
+        if is_fresh and is_current(vendor, wheel.version, is_on_index=is_on_index):
+            return _current(vendor, wheel.version)
         moved = (
             applied(drafted, wheel).finish()
             if is_proven
@@ -285,7 +375,10 @@ class _Run:
         )
         if isinstance(moved, Stop):
             return self._stop_at(moved, wheel)
-        return self._checked(self._write_specs(wheel.version), wheel, moved, source)
+        result = self._checked(self._write_specs(wheel.version), wheel, moved, source)
+        return (
+            self._upgraded(result, index if is_on_index else None) if state.is_upgrade else result
+        )
 
     def _move(
         self, new: AnyRelease, history: IndexHistory, resolution: Resolution | None
@@ -322,7 +415,7 @@ class _Run:
         state.require_same_specs(load_vendor(home.name, home.parent))
         if state.patch:
             self.folder.save(state, Phase.FINISHING)
-        _write(state.draft, self.vendor)
+        _write(self.vendor, state.draft.files, frozenset(state.draft.executables))
         if state.patch:
             self.folder.remove()
         files = state.draft.files
@@ -336,8 +429,9 @@ class _Run:
         """Return the result with what the checks and the audit say of the written specs."""
         home = Path(self.vendor.folder)
         vendor, version = load_vendor(home.name, home.parent), wheel.version
-        todo = list(_left_for_user(vendor, version, source))
-        if names := ", ".join(patch.id for patch in plan.patches if patch.left_behind):
+        todo = [] if result.is_upgrade else list(_left_for_user(vendor, version, source))
+        left_behind = tuple(patch.id for patch in plan.patches if patch.left_behind)
+        if names := ", ".join(left_behind):
             todo.insert(
                 0,
                 f"No wheel is built for {version} while it leaves {names} behind. Rebase again "
@@ -347,8 +441,7 @@ class _Run:
             advice = "read the review first" if result.review else "install that release as it is"
             todo = [f"No patch is left for {version}: {advice}."]
         if any(vendor.check_file(patch.id) for patch in vendor.patches):
-            policy = CheckPolicy(python=self.python, offline=source.offline)
-            checks = run_checks(vendor, plan, wheel.files, policy, self.reporter)
+            checks = run_checks(vendor, plan, wheel.files, self.policy, self.reporter)
             result = replace(result, checks=checks)
         settings = vendor.settings.audit
         if settings and settings.against and settings.dependencies_for(version) is None:
@@ -364,7 +457,22 @@ class _Run:
                 todo.append(
                     f"Run `wheelmend audit --patched`. It could not run here: {error.what}."
                 )
-        return replace(result, todo=tuple(todo))
+        return replace(result, todo=tuple(todo), left_behind=left_behind)
+
+    def _upgraded(self, result: Rebase, index: Index | None) -> Rebase:
+        """Move vendor.toml to the new release, if all is well. Else an upgrade runs again."""
+        home = Path(self.vendor.folder)
+        vendor = load_vendor(home.name, home.parent)
+        try:
+            result.require_sound(vendor, require_checks=self.policy.required)
+        except WheelmendError:
+            todo = f"{VENDOR_FILE} is as it was. Mend what failed, and upgrade again."
+            return replace(result, todo=(*result.todo, todo))
+        content = settings_for(vendor, result.version, self.state.source, index, self.reporter)
+        if content == vendor.files[VENDOR_FILE]:
+            return result
+        _write(vendor, {VENDOR_FILE: content})
+        return replace(result, written=(*result.written, home / VENDOR_FILE))
 
     def _waiting(self, state: State) -> Rebase:
         result = self._result(state, Version(state.version))
@@ -382,14 +490,16 @@ class _Run:
                 name: why for name, why in draft.left_alone.items() if name not in draft.bases
             },
             edits=tuple(draft.edits),
-            review=tuple(draft.review),
+            review=tuple(sorted(draft.review, key=lambda item: -item.risk)),
+            is_upgrade=state.is_upgrade,
         )
 
 
-def _write(draft: SpecDraft, vendor: Vendor) -> None:
-    if draft.files:
-        home = VendorFolder(vendor, Path(vendor.folder), exists=True)
-        home.write(draft.files, executables=frozenset(draft.executables))
+def _write(
+    vendor: Vendor, files: Mapping[str, bytes | None], executables: frozenset[str] = frozenset()
+) -> None:
+    if files:
+        VendorFolder(vendor, Path(vendor.folder), exists=True).write(files, executables=executables)
 
 
 def _left_for_user(vendor: Vendor, version: Version, source: Source) -> Iterator[str]:

@@ -52,6 +52,7 @@ class State:
         source: The new release.
         base: The base that the user named, if any.
         drop_older: Whether to remove what only older releases need.
+        is_upgrade: Whether vendor.toml moves to the new release too, at the end.
         draft: The work on the patches before the one that has conflicts.
         version: The version of the new release.
         patch: The id of the patch that has conflicts.
@@ -67,6 +68,7 @@ class State:
     source: Source
     base: Source | None
     drop_older: bool
+    is_upgrade: bool = False
     draft: SpecDraft = field(default_factory=SpecDraft)
     phase: Phase = Phase.FILLING
     version: str = ""

@@ -1,6 +1,5 @@
 """`wheelmend rebase`: moves a vendor's patches to another release."""
 
-import shlex
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,7 +9,6 @@ from wheelmend.cli.options import (
     check_python_option,
     require_checks_option,
     source_options,
-    specs_arguments,
     specs_option,
 )
 from wheelmend.cli.output import say
@@ -27,6 +25,7 @@ from wheelmend.sources.request import Source
         "wheelmend rebase vllm_ascend --version 0.23.0",
         "wheelmend rebase vllm_ascend --continue",
     ],
+    has_markdown=True,
     failure_keys={"work": None, "edits": [], "conflicts": []},
 )
 @click.argument("vendor")
@@ -105,6 +104,7 @@ def command(
             work=work,
             accept=accept,
             offline=source.offline,
+            require_checks=require_checks,
             python=python,
             reporter=Terminal(),
         )
@@ -118,11 +118,4 @@ def command(
             python=python,
             reporter=Terminal(),
         )
-    words = ["wheelmend", "rebase", loaded.name, "--continue", *specs_arguments(specs)]
-    words += ["--work", str(work)] if work else []
-    words += ["--python", python] if python else []
-    words += [] if require_checks else ["--no-require-checks"]
-    printer.show(result, say_text=report.say_rebase, document=report.as_json(result))
-    report.require_success(
-        result, loaded, require_checks=require_checks, next_command=shlex.join(words)
-    )
+    report.show(printer, result, loaded, specs=specs, python=python, require_checks=require_checks)
