@@ -11,10 +11,10 @@ from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 IMAGE = ["--python-version", "3.11", "--platform", "linux_x86_64"]
 
 
-def proven_patches(vendor, version):
+def proven_patches(vendor, *source):
     """The patches that `wheelmend test` proves on a release. Anything less than proof fails."""
     command = [sys.executable, "-m", "wheelmend", "test", vendor, "--specs", str(PACKAGED_SPECS)]
-    command += ["--version", version, *IMAGE, "--json"]
+    command += [*source, *IMAGE, "--json"]
     done = subprocess.run(command, capture_output=True, text=True, timeout=900)
     assert done.returncode == 0, done.stderr
     checks = [patch["check"] for patch in json.loads(done.stdout)["patches"] if patch["check"]]
@@ -23,9 +23,15 @@ def proven_patches(vendor, version):
 
 
 def outcomes(vendor, versions):
-    """For each release that some patch covers, the outcomes of the patches that do."""
+    """For each release that some patch covers, the outcomes of the patches that do.
+
+    No release may leave a patch behind.
+    """
     found = survey(load_vendor(vendor, PACKAGED_SPECS), versions)
     assert not found.unknown
+    for release in found.releases:
+        left_behind = [patch for patch, entry in release.entries.items() if entry.left_behind]
+        assert not left_behind, f"{release.version} leaves {left_behind} behind"
     return {
         str(release.version): {
             patch: entry.outcome.value for patch, entry in release.entries.items() if entry.in_range

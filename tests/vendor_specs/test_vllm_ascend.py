@@ -1,59 +1,114 @@
-from collections import defaultdict
+"""The Ascend fixes, on the releases up to LAST. A newer release turns none of these tests red."""
 
 import pytest
 
 from tests.support.shipped import outcomes, proven_patches
+from tests.support.wheels import make_wheel
+from wheelmend.sources.index.releases import Index
+from wheelmend.sources.reading import peek
+from wheelmend.sources.target import Target
 
 pytestmark = pytest.mark.vendors
 
-FAMILIES, UNQUANTISED, LORA = "eplb_model_families", "eplb_unquantised", "moe_lora"
-REFUSALS, TOKENS = "moe_lora_refusals", "lora_tokens_without_adapter"
-ONLY_IN_0_13_0 = {"cpu_offload", "lora_fully_sharded", "mamba_conv_keywords", "recompute_pooling"}
-PROVEN = {
-    "0.9.1": {FAMILIES},
-    "0.11.0rc0": {FAMILIES},
-    "0.11.0rc1": {FAMILIES},
-    "0.11.0rc2": {FAMILIES},
-    "0.11.0rc3": {FAMILIES},
-    "0.11.0": {FAMILIES},
-    "0.12.0rc1": {FAMILIES},
-    "0.13.0rc1": {FAMILIES},
-    "0.13.0rc2": {FAMILIES, UNQUANTISED},
-    "0.13.0rc3": {FAMILIES, UNQUANTISED},
-    "0.13.0": {FAMILIES, UNQUANTISED, TOKENS, *ONLY_IN_0_13_0},
-    "0.14.0rc1": {FAMILIES, UNQUANTISED, TOKENS},
-    "0.18.0": {TOKENS},
-    "0.22.1rc1": {LORA, REFUSALS, TOKENS},
-    "0.23.0": {REFUSALS, TOKENS},
-}
+RELEASES = [
+    "0.9.1",
+    "0.11.0rc0",
+    "0.11.0rc1",
+    "0.11.0rc2",
+    "0.11.0rc3",
+    "0.11.0",
+    "0.12.0rc1",
+    "0.13.0rc1",
+    "0.13.0rc2",
+    "0.13.0rc3",
+    "0.13.0",
+    "0.14.0rc1",
+    "0.15.0rc1",
+    "0.16.0rc1",
+    "0.17.0rc1",
+    "0.18.0rc1",
+    "0.18.0",
+    "0.19.1rc1",
+    "0.20.2rc1",
+    "0.21.0rc1",
+    "0.22.1rc1",
+    "0.23.0rc1",
+    "0.23.0",
+    "0.23.0.post1",
+    "0.24.0rc1",
+    "0.25.1rc1",
+    "0.26.0rc1",
+    "0.27.1rc1",
+    "0.28.0rc1",
+    "0.29.0rc1",
+    "0.30.0rc1",
+    "0.30.0rc2",
+    "0.35.0rc1",
+]
+LAST = RELEASES[-1]
+
+# The first and the last release with each outcome.
 APPLIED = {
-    **PROVEN,
-    "0.15.0rc1": {TOKENS},
-    "0.16.0rc1": {TOKENS},
-    "0.17.0rc1": {TOKENS},
-    "0.18.0rc1": {TOKENS},
-    "0.19.1rc1": {TOKENS},
-    "0.20.2rc1": {TOKENS},
-    "0.21.0rc1": {TOKENS},
-    "0.23.0rc1": {REFUSALS, TOKENS},
-    "0.23.0.post1": {REFUSALS, TOKENS},
+    "cpu_offload": ("0.13.0", "0.23.0.post1"),
+    "eplb_model_families": ("0.9.1", "0.14.0rc1"),
+    "eplb_unquantised": ("0.13.0rc2", "0.14.0rc1"),
+    "lora_fully_sharded": ("0.13.0", "0.16.0rc1"),
+    "lora_tokens_without_adapter": ("0.13.0", "0.30.0rc2"),
+    "mamba_conv_keywords": ("0.13.0", "0.22.1rc1"),
+    "moe_lora": ("0.22.1rc1", "0.22.1rc1"),
+    "moe_lora_refusals": ("0.22.1rc1", LAST),
+    "recompute_pooling": ("0.13.0", "0.14.0rc1"),
 }
 FIXED_UPSTREAM = {
-    "0.15.0rc1": {FAMILIES, UNQUANTISED},
-    "0.23.0rc1": {LORA},
-    "0.23.0": {LORA},
-    "0.23.0.post1": {LORA},
+    "eplb_model_families": ("0.15.0rc1", "0.15.0rc1"),
+    "eplb_unquantised": ("0.15.0rc1", "0.15.0rc1"),
+    "moe_lora": ("0.23.0rc1", "0.23.0.post1"),
 }
 
 
-@pytest.mark.parametrize("version", PROVEN)
+def patches_of(version, table):
+    place = RELEASES.index
+    return {
+        patch
+        for patch, (first, last) in table.items()
+        if place(first) <= place(version) <= place(last)
+    }
+
+
+# Between them, these releases use each set of edits that a patch has.
+@pytest.mark.parametrize(
+    "version",
+    [
+        "0.9.1",
+        "0.11.0",
+        "0.13.0",
+        "0.14.0rc1",
+        "0.15.0rc1",
+        "0.16.0rc1",
+        "0.20.2rc1",
+        "0.22.1rc1",
+        "0.23.0",
+        "0.26.0rc1",
+        LAST,
+    ],
+)
 def test_the_patches_of_a_release_are_proven(version):
-    assert proven_patches("vllm_ascend", version) == PROVEN[version]
+    assert proven_patches("vllm_ascend", "--version", version) == patches_of(version, APPLIED)
 
 
-def test_each_patch_applies_or_has_upstreams_own_fix_throughout_its_range():
-    expected = defaultdict(dict)
-    for outcome, table in [("applied", APPLIED), ("fixed_upstream", FIXED_UPSTREAM)]:
-        for version, patches in table.items():
-            expected[version].update(dict.fromkeys(patches, outcome))
-    assert outcomes("vllm_ascend", ">=0.9.1,<=0.23.0.post1") == expected
+def test_the_patches_are_proven_on_the_modules_of_an_sdist(tmp_path):
+    """Building it would need Huawei's toolkit."""
+    version = "0.30.0rc2"
+    with Index() as index, peek(index, "vllm-ascend", version, Target()) as files:
+        modules = {path: files[path] for path in files if path.endswith(".py")}
+    wheel = make_wheel(tmp_path, modules, "vllm-ascend", version)
+    assert proven_patches("vllm_ascend", "--from", wheel) == patches_of(version, APPLIED)
+
+
+def test_each_patch_is_accounted_for_on_each_release():
+    expected = {
+        version: dict.fromkeys(patches_of(version, APPLIED), "applied")
+        | dict.fromkeys(patches_of(version, FIXED_UPSTREAM), "fixed_upstream")
+        for version in RELEASES
+    }
+    assert outcomes("vllm_ascend", f">=0.9.1,<={LAST}") == expected

@@ -5,9 +5,11 @@ from textwrap import indent
 
 import pytest
 
+from tests.support.shipped import outcomes
 from tests.support.wheels import make_wheel
 from wheelmend.planner.planning import plan
 from wheelmend.sources.request import Source
+from wheelmend.workflows.build import build
 from wheelmend.workflows.check import check
 from wheelmend.workflows.vendors import load_vendor
 
@@ -78,6 +80,20 @@ def test_the_fixes_of_a_later_build_are_proven(tmp_path, routing, reproduced):
     script, result = check(VENDOR, Source(origin=str(wheel))).checks
     assert script.summary == "reproduced, fixed"
     assert (result.summary, len(result.reproduced)) == ("reproduced, fixed", reproduced)
+
+
+@pytest.mark.releases
+def test_the_real_release_leaves_no_patch_behind():
+    assert set(outcomes("vllm_kunlun", "<=0.11.1")["0.11.1"].values()) == {"applied"}
+
+
+def test_a_later_build_says_which_fixes_it_lacks(tmp_path):
+    files = {"vllm_kunlun/__init__.py": "", **build_with(FIRST)}
+    wheel = make_wheel(tmp_path, files, "vllm-kunlun", "0.15.1.dev0", entry_points=ENTRY_POINTS)
+    built = build(VENDOR, Source(origin=str(wheel)), out=tmp_path / "dist", test=False)
+    lacking = [patch for patch in built.plan.patches if patch.outcome != "applied"]
+    assert len(lacking) == 8
+    assert all(patch.reason.startswith("Not moved") for patch in lacking)
 
 
 def test_only_the_int8_method_changes_and_only_once():

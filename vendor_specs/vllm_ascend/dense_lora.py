@@ -50,8 +50,11 @@ def punica_wrapper(slots, *, is_prefill=True, on_310p=False):
         "vllm.lora.ops.torch_ops": TORCH_OPS,
         "vllm_ascend.utils.AscendDeviceType._310P": "310P",
         "vllm_ascend.utils.get_ascend_device_type": lambda: "310P" if on_310p else "A2",
+        "vllm_ascend.device.hardware_profile.get_current_hardware_profile": lambda: StandIn(
+            supports=lambda _capability: not on_310p
+        ),
     }
-    real = ["torch", "vllm_ascend.lora.torch_ops"]
+    real = ["torch", "vllm_ascend.lora.lora_ops", "vllm_ascend.lora.torch_ops"]
     module = load("vllm_ascend.lora.punica_npu", real=real, stand_ins=stand_ins)
     config = StandIn(max_lora_rank=16 if on_310p else 128)
     punica = module.PunicaWrapperNPU(len(slots), 1, "cpu", lora_config=config)

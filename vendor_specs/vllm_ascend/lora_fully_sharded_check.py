@@ -1,4 +1,4 @@
-"""Calls the real punica wrapper as vLLM 0.13.0's fully sharded layers do."""
+"""Calls the real punica wrapper as vLLM's fully sharded layers do."""
 
 from dense_lora import HIDDEN, RANK, adapters, deltas, punica_wrapper, torch
 

@@ -1,8 +1,8 @@
-"""Calls the real `causal_conv1d_fn` as vLLM 0.13.0's Mamba mixers do. Triton is a stand-in."""
+"""Calls the real `causal_conv1d_fn` as vLLM's Mamba mixers do. Triton is a stand-in."""
 
 import pytest
 
-from wheelmend.testing import load, needs
+from wheelmend.testing import StandIn, load, needs
 
 torch = needs("torch")
 
@@ -20,7 +20,12 @@ def convolve(x, weight, states, blocks):
     module = load(
         "vllm_ascend.ops.triton.mamba.causal_conv1d",
         real=["torch"],
-        stand_ins={"vllm.attention.backends.utils.PAD_SLOT_ID": -1},
+        stand_ins={
+            "vllm.attention.backends.utils.PAD_SLOT_ID": -1,
+            "vllm.v1.attention.backends.utils.PAD_SLOT_ID": -1,
+            "vllm.distributed.get_pcp_group": lambda: StandIn(world_size=1, rank_in_group=0),
+            "vllm.forward_context.get_forward_context": lambda: StandIn(attn_metadata=None),
+        },
     )
     return module.causal_conv1d_fn(
         x,

@@ -47,7 +47,7 @@ class FusedMoE3DWithLoRA(FusedMoEWithLoRA):
 class Engine:
     """The plugin's real modules, set up as vLLM would."""
 
-    def __init__(self, fused_mc2=0, *, is_310p=False):
+    def __init__(self, fused_mc2=0):
         torch.manual_seed(0)
         self.tokens = torch.randn(len(ADAPTER_OF_TOKEN), HIDDEN)
         self.routing = torch.rand(len(self.tokens), EXPERTS).topk(TOP_K)
@@ -62,7 +62,7 @@ class Engine:
             "vllm.lora.layers.fused_moe.FusedMoEWithLoRA": FusedMoEWithLoRA,
             "vllm.lora.layers.fused_moe.FusedMoE3DWithLoRA": FusedMoE3DWithLoRA,
             "vllm_ascend.envs.VLLM_ASCEND_ENABLE_FUSED_MC2": fused_mc2,
-            "vllm_ascend.utils.is_310p": lambda: is_310p,
+            "vllm_ascend.utils.is_310p": lambda: False,
             "vllm_ascend.utils.vllm_version_is": lambda version: version == "0.23.0",
             "vllm_ascend.ops.fused_moe.experts_selector.select_experts": lambda **_: self.routing,
         }
