@@ -44,7 +44,7 @@ def test_a_failure_does_not_stop_the_others_and_the_gravest_counts(project, patc
     assert f"no wheel was built for {', '.join(names[:-1])}" in summary.partition("## Mended")[2]
 
 
-@pytest.mark.parametrize(("second", "words"), [("twin", "both fix acme"), ("nobody", "no vendor")])
+@pytest.mark.parametrize(("second", "words"), [("twin", "the same id"), ("nobody", "no vendor")])
 def test_a_wrong_list_builds_nothing(project, second, words):
     add_vendor(project, "acme", FITS)
     project.vendor(DEFAULT, name="twin", limit=FITS)

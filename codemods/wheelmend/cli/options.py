@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import fields
-from functools import wraps
+from functools import partial, wraps
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -15,12 +15,21 @@ if TYPE_CHECKING:
 
 Command = Callable[..., None]
 
-specs_option = click.option(
-    "--specs",
-    type=click.Path(path_type=Path),
-    metavar="DIR",
-    help="The folder of vendor folders.  [default: ./vendor_specs, else the packaged ones]",
+
+def _only_one(
+    _context: click.Context, _option: click.Parameter, specs: tuple[Path, ...]
+) -> Path | None:
+    if len(specs) > 1:
+        raise click.UsageError("This command works on one folder: give --specs once.")
+    return specs[0] if specs else None
+
+
+_specs = partial(
+    click.option, "--specs", type=click.Path(path_type=Path), metavar="DIR", multiple=True
 )
+_DEFAULT_SPECS = "[default: ./vendor_specs, else the packaged ones]"
+specs_option = _specs(callback=_only_one, help=f"The folder of vendor folders.  {_DEFAULT_SPECS}")
+all_specs_option = _specs(help=f"A folder of vendor folders. May be repeated.  {_DEFAULT_SPECS}")
 package_option = click.option(
     "--package",
     metavar="NAME",
@@ -48,7 +57,7 @@ _SOURCE_OPTIONS = (
         "origin",
         metavar="SOURCE",
         help="A wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, env:SITE_DIR, "
-        "container:NAME or image:NAME.",
+        "container:NAME, image:NAME or a lock file.",
     ),
     click.option("--python-version", metavar="X.Y", help="Pick the wheel for this Python."),
     click.option("--platform", metavar="TAG", help="Pick the wheel for this platform."),
@@ -122,9 +131,9 @@ def vendor_options(command: Command) -> Command:
     """Add VENDOR and `--specs` to a command, and pass it the loaded `vendor`."""
 
     @click.argument("vendor")
-    @specs_option
+    @all_specs_option
     @wraps(command)
-    def with_vendor(vendor: str, specs: Path | None, **others: Any) -> None:
+    def with_vendor(vendor: str, specs: tuple[Path, ...], **others: Any) -> None:
         from wheelmend.workflows.vendors import load_vendor
 
         command(vendor=load_vendor(vendor, specs), **others)

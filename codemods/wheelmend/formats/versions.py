@@ -169,6 +169,11 @@ def with_local_suffix(version: Version, suffix: str) -> Version:
     return Version(f"{version}{'.' if version.local else '+'}{suffix}")
 
 
+def names_mended_wheel(text: str) -> bool:
+    """Return whether a version or a file name has wheelmend's local part or its build tag."""
+    return re.search(r"mend\.(\d+\.)?h[0-9a-f]{8}\b", text) is not None
+
+
 def unmended(version: Version) -> Version:
     """Return upstream's version if this is a mended wheel's, and otherwise the version itself."""
     return Version(_MEND_SUFFIX.sub("", str(version)))

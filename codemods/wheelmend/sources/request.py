@@ -15,7 +15,7 @@ class Source:
         version: The release to take from the package index. With `origin`, the version that the
             source must have.
         origin: What `--from` takes: a wheel, an sdist, a project folder, a URL, `git+URL@REV`,
-            `env:PYTHON`, `env:SITE_DIR`, `container:NAME` or `image:NAME`.
+            `env:PYTHON`, `env:SITE_DIR`, `container:NAME`, `image:NAME` or a lock file.
         python_version: The Python to pick a wheel for, such as "3.10". The default is this host's.
         platform: The platform tag to pick a wheel for. The default is this host's.
         offline: Use only the cache and local files.
@@ -51,6 +51,12 @@ class WrongPackageError(InputError):
 def is_installed_source(origin: str) -> bool:
     """Return whether a `--from` value names an environment, a container or an image."""
     return origin.startswith(tuple(f"{kind}:" for kind in INSTALLED_KINDS))
+
+
+def is_lock_file(origin: str) -> bool:
+    """Return whether a `--from` value is named like a lock file or a requirements file."""
+    is_path = "://" not in origin and not is_installed_source(origin)
+    return is_path and origin.endswith((".lock", ".toml", ".txt", ".in"))
 
 
 def require_package(package: str, *, found: str, where: str) -> None:

@@ -17,7 +17,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.cache import Cache
 from wheelmend.sources.http.download import Download, HashMismatchError
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins, pins_of
-from wheelmend.sources.request import INSTALLED_KINDS, Source, require_package
+from wheelmend.sources.request import INSTALLED_KINDS, Source, is_lock_file, require_package
 from wheelmend.sources.target import Target
 from wheelmend.sources.urls import redact
 from wheelmend.wheels.reader import Wheel, open_wheel
@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 _FORMS_HINT = (
     "--from takes a wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, "
-    "env:SITE_DIR, container:NAME or image:NAME."
+    "env:SITE_DIR, container:NAME, image:NAME or a lock file."
 )
 
 
@@ -144,6 +144,8 @@ class _Resolver:
             return origin
         if not origin:
             file = self._from_index()
+        elif is_lock_file(origin):
+            file = self._from_lock(Path(origin))
         elif re.match(r"(https?|file)://", origin, re.IGNORECASE):
             file = self.index.fetch_url(origin, self.pins)
         else:
@@ -160,6 +162,14 @@ class _Resolver:
             )
         target = Target(source.python_version, source.platform)
         return self.index.fetch(self.package, source.version, target, self.pins)
+
+    def _from_lock(self, path: Path) -> Download:
+        from wheelmend.sources.locks import fetch_locked, read_lock
+
+        lock, source = read_lock(path), self.source
+        target = Target(source.python_version, source.platform)
+        locked = lock.entry(self.package, source.version)
+        return fetch_locked(self.index, lock, locked, target, self.pins)
 
     def _from_path(self, origin: str) -> Download:
         """Return a local file or folder. Raise if it does not have the hash of its pin."""

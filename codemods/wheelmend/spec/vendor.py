@@ -187,8 +187,7 @@ class Vendor:
         for patch in self._loaded.values():  # those that `without` removed own their payloads too
             used.update(path for edit in patch.edits for path in edit.payloads_among(self.files))
         for path in sorted(self.files):
-            is_hidden = any(part.startswith(".") for part in path.split("/"))
-            if path in used or is_hidden or is_litter(path) or path.endswith((".md", ".rst")):
+            if path in used or is_passive(path):
                 continue
             if hint := _use_for(path, self.files[path]):
                 raise SpecError(
@@ -201,6 +200,12 @@ class Vendor:
         """Return the path of a patch's behaviour check, or None if it has none."""
         path = patch_id + CHECK_SUFFIX
         return path if path in self.files else None
+
+
+def is_passive(path: str) -> bool:
+    """Return whether a vendor's file is hidden, litter, or a note for people."""
+    is_hidden = any(part.startswith(".") for part in path.split("/"))
+    return is_hidden or is_litter(path) or path.endswith((".md", ".rst"))
 
 
 def _use_for(path: str, content: bytes) -> str:

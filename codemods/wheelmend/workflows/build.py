@@ -21,6 +21,7 @@ from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.earlier import Earlier, require_no_fix_lost, with_other_fixes_kept
 from wheelmend.wheels.publish import mended_wheels, publish
 from wheelmend.wheels.writer import stage_wheel
+from wheelmend.workflows.project_locks import compare_with_locks
 from wheelmend.workflows.release import open_release, plan_fixes
 
 if TYPE_CHECKING:
@@ -122,6 +123,7 @@ def build(
         with stage_wheel(
             upstream, plan, out, revision=revision, keep_version=keep_version, reporter=reporter
         ) as staged:
+            compare_with_locks(source, upstream, staged, reporter)
             plan, checks = approve(vendor, plan, upstream, staged, policy, reporter)
             wheel = publish(staged, out, reporter, source=_path_of(source))
     return Build(

@@ -47,7 +47,7 @@ def home_for_patches(
                 if other.package == home.vendor.package:
                     raise InputError(
                         f"this would be a new vendor, and {other.folder} fixes {other.package} "
-                        "already. A wheel gets the patches of only one vendor",
+                        "already",
                         where=str(home.folder),
                         hint=f"Name {other.name}, with --specs {folder}. "
                         f"Or, for a second vendor, add --package {other.package}.",

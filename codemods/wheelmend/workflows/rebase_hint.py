@@ -11,12 +11,15 @@ from wheelmend.planner.result import Outcome
 from wheelmend.planner.verdict import EmptyPlanError, FailedPlanError
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
+from wheelmend.spec.joined import JoinedVendor
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors import specs_folder
 
 
 def rebase_command(vendor: Vendor, source: Source, version: Version) -> str:
     """Return the command that moves the vendor's patches to the release that `source` gave."""
+    if isinstance(vendor, JoinedVendor):
+        return " && ".join(rebase_command(part, source, version) for part in vendor.parts)
     words = ["wheelmend", "rebase", vendor.name]
     specs = Path(vendor.folder).parent
     if vendor.folder and specs != specs_folder():

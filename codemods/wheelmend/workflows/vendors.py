@@ -3,7 +3,7 @@
 import os
 import re
 import stat
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib import import_module
@@ -15,8 +15,13 @@ from packaging.version import Version
 from wheelmend.disk import finish_writing, is_being_written, write_files
 from wheelmend.errors import InputError, SpecError, did_you_mean
 from wheelmend.formats.litter import in_tool_folder, is_litter
+from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source
+from wheelmend.spec.joined import joined_by_package
 from wheelmend.spec.vendor import FORMAT, VENDOR_FILE, Vendor
+
+Folder = str | os.PathLike[str] | None
+Specs = Folder | Sequence[str | os.PathLike[str]]
 
 LOCAL_SPECS = Path("vendor_specs")
 PACKAGED_SPECS = Path(import_module("wheelmend.vendor_specs").__path__[0])
@@ -98,25 +103,53 @@ def require_own_folder(folder: Path, *, is_packaged: bool = False) -> None:
         )
 
 
-def load_vendor(name: str, specs: str | os.PathLike[str] | None = None) -> Vendor:
-    """Return the vendor in one folder. Its files are read and validated when they are first used.
+def load_vendor(name: str, specs: Specs = None) -> Vendor:
+    """Return the vendor of this name. Its files are read and validated when they are first used.
 
     Args:
         name: The name of the vendor's folder.
         specs: The folder that holds the vendor folders. The default is ./vendor_specs if that
-            exists, and otherwise the specs that come with wheelmend.
+            exists, and otherwise the specs that come with wheelmend. With a list of folders,
+            the patches that the others have for the same package are joined to the vendor's.
 
     Raises:
         InputError: There is no such vendor, or no such specs folder.
     """
-    folder = vendor_folder(name, specs)
+    parts = _parts_of(name, _folders_in(specs))
+    return parts[0] if len(parts) == 1 else joined_by_package(parts)[0]
+
+
+def _folders_in(specs: Specs) -> Sequence[Folder]:
+    if specs is None or isinstance(specs, (str, os.PathLike)):
+        return [specs]
+    return list({Path(folder).resolve(): folder for folder in specs}.values()) or [None]
+
+
+def _parts_of(name: str, roots: Sequence[Folder]) -> list[Vendor]:
+    """Return from each specs folder the vendor of this name, or else those for its package."""
+    holders = [root for root in roots if match_vendor_name(name, vendor_names(root))]
+    named = {root: _read_vendor(vendor_folder(name, root)) for root in holders or roots[:1]}
+    if len(roots) == 1:
+        return list(named.values())
+    package = next(iter(named.values())).package
+    parts = []
+    for root in roots:
+        if root in named:
+            named[root].require_package(package, where=name)
+            parts.append(named[root])
+        else:
+            parts += [vendor for vendor in load_vendors(root) if vendor.package == package]
+    return parts
+
+
+def _read_vendor(folder: Path) -> Vendor:
     finish_writing(folder)
     files = _FolderFiles(folder)
     return Vendor(folder.name, files, files.executables(), folder=str(folder))
 
 
-def load_vendors(specs: str | os.PathLike[str] | None = None) -> list[Vendor]:
-    """Return every vendor in a specs folder, sorted by name.
+def load_vendors(specs: Specs = None) -> list[Vendor]:
+    """Return every vendor in a specs folder, or in each of a list of them, sorted by name.
 
     Args:
         specs: The folder that holds the vendor folders. The default is as for `load_vendor`.
@@ -124,7 +157,27 @@ def load_vendors(specs: str | os.PathLike[str] | None = None) -> list[Vendor]:
     Raises:
         InputError: There is no such folder.
     """
-    return [load_vendor(name, specs) for name in vendor_names(specs)]
+    roots = _folders_in(specs)
+    return [
+        _read_vendor(specs_folder(root) / name) for root in roots for name in vendor_names(root)
+    ]
+
+
+def choose_vendors(
+    names: Sequence[str], specs: Specs, source: Source, reporter: Reporter
+) -> tuple[list[Vendor], list[Vendor]]:
+    """Return the vendors to build, one for each package, and those that were passed over.
+
+    With no names, these are all vendors, and one is passed over if the source lacks its package.
+    """
+    if names:
+        parts = [part for name in names for part in _parts_of(name, _folders_in(specs))]
+        return joined_by_package({part.folder: part for part in parts}.values()), []
+    from wheelmend.sources.inventory import packages_in
+
+    vendors, packages = load_vendors(specs), packages_in(source, reporter)
+    absent = [vendor for vendor in vendors if vendor.package not in packages]
+    return joined_by_package(vendor for vendor in vendors if vendor not in absent), absent
 
 
 class _FolderFiles(Mapping[str, bytes]):

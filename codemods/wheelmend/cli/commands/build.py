@@ -11,11 +11,11 @@ import click
 from wheelmend.cli import markdown
 from wheelmend.cli.documents import NO_WHEEL, Document, fields_of, patches_json
 from wheelmend.cli.options import (
+    all_specs_option,
     check_python_option,
     no_test_option,
     require_checks_option,
     source_options,
-    vendor_options,
 )
 from wheelmend.cli.output import say
 from wheelmend.cli.printer import Printer
@@ -35,12 +35,12 @@ _ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError,
 @subcommand(
     "build",
     step=HelpSection.SHIP,
-    examples=["wheelmend build vllm_kunlun", "wheelmend build vllm vllm_ascend --from image:NAME"],
+    examples=["wheelmend build vllm_kunlun", "wheelmend build --from image:NAME"],
     has_markdown=True,
     failure_keys=NO_WHEEL,
 )
-@vendor_options
-@click.argument("more_vendors", metavar="[VENDOR]...", nargs=-1)
+@click.argument("names", metavar="[VENDOR]...", nargs=-1)
+@all_specs_option
 @source_options
 @click.option(
     "--out",
@@ -60,27 +60,34 @@ _ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError,
 @require_checks_option
 @check_python_option
 def command(
-    vendor: "Vendor",
-    more_vendors: tuple[str, ...],
+    names: tuple[str, ...],
+    specs: tuple[Path, ...],
     source: Source,
     no_test: bool,
     printer: Printer,
     **options: Any,
 ) -> None:
-    """Build the fixed wheel of each vendor."""
+    """Build the fixed wheel of each vendor.
+
+    With no VENDOR, build for each package in the environment, image or lock file of --from.
+    """
     asked = click.get_current_context().get_parameter_source("require_checks")
     if no_test and options["require_checks"] and asked is click.core.ParameterSource.COMMANDLINE:
         raise click.UsageError("--require-checks and --no-test exclude each other.")
     options["test"] = not no_test
-    if not more_vendors:
-        _build_one(vendor, source, options, printer)
-        return
-    from wheelmend.workflows.vendors import load_vendor
+    from wheelmend.workflows.vendors import choose_vendors
 
-    specs = Path(vendor.folder).parent
-    vendors = [vendor, *(load_vendor(name, specs) for name in more_vendors)]
-    _require_distinct_packages(vendors)
-    _build_each(vendors, source, options, printer)
+    vendors, passed_over = choose_vendors(names, specs, source, Terminal())
+    if len(names) == 1:
+        _build_one(vendors[0], source, options, printer)
+        return
+    printer.document = {"builds": [], "passed_over": [vendor.name for vendor in passed_over]}
+    for vendor in passed_over:
+        say(f"Passed over {vendor.name}: the source has no {vendor.package}.", err=True)
+    if not vendors:
+        hint = "`wheelmend list` shows each vendor's package."
+        raise NothingToFixError("no vendor is for a package of this source", hint=hint)
+    _build_each(vendors, source, options, printer, named=bool(names))
 
 
 def _build_one(vendor: "Vendor", source: Source, options: dict[str, Any], printer: Printer) -> None:
@@ -98,11 +105,19 @@ def _build_one(vendor: "Vendor", source: Source, options: dict[str, Any], printe
 
 
 def _build_each(
-    vendors: list["Vendor"], source: Source, options: dict[str, Any], printer: Printer
+    vendors: list["Vendor"],
+    source: Source,
+    options: dict[str, Any],
+    printer: Printer,
+    *,
+    named: bool,
 ) -> None:
-    """Build and report each vendor's wheel, even if one fails. Then raise if any did."""
+    """Build and report each vendor's wheel, even if one fails. Then raise if any did.
+
+    A vendor that the user has not `named` may have nothing to fix, unless that goes for all.
+    """
     documents: list[Document] = []
-    printer.document = {"builds": documents}
+    printer.document["builds"] = documents
     failures = {}
     for vendor in vendors:
         part = replace(printer, document=dict(NO_WHEEL))
@@ -113,23 +128,14 @@ def _build_each(
             say_failure(error)
             failures[vendor.name] = error
         documents.append({"vendor": vendor.name, **part.document})
+    statuses = [error.exit_status for error in failures.values()]
+    if not named and statuses.count(NothingToFixError.exit_status) == len(statuses) < len(vendors):
+        return
     if failures:
         # The lowest status is the gravest: "nothing to fix" must not hide a failed patch.
         gravest = min(failures.values(), key=attrgetter("exit_status"))
         error_class = _ERROR_CLASSES[gravest.exit_status]
         raise error_class(f"no wheel was built for {', '.join(failures)}", kind=gravest.kind)
-
-
-def _require_distinct_packages(vendors: list["Vendor"]) -> None:
-    """Raise if two vendors fix one package, because the second wheel would replace the first."""
-    names: dict[str, str] = {}
-    for vendor in vendors:
-        if vendor.package in names:
-            raise InputError(
-                f"{names[vendor.package]} and {vendor.name} both fix {vendor.package}",
-                hint="Build each into a folder of its own, or put the patches into one vendor.",
-            )
-        names[vendor.package] = vendor.name
 
 
 def _say_text(result: "Build") -> None:

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from wheelmend.cli.options import specs_option
+from wheelmend.cli.options import all_specs_option
 from wheelmend.cli.output import one_line, say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.subcommand import HelpSection, subcommand
@@ -15,8 +15,8 @@ if TYPE_CHECKING:
 
 
 @subcommand("list", step=HelpSection.OTHER, examples=["wheelmend list --specs vendor_specs"])
-@specs_option
-def command(specs: Path | None, printer: Printer) -> None:
+@all_specs_option
+def command(specs: tuple[Path, ...], printer: Printer) -> None:
     """List the vendors and their patches.
 
     With --json, also a CI matrix of the wheels that can be built from an index.
@@ -25,7 +25,7 @@ def command(specs: Path | None, printer: Printer) -> None:
     from wheelmend.workflows.vendors import load_vendors, specs_folder
 
     vendors = load_vendors(specs)
-    say_text = partial(_say_text, folder=specs_folder(specs))
+    say_text = partial(_say_text, folder=specs_folder(specs[0] if specs else None))
     printer.show(vendors, say_text=say_text, document=listing.as_json(vendors))
 
 

@@ -18,7 +18,7 @@ from wheelmend.sources.containers.engine import (
     container_of_image,
     existing_container,
 )
-from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter
+from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter, is_metadata
 from wheelmend.sources.installed.locate import (
     LocatedInstall,
     PackedInstall,
@@ -106,12 +106,8 @@ def _likely_needed(package: str) -> PathFilter:
     Any other file that is needed later costs another copy.
     """
     name = "[-_.]".join(map(re.escape, package.split("-")))
-    pattern = re.compile(
-        rf"-packages/(_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)|[^/]+\.pth$)|\.egg-link$"
-        r"|(-info|/EGG-INFO)/(METADATA|PKG-INFO|RECORD|requires\.txt|installed-files\.txt)$",
-        re.IGNORECASE,
-    )
-    return lambda path: pattern.search(path) is not None
+    own = re.compile(rf"(?i)-packages/_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)")
+    return lambda path: is_metadata(path) or own.search(path) is not None
 
 
 def candidate_folders(fs: ContainerFileSystem, settings: ProcessConfig) -> Iterator[list[str]]:

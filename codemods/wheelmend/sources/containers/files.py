@@ -6,6 +6,7 @@ under random names. Paths and links exist only in an index, and cannot lead to t
 
 import os
 import posixpath
+import re
 import tarfile
 import tempfile
 from collections import defaultdict
@@ -25,6 +26,10 @@ from wheelmend.wheels import limits
 PathFilter = Callable[[str], bool]
 _EntryKind = Literal["file", "folder", "link", "other"]
 
+_METADATA = re.compile(
+    r"-packages/[^/]+\.pth$|\.egg-link$"
+    r"|(-info|/EGG-INFO)/(METADATA|PKG-INFO|RECORD|requires\.txt|installed-files\.txt)$"
+)
 _MAX_ENTRIES = 5_000_000
 _MAX_LINKS = 40
 _MAX_DEPTH = 200
@@ -38,6 +43,11 @@ class _IndexEntry(NamedTuple):
     mtime: int
     link: str = ""
     file: File | None = None
+
+
+def is_metadata(path: str) -> bool:
+    """Return whether this file says what is installed."""
+    return _METADATA.search(path) is not None
 
 
 def _keep_nothing(_path: str) -> bool:

@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from operator import attrgetter
 from types import MappingProxyType
@@ -97,6 +97,18 @@ class Index:
             sha256 = file.sha256 or sha256_of(self.download(file).path)
             hashed.append(replace(file, sha256=sha256))
         return hashed
+
+    def files_with_hashes(
+        self, package: str, version: Version, target: Target, hashes: Collection[str | None]
+    ) -> dict[str, str]:
+        """Return as pins a version's files that suit the target and have one of these hashes."""
+        pins = {}
+        for file in self._offers(package, version, target):
+            if best_for(target, [file]):
+                sha256 = file.sha256 or sha256_of(self.download(file).path)
+                if sha256 in hashes:
+                    pins[file.filename] = sha256
+        return pins
 
     def choose(self, package: str, version: Version | str, target: Target) -> Artifact:
         """Return the best wheel for the target, or the sdist if there are no wheels; or raise."""

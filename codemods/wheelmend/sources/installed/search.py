@@ -87,6 +87,14 @@ class SearchPath:
         for site in self.sites:
             yield from markers_in(self._fs, site)
 
+    def by_package(self) -> dict[str, list[InstallMarker]]:
+        """Return the markers that stand for an install, by the name of their package."""
+        found: dict[str, list[InstallMarker]] = {}
+        for marker in self.markers():
+            if marker.project and self._holds_metadata(marker):
+                found.setdefault(marker.project, []).append(marker)
+        return found
+
     def find(self, package: str) -> list[InstallMarker]:
         """Return each install of the package, in the order in which an import would find them."""
         found = [marker for marker in self.markers() if marker.project == package]

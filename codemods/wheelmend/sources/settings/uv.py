@@ -12,6 +12,7 @@ import msgspec
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
+from wheelmend.formats.versions import names_mended_wheel
 from wheelmend.sources.settings.model import (
     IndexLocation,
     IndexSettings,
@@ -52,6 +53,7 @@ class UvSource(msgspec.Struct):
     """One entry of [tool.uv.sources]. Without an `index`, it names a path, a URL or the like."""
 
     index: str = ""
+    path: str = ""
     marker: str = ""
     extra: str = ""
     group: str = ""
@@ -328,7 +330,10 @@ def _package_sources(
         for package, listed in project.options.sources.items():
             sources = listed if isinstance(listed, list) else [listed]
             entries[canonicalize_name(package)] = tuple(
-                _package_source(source, indexes, project.where) for source in sources
+                _package_source(source, indexes, project.where)
+                for source in sources
+                # After `uv add dist/*.whl`, the source is what a build gives, not what it takes.
+                if not names_mended_wheel(source.path)
             )
         return entries
 

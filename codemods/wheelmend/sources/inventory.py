@@ -1,0 +1,121 @@
+"""Says which packages an environment, a container, an image or a lock file has."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelmend.disk import scratch_folder
+from wheelmend.errors import InputError
+from wheelmend.formats import headers
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.containers.container import candidate_folders, open_container, search_path_in
+from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter, is_metadata
+from wheelmend.sources.installed.environment import environment_path
+from wheelmend.sources.installed.filesystem import FileSystem
+from wheelmend.sources.installed.locate import LocatedInstall, find_installation
+from wheelmend.sources.installed.search import InstallMarker, SearchPath
+from wheelmend.sources.locks import read_lock
+from wheelmend.sources.request import Source, is_installed_source, is_lock_file
+
+
+@dataclass(frozen=True)
+class Inventory:
+    """The packages of a source.
+
+    Attributes:
+        label: The source, as messages name it.
+        versions: Each version that it has of a package, as it is spelled, by normalised name.
+    """
+
+    label: str
+    versions: Mapping[str, Sequence[str]]
+
+    def __contains__(self, package: str) -> bool:
+        return package in self.versions
+
+
+def packages_in(source: Source, reporter: Reporter = SILENT) -> Inventory:
+    """Return the packages of an installed source or a lock file. Raise for any other source."""
+    origin = source.origin or ""
+    if is_installed_source(origin):
+        with open_environment(source, reporter) as environment:
+            return environment.inventory()
+    if not is_lock_file(origin):
+        raise InputError(
+            "with no VENDOR, the source must say which packages to fix",
+            hint="Name a vendor, or give --from env:PYTHON, image:NAME, container:NAME "
+            "or a lock file.",
+        )
+    packages = read_lock(Path(origin)).packages
+    versions = {name: [locked.version for locked in packages[name]] for name in packages}
+    return Inventory(origin, versions)
+
+
+@dataclass(frozen=True)
+class Environment:
+    """Installed packages that are open for reading.
+
+    Attributes:
+        fs: The files.
+        paths: The search paths. A package is taken from the first that has it.
+        scratch: A folder that lasts as long as this is open.
+    """
+
+    fs: FileSystem
+    paths: Sequence[SearchPath]
+    scratch: Path
+
+    def markers(self) -> dict[str, list[InstallMarker]]:
+        """Return the installs of each package, by its normalised name."""
+        found: dict[str, list[InstallMarker]] = {}
+        for path in self.paths:
+            found = path.by_package() | found
+        return dict(sorted(found.items()))
+
+    def locate(self, package: str) -> LocatedInstall:
+        """Return a package's installation. Raise unless there is exactly one."""
+        path = next((path for path in self.paths if path.find(package)), self.paths[-1])
+        return find_installation(self.fs, path, package, self.scratch)
+
+    def inventory(self) -> Inventory:
+        """Return the packages and their versions. Only metadata is read."""
+        versions = {
+            package: [self._version(package, marker) for marker in markers]
+            for package, markers in self.markers().items()
+        }
+        return Inventory(self.fs.label, versions)
+
+    def _version(self, package: str, marker: InstallMarker) -> str:
+        """Return the version of an install, or "" if it is too damaged to have one."""
+        with suppress(InputError):
+            metadata = self.fs.read(f"{marker.path}/METADATA")
+            metadata = metadata or self.fs.read(f"{marker.path}/PKG-INFO")
+            return headers.get(metadata, "Version") or str(
+                self.locate(package).installation.version
+            )
+        return ""
+
+
+@contextmanager
+def open_environment(
+    source: Source, reporter: Reporter = SILENT, *, keep: PathFilter = is_metadata
+) -> Iterator[Environment]:
+    """Open an environment, a container or an image.
+
+    A container's site folders are read once. Each file that `keep` does not accept costs another
+    copy if it is needed.
+    """
+    kind, _, name = (source.origin or "").partition(":")
+    with scratch_folder() as scratch:
+        if kind == "env":
+            local, path = environment_path(name)
+            yield Environment(local, [path], scratch)
+            return
+        with open_container("image" if kind == "image" else "container", name, reporter) as opened:
+            fs = ContainerFileSystem(opened, scratch, keep, reporter)
+            if source.site_dir:
+                paths = [search_path_in(fs, opened, "", source.site_dir)]
+            else:
+                paths = [SearchPath(fs, sites) for sites in candidate_folders(fs, opened.settings)]
+            yield Environment(fs, paths, scratch)

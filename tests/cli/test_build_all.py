@@ -1,0 +1,70 @@
+"""`build` with no VENDOR, and with several specs folders."""
+
+from pathlib import Path
+
+import pytest
+
+from tests.support.installs import unzip_into, write_files
+from tests.support.projects import replacement
+from tests.support.wheels import wheel_files
+
+CORE = {"acme/core.py": "LIMIT = 1\nLIMIT = 3\n"}
+BOTH = ("--specs", "vendor_specs", "--specs", "team", "--from", "env:site")
+
+
+def vendor(folder, package, settings="", **patches):
+    files = {f"{patch_id}.toml": text for patch_id, text in patches.items()}
+    settings = f"format = 2\npackage = '{package}'\n{settings}"
+    write_files(Path(folder), files | {"vendor.toml": settings, "README.md": folder})
+
+
+@pytest.fixture(autouse=True)
+def shared(project):
+    unzip_into(project.root / "site", CORE)
+    project.vendor(shared=replacement("<9"))
+
+
+def test_each_vendor_whose_package_is_there_is_built(project):
+    vendor("vendor_specs/absent", "absent", fix=replacement("<9"))
+    vendor("vendor_specs/later", "later", fix=replacement(">5"))
+    unzip_into(project.root / "site", {"later.py": ""}, name="later")
+    write_files(Path("site"), {"odd-x.dist-info/METADATA": "Name: odd\nVersion: not one\n"})
+    result = project.json("build", "--from", "env:site")
+    wheels = {built["vendor"]: bool(built["wheel"]) for built in result["builds"]}
+    assert (wheels, result["passed_over"]) == ({"acme": True, "later": False}, ["absent"])
+
+
+def test_no_vendor_for_the_source_or_no_source(project):
+    unzip_into(project.root / "other", {"b.py": ""}, name="b")
+    assert "no vendor" in project.json("build", "--from", "env:other", status=3)["error"]["what"]
+    assert "no VENDOR" in project.json("build", status=2)["error"]["what"]
+
+
+@pytest.mark.parametrize("folder", ["acme", "ours"], ids=["same name", "another name"])
+@pytest.mark.parametrize("names", [[], ["acme"]], ids=["all", "named"])
+def test_all_patches_for_a_package_go_into_one_wheel(project, folder, names):
+    project.vendor("revision = 3")
+    own = replacement("<9", "3", "4", keys="depends_on = ['shared']")
+    vendor(f"team/{folder}", "acme", "revision = 2", own=own)
+    project.json("build", *names, *BOTH)
+    [wheel] = Path("dist").glob("*+mend.4.*.whl")
+    assert wheel_files(wheel)["acme/core.py"] == b"LIMIT = 2\nLIMIT = 4\n"
+
+
+def test_one_id_twice_is_an_error_even_with_the_same_text(project):
+    vendor("team/ours", "acme", shared=replacement("<9"))
+    error = project.json("build", *BOTH, status=2)["error"]
+    assert error["spec_file"] == "team/ours/shared.toml"
+    assert "vendor_specs/acme/shared.toml has the same id" in error["what"]
+
+
+def test_a_failure_names_the_folder_that_holds_the_patch(project):
+    vendor("team/ours", "acme", own=replacement("<9", "7"))
+    result = project.run("build", "acme", *BOTH)
+    assert (result.exit_code, "team/ours/own.toml" in result.output) == (1, True)
+    assert "wheelmend rebase ours --specs team" in result.output
+
+
+def test_a_command_that_writes_takes_one_folder(project):
+    result = project.run("pin", "acme", "--specs", "vendor_specs", "--specs", "team")
+    assert (result.exit_code, "give --specs once" in result.output) == (2, True)
