@@ -21,6 +21,7 @@ from wheelmend.capturing.text import capture_text
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import InputError, NothingToFixError, PatchError
 from wheelmend.formats.paths import installed_path
+from wheelmend.formats.selection import Selection
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.series import Series
@@ -88,11 +89,13 @@ class Options:
     """How to capture, whatever the changes are.
 
     Attributes:
+        selection: Decides on doubtful files.
         allow_undefined: The names that a patch may list in its key of that name.
         allow_redefined: The same for that key.
         map_files: Runs the work on each changed Python file, which takes most of the time.
     """
 
+    selection: Selection = field(default_factory=Selection)
     allow_undefined: Container[str] = ()
     allow_redefined: Container[str] = ()
     reporter: Reporter = SILENT

@@ -12,7 +12,6 @@ from wheelmend.capturing.patch import CapturedPatch, Options
 from wheelmend.capturing.whitespace import sifted
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError, NothingToFixError, PatchError, SpecError
-from wheelmend.formats.selection import Selection
 from wheelmend.formats.wording import counted
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome
@@ -57,7 +56,6 @@ class Request:
     held: Digests
     amend: bool
     ignore_whitespace: bool
-    selection: Selection
     options: Options
     first: Mapping[str, CapturedPatch] = field(default_factory=dict)
 
@@ -86,7 +84,7 @@ class Request:
         """Return the patch that gives the edited files. `before` comes from `start`."""
         patch_id, reporter = self.patch_id, self.options.reporter
         base, changes = split_changes(edited, before, patch_id, self.held, amend=self.amend)
-        changes = selected(changes, base.files, self.selection)
+        changes = selected(changes, base.files, self.options.selection)
         require_no_markers(changes, base.files)
         names = ", ".join(changing_steps(base))
         sets_keys = self.amend and (self.summary or self.versions)

@@ -144,6 +144,7 @@ def capture(
         home.vendor.patch(patch_id)
     selection = Selection(source.include, source.exclude, reporter)
     options = Options(
+        selection=selection,
         allow_undefined=allow_undefined,
         allow_redefined=allow_redefined,
         reporter=reporter,
@@ -157,19 +158,10 @@ def capture(
         held=manifest.patches if manifest else {},
         amend=amend,
         ignore_whitespace=ignore_whitespace,
-        selection=selection,
         options=options,
     )
     vendor = home.vendor if amend else home.vendor.without([patch_id])  # the old one may be invalid
-    given = DiffSeries(
-        diffs=diffs,
-        vendor=vendor,
-        source=source,
-        prefix=prefix,
-        work=None if work is None else Path(work),
-        selection=selection,
-        options=options,
-    )
+    given = DiffSeries(diffs, vendor, source, options, prefix, work)
     with ExitStack() as stack:
         if drift:
             opening = open_release(vendor, replace(source, version=None), reporter)

@@ -4,6 +4,7 @@ With a project as the source, the changes to its build come first. A diff that d
 finished by hand, in a work folder.
 """
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field, replace
@@ -20,7 +21,6 @@ from wheelmend.capturing.patch import CapturedPatch, Options
 from wheelmend.capturing.placing import placed_in_wheel, split_off_build
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import ErrorKind, InputError, PatchError, concerning
-from wheelmend.formats.selection import Selection
 from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
 from wheelmend.sources.index.releases import Index
@@ -36,7 +36,7 @@ from wheelmend.workflows.unpacked_folder import changes_in_folder, read_manifest
 _NEARBY_RELEASES = 4  # on each side
 
 
-@dataclass(kw_only=True)
+@dataclass
 class DiffSeries:
     """Some diffs, and the release that they are for.
 
@@ -50,10 +50,9 @@ class DiffSeries:
     diffs: Sequence[Diff]
     vendor: Vendor
     source: Source
-    prefix: str | None
-    work: Path | None
-    selection: Selection
     options: Options
+    prefix: str | None
+    work: str | os.PathLike[str] | None
     first: dict[str, CapturedPatch] = field(default_factory=dict)
 
     @contextmanager
@@ -71,7 +70,7 @@ class DiffSeries:
 
     def place_in(self, files: Overlay) -> None:
         """Work out where the diffs' files lie among these. Raise if the user must say."""
-        self.diffs = placed_in_wheel(self.diffs, files, self.prefix, self.selection)
+        self.diffs = placed_in_wheel(self.diffs, files, self.prefix, self.options.selection)
         if not self.first and not any(diff.files for diff in self.diffs):
             raise PatchError(
                 "the wheel gets none of the files that the diff changes",
@@ -90,7 +89,7 @@ class DiffSeries:
             wheel = series.release.files
             assert isinstance(wheel, Wheel)
             held = {**digests_of(series), diff.id: _digest_of(diff)}
-            folder = self.work / diff.id if self.work else None
+            folder = Path(self.work, diff.id) if self.work else None
             if folder and folder.exists():
                 return self._resolved(folder, wheel, held, files)
             if folder:
@@ -117,7 +116,7 @@ class DiffSeries:
             project = Release(*found, backports, is_project=True)
             new = NewPatches(applied(vendor, project), self.options)
             early, self.diffs = split_off_build(
-                self.diffs, new.series.files, self.prefix, self.selection
+                self.diffs, new.series.files, self.prefix, self.options.selection
             )
             about = {"summary": "Changes the build.", "versions": f"=={project.version.public}"}
             for diff in early:
@@ -141,7 +140,7 @@ class DiffSeries:
         self.options.reporter.note(f"Taking the files in {folder}")
         edited = changes_in_folder(folder, manifest, wheel, Path(self.vendor.folder)).over(wheel)
         changes = changes_between(files, edited, [*edited.changes, *files.changes])
-        changes = selected(changes, files, self.selection)
+        changes = selected(changes, files, self.options.selection)
         with concerning(str(folder)):
             require_no_markers(changes, files)
         return changes

@@ -117,20 +117,13 @@ def import_diffs(
 
     selection = Selection(source.include, source.exclude, reporter)
     options = Options(
+        selection=selection,
         allow_undefined=allow_undefined,
         allow_redefined=allow_redefined,
         reporter=reporter,
         map_files=partial(counted_map, reporter=reporter, label="Capturing files"),
     )
-    given = DiffSeries(
-        diffs=series,
-        vendor=home.vendor,
-        source=source,
-        prefix=prefix,
-        work=None if work is None else Path(work),
-        selection=selection,
-        options=options,
-    )
+    given = DiffSeries(series, home.vendor, source, options, prefix, work)
     with given.open() as release:
         check_range(versions, release.version)
         new = NewPatches(applied(home.vendor, release), options, given.first)

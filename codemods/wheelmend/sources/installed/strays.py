@@ -31,7 +31,7 @@ def without_strays(
     def objection_to(path: str) -> Objection | None:
         if path in ignored and not _IMPORTABLE.search(path):
             return Objection("git ignores it, and Python cannot import it")
-        if is_guessed and _is_loose(path, installation.marker.project):
+        if is_guessed and _is_loose(path, installation.marker.project or ""):
             return objection_to_new_file(path) or Objection("it lies beside the package")
         return objection_to_new_file(path)
 
