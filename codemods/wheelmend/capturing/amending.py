@@ -193,14 +193,15 @@ def _write_edits(
         versions = _range_for(table, replaced, neighbours)
         keys = {"op": table["op"], "versions": versions} if versions else {}
         tables.append({**keys, **_with_other_names(table, replaced)})
+    text = edits_text(tables, exact_nesting=step.patch.about.exact_nesting)
     last = max([*related, *dropped], default=None)
     for number in dropped:
         if number != last:
             editor.replace_edit(number, "")  # the comments above it stay
     if last in dropped:
-        editor.replace_edit(last, edits_text(tables))
+        editor.replace_edit(last, text)
     else:
-        editor.add_edits(edits_text(tables), after=last)
+        editor.add_edits(text, after=last)
 
 
 def _range_for(table: Table, replaced: Sequence[Table], neighbours: Sequence[Table]) -> Versions:

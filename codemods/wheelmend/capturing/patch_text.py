@@ -23,8 +23,10 @@ def patch_text(about: Mapping[str, Any], edits: Sequence[Table]) -> str:
     return f"{_keys(about)}\n{edits_text(edits)}"
 
 
-def edits_text(edits: Sequence[Table]) -> str:
-    """Return the text of these `[[edit]]` tables."""
+def edits_text(edits: Sequence[Table], *, exact_nesting: bool = False) -> str:
+    """Return the text of these `[[edit]]` tables, for a patch that may have `exact_nesting`."""
+    if exact_nesting:
+        edits = list(map(_without_own_body, edits))
     return "\n".join(f"[[edit]]\n{_keys(as_written(edit))}" for edit in edits)
 
 
