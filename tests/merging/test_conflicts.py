@@ -3,7 +3,9 @@
 import pytest
 
 from tests.merging.support import body, merge
-from wheelmend.merging.duplicates import is_balanced
+from wheelmend.formats.markers import Labels, marked, sides, upstream_side
+from wheelmend.merging.drafts import finished, from_markers
+from wheelmend.merging.duplicates import is_indented_twice
 from wheelmend.merging.entries import module_of
 
 SAME_CODE = "changed the same code"
@@ -257,7 +259,7 @@ MODULES = {
         "x = {\n    1: 1,\n}\n",
         "x = {\n    2: 2,\n    1: 1,\n}\n",
         "x = {\n    1: 1,\n    2: 3,\n}\n",
-        "two meanings",
+        "the same item",
     ),
     "one keyword with two values": (
         "dict(\n    a=1,\n)\n",
@@ -285,8 +287,8 @@ MODULES = {
 def test_statements_conflict(case):
     *versions, words = STATEMENTS[case]
     _, reasons = merge(*(body(*lines) for lines in versions))
-    assert len(reasons) == 1
     assert words in reasons[0]
+    assert all("upstream moved code" in reason for reason in reasons[1:])  # at its new place
 
 
 @pytest.mark.parametrize("case", MODULES)
@@ -297,22 +299,33 @@ def test_declarations_conflict(case):
     assert words in reasons[0]
 
 
-def test_markers_hold_only_the_disputed_lines():
+def test_markers_enclose_a_whole_statement_as_each_side_wrote_it():
     call = "dict(\n    a={},\n    b={},\n    c={},\n)\n"
-    merged, _ = merge(call.format(0, 0, 0), call.format(1, 1, 0), call.format(0, 2, 2))
-    assert merged.splitlines() == [
-        "dict(",
-        "    a=1,",
-        "<<<<<<< patch",
-        "    b=1,",
-        "||||||| base",
-        "    b=0,",
-        "=======",
-        "    b=2,",
-        ">>>>>>> upstream",
-        "    c=2,",
-        ")",
-    ]
+    base, ours, theirs = call.format(0, 0, 0), call.format(1, 1, 0), call.format(0, 2, 2)
+    merged, _ = merge(f"x = 1\n{base}", f"x = 1\n{ours}", f"x = 1\n{theirs}")
+    assert merged == "x = 1\n" + marked(base, ours, theirs, Labels())
+
+
+def test_keeping_both_sides_of_two_appended_calls_compiles():
+    base, call = "print(0)\n", "print(\n    {},\n    end='',\n)\n"
+    merged, _ = merge(base, base + call.format(1), base + call.format(2))
+    assert merged == base + marked("", call.format(1), call.format(2), Labels())
+
+
+def test_an_argument_inside_a_rewritten_with_stays_on_the_patchs_side():
+    base = ["with a(b):", "    f(c, d)"]
+    ours = ["with a(b):", "    f(c, d, npu=1)"]
+    theirs = ["try:", "    with e(), g():", "        f(c, d)", "finally:", "    h()"]
+    merged, _ = merge(*(body(*lines) for lines in (base, ours, theirs)))
+    assert b"npu=1" in b"".join(sides(merged.encode(), "ours"))
+    assert upstream_side(merged.encode()).decode() == body(*theirs)
+
+
+def test_gits_markers_are_widened_to_whole_statements():
+    text = "a = 1\nf(\n" + marked("    0,\n", "    1,\n", "    2,\n", Labels()) + ")\nb = 1\n"
+    widened = finished(from_markers(text, "why"), Labels(), like=b"").content.decode()
+    calls = (f"f(\n    {number},\n)\n" for number in range(3))
+    assert widened == "a = 1\n" + marked(*calls, Labels()) + "b = 1\n"
 
 
 def test_other_files_get_only_the_line_merge():
@@ -325,10 +338,9 @@ def test_other_files_get_only_the_line_merge():
     [
         (["if c:", "    f(a)", "    g(b)"], True),
         (["if c:", "    if c:", "        f(a)", "    g(b)"], False),
-        (["if c:", "    f(a)", "    g(b)", "g(b)"], False),
     ],
 )
-def test_what_both_sides_indented_or_added_may_not_be_so_twice(merged, is_right):
+def test_what_both_sides_indented_may_not_be_so_twice(merged, is_right):
     side = ["if c:", "    f(a)", "    g(b)"]
     modules = [module_of(body(*lines)) for lines in (["f(a)"], side, side, merged)]
-    assert is_balanced(*modules) == is_right
+    assert is_indented_twice(*modules) != is_right

@@ -1,6 +1,7 @@
 """Writes and reads git's conflict markers, in the form that shows the base too."""
 
 import re
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 _MARKER = re.compile(rb"(<{7}|\|{7}|>{7})( |$)|={7}$")
@@ -53,6 +54,17 @@ def upstream_side(content: bytes, *, keep_lines: bool = False) -> bytes:
 def sides(content: bytes, side: Literal["ours", "base"]) -> list[bytes]:
     """Return one side of each conflict in a file."""
     return [conflict[side] for conflict in _CONFLICT.finditer(content)]
+
+
+def versions_by_line(content: bytes) -> Iterator[tuple[bytes, bytes, bytes]]:
+    """Yield the base's, our and their version of each conflict, and of each line outside them."""
+    position = 0
+    for conflict in [*_CONFLICT.finditer(content), None]:
+        outside = content[position : conflict.start() if conflict else None]
+        yield from ((line, line, line) for line in outside.splitlines(keepends=True))
+        if conflict:
+            yield conflict["base"], conflict["ours"], conflict["theirs"]
+            position = conflict.end()
 
 
 def marker_lines(content: bytes, *, own_lines: bytes) -> list[int]:

@@ -2,19 +2,16 @@
 
 import ast
 import re
-from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
+from wheelmend.analysis.alignment import similarity
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.drafts import conflict, has_conflict
 from wheelmend.merging.entries import Entry, Import, Role, imported_names, text_of
-from wheelmend.merging.expressions import swaps
 from wheelmend.merging.result import LineMerge
 from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences
-from wheelmend.merging.source import code_key, comments_in, lines_of
-from wheelmend.merging.statements import conflicting_versions, merge_statement, with_comments
-
-_ADDED_TWICE = "upstream added the same statement at another place in this block"
+from wheelmend.merging.source import comments_in, lines_of
+from wheelmend.merging.statements import merge_statement, with_comments
 
 
 class BlockMerger:
@@ -28,7 +25,6 @@ class BlockMerger:
     ) -> str:
         """Return the merged lines of neighbouring entries, with this indentation."""
         slots = merge_sequences(base, ours, theirs)
-        repeated = _added_twice(slots, ours)
         draft = ""
         previous: Kept[Entry] | None = None
         for slot in slots:
@@ -39,8 +35,6 @@ class BlockMerger:
                 text = self._merge_kept(slot, indent)
                 text = _with_keyword(text, slot, is_first=previous is None)
                 first = last = slot
-                if slot.ours in repeated:
-                    text = conflict("", text, "", _ADDED_TWICE, live="ours")
             if text:
                 draft += (_gap_between(previous, first) if previous else "") + text
                 previous = last
@@ -75,7 +69,7 @@ class BlockMerger:
             header = self._merge_header(base, ours, theirs, indent)
         inner = indent + theirs.inner_indent
         body = self.merge_block(base.children, ours.children, theirs.children, inner)
-        if theirs.kind is ast.FunctionDef and has_conflict(body) and _ADDED_TWICE not in body:
+        if theirs.kind is ast.FunctionDef and has_conflict(body):
             runs = [base], [ours], [theirs]
             return self.merge_logical_lines(runs, indent) or body
         is_one_line = theirs.text.count("\n") == body.count("\n") == 1 and "#" not in header
@@ -108,13 +102,9 @@ class BlockMerger:
         return "".join(texts[int(line.removeprefix(b"line"))] for line in merged.content.split())
 
     def _merge_header(self, base: Entry, ours: Entry, theirs: Entry, indent: str) -> str:
-        merged = merge_statement(base, ours, theirs, indent) or self._merge_lines(
-            [entry.header(indent) for entry in (base, ours, theirs)]
-        )
-        if merged:
-            return merged
-        old, our, their = conflicting_versions(base, ours, theirs, indent)
-        return conflict(old, our, their, BOTH_CHANGED)
+        texts = old, our, their = [entry.header(indent) for entry in (base, ours, theirs)]
+        merged = merge_statement(base, ours, theirs, indent) or self._merge_lines(texts)
+        return merged or conflict(old, our, their, BOTH_CHANGED)
 
     def _merge_disputed(self, slot: Disputed[Entry], indent: str) -> str:
         imports = _merge_imports(slot.base, slot.ours, slot.theirs, indent)
@@ -137,24 +127,26 @@ class BlockMerger:
 
 def _why_not_merged(base: Entry, ours: Entry, theirs: Entry) -> str:
     """Return why three entries that were paired must not be merged, or ""."""
-    if _changes_branches_twice(base, ours, theirs):
-        return "one side swapped these branches, and the other changed their condition"
-    if not base.is_leaf or len({base.key, ours.key, theirs.key}) < 3:
+    if not base.is_leaf and base.kind is not ast.If:
+        return ""
+    is_changed_twice = len({base.key, ours.key, theirs.key}) == 3
+    if is_changed_twice and _swaps_branches(base, ours) != _swaps_branches(base, theirs):
+        return "one side swapped these branches, and the other changed them"
+    if not base.is_leaf or not is_changed_twice:
         return ""
     if _stands_elsewhere(base, ours) or _stands_elsewhere(base, theirs):
         return "one side changed this statement, and the other has it at another place"
     return ""
 
 
-def _changes_branches_twice(base: Entry, ours: Entry, theirs: Entry) -> bool:
-    """Return whether one side swapped an `if` with its `else`, and the other changed its test."""
-    if base.role is not Role.COMPOUND or base.kind is not ast.If:
+def _swaps_branches(base: Entry, side: Entry) -> bool:
+    """Return whether each branch of an `if` is more like what the other was, than like itself."""
+    old, new = (
+        [clause.body_words for clause in entry.children if clause.body] for entry in (base, side)
+    )
+    if base.kind is not ast.If or len(old) != 2 or len(new) != 2:
         return False
-    for swapper, other in ((ours, theirs), (theirs, ours)):
-        is_new_test = other.head not in (base.head, swapper.head)
-        if is_new_test and swaps(_branch_keys(base), _branch_keys(swapper)):
-            return True
-    return False
+    return sum(map(similarity, old, new[::-1])) > sum(map(similarity, old, new))
 
 
 def _stands_elsewhere(base: Entry, side: Entry) -> bool:
@@ -172,38 +164,6 @@ def _copies_near(entry: Entry, wanted: Entry) -> int:
         around = around.parent
     alike = [inner for inner in around.descendants() if inner.kind == wanted.kind]
     return sum(inner.role is Role.SIMPLE and inner.key == wanted.key for inner in alike)
-
-
-def _branch_keys(entry: Entry) -> dict[str, Hashable]:
-    return {role: code_key(getattr(entry.node, role)) for role in ("body", "orelse")}
-
-
-def _added_twice(
-    slots: Sequence[Kept[Entry] | Disputed[Entry]], block: Sequence[Entry]
-) -> list[Entry]:
-    """Return our new statements that upstream added too, but elsewhere. They would run twice.
-
-    `duplicates.py` keeps one copy of a declaration, unless its name is there more often anyway.
-    """
-    names = Counter(entry.name for entry in block if entry.name)
-    kept = [slot for slot in slots if isinstance(slot, Kept)]
-    ours = [slot.ours for slot in kept if slot.ours and _is_new(slot.ours, slot.base, slot.theirs)]
-    ours = [entry for entry in ours if not entry.is_comment]
-    ours = [entry for entry in ours if not entry.is_unordered or names[entry.name] > 1]
-    if not ours:
-        return []
-    theirs = [
-        slot.theirs for slot in kept if slot.theirs and _is_new(slot.theirs, slot.base, slot.ours)
-    ]
-    keys = {entry.key for entry in theirs}
-    return [entry for entry in ours if entry.key in keys]
-
-
-def _is_new(entry: Entry, base: Entry | None, other: Entry | None) -> bool:
-    """Return whether only one side added an entry, or made it from another simple statement."""
-    if base is None or other is None:
-        return other is None
-    return entry.is_leaf and entry.text != base.text and entry.key not in (base.key, other.key)
 
 
 def _merge_imports(

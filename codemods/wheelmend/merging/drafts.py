@@ -7,8 +7,9 @@ and later steps can go on working on it.
 import re
 from typing import Literal
 
-from wheelmend.formats.markers import Labels, marked
-from wheelmend.merging.result import LineMerge, MergedFile
+from wheelmend.formats.markers import Labels, marked, versions_by_line
+from wheelmend.merging.entries import Entry, parsed
+from wheelmend.merging.result import MergedFile
 from wheelmend.merging.source import encode, lines_of
 
 _TAG = "#\ufdd0"  # a code point that Unicode keeps out of all text
@@ -36,13 +37,53 @@ def has_conflict(draft: str) -> bool:
     return _TAG in draft
 
 
+def is_in_conflict(draft: str, start: int, end: int) -> bool:
+    """Return whether a range of a draft lies in a conflict, or holds a piece of one."""
+    is_open = draft.rfind(f"{_TAG}<", 0, start) > draft.rfind(f"{_TAG}>", 0, start)
+    return is_open or has_conflict(draft[start:end])
+
+
+def from_markers(text: str, reason: str) -> str | None:
+    """Return a file with git's markers as a draft whose conflicts enclose whole statements.
+
+    Return None unless it parses with the patch's side of each conflict, and with upstream's.
+    """
+    rows = list(versions_by_line(text.encode()))
+    starts = []
+    for side in (1, 2):
+        module = parsed(b"".join(row[side] for row in rows).decode())
+        if module is None:
+            return None
+        starts.append(_first_lines(module))
+    draft, group, numbers = "", ["", "", ""], [0, 0]
+    for row in rows:
+        group = [text + piece.decode() for text, piece in zip(group, row, strict=True)]
+        numbers = [
+            number + piece.count(b"\n") for number, piece in zip(numbers, row[1:], strict=True)
+        ]
+        if all(number in known for number, known in zip(numbers, starts, strict=True)):
+            base, ours, theirs = group
+            draft += theirs if ours == theirs else conflict(base, ours, theirs, reason)
+            group = ["", "", ""]
+    return draft
+
+
+def _first_lines(module: Entry) -> set[int]:
+    """Return the lines, from 0, that continue no statement or header."""
+    text = module.source.text
+    starts = set(range(text.count("\n") + 1))
+    for entry in module.descendants():
+        if "\n" in text[entry.start : entry.header_end - 1]:
+            first = text.count("\n", 0, entry.start)
+            starts -= set(range(first + 1, text.count("\n", 0, entry.header_end - 1) + 1))
+    return starts
+
+
 def _commented(text: str) -> str:
     return "".join(f"{_TAG}:{line}" for line in lines_of(text))
 
 
-def finished(
-    draft: str, line_merge: LineMerge, labels: Labels, *, like: bytes
-) -> MergedFile | None:
+def finished(draft: str, labels: Labels, *, like: bytes) -> MergedFile | None:
     """Return a draft as a file with git's markers, encoded like another file.
 
     Return None if two conflicts overlap, or the file's encoding cannot hold the text.
@@ -52,7 +93,7 @@ def finished(
         base, ours, theirs = (
             re.sub(rf"(?m)^[ \t]*{_TAG}:", "", found[name]) for name in ("base", "ours", "theirs")
         )
-        text = _smallest_markers(base, ours, theirs, line_merge, labels)
+        text = marked(base, ours, theirs, labels)
         opening = f"<<<<<<< {labels.ours}"
         return text.replace(f"{opening}\n", f"{opening}{_REASON}{found['reason']}\n")
 
@@ -69,23 +110,3 @@ def finished(
             reasons.append((index + 1, reason.strip()))
     content = encode("".join(lines), like=like)
     return None if content is None else MergedFile(content, tuple(reasons))
-
-
-def _smallest_markers(
-    base: str, ours: str, theirs: str, line_merge: LineMerge, labels: Labels
-) -> str:
-    """Return the three versions, with markers around only the lines that are in dispute."""
-    if base and base not in (ours, theirs):
-        merged = line_merge(base.encode(), ours.encode(), theirs.encode(), labels)
-        if not merged.is_clean:
-            return merged.content.decode()
-    our_lines, their_lines = lines_of(ours), lines_of(theirs)
-    before = after = ""
-    if not base and ours != theirs:
-        while our_lines and their_lines and our_lines[0] == their_lines[0]:
-            before += our_lines.pop(0)
-            del their_lines[0]
-        while our_lines and their_lines and our_lines[-1] == their_lines[-1]:
-            after = our_lines.pop() + after
-            del their_lines[-1]
-    return before + marked(base, "".join(our_lines), "".join(their_lines), labels) + after

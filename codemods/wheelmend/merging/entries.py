@@ -10,7 +10,7 @@ from itertools import pairwise
 
 from wheelmend.analysis.scopes import Definition
 from wheelmend.formats.imports import ImportedName
-from wheelmend.merging.sequences import Element
+from wheelmend.merging.sequences import Element, versions_in
 from wheelmend.merging.source import (
     BLANKED,
     OUTSIDE_HEADER,
@@ -177,10 +177,15 @@ class Entry(Element):
             return Counter(words_in(self.text))
         return Counter(words_in(self.source.code[self.start : self.end]))
 
+    @property
+    def body_words(self) -> Counter[str]:
+        """The words below a clause's header."""
+        return Counter(words_in(self.source.code[self.header_end : self.end]))
+
     def is_same(self, other: Element) -> bool:
         if self.text == other.text:
             return True
-        return self.key == other.key and comments_in(self.text) == comments_in(other.text)
+        return self.key == other.key and _remarks(self.text) == _remarks(other.text)
 
     def encloses(self, other: Element) -> bool:
         if self.is_leaf or self.role is Role.CLAUSE:
@@ -225,6 +230,10 @@ class Entry(Element):
             if below.gap_above.strip():
                 below.gap_above = ""  # a semicolon
             above.gap_below, below.previous = below.gap_above, above
+            if above.kind is ast.Assign and above.is_unordered and below.head == "docstring":
+                # It documents that attribute, and goes where that goes.
+                below.is_unordered = below.is_trailer = True
+                below.key, below.rank = (below.key, above.head), above.rank
         return children
 
     def _comments(self, start: int, end: int) -> Iterator["Entry"]:
@@ -300,6 +309,25 @@ def text_of(entries: Sequence[Entry], indent: str) -> str:
     """Return the text of neighbouring entries, with the blank lines between them."""
     texts = [entry.gap_above + entry.lines_up_to(entry.end, indent) for entry in entries]
     return "".join(texts).removeprefix(entries[0].gap_above) if entries else ""
+
+
+def versions_of(entry: Entry, other: Entry) -> dict[Entry, Entry]:
+    """Return, for the entries inside one at any depth, their versions inside another."""
+    found = children_in(entry, other)
+    for child, version in list(found.items()):
+        found |= versions_of(child, version)
+    return found
+
+
+def children_in(old: Entry, new: Entry) -> dict[Entry, Entry]:
+    """Return what became of each child that is still there."""
+    pairs = versions_in(old.children, new.children)
+    return {old.children[i]: new.children[j] for i, j in pairs.items()}
+
+
+def _remarks(text: str) -> list[str]:
+    """Return the words of some code's comments, which stay the same when those are rewrapped."""
+    return " ".join(comments_in(text)).split()
 
 
 def _kind_of(entry: Entry) -> Hashable:

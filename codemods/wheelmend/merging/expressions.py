@@ -4,15 +4,13 @@ import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
 from itertools import pairwise
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.merging.parts import Part
 from wheelmend.merging.sequences import Disputed, Kept, merge_sequences
 from wheelmend.merging.source import BLANKED, code_key
 from wheelmend.merging.strings import merge_strings
-
-Version = Literal["base", "ours", "theirs"]
 
 _NEED_PARENTHESES_TO_SPAN_LINES = (" and", " or", "string", ast.BinOp, ast.Compare, ast.IfExp)
 # These make one formula. If `i < n` became `i + 1 < n` and `i < n - 1`, both fixed the same bug.
@@ -32,13 +30,11 @@ class PartMerger:
     """Merges three versions of a statement's parts.
 
     Attributes:
-        on_conflict: The version to take where the sides disagree.
         parenthesise: Whether to put parentheses around expressions that span lines.
         has_conflict: Whether the sides disagreed somewhere.
     """
 
-    def __init__(self, on_conflict: Version = "theirs", *, parenthesise: bool = False) -> None:
-        self.on_conflict = on_conflict
+    def __init__(self, *, parenthesise: bool = False) -> None:
         self.parenthesise = parenthesise
         self.has_conflict = False
 
@@ -54,8 +50,7 @@ class PartMerger:
         if is_only_ours and (merged is None or merged.key != ours.key or self.has_conflict):
             merged, self.has_conflict = _taken(ours, indent), False
         self.has_conflict |= had_conflict or merged is None
-        versions = {"base": base, "ours": ours, "theirs": theirs}
-        return merged or _taken(versions[self.on_conflict], indent)
+        return merged or _taken(theirs, indent)
 
     def _merge_inside(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         # `(g(a))` holds the list `(a)` too, but that one belongs to another call.
@@ -85,7 +80,7 @@ class PartMerger:
             return None  # `g(f(a))` and `f(g(a))` are one fix, made in two ways
         inner = _taken(edited, _indent_in(wrapper, copies[0], indent))
         text = _with_replaced(wrapper, [((copies[0].start, copies[0].end), inner.text)], indent)
-        return Merged(text, _key_with(wrapper.key, base.key, inner.key))
+        return Merged(text, key_with(wrapper.key, base.key, inner.key))
 
     def _merge_fields(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         frame, other = (
@@ -131,8 +126,6 @@ class PartMerger:
         for slot in slots:
             if isinstance(slot, Disputed):
                 self.has_conflict = True
-                items = getattr(slot, self.on_conflict)
-                merged += [(item, _taken(item, item_indent, grouped=True)) for item in items]
             else:
                 place = slot.theirs if frame is theirs else slot.ours
                 margin = _indent_in(frame, place, indent) if place else item_indent
@@ -254,17 +247,18 @@ def _is_grouped(part: Part) -> bool:
     return part.outer != (part.start, part.end)
 
 
-def _key_with(key: Hashable, old: Hashable, new: Hashable) -> Hashable:
+def key_with(key: Hashable, old: Hashable, new: Hashable) -> Hashable:
+    """Return the key of some code with one piece replaced."""
     if key == old:
         return new
-    return tuple(_key_with(inner, old, new) for inner in key) if isinstance(key, tuple) else key
+    return tuple(key_with(inner, old, new) for inner in key) if isinstance(key, tuple) else key
 
 
 def _depend_on_each_other(base: Part, ours: Part, theirs: Part) -> bool:
     """Return whether the two sides' changes to a part are likely to depend on each other."""
     if base.items is not None:
         return _is_one_number(base, ours, theirs)
-    if any(swaps(_field_keys(base), _field_keys(side)) for side in (ours, theirs)):
+    if any(_swaps(_field_keys(base), _field_keys(side)) for side in (ours, theirs)):
         return True
     if base.kind is ast.Call:
         return _replaces_call(base, ours, theirs) or _replaces_call(base, theirs, ours)
@@ -283,7 +277,7 @@ def _depend_on_each_other(base: Part, ours: Part, theirs: Part) -> bool:
     return len(set(lines)) < len(lines)
 
 
-def swaps(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> bool:
+def _swaps(old: Mapping[str, Hashable], new: Mapping[str, Hashable]) -> bool:
     """Return whether two roles have exchanged their code."""
     changed = [role for role in old if new.get(role, old[role]) != old[role]]
     return any(new[role] == old[other] for role in changed for other in changed)

@@ -93,37 +93,59 @@ class Follower:
         self.carried: dict[str, Carried] = defaultdict(Carried)
         self.moves: list[Move] = []
 
-    def follow(self, old_path: str, path: str, base: Entry, ours: Entry, theirs: Entry) -> None:
-        """Carry along the changes to one file, which is at `path` in the new release."""
-        search = partial(self._new_code.near, outside=path)
-        for displaced in Homes(base, ours, theirs, search).displaced():
-            old, edited, (home, other_path) = displaced
-            target = other_path or path
-            reason, imports = _missing_attribute(displaced), []
-            if edited and other_path:
-                names = _names_in(edited) - _names_in(old)
-                here, there = _globals(ours, old_path), _globals(home, target)
-                gone = _defined_in(base) - _defined_in(theirs)
-                reason = reason or _other_meaning(names, here, there, gone)
-                imports = _imports_among(
-                    here[name] for name in sorted(names & here.keys() - there.keys())
-                )
-            carried = self.carried[target].with_arrival(
-                home, self._draft(displaced, reason), imports
-            )
-            if carried and self._can_hold(target, carried.added_to(home.source.text)):
-                self.carried[target] = carried
-                self.carried[path] = self.carried[path].with_departure(displaced)
-                for crossed in (path, other_path) if other_path else ():
-                    self.carried[crossed] = replace(self.carried[crossed], crosses_files=True)
-                self._note(displaced, old_path, path)
-
-    def note_renames(
-        self, old_path: str, path: str, base: Entry, ours: Entry, theirs: Entry
+    def follow(
+        self, old_path: str, path: str, modules: tuple[Entry, Entry, Entry], *, is_clean: bool
     ) -> None:
-        """Record the renamed definitions that the line merge followed without knowing it."""
-        for displaced in Homes(base, ours, theirs).displaced():
-            self._note(displaced, old_path, path)
+        """Carry along the changes to one file, which is at `path` in the new release.
+
+        With `is_clean`, the line merge has made the changes. It cannot know about a removal of code
+        that went elsewhere, or about a new copy.
+        """
+        base, ours, theirs = modules
+        homes = Homes(base, ours, theirs, partial(self._new_code.near, outside=path))
+        for displaced in homes.displaced():
+            if is_clean and displaced.edited:
+                if not displaced.home.path:
+                    self._note(displaced, old_path, path)
+            elif self._arrive(displaced, old_path, path, modules):
+                left = self.carried[path].with_departure(displaced)
+                self.carried[path] = replace(
+                    left, crosses_files=left.crosses_files or bool(displaced.home.path)
+                )
+                self._note(displaced, old_path, path)
+        for old, edited in homes.edited_in_place():
+            for copy in self._new_code.copies_of(old, old_path, path):
+                what = f"upstream has a new copy of `{old.scope or old.head}` from {old_path}"
+                reason = f"{what}, which the patch changes"
+                self._arrive(Displaced(old, edited, copy), old_path, path, modules, reason)
+
+    def _arrive(
+        self,
+        displaced: Displaced,
+        old_path: str,
+        path: str,
+        modules: tuple[Entry, Entry, Entry],
+        reason: str = "",
+    ) -> bool:
+        """Put a change into its new home, and return whether that could be done."""
+        (base, ours, theirs), (old, edited, (home, other_path)) = modules, displaced
+        target = other_path or path
+        reason, imports = reason or _missing_attribute(displaced), []
+        if edited and target != path:
+            names = _names_in(edited) - _names_in(old)
+            here, there = _globals(ours, old_path), _globals(home, target)
+            gone = _defined_in(base) - _defined_in(theirs)
+            reason = reason or _other_meaning(names, here, there, gone)
+            imports = _imports_among(
+                here[name] for name in sorted(names & here.keys() - there.keys())
+            )
+        carried = self.carried[target].with_arrival(home, self._draft(displaced, reason), imports)
+        if not carried or not self._can_hold(target, carried.added_to(home.source.text)):
+            return False
+        self.carried[target] = replace(
+            carried, crosses_files=carried.crosses_files or bool(other_path)
+        )
+        return True
 
     def _draft(self, displaced: Displaced, reason: str) -> str:
         old, edited, (home, _) = displaced
@@ -132,7 +154,7 @@ class Follower:
             return conflict(base, "", home.text, "upstream moved code that the patch removes")
         draft = self._merger.merge_entry(old, edited, home, home.indent)
         if reason and draft != home.text and not has_conflict(draft):
-            return conflict(home.text, draft, home.text, reason, live="ours")
+            return conflict(text_of([old], home.indent), draft, home.text, reason, live="ours")
         return draft
 
     def _note(self, displaced: Displaced, old_path: str, path: str) -> None:

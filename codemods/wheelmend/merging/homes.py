@@ -5,18 +5,20 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
 from posixpath import splitext
+from statistics import median_high
 from typing import NamedTuple
 
 from wheelmend.analysis.alignment import similarity
 from wheelmend.analysis.scopes import Definition
-from wheelmend.merging.entries import Entry, Import, Role, parsed
-from wheelmend.merging.sequences import versions_in
+from wheelmend.merging.entries import Entry, Import, Role, children_in, parsed
 
 _MIN_STATEMENT_SIMILARITY = 0.85
+_MIN_COPY_SIMILARITY = 0.8
 _MIN_DEFINITION_SIMILARITY = 0.75
 _SAME_NAME_BONUS = 0.3
 _MIN_LEAD = 0.15  # over the second best candidate
 _MIN_DISTINCTIVE_WORDS = 8  # less code than this may look the same by chance
+_MIN_MOVED_WORDS = 3
 _SEARCHED_LINES = 3
 _MIN_SEARCHED_LENGTH = 24
 
@@ -46,7 +48,7 @@ class NewCode:
     def __init__(self, base: Mapping[str, bytes], release: Mapping[str, bytes]) -> None:
         self._base, self._release = base, release
         self._sources: dict[str, dict[str, bytes]] = {}
-        self._added: dict[str, list[Home]] = {}
+        self._added: dict[tuple[str, str], list[Home]] = {}
 
     def near(self, entry: Entry, *, outside: str) -> list[Home]:
         """Return the new statements of each other file in which a piece of an entry is new."""
@@ -57,8 +59,31 @@ class NewCode:
             if held and path != outside:
                 old = self._base.get(path, b"")
                 if any(content.count(text) > old.count(text) for text in held):
-                    found += self._added_in(path)
+                    found += self._added_in(path, path)
         return found
+
+    def copies_of(self, entry: Entry, old_path: str, path: str) -> list[Home]:
+        """Return the new near copies of a definition, unless the base had copies of it too.
+
+        Of a function that every model has, each new model has one more.
+        """
+        lines = [line.encode() for line in _longest_lines(entry)]
+
+        def count(content: bytes) -> int:
+            """Return how many times a file has most of those lines."""
+            return median_high(content.count(line) for line in lines)
+
+        found = []
+        for other, content in self._files_like(path).items():
+            origin = old_path if other == path else other
+            if (copies := count(content)) and copies > count(self._base.get(origin, b"")):
+                found += [
+                    home
+                    for home in self._added_in(other, origin)
+                    if _is_near_copy(entry, home.entry)
+                ]
+        old_files = (self._base[old] for old in self._base if old.endswith(splitext(path)[1]))
+        return found if found and sum(map(count, old_files)) <= count(entry.text.encode()) else []
 
     def _files_like(self, path: str) -> dict[str, bytes]:
         suffix = splitext(path)[1]
@@ -67,12 +92,12 @@ class NewCode:
             self._sources[suffix] = {other: self._release[other] for other in paths}
         return self._sources[suffix]
 
-    def _added_in(self, path: str) -> list[Home]:
-        if path not in self._added:
-            old, new = parsed(self._base.get(path, b"")), parsed(self._release[path])
+    def _added_in(self, path: str, origin: str) -> list[Home]:
+        if (path, origin) not in self._added:
+            old, new = parsed(self._base.get(origin, b"")), parsed(self._release[path])
             added = _added_statements(old, new) if old and new else ()
-            self._added[path] = [Home(entry, path) for entry in added]
-        return self._added[path]
+            self._added[path, origin] = [Home(entry, path) for entry in added]
+        return self._added[path, origin]
 
 
 class Homes:
@@ -98,6 +123,10 @@ class Homes:
         """Yield each such piece of code, from top to bottom."""
         return self._inside(self._base, self._edited, self._moved)
 
+    def edited_in_place(self) -> Iterator[tuple[Entry, Entry]]:
+        """Yield both versions of each changed function or constant that has stayed where it was."""
+        return _edited_in_place(self._base, self._edited, self._moved)
+
     @cached_property
     def _added(self) -> list[Home]:
         return [Home(entry) for entry in _added_statements(self._base, self._moved)]
@@ -113,7 +142,7 @@ class Homes:
     def _inside(self, base: Entry, edited: Entry, moved: Entry | None) -> Iterator[Displaced]:
         if base.is_leaf or base.text == edited.text or (moved and moved.text == base.text):
             return
-        edits, stayed = _children_in(base, edited), _children_in(base, moved) if moved else {}
+        edits, stayed = children_in(base, edited), children_in(base, moved) if moved else {}
         for child in base.children:
             edit = edits.get(child)
             if child in stayed:
@@ -152,7 +181,8 @@ class Homes:
         if not _is_statement(entry):
             return None
         is_declared = entry.is_unordered and not isinstance(entry.node, Import)
-        if is_declared or entry.words.total() >= _MIN_DISTINCTIVE_WORDS:
+        is_telling = entry.words.total() >= _MIN_MOVED_WORDS and not isinstance(entry.node, Import)
+        if is_declared or is_telling:
             homes = [*self._added, *self._search(entry)]
         else:
             homes = [home for home in self._added if home.entry.scope == entry.scope]
@@ -165,17 +195,27 @@ class Homes:
         return None
 
 
-def _children_in(old: Entry, new: Entry) -> dict[Entry, Entry]:
-    """Return what became of each child that is still there."""
-    pairs = versions_in(old.children, new.children)
-    return {old.children[i]: new.children[j] for i, j in pairs.items()}
+def _edited_in_place(base: Entry, edited: Entry, moved: Entry) -> Iterator[tuple[Entry, Entry]]:
+    stayed = children_in(base, moved)
+    for old, new in children_in(base, edited).items():
+        if old.text == new.text or old not in stayed:
+            continue
+        if old.kind is ast.ClassDef or not _is_definition(old):
+            yield from _edited_in_place(old, new, stayed[old])
+        elif old.key != new.key and old.words.total() >= _MIN_DISTINCTIVE_WORDS:
+            yield old, new
+
+
+def _is_near_copy(old: Entry, new: Entry) -> bool:
+    is_alike = old.kind == new.kind and _is_definition(new) and new.is_whole_lines
+    return is_alike and similarity(old.words, new.words) >= _MIN_COPY_SIMILARITY
 
 
 def _added_statements(old: Entry, new: Entry) -> Iterator[Entry]:
     """Yield the statements inside `new` that are no version of one at that place in `old`."""
     if old.text == new.text:
         return
-    origins = {child: origin for origin, child in _children_in(old, new).items()}
+    origins = {child: origin for origin, child in children_in(old, new).items()}
     for child in new.children:
         if child in origins:
             yield from _added_statements(origins[child], child)
@@ -201,11 +241,17 @@ def _is_copy(entry: Entry, old: Entry, new: Entry) -> bool:
     return entry.kind == old.kind and entry.key in (old.key, new.key)
 
 
-def _search_texts(entry: Entry) -> list[str]:
-    """Return pieces of a statement's text, of which a moved copy is likely to keep one."""
+def _longest_lines(entry: Entry) -> list[str]:
+    """Return the longest pieces of a statement's lines that have no quotes or comments."""
     code = entry.source.code[entry.start : entry.end]
     lines = sorted((line.strip() for line in re.split(r"""[\n\0"']""", code)), key=len)
-    texts = [line for line in lines[-_SEARCHED_LINES:] if len(line) >= _MIN_SEARCHED_LENGTH]
+    return [line for line in lines[-_SEARCHED_LINES:] if line]
+
+
+def _search_texts(entry: Entry) -> list[str]:
+    """Return pieces of a statement's text, of which a moved copy is likely to keep one."""
+    lines = _longest_lines(entry)
+    texts = [line for line in lines if len(line) >= _MIN_SEARCHED_LENGTH]
     if isinstance(entry.node, ast.ClassDef):
         texts.append(f"class {entry.node.name}")
     elif isinstance(entry.node, Definition) and not entry.node.name.startswith("__"):

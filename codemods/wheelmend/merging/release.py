@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.blocks import BlockMerger
@@ -52,16 +53,22 @@ class _PatchMerge:
         def can_hold(path: str, draft: str) -> bool:
             if path not in files:
                 files[path] = self._file(path, self.release[path], self.release[path])
-            return bool(files[path].modules and files[path].finished(draft))
+            file = files[path]
+            return bool(file.ours is not None and file.modules and file.finished(draft))
 
         follower = Follower(self.base, self.release, BlockMerger(self.line_merge), can_hold)
         for old_path, file in by_old_path.items():
-            if file.base is not None and file.is_changed_by_both and file.modules:
-                follow = follower.follow if file.by_lines.conflicts else follower.note_renames
-                follow(old_path, file.path, *file.modules)
+            if file.base is not None and file.modules:
+                is_clean = not file.by_lines.conflicts
+                if is_clean or file.ours is not None:
+                    follower.follow(old_path, file.path, file.modules, is_clean=is_clean)
         changes, conflicts = {}, []
         for path, file in sorted(files.items()):
-            merged = file.merged(follower.carried[path])
+            renamed = {m.old_scope: m.new_scope for m in follower.moves if m.new_path == path}
+            merged = file.merged(follower.carried[path], renamed)
+            is_new = file.base is None and file.theirs is None and file.ours is not None
+            if is_new and (reason := self._renames.why_left_behind(path)):
+                merged = file.disputed(reason)
             if merged.content != file.theirs:
                 changes[path] = merged.content
             conflicts += [Conflict(path, line, reason) for line, reason in merged.conflicts]
@@ -69,16 +76,19 @@ class _PatchMerge:
         renames = [Move(old, "", new, "") for old, new in paths.items() if old != new]
         return MergedPatch(changes, tuple(conflicts), (*renames, *follower.moves))
 
+    @cached_property
+    def _renames(self) -> Renames:
+        return Renames(self.base, self.release)
+
     def _patched_files(self) -> dict[str, FileMerge]:
         """Return the files by their old path. One that does not merge may have a new name."""
-        renames = Renames(self.base, self.release)
         files: dict[str, FileMerge] = {}
         for old_path, ours in sorted(self.changes.items()):
             base = self.base.get(old_path)
             file = self._file(old_path, base, ours)
             is_deleted_by_both = ours is None and file.theirs is None
             if base is not None and (file.by_lines.conflicts or is_deleted_by_both):
-                path = renames.new_path_of(old_path)
+                path = self._renames.new_path_of(old_path)
                 if path not in self.changes and all(path != known.path for known in files.values()):
                     file = self._file(path, base, ours)
             files[old_path] = file

@@ -1,10 +1,10 @@
-"""Finds the new name of a file that upstream renamed."""
+"""Finds the new name of a file or a folder that upstream renamed."""
 
 import re
 from collections import Counter
 from collections.abc import Mapping
 from functools import cached_property
-from posixpath import basename, splitext
+from posixpath import basename, dirname, splitext
 
 from wheelmend.formats.text import PYTHON_SUFFIXES
 
@@ -42,6 +42,29 @@ class Renames:
         if not ranked or (len(ranked) > 1 and scores[ranked[1]] > scores[ranked[0]] - _MIN_LEAD):
             return path
         return path if self._has_rival(path, ranked[0]) else ranked[0]
+
+    def why_left_behind(self, path: str) -> str:
+        """Return why a file that the patch adds may be in the wrong folder, or "".
+
+        base    ops/a.py
+        ours    ops/a.py  ops/npu.py
+        theirs  kernels/a.py
+        """
+        folder = dirname(path)
+        while folder and not any(old.startswith(f"{folder}/") for old in self._base):
+            folder = dirname(folder)
+        siblings = [old for old in self._base if folder and old.startswith(f"{folder}/")]
+        gone = [old for old in siblings if old not in self._release]
+        if 2 * len(gone) < len(siblings) or not gone:
+            return ""
+        homes = Counter(dirname(self.new_path_of(old)) for old in gone if dirname(old) == folder)
+        del homes[folder]
+        if homes:
+            ((home, _),) = homes.most_common(1)
+            return (
+                f"upstream moved the files of {folder}/ to {home}/: move this one too, or keep it"
+            )
+        return f"upstream removed the folder {folder}/" if gone == siblings else ""
 
     def _has_rival(self, path: str, new_path: str) -> bool:
         """Return whether another deleted file is as much like the new one."""

@@ -28,6 +28,7 @@ class Element:
         is_comment: Whether it is a comment.
         is_leaf: Whether it has no elements inside it.
         is_unordered: Whether its place in the list makes no difference to its meaning.
+        is_trailer: Whether it must stay directly below the element before it.
         rank: Of two unordered elements that are added at one place, the lower goes first.
         gap_above: The blank lines before it.
         gap_below: The blank lines after it.
@@ -38,6 +39,7 @@ class Element:
     is_comment = False
     is_leaf = True
     is_unordered = False
+    is_trailer = False
     rank: tuple[int, str] = (1, "")
     gap_above = ""
     gap_below = ""
@@ -387,6 +389,8 @@ def _goes_first(ours: list[E], theirs: list[E]) -> bool:
     our_code, their_code = _code(ours), _code(theirs)
     if not our_code or not their_code:
         return bool(our_code)  # a comment stays directly above the code that follows
+    if our_code[0].is_trailer or their_code[0].is_trailer:
+        return our_code[0].is_trailer
     return our_code[0].rank < their_code[-1].rank
 
 

@@ -207,7 +207,7 @@ def encode(text: str, *, like: bytes) -> bytes | None:
     if like.startswith(_BYTE_ORDER_MARK.encode()):
         text = _BYTE_ORDER_MARK + text
     try:
-        return text.encode(encoding_of(".py", text.encode()))
+        return text.encode(encoding_of(".py", text.encode(errors="replace")), "surrogateescape")
     except UnicodeError:
         return None
 

@@ -8,7 +8,7 @@ from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from wheelmend.merging.entries import Entry, Role, module_of
-from wheelmend.merging.expressions import PartMerger, Version
+from wheelmend.merging.expressions import PartMerger
 from wheelmend.merging.parts import Part, statement_part
 from wheelmend.merging.source import BLANKED, STRING, comments_in, indent_of, spliced
 
@@ -44,24 +44,6 @@ def merge_statement(base: Entry, ours: Entry, theirs: Entry, indent: str) -> str
             if _key_of(text, theirs) == merged.key:
                 return text
     return our if their_state == old_state else None
-
-
-def conflicting_versions(base: Entry, ours: Entry, theirs: Entry, indent: str) -> list[str]:
-    """Return the three versions of a disputed statement, with all but the dispute merged."""
-    texts = old, our, their = [entry.header(indent) for entry in (base, ours, theirs)]
-    if base.is_comment or not comments_in(old) == comments_in(our) == comments_in(their):
-        return texts
-    parts = [_part_of(entry) for entry in (base, ours, theirs)]
-    versions = []
-    choices: tuple[Version, ...] = ("base", "ours", "theirs")
-    for choice in choices:
-        merger = PartMerger(choice)
-        merged = merger.merge(parts[0], parts[1], parts[2], indent)
-        text, _ = with_comments(_line(merged.text, indent), *texts)
-        if not merger.has_conflict or _key_of(text, theirs) != merged.key:
-            return texts
-        versions.append(text)
-    return versions
 
 
 def _line(text: str, indent: str) -> str:
