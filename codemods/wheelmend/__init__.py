@@ -29,6 +29,7 @@ if TYPE_CHECKING:
     from wheelmend.sources.request import Source as Source
     from wheelmend.spec.schema import json_schema as json_schema
     from wheelmend.spec.vendor import Vendor as Vendor
+    from wheelmend.workflows.adopt import adopt as adopt
     from wheelmend.workflows.audit import Audit as Audit
     from wheelmend.workflows.audit import audit as audit
     from wheelmend.workflows.build import Build as Build
@@ -98,6 +99,7 @@ _EXPORTS = {
     "abort_rebase": "workflows.rebase",
     "continue_rebase": "workflows.rebase",
     "rebase": "workflows.rebase",
+    "adopt": "workflows.adopt",
     "upgrade": "workflows.rebase",
     "scaffold_check": "workflows.scaffold",
     "show": "workflows.show",

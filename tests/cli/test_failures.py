@@ -34,6 +34,7 @@ CALLS = {
     "survey": ("acme", "workflows.survey.survey"),
     "test": ("acme", "workflows.check.check"),
     "unpack": ("acme --out edited", "workflows.unpack.unpack"),
+    "adopt": ("", "workflows.adopt.adopt"),
     "upgrade": ("acme", "workflows.rebase.upgrade"),
     "verify": ("acme.whl", "workflows.verify.verify"),
 }

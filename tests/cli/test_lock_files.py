@@ -142,3 +142,11 @@ def test_version_picks_among_several_also_in_included_files(project, locked):
     Path("r.txt").write_text("-r base.txt\nacme==2")
     built = project.json("build", "acme", "--from", "r.txt", "--version", "1")
     assert built["upstream_version"] == "1"
+
+
+def test_a_fixed_wheel_as_uvs_source_does_not_stop_the_next_build(project, locked):
+    wheel = project.json("build", "acme")["wheel"]
+    Path("pyproject.toml").write_text(f'[tool.uv.sources]\nacme = {{ path = "{wheel}" }}\n')
+    assert project.json("build", "acme")["wheel"] == wheel
+    Path("pyproject.toml").write_text(f'[tool.uv.sources]\nacme = {{ path = "own/{NAME}" }}\n')
+    assert "no single index" in project.json("build", "acme", status=2)["error"]["what"]

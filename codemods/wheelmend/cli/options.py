@@ -1,6 +1,6 @@
 """The arguments and options that several commands share."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import fields
 from functools import partial, wraps
 from pathlib import Path
@@ -111,6 +111,8 @@ _CAPTURE_OPTIONS = (
     click.option(
         "--ignore-whitespace", is_flag=True, help="Leave out changes of whitespace alone."
     ),
+)
+_NAME_OPTIONS = (
     click.option(
         "--allow-undefined", metavar="NAME", multiple=True, help="This name may be left undefined."
     ),
@@ -122,7 +124,16 @@ _CAPTURE_OPTIONS = (
 
 def capture_options(command: Command) -> Command:
     """Add the options that `capture` and `import` share."""
-    for option in reversed(_CAPTURE_OPTIONS):
+    return _with_options(name_options(command), _CAPTURE_OPTIONS)
+
+
+def name_options(command: Command) -> Command:
+    """Add the options that let captured edits leave a name undefined, or define it again."""
+    return _with_options(command, _NAME_OPTIONS)
+
+
+def _with_options(command: Command, options: Sequence[Callable[[Command], Command]]) -> Command:
+    for option in reversed(options):
         command = option(command)
     return command
 
@@ -165,9 +176,7 @@ def source_options(command: Command) -> Command:
         source = Source(**{field.name: options.pop(field.name) for field in fields(Source)})
         command(source=source, **options)
 
-    for option in reversed(_SOURCE_OPTIONS):
-        with_source = option(with_source)
-    return with_source
+    return _with_options(with_source, _SOURCE_OPTIONS)
 
 
 def specs_arguments(specs: Path | None) -> list[str]:

@@ -66,6 +66,11 @@ class Environment:
     paths: Sequence[SearchPath]
     scratch: Path
 
+    @property
+    def sites(self) -> list[str]:
+        """The folders of all the search paths."""
+        return list(dict.fromkeys(site for path in self.paths for site in path.sites))
+
     def markers(self) -> dict[str, list[InstallMarker]]:
         """Return the installs of each package, by its normalised name."""
         found: dict[str, list[InstallMarker]] = {}

@@ -166,7 +166,7 @@ def read_lock(path: Path) -> Lock:
     """Read a lock file. Raise InputError if it is invalid or of an unknown kind."""
     path = path.expanduser()
     packages: dict[str, list[Locked]] = {}
-    is_toml = path.suffix in (".toml", ".lock") and not path.name.startswith("requirements")
+    is_toml = path.suffix.lower() in (".toml", ".lock") and not path.name.startswith("requirements")
     for entry in _toml_entries(path) if is_toml else _requirements(path, set()):
         packages.setdefault(entry.name, []).append(entry)
     return Lock(path, packages)

@@ -56,7 +56,7 @@ def is_installed_source(origin: str) -> bool:
 def is_lock_file(origin: str) -> bool:
     """Return whether a `--from` value is named like a lock file or a requirements file."""
     is_path = "://" not in origin and not is_installed_source(origin)
-    return is_path and origin.endswith((".lock", ".toml", ".txt", ".in"))
+    return is_path and origin.lower().endswith((".lock", ".toml", ".txt", ".in"))
 
 
 def require_package(package: str, *, found: str, where: str) -> None:

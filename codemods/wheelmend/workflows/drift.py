@@ -41,10 +41,10 @@ def drift_of(installed: Wheel, pristine: Wheel, selection: Selection) -> Changes
     # An installed copy is read without its tools' folders, so those are not missing.
     changed = [path for path in pristine if path not in paths and not in_tool_folder(path)]
     for path, theirs in paths.items():
-        if path not in pristine or pristine.sha256_of(path) != installed.sha256_of(theirs):
+        if path not in pristine or _checksum(pristine, path) != _checksum(installed, theirs):
             changed.append(path)
     other_build = None
-    if _tags_in(installed) != _tags_in(pristine):
+    if not is_same_build(installed, pristine):
         what = f"it may come from another build than {pristine.filename}"
         other_build = Objection(what, advice="--pristine names the wheel that was installed.")
 
@@ -69,6 +69,16 @@ def _made_executable(installed: Wheel, pristine: Wheel, paths: Mapping[str, str]
             is_wholesale or pristine.is_executable(path) or _SET_BY_TOOLS.search(path)
         ):
             yield path
+
+
+def _checksum(wheel: Wheel, path: str) -> tuple[int, int]:
+    """Return a file's size and CRC. A wheel on a server gives these without being downloaded."""
+    return wheel.members[path].size, wheel.members[path].crc
+
+
+def is_same_build(installed: Wheel, pristine: Wheel) -> bool:
+    """Return whether an installed copy has the tags of this wheel."""
+    return _tags_in(installed) == _tags_in(pristine)
 
 
 def _tags_in(wheel: Wheel) -> set[str]:

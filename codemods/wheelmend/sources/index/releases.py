@@ -50,6 +50,10 @@ NO_PINS: Pins = MappingProxyType({})
 _NEIGHBOURS_SHOWN = 4
 
 
+class NotOnIndexError(InputError):
+    """The indexes answered, and none has the release."""
+
+
 class Index:
     """Finds and downloads releases. A context manager, safe to share between threads."""
 
@@ -233,7 +237,7 @@ class Index:
             )
         searched = "\n".join(f"looked in {location}" for location in listing.searched)
         details = searched or "looked nowhere: your settings turn every index off"
-        return InputError(what, where=where, details=details, hint=hint)
+        return NotOnIndexError(what, where=where, details=details, hint=hint)
 
     def _warn_if_yanked(self, artifact: Artifact) -> None:
         if artifact.yanked:

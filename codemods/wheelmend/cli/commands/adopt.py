@@ -1,0 +1,82 @@
+"""`wheelmend adopt`: turns the hand edits in an environment or an image into patches."""
+
+from operator import attrgetter
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from wheelmend.cli.documents import fields_of
+from wheelmend.cli.options import name_options, source_options, specs_option
+from wheelmend.cli.output import say, say_table
+from wheelmend.cli.printer import Printer
+from wheelmend.cli.progress import Terminal
+from wheelmend.cli.report import say_failure
+from wheelmend.cli.subcommand import HelpSection, subcommand
+from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.formats.wording import counted, list_some
+from wheelmend.sources.request import Source
+
+if TYPE_CHECKING:
+    from wheelmend.workflows.adopt import Adoption
+
+
+@subcommand(
+    "adopt",
+    step=HelpSection.WRITE,
+    examples=[
+        "wheelmend adopt --from image:OLD",
+        "wheelmend adopt --from image:OLD --pristine image:BASE",
+    ],
+)
+@click.option(
+    "--pristine",
+    metavar="SOURCE",
+    help="The image or environment before the edits, or one wheel.  [default: the index]",
+)
+@name_options
+@specs_option
+@source_options
+def command(source: Source, specs: Path | None, printer: Printer, **options: Any) -> None:
+    """Write a vendor folder for each package that was edited by hand in an image."""
+    from wheelmend.workflows.adopt import adopt
+
+    result = adopt(source, specs=specs, reporter=Terminal(), **options)
+    captured = [
+        {
+            "package": package,
+            "vendor": found.vendor,
+            "patch": found.path,
+            "left_out": found.left_out,
+        }
+        for package, found in result.captured.items()
+    ]
+    printer.show(result, say_text=_say_text, document=fields_of(result) | {"captured": captured})
+    for package, error in result.failed.items():
+        say(f"\n{package}:", err=True)
+        say_failure(error)
+    if result.failed:
+        gravest = min(result.failed.values(), key=attrgetter("exit_status"))
+        error_class = PatchError if gravest.exit_status == PatchError.exit_status else InputError
+        hint = "Follow the advice above, and run this again. What was captured stays."
+        raise error_class(f"not captured: {', '.join(result.failed)}", hint=hint, kind=gravest.kind)
+    if not result.captured and not result.known:
+        raise NothingToFixError("no package was found to be edited")
+
+
+def _say_text(result: "Adoption") -> None:
+    for package, found in result.captured.items():
+        edits = counted(len(found.patch.edits), "edit")
+        say(f"{package} {found.version}: wrote {found.path}, {edits}")
+    for package in result.known:
+        say(f"{package}: its patches have these edits already")
+    if result.not_captured:
+        say("\nNo patch can hold these. Keep them in your Dockerfile:")
+        say_table(list(result.not_captured.items()), indent="  ")
+    if result.not_compared:
+        say(
+            f"\nNo index has the wheel of: {list_some(result.not_compared)}. They match their "
+            "RECORD, where they have one. To compare their files, give --pristine."
+        )
+    if result.captured:
+        say("\nGive each patch a `summary`. Then, on the untouched base, run `wheelmend apply`.")

@@ -1,0 +1,95 @@
+"""`adopt` turns each hand-edited package of an environment into a vendor folder."""
+
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.support.installs import unzip_into, write_files
+from tests.support.wheels import make_wheel, wheel_files
+
+PACKAGES = {
+    name: {f"{name}/__init__.py": "LIMIT = 1\n", f"{name}/old.py": "OLD = 1\n"}
+    for name in ("acme", "plugin", "plain")
+}
+EDITS = {"acme/__init__.py": "LIMIT = 2\n", "acme/new.py": "NEW = 1\n"}
+ADOPT = ("adopt", "--from", "env:old")
+PRISTINE = ("--pristine", "env:base")
+
+
+@pytest.fixture(autouse=True)
+def environments(project):
+    """A base, and a copy in which acme was edited. In plugin, RECORD was rewritten to match."""
+    for name, files in PACKAGES.items():
+        unzip_into(Path("base"), files, name=name)
+    shutil.copytree("base", "old")
+    write_files(Path("old"), EDITS)
+    Path("old/acme/old.py").unlink()
+    unzip_into(Path("old"), PACKAGES["plugin"] | {"plugin/old.py": "OLD = 2\n"}, name="plugin")
+
+
+@pytest.fixture
+def published(project):
+    for name, files in PACKAGES.items():
+        project.server.add(make_wheel(project.root / "upstream", files, name=name))
+
+
+def packages_in(result):
+    return [captured["package"] for captured in result["captured"]]
+
+
+@pytest.mark.parametrize("options", [(), PRISTINE], ids=["index", "pristine"])
+def test_the_patches_give_the_edited_files_again(project, published, options):
+    assert packages_in(project.json(*ADOPT, *options)) == ["acme", "plugin"]
+    for built in project.json("build", "--from", "env:base")["builds"]:
+        files = {p: data for p, data in wheel_files(built["wheel"]).items() if "-info/" not in p}
+        edited = Path("old", built["package"]).iterdir()
+        assert files == {str(path.relative_to("old")): path.read_bytes() for path in edited}
+
+
+def test_a_second_run_adds_only_what_is_new(project, published):
+    project.json(*ADOPT)
+    assert project.json(*ADOPT)["known"] == ["acme", "plugin"]
+    write_files(Path("old"), {"acme/more.py": "MORE = 1\n"})
+    [captured] = project.json(*ADOPT)["captured"]
+    assert captured["patch"] == "vendor_specs/acme/adopted_2.toml"
+
+
+def test_what_belongs_to_no_package_is_listed(project, published):
+    loose = {"sitecustomize.py": "x = 1\n", "extra.pth": "/nowhere\n", "copied/a.py": ""}
+    write_files(Path("old"), loose | {"__pycache__/a.pyc": ""})
+    write_files(Path("base"), {"sitecustomize.py": "x = 0\n", "extra.pth": "/nowhere\n"})
+    unzip_into(Path("old"), {"added.py": ""}, name="added")
+
+    def listed(*options):
+        return {Path(key).name for key in project.json(*ADOPT, *options)["not_captured"]}
+
+    assert listed() == {"sitecustomize.py", "extra.pth", "copied"}
+    assert listed(*PRISTINE) == {"sitecustomize.py", "copied", "added"}
+
+
+def test_an_edited_build_that_no_index_has_needs_pristine(project):
+    result = project.json(*ADOPT, status=2)
+    assert "--pristine" in result["failed"]["acme"]["hint"]
+    assert result["not_compared"] == ["plain", "plugin"]
+    wheel = make_wheel(project.root / "own", PACKAGES["acme"])
+    assert packages_in(project.json(*ADOPT, "--pristine", wheel)) == ["acme"]
+
+
+def test_a_failing_index_is_not_taken_for_an_empty_one(project, published):
+    project.server.fail("/simple/plugin", status=500)
+    assert list(project.json(*ADOPT, status=2)["failed"]) == ["plugin"]
+
+
+@pytest.mark.parametrize("option", ["--include", "--exclude"])
+def test_a_doubtful_file_stops_its_package_until_it_is_decided(project, published, option):
+    write_files(Path("old"), {"acme/.env": "TOKEN=1\n"})
+    assert packages_in(project.json(*ADOPT, status=2)) == ["plugin"]
+    assert packages_in(project.json(*ADOPT, option, "acme/.env")) == ["acme"]
+    wheel = project.json("build", "acme", "--from", "env:base")["wheel"]
+    assert ("acme/.env" in wheel_files(wheel)) == (option == "--include")
+
+
+def test_an_untouched_environment_has_nothing_to_adopt(project, published):
+    project.json("adopt", "--from", "env:base", status=3)
+    assert not Path("vendor_specs").exists()
