@@ -24,10 +24,11 @@ from measure_capture import python_files
 from packaging.version import Version
 
 from wheelmend.formats.markers import Labels
-from wheelmend.merging.judging import judge
+from wheelmend.merging.judging import Fault, judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.tuning import tune_interpreter
 from wheelmend.workflows.git_merge import line_merge
+from wheelmend.workflows.type_check import type_check
 
 PAIRS = (
     "arrow:1.2.0:1.3.0",
@@ -135,9 +136,17 @@ def measure(
         release = new | upstream
         merged = merge_patch(old, ours, release, line_merge=line_merge, labels=Labels())
         found = judge(
-            old, ours, release, merged.changes, version=Version(second), moves=merged.moves
+            old,
+            ours,
+            release,
+            merged.changes,
+            version=Version(second),
+            type_check=type_check,
+            moves=merged.moves,
         )
-        reasons = {finding.path: finding.reason for finding in found}
+        reasons = {
+            finding.path: finding.reason for finding in found if finding.fault is not Fault.DOUBT
+        }
         reasons |= {conflict.path: conflict.reason for conflict in merged.conflicts}
         for move in merged.moves:  # a change that followed moved code may conflict there
             if move.new_path in reasons:

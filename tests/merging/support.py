@@ -6,10 +6,11 @@ from textwrap import dedent
 from packaging.version import Version
 
 from wheelmend.formats.markers import Labels, marker_lines
-from wheelmend.merging.judging import judge
+from wheelmend.merging.judging import Fault, judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Conflict
 from wheelmend.workflows.git_merge import line_merge
+from wheelmend.workflows.type_check import type_check
 
 
 def as_bytes(text):
@@ -29,8 +30,20 @@ def merge_files(base, changes, release):
     ]
     textual = [conflict for conflict in merged.conflicts if "binary" not in conflict.reason]
     assert [(conflict.path, conflict.line) for conflict in textual] == marked
-    found = judge(base, changes, release, merged.changes, version=Version("2"), moves=merged.moves)
-    unsound = (Conflict(finding.path, finding.line, finding.reason) for finding in found)
+    found = judge(
+        base,
+        changes,
+        release,
+        merged.changes,
+        version=Version("2"),
+        type_check=type_check,
+        moves=merged.moves,
+    )
+    unsound = (
+        Conflict(finding.path, finding.line, finding.reason)
+        for finding in found
+        if finding.fault is not Fault.DOUBT
+    )
     return replace(merged, conflicts=(*merged.conflicts, *unsound))
 
 

@@ -85,7 +85,8 @@ def test_a_use_of_our_method_conflicts_if_its_class_is_no_longer_a_base():
     release = {"c.py": mixin.replace("Mixin", "Part"), "b.py": user.partition("\n")[2]}
     release["b.py"] = release["b.py"].replace("(Mixin)", "")
     merged = merge_files({"a.py": mixin, "b.py": user}, patch, release)
-    assert reasons(merged) == [("b.py", "the patch uses `self.ours`, which has moved to `Part`")]
+    lost = "after the merge: `self` has no attribute `ours`. Only `Part` has `ours` now."
+    assert reasons(merged) == [("b.py", lost)]
 
 
 def test_a_statement_that_upstream_moved_to_another_file_conflicts():
@@ -140,13 +141,15 @@ def test_a_binary_file_conflicts_without_markers():
 
 def test_our_import_of_a_name_that_is_gone_conflicts():
     merged = merge_files(BASE, {"p/new.py": "from .a import first, load\n"}, {"p/a.py": REST})
-    assert reasons(merged) == [("p/new.py", "after the merge, `p.a` has no `load` in release 2")]
+    ((path, reason),) = reasons(merged)
+    assert (path, "`p.a` has no member `load`" in reason) == ("p/new.py", True)
 
 
 def test_our_use_of_an_attribute_that_is_gone_conflicts():
     patch = {"p/b.py": "import p.a\n\np.a.load(1, 2).upper()\n"}
     merged = merge_files(BASE, patch, {**BASE, "p/a.py": REST})
-    assert reasons(merged) == [("p/b.py", "the patch uses `load`, which upstream removed")]
+    ((path, reason),) = reasons(merged)
+    assert (path, "has no member `load`" in reason) == ("p/b.py", True)
 
 
 MOVED_IMPORT = "from p.b import first\n"
@@ -163,7 +166,7 @@ def test_a_name_joins_an_import_of_another_module_only_if_that_module_has_it(our
     assert merged.changes == {"p/user.py": b"from p.b import first, load\n"}
 
     merged = merge_files(base, {"p/user.py": ours}, {**release, "p/b.py": REST})
-    assert "`p.b` has no `load`" in merged.conflicts[0].reason
+    assert "`p.b` has no member `load`" in merged.conflicts[0].reason
 
 
 @pytest.mark.parametrize(

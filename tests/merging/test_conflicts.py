@@ -239,7 +239,7 @@ MODULES = {
         CLASS,
         CLASS + "        self.old()\n",
         CLASS.replace("old", "new"),
-        "`self.old`",
+        "`self` has no attribute `old`",
     ),
     "one function with two bodies": (
         LOAD,

@@ -351,7 +351,7 @@ def test_a_match_that_a_resolution_leaves_out_is_listed_for_review(project):
     project.patch(edit("replace", match="g($A)", code="g($A, t=5)", count="all"))
     project.rebase(status=1)
     (project.work / "acme/core.py").write_text(f"def f(g):\n    return g(1, t=5)\n{added}")
-    assert "leaves unchanged" in project.resume()["review"][-1]["reason"]
+    assert "leaves unchanged" in project.resume()["review"][0]["reason"]
 
 
 def test_only_the_edit_that_no_longer_fits_a_function_gets_a_successor(project):

@@ -12,17 +12,17 @@ CASES = {
     "our relative import, in a file that moved": (
         USE_HELPER,
         {"acme/core.py": "", "acme/sub/core.py": RUN, "acme/util.py": HELPER},
-        ("acme/sub/core.py", "`acme.sub.util`"),
+        ("acme/sub/core.py", "module `.util`"),
     ),
     "our call of a function whose parameter was renamed": (
         USE_HELPER,
         {"acme/core.py": RUN, "acme/util.py": HELPER.replace("n=1", "count=1")},
-        ("acme/core.py", "has no parameter `n`"),
+        ("acme/core.py", "It is now `helper(a, count=...)`"),
     ),
     "upstream's new import of a function that we delete": (
         edit("delete", file="acme/util.py", match=HELPER),
         {"acme/core.py": RUN, "acme/util.py": HELPER, "acme/new.py": "from .util import helper\n"},
-        ("acme/new.py", "has no `helper`"),
+        ("acme/new.py", "has no member `helper`"),
     ),
     "upstream's new import of a file that we delete": (
         edit("delete_file", file="acme/util.py"),
@@ -95,3 +95,46 @@ def test_a_finding_that_is_only_a_doubt_can_be_accepted(project):
     assert project.resume(status=1)["conflicts"] == [conflict]
     project.resume("--accept", f"{conflict['file']}:{conflict['line']}")
     assert "OURS = 4" in project.core("2.0")
+
+
+def test_each_broken_import_of_an_added_file_is_listed_and_judged_again(project, monkeypatch):
+    project.release("1.0", RUN, {"acme/__init__.py": "", "acme/util.py": "A = 1\nB = 2\n"})
+    moved = {"acme/util.py": "", "acme/a.py": "A = 1\n", "acme/b.py": "B = 2\n"}
+    project.release("2.0", RUN, {"acme/__init__.py": "", **moved})
+    ours = "from acme.util import A\nfrom acme.util import B\n"
+    project.patch(edit("put_file", file="acme/ours.py", content=ours))
+    first, second = project.rebase(status=1)["conflicts"]
+    assert (first["line"], "defined in `acme.a`" in first["reason"]) == (1, True)
+    assert (second["line"], "defined in `acme.b`" in second["reason"]) == (2, True)
+
+    monkeypatch.delattr("wheelmend.rebasing.goal.merge_patch")  # --continue does not merge again
+    file = project.work / "acme/ours.py"
+    assert file.read_text() == ours
+    file.write_text(ours.replace("util", "a", 1))
+    assert project.resume(status=1)["conflicts"] == [second]
+    file.write_text(file.read_text().replace("util", "b"))
+    project.resume()
+    assert project.files("2.0")["acme/ours.py"] == b"from acme.a import A\nfrom acme.b import B\n"
+
+
+def test_what_the_user_breaks_while_resolving_is_a_conflict_too(project):
+    box = "class Box:\n    def __init__(self):\n        self.old = 1\n\n    def size(self):\n"
+    project.releases(
+        box + "        return self.old\n", (box + "        return self.old\n").replace("old", "new")
+    )
+    project.patch(edit("replace", match="return self.old", code="return max(self.old, 0)"))
+    project.rebase(status=1)
+    core = project.work / "acme/core.py"
+    core.write_text(box.replace("old", "new") + "        return max(self.old, 1)\n")
+    (conflict,) = project.resume(status=1)["conflicts"]
+    assert (conflict["line"], "`old`" in conflict["reason"]) == (6, True)
+
+
+def test_upstreams_new_call_of_a_signature_that_the_patch_changes_is_a_conflict(project):
+    helper = "def helper(\n    a,\n):\n    return a\n"
+    project.release("1.0", helper, {"acme/__init__.py": ""})
+    user = "from acme.core import helper\n\nhelper(1)\n"
+    project.release("2.0", helper, {"acme/__init__.py": "", "acme/new.py": user})
+    project.patch(edit("replace", match="def helper(a):", code="def helper(\n    a,\n    b,\n):"))
+    (conflict,) = project.rebase(status=1)["conflicts"]
+    assert (conflict["file"], conflict["line"]) == ("acme/new.py", 3)

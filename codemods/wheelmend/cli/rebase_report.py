@@ -139,7 +139,7 @@ def _review(result: Rebase) -> Iterator[tuple[str, tuple[str, str] | None]]:
     """Yield each item's sentence. The riskiest come with upstream's change and the patch's."""
     with_changes = [item for item in result.review if item.upstream_change][:_MOST_CHANGES_SHOWN]
     for item in result.review:
-        title = f"{item.patch}: {item.file}: {item.reason}"
+        title = f"{item.patch}: {item.file}: {item.reason}" + (item.why and f" ({item.why})")
         yield title, _sides(item) if item in with_changes else None
 
 

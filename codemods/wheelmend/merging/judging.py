@@ -1,7 +1,10 @@
-"""Judges a merged patch: finds what works on each side of the merge, and not in its result."""
+"""Judges a merged patch: finds what works on each side of the merge, and not in its result.
+
+A type checker finds the broken uses. The rest of this file is about names that keep working, and
+mean something else.
+"""
 
 import ast
-import io
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass
@@ -13,13 +16,12 @@ from typing import NamedTuple
 from packaging.version import Version
 
 from wheelmend.analysis.clashes import BUILTINS, changed_scopes
-from wheelmend.analysis.names import attribute_uses, attributes_defined
+from wheelmend.analysis.names import attributes_defined
 from wheelmend.analysis.packages import Package, top_scope
 from wheelmend.analysis.scopes import Binding, BindingKind, Scope
-from wheelmend.auditing.auditor import find_broken_uses
+from wheelmend.auditing.comparison import Code, TypeCheck, compare
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import sides, upstream_side
-from wheelmend.formats.syntax import last_name
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.result import Move
 from wheelmend.planner.soundness import (
@@ -29,9 +31,6 @@ from wheelmend.planner.soundness import (
     problems_in,
 )
 from wheelmend.planner.stack import on_a_deep_stack
-
-# An object from outside the package is likely to have these.
-_COMMON_METHODS = {name for kind in (dict, list, set, str, io.TextIOBase) for name in dir(kind)}
 
 
 class Fault(Enum):
@@ -47,10 +46,8 @@ class Fault(Enum):
         "one side adds `{name}` to an import, and the other changes its module: "
         "`{detail}` may not have that name"
     )
-    LOST_ATTRIBUTE = "one side uses `{detail}.{name}`, and the other removed it"
-    MOVED_METHOD = "the patch uses `self.{name}`, which has moved to `{detail}`"
-    REMOVED = "the patch uses `{name}`, which upstream removed"
-    BROKEN_USE = "after the merge, {detail}"
+    BROKEN_USE = "after the merge: {detail}"
+    DOUBT = "the type checker has a new doubt: {detail}"
 
 
 @dataclass(frozen=True)
@@ -81,10 +78,11 @@ def judge(
     merged: Mapping[str, bytes | None],
     *,
     version: Version,
+    type_check: TypeCheck,
     moves: Iterable[Move] = (),
     allowed: Collection[str] = (),
 ) -> list[Finding]:
-    """Return what is wrong with a merged patch, once for each name in a file.
+    """Return what is wrong with a merged patch, or is in doubt, by file and line.
 
     Args:
         base: The files that the patch was applied to.
@@ -92,14 +90,21 @@ def judge(
         release: The files of the new release.
         merged: What the patch makes of those. A conflict is read as upstream's side.
         version: The new release's version.
+        type_check: Runs the type checker.
         moves: What the merge followed.
         allowed: The names that the patch may leave undefined, or define again.
     """
     old_paths = {move.new_path: move.old_path for move in moves if not move.old_scope}
-    merge = _Merge(base, changes, release, merged, version, old_paths, allowed)
-    first: dict[tuple[str, str], Finding] = {}
+    merge = _Merge(base, changes, release, merged, version, type_check, old_paths, allowed)
+    first: dict[tuple[object, ...], Finding] = {}
     for finding in on_a_deep_stack(lambda: list(merge.findings())):
-        first.setdefault((finding.path, finding.name), finding)
+        # Each broken use needs its own mending. Any other fault of a name is mended once.
+        # A use that is wrapped may be reported on two lines.
+        cause = (finding.path, finding.name)
+        if finding.fault not in (Fault.BROKEN_USE, Fault.DOUBT):
+            first.setdefault(cause, finding)
+        elif not finding.name or first.keys().isdisjoint([cause, (*cause, finding.line - 1)]):
+            first.setdefault((*cause, finding.line), finding)
     return sorted(first.values(), key=lambda finding: (finding.path, finding.line))
 
 
@@ -120,23 +125,28 @@ class _Merge:
     release: Mapping[str, bytes]
     merged: Mapping[str, bytes | None]
     version: Version
+    type_check: TypeCheck
     old_paths: Mapping[str, str]
     allowed: Collection[str]
 
     def findings(self) -> Iterator[Finding]:
         paths = {path for path, new in self.merged.items() if new != self.release.get(path)}
+        found = []
         for path in sorted(paths):
-            content = self.merged[path]
-            if not content or not path.endswith(PYTHON_SUFFIXES):
+            if path.endswith(PYTHON_SUFFIXES) and (content := self._files.get(path)):
+                found += self._findings_in(path, content)
+        if any(path.endswith(PYTHON_SUFFIXES) for path in paths):
+            unreadable = {finding.path for finding in found if finding.fault is Fault.SYNTAX}
+            found += self._breakages({*paths, *self._new_users()} - unreadable)
+        for finding in found:
+            content = self.merged.get(finding.path) or b""
+            if upstream_side(content) == content:
+                yield finding
                 continue
+            # A conflict may be the cause, and is reported already. The file is judged again later.
             disputed = b"".join([*sides(content, "base"), *sides(content, "ours")])
-            has_conflict = upstream_side(content) != content
-            for finding in self._findings_in(path, upstream_side(content, keep_lines=True)):
-                # A conflict may be the cause, and is reported already.
-                if not has_conflict or (finding.name and not _mentions(disputed, finding.name)):
-                    yield finding
-        if paths:
-            yield from self._broken_uses({*paths, *self._new_users()})
+            if finding.name and not _mentions(disputed, finding.name):
+                yield finding
 
     def _findings_in(self, path: str, merged: bytes) -> Iterator[Finding]:
         old_path = self.old_paths.get(path, path)
@@ -149,7 +159,6 @@ class _Merge:
             file = _File(path, *filter(None, tops))
             yield from _changed_meanings(file)
             yield from self._mixed_imports(file)
-            yield from self._lost_attributes(file)
 
     def _build_failures(
         self, path: str, base: bytes | None, ours: bytes | None, theirs: bytes | None, merged: bytes
@@ -183,65 +192,16 @@ class _Merge:
             if is_mixed and not self._result.nearest_module(module):
                 yield Finding(file.path, binding.line, Fault.MIXED_IMPORT, name, module)
 
-    def _lost_attributes(self, file: _File) -> Iterator[Finding]:
-        """Yield the uses of attributes that are gone, going by their names alone."""
-        was_defined, ours, theirs, defined = (attributes_defined(top.node) for top in file[1:])
-        our_uses, their_uses = (
-            {use[:2] for use in attribute_uses(top.node)} for top in (file.ours, file.theirs)
-        )
-        for owner, name, line in attribute_uses(file.merged.node):
-            by_us, by_them = (owner, name) in our_uses, (owner, name) in their_uses
-            if name in defined or (by_them and name not in theirs):
-                continue
-            if owner in ("self", "cls") and name in was_defined:
-                if (name in ours or not by_us) and not self._may_inherit(name, file):
-                    yield Finding(file.path, line, Fault.LOST_ATTRIBUTE, name, owner)
-            elif owner == "self" and name in self._new_owners:
-                if self._new_owners[name] not in _base_classes(file.merged):
-                    yield Finding(file.path, line, Fault.MOVED_METHOD, name, self._new_owners[name])
-            elif not _mentions(file.theirs.module.source, name) and self._is_nowhere(name):
-                yield Finding(file.path, line, Fault.REMOVED, name)
-
-    def _may_inherit(self, name: str, file: _File) -> bool:
-        """Return whether an attribute that a file no longer defines may come from another."""
-        bases = _base_classes(file.merged)
-        if not bases or name in _COMMON_METHODS or f"super().{name}".encode() in file.base.code:
-            return bool(bases)
-        for module in self._result.mentioning(name):
-            if module.path != file.path and _defines(module.source, name):
-                is_base = any(module.mentions(f"class {base}") for base in bases)
-                if is_base or not _defines(self.base.get(module.path), name):
-                    return True
-        return False
-
-    def _is_nowhere(self, name: str) -> bool:
-        """Return whether the base defined an attribute that the new release does not mention."""
-        if name in _COMMON_METHODS:
-            return False
-        if any(module.mentions(name) for module in self._released.mentioning(name)):
-            return False
-        was_defined = any(_defines(old.source, name) for old in self._old.mentioning(name))
-        return was_defined and not any(_defines(new, name) for new in self.merged.values())
-
-    @cached_property
-    def _new_owners(self) -> dict[str, str]:
-        """The class of each method that the patch adds, if the merge took it to another one."""
-        old = _methods_in({path: self.base.get(path) for path in self.changes})
-        ours, merged = _methods_in(self.changes), _methods_in(self.merged)
-        left = {method for _, method in ours - old - merged}
-        return {method: cls for cls, method in sorted(merged - ours) if method in left}
-
-    def _broken_uses(self, paths: set[str]) -> Iterator[Finding]:
-        """Yield the imports and calls in some files that fail, and fail on neither side."""
-        found = find_broken_uses(self._result, paths)
+    def _breakages(self, paths: set[str]) -> Iterator[Finding]:
+        """Yield what the type checker says of some merged files, and says of neither side."""
         patched = self._package(Overlay(self.base, self.changes))
-        for side, files in ((self._released, {use.file for use in found}), (patched, self.changes)):
-            if found:
-                known = {(use.rule, use.symbol) for use in find_broken_uses(side, files)}
-                found = [use for use in found if (use.rule, use.symbol) not in known]
-        for use in found:
-            name = use.symbol.rpartition(".")[2]
-            yield Finding(use.file, use.line, Fault.BROKEN_USE, name, use.message)
+        sides = [Code(patched, paths={*paths, *self.changes}), Code(self._released, paths=paths)]
+        for broken in compare(Code(self._result, paths=paths), sides, self.type_check):
+            name = broken.name.rpartition(".")[2]
+            if name not in self.allowed:
+                fault = Fault.BROKEN_USE if broken.is_certain else Fault.DOUBT
+                detail = f"{broken.message.rstrip('.')}. {broken.instead}".strip()
+                yield Finding(broken.path, broken.line, fault, name, detail)
 
     def _new_users(self) -> Iterator[str]:
         """Yield the files in which upstream newly mentions something that the patch takes away."""
@@ -252,23 +212,27 @@ class _Merge:
                     yield module.path
 
     def _taken_from(self, path: str) -> Iterator[str]:
-        """Yield a module that the patch deletes, or the names whose first line it changes."""
+        """Yield a module that the patch deletes, or the names that it removes or changes."""
         ours = self.changes[path]
-        if not path.endswith(".py"):
+        old, new = _parsed(self.base.get(path), path), _parsed(ours, path)
+        if not path.endswith(".py") or not old or not new:
             return
         if ours is None:
             yield splitext(basename(path.removesuffix("/__init__.py")))[0]
-        elif top := _parsed(self.base.get(path), path):
-            kept = set(ours.splitlines())
-            for binding in _bindings_in(top):
-                is_public = binding.scope is top or binding.kind is BindingKind.DEFINITION
-                is_changed = top.module.lines[binding.line - 1] not in kept
-                if is_public and is_changed and not binding.name.startswith("__"):
-                    yield binding.name
+        yield from old.bindings.keys() - new.bindings.keys()
+        yield from set(attributes_defined(old.node)) - set(attributes_defined(new.node))
+        interfaces = {scope.qualname: _interface(scope) for scope in new.walk()}
+        for scope in old.walk():
+            if interfaces.get(scope.qualname) != _interface(scope):
+                cls = scope.owner
+                yield cls.name if cls and scope.name.startswith("__") else scope.name
 
     @cached_property
-    def _old(self) -> Package:
-        return self._package(self.base)
+    def _files(self) -> Overlay:
+        """The merged release, with upstream's side of each conflict at its own lines."""
+        merged = self.merged.items()
+        changes = {path: new and upstream_side(new, keep_lines=True) for path, new in merged}
+        return Overlay(self.release, changes)
 
     @cached_property
     def _released(self) -> Package:
@@ -276,7 +240,7 @@ class _Merge:
 
     @cached_property
     def _result(self) -> Package:
-        return self._package(Overlay(self.release, self.merged))
+        return self._package(self._files)
 
     def _package(self, files: Mapping[str, bytes]) -> Package:
         return Package("release", self.version, files)
@@ -357,23 +321,17 @@ def _imports(top: Scope) -> Iterator[Binding]:
     return (binding for binding in _bindings_in(top) if binding.imported)
 
 
-def _base_classes(top: Scope) -> set[str]:
-    bases = [base for scope in top.walk() for base in getattr(scope.node, "bases", ())]
-    return {last_name(base.value if isinstance(base, ast.Subscript) else base) for base in bases}
-
-
-def _methods_in(files: Mapping[str, bytes | None]) -> set[tuple[str, str]]:
-    """Return the class and the name of each method."""
-    tops = [_parsed(content) for path, content in files.items() if path.endswith(PYTHON_SUFFIXES)]
-    scopes = [scope for top in tops if top for scope in top.walk()]
-    return {(scope.owner.name, scope.name) for scope in scopes if scope.owner}
+def _interface(scope: Scope) -> object:
+    """Return what a caller relies on: a function's header, or the fields and bases of a class."""
+    node = scope.node
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        return type(node), [ast.dump(part) for part in (node.args, *node.decorator_list)]
+    if isinstance(node, ast.ClassDef):
+        fields = [part for part in node.body if isinstance(part, ast.AnnAssign)]
+        return [ast.dump(part) for part in (*node.bases, *fields)]
+    return None
 
 
 def _mentions(content: bytes, name: str) -> bool:
     word = name.encode()
     return word in content and re.search(rb"\b%s\b" % re.escape(word), content) is not None
-
-
-def _defines(content: bytes | None, name: str) -> bool:
-    top = _parsed(content) if content and _mentions(content, name) else None
-    return top is not None and name in attributes_defined(top.node)

@@ -2,7 +2,7 @@
 
 from bisect import bisect
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Protocol
 
@@ -55,17 +55,19 @@ class Base:
     """A release, and what the patches did to it before the rebase.
 
     Attributes:
-        before: The release as each patch found it, by the patch's id.
+        before, after: The release as each patch found it and left it, by the patch's id.
         patched: The release after the last patch.
     """
 
     def __init__(self, vendor: Vendor, release: AnyRelease) -> None:
         self.release = release
         self.before: dict[str, Series] = {}
+        self.after: dict[str, Series] = {}
         self.patched = Series.start(vendor, release)
         for patch in patches_for(vendor, release):
             self.before[patch.id] = self.patched
             self.patched, _ = self.patched.apply(patch)
+            self.after[patch.id] = self.patched
 
     @cached_property
     def plan(self) -> Plan:
@@ -181,11 +183,15 @@ class Bases:
 
     @cached_property
     def _given(self) -> Base | None:
-        return Base(self.vendor, self.history.given) if self.history.given else None
+        return self._planned(self.history.given) if self.history.given else None
+
+    def _planned(self, release: AnyRelease) -> Base:
+        """Plan a release for the Python that the new one is for, if that is known."""
+        return Base(self.vendor, replace(release, python=self.new.python or release.python))
 
     def _open(self, version: Version) -> Base | None:
         if version not in self._opened:
             self.reporter.note(f"Reading {self.vendor.package} {version}")
             release = self.history.read(version)
-            self._opened[version] = Base(self.vendor, release) if release else None
+            self._opened[version] = self._planned(release) if release else None
         return self._opened[version]

@@ -44,7 +44,7 @@ class Delta:
         """Compare two versions of a file. None is a file that does not exist."""
         if old == new:
             return cls(frozenset(), frozenset())
-        if path.endswith(PYTHON_SUFFIXES) and old is not None and new is not None:
+        if path.endswith(PYTHON_SUFFIXES):
             with suppress(SyntaxError):
                 # Most statements have the same text, and that is much cheaper to compare.
                 before, after = _unmatched(_statements(old), _statements(new))
@@ -85,7 +85,10 @@ class _Statement:
     node: ast.AST = field(compare=False)
 
 
-def _statements(source: bytes) -> list[_Statement]:
+def _statements(source: bytes | None) -> list[_Statement]:
+    """Return the statements of a file. The module itself is the first, even if it is empty."""
+    if source is None:
+        return []
     lines = source.splitlines()
     found = list(_walk(parse_with_ast(source)))
     starts = [_first_line(node) for _, _, node in found] + [len(lines) + 1]

@@ -14,7 +14,7 @@ class EditResult(str, Enum):
         CARRIED: It applies as written, and the merge agrees.
         ABSORBED: Upstream made the same change, or the user resolved a conflict upstream's way.
         FOLLOWED: Its file, class or function was moved or renamed.
-        MERGED: Another edit stands in for it, made by the merge or from the user's resolution.
+        MERGED: It needs a second anchor or a second edit, for the merge or the user's resolution.
         CONFLICT: Both changed the same thing, or what it changes or uses is gone.
     """
 
@@ -53,6 +53,7 @@ class ReviewItem:
 
     Attributes:
         risk: Orders the places. The higher it is, the likelier a fault.
+        why: What makes it so, if anything stands out.
         upstream_change, patch_change: What each side did there, as the lines of a diff.
     """
 
@@ -60,6 +61,7 @@ class ReviewItem:
     file: str
     reason: str
     risk: int = 0
+    why: str = ""
     upstream_change: str = ""
     patch_change: str = ""
 

@@ -15,9 +15,9 @@ from wheelmend.editing.edit import Edit, UnprovenError
 from wheelmend.editing.metadata import MetadataEdit
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import Labels
-from wheelmend.merging.judging import Finding, judge
+from wheelmend.merging.judging import Fault, Finding, judge
 from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Conflict, LineMerge, MergedPatch, Move
+from wheelmend.merging.result import Conflict, MergedPatch, Move
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.replace_text import ReplaceText
@@ -40,6 +40,7 @@ class Goal:
         new_places: The files in which an edit for every match finds more than on the base.
         resolved: The files that the user edited. They must come out byte for byte.
         findings: Those of the conflicts that `findings_in` gave.
+        doubts: What else it gave. That is for the review.
     """
 
     changes: Mapping[str, bytes | None]
@@ -50,6 +51,7 @@ class Goal:
     new_places: tuple[str, ...] = ()
     resolved: frozenset[str] = frozenset()
     findings: tuple[Conflict, ...] = ()
+    doubts: tuple[Finding, ...] = ()
 
     @property
     def conflicted(self) -> set[str]:
@@ -62,7 +64,7 @@ class Goal:
         return {path: new for path, new in self.changes.items() if path not in self.conflicted}
 
 
-def find_goal(task: Task, line_merge: LineMerge) -> Goal:
+def find_goal(task: Task) -> Goal:
     """Merge a patch into the new release."""
     before, superseded = _past_superseded_backports(task)
     by_name = _metadata_steps(task)
@@ -72,7 +74,7 @@ def find_goal(task: Task, line_merge: LineMerge) -> Goal:
         content = task.step.after.get(path)
         if content != before.get(path) and task.new_path(path) not in settled:
             changes[path] = content
-    merged = _merge(task, before, changes, line_merge)
+    merged = _merge(task, before, changes)
     goal = Goal({**merged.changes, **settled}, {}, merged.conflicts, merged.moves, superseded)
     further = edits_at_new_places(task, goal)
     goal = replace(
@@ -81,7 +83,8 @@ def find_goal(task: Task, line_merge: LineMerge) -> Goal:
         executable=_execute_bits(task, goal),
         new_places=tuple(further),
     )
-    findings = tuple(Conflict(at.path, at.line, at.reason) for at in findings_in(task, goal))
+    certain, doubts = findings_in(task, goal)
+    findings = tuple(Conflict(found.path, found.line, found.reason) for found in certain)
     faults = [*_refused_metadata(task, by_name, goal.clean_changes), *findings]
     # A fault may lie in a file that the patch leaves alone. The user has to edit that one too.
     users = {fault.path: task.start.files.get(fault.path) for fault in faults}
@@ -90,21 +93,26 @@ def find_goal(task: Task, line_merge: LineMerge) -> Goal:
         changes={**users, **goal.changes},
         conflicts=(*goal.conflicts, *faults),
         findings=findings,
+        doubts=doubts,
     )
 
 
-def findings_in(task: Task, goal: Goal) -> list[Finding]:
-    """Return what works on each side, and not in the goal's merged or resolved files."""
+def findings_in(task: Task, goal: Goal) -> tuple[tuple[Finding, ...], tuple[Finding, ...]]:
+    """Return what works on each side and not in the goal's files, and what is only in doubt."""
+    python = ".".join(map(str, task.start.python))
     step, about = task.step, task.patch.about
-    return judge(
+    found = judge(
         step.before,
         {path: step.after.get(path) for path in step.result.paths},
         task.start.files,
         goal.changes,
         version=task.start.release.version,
+        type_check=lambda code: task.tools.type_check(code, python),
         moves=goal.moves,
         allowed={*about.allow_undefined, *about.allow_redefined},
     )
+    doubts = tuple(finding for finding in found if finding.fault is Fault.DOUBT)
+    return tuple(finding for finding in found if finding not in doubts), doubts
 
 
 def edits_at_new_places(task: Task, goal: Goal) -> dict[str, bytes | None]:
@@ -142,9 +150,7 @@ def _is_for_every_match(edit: Edit) -> bool:
     return has_no_limit or isinstance(edit, Transform)
 
 
-def _merge(
-    task: Task, before: Overlay, changes: Mapping[str, bytes | None], line_merge: LineMerge
-) -> MergedPatch:
+def _merge(task: Task, before: Overlay, changes: Mapping[str, bytes | None]) -> MergedPatch:
     """Merge changes to the base's files into the new release, whose `.dist-info` has a new name."""
     renamed: dict[str, bytes | None] = {}
     for path in changes:
@@ -154,7 +160,7 @@ def _merge(
         Overlay(before, renamed),
         {task.new_path(path): content for path, content in changes.items()},
         task.start.files,
-        line_merge=line_merge,
+        line_merge=task.tools.line_merge,
         labels=Labels(
             task.patch.id, str(task.base.release.version), str(task.start.release.version)
         ),

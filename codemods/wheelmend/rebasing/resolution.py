@@ -7,8 +7,9 @@ from hashlib import sha256
 from wheelmend.capturing.changes import Changes
 from wheelmend.errors import InputError
 from wheelmend.formats.markers import marker_lines
+from wheelmend.merging.judging import Finding
 from wheelmend.rebasing.draft import RebaseConflict
-from wheelmend.rebasing.goal import Goal, findings_in
+from wheelmend.rebasing.goal import Goal, find_goal, findings_in
 from wheelmend.rebasing.task import Task
 
 
@@ -35,6 +36,7 @@ class Resolution:
         files: Each file that the merge or the user changed, or None if it is deleted.
         by_user: Those that the user changed.
         originals: The SHA-256 that each of the files had before the merge.
+        merge: The goal that had the conflicts, without its files. Older work folders lack it.
         accepted: The file and line of each conflict without markers that the user overrules.
     """
 
@@ -44,6 +46,7 @@ class Resolution:
     files: Mapping[str, bytes | None]
     by_user: Changes
     originals: Mapping[str, str | None]
+    merge: Goal | None
     accepted: Collection[tuple[str, int]] = ()
 
     def require_no_markers(self) -> None:
@@ -65,7 +68,7 @@ class Resolution:
         """Return whether this is the task that had the conflicts."""
         return (task.patch.id, task.start.release.is_project) == (self.patch, self.before_build)
 
-    def applied_to(self, task: Task, goal: Goal) -> Goal:
+    def goal_for(self, task: Task) -> Goal:
         """Return the goal with the user's files. Raise UnresolvedError if a conflict is left."""
         for path in self.files:
             if digest(task.start.files.get(path)) != self.originals[path]:
@@ -74,18 +77,22 @@ class Resolution:
                     path=path,
                     hint="Restore the source that --from named, or start again.",
                 )
-        if problems := tuple(self._problems(task, goal)):
+        goal = replace(self.merge or find_goal(task), changes=self.files)
+        findings, doubts = findings_in(task, goal)
+        if problems := tuple(self._problems(task, goal, findings)):
             raise UnresolvedError(problems)
         bits = {path: bit for path, bit in goal.executable.items() if self.files.get(path, b"")}
         return replace(
             goal,
-            changes=self.files,
+            doubts=doubts,
             executable={**bits, **self.by_user.executable},
             conflicts=(),
             resolved=frozenset(self.by_user.files),
         )
 
-    def _problems(self, task: Task, goal: Goal) -> Iterator[RebaseConflict]:
+    def _problems(
+        self, task: Task, goal: Goal, findings: Sequence[Finding]
+    ) -> Iterator[RebaseConflict]:
         """Yield the stray markers, and each other conflict that is neither mended nor accepted."""
         marked = set()
         for path, content in sorted(self.files.items()):
@@ -94,11 +101,11 @@ class Resolution:
                 marked.add(path)
                 yield RebaseConflict(self.patch, path, line, "a conflict marker remains")
         for conflict in goal.conflicts:
-            # A finding may be mended in another file. It is looked for again below.
+            # A finding may be mended in another file. It has been looked for again.
             is_untouched = conflict not in goal.findings and conflict.path not in self.by_user.files
             if is_untouched and (conflict.path, conflict.line) not in self.accepted:
                 yield RebaseConflict(self.patch, conflict.path, conflict.line, conflict.reason)
-        for found in findings_in(task, replace(goal, changes=self.files)):
+        for found in findings:
             is_accepted = (found.path, found.line) in self.accepted and not found.fails_build
             if found.path not in marked and not is_accepted:
                 yield RebaseConflict(self.patch, found.path, found.line, found.reason)

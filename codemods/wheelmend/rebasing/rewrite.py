@@ -1,26 +1,29 @@
 """Rewrites a patch file so that it gives the merged files on the new release."""
 
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from wheelmend.capturing.changes import Changes
 from wheelmend.capturing.draft import Table
 from wheelmend.capturing.patch import CapturedPatch, Options, draft_patch
 from wheelmend.capturing.patch_text import edits_text, toml_value
-from wheelmend.capturing.python_file import MapFiles
+from wheelmend.editing.edit import alternatives
 from wheelmend.editing.globs import matching
 from wheelmend.errors import InputError, PatchError
 from wheelmend.formats.paths import installed_path
 from wheelmend.formats.versions import Versions
+from wheelmend.ops.insert import Insert
 from wheelmend.planner.series import Series
 from wheelmend.rebasing.draft import EditResult
 from wheelmend.rebasing.goal import Goal
 from wheelmend.rebasing.ranges import Limits, common_local
-from wheelmend.rebasing.selection import Selection, select
+from wheelmend.rebasing.selection import Names, Selection, select
 from wheelmend.rebasing.task import Task, named_file
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.update import PatchEditor
+
+_SIDES = ("after", "before")  # in the order of `between`
 
 
 @dataclass(frozen=True)
@@ -38,7 +41,7 @@ class Rewritten:
     selection: Selection
 
 
-def rewrite(task: Task, goal: Goal, limits: Limits, map_files: MapFiles) -> Rewritten:
+def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
     """Return the patch with as few changes as give the goal.
 
     A successor is captured on top of the edits that stay, and is then put beside the edit that
@@ -47,7 +50,11 @@ def rewrite(task: Task, goal: Goal, limits: Limits, map_files: MapFiles) -> Rewr
     """
     recaptured: set[str] = set()
     while True:
-        writer = _Writer(task, select(task, goal, without=recaptured), limits, map_files)
+        writer = _Writer(task, select(task, goal, without=recaptured), limits)
+        if anchors := writer.second_anchors():
+            selection = select(task, goal, without=recaptured, anchors=anchors)
+            if selection.kept.keys() > writer.selection.kept.keys():
+                writer = _Writer(task, selection, limits)
         rewritten, wrong = writer.replay(last=())
         if wrong:
             rewritten, wrong = writer.replay(last=wrong)
@@ -85,12 +92,22 @@ class _Writer:
     task: Task
     selection: Selection
     limits: Limits
-    map_files: MapFiles
     captured: CapturedPatch | None = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_that_versions_differ()
         self.captured = self._capture() if self.selection.unfinished else None
+
+    def second_anchors(self) -> dict[int, list[Names]]:
+        """Return anchors to try for each insertion whose successor would only repeat its code."""
+        found = {}
+        for table in self.captured.edits if self.captured else ():
+            for number, edit in self.task.edits.items():
+                is_dropped = isinstance(edit, Insert) and number not in self.selection.kept
+                old = self.task.patch.about.edit[number - 1]
+                if is_dropped and table["op"] == "insert" and _squeezed(old) == _squeezed(table):
+                    found[number] = list(_joined_places(old, table))
+        return found
 
     def replay(self, *, last: Collection[str]) -> tuple[Rewritten, set[str]]:
         """Return the patch, and the files that it gets wrong. Successors in `last` go last."""
@@ -137,7 +154,7 @@ class _Writer:
         name = f"{task.patch.id}-{task.start.release.version.public}"  # the folder for new payloads
         while any(path.startswith(f"files/{name}/") for path in task.start.vendor.files):
             name += "_"
-        return draft_patch(name, {}, files, changes, Options(map_files=self.map_files))
+        return draft_patch(name, {}, files, changes, Options(map_files=task.tools.map_files))
 
     def _edited(self, last: Collection[str]) -> PatchEditor:
         """Return an editor that holds all the changes to the patch file."""
@@ -150,8 +167,14 @@ class _Writer:
             change = limits.including if number in selection.kept else limits.excluding
             _set_versions(editor, edit.versions, change(edit.versions), edit=number)
         for number, names in selection.followed.items():
+            written = patch.about.edit[number - 1]
             for key, values in names.items():
-                editor.set_key(key, toml_value(list(values)), edit=number)
+                if values and list(values) != list(alternatives(written.get(key))):
+                    editor.set_key(
+                        key, toml_value(values if values[1:] else values[0]), edit=number
+                    )
+                elif not values and key in written:
+                    editor.remove_key(key, edit=number)
         for table in self.captured.edits if self.captured else ():
             self._add_successor(editor, table, last)
         return editor
@@ -194,6 +217,28 @@ class _Writer:
             return len(words & old_words) / len(words | old_words)
 
         return max(merged, key=likeness)
+
+
+def _squeezed(table: Table) -> str:
+    return "".join(str(table.get("code")).split())
+
+
+def _joined_places(old: Table, new: Table) -> Iterator[Names]:
+    """Yield the keys with which one insertion has the places of two: from above, or from below."""
+
+    def values(table: Table, key: str) -> Sequence[str]:
+        if key in _SIDES and "between" in table:
+            return [table["between"][_SIDES.index(key)]]
+        return alternatives(table.get(key))
+
+    def joined(key: str) -> tuple[str, ...] | None:
+        both = (*values(old, key), *values(new, key))
+        return tuple(dict.fromkeys(filter(None, both))) or None
+
+    for side in _SIDES:
+        if any(values(old, side)) and any(values(new, side)):
+            places = {key: joined(key) for key in ("file", "scope", side)}
+            yield dict.fromkeys([*_SIDES, "between"]) | places
 
 
 def _set_versions(

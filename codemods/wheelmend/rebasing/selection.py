@@ -1,13 +1,14 @@
 """Chooses the edits that stay on the new release, and names what became of each edit.
 
 The edits are replayed, and the result is compared with the merge. An edit stays unless the merge
-lacks a statement that it wrote, or still has one that it removed.
+lacks a statement that it wrote, or still has one that it removed. A large edit that is nearly right
+stays too, and a small one revises it.
 """
 
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import chain
 
@@ -20,25 +21,35 @@ from wheelmend.errors import InputError
 from wheelmend.formats.markers import sides, upstream_side
 from wheelmend.merging.result import Move
 from wheelmend.ops.delete_file import DeleteFile
+from wheelmend.ops.put_file import PutFile
 from wheelmend.planner.steps import EditStep
 from wheelmend.rebasing.delta import Delta
 from wheelmend.rebasing.draft import EditResult, RebasedEdit
 from wheelmend.rebasing.goal import Goal
 from wheelmend.rebasing.task import Task, named_file
 
-Names = dict[str, tuple[str, ...]]
-"""New values for an edit's `file` and `scope`."""
+Names = dict[str, tuple[str, ...] | None]
+"""New values for an edit's `file`, `scope` and anchors. None removes a key."""
+
+_WORTH_REVISING = 10  # an edit stays if it wrote this many wanted pieces for each unwanted one
 
 
-def select(task: Task, goal: Goal, *, without: Collection[str] = ()) -> "Selection":
+def select(
+    task: Task,
+    goal: Goal,
+    *,
+    without: Collection[str] = (),
+    anchors: Mapping[int, Sequence[Names]] | None = None,
+) -> "Selection":
     """Return the edits that agree with the goal, except those that change these files.
 
-    An edit is tried as it is written, and then with the new names from each move of its code.
+    An edit is tried as it is written, then with the new names from each move of its code, and then
+    with the `anchors` that are given for its number.
     """
     options: dict[int, list[Names]] = {}
     for number, edit in task.edits.items():
         renamings = [_names_after(edit, move) for move in _moves_of(task, goal, number)]
-        options[number] = [{}, *filter(None, renamings)]
+        options[number] = [{}, *filter(None, renamings), *(anchors or {}).get(number, ())]
     while True:
         selection = Selection(task, goal, {n: left[0] for n, left in options.items() if left})
         # A wrong edit can make a right one fail, so the wrong ones go first.
@@ -64,6 +75,7 @@ class Selection:
     task: Task
     goal: Goal
     tried: Mapping[int, Names]
+    _deltas: dict[tuple[EditStep, str], Delta] = field(default_factory=dict)
 
     @cached_property
     def _steps(self) -> Sequence[EditStep]:
@@ -114,13 +126,39 @@ class Selection:
             if step.number not in self.kept or path in without:
                 return True
             left = self.unfinished.get(path)
-            return left.undoes(Delta.over([path], step.before, step.after)) if left else False
+            if left and self._has_new_anchor(step.number) and left.removed & left.added:
+                return True  # either the edit or its neighbour is at the wrong place
+            return self._is_undone(step, path) and not self._is_worth_revising(step, path)
 
         return [
             step.number
             for step in self._steps
             if any(is_unwanted(step, path) for path in step.paths)
         ]
+
+    def _has_new_anchor(self, number: int) -> bool:
+        return "between" in self.tried[number]
+
+    def _own(self, step: EditStep, path: str) -> Delta:
+        """Return what an edit did to a file."""
+        if (step, path) not in self._deltas:
+            self._deltas[step, path] = Delta.over([path], step.before, step.after)
+        return self._deltas[step, path]
+
+    def _is_undone(self, step: EditStep, path: str) -> bool:
+        left = self.unfinished.get(path)
+        return left.undoes(self._own(step, path)) if left else False
+
+    def _is_worth_revising(self, step: EditStep, path: str) -> bool:
+        """Return whether a second edit on top of this one is smaller than a second copy of it."""
+        if isinstance(self.task.edits[step.number], PutFile):
+            return path in self.wanted
+        # An open range must know a second run by its result, which a revision would hide.
+        if self.task.patch.covers(self.task.start.release.version):
+            return False
+        own, left = self._own(step, path), self.unfinished[path]
+        unwanted = len(left.removed & own.added) + len(left.added & own.removed)
+        return unwanted * _WORTH_REVISING <= len(own.added)
 
     def wrong_on_a_base(self) -> list[int]:
         """Return the edits whose new names mean other code in a release that the patch fits."""
@@ -186,6 +224,10 @@ class Selection:
 
     def _result(self, number: int) -> EditResult:
         if number in self.kept:
+            step = next(step for step in self._steps if step.number == number)
+            is_revised = any(self._is_undone(step, path) for path in step.paths)
+            if is_revised or self._has_new_anchor(number):
+                return EditResult.MERGED
             return EditResult.FOLLOWED if self.tried[number] else EditResult.CARRIED
         paths, on_base = self.files_of(number), self.task.on_base.get(number)
         if number in self.goal.superseded:
@@ -247,7 +289,7 @@ def _names_after(edit: Edit, move: Move) -> Names:
     """Return the edit's `file` and `scope` with what a move adds to them."""
     if not isinstance(edit, ScopedEdit | DeleteFile):
         return {}
-    names = {}
+    names: Names = {}
     files, scopes = edit.files, edit.scopes
     if move.new_path != move.old_path and move.new_path not in files:
         names["file"] = (*files, move.new_path)

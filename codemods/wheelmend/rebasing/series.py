@@ -1,16 +1,14 @@
 """Moves a vendor's patches to a new release, in order, and proves the new specs."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from msgspec import structs
 
 from wheelmend.auditing.regressions import finish_whole
-from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import PatchError
-from wheelmend.merging.result import LineMerge
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series
 from wheelmend.planner.stack import on_a_deep_stack
@@ -23,7 +21,7 @@ from wheelmend.rebasing.resolution import Resolution
 from wheelmend.rebasing.review import review_items
 from wheelmend.rebasing.rewrite import rewrite, with_wider_range
 from wheelmend.rebasing.selection import select
-from wheelmend.rebasing.task import Task, named_file
+from wheelmend.rebasing.task import Task, Tools, named_file
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 
@@ -42,6 +40,7 @@ class Stop:
         start: The new release with the earlier patches applied.
         files: The same with all of this patch that could be merged, and markers for the rest.
         merged: The files that differ between the two.
+        goal: What else the merge found out, without its files.
         conflicts: What is left to resolve.
         edits: What became of the patch's edits.
     """
@@ -50,6 +49,7 @@ class Stop:
     start: Overlay
     files: Overlay
     merged: tuple[str, ...]
+    goal: Goal
     conflicts: tuple[RebaseConflict, ...]
     edits: tuple[RebasedEdit, ...]
 
@@ -66,8 +66,7 @@ class SeriesRebase:
     bases: Bases
     draft: SpecDraft
     resolution: Resolution | None
-    line_merge: LineMerge
-    map_files: MapFiles
+    tools: Tools
     _state: Series = field(init=False)  # the new release, with the patches so far
 
     def run(self, *, drop_older: bool) -> Stop | Plan:
@@ -116,12 +115,11 @@ class SeriesRebase:
         if was_rebased and self._carry_as_written(task):
             return None
 
+        resolution = self.resolution if self.resolution and self.resolution.is_for(task) else None
         is_large = len(task.step.result.paths) >= _MANY_FILES
-        if is_large:
+        if is_large and not resolution:
             reporter.note(f"Merging {len(task.step.result.paths)} files")
-        goal = find_goal(task, self.line_merge)
-        if self.resolution and self.resolution.is_for(task):
-            goal = self.resolution.applied_to(task, goal)
+        goal = resolution.goal_for(task) if resolution else find_goal(task)
         if is_large:
             reporter.note(f"Trying {len(task.edits)} edits on {version}")
         if goal.conflicts:
@@ -134,7 +132,7 @@ class SeriesRebase:
                 ]
                 return None
             return _stop(task, goal)
-        rewritten = rewrite(task, goal, self.bases.limits(patch, base), self.map_files)
+        rewritten = rewrite(task, goal, self.bases.limits(patch, base))
         self._keep(rewritten.files, rewritten.series)
         self.draft.edits += rewritten.selection.rows()
         self.draft.review += review_items(rewritten.selection)
@@ -158,7 +156,10 @@ class SeriesRebase:
                 yield other.before[patch.id].with_vendor(vendor)
 
         before = base.before[patch.id].with_vendor(vendor)
-        return Task(patch, before, before.apply(patch)[0], self._state, others)
+        patched = base.after[patch.id]
+        if patched.steps[patch.id].patch.file.data != patch.file.data:
+            patched, _ = before.apply(patch)
+        return Task(patch, before, patched, self._state, others, self.tools)
 
     def _keep(self, files: Mapping[str, bytes], state: Series) -> None:
         """Put these files of the vendor folder into the draft, and go on from this state."""
@@ -218,7 +219,15 @@ def _stop(task: Task, goal: Goal) -> Stop:
     files = Overlay(start.upstream, changes, {**start.executable, **goal.executable})
     merged = tuple(sorted({*goal.changes, *goal.conflicted}))
     conflicts = [RebaseConflict(name, at.path, at.line, at.reason) for at in goal.conflicts]
-    return Stop(name, start, files, merged, tuple(conflicts), tuple(select(task, goal).rows()))
+    return Stop(
+        name,
+        start,
+        files,
+        merged,
+        replace(goal, changes={}),
+        tuple(conflicts),
+        tuple(select(task, goal).rows()),
+    )
 
 
 def _prove_bases(vendor: Vendor, bases: Iterable[Base]) -> None:

@@ -5,14 +5,26 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelmend.auditing.comparison import Code, Diagnostic
 from wheelmend.capturing.draft import Table
+from wheelmend.capturing.python_file import MapFiles
 from wheelmend.editing.edit import Edit, alternatives
 from wheelmend.formats.paths import data_folder_for, installed_path, rename_top
+from wheelmend.merging.result import LineMerge
 from wheelmend.planner.series import Series
 from wheelmend.planner.steps import EditStep, PatchStep
 from wheelmend.spec.patch import Patch
 
 _VERSIONED_FOLDER = re.compile(r"[^/]+\.(dist-info|data)(?=/)")
+
+
+@dataclass(frozen=True)
+class Tools:
+    """What a rebase needs from outside: other programs, and other cores."""
+
+    line_merge: LineMerge
+    type_check: Callable[[Code, str], list[Diagnostic]]  # on a Python such as "3.12"
+    map_files: MapFiles
 
 
 @dataclass(frozen=True, eq=False)
@@ -32,6 +44,7 @@ class Task:
     patched: Series
     start: Series
     other_bases: Callable[[], Iterable[Series]]
+    tools: Tools
 
     @property
     def step(self) -> PatchStep:

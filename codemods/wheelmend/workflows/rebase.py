@@ -31,6 +31,7 @@ from wheelmend.rebasing.bases import AnyRelease, Bases, applied
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, ReviewItem
 from wheelmend.rebasing.resolution import Resolution, UnresolvedError, digest
 from wheelmend.rebasing.series import SeriesRebase, Stop
+from wheelmend.rebasing.task import Tools
 from wheelmend.sources.index.releases import Index, pins_of
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.request import Source
@@ -42,6 +43,7 @@ from wheelmend.workflows.git_merge import line_merge
 from wheelmend.workflows.rebase_folder import Phase, State, WorkFolder, fingerprint
 from wheelmend.workflows.rebase_history import IndexHistory
 from wheelmend.workflows.release import open_release
+from wheelmend.workflows.type_check import type_check
 from wheelmend.workflows.unpacked_folder import source_to_record
 from wheelmend.workflows.upgrading import is_current, newest_release, settings_for
 from wheelmend.workflows.vendors import VendorFolder, load_vendor, require_own_folder
@@ -390,7 +392,9 @@ class _Run:
             raise InputError(what, hint="Restore the source that --from named, or start again.")
         bases = Bases(self.vendor, new, history, self.reporter)
         map_files = partial(counted_map, reporter=self.reporter, label="Capturing files")
-        series = SeriesRebase(bases, state.draft, resolution, line_merge, map_files)
+        series = SeriesRebase(
+            bases, state.draft, resolution, Tools(line_merge, type_check, map_files)
+        )
         return series.run(drop_older=state.drop_older)
 
     def _stop_at(self, stop: Stop, new: AnyRelease) -> Rebase:
@@ -404,7 +408,7 @@ class _Run:
             state.base = source_to_record(state.base, new.version)
         state.version = str(new.version)
         state.patch, state.before_build = stop.patch, new.is_project
-        state.conflicts, state.edits = stop.conflicts, stop.edits
+        state.merge, state.conflicts, state.edits = stop.goal, stop.conflicts, stop.edits
         state.originals = {path: digest(stop.start.get(path)) for path in stop.merged}
         self.folder.fill(state, stop.files, self.reporter)
         return self._waiting(state)

@@ -23,6 +23,7 @@ from wheelmend.formats.litter import is_litter
 from wheelmend.formats.selection import Selection
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, SpecDraft
+from wheelmend.rebasing.goal import Goal
 from wheelmend.rebasing.resolution import Resolution, digest
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import origin_to_store
@@ -57,6 +58,7 @@ class State:
         version: The version of the new release.
         patch: The id of the patch that has conflicts.
         before_build: Whether those are in the project, and not in the wheel.
+        merge: What the merge found out about that patch, so that it need not run again.
         conflicts: Those conflicts.
         edits: What became of that patch's edits.
         originals: For each file that its merge changed, the SHA-256 that the file had before.
@@ -74,6 +76,7 @@ class State:
     version: str = ""
     patch: str = ""
     before_build: bool = False
+    merge: Goal | None = None
     conflicts: tuple[RebaseConflict, ...] = ()
     edits: tuple[RebasedEdit, ...] = ()
     originals: dict[str, str | None] = field(default_factory=dict)
@@ -188,7 +191,7 @@ class WorkFolder:
         files = {path: self._read(path) for path in state.originals} | dict(by_user.files)
         originals = {path: state.originals.get(path, state.files.get(path)) for path in files}
         return Resolution(
-            state.patch, state.before_build, state.conflicts, files, by_user, originals
+            state.patch, state.before_build, state.conflicts, files, by_user, originals, state.merge
         )
 
     def _read(self, path: str) -> bytes | None:
