@@ -37,7 +37,7 @@ def test_each_vendor_whose_package_is_there_is_built(project):
 def test_no_vendor_for_the_source_or_no_source(project):
     unzip_into(project.root / "other", {"b.py": ""}, name="b")
     assert "no vendor" in project.json("build", "--from", "env:other", status=3)["error"]["what"]
-    assert "no VENDOR" in project.json("build", status=2)["error"]["what"]
+    assert "no VENDOR" in project.json("build", "--from", "a.whl", status=2)["error"]["what"]
 
 
 @pytest.mark.parametrize("folder", ["acme", "ours"], ids=["same name", "another name"])

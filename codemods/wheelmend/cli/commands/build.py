@@ -74,6 +74,8 @@ def command(
     asked = click.get_current_context().get_parameter_source("require_checks")
     if no_test and options["require_checks"] and asked is click.core.ParameterSource.COMMANDLINE:
         raise click.UsageError("--require-checks and --no-test exclude each other.")
+    if not names and not source.origin:
+        raise click.UsageError("Missing argument VENDOR, or a --from that says what to fix.")
     options["test"] = not no_test
     from wheelmend.workflows.vendors import choose_vendors
 
