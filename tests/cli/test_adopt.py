@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.installs import unzip_into, write_files
+from tests.support.installs import SITE, unzip_into, write_files
 from tests.support.wheels import make_wheel, wheel_files
 
 PACKAGES = {
@@ -93,3 +93,15 @@ def test_a_doubtful_file_stops_its_package_until_it_is_decided(project, publishe
 def test_an_untouched_environment_has_nothing_to_adopt(project, published):
     project.json("adopt", "--from", "env:base", status=3)
     assert not Path("vendor_specs").exists()
+
+
+def test_a_container_is_adopted_and_built_for(project, published, engine):
+    container = engine.add("container", "app")
+    shutil.copytree("old", container / SITE, dirs_exist_ok=True)
+    write_files(container / SITE, {"sitecustomize.py": ""})
+    result = project.json("adopt", "--from", "container:app")
+    assert packages_in(result) == ["acme", "plugin"]
+    assert list(result["not_captured"]) == [f"/{SITE}/sitecustomize.py"]
+    shutil.rmtree(container / SITE)
+    shutil.copytree("base", container / SITE)
+    assert len(project.json("build", "--from", "container:app")["builds"]) == 2
