@@ -31,12 +31,23 @@ TORCH ?= torch==2.13.0
 torch: $(INSTALLED) ## Install torch, which some checks need
 	$(BIN)/python -m pip install --quiet $(call quote,$(TORCH)) numpy
 
-clean: ## Remove the virtual environment and the built wheels
-	rm -rf $(VENV) dist build
+clean: ## Remove the virtual environment, and what these targets put into dist/
+	if [ -e $(VENV)/.made-by-make ]; then rm -rf $(VENV); fi
+	@cd $(call quote,$(OUT)) 2>/dev/null || exit 0; \
+	find . -maxdepth 2 -name wheelmend_verify.py | while IFS= read -r script; do \
+	  rm -f "$$script" "$${script%/*}/constraints.txt"; \
+	done; \
+	find . -maxdepth 2 -name '*.whl' -exec grep -q dist-info/wheelmend/record.json {} \; -delete; \
+	for vendor in "$(CURDIR)"/vendor_specs/*/; do vendor=$${vendor%/}; \
+	  rm -f "./$${vendor##*/}.diff" ./*/"$${vendor##*/}.diff"; \
+	done; \
+	rm -f list.json outputs.txt summary.md upgrade/changes.patch upgrade/report.md
+	@rmdir $(call quote,$(OUT))/*/ $(call quote,$(OUT)) 2>/dev/null || true
 
 # pip would keep an installed wheelmend that has the same version, even from another commit.
 $(INSTALLED): .ci/requirements.txt $(wildcard .ci/*.whl)
 	@echo "Setting up $(VENV)" >&2
+	@[ -e $(VENV) ] || { mkdir -p $(VENV) && touch $(VENV)/.made-by-make; }
 	@$(PYTHON) -m venv $(VENV)
 	@$(BIN)/python -m pip uninstall --quiet --quiet --yes wheelmend >&2
 	@$(BIN)/python -m pip install --quiet --requirement .ci/requirements.txt >&2

@@ -127,3 +127,10 @@ def test_installed_elsewhere_it_builds_the_same_bytes_in_an_empty_folder(built, 
     )
     assert (empty / report["wheel"]).read_bytes() == built.wheel.read_bytes()
     assert sum(patch["check"] is not None for patch in report["patches"]) == 9
+
+    # A repository's `make` installs this requirement, with whatever pip Python came with.
+    command[-3:] = ["init", "--json"]
+    report = json.loads(run(*command, cwd=empty, env=os.environ | {"PYTHONPATH": path}))
+    assert (empty / report["requirement"]).is_file()
+    install = ["install", "--no-deps", "--no-index", "--target=again", "-r.ci/requirements.txt"]
+    run(sys.executable, "-m", "pip", *install, cwd=empty)

@@ -1,4 +1,4 @@
-# Builds and audits every fixed wheel, and surveys upstream's releases each night.
+# Builds and audits every fixed wheel, and each night surveys and upgrades each vendor.
 #
 # Values from the specs reach the steps only through `env`, never as part of a script.
 name: Wheels
@@ -25,7 +25,7 @@ jobs:
     outputs:
       wheels: ${{ steps.list.outputs.wheels }}
       audits: ${{ steps.list.outputs.audits }}
-      surveys: ${{ steps.list.outputs.surveys }}
+      vendors: ${{ steps.list.outputs.vendors }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -50,9 +50,7 @@ jobs:
         include: ${{ fromJSON(needs.matrix.outputs.wheels) }}
     env:
       VENDOR: ${{ matrix.vendor }}
-      VERSION: ${{ matrix.version }}
-      PLATFORM: ${{ matrix.platform }}
-      PYTHON_VERSION: ${{ matrix.python_version }}
+      BUILDS: ${{ matrix.builds }}
     steps:
       - uses: actions/checkout@v7
         with:
@@ -66,8 +64,8 @@ jobs:
         run: make ci-torch
         env:
           PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
-      - name: Build and prove the wheel
-        run: make ci-wheel
+      - name: Build and prove the wheels
+        run: make ci-wheels
       - uses: actions/upload-artifact@v7
         with:
           name: wheel-${{ matrix.name }}
@@ -103,13 +101,13 @@ jobs:
     needs: matrix
     if: >-
       (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch')
-      && needs.matrix.outputs.surveys != '[]'
+      && needs.matrix.outputs.vendors != '[]'
     runs-on: ubuntu-latest
     timeout-minutes: 30
     strategy:
       fail-fast: false
       matrix:
-        vendor: ${{ fromJSON(needs.matrix.outputs.surveys) }}
+        vendor: ${{ fromJSON(needs.matrix.outputs.vendors) }}
     env:
       VENDOR: ${{ matrix.vendor }}
     steps:
@@ -122,3 +120,65 @@ jobs:
           cache: pip
           cache-dependency-path: .ci/requirements.txt
       - run: make ci-survey
+
+  upgrade:
+    name: Upgrade ${{ matrix.vendor }}
+    needs: matrix
+    if: >-
+      (github.event_name == 'schedule' || github.event_name == 'workflow_dispatch')
+      && needs.matrix.outputs.vendors != '[]'
+    runs-on: ubuntu-latest
+    timeout-minutes: 30
+    strategy:
+      fail-fast: false
+      matrix:
+        vendor: ${{ fromJSON(needs.matrix.outputs.vendors) }}
+    env:
+      VENDOR: ${{ matrix.vendor }}
+    steps:
+      - uses: actions/checkout@v7
+        with:
+          persist-credentials: false
+      - uses: actions/setup-python@v7
+        with:
+          python-version: "3.11"
+          cache: pip
+          cache-dependency-path: .ci/requirements.txt
+      - name: Install torch if the checks need it
+        run: make ci-torch
+        env:
+          PIP_EXTRA_INDEX_URL: ${{ vars.TORCH_CPU_INDEX }}
+      - run: make ci-upgrade
+      - uses: actions/upload-artifact@v7
+        with:
+          name: upgrade-${{ strategy.job-index }}
+          path: dist/upgrade/
+          retention-days: 1
+
+  # The only job that may write. It runs no spec or check, and uses no cache that they could fill.
+  pull-request:
+    name: Propose ${{ matrix.vendor }}
+    needs: [matrix, upgrade]
+    # One vendor's conflict does not hold the others back.
+    if: ${{ !cancelled() && needs.upgrade.result != 'skipped' }}
+    runs-on: ubuntu-latest
+    timeout-minutes: 10
+    permissions:
+      contents: write
+      pull-requests: write
+    strategy:
+      fail-fast: false
+      matrix:
+        vendor: ${{ fromJSON(needs.matrix.outputs.vendors) }}
+    env:
+      VENDOR: ${{ matrix.vendor }}
+    steps:
+      - uses: actions/checkout@v7
+      - uses: actions/download-artifact@v8
+        with:
+          pattern: upgrade-${{ strategy.job-index }} # unlike a name, it may match nothing
+          path: dist/upgrade/
+          merge-multiple: true
+      - run: make ci-pull-request
+        env:
+          GH_TOKEN: ${{ github.token }}

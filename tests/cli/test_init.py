@@ -1,6 +1,8 @@
 """`init` and `scaffold`."""
 
 import json
+import re
+import subprocess
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -8,10 +10,11 @@ from types import SimpleNamespace
 import pytest
 
 import wheelmend
+from scripts.copy_templates import own_copy
 from tests.support.installs import files_below, write_files
 from tests.support.projects import replacement
-from tests.support.wheels import wheel_files
-from wheelmend.workflows.init import BUILD_FILES, installable_url, template_for
+from tests.support.wheels import make_wheel, wheel_files
+from wheelmend.workflows.init import BUILD_FILES, installable_url
 
 if sys.version_info >= (3, 11):
     import tomllib
@@ -33,7 +36,7 @@ def from_git(monkeypatch):
 
 @pytest.mark.parametrize("path", BUILD_FILES)
 def test_our_own_files_are_the_templates(path):
-    assert (ROOT / path).read_bytes() == template_for(path), "run `make templates`"
+    assert (ROOT / path).read_bytes() == own_copy(path), "run `make templates`"
 
 
 def test_a_new_repository(project, from_git):
@@ -52,7 +55,11 @@ def test_a_new_repository(project, from_git):
 
 
 def test_nothing_is_overwritten(project, from_git):
-    mine = {"Makefile": "mine:\n", ".ci/requirements.txt": "", "vendor_specs/vllm/notes": ""}
+    mine = {
+        "Makefile": "include .ci/jobs.mk\n",
+        ".ci/requirements.txt": "",
+        "vendor_specs/vllm/notes": "",
+    }
     before = files_below(write_files(Path("repository"), mine))
     Path("repository/Dockerfile").symlink_to("elsewhere")
     result = project.run("init", "repository", "--vendor", "vllm")
@@ -61,6 +68,61 @@ def test_nothing_is_overwritten(project, from_git):
     assert before.items() < after.items()
     assert {"elsewhere", "vendor_specs/vllm/vendor.toml"} & after.keys() == set()
     assert project.json("init", "repository")["written"] == []
+
+
+def make(*arguments):
+    return subprocess.run(["make", *arguments], capture_output=True, text=True, check=True).stdout
+
+
+def test_beside_a_makefile_both_work(project, from_git):
+    write_files(Path(), {"Makefile": "clean: ; @echo mine\n", ".gitignore": "/dist/\n"})
+    result = project.run("init")
+    assert "Add these lines to it: __pycache__/ /.venv*/ /work/" in result.stderr
+    assert "make -f wheelmend.mk wheel" in result.stdout
+    rule = result.stdout.partition("of your Makefile:\n")[2].splitlines()[0]
+    Path("Makefile").write_text(f"clean: ; @echo mine\n{rule}\n")
+    assert make("--silent") == "mine\n"
+    assert "wheelmend build 'acme'" in make("--dry-run", "wheel", "VENDOR=acme")
+    for step in re.findall(r"run: make (.*)", Path(".github/workflows/wheels.yml").read_text()):
+        make("--dry-run", *step.split())
+    assert project.json("init")["written"] == []
+
+
+@pytest.mark.parametrize(
+    ("mine", "dockerfile"),
+    [
+        ("Dockerfile", "wheelmend.Dockerfile"),
+        ("Containerfile", "wheelmend.Dockerfile"),
+        ("docker/Dockerfile.gpu", "Dockerfile"),
+        (".dockerignore", "Dockerfile"),
+    ],
+)
+def test_beside_another_image_only_our_own_context_is_narrowed(project, from_git, mine, dockerfile):
+    write_files(Path(), {mine: "COPY app.py .\n"})
+    report = project.json("init")
+    assert {dockerfile, f"{dockerfile}.dockerignore"} < set(report["written"])
+    assert ".dockerignore" not in report["written"]
+    assert project.json("init")["written"] == []
+
+
+def test_clean_removes_only_what_wheelmend_made(project, from_git):
+    project.json("init")
+    project.release("1.0")
+    project.vendor("default_version = '1.0'", limit=replacement("==1.0"))
+    mine = ["build/app.o", ".venv/pyvenv.cfg", "dist/app-1.0.tar.gz", "dist/notes.diff"]
+    write_files(Path(), dict.fromkeys(mine, ""))
+    make_wheel("dist", {"app.py": ""}, "app")
+    before = {name: files_below(Path(name)) for name in ("build", ".venv", "dist")}
+    project.json("build", "acme")
+    project.json("build", "acme", "--keep-version", "--out", "dist/kept")
+    write_files(Path("dist"), {"acme.diff": "", "summary.md": ""})
+    # With `false` for Python, the environment is begun and nothing is installed.
+    subprocess.run(["make", "torch", "PYTHON=false"], capture_output=True)
+    assert Path(".venv-wheelmend").exists()
+    make("clean")
+    make("clean", "VENV=.venv")
+    assert not Path(".venv-wheelmend").exists()
+    assert {name: files_below(Path(name)) for name in before} == before
 
 
 @pytest.mark.parametrize("arguments", [["a-file"], ["new", "--vendor", "nobody"]])
@@ -81,7 +143,12 @@ def test_an_empty_repository_says_how_to_get_a_shipped_vendor(project, from_git)
         ("https://token@example.org/w.git", COMMIT, "git+https://example.org/w.git@abc"),
         ("ssh://git@example.org/w.git", COMMIT, "git+ssh://git@example.org/w.git@abc"),
         ("ssh://me:secret@example.org/w.git", COMMIT, "git+ssh://example.org/w.git@abc"),
-        ("file:///w", COMMIT | {"subdirectory": "a/b"}, "git+file:///w@abc#subdirectory=a/b"),
+        (
+            "https://example.org/w",
+            COMMIT | {"subdirectory": "a/b"},
+            "git+https://example.org/w@abc#subdirectory=a/b",
+        ),
+        ("file:///w", COMMIT, None),
         ("https://me:secret@example.org/w.whl", ARCHIVE, "https://example.org/w.whl#sha256=def"),
         ("https://example.org/w.whl?token=secret", ARCHIVE, None),
         ("https://example.org/w.whl", {"archive_info": {}}, None),

@@ -18,17 +18,25 @@ from wheelmend.spec.schema import json_schema
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors import LOCAL_SPECS, PACKAGED_SPECS, load_vendor
 
+WORKFLOW = ".github/workflows/wheels.yml"
 # wheelmend's own repository has the same copies of these.
 BUILD_FILES = (
     "Makefile",
     "Dockerfile",
     ".ci/jobs.mk",
     ".ci/outputs.py",
-    ".github/workflows/wheels.yml",
+    ".ci/pull_request.py",
+    WORKFLOW,
 )
 SETTINGS_FILES = (".dockerignore", ".gitignore", ".taplo.toml")
 
 REQUIREMENTS = ".ci/requirements.txt"
+
+# A file that holds one of these words came from `init`, perhaps from an older one.
+_OWN_WORDS = re.compile(
+    rb"\.ci/jobs\.mk|make (-f \S+ )?ci-matrix|ARG MEND_PYTHON|# Only what the Dockerfile uses"
+)
+_IMAGE_FILES = ("*[Dd]ockerfile*", "Containerfile*", ".dockerignore")
 
 _HEADING = "# The wheelmend that the Makefile and the Dockerfile install.\n"
 
@@ -42,12 +50,16 @@ class Repository:
         written: The files and vendor folders that are new.
         kept: Those that were there already, and were left as they are.
         requirement: How the repository installs wheelmend, or None if it had that on record.
+        makefile: The name of the Makefile: another one if the folder has its own.
+        dockerfile: The same for the Dockerfile.
     """
 
     folder: Path
     written: tuple[str, ...]
     kept: tuple[str, ...]
     requirement: str | None
+    makefile: str
+    dockerfile: str
 
 
 @dataclass(frozen=True)
@@ -71,6 +83,8 @@ def init(
 ) -> Repository:
     """Write a Makefile, a Dockerfile, a CI workflow and vendor_specs/. Nothing is overwritten.
 
+    Where the folder has such a file of its own, wheelmend's gets another name.
+
     Args:
         folder: The repository's folder. It is created if need be, and may hold other files.
         vendors: The names of vendors that come with wheelmend, to copy into vendor_specs/.
@@ -84,36 +98,65 @@ def init(
     """
     root = Path(folder)
     shipped = [load_vendor(name, PACKAGED_SPECS) for name in dict.fromkeys(vendors)]
-    files = {path: template_for(path) for path in (*BUILD_FILES, *SETTINGS_FILES)}
+    names = _names_in(root)
+    files = {name: template_for(path) for path, name in names.items()}
+    if names["Makefile"] != "Makefile":
+        command = f"run: make -f {names['Makefile']} ".encode()
+        files[names[WORKFLOW]] = files[names[WORKFLOW]].replace(b"run: make ", command)
     files[f"{LOCAL_SPECS}/schema.json"] = f"{json.dumps(json_schema(), indent=2)}\n".encode()
     is_new: dict[str, bool] = {}
     requirement = None
     if os.path.lexists(root / REQUIREMENTS):
         is_new[REQUIREMENTS] = False
     else:
-        origin = find_origin(reporter)
+        origin = find_origin()
         requirement = origin.requirement
         files |= origin.files
 
     with writing_to(root):
         for path, content in files.items():
             is_new[path] = _write_new(root / path, content)
-            if not is_new[path] and not _holds(root / path, content):
-                reporter.warn(
-                    f"{root / path} exists and differs from wheelmend's, so it was kept. "
-                    "To merge the two, run `wheelmend init` in an empty folder."
-                )
+            if not is_new[path] and (advice := _advice(root / path, content)):
+                reporter.warn(f"{root / path} exists and differs from wheelmend's. {advice}")
         for vendor in shipped:
             path = f"{LOCAL_SPECS}/{vendor.name}/"
             is_new[path] = _copy_vendor(vendor, root / path)
 
     written = tuple(sorted(path for path in is_new if is_new[path]))
     kept = tuple(sorted(path for path in is_new if not is_new[path]))
-    return Repository(root, written, kept, requirement)
+    return Repository(root, written, kept, requirement, names["Makefile"], names["Dockerfile"])
 
 
-def _holds(path: Path, content: bytes) -> bool:
-    return path.is_file() and path.read_bytes() == content
+def _names_in(root: Path) -> dict[str, str]:
+    """Return the name for each template, so that it changes nothing that works in the folder."""
+
+    def has_other(*patterns: str) -> bool:
+        found = (path for pattern in patterns for path in root.glob(pattern))
+        return any(path.is_file() and not _OWN_WORDS.search(path.read_bytes()) for path in found)
+
+    names = {path: path for path in (*BUILD_FILES, *SETTINGS_FILES)}
+    if has_other("Makefile", "makefile", "GNUmakefile"):
+        names["Makefile"] = "wheelmend.mk"
+    if has_other("Dockerfile", "Containerfile"):
+        names["Dockerfile"] = "wheelmend.Dockerfile"
+    if has_other(WORKFLOW):
+        names[WORKFLOW] = ".github/workflows/wheelmend.yml"
+    # Ours hides nearly every file, so it must not apply to another image.
+    if has_other(*(f"{depth}{name}" for depth in ("", "*/", "*/*/") for name in _IMAGE_FILES)):
+        names[".dockerignore"] = f"{names['Dockerfile']}.dockerignore"
+    return names
+
+
+def _advice(path: Path, template: bytes) -> str:
+    """Return what to do about a file that was kept, or "" if it serves as it is."""
+    content = path.read_bytes() if path.is_file() else b""
+    if path.name == ".gitignore":
+        wanted = (line for line in template.splitlines() if not line.startswith(b"#"))
+        lacking = b" ".join(line for line in wanted if line not in content.splitlines())
+        return f"Add these lines to it: {lacking.decode()}" if lacking else ""
+    if content == template:
+        return ""
+    return "It was kept. To merge the two, run `wheelmend init` in an empty folder."
 
 
 def _copy_vendor(vendor: Vendor, target: Path) -> bool:
@@ -141,7 +184,7 @@ def _write_new(path: Path, content: bytes) -> bool:
     return True
 
 
-def find_origin(reporter: Reporter) -> Origin:
+def find_origin() -> Origin:
     """Return the URL that wheelmend was installed from or, if there is none, a wheel of it.
 
     A path on this machine would not do, because neither CI nor an image build can reach it.
@@ -153,11 +196,6 @@ def find_origin(reporter: Reporter) -> Origin:
     direct_url = json.loads(installed.read_text("direct_url.json") or "{}")
     url = installable_url(direct_url)
     if url:
-        if is_local(direct_url["url"]):
-            reporter.warn(
-                f"wheelmend came from a repository on this machine, which CI cannot reach. "
-                f"Put its public URL into {REQUIREMENTS}."
-            )
         requirement = f"wheelmend @ {url}"
         return Origin(requirement, {REQUIREMENTS: f"{_HEADING}{requirement}\n".encode()})
 
@@ -172,16 +210,18 @@ def find_origin(reporter: Reporter) -> Origin:
 def installable_url(direct_url: dict[str, Any]) -> str | None:
     """Return the URL for pip that a direct_url.json describes, with no credentials in it.
 
-    It is None for a local file or folder, and for an archive whose URL may hold a token.
+    It is None for anything on this machine, and for an archive whose URL may hold a token.
     """
     url: str = direct_url.get("url", "")
+    if is_local(url):
+        return None
     options = {}
     if "subdirectory" in direct_url:
         options["subdirectory"] = direct_url["subdirectory"]
     if "vcs_info" in direct_url:
         commit = direct_url["vcs_info"]
         url = f"{commit['vcs']}+{_without_secrets(url)}@{commit['commit_id']}"
-    elif "archive_info" in direct_url and not is_local(url) and not urlsplit(url).query:
+    elif "archive_info" in direct_url and not urlsplit(url).query:
         # Without a hash, the URL may give another wheelmend tomorrow.
         sha256 = direct_url["archive_info"].get("hashes", {}).get("sha256")
         if not sha256 or is_masked(redact(url)):
@@ -194,6 +234,6 @@ def installable_url(direct_url: dict[str, Any]) -> str | None:
 
 def _without_secrets(url: str) -> str:
     """Return a repository's URL without its login. The user of an ssh URL is no secret."""
-    if is_local(url) or re.fullmatch(r"ssh://[\w.-]+@[^@?#]*", url):
+    if re.fullmatch(r"ssh://[\w.-]+@[^@?#]*", url):
         return url
     return without_login(url)

@@ -29,7 +29,7 @@ if TYPE_CHECKING:
 def command(folder: Path, vendors: tuple[str, ...], printer: Printer) -> None:
     """Set up a repository: Makefile, Dockerfile, CI job and vendor_specs/.
 
-    Nothing is overwritten.
+    Nothing is overwritten. Beside a Makefile or a Dockerfile of yours, wheelmend's get other names.
     """
     from wheelmend.workflows.init import init
 
@@ -51,5 +51,14 @@ def _say_text(result: "Repository") -> None:
     if not vendors:
         say("  wheelmend unpack VENDOR --version V --out work   # then edit the files")
         say("  wheelmend capture VENDOR PATCH_ID --edited work")
-    say(f"  make wheel VENDOR={shlex.quote(vendors[0]) if vendors else '...'}")
-    say("  docker build --build-arg BASE_IMAGE=... .")
+    has_makefile, has_dockerfile = result.makefile != "Makefile", result.dockerfile != "Dockerfile"
+    make = f"make -f {result.makefile}" if has_makefile else "make"
+    build = f"docker build -f {result.dockerfile}" if has_dockerfile else "docker build"
+    say(f"  {make} wheel VENDOR={shlex.quote(vendors[0]) if vendors else '...'}")
+    say(f"  {build} --build-arg BASE_IMAGE=... .")
+    if has_makefile:
+        say("\nFor a plain `make wheel`, add this to the end of your Makefile:")
+        say(f"  wheel: ; $(MAKE) -f {result.makefile} $@")
+    if has_dockerfile:
+        say("\nOr install wheelmend in your own Dockerfile, copy vendor_specs/, and add:")
+        say("  RUN wheelmend apply")
