@@ -11,7 +11,7 @@ from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
 from wheelmend.spec.vendor import Vendor
 
-ABOUT = {"summary": "A fix.", "versions": ">=0"}
+ABOUT = {"summary": "A fix.", "versions": ">=1"}
 
 
 class EveryName:
