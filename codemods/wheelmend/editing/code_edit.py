@@ -15,7 +15,6 @@ from wheelmend.editing.edit import (
     Payloads,
     Text,
     alternatives,
-    in_key,
 )
 from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import (
@@ -28,7 +27,7 @@ from wheelmend.editing.search import (
     search,
 )
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError, located
 from wheelmend.formats.paths import check_spec_path
 from wheelmend.patterns.advice import skipped_places
 from wheelmend.patterns.clauses import is_later_clause
@@ -51,16 +50,16 @@ MatchPatterns = Annotated[
 
 def patterns_in(owner: object, key: str) -> list[Pattern]:
     """Parse and return the patterns in one key of an edit or a `[[fixed_when]]`."""
-    with in_key(key):
+    with located(key=key):
         return [Pattern.parse(text) for text in alternatives(getattr(owner, key))]
 
 
 def check_location(file: str | Sequence[str], scope: str | Sequence[str] | None = None) -> None:
     """Raise SpecError if `file` or `scope` is not valid."""
-    with in_key("file"):
+    with located(key="file"):
         for path in alternatives(file):
             check_spec_path(path)
-    with in_key("scope"):
+    with located(key="scope"):
         for name in alternatives(scope):
             ScopePath.parse(name)
 
@@ -232,10 +231,14 @@ class CodeEdit(ScopedEdit, frozen=True, kw_only=True):
                 return "the scope's first statement"
 
         follows = patterns_in(self, "follows")
-        if follows and not any(touch(one.stop, span.start) for one in _spans_in(block, follows)):
+        if follows and not any(
+            touch(other.stop, span.start) for other in _spans_in(block, follows)
+        ):
             return f"directly after {quoted(follows)}"
         precedes = patterns_in(self, "precedes")
-        if precedes and not any(touch(span.stop, one.start) for one in _spans_in(block, precedes)):
+        if precedes and not any(
+            touch(span.stop, other.start) for other in _spans_in(block, precedes)
+        ):
             return f"directly before {quoted(precedes)}"
         return None
 
@@ -266,7 +269,7 @@ class MatchingEdit(CodeEdit, frozen=True, kw_only=True):
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("nested_in"):
+        with located(key="nested_in"):
             for header in self.nested_in or ():
                 Pattern.parse(header)
 
@@ -277,7 +280,7 @@ class MatchingEdit(CodeEdit, frozen=True, kw_only=True):
         if self.nested_in is not None and not _is_nested_in(hit, self.nested_in):
             if not self.nested_in:
                 return "in the scope's own body, as `nested_in` or `exact_nesting` asks"
-            return "directly in " + ", then ".join(quoted([one]) for one in self.nested_in)
+            return "directly in " + ", then ".join(quoted([header]) for header in self.nested_in)
         if self.exact and _has_more_than_its_pattern(hit):
             return "exactly as written: it has a decorator or a return type besides"
         return super()._unmet_condition(workspace, hit)
@@ -289,12 +292,12 @@ def clauses_around(place: Place, scope: Place) -> list[Place]:
     An `else` says nothing by itself, so the first clause of its statement comes before it.
     """
     clauses = []
-    for inner in takewhile(lambda one: one.node is not scope.node, place.lineage()):
+    for inner in takewhile(lambda above: above.node is not scope.node, place.lineage()):
         if not isinstance(inner.node, Block) or inner.up.node is scope.node:
             continue
         clauses.append(inner.up)
         if isinstance(inner.up.node, cst.Else):
-            clauses.append(next(one for one in inner.up.lineage() if not is_later_clause(one)))
+            clauses.append(next(up for up in inner.up.lineage() if not is_later_clause(up)))
     return clauses[::-1]
 
 

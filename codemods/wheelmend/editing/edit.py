@@ -1,7 +1,6 @@
 """The base class of all operations, and the key types and checks that they share."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import TYPE_CHECKING, Annotated, ClassVar, Literal
@@ -180,16 +179,6 @@ def alternatives(value: str | Sequence[str] | None) -> tuple[str, ...]:
     if isinstance(value, str):
         return (value,)
     return tuple(value)
-
-
-@contextmanager
-def in_key(key: str) -> Iterator[None]:
-    """Name this key in any SpecError that is raised inside the block."""
-    try:
-        yield
-    except SpecError as error:
-        error.locate(key=key)
-        raise
 
 
 def one_of(edit: Edit, *keys: str, required: bool = True) -> None:

@@ -9,10 +9,10 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in, skipped_error
-from wheelmend.editing.edit import UPSTREAM_CHANGED, Payloads, Text, in_key
+from wheelmend.editing.edit import UPSTREAM_CHANGED, Payloads, Text
 from wheelmend.editing.search import Hit, Region, quoted
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.items import ItemList, members_of
@@ -168,7 +168,7 @@ class ImportEdit(CodeEdit, frozen=True, kw_only=True):
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("match"):
+        with located(key="match"):
             if len(parse_imports(self.match)) > 1:
                 raise SpecError("there are several statements", hint="Write an edit for each.")
 

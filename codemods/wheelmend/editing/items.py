@@ -15,11 +15,10 @@ from wheelmend.editing.edit import (
     Edit,
     Payloads,
     alternatives,
-    in_key,
 )
 from wheelmend.editing.search import Hit, Region, error_at, errors_are_brief, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
+from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean, located
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.nodes import code_of, core_of
@@ -264,14 +263,14 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
     def items_in(self, key: str) -> list[Snippet]:
         """Parse a key as items of this `part`, in every possible way, or raise SpecError."""
         snippets = []
-        with in_key(key):
+        with located(key=key):
             for text in alternatives(getattr(self, key)):
                 snippets += parse_as_each_kind(text, self.part)
         return snippets
 
     def check_item_patterns(self, key: str) -> None:
         """Raise SpecError if the text in a key cannot name an item of this `part`."""
-        with in_key(key):
+        with located(key=key):
             for text in alternatives(getattr(self, key)):
                 item_patterns(text, self.part)
 

@@ -123,17 +123,19 @@ class RequirementEdit(MetadataEdit, frozen=True, kw_only=True):
     def missing_error(self, metadata: Metadata) -> PatchError:
         """Return the error for when `name` and `extra` select no requirement."""
         requirements = metadata.requirements().values()
-        in_other_extras = [one for one in requirements if is_same_project(one.name, self.name)]
+        in_other_extras = [
+            found for found in requirements if is_same_project(found.name, self.name)
+        ]
         if in_other_extras:
             hint = "Check `extra`."
         else:
-            hint = did_you_mean(self.name, [one.name for one in requirements])
+            hint = did_you_mean(self.name, [found.name for found in requirements])
         owner = f"the extra `{self.extra}`" if self.extra else "the package itself"
         return PatchError(
             f"{owner} does not require `{self.name}`",
             kind=ErrorKind.NO_MATCH,
             path=metadata.path,
-            details="\n".join(f"Requires-Dist: {one}" for one in in_other_extras),
+            details="\n".join(f"Requires-Dist: {found}" for found in in_other_extras),
             hint=hint,
         )
 

@@ -54,13 +54,6 @@ class HasModes(Protocol):
     def is_executable(self, path: str) -> bool: ...
 
 
-@runtime_checkable
-class AnswersGlobs(Protocol):
-    """Files that can be searched without being listed, so that a plan depends on fewer of them."""
-
-    def matching(self, glob: str) -> set[str]: ...
-
-
 class LazyContent(Protocol):
     """A file's content that becomes bytes only when it is read, such as a syntax tree."""
 
@@ -86,7 +79,7 @@ class Overlay(Mapping[str, bytes]):
 
     @cached_property
     def _library(self) -> LibraryFiles:
-        has_library = bool(self._matching_upstream(LIBRARY_GLOB))
+        has_library = bool(matching(LIBRARY_GLOB, self.upstream))
         return LibraryFiles(self.upstream if has_library else ())
 
     def stored_path(self, path: str) -> str:
@@ -131,15 +124,10 @@ class Overlay(Mapping[str, bytes]):
 
     def matching(self, glob: str) -> set[str]:
         """Return the paths of the files that match a glob."""
-        found = self._matching_upstream(glob) | matching(glob, self.changes)
+        found = matching(glob, self.upstream) | matching(glob, self.changes)
         installed = [*self._library.stored, *map(installed_path, self.changes)]
         found |= set(map(self.stored_path, matching(glob, installed)))
         return {path for path in found if path in self}
-
-    def _matching_upstream(self, glob: str) -> set[str]:
-        if isinstance(self.upstream, AnswersGlobs):
-            return self.upstream.matching(glob)
-        return matching(glob, self.upstream)
 
     def copy(self) -> "Overlay":
         """Return the files as they are now. Later changes to this overlay do not show in it."""

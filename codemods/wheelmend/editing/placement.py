@@ -11,11 +11,11 @@ import libcst as cst
 from msgspec import Meta, structs
 
 from wheelmend.editing.code_edit import CodeEdit, patterns_in
-from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, in_key, one_of
+from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, one_of
 from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import Hit, Region, error_at, quoted, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError, SpecError
+from wheelmend.errors import ErrorKind, PatchError, SpecError, located
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.scope import body_of, depth_in
 from wheelmend.patterns.snippet import Form
@@ -109,15 +109,15 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
                 "`follows`, `precedes` and `first` describe an anchor, and `at` has none",
                 hint="Use `before` or `after`.",
             )
-        _ = self.anchors
+        self.anchors()  # raises if one is invalid
 
     def check_statement_anchors(self) -> None:
         """Raise SpecError if an anchor could mean two places.
 
         "After `if x:`" could mean inside the `if` statement or below all of it.
         """
-        upper_anchors = self.anchors[:1] if self.between else patterns_in(self, "after")
-        for anchor in self.anchors:
+        upper_anchors = self.anchors()[:1] if self.between else patterns_in(self, "after")
+        for anchor in self.anchors():
             what = f"{quoted([anchor])} is not a whole statement"
             inside = 'To go inside it, name it in `within` and set `at = "start"`.'
             if anchor.snippet.form is Form.CLAUSES:
@@ -126,19 +126,18 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
                 below = f"To go below the whole statement, write `{anchor} $$$`."
                 raise SpecError(what, hint=f"{below} {inside}")
 
-    @property
     def anchors(self) -> list[Pattern]:
-        """The patterns in `before`, `after` or `between`."""
+        """Parse and return the patterns in `before`, `after` or `between`."""
         if not self.between:
             return patterns_in(self, "before") + patterns_in(self, "after")
-        with in_key("between"):
+        with located(key="between"):
             return [Pattern.parse(text) for text in self.between if text]
 
     @property
     def quoted_target(self) -> str:
         """What a message calls the code that the new statements go next to, or into."""
-        if self.anchors:
-            return quoted(self.anchors)
+        if self.anchors():
+            return quoted(self.anchors())
         return quoted([self.within or self.scope or self.file])
 
     def without_neighbours(self) -> Sequence[Edit]:
@@ -155,7 +154,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
 
     def no_point_error(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return an error that says why no insertion point was found."""
-        patterns = self.anchors or patterns_in(self, "within")
+        patterns = self.anchors() or patterns_in(self, "within")
         return self.explain_no_match(workspace, regions, patterns)
 
     def insertion_points(
@@ -167,7 +166,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         if self.between and self.between[1]:
             return self._points_between(workspace, regions)
         side = ABOVE if self.before else BELOW
-        points = self._points_beside(workspace, regions, self.anchors, side)
+        points = self._points_beside(workspace, regions, self.anchors(), side)
         self._check_depth(points)
         if self.between:
             _check_at_end(workspace, points)
@@ -177,7 +176,7 @@ class PlacingEdit(CodeEdit, frozen=True, kw_only=True):
         self, workspace: Workspace, regions: Sequence[Region]
     ) -> list[InsertionPoint]:
         """Return the points between the two anchors, or beside the only one that is found."""
-        upper, lower = self.anchors
+        upper, lower = self.anchors()
         below_upper = self._points_beside(workspace, regions, [upper], BELOW)
         above_lower = self._points_beside(workspace, regions, [lower], ABOVE)
         if not below_upper or not above_lower:

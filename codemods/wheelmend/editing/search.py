@@ -218,14 +218,14 @@ def no_match_error(patterns: Sequence[Pattern], regions: Sequence[Region]) -> Pa
     details = []
     advice = ""
     line = None
-    places = nearest(patterns[0], [one.scope for one in regions])
+    places = nearest(patterns[0], [region.scope for region in regions])
     if places:
-        region = next(one for one in regions if one.scope in places[0].lineage())
+        region = next(region for region in regions if region.scope in places[0].lineage())
         similar = Hit(region, Match(places, {}))
         details += ["The nearest code:", similar.excerpt()]
-        advice = advice_for(patterns[0], places, [one.scope for one in regions])
+        advice = advice_for(patterns[0], places, [region.scope for region in regions])
         line = similar.line
-    searched = [one.as_hit() for one in regions]
+    searched = [region.as_hit() for region in regions]
     details += _describe_other_scopes(hits_outside(search([whole_file], patterns), searched))
     return PatchError(
         what,

@@ -135,14 +135,8 @@ class Workspace(Overlay):
     ) -> bool:
         """Write a file, and return whether that changed anything.
 
-        Args:
-            path: The path inside the wheel.
-            content: The new content.
-            replaces: The SHA-256 of each content that may be overwritten, or "any".
-            executable: The execute bit, or None to leave it as it is.
-
-        Raises:
-            PatchError: The file exists with other content, which `replaces` does not list.
+        Raise PatchError if it exists with other content, unless `replaces` has that content's
+        SHA-256 or "any". If `executable` is None, the execute bit stays as it is.
         """
         if path in self:
             old = self.read(path)
@@ -172,7 +166,7 @@ class Workspace(Overlay):
             self._folders.update(*map(_folders_of, [*self.upstream, *self.changes]))
         folders = _folders_of(path)
         self._folders.update(folders)
-        below_a_file = any(one in self.upstream or one in self.changes for one in folders)
+        below_a_file = any(up in self.upstream or up in self.changes for up in folders)
         if path not in self._folders and not below_a_file:
             return
         for other in self:

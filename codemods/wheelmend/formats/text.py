@@ -116,7 +116,7 @@ def _comparable(lines: Sequence[bytes]) -> bytes:
 
 def invisible_difference(wanted: str, text: str) -> str:
     """Return a hint if `text` has something that only looks like `wanted`, else ""."""
-    wanted, text = (re.sub(r"\r\n?", "\n", one) for one in (wanted, text))
+    wanted, text = (re.sub(r"\r\n?", "\n", each) for each in (wanted, text))
     visible_wanted, visible_text = _visible(wanted), _visible(text)
     if wanted in text or not visible_wanted.strip() or visible_wanted not in visible_text:
         return ""

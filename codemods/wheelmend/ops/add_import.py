@@ -10,7 +10,7 @@ from msgspec import Meta
 from wheelmend.analysis.packages import top_scope
 from wheelmend.analysis.scopes import BindingKind
 from wheelmend.editing.code_edit import ScopedEdit, patterns_in
-from wheelmend.editing.edit import Effect, Example, Payloads, Text, in_key, one_of
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, one_of
 from wheelmend.editing.imports import (
     ImportStatement,
     first_use,
@@ -20,7 +20,7 @@ from wheelmend.editing.imports import (
 )
 from wheelmend.editing.search import Hit, no_match_error, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.imports import ImportedName
 from wheelmend.patterns import splice
 from wheelmend.patterns.items import ItemList, Slot, members_of
@@ -67,7 +67,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         if not all(pattern.snippet.is_header for pattern in patterns_in(self, "within")):
             hint = "Write the first line of the block, up to its colon."
             raise SpecError("this is not a header", key="within", hint=hint)
-        with in_key("code"):
+        with located(key="code"):
             parse_imports(self.code)
 
     def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:
@@ -98,7 +98,7 @@ class AddImport(ScopedEdit, frozen=True, kw_only=True, tag="add_import"):
         # A later edit may use a name above the import that seemed to be enough.
         for hit in self._owners(workspace):
             block = body_of(hit.match.place)
-            imported = {name for one in statements_of(block.node) for name in imported_by(one)}
+            imported = {name for line in statements_of(block.node) for name in imported_by(line)}
             if self._wanted <= imported and self._wanted != _imported_in(block, self._wanted):
                 return True
         return False

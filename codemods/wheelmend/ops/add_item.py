@@ -14,7 +14,6 @@ from wheelmend.editing.edit import (
     Payloads,
     UnprovenError,
     alternatives,
-    in_key,
     one_of,
 )
 from wheelmend.editing.inserted import are_inserted
@@ -60,7 +59,7 @@ class AddItem(ItemEdit, frozen=True, kw_only=True, tag="add_item"):
         self.check_item_patterns("after")
         for code in self.items_in("code"):
             for names in self.capture_names():
-                with in_key("code"):
+                with located(key="code"):
                     check_template(code, names)
 
     def find_inserted(self, workspace: Workspace) -> Iterator[cst.CSTNode]:

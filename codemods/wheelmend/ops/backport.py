@@ -6,7 +6,7 @@ from typing import Annotated
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import check_location
-from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives, in_key
+from wheelmend.editing.edit import Edit, Effect, Example, Payloads, Text, alternatives
 from wheelmend.editing.globs import is_glob
 from wheelmend.editing.search import Region, error_at, find_regions
 from wheelmend.editing.workspace import Workspace
@@ -51,13 +51,13 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
         return alternatives(self.file)
 
     def check(self, payloads: Payloads) -> None:
-        with in_key("from_version"):
+        with located(key="from_version"):
             parse_version(self.from_version)
         check_location(self.file)
-        with in_key("from_file"):
+        with located(key="from_file"):
             for path in alternatives(self.from_file):
                 check_spec_path(path)
-        with in_key("definition"):
+        with located(key="definition"):
             ScopePath.parse(self.definition or "")
         if any(is_glob(text) for text in (self.file, self.from_file, self.definition) if text):
             raise SpecError("`backport` takes no globs", hint="Write an edit for each.")
@@ -69,14 +69,8 @@ class Backport(Edit, frozen=True, kw_only=True, tag="backport"):
             content = release.read(path)
             regions = find_regions(release, [path], [self.definition]) if self.definition else []
         except PatchError as error:
-            raise PatchError(
-                error.what,
-                where=f"release {self.from_version}",
-                kind=error.kind,
-                details=error.details,
-                hint=error.hint,
-                **error.place,
-            ) from None
+            error.subject = f"release {self.from_version}"
+            raise
         with located(path=self.file):
             if regions:
                 return self._copy_definition(workspace, regions[0].scope)

@@ -6,11 +6,11 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives, in_key
+from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, alternatives
 from wheelmend.editing.items import ItemEdit, ItemPatterns, ListOwner, Position, item_patterns
 from wheelmend.editing.search import nodes_in, rewrite_each
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError
+from wheelmend.errors import PatchError, located
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.shape import indexes_with, terms_in
@@ -37,7 +37,7 @@ class ChangeItem(ItemEdit, frozen=True, kw_only=True, tag="change_item"):
         for code in self.items_in("code"):
             for text in alternatives(self.item):
                 from_item = item_patterns(text, self.part)[0].names
-                with in_key("code"):
+                with located(key="code"):
                     check_template(code, from_match | from_item)
 
     def apply(self, workspace: Workspace) -> Effect:
@@ -155,4 +155,4 @@ def _captured_outside(items: Sequence[cst.CSTNode], owner: ListOwner) -> Capture
     """Return the captures of `match` that hold no part of the items. The edit leaves them alone."""
     inside = set(descendants(items))
     captures = owner.match.captures
-    return {name: one for name, one in captures.items() if inside.isdisjoint(nodes_in(one))}
+    return {name: value for name, value in captures.items() if inside.isdisjoint(nodes_in(value))}

@@ -40,7 +40,7 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
         if not selected:
             # After a swap for another project, only the new requirement is there.
             error = self.missing_error(metadata)
-            if any(self._changed(one) == one for one in metadata.requirements().values()):
+            if any(self._changed(old) == old for old in metadata.requirements().values()):
                 seen = f"`{self.to}` is required already"
                 raise UnprovenError.like(error, seen=seen, is_likely=True)
             raise error

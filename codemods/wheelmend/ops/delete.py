@@ -15,12 +15,11 @@ from wheelmend.editing.edit import (
     MissingOk,
     Payloads,
     absence,
-    in_key,
 )
 from wheelmend.editing.inserted import holds_only_inserted
 from wheelmend.editing.search import Hit, Region, error_at, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import is_later_clause, splice_clauses
 from wheelmend.patterns.folding import is_folded
@@ -126,7 +125,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         if is_later_clause(place):
             return splice_clauses(place.within(module), [], offset=0, drop=1)
         # Deleting one operand moves the others in the tree, so look for the node itself.
-        for current in Place(module).walk(lambda one: not is_folded(one.node)):
+        for current in Place(module).walk(lambda below: not is_folded(below.node)):
             if current.node is place.node:
                 return _delete_expression(current)
         raise PatchError("two matches overlap", hint="Make the pattern more specific.")
@@ -136,7 +135,7 @@ class Delete(MatchingEdit, frozen=True, kw_only=True, tag="delete"):
         if self.between is None:
             return [], []
         upper, lower = self.between
-        with in_key("between"):
+        with located(key="between"):
             above = [Pattern.parse(upper)] if upper else []
             below = [Pattern.parse(lower)] if lower else []
         return above, below

@@ -7,7 +7,7 @@ from typing import Annotated
 import libcst as cst
 from msgspec import Meta
 
-from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError, in_key
+from wheelmend.editing.edit import Effect, Example, Payloads, UnprovenError
 from wheelmend.editing.inserted import are_inserted, mark_inserted
 from wheelmend.editing.placement import ABOVE, BELOW, InsertionPoint, PlacingEdit
 from wheelmend.editing.search import (
@@ -20,7 +20,7 @@ from wheelmend.editing.search import (
     search,
 )
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.patterns import splice
 from wheelmend.patterns.clauses import clause_places, is_later_clause, splice_clauses
 from wheelmend.patterns.pattern import Match, Pattern, ignored_fields_in
@@ -55,19 +55,19 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("code"):
+        with located(key="code"):
             code = parse_snippet(self.code)
             if not code.nodes or code.is_header:
                 raise SpecError(
                     "there is no whole statement to insert",
                     hint="Give a header its body. For a comment alone, use `replace_text`.",
                 )
-            capture_names = [anchor.names for anchor in self.anchors] or [frozenset()]
+            capture_names = [anchor.names for anchor in self.anchors()] or [frozenset()]
             for names in capture_names:
                 check_template(code, names)
         if code.form is Form.STATEMENTS:
             self.check_statement_anchors()
-        elif self.at or self.between or not all(map(_is_clause_anchor, self.anchors)):
+        elif self.at or self.between or not all(map(_is_clause_anchor, self.anchors())):
             raise SpecError(
                 "a branch goes `before` or `after` another",
                 hint='Name that one by its header, as in `after = "if x:"` or `before = "else:"`.',
@@ -83,7 +83,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         return self._result.snippet.form is Form.CLAUSES or self._result.could_include(node)
 
     def apply(self, workspace: Workspace) -> Effect:
-        regions = self.regions(workspace, self.anchors)
+        regions = self.regions(workspace, self.anchors())
         points = self.insertion_points(workspace, regions)
         already_inserted = {}
         for point in points:
@@ -100,7 +100,7 @@ class Insert(PlacingEdit, frozen=True, kw_only=True, tag="insert"):
         self.check_progress(todo, done, self.quoted_target)
         if not todo:
             return Effect.PRESENT
-        self.check_none_is_skipped(workspace, regions, self.anchors, statements=True)
+        self.check_none_is_skipped(workspace, regions, self.anchors(), statements=True)
         is_statement = self._result.snippet.form is Form.STATEMENTS
         unreachable = list(filter(_is_unreachable, todo)) if is_statement else []
         if unreachable:

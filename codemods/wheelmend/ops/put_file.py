@@ -15,12 +15,11 @@ from wheelmend.editing.edit import (
     Payloads,
     Text,
     alternatives,
-    in_key,
     one_of,
 )
 from wheelmend.editing.globs import check_payload, is_glob
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.formats.paths import check_spec_path
 
@@ -63,11 +62,11 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
 
     def check(self, payloads: Payloads) -> None:
         one_of(self, "source", "content")
-        with in_key("file"):
+        with located(key="file"):
             check_spec_path(self.file)
             if is_glob(self.file):
                 raise SpecError("a new file cannot have a glob for a name", hint="Write its path.")
-        with in_key("source"):
+        with located(key="source"):
             if self.source:
                 check_spec_path(self.source, "the vendor folder")
                 for source in self._sources(payloads).values():
@@ -94,8 +93,8 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
         """Raise for a file that would be left out as litter, and that a package may well need."""
         copied = {edit.payload for edit in workspace.edits}
         for path in filter(self._is_litter, self._in_folder(workspace.payloads)):
-            is_doubtful = path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path)
-            if is_doubtful and path not in copied:
+            may_be_needed = path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path)
+            if may_be_needed and path not in copied:
                 raise PatchError(
                     f"`{path}` looks like litter, and would be left out",
                     hint="Delete it or, if it is needed, give it a `put_file` of its own.",

@@ -8,7 +8,7 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import MatchingEdit, MatchPatterns, patterns_in
-from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError, in_key
+from wheelmend.editing.edit import Effect, Example, KeepComments, Payloads, UnprovenError
 from wheelmend.editing.search import (
     Hit,
     Region,
@@ -20,7 +20,7 @@ from wheelmend.editing.search import (
     search,
 )
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.rewrite import Rewrite
 from wheelmend.patterns.snippet import parse_snippet
@@ -41,7 +41,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("code"):
+        with located(key="code"):
             for rewrite in self._rewrites.values():
                 rewrite.check()
 
@@ -97,7 +97,9 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         own = [hit for hit in inside if hit.match.place.node not in captured]
         # `$$$` and `$_` capture nothing. What they matched lies deeper than the text around them.
         own.sort(key=lambda hit: len(hit.match.routes[0]))
-        rewrite = next(one for one in self._rewrites.values() if one.result is result.pattern)
+        rewrite = next(
+            rewrite for rewrite in self._rewrites.values() if rewrite.result is result.pattern
+        )
         find = (
             rewrite.pattern.find if rewrite.replaces_expression else rewrite.pattern.find_statements
         )

@@ -6,11 +6,11 @@ import libcst as cst
 from msgspec import Meta
 
 from wheelmend.editing.code_edit import patterns_in
-from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError, in_key
+from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError
 from wheelmend.editing.imports import ImportEdit, import_hits, imported_at, imported_by
 from wheelmend.editing.search import Hit, hits_outside, quoted, rewrite_each, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import SpecError
+from wheelmend.errors import SpecError, located
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.snippet import Form
 from wheelmend.patterns.template import TemplateRenderer, check_template
@@ -28,7 +28,7 @@ class ReplaceImport(ImportEdit, frozen=True, kw_only=True, tag="replace_import")
 
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
-        with in_key("code"):
+        with located(key="code"):
             code = Pattern.parse(self.code).snippet
             check_template(code, ())
             if code.is_header or code.form is not Form.STATEMENTS:

@@ -186,8 +186,6 @@ class _Scan:
     """The occurrences of the old and the new text in one file.
 
     Attributes:
-        path: The path inside the wheel.
-        source: The file's content.
         new: The new text, in the file's encoding and with its line endings.
         todo: The byte ranges to replace.
         results: The byte ranges that already hold the new text.

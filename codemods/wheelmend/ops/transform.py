@@ -20,7 +20,6 @@ from wheelmend.editing.edit import (
     Payloads,
     Text,
     UnprovenError,
-    in_key,
 )
 from wheelmend.editing.globs import check_payload
 from wheelmend.editing.search import Hit, rewrite_each, search
@@ -54,7 +53,7 @@ class Transform(ScopedEdit, frozen=True, kw_only=True, tag="transform"):
     def check(self, payloads: Payloads) -> None:
         super().check(payloads)
         patterns_in(self, "result")
-        with in_key("transformer"):
+        with located(key="transformer"):
             path, _, name = self.transformer.rpartition(":")
             if not path or not name.isidentifier():
                 raise SpecError(

@@ -93,10 +93,7 @@ def _words(code: str) -> list[str]:
 def advice_for(pattern: Pattern, near: Sequence[Place], scopes: Sequence[Place]) -> str:
     """Return a hint if the pattern fails for a reason that is easy to miss, else "".
 
-    Args:
-        pattern: A pattern that has no match.
-        near: The code that is most similar to it.
-        scopes: Where it was searched for.
+    `near` is the most similar code in the `scopes` that were searched.
     """
     return (
         _ellipsis_advice(str(pattern), scopes)

@@ -49,12 +49,7 @@ class _Fold(NamedTuple):
 
 
 class FoldedFile:
-    """A file whose blocks are parsed as they are needed.
-
-    Attributes:
-        module: Its tree.
-        unfolded: How many blocks have been parsed so far.
-    """
+    """A file whose blocks are parsed as they are needed. `unfolded` counts those so far."""
 
     def __init__(self, source: bytes, tree: ast.Module) -> None:
         """Parse the file's top level. `tree` is CPython's tree of it."""

@@ -133,7 +133,7 @@ def _without_unused_markers(items: ItemList) -> ItemList:
     """Remove a `/` with no parameter before it, or a `*` with none after it."""
     members = [slot.item for slot in items.slots]
     for index, member in enumerate(members):
-        if isinstance(member, cst.ParamStar) and all(one.star for one in members[index + 1 :]):
+        if isinstance(member, cst.ParamStar) and all(later.star for later in members[index + 1 :]):
             return items.without(index)
     if members and isinstance(members[0], cst.ParamSlash):
         return items.without(0)

@@ -107,7 +107,7 @@ def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT
 def map_content(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
     """Return the tree with `change` applied to every node but whitespace and comments."""
     fields = content_fields(type(node))
-    return cast(NodeT, change(map_children(node, lambda one: map_content(one, change), fields)))
+    return cast(NodeT, change(map_children(node, lambda child: map_content(child, change), fields)))
 
 
 def map_blocks(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:

@@ -32,7 +32,6 @@ class Rewrite:
     """A pattern and its replacement code. It can also recognize code that it already rewrote.
 
     Attributes:
-        pattern: The code to find.
         code: The replacement, which may use the pattern's placeholders and `$MATCH`.
         keep_comments: Whether the comments above and beside the old code stay.
     """
@@ -292,4 +291,4 @@ def _comments_around(line: cst.SimpleStatementLine, code: Snippet) -> list[cst.E
         cst.EmptyLine(comment=line.trailing_whitespace.comment),
         *code.below,
     ]
-    return [one for one in lines if one.comment]
+    return [line for line in lines if line.comment]

@@ -52,7 +52,7 @@ class _Qualifier:
         """Return whether the definition meets the condition."""
         if self.is_decorator:
             decorators = cast(Definition, place.node).decorators
-            found = any(self.pattern.captures_in([one]) is not None for one in decorators)
+            found = any(self.pattern.captures_in([node]) is not None for node in decorators)
         else:
             found = any(self.pattern.at(header) for header in [place, *_blocks_around(place)])
         return found != self.negated
@@ -184,7 +184,7 @@ def _step_for(place: Place) -> str:
 
 def _qualifier_texts(place: Place) -> list[str]:
     """Return a definition's decorators and the headers of the blocks around it."""
-    decorators = [f"@{code_of(one.decorator)}" for one in cast(Definition, place.node).decorators]
+    decorators = [f"@{code_of(line.decorator)}" for line in cast(Definition, place.node).decorators]
     return decorators + [header_of(block) for block in _blocks_around(place)]
 
 
@@ -194,8 +194,8 @@ def _signature_texts(place: Place) -> Iterator[str]:
     node = place.node
     if isinstance(node, cst.FunctionDef):
         keyword = "async def" if node.asynchronous else "def"
-        for one in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
-            bare = cst.Param(one.name, one.annotation, default=one.default, star="")
+        for param in (*node.params.posonly_params, *node.params.params, *node.params.kwonly_params):
+            bare = cst.Param(param.name, param.annotation, default=param.default, star="")
             yield f"{keyword} {node.name.value}($$$, {code_of(bare)}, $$$)"
 
 

@@ -51,8 +51,6 @@ class Snippet:
 
     Attributes:
         text: The source text, without its common indent.
-        form: What the nodes are.
-        nodes: The statements, clauses or items.
         is_header: Whether it is a header such as `if x:`. Its node then has a dummy body.
         below: The comments and blank lines after the last statement.
         holder: For items, the dummy call, list or definition in which they were parsed.

@@ -35,7 +35,7 @@ class Passage:
 def insert(gap: Span, passage: Passage, *, attach_to_next: bool) -> cst.Module:
     """Return the module with statements inserted at an empty span.
 
-    They go directly after the previous statement or, with `cling_to_next`, directly before the
+    They go directly after the previous statement or, with `attach_to_next`, directly before the
     next statement and its comments.
     """
     above, _, below = _split_block(gap)
@@ -103,10 +103,7 @@ def replace(span: Span, passage: Passage) -> cst.Module:
 def remove(span: Span, *, leaving: _Lines = (), take_comments: bool = False) -> cst.Module:
     """Return the module without the statements of a span.
 
-    Args:
-        span: The statements to remove.
-        leaving: Comments and blank lines to put in their place.
-        take_comments: Also remove the comments directly above them.
+    The lines in `leaving` take their place. With `take_comments`, the comments above them go too.
     """
     above, old, below = _split_block(span)
     heading, attached = split_leading(old[0].leading_lines)
@@ -135,10 +132,7 @@ def movable(
 ) -> list[Statement]:
     """Return copies of statements that can be inserted at any indent.
 
-    Args:
-        statements: The statements to copy.
-        comments: Keep the comments directly above the first one.
-        spacing: Keep the blank lines above the first one.
+    `comments` and `spacing` keep the comments and the blank lines above the first one.
     """
 
     def unindent_blank(node: cst.CSTNode) -> cst.CSTNode:

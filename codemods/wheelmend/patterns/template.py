@@ -67,13 +67,7 @@ def check_template(code: Snippet, captured: Iterable[str]) -> None:
 
 
 class TemplateRenderer:
-    """Fills the placeholders of replacement code for one match.
-
-    Args:
-        captures: What each placeholder matched.
-        matched: The code that the captures came from.
-        module: The file that is being edited.
-    """
+    """Fills the placeholders of replacement code with what one match in `module` captured."""
 
     def __init__(self, captures: Captures, matched: Sequence[Place], module: cst.Module) -> None:
         self._captures = captures

@@ -30,7 +30,6 @@ class Place:
     """A node and its position in a tree.
 
     Attributes:
-        node: The node.
         parent: The place of its parent, or None for the root.
         field: The parent's field that holds the node.
         index: The node's index in that field, or -1 if the field is not a list.

@@ -7,8 +7,8 @@ from msgspec import Meta, Struct
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from wheelmend.editing.edit import Alternatives, Text, alternatives, in_key
-from wheelmend.errors import SpecError
+from wheelmend.editing.edit import Alternatives, Text, alternatives
+from wheelmend.errors import SpecError, located
 from wheelmend.formats.paths import glob_regex
 from wheelmend.formats.versions import covers, parse_specifier
 from wheelmend.spec.file import SpecFile
@@ -68,7 +68,7 @@ class AuditSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tru
         """Return the dependencies of a release as NAME==VERSION, or None if no entry covers it."""
         for entry in self.against:
             if covers(entry.versions, version):
-                return [one.replace("{version}", version.base_version) for one in entry.packages]
+                return [text.replace("{version}", version.base_version) for text in entry.packages]
         return None
 
     def known_in(self, version: Version) -> list[KnownFinding]:
@@ -89,17 +89,17 @@ def check_audit_table(table: Mapping[str, Any], file: SpecFile) -> None:
                     _check_entry(to_model(entry, model))
     with file.locating("audit"):
         for requirement in to_model(table, AuditSettings).guards.values():
-            with in_key("guards"):
+            with located(key="guards"):
                 _parse_requirement(requirement, placeholder="{}", example="host=={}")
 
 
 def _check_entry(entry: AuditAgainst | KnownFinding) -> None:
-    with in_key("versions"):
+    with located(key="versions"):
         parse_specifier(entry.versions)
     for text in entry.packages if isinstance(entry, AuditAgainst) else ():
-        with in_key("packages"):
+        with located(key="packages"):
             requirement = _parse_requirement(text, placeholder="{version}", example="host==1.2")
-            if [one.operator for one in requirement.specifier] != ["=="] or "*" in text:
+            if [clause.operator for clause in requirement.specifier] != ["=="] or "*" in text:
                 raise SpecError(f"`{text}` is not one release", hint="Write NAME==VERSION.")
 
 

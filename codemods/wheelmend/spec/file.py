@@ -45,16 +45,12 @@ class TextRange(NamedTuple):
 
 def key_lines(text: str) -> dict[KeyPath, int]:
     """Return the line, from 1, on which each table and key starts. `text` must be valid TOML."""
-    scanner = _Scanner(_tokens(text))
-    scanner.read_document()
-    return scanner.lines
+    return _Scanner(text).lines
 
 
 def value_spans(text: str) -> dict[KeyPath, TextRange]:
     """Return where the value of each key is written. `text` must be valid TOML."""
-    scanner = _Scanner(_tokens(text))
-    scanner.read_document()
-    return scanner.spans
+    return _Scanner(text).spans
 
 
 def comments_in(text: str) -> list[str]:
@@ -77,13 +73,14 @@ def _tokens(text: str) -> deque[_Token]:
 class _Scanner:
     """Walks through the tokens of a TOML file, and notes in `lines` and `spans` what it passes."""
 
-    def __init__(self, tokens: deque[_Token]) -> None:
+    def __init__(self, text: str) -> None:
         self.lines: dict[KeyPath, int] = {}
         self.spans: dict[KeyPath, TextRange] = {}
-        self._tokens = tokens
+        self._tokens = _tokens(text)
         self._end = 0
+        self._read_document()
 
-    def read_document(self) -> None:
+    def _read_document(self) -> None:
         table: KeyPath = ()
         while self._tokens:
             if self._take("["):

@@ -8,12 +8,12 @@ import libcst as cst
 from msgspec import Meta, Struct, structs
 
 from wheelmend.editing.code_edit import Scopes, check_location, patterns_in
-from wheelmend.editing.edit import Alternatives, Edit, Files, Payloads, Text, alternatives, in_key
+from wheelmend.editing.edit import Alternatives, Edit, Files, Payloads, Text, alternatives
 from wheelmend.editing.globs import matching
 from wheelmend.editing.placement import PlacingEdit
 from wheelmend.editing.search import find_regions, search
 from wheelmend.editing.workspace import Workspace
-from wheelmend.errors import PatchError, SpecError
+from wheelmend.errors import PatchError, SpecError, located
 from wheelmend.ops.apply_diff import ApplyDiff
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
@@ -84,7 +84,7 @@ class FixedWhen(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True):
     def required_patterns(self) -> list[list[Pattern]]:
         """Return lists of alternative patterns. One pattern of each list must be there."""
         groups = [patterns_in(self, "match")]
-        with in_key("all_of"):
+        with located(key="all_of"):
             for entry in self.all_of:
                 groups.append([Pattern.parse(text) for text in alternatives(entry)])
         return [group for group in groups if group]
@@ -99,7 +99,9 @@ def check_can_fail(condition: FixedWhen, edits: Sequence[Edit], payloads: Payloa
         return
     for edit in edits:
         # An edit for some releases says nothing about the others, unless no edit is for those.
-        is_always_made = not edit.versions or all(one.versions == edit.versions for one in edits)
+        is_always_made = not edit.versions or all(
+            other.versions == edit.versions for other in edits
+        )
         if is_always_made and _needs_all_of(edit, condition, payloads, is_alone=len(edits) == 1):
             asks_for_code = condition.required_patterns() or condition.text
             asked = "code that the patch needs" if asks_for_code else "place that the patch edits"
@@ -122,7 +124,9 @@ def _needs_all_of(edit: Edit, condition: FixedWhen, payloads: Payloads, *, is_al
     if condition.scope and not _covers_scopes(alternatives(condition.scope), _needed_scopes(edit)):
         return False
     needed = [] if is_optional else _needed_code(edit)
-    if condition.text and not any(all(condition.text in one for one in texts) for texts in needed):
+    if condition.text and not any(
+        all(condition.text in text for text in texts) for texts in needed
+    ):
         return False
     return all(
         any(_covers_code(wanted, texts) for texts in needed)

@@ -15,13 +15,7 @@ def in_order(patches: Iterable["Patch"], *, left_out: Collection[str] = ()) -> l
     """Return the patches in name order, except that each waits for those that it depends on.
 
     Only the patch that waits is moved, so a new patch never changes the order of the others.
-
-    Args:
-        patches: The patches, in any order.
-        left_out: The ids of the vendor's other patches. `depends_on` may name them too.
-
-    Raises:
-        SpecError: `depends_on` names an unknown patch, or forms a cycle.
+    `depends_on` may also name the ids in `left_out`. Any other id, or a cycle, raises SpecError.
     """
     by_id = {patch.id: patch for patch in patches}
     sorter: TopologicalSorter[str] = TopologicalSorter()
@@ -34,19 +28,14 @@ def in_order(patches: Iterable["Patch"], *, left_out: Collection[str] = ()) -> l
         raise _cycle_error(error.args[1][::-1], by_id) from None
 
     ordered = []
-    ready: list[tuple[str, str]] = []
+    ready: list[str] = []
     while sorter.is_active():
         for patch_id in sorter.get_ready():
-            heapq.heappush(ready, (name_key(patch_id), patch_id))
-        _, patch_id = heapq.heappop(ready)
+            heapq.heappush(ready, f"{patch_id}.toml")  # as files, `a-b` comes before `a`
+        patch_id = heapq.heappop(ready).removesuffix(".toml")
         ordered.append(by_id[patch_id])
         sorter.done(patch_id)
     return ordered
-
-
-def name_key(patch_id: str) -> str:
-    """Return the key of name order. It is the name of the file, so `a-b` comes before `a`."""
-    return f"{patch_id}.toml"
 
 
 def with_dependencies(patch_ids: Iterable[str], patches: Iterable["Patch"]) -> set[str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal, TypeVar
 from msgspec import Meta, Struct
 from packaging.version import Version
 
-from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text, in_key
+from wheelmend.editing.edit import Alternatives, Edit, Payloads, Text
 from wheelmend.errors import SpecError, WheelmendError, did_you_mean, located
 from wheelmend.formats.versions import (
     bound_of,
@@ -89,7 +89,6 @@ class Patch:
         id: The name of the patch file, without `.toml`.
         about: The file's top-level keys.
         fixed_when: The conditions that show that upstream has its own fix.
-        edits: The edits, in order.
         file: The patch file, for messages.
     """
 
@@ -173,10 +172,10 @@ def read_patch(patch_id: str, file: SpecFile, payloads: Payloads) -> Patch:
         document = read_toml(file.data)
         with file.locating():
             about = to_model(document, PatchFile)
-            with in_key("versions"):
+            with located(key="versions"):
                 check_versions(about.versions)
         for index, entry in enumerate(about.left_out):
-            with file.locating("left_out", index), in_key("versions"):
+            with file.locating("left_out", index), located(key="versions"):
                 check_versions(entry.versions)
         edits = []
         for index, table in enumerate(about.edit):
@@ -210,7 +209,7 @@ def read_edit(table: Mapping[str, Any]) -> Edit:
                 hint = "It belongs to the patch: move it above the first `[[...]]`."
                 raise SpecError(f"unknown key `{key}`", key=key, hint=hint)
         edit = to_model(keys, operation)
-        with in_key("versions"):
+        with located(key="versions"):
             check_versions(edit.versions)
     return edit
 

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 from msgspec import Meta, Struct
 from packaging.utils import canonicalize_name
 
-from wheelmend.editing.edit import Text, in_key
+from wheelmend.editing.edit import Text
 from wheelmend.editing.overlay import overlaid
 from wheelmend.errors import InputError, SpecError, did_you_mean, located
 from wheelmend.formats.litter import is_litter
@@ -236,7 +236,7 @@ def _load_settings(file: SpecFile) -> VendorSettings:
                 hint="Write it as for pip, without a version.",
             )
         if settings.default_version:
-            with in_key("default_version"):
+            with located(key="default_version"):
                 parse_version(settings.default_version)
     for name, digest in settings.pins.items():
         if not re.fullmatch(r"[0-9a-fA-F]{64}", digest):

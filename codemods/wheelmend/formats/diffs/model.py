@@ -51,7 +51,6 @@ class FileDiff:
     Attributes:
         old: The path before the change, or None for a new file.
         new: The path after the change, or None for a deleted file.
-        hunks: The changes to the contents.
         executable: The new execute bit, or None if it stays as it is.
         was_executable: The old execute bit, if the diff states it.
         moves: Whether the file is renamed. If it is neither renamed nor copied, and the two paths

@@ -90,9 +90,9 @@ class DiffLines:
         self._row += 1
         return self._lines[self._row - 1]
 
-    def at_file_names(self, ahead: int = 0) -> bool:
+    def at_file_names(self) -> bool:
         """Return whether a `---` line and a `+++` line come next."""
-        return self.peek(ahead).startswith(b"--- ") and self.peek(ahead + 1).startswith(b"+++ ")
+        return self.peek().startswith(b"--- ") and self.peek(1).startswith(b"+++ ")
 
     def error(self, what: str, hint: str = REMAKE) -> SpecError:
         """Return the error for the next line. A well-known kind of damage is named instead."""
@@ -191,10 +191,7 @@ def parse_diff(data: bytes, *, strip: int = 1, prefix: str = "") -> list[FileDif
     A change that cannot be applied, such as one to a binary file, is returned with its `problem`.
     The caller raises that, unless it skips the file.
 
-    Args:
-        data: The diff.
-        strip: How many leading folders to drop from each path, as in `patch -p`.
-        prefix: A folder to put before each path, after `strip`.
+    Each path loses `strip` leading folders, as in `patch -p`, and then gets the folder `prefix`.
     """
     return [with_wheel_paths(diff, strip=strip, prefix=prefix) for diff in read_files(data)]
 
