@@ -11,6 +11,7 @@ import pytest
 
 from wheelmend.editing.overlay import Overlay
 from wheelmend.editing.workspace import Workspace
+from wheelmend.errors import SpecError
 from wheelmend.formats.diffs.reader import parse_diff
 from wheelmend.ops.apply_diff import apply_diffs
 
@@ -134,3 +135,10 @@ def test_what_diff_writes_gives_the_new_contents(trees, options):
     expected = {name: content for name, (content, _) in new.items() if content or name in old}
     expected |= {name: b"" for name in old.keys() - new.keys() if not old[name][0]}
     assert {name: content for name, (content, _) in result.items()} == expected
+
+
+def test_mails_with_attachments_that_have_run_together_are_refused(trees):
+    git = ["git", "-c", "user.name=T", "-c", "user.email=t@example.org"]
+    mail = output_of(trees[0], *git, "format-patch", "--stdout", "--attach", "HEAD~..HEAD")
+    with pytest.raises(SpecError, match="holds another"):
+        parse_diff(mail + b">" + mail)

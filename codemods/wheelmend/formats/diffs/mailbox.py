@@ -114,14 +114,15 @@ def _read_commit(mail: bytes, line: int) -> Commit:
     for kind, pattern in _NO_PATCH.items():
         if pattern.match(header):
             return replace(commit, body=b"", passed_over=kind if commit.has_diff else "")
-    if not _DIFF_START.search(text, 0, start):
-        return commit
-    if _PART_OF_A_MAIL.search(text, 0, start):
+    quotes_a_diff = _DIFF_START.search(text, 0, start)
+    # A mail with an attachment has its own statistics in its text, and ends at its last boundary.
+    is_in_text = not attached and quotes_a_diff and _PART_OF_A_MAIL.search(text, 0, start)
+    if is_in_text or "\nSubject:" in (parsed.epilogue or ""):
         raise SpecError(
             f"the mail `{subject}` holds another, so it is unclear which diff is its patch",
             hint="Save each commit as a file of its own, or delete the one that is only quoted.",
         )
-    return replace(commit, passed_over="part of the commit message")
+    return replace(commit, passed_over="part of the commit message") if quotes_a_diff else commit
 
 
 def _end_of_message(text: bytes) -> int:
