@@ -152,6 +152,13 @@ CASES = [
 ]
 
 
+def looks_fixed(result):
+    """Whether the edits see their result. One that replaces or removes still needs a check."""
+    (patch,) = result.patches
+    kinds = {problem.kind for problem in patch.problems}
+    return not result.changes and (patch.outcome == "already_applied" or kinds == {"unproven"})
+
+
 @contextmanager
 def release(vendor, version):
     with Index() as index, peek(index, vendor.package, version, Target()) as files:
@@ -175,7 +182,7 @@ def test_changes_the_same_lines_on_each_release_and_only_once(case, version):
         second = plan(vendor, version, ChainMap(first.changes, files))
     assert sum(line[0] == "-" for line in diff) == case.removed
     assert sorted(line[1:].strip() for line in diff if line[0] == "+") == sorted(case.added)
-    assert second.patches[0].outcome == "already_applied"
+    assert looks_fixed(second)
 
 
 @pytest.mark.parametrize(
@@ -185,7 +192,7 @@ def test_leaves_a_release_with_its_own_fix_alone(case, version):
     vendor = case.load()
     with release(vendor, version) as files:
         result = plan(vendor, version, files)
-    assert (result.patches[0].outcome, result.changes) == ("already_applied", {})
+    assert looks_fixed(result)
 
 
 def test_dropping_an_import_that_is_still_used_is_refused_until_the_patch_lists_the_name():
