@@ -56,10 +56,7 @@ def write_lock(
 ) -> Iterator[str]:
     """Hold the package's lock, and yield the path of the claim. Raise if an older run holds it.
 
-    Args:
-        package: The name of the package.
-        files: Returns a new view of the container's files.
-        copy_in: Writes files into the container.
+    `files` returns a new view of the container's files, and `copy_in` writes files into it.
     """
     claim = _Claim.new()
     path = f"{_claims_folder(package)}/{claim.token}"

@@ -67,8 +67,7 @@ class HotfixWriter:
         Call this inside `locked`.
 
         Args:
-            payloads: The files to write.
-            edit_hashes: The hash of each patch that they carry out, by its id.
+            edit_hashes: The hash of each patch that the payloads carry out, by its id.
             earlier: The backup that the container has now.
             planned_on: The container's files as they were when the payloads were made.
         """

@@ -98,10 +98,10 @@ class Attempt:
         changed = effects.get(Effect.CHANGED, [])
         if errors or Effect.PRESENT in effects:  # upstream may have the fix, in its own layout
             changed = [number for number in changed if number not in self._cosmetic]
-        doubts = [error for error in errors if isinstance(error, UnprovenError)]
-        likely = [doubt for doubt in doubts if doubt.is_likely]
+        unproven = [error for error in errors if isinstance(error, UnprovenError)]
+        likely = [error for error in unproven if error.is_likely]
         looks_made = effects.get(Effect.PRESENT, []) + [
-            doubt.edit for doubt in likely if doubt.edit
+            error.edit for error in likely if error.edit
         ]
 
         if changed:
@@ -109,11 +109,11 @@ class Attempt:
             if looks_made:
                 problems.append(_half_applied(self.patch, sorted(looks_made), changed))
             return Evidence(Outcome.FAILED if problems else Outcome.APPLIED, tuple(problems))
-        if len(doubts) < len(errors):
+        if len(unproven) < len(errors):
             # Beside an edit that looks made, one that shows nothing either way is no news.
-            problems = [error for error in errors if not (looks_made and error in doubts)]
+            problems = [error for error in errors if not (looks_made and error in unproven)]
             return Evidence(Outcome.FAILED, tuple(problems))
-        return Evidence(Outcome.ALREADY_APPLIED, unproven=tuple(map(_unproven, doubts)))
+        return Evidence(Outcome.ALREADY_APPLIED, unproven=tuple(map(_as_no_proof, unproven)))
 
 
 def would_apply(edits: Iterable[Edit], workspace: Workspace) -> bool:
@@ -164,15 +164,15 @@ def _apply(edit: Edit, workspace: Workspace) -> Effect:
         ) from None
 
 
-def _unproven(doubt: UnprovenError) -> PatchError:
+def _as_no_proof(error: UnprovenError) -> PatchError:
     """Return an error that says what an edit saw, and that this is no proof."""
     return PatchError(
-        f"nothing proves that this edit was made: {doubt.what}",
+        f"nothing proves that this edit was made: {error.what}",
         kind=ErrorKind.UNPROVEN,
-        where=doubt.subject,
-        details=doubt.details,
-        hint=doubt.advice,
-        **doubt.place,
+        where=error.subject,
+        details=error.details,
+        hint=error.advice,
+        **error.place,
     )
 
 

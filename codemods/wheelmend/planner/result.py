@@ -1,4 +1,4 @@
-"""The result of planning. It must not import LibCST: a wheel writer starts before that loads."""
+"""The result of planning. It must not import LibCST, because wheels/ uses it and needs none."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
@@ -41,7 +41,7 @@ class PatchResult:
         paths: The files that it changed.
         problems: The reasons why it failed, if it did.
         warnings: Its warnings, each after the spec file and line that it is about.
-        doubts: The reasons why nothing proves that the files have the fix. If the patch has not
+        unproven: The reasons why nothing proves that the files have the fix. If the patch has not
             failed, its check has yet to decide.
         skips_check: Whether the `fixed_when` that matched says `check = false`.
         reason: Why the release does without a patch that is out of range, if its spec says so.
@@ -56,7 +56,7 @@ class PatchResult:
     paths: tuple[str, ...] = ()
     problems: tuple[WheelmendError, ...] = ()
     warnings: tuple[str, ...] = ()
-    doubts: tuple[WheelmendError, ...] = ()
+    unproven: tuple[WheelmendError, ...] = ()
     skips_check: bool = False
     reason: str | None = None
     left_behind: bool = False
@@ -69,7 +69,7 @@ class PatchResult:
     @property
     def proven(self) -> bool | None:
         """Whether it is proven that the files had the fix. None if nothing suggests they had."""
-        if self.doubts:
+        if self.unproven:
             return False
         return True if self.has_fix_already else None
 

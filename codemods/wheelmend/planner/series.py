@@ -14,7 +14,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.attempt import Attempt, would_apply
 from wheelmend.planner.blame import hidden_modules, history_of, problems_of_file
-from wheelmend.planner.proof import weigh_doubts
+from wheelmend.planner.proof import weigh_unproven
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, PatchResult, Plan
 from wheelmend.planner.stack import on_a_deep_stack
@@ -132,8 +132,8 @@ class Series:
             result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
         if result.outcome is not Outcome.FAILED and not known_applied:
             before_build = self._result_before_build(patch)
-            doubts = (*(before_build.doubts if before_build else ()), *evidence.unproven)
-            result = weigh_doubts(result, doubts, self.vendor)
+            unproven = (*(before_build.unproven if before_build else ()), *evidence.unproven)
+            result = weigh_unproven(result, unproven, self.vendor)
         return PatchStep(patch, result, tuple(attempt.steps), self.files, after), workspace
 
     def _as_fixed_upstream(self, patch: Patch) -> PatchResult | None:

@@ -34,22 +34,14 @@ class CompileError(PatchError):
 
 
 class UndefinedNameError(PatchError):
-    """An edited file uses a name that it does not define.
-
-    Attributes:
-        name: That name.
-    """
+    """An edited file uses a `name` that it does not define."""
 
     kind = ErrorKind.UNDEFINED_NAME
     name = ""
 
 
 class RedefinedNameError(PatchError):
-    """An edit shadows a name, defines it again, or repeats a key.
-
-    Attributes:
-        name: That name or key.
-    """
+    """An edit shadows a `name`, defines it again, or repeats it as a key."""
 
     kind = ErrorKind.REDEFINED_NAME
     name = ""

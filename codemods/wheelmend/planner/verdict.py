@@ -15,6 +15,11 @@ class Refusal(Exception):  # noqa: N818 (a mix-in; the errors below have the suf
     version: Version
     is_of_draft = False  # the plan was for specs that are not written, so `rebase` cannot help
 
+    def refusing(self, plan: Plan, vendor: Vendor, version: Version) -> "Refusal":
+        """Attach the plan and its release, and return this error."""
+        self.plan, self.package, self.version = plan, vendor.package, version
+        return self
+
 
 class FailedPlanError(PatchError, Refusal):
     """Some patches do not fit, or are left behind. Their results say why."""
@@ -38,8 +43,7 @@ def require_fixes(plan: Plan, vendor: Vendor, version: Version) -> Plan:
         error = _no_patch_in_range(plan, vendor, release)
     else:
         error = _already_fixed(plan, release, version)
-    error.plan, error.package, error.version = plan, vendor.package, version
-    raise error
+    raise error.refusing(plan, vendor, version)
 
 
 def require_none_left_behind(plan: Plan, vendor: Vendor, version: Version) -> None:
@@ -55,8 +59,7 @@ def require_none_left_behind(plan: Plan, vendor: Vendor, version: Version) -> No
         hint="If this release does not need a patch, add a `[[left_out]]` table to its file, "
         f'with `versions = "=={version.public}"` and a `reason`.',
     )
-    error.plan, error.package, error.version = plan, vendor.package, version
-    raise error
+    raise error.refusing(plan, vendor, version)
 
 
 def require_no_failure(plan: Plan, vendor: Vendor, version: Version) -> None:
@@ -66,8 +69,7 @@ def require_no_failure(plan: Plan, vendor: Vendor, version: Version) -> None:
         return
     count = f"{len(failed)} patches do" if len(failed) > 1 else "1 patch does"
     error = FailedPlanError(f"{count} not fit {vendor.package} {version}, so nothing was written")
-    error.plan, error.package, error.version = plan, vendor.package, version
-    raise error
+    raise error.refusing(plan, vendor, version)
 
 
 def _no_patch_in_range(plan: Plan, vendor: Vendor, release: str) -> EmptyPlanError:
@@ -95,11 +97,11 @@ def _already_fixed(plan: Plan, release: str, version: Version) -> EmptyPlanError
         )
     else:
         hint = "Upstream made the fixes: install that release as it is."
-    unproven = [patch.id for patch in plan.patches if patch.doubts]
+    unproven = [patch.id for patch in plan.patches if patch.unproven]
     if not unproven:
         return EmptyPlanError(f"{release} has every fix already, so nothing was written", hint=hint)
-    doubt = f"It may still have a defect: nothing proves {', '.join(unproven)}."
+    caution = f"It may still have a defect: nothing proves {', '.join(unproven)}."
     return EmptyPlanError(
         f"no patch changes {release}, so nothing was written",
-        hint=f"{doubt} {hint}" if plan.having(Outcome.ALREADY_APPLIED) else doubt,
+        hint=f"{caution} {hint}" if plan.having(Outcome.ALREADY_APPLIED) else caution,
     )

@@ -51,7 +51,7 @@ def plan_unchecked(
         if patch.outcome is Outcome.OUT_OF_RANGE:
             why = patch.reason or f"It is for {vendor.patch(patch.id).range}."
             reporter.note(f"{patch.id} is left out of {release.version}. {why}")
-        elif patch.doubts:
+        elif patch.unproven:
             reporter.warn(
                 f"{patch.id} is unproven: only its check can show that the release has the fix, "
                 f"and `diff` runs no checks. Run `wheelmend test {vendor.name}`."
