@@ -38,11 +38,9 @@ def amend_patch(
 
     Args:
         patch_id: One of the patches in `base`.
-        keys: The top-level keys to set.
         changes: The changes to the files of `base`.
         base: The patches on top of which the changes were made.
         vendor: All the patches, also those that `base` lacks.
-        options: How to capture the changes.
     """
     _require_no_later_patch(patch_id, base, changes)
     step = base.steps[patch_id]

@@ -26,9 +26,6 @@ class Diff:
 
     Attributes:
         label: Where it comes from, for messages.
-        id: The id of its patch.
-        summary: The summary of its patch.
-        files: The changes to each file.
         strip: How many folders to drop from its paths, or None to find that out.
         upstream: The link for its patch.
     """

@@ -30,9 +30,7 @@ class Draft:
     """The edits captured so far for one file. Adding an edit returns a new draft.
 
     Attributes:
-        path: The file's path in the wheel.
         workspace: The files with the edits applied.
-        edits: The edits, in order.
         goal: A draft of the file as the user edited it.
     """
 

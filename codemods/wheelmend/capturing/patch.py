@@ -42,14 +42,9 @@ class CapturedPatch:
 
     Attributes:
         data: The patch file.
-        edits: The keys of each `[[edit]]` in it.
         payloads: The files that `put_file` edits copy, by their path in the vendor folder.
-        executables: The paths of the payloads that are executable.
         fallbacks: For each path in the wheel with an edit that is not structural, the reason.
-        undefined: The names that the changes leave undefined, listed in `allow_undefined`.
-        redefined: The names that they shadow or define again, listed in `allow_redefined`.
         reworded: The metadata files that the patch gives the same meaning but other bytes.
-        depends_on: The ids of the patches that it builds on.
         expected: The files that the edits must give.
     """
 
@@ -89,9 +84,6 @@ class Options:
     """How to capture, whatever the changes are.
 
     Attributes:
-        selection: Decides on doubtful files.
-        allow_undefined: The names that a patch may list in its key of that name.
-        allow_redefined: The same for that key.
         map_files: Runs the work on each changed Python file, which takes most of the time.
     """
 
@@ -118,8 +110,6 @@ def draft_patch(
         patch_id: The id of the patch, which names the folder of its payloads.
         about: The top-level keys of the patch, such as `summary` and `versions`.
         files: The files before the changes, by their path.
-        changes: The changes to those files.
-        options: How to capture them.
         before_build: Whether the files are a project's, and not a wheel's.
         first: The patch's `before_build` edits, if it has any.
 

@@ -44,8 +44,6 @@ class CapturedPython(NamedTuple):
     Attributes:
         edits: The edits inside the file, or None if it must be written whole. They have been
             replayed together, and gave the new bytes.
-        undefined: The names that the change leaves undefined.
-        redefined: The names that it shadows or defines again.
     """
 
     edits: tuple[Table, ...] | None

@@ -115,9 +115,7 @@ def header_of(
     """Return the text of a clause up to its colon.
 
     Args:
-        clause: The clause in its file.
         node: A modified copy of the clause, to render in its place.
-        render: The function that turns a node into text.
     """
     node = node or clause.node
     if isinstance(node, cst.Match):

@@ -1,13 +1,12 @@
 """Find the changes that touch only whitespace, as an editor's "format on save" makes them."""
 
-import ast
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from difflib import SequenceMatcher
 
 from wheelmend.capturing.changes import Changes
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import means_the_same
 from wheelmend.formats.text import PYTHON_SUFFIXES, newline_of
 from wheelmend.formats.wording import list_some
 from wheelmend.progress import Reporter
@@ -28,7 +27,7 @@ def split_whitespace(
         if new is None or path not in files or b"\0" in new or ".dist-info/" in path:
             continue
         restored, lines = _with_old_whitespace(path, files[path], new)
-        if not lines or (path.endswith(PYTHON_SUFFIXES) and not _is_same_code(restored, new)):
+        if not lines or (path.endswith(PYTHON_SUFFIXES) and not means_the_same(restored, new)):
             continue
         lines_by_path[path] = lines
         rest[path] = restored
@@ -88,7 +87,7 @@ def _is_layout(path: str, removed: list[bytes], after: list[bytes], added: range
         return not words  # in YAML or a Makefile, an indent has a meaning
     # An indent, or a space in a string, is part of what the code means.
     undone = [*after[: added.start], *removed, *after[added.stop :]]
-    return _is_same_code(b"".join(undone), b"".join(after))
+    return means_the_same(b"".join(undone), b"".join(after))
 
 
 def _stripped(lines: Sequence[bytes]) -> list[bytes]:
@@ -97,10 +96,3 @@ def _stripped(lines: Sequence[bytes]) -> list[bytes]:
 
 def _words(lines: Sequence[bytes]) -> list[bytes]:
     return re.findall(rb"\w+|\S", b"".join(lines))
-
-
-def _is_same_code(first: bytes, second: bytes) -> bool:
-    try:
-        return ast.dump(parse_with_ast(first)) == ast.dump(parse_with_ast(second))
-    except SyntaxError:
-        return False

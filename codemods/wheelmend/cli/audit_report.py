@@ -11,7 +11,7 @@ from wheelmend.auditing.rules.registry import RULES
 from wheelmend.auditing.since import RULES_SINCE
 from wheelmend.cli import markdown
 from wheelmend.cli.documents import Document, fields_of
-from wheelmend.cli.output import one_line, say, say_block, say_labelled, say_table
+from wheelmend.cli.output import one_line, say, say_block, say_labelled, say_list, say_table
 from wheelmend.formats.wording import counted, list_some
 from wheelmend.workflows.audit import Audit
 
@@ -32,9 +32,7 @@ def say_audit(audit: Audit) -> None:
     for cause in unreachable:
         _say_cause(cause, audit)
     for title, lines in _notes(audit):
-        say(f"{title}:")
-        for line in lines:
-            say(f"  {one_line(line)}")
+        say_list(f"{title}:", list(map(one_line, lines)))
         say()
     for rows in _tables(audit):
         say_table(rows)

@@ -49,14 +49,12 @@ def side_by_side(diffs: Mapping[str, str]) -> str:
 
 def table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     """Return a table, with the outcome `failed` in bold."""
-    lines = [_table_line(map(text, header)), _table_line(["---"] * len(header))]
-    for row in rows:
-        lines.append(_table_line(map(_cell, row)))
-    return "\n".join(lines)
-
-
-def _table_line(cells: Iterable[str]) -> str:
-    return f"| {' | '.join(cells)} |"
+    lines: list[Iterable[str]] = [
+        map(text, header),
+        ["---"] * len(header),
+        *(map(_cell, row) for row in rows),
+    ]
+    return "\n".join(f"| {' | '.join(cells)} |" for cells in lines)
 
 
 def _cell(value: object) -> str:

@@ -75,6 +75,14 @@ def say_block(text: str, *, indent: str, err: bool = False) -> None:
         say(indent + line, err=err)
 
 
+def say_list(title: str, lines: Sequence[object]) -> None:
+    """Print a title and its lines, indented. Without lines, print nothing."""
+    if lines:
+        say(title)
+        for line in lines:
+            say(f"  {line}")
+
+
 def say_labelled(label: str, text: str, *, colour: str | None = None, err: bool = False) -> None:
     """Print one line that begins with a bold label, such as `error:`."""
     indent = len(label) - len(label.lstrip(" ")) + 2

@@ -26,8 +26,6 @@ class Printer:
     command has a result and then fails.
 
     Attributes:
-        wants_json: Whether `--json` was given.
-        wants_markdown: Whether `--markdown` was given.
         document: The JSON document so far. A failure adds `error` to it.
         failure_title: The heading of a failure in Markdown.
         has_summary: Whether a Markdown result was printed. It already describes any failure.

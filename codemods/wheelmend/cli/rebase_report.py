@@ -10,7 +10,7 @@ from pathlib import Path
 from wheelmend.cli import audit_report, markdown
 from wheelmend.cli.documents import Document, checks_json, fields_of
 from wheelmend.cli.options import specs_arguments
-from wheelmend.cli.output import escaped, say, say_table, say_verbatim
+from wheelmend.cli.output import escaped, say, say_list, say_table, say_verbatim
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
 from wheelmend.cli.report import error_text
@@ -76,10 +76,10 @@ def _say_text(result: Rebase) -> None:
     for patch, reason in result.left_alone.items():
         say(f"  {patch}: left alone, because {reason}")
     if result.conflicts:
-        _say_section("Conflicts:", _conflicts(result))
+        say_list("\nConflicts:", _conflicts(result))
         return
-    _say_section("Specs:", _changed_specs(result))
-    _say_section("Checks:", [f"{check.patch_id}: {check.summary}" for check in result.checks])
+    say_list("\nSpecs:", _changed_specs(result))
+    say_list("\nChecks:", [f"{check.patch_id}: {check.summary}" for check in result.checks])
     if result.audit:
         say()
         audit_report.say_audit(result.audit)
@@ -89,7 +89,7 @@ def _say_text(result: Rebase) -> None:
         say(f"  {title}")
         if sides:
             _say_side_by_side(*sides)
-    _say_section("Left for you:", list(result.todo))
+    say_list("\nLeft for you:", result.todo)
 
 
 def _as_markdown(result: Rebase) -> Iterator[str]:
@@ -179,14 +179,6 @@ def _say_files(result: Rebase, patch: str) -> None:
         if kind is not EditResult.CARRIED:
             rows.append((kind, f"{file} ({count} edits)" if count > 1 else file))
     say_table(rows, indent="    ")
-
-
-def _say_section(title: str, lines: list[str]) -> None:
-    if lines:
-        say()
-        say(title)
-        for line in lines:
-            say(f"  {line}")
 
 
 def _markdown_section(title: str, lines: list[str]) -> Iterator[str]:

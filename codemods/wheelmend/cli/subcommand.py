@@ -1,7 +1,8 @@
 """The decorator that defines a command, with its `--json`, `--markdown` and `--help`."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from enum import Enum
+from functools import partial
 from typing import Any
 
 import click
@@ -27,7 +28,13 @@ class HelpSection(Enum):
 
 
 class Subcommand(click.Command):
-    """A command whose function gets a `printer` for the format that the user chose."""
+    """A command whose function passes its result to `printer.show`. To fail, it raises.
+
+    Args:
+        step: Where `wheelmend --help` lists the command.
+        examples: Whole command lines for its `--help`, each of at most 76 characters.
+        failure_keys: What the JSON document holds beside `error` if there is no result.
+    """
 
     def __init__(
         self,
@@ -35,15 +42,15 @@ class Subcommand(click.Command):
         *,
         step: HelpSection,
         examples: Sequence[str],
-        has_markdown: bool,
-        failure_keys: Mapping[str, object],
+        has_markdown: bool = False,
+        failure_keys: Mapping[str, object] | None = None,
         **settings: Any,
     ) -> None:
         super().__init__(name, **settings)
         self.step = step
         self.examples = examples
         self._has_markdown = has_markdown
-        self._failure_keys = failure_keys
+        self._failure_keys = failure_keys or {}
         self.params.append(_format_option("json", "Print the result, or the error, as JSON."))
         if has_markdown:
             self.params.append(_format_option("markdown", "Print the result as Markdown."))
@@ -74,33 +81,8 @@ class Subcommand(click.Command):
         super().invoke(ctx)
 
 
-def subcommand(
-    name: str,
-    *,
-    step: HelpSection = HelpSection.OTHER,
-    examples: Sequence[str] = (),
-    has_markdown: bool = False,
-    failure_keys: Mapping[str, object] | None = None,
-) -> Callable[[Callable[..., None]], click.Command]:
-    """Return a decorator that makes a function a command.
-
-    The function takes a `printer`, and passes its result to `printer.show`. To fail, it raises.
-
-    Args:
-        name: The command's name, which is also the name of its module.
-        step: Where `wheelmend --help` lists the command.
-        examples: Whole command lines for its `--help`, each of at most 76 characters.
-        has_markdown: Whether the command takes `--markdown`.
-        failure_keys: What the JSON document holds beside `error` if there is no result.
-    """
-    return click.command(
-        name,
-        cls=Subcommand,
-        step=step,
-        examples=examples,
-        has_markdown=has_markdown,
-        failure_keys=failure_keys or {},
-    )
+subcommand = partial(click.command, cls=Subcommand)
+"""Makes a function the command of its module's name."""
 
 
 def _format_option(name: str, help_text: str) -> click.Option:

@@ -108,25 +108,14 @@ def _fits_terminal(rows: Sequence[Sequence[str]]) -> bool:
 
 def _rows(survey: Survey) -> list[list[str]]:
     """Return a table row for each release, with a cell for each patch."""
-    rows = []
-    for release in survey.releases:
-        cells = [_cell(entry) for entry in release.entries.values()]
-        rows.append([_label(release), *cells])
-    return rows
+    return [[_label(release), *map(_cell, release.entries.values())] for release in survey.releases]
 
 
 def _label(release: SurveyedRelease) -> str:
     """Return a release's version, with notes such as "(yanked)"."""
-    notes = []
-    if release.yanked:
-        notes.append("yanked")
-    if release.from_sdist:
-        notes.append("sdist")
-    if release.error:
-        notes.append("unread")
-    if not notes:
-        return str(release.version)
-    return f"{release.version} ({', '.join(notes)})"
+    facts = {"yanked": release.yanked, "sdist": release.from_sdist, "unread": release.error}
+    notes = ", ".join(note for note, holds in facts.items() if holds)
+    return f"{release.version} ({notes})" if notes else str(release.version)
 
 
 def _cell(entry: SurveyEntry) -> str:

@@ -31,7 +31,6 @@ class Event(NamedTuple):
     """One thing that happened during a check.
 
     Attributes:
-        kind: What happened.
         test: The name of the test, if it happened in one.
         both_sides: Whether that test is marked `both_sides`.
         message: The error or the reason, in one line.

@@ -26,9 +26,7 @@ from wheelmend.workflows.diff_series import DiffSeries
 from wheelmend.workflows.drift import drift_of, pristine_source
 from wheelmend.workflows.release import open_release
 from wheelmend.workflows.unpacked_folder import changes_in_folder, read_manifest, write_manifest
-from wheelmend.workflows.vendors import (
-    check_name,
-)
+from wheelmend.workflows.vendors import check_name
 from wheelmend.workflows.workers import counted_map
 
 

@@ -30,8 +30,6 @@ class UnpackManifest(msgspec.Struct, frozen=True):
     """What `unpack` records for `capture`. Users keep this file, so its keys must not change.
 
     Attributes:
-        package: The name of the package.
-        version: The version of the release.
         source: Where to find the release again.
         files: The SHA-256 of each file before any patch, by its path in the wheel.
         patches: For each patch that the folder holds, a hash of the files that it gave.

@@ -1,7 +1,6 @@
 """`wheelmend adopt`: turns the hand edits in an environment or an image into patches."""
 
 from operator import attrgetter
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -37,11 +36,11 @@ if TYPE_CHECKING:
 @name_options
 @specs_option
 @source_options
-def command(source: Source, specs: Path | None, printer: Printer, **options: Any) -> None:
+def command(source: Source, printer: Printer, **options: Any) -> None:
     """Write a vendor folder for each package that was edited by hand in an image."""
     from wheelmend.workflows.adopt import adopt
 
-    result = adopt(source, specs=specs, reporter=Terminal(), **options)
+    result = adopt(source, reporter=Terminal(), **options)
     captured = [
         {
             "package": package,

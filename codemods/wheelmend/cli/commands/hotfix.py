@@ -12,7 +12,7 @@ from wheelmend.cli.options import (
     require_checks_option,
     vendor_options,
 )
-from wheelmend.cli.output import say
+from wheelmend.cli.output import say, say_list
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
 from wheelmend.cli.report import say_outcomes
@@ -82,9 +82,7 @@ def _say_applied(result: "Hotfix", container: str) -> None:
     if not result.files:
         say("\nThe hotfix is already applied. Nothing was changed.")
         return
-    say("\nCopied in, and read back with the same SHA-256:")
-    for path in result.files:
-        say(f"  {path}")
+    say_list("\nCopied in, and read back with the same SHA-256:", result.files)
     say(f"The originals are in the container's {result.backup}; `--undo` restores them.")
     say(f"\n{_RESTART}")
     say("A new container from the same image will not have the fix.")

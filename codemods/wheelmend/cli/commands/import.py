@@ -1,6 +1,5 @@
 """`wheelmend import`: writes a patch for each diff."""  # noqa: N999 (named after its command)
 
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -32,14 +31,7 @@ if TYPE_CHECKING:
 @capture_options
 @specs_option
 @source_options
-def command(
-    vendor: str,
-    diffs: tuple[str, ...],
-    source: Source,
-    specs: Path | None,
-    printer: Printer,
-    **options: Any,
-) -> None:
+def command(vendor: str, source: Source, printer: Printer, **options: Any) -> None:
     """Write a patch for each of a series of diffs.
 
     DIFF is a file, a mailbox of commits, a folder with a quilt `series` file, or a URL.
@@ -48,7 +40,7 @@ def command(
     """
     from wheelmend.workflows.importing import import_diffs
 
-    result = import_diffs(vendor, diffs, source, specs=specs, reporter=Terminal(), **options)
+    result = import_diffs(vendor, source=source, reporter=Terminal(), **options)
     printer.show(result, say_text=_say_text, document=_as_json(result))
 
 

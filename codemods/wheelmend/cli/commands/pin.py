@@ -1,7 +1,7 @@
 """`wheelmend pin`: records the hashes of upstream's files."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -30,18 +30,11 @@ if TYPE_CHECKING:
     help="Pin this wheel or sdist instead.",
 )
 @offline_option
-def command(
-    vendor: str,
-    specs: Path | None,
-    version: str | None,
-    file: Path | None,
-    offline: bool,
-    printer: Printer,
-) -> None:
+def command(vendor: str, specs: Path | None, printer: Printer, **options: Any) -> None:
     """Record the SHA-256 of upstream's files in vendor.toml."""
     from wheelmend.workflows.pin import pin
 
-    pinning = pin(vendor, specs, version=version, file=file, offline=offline, reporter=Terminal())
+    pinning = pin(vendor, specs, reporter=Terminal(), **options)
     document = {"file": pinning.path, "added": pinning.added, "kept": pinning.confirmed}
     printer.show(pinning, say_text=_say_text, document=document)
 
