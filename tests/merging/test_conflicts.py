@@ -120,18 +120,6 @@ STATEMENTS = {
         ["with c:", "    f(a)", "    g(b)"],
         SAME_CODE,
     ),
-    "upstream indented an if in an if": (
-        ["if a:", "    f(b, c)"],
-        ["if a and e:", "    f(b, c)"],
-        ["if d:", "    if a:", "        f(b, c)"],
-        SAME_CODE,
-    ),
-    "we indented it": (
-        ["f(a)", "g(b)"],
-        ["try:", "    f(a)", "finally:", "    h()", "g(b)"],
-        ["f(a, 1)", "g(b)"],
-        SAME_CODE,
-    ),
     "upstream took the block away": (
         ["with c:", "    f(a)", "    g(b)"],
         ["with c:", "    f(a, 1)", "    g(b)"],

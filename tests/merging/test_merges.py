@@ -134,6 +134,24 @@ STATEMENTS = {
         ["match a:", "    case 1 | 2:", "        f(b)"],
         ["match a:", "    case 1 | 2:", "        f(c)"],
     ),
+    "upstream wrapped what we edit": (
+        ["if a:", "    f(b, c)"],
+        ["if a and e:", "    f(b, c)"],
+        ["if d:", "    if a:", "        f(b, c)"],
+        ["if d:", "    if a and e:", "        f(b, c)"],
+    ),
+    "we wrapped what upstream edits": (
+        ["f(a)", "g(b)"],
+        ["try:", "    f(a)", "finally:", "    h()", "g(b)"],
+        ["f(a, 1)", "g(b)"],
+        ["try:", "    f(a, 1)", "finally:", "    h()", "g(b)"],
+    ),
+    "we wrapped a loop that upstream shortened, above a comment that it rewrapped": (
+        ["for n in a:", "    f(n)", "    g(n)", "# one two", "h()"],
+        ["if b:", "    for n in a:", "        f(n)", "        g(n)", "# one two", "h()"],
+        ["for n in a:", "    f(n)", "# one", "# two", "h()"],
+        ["if b:", "    for n in a:", "        f(n)", "# one", "# two", "h()"],
+    ),
 }
 
 ONE = "def one(x):\n    return x + 1\n"

@@ -9,7 +9,7 @@ from wheelmend.formats.markers import Labels
 from wheelmend.merging.drafts import conflict, has_conflict
 from wheelmend.merging.entries import Entry, Import, Role, imported_names, text_of
 from wheelmend.merging.result import LineMerge
-from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences
+from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences, versions_in
 from wheelmend.merging.source import comments_in, lines_of
 from wheelmend.merging.statements import merge_statement, with_comments
 
@@ -116,7 +116,32 @@ class BlockMerger:
         if all(runs):
             merged = self._merge_lines([base, ours, theirs])
             merged = merged or self.merge_logical_lines(runs, indent)
+            merged = merged or self._merge_wrapped(runs, indent)
         return merged or conflict(base, ours, theirs, slot.reason)
+
+    def _merge_wrapped(self, runs: Sequence[list[Entry]], indent: str) -> str:
+        """Return the merge of statements that one side only wrapped and the other edited, or "".
+
+        base    f(a)
+        ours    if c: f(a)
+        theirs  f(a, 1)
+        """
+        above, (base, ours, theirs), below = zip(*map(_split_at_code, runs), strict=True)
+        our_clause, their_clause = _wrapping(ours, base, theirs), _wrapping(theirs, base, ours)
+        clause = our_clause or their_clause
+        if not clause or not clause.parent:
+            return ""
+        inner = indent + clause.inner_indent
+        sides = (clause.children, theirs) if our_clause else (ours, clause.children)
+        body = clause.header(indent) + self.merge_block(base, sides[0], sides[1], inner)
+        texts = [
+            body if part is clause else text_of([part], indent) for part in clause.parent.children
+        ]
+        before, after = (
+            self.merge_block(old, our, their, indent) for old, our, their in (above, below)
+        )
+        merged = before + "".join(texts) + after
+        return "" if has_conflict(merged) else merged
 
     def _merge_lines(self, versions: list[str]) -> str:
         """Return the line merge of three versions, or "" if it has conflicts."""
@@ -164,6 +189,38 @@ def _copies_near(entry: Entry, wanted: Entry) -> int:
         around = around.parent
     alike = [inner for inner in around.descendants() if inner.kind == wanted.kind]
     return sum(inner.role is Role.SIMPLE and inner.key == wanted.key for inner in alike)
+
+
+def _split_at_code(run: list[Entry]) -> tuple[list[Entry], list[Entry], list[Entry]]:
+    """Return the comments above some entries' code, that code, and the comments below it."""
+    code = [index for index, entry in enumerate(run) if not entry.is_comment]
+    start, stop = (code[0], code[-1] + 1) if code else (0, 0)
+    return run[:start], run[start:stop], run[stop:]
+
+
+def _wrapping(side: list[Entry], base: list[Entry], other: list[Entry]) -> Entry | None:
+    """Return the clause of an `if`, `with` or `try` that a side put around the base's code.
+
+    The other side must have added nothing, as that could belong inside or outside.
+    """
+
+    def code(run: list[Entry]) -> list[Entry]:
+        return [entry for entry in run if not entry.is_comment]
+
+    if len(side) != 1 or side[0].kind not in (ast.If, ast.With, ast.AsyncWith, ast.Try):
+        return None
+    old, new = code(base), code(other)
+    if not old or len(old) != len(new) or len(versions_in(old, new)) != len(old):
+        return None
+    keys = [entry.key for entry in old]
+    first, *rest = code(side[0].children)
+    is_alone = not any(
+        inner.head == old[0].head for clause in rest for inner in clause.descendants()
+    )
+    is_whole = first.children[0].is_whole_lines
+    return (
+        first if is_alone and is_whole and [e.key for e in code(first.children)] == keys else None
+    )
 
 
 def _merge_imports(

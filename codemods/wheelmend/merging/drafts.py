@@ -73,7 +73,7 @@ def _first_lines(module: Entry) -> set[int]:
     text = module.source.text
     starts = set(range(text.count("\n") + 1))
     for entry in module.descendants():
-        if "\n" in text[entry.start : entry.header_end - 1]:
+        if "\n" in text[entry.start : entry.header_end][:-1]:
             first = text.count("\n", 0, entry.start)
             starts -= set(range(first + 1, text.count("\n", 0, entry.header_end - 1) + 1))
     return starts

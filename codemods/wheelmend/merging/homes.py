@@ -149,7 +149,8 @@ class Homes:
                 if edit:
                     yield from self._inside(child, edit, stayed[child])
             elif edit is None:
-                yield from self._removal(child)
+                if moved:  # or else what stood around it is in dispute
+                    yield from self._removal(child)
             elif edit.text != child.text:
                 home = self._home_of(child)
                 if home and edit.is_whole_lines:

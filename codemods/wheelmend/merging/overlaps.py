@@ -166,7 +166,10 @@ class _Overlaps:
                 before, after = _neighbours(side.facts[fact][0]), _neighbours(line)
                 old = [mate for mate in before if self.base.count(fact._replace(key=mate))]
                 elsewhere = [mate for mate in old if self.merged.count(fact._replace(key=mate))]
-                if elsewhere and after.isdisjoint(old):
+                is_parted = elsewhere and after.isdisjoint(old)
+                if is_parted and side.facts[fact][0] not in versions_of(
+                    side.module, self.base.module
+                ):
                     yield [line], "the code around this statement is in another block now"
 
     @cached_property
