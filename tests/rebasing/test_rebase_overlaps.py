@@ -40,6 +40,14 @@ def listed(*items):
     return text("NAMES = [", *(f'    "{item}",' for item in items), "]")
 
 
+def keywords(*names):
+    return text("dict(", *(f"    {name}=1," for name in names), ")")
+
+
+def decorated(*names):
+    return text("import marks", *(f"@marks.{name}" for name in names), "def f(): ...")
+
+
 def in_json(*lines):
     return {"acme/c.json": text("{", *(f"  {line}" for line in lines), '  "z": 0', "}")}
 
@@ -101,6 +109,24 @@ CONFLICTS = {
         MOVED,
     ),
     "a deleted item that moved": (listed(*"xabcd"), listed(*"abcd"), listed(*"abcdx"), MOVED),
+    "a deleted assert that moved and was reworded": (
+        run(CHECK, A, B),
+        run(A, B),
+        run(A, B, CHECK.replace("needs", "needs a")),
+        MOVED,
+    ),
+    "a deleted import that moved into a function": (
+        f"import flash\n{BASE}",
+        BASE,
+        run("import flash", A, B, C, D),
+        MOVED,
+    ),
+    "a deleted keyword that moved": (
+        keywords(*"xabcd"),
+        keywords(*"abcd"),
+        keywords(*"abcdx"),
+        MOVED,
+    ),
     "a deleted setting that moved": (
         *(
             in_file("c.ini")(*lines)
@@ -151,6 +177,13 @@ CONFLICTS = {
         run("t = s", A, B, "x.wait(t / 1000)"),
         "the same conversion",
     ),
+    "one change of unit, in a caller and in what it calls": (
+        run("t = s", "start(x, t)") + START + "    x.wait(s)\n",
+        run("t = s * 0.001", "start(x, t)") + START + "    x.wait(s)\n",
+        run("t = s", "start(x, t)") + START + "    x.wait(s / 1000, poll=True)\n",
+        "the same conversion",
+    ),
+    "one decorator": (*apart("n", "n", "abcd", decorated), TWICE),
     "one conversion, once in place": (
         run(A, B, C, "x.send(s)"),
         run("s = s.encode()", A, B, C, "x.send(s)"),
@@ -175,6 +208,12 @@ CONFLICTS = {
         LOAD,
         FIXED,
         {"acme/core.py": LOAD, "acme/v2.py": LOAD},
+        COPY,
+    ),
+    "a copy of the patched constant": (
+        "N = 10\n",
+        "N = 99\n",
+        {"acme/core.py": "N = 10\n", "acme/v2.py": "N = 10\n"},
         COPY,
     ),
     "a copy of the patched statement": (

@@ -80,7 +80,7 @@ class PartMerger:
             return None  # `g(f(a))` and `f(g(a))` are one fix, made in two ways
         inner = _taken(edited, _indent_in(wrapper, copies[0], indent))
         text = _with_replaced(wrapper, [((copies[0].start, copies[0].end), inner.text)], indent)
-        return Merged(text, key_with(wrapper.key, base.key, inner.key))
+        return Merged(text, _key_with(wrapper.key, base.key, inner.key))
 
     def _merge_fields(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         frame, other = (
@@ -247,11 +247,11 @@ def _is_grouped(part: Part) -> bool:
     return part.outer != (part.start, part.end)
 
 
-def key_with(key: Hashable, old: Hashable, new: Hashable) -> Hashable:
+def _key_with(key: Hashable, old: Hashable, new: Hashable) -> Hashable:
     """Return the key of some code with one piece replaced."""
     if key == old:
         return new
-    return tuple(key_with(inner, old, new) for inner in key) if isinstance(key, tuple) else key
+    return tuple(_key_with(inner, old, new) for inner in key) if isinstance(key, tuple) else key
 
 
 def _depend_on_each_other(base: Part, ours: Part, theirs: Part) -> bool:

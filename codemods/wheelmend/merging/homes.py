@@ -12,7 +12,7 @@ from wheelmend.analysis.alignment import similarity
 from wheelmend.analysis.scopes import Definition
 from wheelmend.merging.entries import Entry, Import, Role, children_in, parsed
 
-_MIN_STATEMENT_SIMILARITY = 0.85
+_MIN_STATEMENT_SIMILARITY = 0.75
 _MIN_COPY_SIMILARITY = 0.8
 _MIN_DEFINITION_SIMILARITY = 0.75
 _SAME_NAME_BONUS = 0.3
@@ -185,6 +185,8 @@ class Homes:
         is_telling = entry.words.total() >= _MIN_MOVED_WORDS and not isinstance(entry.node, Import)
         if is_declared or is_telling:
             homes = [*self._added, *self._search(entry)]
+        elif isinstance(entry.node, Import):
+            homes = self._added
         else:
             homes = [home for home in self._added if home.entry.scope == entry.scope]
         for home in homes:
@@ -203,12 +205,14 @@ def _edited_in_place(base: Entry, edited: Entry, moved: Entry) -> Iterator[tuple
             continue
         if old.kind is ast.ClassDef or not _is_definition(old):
             yield from _edited_in_place(old, new, stayed[old])
-        elif old.key != new.key and old.words.total() >= _MIN_DISTINCTIVE_WORDS:
+        elif old.key != new.key and (old.is_leaf or old.words.total() >= _MIN_DISTINCTIVE_WORDS):
             yield old, new
 
 
 def _is_near_copy(old: Entry, new: Entry) -> bool:
     is_alike = old.kind == new.kind and _is_definition(new) and new.is_whole_lines
+    if old.is_leaf and old.head != new.head:
+        return False
     return is_alike and similarity(old.words, new.words) >= _MIN_COPY_SIMILARITY
 
 

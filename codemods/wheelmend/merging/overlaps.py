@@ -12,7 +12,6 @@ from typing import NamedTuple
 
 from wheelmend.merging.drafts import conflict, is_in_conflict
 from wheelmend.merging.entries import Entry, Import, Role, imported_names, text_of, versions_of
-from wheelmend.merging.expressions import key_with
 from wheelmend.merging.source import OUTSIDE_HEADER, code_key, spliced
 
 _MIN_WORDS = 2  # `return None` or `i += 1` in another function is no copy
@@ -120,13 +119,16 @@ class _Overlaps:
         ours    t = ms / 1000; wait(t)
         theirs  t = ms;        wait(t / 1000)
         """
+        if not all(self._own_lines):
+            return
+        origins = versions_of(self.merged.module, self.base.module)
         ours, theirs = (
-            [(line, how) for line in lines for how in _conversions(line, self.base)]
+            {how: line for line in lines for how in _conversions(line, origins.get(line))}
             for lines in self._own_lines
         )
-        for line, how in ours:
-            if any(how == same and other.scope == line.scope for other, same in theirs):
-                yield [line], "upstream made the same conversion at another place"
+        for how in ours:
+            if how in theirs:
+                yield [ours[how]], "upstream made the same conversion at another place"
 
     def _built_twice(self) -> Iterator[tuple[list[Entry], str]]:
         """Both sides bring in one variable, and each has code of its own for it.
@@ -258,9 +260,9 @@ def _definitions_in(entry: Entry) -> Iterator[str]:
 
 
 def _lines_in(entry: Entry, skipped: set[str]) -> Iterator[Entry]:
-    """Yield the simple statements and the clauses inside an entry."""
+    """Yield the simple statements, decorators and clauses inside an entry."""
     for child in entry.children:
-        if child.role in (Role.SIMPLE, Role.CLAUSE):
+        if child.role in (Role.SIMPLE, Role.DECORATOR, Role.CLAUSE):
             yield child
         if not child.is_leaf and child.text not in skipped:
             yield from _lines_in(child, skipped)
@@ -268,7 +270,7 @@ def _lines_in(entry: Entry, skipped: set[str]) -> Iterator[Entry]:
 
 def _nodes_in(line: Entry) -> Iterator[ast.AST]:
     """Yield the nodes of a statement, or of a clause's header."""
-    if line.node and line.role is Role.SIMPLE:
+    if line.node and line.is_leaf:
         yield from ast.walk(line.node)
     elif line.node:
         for field, value in ast.iter_fields(line.node):
@@ -279,7 +281,7 @@ def _nodes_in(line: Entry) -> Iterator[ast.AST]:
 
 def _facts_of(line: Entry) -> Iterator[tuple[str, Hashable]]:
     """Yield the kind and the key of the line itself, and then of what it holds."""
-    if line.role is Role.SIMPLE:
+    if line.is_leaf:
         yield "statement", line.key
     else:
         yield "header", line.head
@@ -290,9 +292,9 @@ def _facts_of(line: Entry) -> Iterator[tuple[str, Hashable]]:
     for node in _nodes_in(line):
         match node:
             case ast.List(items) | ast.Tuple(items) | ast.Set(items) | ast.Dict(items):
-                words = [item for item in items if isinstance(item, ast.Constant | ast.Name)]
-                if node.lineno != node.end_lineno:  # a merge of lines cannot mix up a single one
-                    yield from (("item", (line.head, code_key(item))) for item in words)
+                yield from _items_of(node, items, line)
+            case ast.Call(keywords=keywords):
+                yield from _items_of(node, keywords, line)
             case ast.Expr(ast.Call(callee, [ast.Constant(str(name)), *_])) if " " not in name:
                 yield "key", (code_key(callee), name)
             case ast.Assign([ast.Subscript(slice=ast.Constant(str())) as target]):
@@ -301,6 +303,13 @@ def _facts_of(line: Entry) -> Iterator[tuple[str, Hashable]]:
                 yield from (("variable", name) for name in _variable(target))
             case ast.arg(name):
                 yield "variable", name
+
+
+def _items_of(
+    owner: ast.expr, items: Iterable[ast.AST | None], line: Entry
+) -> Iterator[tuple[str, Hashable]]:
+    if owner.lineno != owner.end_lineno:  # a merge of lines cannot mix up a single one
+        yield from (("item", (line.head, code_key(item))) for item in items)
 
 
 def _picks_a_case(clause: Entry) -> bool:
@@ -344,28 +353,40 @@ def _does_something(line: Entry) -> bool:
     return _is_code(line) and not line.is_unordered
 
 
-def _conversions(line: Entry, base: _Version) -> Iterator[Hashable]:
-    """Yield what a new line wraps around a value of an old line, or does to a variable in place."""
-    statement, key = line.node, next(_facts_of(line))
-    if isinstance(statement, ast.AugAssign) and not isinstance(statement.op, ast.Add | ast.Sub):
-        yield code_key(statement.op), code_key(statement.value)
-    for node in _nodes_in(line):
-        for value, how in _wrapped_by(node):
-            unwrapped = key_with(key[1], code_key(node), code_key(value))
-            is_in_place = isinstance(statement, ast.Assign) and statement.value is node
-            if base.count(_Fact(line.scope, key[0], unwrapped)) or (
-                is_in_place and line.head == code_key(value)
-            ):
-                yield how
+def _conversions(line: Entry, old: Entry | None) -> Iterator[Hashable]:
+    """Yield what a line newly wraps around a value, or does to a variable in place.
+
+    A change of unit is the same in any function of the file, and as `* 0.001` or `/ 1000`.
+    """
+    nodes = list(_nodes_in(line))
+    if isinstance(statement := line.node, ast.AugAssign) and not isinstance(
+        statement.op, ast.Add | ast.Sub
+    ):
+        nodes.append(ast.BinOp(statement.target, statement.op, statement.value))
+    before = {code_key(node) for node in _nodes_in(old)} if old else set()
+    is_assignment = line.kind in (ast.Assign, ast.AugAssign)
+    for node in nodes:
+        for value, how in _wrapped_by(node) if code_key(node) not in before else ():
+            is_in_place = is_assignment and code_key(value) == line.head
+            if is_in_place or (code_key(value) in before and how not in _wrappings_in(old)):
+                yield how if isinstance(how, float) else (line.scope, how)
+
+
+def _wrappings_in(line: Entry | None) -> set[Hashable]:
+    return {how for node in (_nodes_in(line) if line else ()) for _, how in _wrapped_by(node)}
 
 
 def _wrapped_by(node: ast.AST) -> Iterator[tuple[ast.expr, Hashable]]:
     """Yield each value that an expression converts, with the rest of the expression."""
     match node:
-        case ast.BinOp(left, operator, right):
-            yield left, (code_key(operator), code_key(right))
-            if isinstance(operator, ast.Add | ast.Mult):
-                yield right, (code_key(operator), code_key(left))
+        case ast.BinOp(value, ast.Div() | ast.FloorDiv(), ast.Constant(int(n) | float(n))) if n:
+            yield value, 1 / n
+        case ast.BinOp(value, ast.Mult(), ast.Constant(int(n) | float(n))) | ast.BinOp(
+            ast.Constant(int(n) | float(n)), ast.Mult(), value
+        ):
+            yield value, float(n)
+        case ast.BinOp(value, operator, other):
+            yield value, (code_key(operator), code_key(other))
         case ast.UnaryOp(ast.USub(), value):
             yield value, ast.USub
         case ast.Call(callee, arguments):
