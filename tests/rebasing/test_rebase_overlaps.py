@@ -71,6 +71,10 @@ KERNELS = {path.replace("ops", "kernels"): content for path, content in OPS.item
 NPU = {"acme/ops/npu.py": "N = 1\n"}
 APPEND, REPLACE = ["    for part in s:", "        x.parts.append(part)"], ["    x.parts = s"]
 BOX = init("self.raw = [0]") + "\n    def fill(self, x):\n"
+SINK = "class Sink:\n    def write(self, data): ...\ndef send(sink):\n    sink.write(1)\n"
+MINE = "from acme.core import Sink\nclass Mine(Sink):\n    def write(self, data): ...\n"
+JOB = {"acme/job.py": "class Job:\n    resumed: bool = False\n", "acme/other.py": "resumed = []\n"}
+STARTER = "from acme.job import Job\ndef start(job: Job):\n    print(job)\n"
 OPTS = 'class Opts:\n    size = 1\n    """How many."""\n'
 OUR_OPT, THEIR_OPT = '\n    npu = 1\n    """Use it."""\n', '\n    depth = 2\n    """How deep."""\n'
 
@@ -228,6 +232,18 @@ CONFLICTS = {
         OPS | NPU | {"acme/ops/names.py": listed("a", "b", "npu")},
         KERNELS,
         "to acme/kernels/",
+    ),
+    "an override with the old signature": (
+        SINK,
+        {"acme/core.py": SINK, "acme/mine.py": MINE},
+        SINK.replace("data", "data, flush").replace("(1)", "(1, True)"),
+        "write",
+    ),
+    "a field of a parameter that is gone": (
+        JOB | {"acme/core.py": STARTER},
+        JOB | {"acme/core.py": STARTER + "    assert not job.resumed\n"},
+        JOB | {"acme/core.py": STARTER, "acme/job.py": "class Job:\n    restarts: int = 0\n"},
+        "resumed",
     ),
 }
 

@@ -108,8 +108,13 @@ class _Overlaps:
         for fact, lines in self.merged.facts.items():
             base, ours, theirs, merged = (version.count(fact) for version in self._versions)
             if base < min(ours, theirs) and merged > max(ours, theirs):
-                is_plain = fact.kind == "statement" and not _does_something(lines[0])
-                if fact.kind in ("statement", "item", "branch", "key") and not is_plain:
+                matters = {
+                    "statement": _does_something(lines[0]),
+                    "item": len(set(lines)) < len(lines),  # in one list
+                    "branch": True,
+                    "key": True,
+                }
+                if matters.get(fact.kind):
                     yield lines, f"upstream added the same {fact.kind} at another place"
 
     def _converted_twice(self) -> Iterator[tuple[list[Entry], str]]:
