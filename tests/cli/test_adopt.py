@@ -41,6 +41,7 @@ def packages_in(result):
 @pytest.mark.parametrize("options", [(), PRISTINE], ids=["index", "pristine"])
 def test_the_patches_give_the_edited_files_again(project, published, options):
     assert packages_in(project.json(*ADOPT, *options)) == ["acme", "plugin"]
+    assert project.json("list")["on_index"] == ([] if options else ["acme", "plugin"])
     for built in project.json("build", "--from", "env:base")["builds"]:
         files = {p: data for p, data in wheel_files(built["wheel"]).items() if "-info/" not in p}
         edited = Path("old", built["package"]).iterdir()

@@ -23,11 +23,13 @@ def pin(project, wheel):
     project.vendor(f'[pins]\n"{wheel.name}" = "{sha256_of(wheel)}"')
 
 
-def test_two_indexes_with_different_files_need_a_pin(project, upstream, monkeypatch):
+@pytest.mark.parametrize("listed", [True, False], ids=["with hashes", "without"])
+def test_two_indexes_with_different_files_need_a_pin(project, upstream, monkeypatch, listed):
     other = make_wheel(
         project.root / "other", {"acme/core.py": "LIMIT = 1\n# other\n"}, version="1"
     )
     with LoopbackIndex() as second:
+        second.hashes = listed
         second.add(other)
         monkeypatch.setenv("PIP_EXTRA_INDEX_URL", second.url)
         for command in ("build", "pin", "audit"):
@@ -37,6 +39,29 @@ def test_two_indexes_with_different_files_need_a_pin(project, upstream, monkeypa
         project.json("pin", "acme", "--version", "1")
         wheel = project.json(*BUILD)["wheel"]
     assert sha256_of(other) in project.run("show", wheel, "--json").stdout
+
+
+def test_the_same_file_in_two_places_is_no_doubt(project, upstream, monkeypatch):
+    monkeypatch.setenv("PIP_FIND_LINKS", str(upstream.parent))
+    project.json(*BUILD)
+
+
+def test_a_token_in_a_git_url_is_in_no_message(project, upstream):
+    token = "Zx81kQ0pLm2Ty7Wd"
+    result = project.run("build", "acme", "--from", f"git+{project.server.root}/{token}/team/a@v1")
+    assert (result.exit_code, token in result.output) == (2, False)
+    assert "/****/team/a@v1" in result.output
+
+
+def test_a_token_in_a_pull_requests_link_is_not_stored(project, upstream):
+    diff = Path("acme-1.patch")
+    diff.write_text("--- /dev/null\n+++ b/acme/new.py\n@@ -0,0 +1 @@\n+x = 1\n")
+    project.server.add(diff)
+    project.server.files["Zx81kQ0pLm2Ty7Wd/a/pull/7.patch"] = project.server.files[diff.name]
+    url = f"{project.server.root}/files/Zx81kQ0pLm2Ty7Wd/a/pull/7.patch"
+    project.json("import", "acme", url, "--version", "1")
+    specs = [path.read_text() for path in Path("vendor_specs/acme").glob("*.toml")]
+    assert (len(specs), "Zx81" in "".join(specs)) == (3, False)
 
 
 def test_a_missing_folder_of_wheels_needs_a_pin(project, upstream, monkeypatch):

@@ -68,6 +68,12 @@ def test_a_kept_fix_is_guarded_and_kept_again(project, first):
     assert "in part" in build(project, "first", both, "--earlier", "keep", status=2)["what"]
 
 
+@pytest.mark.parametrize("options", [[], ["--earlier", "keep"]], ids=["default", "keep"])
+def test_a_namesake_with_the_same_summary_for_other_lines_is_no_successor(project, first, options):
+    project.vendor(name="namesake", fix=replacement("<9", "3", "4"))
+    assert "rename yours" in build(project, "namesake", first, *options, status=2)["hint"]
+
+
 def test_a_changed_or_renamed_patch_is_no_loss(project, first):
     project.vendor(name="changed", fix=replacement("<9", code="5"))
     project.vendor(name="renamed", other=replacement("<9", summary="Reworded."))

@@ -230,4 +230,7 @@ def test_packed_bytes_are_found_past_an_extra_field_of_any_length(tmp_path, leng
         archive.writestr(info, b"stored as it is")
 
     with open_wheel(path) as wheel:
-        assert wheel.archive.packed_bytes(wheel.members[info.filename]) == b"stored as it is"
+        assert (
+            b"".join(wheel.archive.packed_pieces(wheel.members[info.filename]))
+            == b"stored as it is"
+        )

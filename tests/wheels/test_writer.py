@@ -1,7 +1,5 @@
-import errno
 import hashlib
 import json
-import os
 import random
 import zipfile
 
@@ -117,15 +115,11 @@ def test_gaps_in_upstreams_record_are_filled(tmp_path, out, damage, vouched):
 
 
 @pytest.mark.parametrize("changes", [FIX, {"acme/b.so": b"new"}, {"acme/a.so": None}])
-def test_the_same_inputs_give_the_same_bytes(tmp_path, monkeypatch, changes):
-    def unsupported(*_):
-        raise OSError(errno.EXDEV, "Invalid cross-device link")
-
+def test_the_same_inputs_give_the_same_bytes(tmp_path, changes):
     upstream = make_wheel(tmp_path, FILES | LARGE_FILES)
     first = mend(upstream, tmp_path / "a", changes).path
     validate(first)
     vouched = mend(upstream, tmp_path / "b", changes, sha256=sha256_of(upstream))
-    monkeypatch.setattr(os, "copy_file_range", unsupported, raising=False)
     plain = mend(upstream, tmp_path / "c", changes)
     assert first.read_bytes() == vouched.path.read_bytes() == plain.path.read_bytes()
 

@@ -36,24 +36,12 @@ class Artifact:
     """May hold credentials. Empty when the file is known only from a pin or an old listing."""
     origin: str = field(default="", repr=False)
     """The URL's fingerprint, under which the cache remembers what came from there."""
-    rivals: tuple[str, ...] = ()
-    """The SHA-256 of each other file that a later location lists under this name."""
+    rivals: tuple["Artifact", ...] = ()
+    """What later locations list under this name."""
 
     @property
     def is_wheel(self) -> bool:
         return self.filename.endswith(".whl")
-
-    def require_no_rival(self) -> None:
-        """Raise if the indexes disagree on which file this is."""
-        if self.rivals:
-            raise InputError(
-                "your indexes hold different files of this name",
-                where=self.filename,
-                details="\n".join(
-                    f'"{self.filename}" = "{sha256}"' for sha256 in (self.sha256, *self.rivals)
-                ),
-                hint="Put the right line under [pins] in vendor.toml, or use --from.",
-            )
 
 
 def parse_artifact(package: str, filename: str) -> Artifact | None:

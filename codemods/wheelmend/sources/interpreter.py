@@ -13,17 +13,10 @@ INTERPRETER_HINT = (
 
 
 def find_interpreter(name: str, *, option: str = "--python") -> str:
-    """Return the absolute path of an interpreter, without starting it.
+    """Return the absolute path of a command, a program or a virtual environment's interpreter.
 
     Symbolic links are not resolved. A virtual environment's interpreter is a link,
-    and its target does not see the environment's packages.
-
-    Args:
-        name: A command on PATH, the path of a program, or the folder of a virtual environment.
-        option: The option or variable that gave the name, for the error message.
-
-    Raises:
-        InputError: The name leads to no program.
+    and its target does not see the environment's packages. An error names `option`.
     """
     interpreter = look_for_interpreter(name)
     if interpreter is None:

@@ -1,13 +1,12 @@
 """Says which packages an environment, a container, an image or a lock file has."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
-from wheelmend.formats import headers
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.containers.container import candidate_folders, open_container, search_path_in
 from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter, is_metadata
@@ -19,48 +18,24 @@ from wheelmend.sources.locks import read_lock
 from wheelmend.sources.request import Source, is_installed_source, is_lock_file
 
 
-@dataclass(frozen=True)
-class Inventory:
-    """The packages of a source.
-
-    Attributes:
-        label: The source, as messages name it.
-        versions: Each version that it has of a package, as it is spelled, by normalised name.
-    """
-
-    label: str
-    versions: Mapping[str, Sequence[str]]
-
-    def __contains__(self, package: str) -> bool:
-        return package in self.versions
-
-
-def packages_in(source: Source, reporter: Reporter = SILENT) -> Inventory:
-    """Return the packages of an installed source or a lock file. Raise for any other source."""
+def packages_in(source: Source, reporter: Reporter = SILENT) -> set[str]:
+    """Return the normalised names in an installed source or a lock file. Raise for any other."""
     origin = source.origin or ""
     if is_installed_source(origin):
         with open_environment(source, reporter) as environment:
-            return environment.inventory()
+            return set(environment.markers())
     if not is_lock_file(origin):
         raise InputError(
             "with no VENDOR, the source must say which packages to fix",
             hint="Name a vendor, or give --from env:PYTHON, image:NAME, container:NAME "
             "or a lock file.",
         )
-    packages = read_lock(Path(origin)).packages
-    versions = {name: [locked.version for locked in packages[name]] for name in packages}
-    return Inventory(origin, versions)
+    return set(read_lock(Path(origin)).packages)
 
 
 @dataclass(frozen=True)
 class Environment:
-    """Installed packages that are open for reading.
-
-    Attributes:
-        fs: The files.
-        paths: The search paths. A package is taken from the first that has it.
-        scratch: A folder that lasts as long as this is open.
-    """
+    """Installed packages that are open for reading. Each is in the first of `paths` that has it."""
 
     fs: FileSystem
     paths: Sequence[SearchPath]
@@ -80,26 +55,11 @@ class Environment:
 
     def locate(self, package: str) -> LocatedInstall:
         """Return a package's installation. Raise unless there is exactly one."""
-        path = next((path for path in self.paths if path.find(package)), self.paths[-1])
-        return find_installation(self.fs, path, package, self.scratch)
+        return find_installation(self.fs, self.path_of(package), package, self.scratch)
 
-    def inventory(self) -> Inventory:
-        """Return the packages and their versions. Only metadata is read."""
-        versions = {
-            package: [self._version(package, marker) for marker in markers]
-            for package, markers in self.markers().items()
-        }
-        return Inventory(self.fs.label, versions)
-
-    def _version(self, package: str, marker: InstallMarker) -> str:
-        """Return the version of an install, or "" if it is too damaged to have one."""
-        with suppress(InputError):
-            metadata = self.fs.read(f"{marker.path}/METADATA")
-            metadata = metadata or self.fs.read(f"{marker.path}/PKG-INFO")
-            return headers.get(metadata, "Version") or str(
-                self.locate(package).installation.version
-            )
-        return ""
+    def path_of(self, package: str) -> SearchPath:
+        """Return the first search path that has a package, or else the widest."""
+        return next((path for path in self.paths if path.find(package)), self.paths[-1])
 
 
 @contextmanager

@@ -30,13 +30,7 @@ _HINT = "Give a uv.lock, a pylock.toml, a poetry.lock, or a requirements file wi
 
 @dataclass(frozen=True)
 class LockedFile:
-    """A file that a lock file allows. What the lock file does not say is "".
-
-    Attributes:
-        name: The file's name.
-        hash: `ALGORITHM:DIGEST`.
-        url: Its address. It may hold credentials.
-    """
+    """A file that a lock file allows. `hash` is `ALGORITHM:DIGEST`. What is not said is ""."""
 
     name: str = ""
     hash: str = ""
@@ -52,7 +46,6 @@ class Locked:
     """One entry of a lock file.
 
     Attributes:
-        name: The package's normalised name.
         version: Its version as it is spelled, or "" if there is no exact one.
         files: The files that may be installed. With none, any of that version may.
         is_unbuilt: Whether it comes from a folder or a repository.

@@ -26,12 +26,7 @@ class ReleaseReader:
 
     A pinned release is downloaded whole and checked against its pin. Any other release is read
     with `peek`. An sdist is never built. If wheelmend built the wheel, its changes are undone.
-
-    Args:
-        index: Where the releases are found. The caller closes it.
-        package: The name of the package.
-        target: Decides which of a release's wheels is read. Another is read if none suits it.
-        pins: The SHA-256 that each file must have, by file name.
+    If no wheel suits the target, another is read.
     """
 
     def __init__(
@@ -115,7 +110,7 @@ def peek(
     """
     release = index.release(package, version, target)
     artifact = best_for(target, release) or max(release, key=_fallback_preference)
-    artifact.require_no_rival()
+    index.require_no_rival(artifact)
     if artifact.is_wheel:
         with _open_stream(index, artifact) as stream:
             yield read_wheel(stream, artifact.filename)

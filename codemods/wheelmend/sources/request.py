@@ -39,11 +39,7 @@ class Source:
 
 
 class WrongPackageError(InputError):
-    """The source holds another package than the one that was asked for.
-
-    Attributes:
-        found: The name of the package that it holds.
-    """
+    """The source holds another package, `found`, than the one that was asked for."""
 
     found = ""
 

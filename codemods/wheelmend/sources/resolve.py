@@ -50,12 +50,9 @@ def open_package(
     been checked against it, and fetched again if the cache's copy was corrupt.
 
     Args:
-        package: The name of the package.
         source: Where to get it. It must have a version or an origin.
-        pins: The SHA-256 that each file must have, by file name.
         before_build: Edits the source code first, if the wheel has to be built.
         index: An open index to share. By default, a new one is opened.
-        reporter: Receives progress and warnings.
 
     Raises:
         InputError: The source cannot be read or built, or holds another package or version.

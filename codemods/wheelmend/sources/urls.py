@@ -16,6 +16,7 @@ _HTTP_URL = re.compile(
     r"(?P<name>/\+?simple/[^/]+/?|/[^/]+\.(?:whl|tar|t?gz|bz2|xz|zip|html?|patch|diff)|)",
     re.IGNORECASE | re.DOTALL,
 )
+_LIKE_A_TOKEN = re.compile(r"(?<=[^/]/)(?=[\w-]*\d)[\w-]*[^\W_]{16}[\w-]*(?=/)")
 _PUBLIC_FOLDERS = {"simple", "+simple", "pypi", "packages", "files", "whl"}
 _LOGIN = re.compile(r"(?<=://)[^\s/]+(?=@)")
 _QUERY = re.compile(r"(https?://[^\s?]{1,2000}\?)[^\s'\"]+")
@@ -82,6 +83,16 @@ def without_login(url: str) -> str:
     return re.split("[?#]", re.sub(r"(?<=://)([^/]*:.*|[^/]*)@", "", url, count=1))[0]
 
 
+def without_token(url: str) -> str:
+    """Return the URL `without_login`, and with each folder masked that looks like a token.
+
+    This is for a repository's URL, whose other folders are needed to open it again:
+    https://host/team/acme stays, and https://host/Zx81kQ0pLm2Ty7Wd/acme becomes
+    https://host/****/acme.
+    """
+    return _LIKE_A_TOKEN.sub(_MASK, without_login(url))
+
+
 def redact(url: str) -> str:
     """Return the URL as it may be shown: `without_login`, and with its path masked.
 
@@ -91,7 +102,7 @@ def redact(url: str) -> str:
     if is_local(url):
         return str(local_path(url))
     if not (parts := _HTTP_URL.fullmatch(without_login(url))):
-        return without_login(url)
+        return without_token(url)
     return parts["host"] + re.sub(r"[^/]+", _masked_folder, parts["folders"]) + parts["name"]
 
 
@@ -137,6 +148,7 @@ class Redactor:
     def __init__(self, urls: Sequence[str] = ()) -> None:
         secrets = {value for name, value in os.environ.items() if _SECRET_NAME.search(name)}
         for url in urls:
+            secrets.update(_LIKE_A_TOKEN.findall(url))
             if parts := _HTTP_URL.fullmatch(without_login(url)):
                 secrets |= set(parts["folders"].split("/")) - _PUBLIC_FOLDERS
         for text in (*urls, *os.environ.values()):

@@ -1,6 +1,7 @@
 """Decides what becomes of the fixes that an earlier wheelmend made to the source of a build."""
 
 from collections.abc import Iterable, Mapping
+from difflib import SequenceMatcher
 from functools import cached_property
 from typing import Literal
 
@@ -76,10 +77,11 @@ def with_other_fixes_kept(wheel: Wheel, vendor: Vendor) -> Wheel:
 
 def require_no_fix_lost(wheel: Wheel, vendor: Vendor, plan: Plan, earlier: Earlier | None) -> None:
     """Raise if the plan's wheel would lack an earlier fix, or have one that is to be dropped."""
+    base, wheel = wheel, wheel.restored if isinstance(wheel, KeptWheel) else wheel
     if not isinstance(wheel, RestoredWheel):
         return
+    others = [fix for fix in wheel.fixes if not _is_own(fix, vendor, wheel)]
     if earlier == "drop":
-        others = [fix for fix in wheel.fixes if not _is_own(fix, vendor, wheel)]
         if lasting := [fix for fix in others if not wheel.undone.keys() >= set(fix.paths)]:
             raise InputError(
                 f"{_ids(lasting)} cannot be dropped: it edited the sources before they were "
@@ -87,13 +89,23 @@ def require_no_fix_lost(wheel: Wheel, vendor: Vendor, plan: Plan, earlier: Earli
                 where=wheel.mended.filename,
                 hint=_START_AGAIN,
             )
-    elif lost := [fix for fix in wheel.fixes if not _is_made_again(fix, vendor, wheel, plan)]:
+        return
+    lost = [fix for fix in others if not _has_same_files(fix, wheel, plan)]
+    if lost and earlier != "keep":
         raise InputError(
             f"this source has earlier wheelmend fixes that {vendor.name} lacks",
             where=wheel.mended.filename,
             details="\n".join(f"{fix.id}: {fix.summary}" for fix in lost),
             hint="`--earlier keep` builds on top of them, and `--earlier drop` removes them.",
         )
+    for fix in wheel.fixes:
+        if fix not in others and not _changes_same_lines(fix, wheel, base, plan):
+            raise InputError(
+                f"the source's earlier fix {fix.id} changed lines that {vendor.name} leaves alone",
+                where=wheel.mended.filename,
+                hint="If that was your own patch, `--earlier drop` replaces it. "
+                "If it is another team's, rename yours, and use `--earlier keep`.",
+            )
 
 
 def _is_own(fix: PatchEntry, vendor: Vendor, wheel: Wheel) -> bool:
@@ -107,17 +119,39 @@ def _is_own(fix: PatchEntry, vendor: Vendor, wheel: Wheel) -> bool:
     )
 
 
-def _is_made_again(fix: PatchEntry, vendor: Vendor, wheel: RestoredWheel, plan: Plan) -> bool:
-    """Return whether the vendor's own form of a fix changes its files, or any patch gives them."""
-    undone = [path for path in fix.paths if path in wheel.undone]
-    if not all(path in plan.changes or path in plan.executable for path in undone):
-        return False
-    return _is_own(fix, vendor, wheel) or all(
-        path in undone
+def _has_same_files(fix: PatchEntry, wheel: RestoredWheel, plan: Plan) -> bool:
+    """Return whether the plan gives the very files that an earlier fix gave."""
+    return all(
+        path in wheel.undone
+        and (path in plan.changes or path in plan.executable)
         and plan.changes.get(path, wheel.get(path))
         == wheel.fixed_content(path, wheel.undone[path].after)
         for path in fix.paths
     )
+
+
+def _changes_same_lines(fix: PatchEntry, wheel: RestoredWheel, base: Wheel, plan: Plan) -> bool:
+    """Return whether the plan changes each place in `base` that an earlier fix changed.
+
+    Two teams that `adopt` edits of one file get the same id and summary, and other lines.
+    """
+    for path in wheel.undone.keys() & fix.paths:
+        if path not in plan.changes and path not in plan.executable:
+            return False
+        old, earlier = base.get(path), wheel.fixed_content(path, wheel.undone[path].after)
+        new = plan.changes.get(path, old)
+        if new != earlier:
+            changed = set().union(*_places_changed(old, new))
+            if any(changed.isdisjoint(place) for place in _places_changed(old, earlier)):
+                return False
+    return True
+
+
+def _places_changed(old: bytes | None, new: bytes | None) -> list[set[int]]:
+    """Return the old lines of each change. An insertion has the lines on both its sides."""
+    matcher = SequenceMatcher(None, (old or b"").splitlines(), (new or b"").splitlines())
+    changes = [(start, end) for tag, start, end, _, _ in matcher.get_opcodes() if tag != "equal"]
+    return [set(range(start, end)) or {start - 1, start} for start, end in changes]
 
 
 def _ids(fixes: Iterable[PatchEntry]) -> str:

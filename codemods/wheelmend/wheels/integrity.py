@@ -24,8 +24,6 @@ class Integrity:
     """The result of checking a wheel that turned out to be sound.
 
     Attributes:
-        sha256: The hash of the wheel file.
-        file_count: The number of files in the wheel.
         record: The record of wheelmend's changes, or None if wheelmend did not build the wheel.
         note: Why the `wheel` library did not check the file too, or None if it did.
         warnings: What will not install as it was meant to, such as metadata that pip refuses.

@@ -11,7 +11,6 @@ from wheelmend.disk import staging_folder, unreadable_file, writing_to
 from wheelmend.errors import InputError
 from wheelmend.formats import headers, paths
 from wheelmend.formats.filename import WheelName
-from wheelmend.formats.paths import RECORD_FILES
 from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.record import Row, format_hash, render_record_file
 from wheelmend.wheels.zip.reader import PIECE
@@ -113,17 +112,17 @@ def _name(metadata: bytes, wheel: bytes, *, where: str) -> WheelName:
 def write_normalised(wheel: Wheel, folder: Path) -> Path:
     """Copy the wheel into a folder with sorted files and fixed dates and modes."""
     hashes = wheel.hashes.members
-    records = [f"{wheel.dist_info}/{name}" for name in RECORD_FILES]
-    paths = sorted(
+    records = [f"{wheel.dist_info}/{name}" for name in paths.RECORD_FILES]
+    order = sorted(
         wheel.members.keys() - records, key=lambda path: (path.startswith(wheel.dist_info), path)
     )
     target = folder / wheel.filename
     with writing_to(folder), target.open("wb") as file:
         writer = ZipWriter(file)
-        for path in paths:
+        for path in order:
             member = wheel.members[path]
             writer.copy(path, wheel.archive, member, executable=member.executable)
-        rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in paths)
+        rows = (Row(path, hashes[path], str(wheel.members[path].size)) for path in order)
         writer.add(records[0], render_record_file(rows, records[0]))
         writer.finish()
     return target

@@ -151,7 +151,7 @@ def open_wheel(
             file = on_failure.enter_context(path.open("rb", buffering=0))
         except OSError as error:
             raise unreadable_file(where, error) from error
-        archive = Archive(file, where, file.fileno())
+        archive = Archive(file, where)
         wheel = Wheel(
             path.name, archive, archive.members, checked_sha256=checked_sha256, reporter=reporter
         )

@@ -20,7 +20,7 @@ from wheelmend.formats.text import decode_saved
 from wheelmend.progress import Reporter
 from wheelmend.sources.http.connection import Connection
 from wheelmend.sources.http.download import DownloadRequest, download
-from wheelmend.sources.urls import as_url, file_name, fingerprint, is_masked, redact, without_login
+from wheelmend.sources.urls import as_url, file_name, fingerprint, is_masked, redact, without_token
 
 _SUFFIXES = re.compile(r"(?i)(\.(patch|diff|mbox|eml|txt|gz|bz2|xz))+$")
 _PAGE_OF_A_DIFF = re.compile(r"(.+/(?:pulls?|commit|merge_requests)/\w+)\.(?:patch|diff)")
@@ -64,7 +64,7 @@ def _read(location: str, connection: Connection) -> Iterator[Diff]:
         request = DownloadRequest("import.patch", url, fingerprint(url), None)
         data = download(connection, request).path.read_bytes()
         link = redact(url)
-        page = _PAGE_OF_A_DIFF.fullmatch(without_login(url))
+        page = _PAGE_OF_A_DIFF.fullmatch(without_token(url))
         upstream = page[1] if page else link
         if is_masked(upstream):
             upstream = None

@@ -13,7 +13,7 @@ from urllib.parse import urlencode, urlsplit
 from wheelmend.disk import scratch_folder, staging_folder, write_file, write_files, writing_to
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.installed.environment import wheel_from_environment
-from wheelmend.sources.urls import is_local, is_masked, redact, without_login
+from wheelmend.sources.urls import is_local, is_masked, redact, without_login, without_token
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.vendor import Vendor
 from wheelmend.workflows.vendors import LOCAL_SPECS, PACKAGED_SPECS, load_vendor
@@ -220,6 +220,8 @@ def installable_url(direct_url: dict[str, Any]) -> str | None:
         options["subdirectory"] = direct_url["subdirectory"]
     if "vcs_info" in direct_url:
         commit = direct_url["vcs_info"]
+        if is_masked(without_token(url)) and not is_local(url):
+            return None
         url = f"{commit['vcs']}+{_without_secrets(url)}@{commit['commit_id']}"
     elif "archive_info" in direct_url and not urlsplit(url).query:
         # Without a hash, the URL may give another wheelmend tomorrow.

@@ -232,5 +232,5 @@ def test_kunlun_is_the_same_from_its_wheel_its_sdist_a_folder_and_git(tmp_path):
         for each in builds
     ]
     assert packages == [packages[0]] * 4
-    assert len({each.version for each in builds}) == 1
+    # The published wheel's version may differ: another setuptools wrote its metadata.
     assert len({each.wheel.read_bytes() for each in builds[1:]}) == 1

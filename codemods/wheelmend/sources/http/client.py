@@ -196,14 +196,7 @@ class Client:
         context = ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
         if verify:
             context.load_default_certs()  # The system's, or SSL_CERT_FILE and SSL_CERT_DIR.
-            loaded = (
-                ssl.get_default_verify_paths().cafile
-                if context.cert_store_stats()["x509"]
-                else None
-            )
             for bundle in dict.fromkeys(filter(None, [self._network.cert, *bundles])):
-                if bundle == loaded:  # Reading it again takes 40 ms.
-                    continue
                 with _loading_certificate(bundle):
                     if Path(bundle).is_dir():
                         context.load_verify_locations(capath=bundle)
@@ -325,12 +318,7 @@ def _scheme_and_port(url: SplitResult) -> tuple[str, int]:
 
 def _shared_depth(url: SplitResult, other: SplitResult) -> int:
     """Return how many leading path segments the two URLs have in common."""
-    depth = 0
-    for ours, theirs in zip(url.path.split("/"), other.path.split("/"), strict=False):
-        if ours != theirs:
-            break
-        depth += 1
-    return depth
+    return len(os.path.commonprefix([url.path.split("/"), other.path.split("/")]))  # noqa: RUF071
 
 
 def proxy_for(url: str, network: NetworkSettings) -> str | None:

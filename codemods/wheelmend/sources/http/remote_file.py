@@ -4,6 +4,7 @@ import io
 import json
 import os
 import re
+from itertools import groupby
 from typing import TYPE_CHECKING
 
 from wheelmend.errors import InputError
@@ -64,7 +65,8 @@ class RemoteFile(io.RawIOBase):
         """Return these blocks joined. Missing blocks that are neighbours share one request."""
         cache = self._connection.cache
         blocks = {number: cache.recall(self._key(number)) or b"" for number in numbers}
-        runs = _consecutive_runs([number for number in numbers if not blocks[number]])
+        by_presence = groupby(numbers, key=lambda number: bool(blocks[number]))
+        runs = [list(run) for is_cached, run in by_presence if not is_cached]
         for run in runs:
             end = min((run[-1] + 1) * _BLOCK_SIZE, self._size)
             content = io.BytesIO(self._request(run[0] * _BLOCK_SIZE, end))
@@ -132,17 +134,6 @@ def _probe(connection: Connection, artifact: Artifact) -> tuple[int, str] | None
             return int(span[1]), etag
 
     return client.retry(artifact.url, attempt)
-
-
-def _consecutive_runs(numbers: list[int]) -> list[list[int]]:
-    """Split ascending numbers at each gap: [1, 2, 5] gives [[1, 2], [5]]."""
-    runs: list[list[int]] = []
-    for number in numbers:
-        if runs and runs[-1][-1] == number - 1:
-            runs[-1].append(number)
-        else:
-            runs.append([number])
-    return runs
 
 
 def _identity(artifact: Artifact) -> str:

@@ -85,8 +85,8 @@ class Index:
         first: dict[str, Artifact] = {}
         for artifact in self._offers(package, asked_version(version), target):
             kept = first.setdefault(artifact.filename, artifact)
-            if kept.sha256 and artifact.sha256 not in (None, kept.sha256):
-                first[kept.filename] = replace(kept, rivals=(*kept.rivals, str(artifact.sha256)))
+            if artifact.origin != kept.origin:
+                first[kept.filename] = replace(kept, rivals=(*kept.rivals, artifact))
         return list(first.values())
 
     def artifacts(
@@ -95,12 +95,27 @@ class Index:
         """Return a version's files with their hashes. One listed without a hash is downloaded."""
         hashed = []
         for file in sorted(self.release(package, version), key=attrgetter("filename")):
-            if pins.get(file.filename) in (file.sha256, *file.rivals) and file.rivals:
-                file = replace(file, sha256=pins[file.filename], rivals=())
-            file.require_no_rival()
-            sha256 = file.sha256 or sha256_of(self.download(file).path)
-            hashed.append(replace(file, sha256=sha256))
+            hashes, pin = self._hashes_of(file), pins.get(file.filename)
+            if pin not in hashes:
+                self.require_no_rival(file)
+            hashed.append(replace(file, sha256=pin if pin in hashes else hashes[0], rivals=()))
         return hashed
+
+    def require_no_rival(self, file: Artifact) -> None:
+        """Raise if the locations that list a file disagree on what it holds."""
+        if file.rivals and len(hashes := self._hashes_of(file)) > 1:
+            raise InputError(
+                "your indexes hold different files of this name",
+                where=file.filename,
+                details="\n".join(f'"{file.filename}" = "{sha256}"' for sha256 in hashes),
+                hint="Put the right line under [pins] in vendor.toml, or use --from.",
+            )
+
+    def _hashes_of(self, file: Artifact) -> list[str]:
+        """Return each SHA-256 that the file has somewhere. Where none is listed, download it."""
+        offers = [replace(file, rivals=()), *file.rivals]
+        hashes = (offer.sha256 or sha256_of(self.download(offer).path) for offer in offers)
+        return list(dict.fromkeys(hashes))
 
     def files_with_hashes(
         self, package: str, version: Version, target: Target, hashes: Collection[str | None]
@@ -109,7 +124,7 @@ class Index:
         pins = {}
         for file in self._offers(package, version, target):
             if best_for(target, [file]):
-                sha256 = file.sha256 or sha256_of(self.download(file).path)
+                [sha256] = self._hashes_of(file)
                 if sha256 in hashes:
                     pins[file.filename] = sha256
         return pins
@@ -176,7 +191,7 @@ class Index:
 
     def download(self, artifact: Artifact) -> Download:
         """Download a listed file, and check it against the hash that the index gives."""
-        artifact.require_no_rival()
+        self.require_no_rival(artifact)
         wanted = DownloadRequest(artifact.filename, artifact.url, artifact.origin, artifact.sha256)
         return download(self.connection, replace(wanted, other_hash=artifact.other_hash))
 

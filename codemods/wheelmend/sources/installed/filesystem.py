@@ -16,15 +16,7 @@ from wheelmend.wheels import limits
 
 @dataclass(frozen=True)
 class File:
-    """A regular file of an installation.
-
-    Attributes:
-        location: The path where it is installed, which may be in a container.
-        local: A file on this machine that has its contents.
-        mode: The permission bits.
-        owner: The user id and the group id.
-        mtime: The modification time, in seconds since the epoch.
-    """
+    """An installed file. Its `location` may be in a container, and `local` has its contents."""
 
     location: str
     local: Path

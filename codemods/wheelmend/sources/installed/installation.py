@@ -77,10 +77,7 @@ class Installation:
 
     Attributes:
         marker: Its metadata in the site folder.
-        dist_info: The name of the wheel's `.dist-info` folder.
         members: Its files, by their paths in the wheel.
-        record: The installed RECORD, if there is one.
-        drift: How the files differ from the installer's list.
         checkouts: The folders that hold the sources of an editable install.
     """
 

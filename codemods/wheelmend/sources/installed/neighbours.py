@@ -9,14 +9,13 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.installed.environment import environment_path
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import version_in
 from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
+from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyc", ".so", ".pyd")
@@ -37,15 +36,9 @@ class Neighbour:
 def open_neighbours(
     source: Source, imported: Collection[str], *, beside: str, reporter: Reporter
 ) -> Iterator[list[Neighbour]]:
-    """Open the installed distributions that provide some top-level modules.
-
-    Args:
-        source: An environment, a container or an image.
-        imported: The names of the top-level modules.
-        beside: A distribution to leave out. In a container, it marks the site folders to read.
-        reporter: Receives progress and warnings.
-    """
-    with scratch_folder() as scratch, _open_site(source, beside, scratch, reporter) as (fs, path):
+    """Open the other distributions `beside` a package that provide these top-level modules."""
+    with open_environment(source, reporter, keep=_is_worth_storing) as environment:
+        fs, path, scratch = environment.fs, environment.path_of(beside), environment.scratch
         neighbours: dict[str, Neighbour] = {}
         for marker in path.markers():
             name = marker.project or ""
@@ -61,22 +54,8 @@ def open_neighbours(
         yield list(neighbours.values())
 
 
-@contextmanager
-def _open_site(
-    source: Source, package: str, scratch: Path, reporter: Reporter
-) -> Iterator[tuple[FileSystem, SearchPath]]:
-    kind, _, name = (source.origin or "").partition(":")
-    if kind == "env":
-        yield environment_path(name)
-        return
-    from wheelmend.sources.containers.container import open_container, search_path_in
-    from wheelmend.sources.containers.files import ContainerFileSystem
-
-    with open_container("image" if kind == "image" else "container", name, reporter) as container:
-        fs = ContainerFileSystem(
-            container, scratch, lambda path: bool(_WORTH_STORING.search(path)), reporter
-        )
-        yield fs, search_path_in(fs, container, package, source.site_dir)
+def _is_worth_storing(path: str) -> bool:
+    return bool(_WORTH_STORING.search(path))
 
 
 def _read(

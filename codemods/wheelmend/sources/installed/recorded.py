@@ -48,10 +48,7 @@ class RecordedPath:
 class Scheme:
     """The folders into which an installer put a wheel's files, inferred from the site folder.
 
-    Attributes:
-        site: The site folder, or the folder that was given to `--target`.
-        data_folder: The name of the wheel's `.data` folder.
-        installer: The contents of INSTALLER, such as "pip" or "uv".
+    `site` may also be the folder that was given to `--target`.
     """
 
     site: str

@@ -23,12 +23,7 @@ class NotInstalledError(InputError):
 
 @dataclass(frozen=True)
 class InstallMarker:
-    """A `.dist-info`, `.egg-info`, `.egg-link` or `.egg`, which shows that a package is installed.
-
-    Attributes:
-        site: The folder that holds it.
-        name: Its name in that folder.
-    """
+    """A `.dist-info`, `.egg-info`, `.egg-link` or `.egg` in a site folder: a sign of an install."""
 
     site: str
     name: str

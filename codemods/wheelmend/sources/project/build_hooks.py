@@ -16,13 +16,7 @@ NO_REQUIREMENTS = 3
 class BuildRequest(msgspec.Struct):
     """What the child process is to build.
 
-    Attributes:
-        folder: The project's folder.
-        out: The folder for the result.
-        goal: Whether to build the wheel or only its metadata.
-        settings: The backend's config settings.
-        python: The interpreter that runs the backend. None means a new, isolated environment.
-        installer: The tool that installs the build's requirements into that environment.
+    With no `python`, the backend runs in a new environment, which `installer` fills.
     """
 
     folder: str

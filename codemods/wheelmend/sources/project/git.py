@@ -11,7 +11,7 @@ from urllib.parse import parse_qs, unquote
 
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
-from wheelmend.sources.urls import Redactor, expand_home, without_login
+from wheelmend.sources.urls import Redactor, expand_home, is_masked, without_token
 
 # Git sets these for its hooks. Left in place, they would make our commands use that repository.
 _REPOSITORY_VARIABLES = (
@@ -41,6 +41,9 @@ class GitLocation:
         match = _LOCATION.fullmatch(text)
         if not match:
             raise InputError("this names no repository", where=where, hint=_FORM)
+        if is_masked(text):
+            what = "this URL lacks a folder that looked like a token"
+            raise InputError(what, where=where, hint="Give the whole URL with --from.")
         host, path, revision = match.group("host", "path", "revision")
         if re.fullmatch(r"\w+://[^@\[]*:(?!\d+$)[^@]*", host):  # A password that contains a slash.
             hint = "Characters such as / # ? in a password must be percent-encoded."
@@ -216,4 +219,4 @@ def _first_line(path: Path) -> str:
 
 
 def _without_login(url: str) -> str:
-    return url if url.startswith("file:") else without_login(url)
+    return url if url.startswith("file:") else without_token(url)

@@ -110,10 +110,7 @@ class Layer:
 class UvWorkspace:
     """The projects that uv resolves together. A project on its own is a workspace of one.
 
-    Attributes:
-        root: The project at the top.
-        current: The project that uv would run in.
-        members: Every project below the root.
+    `current` is the one that uv would run in, and `members` are those below the root.
     """
 
     root: Layer

@@ -21,7 +21,6 @@ if TYPE_CHECKING:
     from bz2 import BZ2Decompressor
     from lzma import LZMADecompressor
 
-_USUAL_EXTRA = 32  # bytes; less than an entry of the directory
 
 ReadAt = Callable[[int, int], bytes]
 
@@ -32,11 +31,10 @@ _MAX_LZMA_MEMORY = 128 * limits.MIB
 
 
 class Archive:
-    """A ZIP archive in a seekable stream. With a file's `descriptor`, reads need no lock."""
+    """A ZIP archive in a seekable stream."""
 
-    def __init__(self, stream: IO[bytes], where: str, descriptor: int | None = None) -> None:
+    def __init__(self, stream: IO[bytes], where: str) -> None:
         self.where = where
-        self.descriptor = descriptor
         self._stream = stream
         self._lock = threading.Lock()
         self.size = stream.seek(0, os.SEEK_END)
@@ -44,7 +42,6 @@ class Archive:
 
     def close(self) -> None:
         """Close the stream."""
-        self.descriptor = None  # its number may soon name another file
         self._stream.close()
 
     def read_at(self, offset: int, size: int) -> bytes:
@@ -52,7 +49,9 @@ class Archive:
         data = b""
         while len(data) < size:
             try:
-                more = self._read_some(offset + len(data), size - len(data))
+                with self._lock:
+                    self._stream.seek(offset + len(data))
+                    more = self._stream.read(size - len(data))
             except OSError as error:
                 raise unreadable_file(self.where, error) from error
             if not more:
@@ -60,35 +59,16 @@ class Archive:
             data += more
         return data
 
-    def _read_some(self, offset: int, size: int) -> bytes:
-        if self.descriptor is not None:
-            return os.pread(self.descriptor, size, offset)
-        with self._lock:
-            self._stream.seek(offset)
-            return self._stream.read(size)
-
-    def data_offset(self, member: Member) -> int:
-        """Return where the member's packed bytes start."""
-        header_size, _ = self._read_header(member, and_next=0)
-        return member.offset + header_size
-
-    def packed_bytes(self, member: Member) -> bytes:
-        """Return the member's packed bytes, whole. Most come in one read with their header."""
-        start, data = self._read_header(member, and_next=_USUAL_EXTRA + member.packed_size)
-        if start + member.packed_size > len(data):
-            return self.read_at(member.offset + start, member.packed_size)
-        return data[start : start + member.packed_size]
-
-    def _read_header(self, member: Member, *, and_next: int) -> tuple[int, bytes]:
-        """Read a local header and some bytes past its name. Return its size, and what was read."""
+    def packed_pieces(self, member: Member) -> Iterator[bytes]:
+        """Return the member's packed bytes, in pieces."""
         fixed = fmt.LOCAL_HEADER.size
         # No encoding makes a name longer than UTF-8 does, and the directory always follows.
-        data = self.read_at(member.offset, fixed + len(member.name.encode()) + and_next)
-        signature, *_, name_length, extra_length = fmt.LOCAL_HEADER.unpack_from(data)
-        name = decode_name(data[fixed : fixed + name_length])
+        header = self.read_at(member.offset, fixed + len(member.name.encode()))
+        signature, *_, name_length, extra_length = fmt.LOCAL_HEADER.unpack_from(header)
+        name = decode_name(header[fixed : fixed + name_length])
         if signature != fmt.LOCAL_SIGNATURE or name != member.name:
             raise DamagedArchiveError(f"the header of {member.name} is garbled", where=self.where)
-        return fixed + name_length + extra_length, data
+        return self.span(member.offset + fixed + name_length + extra_length, member.packed_size)
 
     def span(self, start: int, size: int) -> Iterator[bytes]:
         """Yield `size` bytes of the archive from `start`, in pieces."""
@@ -100,7 +80,7 @@ class Archive:
         if member.content is not None:
             yield member.content
             return
-        packed = self.span(self.data_offset(member), member.packed_size)
+        packed = self.packed_pieces(member)
         size = crc = 0
         try:
             for piece in decompress(member.method, packed):

@@ -10,7 +10,6 @@ import struct
 import time
 import zlib
 from collections.abc import Iterable
-from contextlib import suppress
 from typing import BinaryIO
 
 from msgspec import structs
@@ -19,8 +18,6 @@ from wheelmend.errors import InputError
 from wheelmend.wheels.zip import format as fmt
 from wheelmend.wheels.zip.format import Member
 from wheelmend.wheels.zip.reader import Archive
-
-_LARGE = 256 * 1024  # from this packed size on, the kernel copies a member faster than we do
 
 _PLAIN_VERSION, _ZIP64_VERSION = 20, 45
 _MADE_ON_UNIX = 3 << 8
@@ -67,12 +64,7 @@ class ZipWriter:
         else:
             size = member.packed_size
             self._begin(name, member.method, member.crc, size, member.size, executable=executable)
-            if size < _LARGE:
-                self._file.write(source.packed_bytes(member))
-            else:
-                start = source.data_offset(member)
-                done = self._copy_in_kernel(source, start, size)
-                self._file.writelines(source.span(start + done, size - done))
+            self._file.writelines(source.packed_pieces(member))
 
     def finish(self) -> None:
         """Write the central directory."""
@@ -95,25 +87,6 @@ class ZipWriter:
         self.members.append(member)
         self._position += self._file.write(self._local_header(member)) + member.packed_size
         return member
-
-    def _copy_in_kernel(self, source: Archive, start: int, size: int) -> int:
-        """Copy as much as the kernel will, and return how much that was."""
-        if source.descriptor is None or not hasattr(os, "copy_file_range"):
-            return 0
-        self._file.flush()
-        target = self._position - size
-        done = 0
-        # Not every pair of file systems supports this. A real fault recurs in the plain copy.
-        with suppress(OSError):
-            while done < size:
-                count = os.copy_file_range(
-                    source.descriptor, self._file.fileno(), size - done, start + done, target + done
-                )
-                if not count:
-                    break
-                done += count
-        self._file.seek(target + done)
-        return done
 
     def _local_header(self, member: Member) -> bytes:
         fields, name, extra = self._describe(member, [])
