@@ -13,6 +13,7 @@ from . import growth, releases
 JOBS = {
     "one-edit": (releases.one_edit, 21),
     "real-patch": (releases.real_patch, 7),
+    "real-merges": (releases.real_merges, 3),
     "audit": (releases.audit, 5),
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),

@@ -1,5 +1,6 @@
 """The jobs on real releases. Each prints a table, and returns the targets that it missed."""
 
+import re
 import shutil
 import subprocess
 import sys
@@ -19,6 +20,8 @@ scope = "LoRAModelManager.create_dummy_lora"
 match = 'module.__class__.__name__ == "FusedMoE3DWithLoRA"'
 code = 'type(module).__name__.endswith("3DWithLoRA")'
 """
+MERGED_FILES = 15
+DECLARATION = re.compile(r"^(?:[a-zA-Z_].*|\s+(?:async )?def \w+\([^)]*\))", re.MULTILINE)
 # OpenSSL then hashes as it does on an x86 processor that has no SHA instructions.
 WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
 HASH_FILE = """
@@ -106,6 +109,31 @@ def real_patch(work: Path, rounds: int) -> list[str]:
     print_table(costs)
     ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
     return list(missed_targets(costs, ratios, megabytes=300))
+
+
+def real_merges(work: Path, rounds: int) -> list[str]:
+    """Compare a rebase across a release in which upstream changed each patched file again.
+
+    The patch takes back what one release of SGLang changed inside some files' functions.
+    """
+    older, base, new = (download("sglang", name) for name in ("0.5.6", "0.5.6.post1", "0.5.7"))
+    changed_again = {name for name, _, _ in changed_modules(base, new)}
+    reverts = [
+        (name, current, old)
+        for name, current, old in changed_modules(base, older)
+        if name in changed_again and DECLARATION.findall(current) == DECLARATION.findall(old)
+    ]
+    diff = write_diff(work / "fix.patch", reverts[:MERGED_FILES])
+    specs = work / "specs"
+    run(capturing(diff, work, base), specs)
+    contenders = {
+        "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
+        # It exits with 1, because some changes conflict.
+        "`wheelmend rebase`": replace(rebasing(specs, base, new), statuses=(1,)),
+    }
+    costs = compare(contenders, work, rounds)
+    print_table(costs)
+    return list(missed_targets(costs, {"`wheelmend rebase`": 10}, megabytes=500))
 
 
 def audit(work: Path, rounds: int) -> list[str]:

@@ -146,8 +146,15 @@ class Selection:
         return self._deltas[step, path]
 
     def _is_undone(self, step: EditStep, path: str) -> bool:
-        left = self.unfinished.get(path)
-        return left.undoes(self._own(step, path)) if left else False
+        """Return whether what is left to do in a file takes back some of an edit's change."""
+        left, scopes = self.unfinished.get(path), self.task.edits[step.number].scopes
+        if not left:
+            return False
+        scopes = self.tried[step.number].get("scope") or scopes
+        is_near = not scopes or any(
+            _overlap(own, other) for own in scopes for other in left.scopes if other
+        )
+        return is_near and left.undoes(self._own(step, path))
 
     def _is_worth_revising(self, step: EditStep, path: str) -> bool:
         """Return whether a second edit on top of this one is smaller than a second copy of it."""
