@@ -107,3 +107,13 @@ def test_one_vendors_failure_does_not_stop_the_next(project):
     project.vendor(name="a_broken", fix="summary = 1")
     broken, moved = upgrade(project, status=2)
     assert (broken["error"]["kind"], moved["version"]) == ("invalid_spec", "2.0")
+
+
+def test_builds_that_no_index_has_move_from_one_environment_to_another(project):
+    project.server.files.clear()
+    unzip_into(project.root / "old", {"acme/core.py": CORE}, version="1.0")
+    unzip_into(project.root / "new", {"acme/core.py": CORE}, version="2.0")
+    unzip_into(project.root / "unrelated", {"other/core.py": CORE}, name="other")
+    upgrade(project, "--from", "env:new", "--base-from", "env:unrelated", status=2)
+    (report,) = upgrade(project, "--from", "env:new", "--base-from", "env:old")
+    assert (report["version"], report["bases"]) == ("2.0", {"fix": "1.0"})

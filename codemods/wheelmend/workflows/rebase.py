@@ -150,6 +150,7 @@ def upgrade(
     vendor: Vendor,
     source: Source = Source(),
     *,
+    base: Source | None = None,
     require_checks: bool = True,
     python: str | None = None,
     reporter: Reporter = SILENT,
@@ -162,6 +163,7 @@ def upgrade(
     Args:
         vendor: The patches, from `load_vendor`.
         source: The new release. By default, the newest final one on the index.
+        base: As for `rebase`.
         require_checks: Whether a check that cannot run keeps vendor.toml as it is.
         python: The interpreter or virtual environment for the checks. By default, this one.
         reporter: Receives progress and warnings.
@@ -181,7 +183,7 @@ def upgrade(
         if is_current(vendor, version, is_on_index=True):
             return _current(vendor, version)
         source = replace(source, version=source.version or str(version))
-    state = State(str(_home_of(vendor)), fingerprint(vendor), source, None, False, is_upgrade=True)
+    state = State(str(_home_of(vendor)), fingerprint(vendor), source, base, False, is_upgrade=True)
     policy = CheckPolicy(required=require_checks, python=python, offline=source.offline)
     return _start(vendor, state, None, policy, reporter)
 

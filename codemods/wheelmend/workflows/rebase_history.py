@@ -12,8 +12,9 @@ from wheelmend.planner.release import Release
 from wheelmend.progress import Reporter
 from wheelmend.rebasing.bases import AnyRelease, applied
 from wheelmend.sources.index.releases import Index
+from wheelmend.sources.installed.search import NotInstalledError
 from wheelmend.sources.reading import ReleaseReader
-from wheelmend.sources.request import Source
+from wheelmend.sources.request import Source, WrongPackageError
 from wheelmend.sources.resolve import open_project
 from wheelmend.sources.target import Target
 from wheelmend.spec.vendor import Vendor
@@ -55,7 +56,12 @@ class IndexHistory:
         elif self.of_projects:
             release = self.project(self.base)
         else:
-            release = self.stack.enter_context(open_release(self.vendor, self.base, self.reporter))
+            try:
+                opening = open_release(self.vendor, self.base, self.reporter)
+                release = self.stack.enter_context(opening)
+            except (NotInstalledError, WrongPackageError) as error:
+                # An upgrade passes over a package that the new source lacks, but not over this.
+                raise InputError(error.what, where="--base-from", hint=error.hint) from None
         if release is None:
             hint = "Give --base-from an sdist, a project folder or a git URL."
             raise InputError("the `before_build` edits need the base's source code", hint=hint)

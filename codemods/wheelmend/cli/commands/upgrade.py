@@ -31,12 +31,20 @@ from wheelmend.sources.request import Source, WrongPackageError
     failure_keys={"upgrades": []},
 )
 @click.argument("names", metavar="[VENDOR]...", nargs=-1)
+@click.option(
+    "--base-from", metavar="SOURCE", help="The builds to move from, if no index has them."
+)
 @specs_option
 @source_options
 @require_checks_option
 @check_python_option
 def command(
-    names: tuple[str, ...], specs: Path | None, source: Source, printer: Printer, **options: Any
+    names: tuple[str, ...],
+    base_from: str | None,
+    specs: Path | None,
+    source: Source,
+    printer: Printer,
+    **options: Any,
 ) -> None:
     """Rebase each vendor, and then set its default release and its pins.
 
@@ -53,6 +61,7 @@ def command(
     vendors = [load_vendor(name, specs) for name in names] or load_vendors(specs)
     if source.version and len({vendor.package for vendor in vendors}) > 1:
         raise click.UsageError("--version is for one package: name its VENDOR.")
+    base = replace(source, version=None, origin=base_from) if base_from else None
     documents: list[Document] = []
     printer.document = {"upgrades": documents}
     failures: dict[str, WheelmendError] = {}
@@ -62,7 +71,7 @@ def command(
             if not names and not (vendor.patches and (source.origin or is_on_an_index(vendor))):
                 say(f"Nothing to move in {vendor.name}: it has no patches, or no index.", err=True)
                 continue
-            result = upgrade(vendor, source, reporter=Terminal(), **options)
+            result = upgrade(vendor, source, base=base, reporter=Terminal(), **options)
             rebase_report.show(part, result, vendor, specs=specs, **options)
         except WheelmendError as error:
             if not names and isinstance(error, NotInstalledError | WrongPackageError):
