@@ -7,7 +7,7 @@ and about no other, is not.
 import re
 from collections import Counter
 from collections.abc import Callable, Collection, Hashable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
 from typing import NamedTuple
@@ -94,6 +94,7 @@ class Code:
     package: Package
     dependencies: Sequence[Package] = ()
     paths: Collection[str] | None = None
+    _mentions: dict[str, list[Module]] = field(default_factory=dict, compare=False)
 
     @property
     def packages(self) -> list[Package]:
@@ -105,10 +106,16 @@ class Code:
         modules = [module for module in self.package.modules.values() if module.source]
         return [module for module in modules if self.paths is None or module.path in self.paths]
 
-    def mentioning(self, word: str) -> Iterator[Module]:
-        """Yield the modules whose text has this whole word."""
-        for package in self.packages:
-            yield from (module for module in package.mentioning(word) if module.mentions(word))
+    @cached_property
+    def by_path(self) -> dict[str, Module]:
+        return {module.path: module for module in self.checked}
+
+    def mentioning(self, word: str) -> list[Module]:
+        """Return the modules whose text has this whole word."""
+        if word not in self._mentions:
+            likely = (module for package in self.packages for module in package.mentioning(word))
+            self._mentions[word] = [module for module in likely if module.mentions(word)]
+        return self._mentions[word]
 
     def owners_of(self, attribute: str) -> Iterator[Scope]:
         """Yield the classes that define an attribute."""
@@ -117,8 +124,9 @@ class Code:
 
     def has_subclass_with(self, attribute: str, base: str) -> bool:
         """Return whether a class that names this base defines an attribute."""
-        for module in self.mentioning(base):
-            for scope in _classes_in(module) if module.mentions(attribute) else ():
+        header = rb"class\s+\w+(?:\[[^]]*\])?\s*\([^:]*\b%s\b" % base.encode()
+        for module in self.mentioning(attribute):
+            for scope in _classes_in(module) if module.matches(header) else ():
                 bases = map(last_name, getattr(scope.node, "bases", ()))
                 if base in bases and _defines(scope, attribute):
                     return True
@@ -165,7 +173,7 @@ class _Remark:
     @cached_property
     def lines(self) -> list[str]:
         _, path, (first, _), (last, _), _ = self.diagnostic
-        return list(map(to_text, self.code.package.files[path].splitlines()[first - 1 : last]))
+        return list(map(to_text, self.code.by_path[path].lines[first - 1 : last]))
 
     @cached_property
     def text(self) -> str:
@@ -233,7 +241,7 @@ class _Remark:
     def _takes_the_calls_of(self, overridden: str) -> bool:
         """Return whether an override differs only in its types, as far as can be known."""
         path, line = self.diagnostic.path, self.diagnostic.start[0]
-        top = next(module.scope for module in self.code.checked if module.path == path)
+        top = self.code.by_path[path].scope
         own = next((scope for scope in top.walk() if scope.line == line), None) if top else None
         original = self.code.function(overridden)
         if not own or not own.is_function or not original:
