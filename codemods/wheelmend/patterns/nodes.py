@@ -104,18 +104,6 @@ def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT
     return cast(NodeT, change(rebuilt))
 
 
-def map_content(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
-    """Return the tree with `change` applied to every node but whitespace and comments."""
-    fields = content_fields(type(node))
-    return cast(NodeT, change(map_children(node, lambda child: map_content(child, change), fields)))
-
-
-def map_blocks(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT:
-    """Do what `map_tree` does, but only for blocks, statements and clauses."""
-    rebuilt = map_children(node, lambda child: map_blocks(child, change), block_fields(type(node)))
-    return cast(NodeT, change(rebuilt))
-
-
 def code_of(node: cst.CSTNode) -> str:
     """Return the node's source text, without indent."""
     writer = Writer(default_indent="    ", default_newline="\n")

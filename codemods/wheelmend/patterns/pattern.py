@@ -211,10 +211,6 @@ class Pattern:
 
     def captures_in(self, nodes: Sequence[Any], known: Captures | None = None) -> Captures | None:
         """Return the captures if the pattern matches exactly these nodes, else None."""
-        if not self.snippet.placeholders and not any(
-            self.ignored_fields.values()
-        ):  # `same` is faster
-            return (known or {}) if same(self.nodes, nodes) else None
         return next(Matcher(self.ignored_fields).part(self.nodes, nodes, known or {}), None)
 
     @cached_property

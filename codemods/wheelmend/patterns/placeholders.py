@@ -72,7 +72,6 @@ class PlaceholderEncoder:
 
     def __init__(self, text: str) -> None:
         self._mark = next(c for c in map(chr, count(0x4E00)) if c not in text)
-        self.has_placeholders = "$" in text
         self.text = self._make_runs_valid(text.replace("$", self._mark))
 
     def decode_node(self, node: cst.CSTNode) -> cst.CSTNode:

@@ -15,7 +15,7 @@ from wheelmend.formats.syntax import parse_with_ast
 from wheelmend.patterns.clauses import clause_places
 from wheelmend.patterns.document import check_depth
 from wheelmend.patterns.items import members_of
-from wheelmend.patterns.nodes import core_of, map_blocks, map_content, map_tree
+from wheelmend.patterns.nodes import core_of, map_tree
 from wheelmend.patterns.placeholders import Placeholder, PlaceholderEncoder, tokens_of
 from wheelmend.patterns.shape import same
 from wheelmend.patterns.statements import Statement
@@ -33,8 +33,6 @@ _ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
     cst.Param: ("def _(", "): pass"),
     cst.WithItem: ("with (", "): pass"),
 }
-# Triple quotes, a backslash that ends a line, or an f-string, whose fields can span lines.
-_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|\b[fFrRtT]{1,2}['"]""")
 
 
 class Form(Enum):
@@ -220,11 +218,7 @@ def _parse(encoder: PlaceholderEncoder, frame: _Frame) -> list[Statement]:
             return node.with_changes(indent=None)  # nested blocks take the file's own indent
         return encoder.decode_node(node)
 
-    if not encoder.has_placeholders:
-        map_nodes = map_blocks
-    else:
-        map_nodes = map_tree if "#" in source else map_content  # A comment may hold a `$`.
-    return cast(list[Statement], list(map_nodes(block, finish).body))
+    return cast(list[Statement], list(map_tree(block, finish).body))
 
 
 def _as_bracketed_expression(encoder: PlaceholderEncoder) -> cst.BaseExpression | None:
@@ -287,12 +281,9 @@ def is_code_line(line: str) -> bool:
     return bool(stripped) and not stripped.startswith("#")
 
 
-@lru_cache(maxsize=2)  # a snippet is unindented and indented again
 def _rows_inside_strings(text: str) -> set[int]:
     """Return the numbers of the lines that begin inside a string literal."""
     rows: set[int] = set()
-    if "\n" not in text or not _MAY_SPAN_LINES.search(text):
-        return rows
     opened_at: list[int] = []
     for token in tokens_of(text):
         name = tokenize.tok_name[token.type]
