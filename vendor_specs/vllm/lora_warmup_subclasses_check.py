@@ -30,6 +30,7 @@ def warm_up(class_name, *, packed, from_plugin):
     manager = StandIn(
         packed_modules=[LAYER] if packed else [],
         packed_modules_mapping={"experts": PROJECTIONS},
+        modules={LAYER: layer},
         lora_slots=2,
         _is_non_gated_moe=False,
         _filter_unsupported_mm_module=lambda name: False,
