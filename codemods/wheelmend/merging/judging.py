@@ -131,7 +131,7 @@ class _Merge:
 
     def findings(self) -> Iterator[Finding]:
         paths = {path for path, new in self.merged.items() if new != self.release.get(path)}
-        found = []
+        found: list[Finding] = []
         for path in sorted(paths):
             if path.endswith(PYTHON_SUFFIXES) and (content := self._files.get(path)):
                 found += self._findings_in(path, content)

@@ -101,7 +101,7 @@ def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:
         for tag, start, stop, first, last in SequenceMatcher(
             a=old, b=new, autojunk=False
         ).get_opcodes()
-        if tag != "equal"
+        if tag != "equal" and "".join([*old[start:stop], *new[first:last]]).strip()
     ]
 
 
@@ -156,7 +156,7 @@ def _names_set(code: str) -> set[str]:
 
 
 def _words(code: str) -> set[str]:
-    return set(re.findall(r"[^\W\d]\w*", re.sub(r"#.*", "", code))) - {*keyword.kwlist, "self"}
+    return set(re.findall(r"[^\W\d]\w*", re.sub(r"#.*", "", code))) - {*keyword.kwlist, "self", "_"}
 
 
 def _combined_lines(selection: Selection) -> Iterator[tuple[str, str]]:
