@@ -371,7 +371,10 @@ def _conversions(line: Entry, old: Entry | None) -> Iterator[Hashable]:
     before = {code_key(node) for node in _nodes_in(old)} if old else set()
     is_assignment = line.kind in (ast.Assign, ast.AugAssign)
     for node in nodes:
-        for value, how in _wrapped_by(node) if code_key(node) not in before else ():
+        # A call that was there already, and has other arguments now, wraps nothing new.
+        if code_key(node.func if isinstance(node, ast.Call) else node) in before:
+            continue
+        for value, how in _wrapped_by(node):
             is_in_place = is_assignment and code_key(value) == line.head
             if is_in_place or (code_key(value) in before and how not in _wrappings_in(old)):
                 yield how if isinstance(how, float) else (line.scope, how)
