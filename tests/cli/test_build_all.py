@@ -34,6 +34,22 @@ def test_each_vendor_whose_package_is_there_is_built(project):
     assert (wheels, result["passed_over"]) == ({"acme": True, "later": False}, ["absent"])
 
 
+@pytest.mark.parametrize(
+    ("requirement", "settings", "kept"),
+    [
+        ("acme===1.0", "", True),
+        ("acme==1.0", "keep_version = true", True),
+        ("acme==1.0", "", False),
+    ],
+    ids=["an exact pin", "vendor.toml", "neither"],
+)
+def test_the_version_is_kept_without_the_option(project, requirement, settings, kept):
+    project.vendor(settings)
+    unzip_into(project.root / "site", {"plugin.py": ""}, name="plugin", requires=[requirement])
+    built = project.json("build", "acme", "--from", "env:site")
+    assert (built["version"] == "1.0", "--force-reinstall" in built["install"]) == (kept, kept)
+
+
 def test_no_vendor_for_the_source_or_no_source(project):
     unzip_into(project.root / "other", {"b.py": ""}, name="b")
     assert "no vendor" in project.json("build", "--from", "env:other", status=3)["error"]["what"]

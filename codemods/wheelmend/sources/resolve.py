@@ -69,7 +69,7 @@ def open_package(
         wheel = restore_upstream(given, reporter=reporter)
         if wheel is not given:
             reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
-        wheel.python = file.python
+        wheel.python, wheel.pinned_by = file.python, file.pinned_by
         if version and version not in (wheel.version, Version(wheel.version.public)):
             raise InputError(
                 f"this is version {wheel.version}, and --version asks for {version}",
@@ -136,7 +136,7 @@ class _Resolver:
         kind, _, name = origin.partition(":")
         if kind in INSTALLED_KINDS:
             packed = self._pack_installed(kind, name)
-            return Download(packed.path, sha256=None, python=packed.python)
+            return Download(packed.path, None, packed.python, packed.pinned_by)
         if origin.startswith("git+"):
             return origin
         if not origin:

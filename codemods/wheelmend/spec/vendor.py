@@ -47,6 +47,9 @@ class VendorSettings(Struct, frozen=True, kw_only=True, forbid_unknown_fields=Tr
     revision: Annotated[
         int, Meta(ge=0, description="Raise it to make an index prefer the new build.")
     ] = 1
+    keep_version: Annotated[
+        bool, Meta(description="Keep upstream's version, as `--keep-version` does.")
+    ] = False
     source_hint: Annotated[
         Text | None, Meta(description="Where the package comes from, if no index has it.")
     ] = None

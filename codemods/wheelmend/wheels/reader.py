@@ -29,6 +29,8 @@ class Wheel(Distribution):
 
     python: tuple[int, int] | None = None
     """The version of Python in the environment that the wheel was packed from, if any."""
+    pinned_by: tuple[str, ...] = ()
+    """The requirements in that environment that would reject a longer version."""
 
     def __init__(
         self,

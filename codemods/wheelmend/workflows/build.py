@@ -83,6 +83,7 @@ def build(
         source: Where to get the package. The default is the vendor's default release.
         out: The folder to write into.
         keep_version: Give the wheel upstream's version, without wheelmend's local part.
+            vendor.toml can ask for that too, and so does an exact pin in an installed source.
         earlier: "keep" or "drop" the source's earlier wheelmend fixes that the vendor lacks.
             By default they stop the build.
         test: Run the behaviour checks before the wheel is published.
@@ -111,6 +112,10 @@ def build(
         from wheelmend.checks.approval import approve
         from wheelmend.verifier.driver import write_verifier
 
+        keep_version = keep_version or vendor.settings.keep_version
+        if release.files.pinned_by and not keep_version:
+            reporter.note(f"Keeping the version, since {'; '.join(release.files.pinned_by)}")
+            keep_version = True
         if earlier == "keep":
             release = replace(release, files=with_other_fixes_kept(release.files, vendor))
         upstream = release.files

@@ -165,11 +165,11 @@ def test_links_are_followed_but_not_in_circles(tmp_path, site, reverse):
         ("1.0+cu118", "acme-extras==1.0+cu118", False),
     ],
 )
-def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, reverse, reporter):
+def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, tmp_path):
     unzip_into(site, version=version)
-    reverse(unzip_into(site, {}, name="app", requires=[requirement, "acme not a requirement"]))
-    expected = f"app requires {requirement}"
-    assert [expected in w and "--keep-version" in w for w in reporter.warnings] == [True] * breaks
+    unzip_into(site, {}, name="app", requires=[requirement, "acme not a requirement"])
+    packed = wheel_from_environment(str(site), "acme", tmp_path)
+    assert packed.pinned_by == (f"app requires {requirement}",) * breaks
 
 
 @pytest.mark.parametrize(

@@ -30,10 +30,11 @@ _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 
 
 class PackedInstall(NamedTuple):
-    """The wheel of an installation, and the version of its Python if that is known."""
+    """The wheel of an installation, its Python if that is known, and the exact pins on it."""
 
     path: Path
     python: tuple[int, int] | None
+    pinned_by: tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -66,7 +67,7 @@ class LocatedInstall:
     def to_wheel(
         self, scratch: Path, reporter: Reporter, selection: Selection | None
     ) -> PackedInstall:
-        """Pack the wheel. Warn of drift, exact pins and shadowing copies."""
+        """Pack the wheel. Warn of drift and shadowing copies."""
         label, version = self.fs.label, self.installation.version
         site = self.installation.marker.site
         outside = [
@@ -84,18 +85,13 @@ class LocatedInstall:
             )
         installation = without_strays(self.fs, self.installation, selection or Selection())
         replace(self, installation=installation).report_drift(reporter)
-        pins = list(breaking_pins(self.fs, self.path.markers(), self.package, version))
-        if pins:
-            reporter.warn(
-                f"{label}: {'; '.join(pins)}. Such a pin rejects a mended wheel's longer version, "
-                "and a later install would bring the broken one back. Build with `--keep-version`."
-            )
+        pins = tuple(breaking_pins(self.fs, self.path.markers(), self.package, version))
         if shadows := self.shadows():
             reporter.warn(
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return PackedInstall(installation.pack(scratch), self._python())
+        return PackedInstall(installation.pack(scratch), self._python(), pins)
 
     def _python(self) -> tuple[int, int] | None:
         """Return the Python in the site folder's name, or else the only one on the search path."""
