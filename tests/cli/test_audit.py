@@ -176,3 +176,73 @@ def test_the_api(project, acme):
     assert [finding.symbol for finding in result.errors] == ["host.Logprob"]
     with pytest.raises(wheelmend.AuditError):
         result.require_no_errors()
+
+
+@pytest.fixture
+def site(project):
+    site = project.root / "site"
+    site.mkdir()
+    unzip_into(site, {"acme/__init__.py": CORE + "import absent\n"})
+    unzip_into(site, HOST, name="host")
+    return site
+
+
+def audit_all(project, status):
+    return project.json("audit", "--from", "env:site", status=status)
+
+
+def test_with_no_vendor_every_package_is_audited_the_worst_first(project, site):
+    unzip_into(site, {"zed/__init__.py": "from host import a, b\n"}, name="zed")
+    document = audit_all(project, 1)
+    assert [found["package"] for found in document["findings"]] == ["zed", "zed", "acme"]
+    assert [audit["package"] for audit in document["packages"]] == ["zed", "acme", "host"]
+    text = project.run("audit", "--from", "env:site").stdout
+    assert text.index("== zed 1.0") < text.index("== acme 1.0")
+    assert text.splitlines()[-2:] == [
+        "3 packages: 2 failed, with 3 errors.",
+        "Not checked, since they are not at hand: imports of absent.",
+    ]
+    assert "# Audit failed" in project.run("audit", "--from", "env:site", "--markdown").stdout
+
+
+def test_a_vendors_known_errors_hold_in_an_environment_and_stay_out_of_sarif(project, site):
+    project.vendor("[[audit.known]]\nfile = 'acme/*.py'\nreason = 'Not used.'\n")
+    assert audit_all(project, 0)["findings"][0]["known"] == "Not used."
+    log = json.loads(project.run("audit", "--from", "env:site", "--sarif").stdout)
+    (run,) = log["runs"]
+    assert log["$schema"]
+    assert run["results"] == []
+    for rule in run["tool"]["driver"]["rules"]:
+        assert rule["help"]["text"]
+        assert 0 < len(rule["fullDescription"]["text"]) <= 1024
+
+
+def test_a_file_in_a_shared_folder_belongs_to_the_package_that_lists_it(project, site):
+    unzip_into(site, {"family/a.py": "from family.b import x, y\n"}, name="first")
+    unzip_into(site, {"family/b.py": "x = 1\n"}, name="second")
+    found = [(new["package"], new["symbol"]) for new in audit_all(project, 1)["findings"]]
+    assert sorted(found) == [("acme", "host.Logprob"), ("first", "family.b.y")]
+
+
+def test_a_package_that_cannot_be_read_fails_and_the_others_are_audited(project, site):
+    unzip_into(site, {"odd/__init__.py": ""}, name="odd")
+    (site / "odd-1.0.dist-info/METADATA").write_text("Name: odd\nVersion: new\n")
+    document = audit_all(project, 1)
+    assert [entry["package"] for entry in document["unread"]] == ["odd"]
+    assert symbols(document) == ["host.Logprob"]
+
+
+def test_a_file_that_cannot_be_read_fails_unless_it_is_known(project, site):
+    (site / "acme/__init__.py").write_text("from . import later\n")
+    (site / "acme/later.py").write_text("print 1\n")
+    assert "acme/later.py" in project.run("audit", "acme", "--from", "env:site").stdout
+    audit_all(project, 1)
+    project.vendor("[[audit.known]]\nfile = 'acme/later.py'\nreason = 'A template.'\n")
+    audit_all(project, 0)
+
+
+@pytest.mark.parametrize(
+    "options", [[], ["--from", "env:site", "--fix"], ["--from", "acme-1.0-py3-none-any.whl"]]
+)
+def test_no_vendor_needs_an_installed_source_and_no_more(project, site, options):
+    assert project.run("audit", *options).exit_code == 2

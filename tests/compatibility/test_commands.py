@@ -206,6 +206,8 @@ def test_options_are_kept_and_new_ones_are_optional(name):
     if name == "build":  # One VENDOR and any more became any number, which takes the same lines.
         del promised["argument 1"]
         promised["argument 1"] = promised.pop("argument 2")
+    if name == "audit":  # VENDOR may now be left out.
+        promised["argument 1"].remove("required")
     for key, words in options_of(name).items():
         kept = promised.pop(key, set())
         assert kept <= words, key

@@ -157,6 +157,14 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
+@contextmanager
+def collecting_afterwards() -> Iterator[None]:
+    """Free the trees that an audit inside the block made, without a look at older objects."""
+    with _no_garbage_collection():
+        yield
+        gc.collect(0)
+
+
 def _find_defects(
     program: Program, guards: Mapping[str, str], since: Since | None
 ) -> list[Finding]:

@@ -3,6 +3,7 @@
 import inspect
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from functools import partial
 from importlib.metadata import version
 from urllib.parse import quote
 
@@ -13,11 +14,13 @@ from wheelmend.cli import markdown
 from wheelmend.cli.documents import Document, fields_of
 from wheelmend.cli.output import one_line, say, say_block, say_labelled, say_list, say_table
 from wheelmend.formats.wording import counted, list_some
-from wheelmend.workflows.audit import Audit
+from wheelmend.workflows.audit import Audit, EnvironmentAudit
 
 _MOST_PLACES = 5
 _MOST_DEPENDENCIES = 3
 _LONGEST_CODE = 90
+_MOST_SARIF_RESULTS = 25_000  # GitHub refuses more
+_SARIF_SCHEMA = "https://json.schemastore.org/sarif-2.1.0.json"
 _COLOURS = {Severity.ERROR: "red", Severity.WARNING: "yellow"}
 _UNREACHED = "In files that no import leads to from the package's top or its entry points"
 
@@ -115,6 +118,37 @@ def _summary(audit: Audit) -> Iterator[str]:
     if audit.patched:
         removed = counted(len(audit.removed), "finding")
         yield f"The patches remove {removed} and add {len(audit.added)}."
+    yield from _not_checked(audit.unchecked)
+
+
+def _not_checked(modules: Sequence[str]) -> Iterator[str]:
+    if modules:
+        yield f"Not checked, since they are not at hand: imports of {list_some(modules)}."
+
+
+def say_environment(result: EnvironmentAudit) -> None:
+    """Print the audit of each package that has something to show, and then a summary."""
+    for audit in _worth_showing(result):
+        say(one_line(f"== {audit.package} {audit.version}") + "\n")
+        say_audit(audit)
+        say()
+    if result.unread:
+        say_list("Not read:", [one_line(f"{name}: {why}") for name, why in result.unread.items()])
+        say()
+    for sentence in _environment_summary(result):
+        say(one_line(sentence))
+
+
+def _worth_showing(result: EnvironmentAudit) -> list[Audit]:
+    return [audit for audit in result.packages if audit.findings or audit.unparsed]
+
+
+def _environment_summary(result: EnvironmentAudit) -> Iterator[str]:
+    packages = counted(len(result.packages) + len(result.unread), "package")
+    errors = counted(sum(len(audit.errors) for audit in result.packages), "error")
+    yield f"{packages}: {len(result.failed)} failed, with {errors}."
+    counts = Counter(module for audit in result.packages for module in audit.unchecked)
+    yield from _not_checked([module for module, _ in counts.most_common()])
 
 
 def _title(audit: Audit) -> str:
@@ -134,7 +168,7 @@ def _title(audit: Audit) -> str:
 
 def as_markdown(audit: Audit) -> Iterator[str]:
     """Yield the blocks of a CI summary."""
-    verdict = "failed" if audit.errors else "passed"
+    verdict = "failed" if audit.errors or audit.unread else "passed"
     yield markdown.heading(f"Audit of {audit.package} {audit.version} {verdict}", 2)
     yield from map(markdown.text, _summary(audit))
     yield from (markdown.table(header, rows) for header, *rows in _tables(audit))
@@ -150,14 +184,38 @@ def as_markdown(audit: Audit) -> Iterator[str]:
         yield markdown.bullets(lines)
 
 
+def environment_markdown(result: EnvironmentAudit) -> Iterator[str]:
+    """Yield the blocks of a CI summary for a whole environment."""
+    yield markdown.heading(f"Audit {'failed' if result.failed else 'passed'}", 1)
+    yield from map(markdown.text, _environment_summary(result))
+    if result.unread:
+        yield markdown.bullets([f"Not read: {name}: {why}" for name, why in result.unread.items()])
+    for audit in _worth_showing(result):
+        yield from as_markdown(audit)
+
+
+def environment_json(result: EnvironmentAudit) -> Document:
+    """Return the JSON document for a whole environment. All findings are in one list."""
+    packages = list(map(as_json, result.packages))
+    keys = ("package", "version", "against", "unparsed", "unread", "unchecked")
+    return {
+        "findings": [
+            _finding_json(finding, audit) for audit in result.packages for finding in audit.findings
+        ],
+        "packages": [{key: package[key] for key in keys} for package in packages],
+        "unread": [{"package": name, "reason": why} for name, why in result.unread.items()],
+    }
+
+
 def as_json(audit: Audit) -> Document:
     """Return an audit's JSON document."""
+    finding_json = partial(_finding_json, audit=audit)
     return fields_of(audit) | {
-        "findings": list(map(_finding_json, audit.findings)),
-        "removed": list(map(_finding_json, audit.removed)),
-        "added": list(map(_finding_json, audit.added)),
+        "findings": list(map(finding_json, audit.findings)),
+        "removed": list(map(finding_json, audit.removed)),
+        "added": list(map(finding_json, audit.added)),
         "releases": [
-            {"package": name, **fields_of(fit), "errors": list(map(_finding_json, fit.errors))}
+            {"package": name, **fields_of(fit), "errors": list(map(finding_json, fit.errors))}
             for name, fits in audit.releases.items()
             for fit in fits
         ],
@@ -165,22 +223,25 @@ def as_json(audit: Audit) -> Document:
     }
 
 
-def _finding_json(finding: Finding) -> Document:
-    return fields_of(finding, but=["remedy"]) | {"fixable": bool(finding.remedy)}
+def _finding_json(finding: Finding, audit: Audit) -> Document:
+    fields = fields_of(finding, but=["remedy"])
+    return {"package": audit.package, **fields, "fixable": bool(finding.remedy)}
 
 
-def as_sarif(audit: Audit) -> Document:
-    """Return the SARIF log of an audit. A known finding is suppressed, with its reason."""
+def as_sarif(audits: Sequence[Audit]) -> Document:
+    """Return a SARIF log. Known findings are left out, because GitHub ignores suppressions."""
+    descriptions = {rule.name: inspect.getdoc(rule) or "" for rule in RULES} | RULES_SINCE
     rules = []
-    for rule in RULES:
-        summary = " ".join((inspect.getdoc(rule) or "").split("\n\n")[0].split())
-        rules.append({"id": rule.name, "shortDescription": {"text": summary}})
-    rules += [
-        {"id": name, "shortDescription": {"text": text}} for name, text in RULES_SINCE.items()
-    ]
+    for name, description in descriptions.items():
+        summary = {"text": " ".join(description.split("\n\n")[0].split())}
+        texts = {"shortDescription": summary, "fullDescription": summary}
+        rules.append({"id": name, **texts, "help": {"text": description}})
+    findings = [finding for audit in audits for finding in audit.findings if not finding.known]
+    findings.sort(key=lambda finding: not finding.fails)
     driver = {"name": "wheelmend", "version": version("wheelmend"), "rules": rules}
-    run = {"tool": {"driver": driver}, "results": list(map(_sarif_result, audit.findings))}
-    return {"version": "2.1.0", "runs": [run]}
+    results = list(map(_sarif_result, findings[:_MOST_SARIF_RESULTS]))
+    run = {"tool": {"driver": driver}, "results": results}
+    return {"$schema": _SARIF_SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _sarif_result(finding: Finding) -> Document:
@@ -189,12 +250,9 @@ def _sarif_result(finding: Finding) -> Document:
         "region": {"startLine": finding.line, "snippet": {"text": finding.code}},
     }
     sentences = [f"{finding.message}.", finding.instead, finding.hint]
-    result: Document = {
+    return {
         "ruleId": finding.rule,
-        "level": finding.severity,
+        "level": "error" if finding.fails else "warning",
         "message": {"text": " ".join(filter(None, sentences))},
         "locations": [{"physicalLocation": location}],
     }
-    if finding.known:
-        result["suppressions"] = [{"kind": "external", "justification": finding.known}]
-    return result

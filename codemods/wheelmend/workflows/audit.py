@@ -7,20 +7,21 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field, replace
 from functools import cache, partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.auditor import Auditor, Since
+from wheelmend.auditing.auditor import Auditor, Since, collecting_afterwards
+from wheelmend.auditing.coverage import imported_by, not_checked, required_by
 from wheelmend.auditing.finding import Finding, difference
 from wheelmend.auditing.history import Releases
 from wheelmend.auditing.limits import Fit, Limits
 from wheelmend.errors import AuditError, InputError
-from wheelmend.formats.text import to_text
 from wheelmend.formats.versions import unmended
-from wheelmend.formats.wording import counted
+from wheelmend.formats.wording import counted, list_some
 from wheelmend.planner.release import Release
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.index.releases import NO_PINS, Index, Pins
@@ -37,15 +38,18 @@ from wheelmend.workflows.vendors import (
     LOCAL_SPECS,
     VendorFolder,
     find_or_new_vendor,
+    load_vendors,
     package_of_archive,
 )
+
+if TYPE_CHECKING:
+    from wheelmend.sources.installed.neighbours import Neighbours
 
 _RELEASE = re.compile(r"(?P<name>[\w.-]+)\s*==\s*(?P<version>[\w.+!-]+)")
 _NAMED_SOURCE = re.compile(r"(?P<name>[\w.-]+)\s+@\s+(?P<origin>.+)")
 _BUILD_FILES = re.compile(
     r"setup\.(py|cfg)|pyproject\.toml|Cargo\.toml|.*(CMakeLists\.txt|meson\.build)"
 )
-_IMPORTED = re.compile(rb"(?m)^\s*(?:from|import)\s+(\w+)")
 _AGAINST_HINT = (
     "Write NAME==VERSION, a range, a wheel, an sdist, env:PYTHON, image:NAME or container:NAME. "
     'For a folder or a git URL, write "NAME @ SOURCE".'
@@ -63,6 +67,9 @@ class Audit:
         against: The version of each dependency that it was read against, by name.
         findings: What cannot work: first what a user can reach, and errors before warnings.
         unparsed: For each file that does not parse, and so was not read, the reason.
+        unread: Those of them that fail the audit: no finding and no known entry accounts for them.
+        unchecked: The top-level modules that it imports, and that no package at hand has.
+            The standard library's are left out.
         patched: Whether the findings are those of the patched files.
         removed: The findings that the patches removed.
         added: Those of `findings` that the unpatched files do not have.
@@ -78,6 +85,8 @@ class Audit:
     against: Mapping[str, Version]
     findings: tuple[Finding, ...]
     unparsed: Mapping[str, str]
+    unread: tuple[str, ...] = ()
+    unchecked: tuple[str, ...] = ()
     patched: bool = False
     removed: tuple[Finding, ...] = ()
     added: tuple[Finding, ...] = ()
@@ -91,13 +100,47 @@ class Audit:
         return tuple(found for found in self.findings if found.fails)
 
     def require_no_errors(self) -> None:
-        """Raise AuditError if there is an error that is not known."""
+        """Raise AuditError if there is an error that is not known, or a file that was not read."""
         if self.errors:
             places = counted(len(self.errors), "place")
             raise AuditError(
                 f"{places} in {self.package} {self.version} cannot work",
                 hint="Fix each with a patch, or list it under `[[audit.known]]` in vendor.toml, "
                 "with a reason.",
+            )
+        if self.unread:
+            raise AuditError(
+                f"{counted(len(self.unread), 'file')} could not be read",
+                hint="Run wheelmend with the Python that they are for. List a template under "
+                "`[[audit.known]]` in vendor.toml, with its `file` and a `reason`.",
+            )
+
+
+@dataclass(frozen=True)
+class EnvironmentAudit:
+    """What an audit of every installed package found.
+
+    Attributes:
+        packages: The audit of each package, the worst first.
+        unread: Why a package could not be read, by its name.
+    """
+
+    packages: tuple[Audit, ...]
+    unread: Mapping[str, str]
+
+    @property
+    def failed(self) -> list[str]:
+        """The packages that have an error, or that could not be read in full."""
+        failed = [audit.package for audit in self.packages if audit.errors or audit.unread]
+        return [*failed, *self.unread]
+
+    def require_no_errors(self) -> None:
+        """Raise AuditError if a package fails."""
+        if self.failed:
+            raise AuditError(
+                f"{counted(len(self.failed), 'package')} failed: {list_some(self.failed)}",
+                hint="Fix each error with a patch, or list it under `[[audit.known]]` in the "
+                "vendor.toml for its package. To look at one, give its name as VENDOR.",
             )
 
 
@@ -184,6 +227,53 @@ def audit(
         since={package.name: package.version for package in older},
         releases=releases,
     )
+
+
+def audit_environment(
+    source: Source,
+    *,
+    specs: str | os.PathLike[str] | None = None,
+    reporter: Reporter = SILENT,
+) -> EnvironmentAudit:
+    """Audit every package of an environment, a container or an image against the others there.
+
+    A package that has a vendor in `specs` is audited with that vendor's `[audit]` table.
+    """
+    if not is_installed_source(source.origin or ""):
+        raise InputError(
+            "with no VENDOR, the source must say which packages to audit",
+            hint="Name a package, or give --from env:PYTHON, image:NAME or container:NAME.",
+        )
+    from wheelmend.sources.installed.neighbours import open_neighbours
+
+    vendors = {vendor.package: vendor for vendor in load_vendors(specs)}
+    audits, unread = [], {}
+    with open_neighbours(source, reporter) as neighbours:
+        names = neighbours.names
+        if not names:
+            raise InputError("no package is installed here", where=source.origin or "")
+        with reporter.counted_work("Auditing packages", len(names)) as advance:
+            for name in names:
+                try:
+                    with collecting_afterwards():
+                        audits.append(_audit_installed(neighbours, name, vendors.get(name)))
+                except InputError as error:
+                    unread[name] = f"{error.where}: {error.what}" if error.where else error.what
+                advance()
+    audits.sort(key=lambda audit: (-len(audit.errors), -len(audit.unread), -len(audit.findings)))
+    return EnvironmentAudit(tuple(audits), unread)
+
+
+def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None) -> Audit:
+    """Audit one package of an environment. What is read of its dependencies serves the next."""
+    package = replace(neighbours.package(name))  # a copy, so that its text is not kept
+    dependencies = neighbours.beside(name, imported_by(package) | required_by(package))
+    settings = (vendor and vendor.settings.audit) or AuditSettings()
+    auditor = Auditor(Release(package.version, package.files), package, dependencies, settings)
+    result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
+    # A dependency's files are judged in its own audit.
+    unparsed = {path: why for path, why in result.unparsed.items() if path in package.files}
+    return replace(result, unparsed=unparsed, unread=tuple(filter(unparsed.get, result.unread)))
 
 
 def _since(older: Sequence[Package], newer: Sequence[Package], source: Source) -> Since | None:
@@ -292,6 +382,12 @@ def _result(auditor: Auditor, vendor: Vendor, reporter: Reporter, *, patched: bo
             f"{vendor.spec_path(VENDOR_FILE)}: no finding matches the known entry "
             f'"{entry.reason}". Remove it, or give it `versions`.'
         )
+    judged = {finding.file for finding in after.findings}
+    known = auditor.settings.known_in(auditor.package.version)
+
+    def is_known(path: str) -> bool:
+        return any(entry.matches("", path, "") for entry in known)
+
     return Audit(
         vendor=vendor.name,
         package=auditor.package.name,
@@ -299,6 +395,8 @@ def _result(auditor: Auditor, vendor: Vendor, reporter: Reporter, *, patched: bo
         against={other.name: other.version for other in auditor.dependencies},
         findings=tuple(after.findings),
         unparsed=after.unparsed,
+        unread=tuple(path for path in after.unparsed if path not in judged and not is_known(path)),
+        unchecked=not_checked(auditor.package, auditor.dependencies),
         patched=patched,
         removed=difference(before.findings, after.findings),
         added=difference(after.findings, before.findings),
@@ -443,16 +541,11 @@ class _Opener:
         return [_as_package(self._open(canonicalize_name(name), source))]
 
     def _installed(self, source: Source, package: Package) -> list[Package]:
-        """Open the installed packages that `package` imports."""
+        """Open the installed packages that `package` imports or requires."""
         from wheelmend.sources.installed.neighbours import open_neighbours
 
-        imported: set[str] = set()
-        for module in package.modules.values():
-            imported.update(map(to_text, _IMPORTED.findall(module.source)))
-        neighbours = self.stack.enter_context(
-            open_neighbours(source, imported, beside=package.name, reporter=self.reporter)
-        )
-        return [Package(found.name, found.version, found.files) for found in neighbours]
+        neighbours = self.stack.enter_context(open_neighbours(source, self.reporter))
+        return neighbours.beside(package.name, imported_by(package) | required_by(package))
 
 
 def _as_package(files: Distribution) -> Package:

@@ -1,89 +1,120 @@
-"""Reads the modules of the distributions that are installed in an environment or an image."""
+"""Reads the distributions that are installed side by side in an environment or an image."""
 
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
-from pathlib import Path
+from functools import cache
 
 from packaging.utils import canonicalize_name
-from packaging.version import Version
 
-from wheelmend.errors import InputError
+from wheelmend.analysis.packages import Package
 from wheelmend.progress import Reporter
 from wheelmend.sources.installed.filesystem import FileSystem
-from wheelmend.sources.installed.installation import version_in
+from wheelmend.sources.installed.installation import dist_info_for, version_in
 from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
-from wheelmend.sources.inventory import open_environment
+from wheelmend.sources.inventory import Environment, open_environment
 from wheelmend.sources.request import Source
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyc", ".so", ".pyd")
 _MAX_DEPTH = 30  # ends a cycle of links
 _WORTH_STORING = re.compile(r"\.(pyi?|pth|egg-link)$|(-info|/EGG-INFO)/[^/]+$")
+_TOP = re.compile(r"(?!__editable__|__pycache__)(\w+)(?:/|\.py$|\.(?:[\w-]+\.)?(?:so|pyd)$|$)")
 
 
-@dataclass(frozen=True)
-class Neighbour:
-    """An installed distribution, with the files of its modules by their path in its wheel."""
+class Neighbours:
+    """The packages of an environment. Each is listed once, and its files are read on demand."""
 
-    name: str
-    version: Version
-    files: Mapping[str, bytes]
+    def __init__(self, environment: Environment) -> None:
+        self._environment = environment
+        self._fs = environment.fs
+        self._markers = cache(SearchPath.by_package)
+        self._listed = cache(self._read_list)
+        self._tops = cache(self._find_tops)
+        self._packages: dict[InstallMarker, Package] = {}
+
+    @property
+    def names(self) -> list[str]:
+        """The normalised names of all the packages, sorted."""
+        return list(self._environment.markers())
+
+    def package(self, name: str) -> Package:
+        """Return one of the packages. Raise InputError if it cannot be read."""
+        return self._package(name, self._path_of(name))
+
+    def beside(self, name: str, wanted: Collection[str]) -> list[Package]:
+        """Return the other packages that have one of these names, or such a top-level module."""
+        path, names = self._path_of(name), set(map(canonicalize_name, wanted))
+        return [
+            self._package(other, path)
+            for other, markers in self._markers(path).items()
+            if other != name and (other in names or not self._tops(markers[0]).isdisjoint(wanted))
+        ]
+
+    def _path_of(self, name: str) -> SearchPath:
+        paths = self._environment.paths
+        return next((path for path in paths if name in self._markers(path)), paths[-1])
+
+    def _read_list(self, marker: InstallMarker) -> set[str]:
+        """Return the paths in a RECORD, or else the names in a top_level.txt."""
+        text = self._fs.text(f"{marker.path}/RECORD")
+        lines = (text or self._fs.text(f"{marker.path}/top_level.txt")).splitlines()
+        return {line.rsplit(",", 2)[0].strip('"') for line in lines}
+
+    def _find_tops(self, marker: InstallMarker) -> set[str]:
+        return {top[1] for top in map(_TOP.match, self._listed(marker)) if top}
+
+    def _package(self, name: str, path: SearchPath) -> Package:
+        marker = self._markers(path)[name][0]
+        if marker not in self._packages:
+            self._packages[marker] = self._read(name, marker, path)
+        return self._packages[marker]
+
+    def _read(self, name: str, marker: InstallMarker, path: SearchPath) -> Package:
+        fs, listed = self._fs, self._listed(marker)
+        modules = self._modules(marker, path)
+        has_record = f"{marker.name}/RECORD" in listed
+        if not modules and (not has_record or any(file.endswith(".pth") for file in listed)):
+            # An editable install or an egg: the modules are not in the site folder.
+            installed = find_installation(fs, path, name, self._environment.scratch).installation
+            members = installed.members.items()
+            locations = {key: entry.file.location for key, entry in members if entry.file}
+            return Package(name, installed.version, _Files(fs, locations))
+        data = (file for file in listed if "/" in file and not file.endswith(_MODULE_SUFFIXES))
+        files = [*modules, *(file for file in data if _TOP.match(file))]
+        locations = {file: f"{marker.site}/{file}" for file in files}
+        metadata = f"{marker.path}/METADATA"
+        metadata = metadata if fs.file(metadata) else f"{marker.path}/PKG-INFO"
+        document = fs.read(metadata)
+        dist_info = dist_info_for(document, marker)
+        locations[f"{dist_info}/METADATA"] = metadata
+        for file in ("entry_points.txt", "WHEEL"):
+            if fs.file(f"{marker.path}/{file}"):
+                locations[f"{dist_info}/{file}"] = f"{marker.path}/{file}"
+        return Package(name, version_in(document, marker), _Files(fs, locations))
+
+    def _modules(self, marker: InstallMarker, path: SearchPath) -> list[str]:
+        """Return a package's module files. In a shared folder, the others' are left out."""
+        tops, own = self._tops(marker), self._listed(marker)
+        theirs: set[str] = set()
+        for other, *_ in self._markers(path).values():
+            if other != marker and self._tops(other) & tops:
+                theirs |= self._listed(other) - own
+        entries = [name for name in self._fs.names(marker.site) if name.partition(".")[0] in tops]
+        files = (file for entry in entries for file in _module_files(self._fs, marker.site, entry))
+        return [file for file in files if file not in theirs]
 
 
 @contextmanager
-def open_neighbours(
-    source: Source, imported: Collection[str], *, beside: str, reporter: Reporter
-) -> Iterator[list[Neighbour]]:
-    """Open the other distributions `beside` a package that provide these top-level modules."""
+def open_neighbours(source: Source, reporter: Reporter) -> Iterator[Neighbours]:
+    """Open an environment, a container or an image, to read the code of its packages."""
     with open_environment(source, reporter, keep=_is_worth_storing) as environment:
-        fs, path, scratch = environment.fs, environment.path_of(beside), environment.scratch
-        neighbours: dict[str, Neighbour] = {}
-        for marker in path.markers():
-            name = marker.project or ""
-            if name == beside or name in neighbours:
-                continue
-            try:
-                neighbour = _read(fs, path, marker, imported, scratch)
-            except InputError as error:
-                reporter.warn(f"{name} is not read: {error.what}")
-                continue
-            if neighbour:
-                neighbours[name] = neighbour
-        yield list(neighbours.values())
+        yield Neighbours(environment)
 
 
 def _is_worth_storing(path: str) -> bool:
     return bool(_WORTH_STORING.search(path))
-
-
-def _read(
-    fs: FileSystem,
-    path: SearchPath,
-    marker: InstallMarker,
-    imported: Collection[str],
-    scratch: Path,
-) -> Neighbour | None:
-    """Return the distribution, or None if it provides none of the imported modules."""
-    name = marker.project or ""
-    listed = fs.text(f"{marker.path}/RECORD") or fs.text(f"{marker.path}/top_level.txt")
-    tops = set(re.findall(r"(?m)^(\w+)(?:/|\.py,|$)", listed)).intersection(imported)
-    if tops:
-        metadata = fs.read(f"{marker.path}/METADATA") or fs.read(f"{marker.path}/PKG-INFO")
-        entries = [entry for entry in fs.names(marker.site) if entry.removesuffix(".py") in tops]
-        paths = [found for entry in entries for found in _module_files(fs, marker.site, entry)]
-        if paths:
-            files = _Files(fs, {found: f"{marker.site}/{found}" for found in paths})
-            return Neighbour(name, version_in(metadata, marker), files)
-    if not tops and not any(canonicalize_name(top) == name for top in imported):
-        return None
-    # An editable install or an egg: the modules are not in the site folder.
-    installation = find_installation(fs, path, name, scratch).installation
-    locations = {
-        key: entry.file.location for key, entry in installation.members.items() if entry.file
-    }
-    return Neighbour(name, installation.version, _Files(fs, locations))
 
 
 def _module_files(fs: FileSystem, site: str, entry: str) -> Iterator[str]:
@@ -105,6 +136,9 @@ class _Files(Mapping[str, bytes]):
 
     def __getitem__(self, path: str) -> bytes:
         return self.fs.read(self.locations[path])
+
+    def __contains__(self, path: object) -> bool:
+        return path in self.locations
 
     def __iter__(self) -> Iterator[str]:
         return iter(self.locations)
