@@ -22,6 +22,9 @@ code = 'type(module).__name__.endswith("3DWithLoRA")'
 """
 MERGED_FILES = 15
 DECLARATION = re.compile(r"^(?:[a-zA-Z_].*|\s+(?:async )?def \w+\([^)]*\))", re.MULTILINE)
+# A third of a release's changes uses names that the other two thirds add. The search for such
+# places runs all the same.
+PARTIAL_PATCH = '[[audit.known]]\nfile = "**"\nreason = "The patch is only for timing."\n'
 # OpenSSL then hashes as it does on an x86 processor that has no SHA instructions.
 WITHOUT_SHA = {"OPENSSL_ia32cap": ":~0x20000000"}
 HASH_FILE = """
@@ -97,7 +100,7 @@ def real_patch(work: Path, rounds: int) -> list[str]:
     base, fixed = download("sglang", "0.5.6.post1"), download("sglang", "0.5.6.post2")
     diff = write_diff(work / "fix.patch", islice(changed_modules(base, fixed), 0, None, 3))
     specs = work / "specs"
-    capture = capturing(diff, work, base)
+    capture = capturing(diff, work, base, PARTIAL_PATCH)
     run(capture, specs)
     contenders = {
         "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
@@ -107,7 +110,7 @@ def real_patch(work: Path, rounds: int) -> list[str]:
     }
     costs = compare(contenders, work, rounds)
     print_table(costs)
-    ratios = {"`wheelmend build`": 2, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
+    ratios = {"`wheelmend build`": 3, "`wheelmend capture`": 6, "`wheelmend rebase`": 10}
     return list(missed_targets(costs, ratios, megabytes=300))
 
 

@@ -14,11 +14,11 @@ def package_of(wheel: Path) -> str:
     return wheel.name.partition("-")[0]
 
 
-def new_specs(work: Path, wheel: Path) -> Path:
+def new_specs(work: Path, wheel: Path, settings: str = "") -> Path:
     """Return a new folder with one vendor, which pins the wheel and has no patch yet."""
     name, specs = package_of(wheel), Path(tempfile.mkdtemp(dir=work))
     (specs / name).mkdir()
-    (specs / name / "vendor.toml").write_text(f'format = 2\npackage = "{name}"\n')
+    (specs / name / "vendor.toml").write_text(f'format = 2\npackage = "{name}"\n{settings}')
     pin = [str(WHEELMEND), "pin", name, "--specs", str(specs), "--from", str(wheel)]
     subprocess.run(pin, check=True, capture_output=True)
     return specs
@@ -38,11 +38,13 @@ def building(specs: Path, wheel: Path) -> Contender:
     return Contender([[WHEELMEND, "build", package_of(wheel), *source, "--no-test", "--out", "."]])
 
 
-def capturing(diff: Path, work: Path, wheel: Path) -> Contender:
+def capturing(diff: Path, work: Path, wheel: Path, settings: str = "") -> Contender:
     """Return the command that captures a diff, and writes the patch into the output folder."""
     source = ["--specs", ".", "--from", str(wheel)]
     command = [str(WHEELMEND), "capture", package_of(wheel), "fix", *source, "--diff", str(diff)]
-    return Contender([[*command, "--summary", "A fix."]], starts_from=new_specs(work, wheel))
+    return Contender(
+        [[*command, "--summary", "A fix."]], starts_from=new_specs(work, wheel, settings)
+    )
 
 
 def importing(diffs: list[Path], work: Path, wheel: Path) -> Contender:

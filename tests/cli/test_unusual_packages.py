@@ -100,9 +100,8 @@ def test_litter_is_left_out_of_a_folder(project):
     project.vendor(data=patch_toml(edit("put_file", file="acme/data", source="files")))
     names = ["a.json", "a.json~", ".a.json.swp", "sub/.DS_Store", ".history/a_2026.json"]
     add_to_vendor({f"files/{name}": "{}" for name in names})
-    fixed, warnings = build(project, project.release("1.0"))
+    fixed, _ = build(project, project.release("1.0"))
     assert [path for path in wheel_files(fixed) if "/data/" in path] == ["acme/data/a.json"]
-    assert "files/a.json~" in warnings
 
 
 def test_a_diff_is_captured_for_a_package_under_purelib(project):

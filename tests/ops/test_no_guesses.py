@@ -57,6 +57,19 @@ def test_a_heading_or_gits_id_chooses_among_twins(keys):
     assert applied_diff(**keys)[1][FILE] == FIXED.encode()
 
 
+@pytest.mark.parametrize(("moved_by", "outcome"), [("", "applied"), ("# new\n", "failed")])
+def test_hunks_that_did_not_move_confirm_the_line_of_a_twin_between_them(moved_by, outcome):
+    diff = (
+        f"--- a/{FILE}\n+++ b/{FILE}\n@@ -1 +1 @@\n-TOP = 1\n+TOP = 2\n"
+        "@@ -3,3 +3,3 @@\n     a = 1\n-    t = 5\n+    t = 50\n     return t\n"
+        "@@ -10 +10 @@\n-END = 1\n+END = 2\n"
+    )
+    source = f"TOP = 1\n{TWINS}{moved_by}END = 1\n"
+    result, after = run(source, edit("apply_diff", source="a.diff"), payloads={"a.diff": diff})
+    assert result.outcome == outcome
+    assert after[FILE].decode() == (source if moved_by else f"TOP = 2\n{FIXED}END = 2\n")
+
+
 SKIPS = {
     "replace": ("log(x)\ny = log(x)\n", "replace", {"match": "log(x)", "code": "if x: f(x)"}),
     "insert": ("log(x)\ny = log(x)\n", "insert", {"before": "log(x)", "code": "f()"}),

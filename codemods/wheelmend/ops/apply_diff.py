@@ -25,8 +25,9 @@ class ApplyDiff(Edit, frozen=True, kw_only=True, tag="apply_diff"):
     A hunk's context must match exactly. The hunk may be at another line, if it fits only there
     and is still in the definition that its `@@` line names.
 
-    If it fits in several places, its line number chooses only if git's `index` line proves that
-    the file is unchanged. Such a file must also become the one that the `index` line names.
+    If it fits in several places, its line number chooses only between two hunks that did not
+    move, or if git's `index` line proves that the file is unchanged. Such a file must also become
+    the one that the `index` line names.
 
     A file keeps its line endings unless the diff changes them. A binary file, a link or an
     "Only in" line is an error unless you exclude it.

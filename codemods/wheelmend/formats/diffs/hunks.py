@@ -10,7 +10,7 @@ from wheelmend.formats.diffs.places import (
     HunkMatch,
     describe,
     matches,
-    place_of,
+    places_of,
 )
 from wheelmend.formats.text import lines_with_endings, newline_of
 
@@ -34,7 +34,7 @@ def apply_hunks(source: bytes, diff: FileDiff) -> bytes | None:
         is_result = has_blob_id(source, diff.new_blob)
         if is_result and all(_is_applied_as_stated(hunk, lines) for hunk in diff.hunks):
             return None
-        places = [place_of(hunk, lines) for hunk in diff.hunks]
+        places = places_of(diff.hunks, lines)
         if all(place.is_applied for place in places):
             return None
         _check_none_applied(diff.hunks, places)

@@ -1,6 +1,6 @@
 """Find the one place in a file that a hunk is meant for.
 
-A hunk's lines can fit in several places, its twins. A line number never chooses between them:
+A hunk's lines can fit in several places, its twins. A line number alone never chooses between them:
 in another release, a twin may have moved to that very line.
 """
 
@@ -65,16 +65,26 @@ def matches(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
     return sorted(places)
 
 
-def place_of(hunk: Hunk, lines: list[bytes]) -> HunkMatch:
-    """Return the hunk's place. Raise PatchError if it has none, or several."""
-    places = _candidates(hunk, lines)
-    if len(places) > 1:
-        raise PatchError(
-            f"{_fits_at(hunk, places)}, and only its line number says which is meant",
-            kind=ErrorKind.WRONG_COUNT,
-            hint=f"{MORE_CONTEXT} Or name the place after its second `@@`, as in `def load(`.",
-        )
-    return places[0]
+def places_of(hunks: Sequence[Hunk], lines: list[bytes]) -> list[HunkMatch]:
+    """Return the place of each of a file's hunks. Raise PatchError if one has none, or several.
+
+    A line number chooses among twins only between two hunks that have no twin and did not move.
+    """
+    candidates = [_candidates(hunk, lines) for hunk in hunks]
+    certain = [places[0] for places in candidates if len(places) == 1]
+    for hunk, places in zip(hunks, candidates, strict=True):
+        for stated in [place for place in places if place.is_stated and not place.is_applied]:
+            above = [place for place in certain if place.end <= stated.row][-1:]
+            below = [place for place in certain if place.row >= stated.end][:1]
+            if [place.is_stated for place in above + below] == [True, True]:
+                places[:] = [stated]
+        if len(places) > 1:
+            raise PatchError(
+                f"{_fits_at(hunk, places)}, and only its line number says which is meant",
+                kind=ErrorKind.WRONG_COUNT,
+                hint=f"{MORE_CONTEXT} Or name the place after its second `@@`, as in `def load(`.",
+            )
+    return [places[0] for places in candidates]
 
 
 def _candidates(hunk: Hunk, lines: list[bytes]) -> list[HunkMatch]:
