@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from wheelmend.spec.schema import json_schema as json_schema
     from wheelmend.spec.vendor import Vendor as Vendor
     from wheelmend.workflows.adopt import adopt as adopt
+    from wheelmend.workflows.apply import apply as apply
     from wheelmend.workflows.audit import Audit as Audit
     from wheelmend.workflows.audit import audit as audit
     from wheelmend.workflows.build import Build as Build
@@ -100,6 +101,7 @@ _EXPORTS = {
     "continue_rebase": "workflows.rebase",
     "rebase": "workflows.rebase",
     "adopt": "workflows.adopt",
+    "apply": "workflows.apply",
     "upgrade": "workflows.rebase",
     "scaffold_check": "workflows.scaffold",
     "show": "workflows.show",

@@ -16,6 +16,7 @@ ERROR_KEYS = {"kind", "where", "what", "details", "hint", "command", "subject"}
 ERROR_KEYS |= set(ErrorPlace.__annotations__)
 # For each command: valid arguments, and the function that does its work.
 CALLS = {
+    "apply": ("", "workflows.apply.apply"),
     "audit": ("acme", "workflows.audit.audit"),
     "build": ("acme", "workflows.build.build"),
     "cache": ("info", "workflows.cache.cache_info"),

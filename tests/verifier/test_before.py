@@ -3,6 +3,7 @@
 import ast
 import json
 import os
+import shutil
 import subprocess
 import zipfile
 from collections import Counter
@@ -95,6 +96,31 @@ def test_versions_sort_as_in_packaging():
     versions = sorted((Version(text), parse_version(text).order) for text in texts)
     for (lower, its_key), (higher, next_key) in pairwise(versions):
         assert its_key < next_key if lower < higher else its_key == next_key
+
+
+@pytest.mark.parametrize(
+    ("requirement", "keep_version", "is_broken"),
+    [
+        pytest.param("acme==1.0+xpu", False, True, id="the exact build"),
+        pytest.param("Acme[fast] (>=1,==1.0.0+XPU) ; os_name == 'posix'", False, True, id="spelt"),
+        pytest.param("acme===1.0+xpu", False, True, id="arbitrary equality"),
+        pytest.param("acme==1.0+xpu", True, False, id="the version is kept"),
+        pytest.param("acme==1.0", False, False, id="any build"),
+        pytest.param("acme==1.0+cpu", False, False, id="broken before"),
+        pytest.param("acme==1.0+xpu ; extra == 'x'", False, False, id="an extra"),
+        pytest.param("acme-tools==1.0+xpu", False, False, id="another package"),
+    ],
+)
+def test_a_requirement_that_held_must_hold(image, requirement, keep_version, is_broken):
+    upstream = make_wheel(image.root / "upstream", FILES, version="1.0+xpu")
+    wheel = mend(upstream, image.root / "dist", keep_version=keep_version).path
+    unzip_into(image.site, {"plugin.py": ""}, name="plugin", requires=[requirement])
+    image.extract(upstream)
+    assert image.found() == [("broken_requirement", "plugin-1.0.dist-info")] * is_broken
+    shutil.rmtree(image.site / "acme-1.0+xpu.dist-info")
+    image.extract(wheel)
+    after = image.run()
+    assert (after.returncode, "which rejects" in after.stdout) == (is_broken, is_broken)
 
 
 def test_an_absent_package_is_refused(image):

@@ -43,6 +43,11 @@ require_checks_option = click.option(
     default=True,
     help="Fail if a check cannot run, or only warn.  [default: fail]",
 )
+earlier_option = click.option(
+    "--earlier",
+    type=click.Choice(["keep", "drop"]),
+    help="What to do with earlier wheelmend fixes in the source that these specs lack.",
+)
 no_test_option = click.option(
     "--no-test", is_flag=True, help="Run no checks: nothing then shows that the fixes work."
 )

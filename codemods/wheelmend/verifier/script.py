@@ -31,6 +31,7 @@ import sysconfig
 import warnings
 import zipfile
 import zlib
+from functools import partial
 from importlib.machinery import ModuleSpec, all_suffixes
 from itertools import groupby
 from operator import attrgetter
@@ -389,11 +390,49 @@ def problems_after(wheel: ExpectedInstall) -> Iterator[Problem]:
     site = dist_info.parent
     yield from file_problems(wheel, dist_info)
     yield from import_problems(wheel, site)
+    yield from broken_requirements(wheel, [wheel.upstream.version])
     folders = [info.parent for info in copies]
     for info, version in copies.items():
         if info != dist_info and folders.index(info.parent) <= folders.index(site):
             what = f"the metadata of {wheel.name} {version} can be found before the wheel's"
             yield Problem("shadowed", str(info), what, how_to_unshadow(info, site))
+
+
+def broken_requirements(wheel: ExpectedInstall, replaced: list[str]) -> Iterator[Problem]:
+    """Yield a problem for each package that requires exactly a build that the wheel replaces.
+
+    A mended version differs only in its local part, which no other specifier looks at.
+    """
+    for folder in search_path():
+        for info in sorted(folder.glob("*-info")):
+            for name, operator, pinned in exact_requirements(info):
+                if normalised(name) != wheel.name or accepts(operator, pinned, wheel.version):
+                    continue
+                is_own = normalised(info.name.partition("-")[0]) == wheel.name
+                if not is_own and any(accepts(operator, pinned, old) for old in replaced):
+                    what = f"requires {name}{operator}{pinned}, which rejects {wheel.version}"
+                    hint = "Build with `--keep-version`, or set `keep_version = true`."
+                    yield Problem("broken_requirement", str(info), what, hint)
+
+
+def exact_requirements(info: Path) -> Iterator[tuple[str, str, str]]:
+    """Yield the name, operator and version of a project's `==` and `===`, but for its extras'."""
+    headers = read(info / "METADATA").decode(errors="replace").partition("\n\n")[0]
+    lines = re.findall(r"(?im)^Requires-Dist:(.*)", headers)
+    lines += read(info / "requires.txt").decode(errors="replace").partition("\n[")[0].splitlines()
+    for line in lines:
+        requirement, _, marker = line.partition(";")
+        match = REQUIREMENT.match(requirement)
+        if match and not re.search(r"\bextra\b", marker):
+            for operator, version in re.findall(r"(===?)\s*([^\s,)]+)", match[2]):
+                yield match[1], operator, version
+
+
+def accepts(operator: str, pinned: str, version: str) -> bool:
+    """Return whether a pin accepts this build. `==1.0` names none, and so takes any."""
+    if operator == "===":
+        return pinned.lower() == version.lower()
+    return "+" not in pinned or parse_version(pinned) == parse_version(version)
 
 
 def find_own_copy(wheel: ExpectedInstall, copies: dict[Path, str]) -> Path | None:
@@ -599,6 +638,7 @@ def problems_before(wheel: ExpectedInstall) -> Iterator[Problem]:
     if not copies:
         hint = "The wheel brings no dependencies: install the release first, for this Python."
         yield Problem("absent", sys.executable, f"{wheel.name} is not installed", hint)
+    yield from broken_requirements(wheel, [version for _, version in copies[:1]])
     # The first copy is the one that runs. The install also overwrites any in the site folder.
     for info, version in copies:
         if info == copies[0][0] or info.parent in site_folders():
@@ -858,7 +898,7 @@ IGNORED_VARIABLES = (
 )
 
 
-def install(wheel: ExpectedInstall) -> Iterator[Problem]:
+def install(wheel: ExpectedInstall, spare_pip: str | None, *, dry_run: bool) -> Iterator[Problem]:
     """Install the wheel in place of the current copy, and yield a problem if that fails."""
     folders = {info.parent for info, _ in installed_copies(wheel.name, search_path())}
     own_site = Path(site.getusersitepackages()).resolve()
@@ -869,10 +909,11 @@ def install(wheel: ExpectedInstall) -> Iterator[Problem]:
             yield needs_root(folder)
             return
 
-    command = install_command(is_personal=is_personal)
+    command = install_command(spare_pip, is_personal=is_personal)
     if command is None:
         hint = "Add one of them to the image first."
         yield Problem("no_installer", sys.executable, "there is neither pip nor uv", hint)
+    if command is None or dry_run:
         return
     variables = {name: value for name, value in os.environ.items() if name not in IGNORED_VARIABLES}
     variables.update(PIP_CONFIG_FILE=os.devnull, PIP_BREAK_SYSTEM_PACKAGES="1", PYTHONUTF8="1")
@@ -903,7 +944,7 @@ def needs_root(path: Path) -> Problem:
     return Problem("not_writable", str(path), f"the user {user} may not write here", hint)
 
 
-def install_command(*, is_personal: bool) -> list[str] | None:
+def install_command(spare_pip: str | None, *, is_personal: bool) -> list[str] | None:
     """Return a command that installs the wheel that follows it, or None if there is no installer.
 
     It forces the install, because a `--keep-version` wheel has the version that is installed.
@@ -920,7 +961,7 @@ def install_command(*, is_personal: bool) -> list[str] | None:
     bundled += Path(sysconfig.get_config_var("WHEEL_PKG_DIR") or os.devnull).glob("pip-*.whl")
     if bundled:
         return [sys.executable, str(bundled[-1] / "pip"), *for_pip]
-    return None
+    return [sys.executable, spare_pip, *for_pip] if spare_pip else None
 
 
 def user_sites() -> list[Path]:
@@ -978,7 +1019,6 @@ class Step(NamedTuple):
 
 
 BEFORE = Step(problems_before, "may replace what {} has", "must NOT replace what {} has")
-INSTALL = Step(install, "is installed for {}", "is NOT in place for every user of {}")
 AFTER = Step(problems_after, "verified: {} would import it", "is NOT what {} would import")
 
 
@@ -1038,6 +1078,10 @@ def make_parser() -> argparse.ArgumentParser:
         help=f"copy the constraints of this user's pip.conf into the {CONSTRAINTS} beside this "
         "script. --install does that too",
     )
+    # What `wheelmend apply` adds to --install.
+    parser.add_argument("--pip", help=argparse.SUPPRESS)  # the last resort for an installer
+    parser.add_argument("--dry-run", action="store_true", help=argparse.SUPPRESS)
+    parser.add_argument("--leave-constraints", action="store_true", help=argparse.SUPPRESS)
     return parser
 
 
@@ -1067,7 +1111,8 @@ def main() -> int:
     if sys.path and os.path.realpath(sys.path[0]) == str(Path(__file__).resolve().parent):
         sys.path[0] = ""  # As under `python -m` and `python -c`.
 
-    if arguments.install or arguments.keep_constraints:
+    minds_constraints = arguments.install and not arguments.leave_constraints
+    if minds_constraints or arguments.keep_constraints:
         try:
             keep_constraints(wheels, Path(__file__).with_name(CONSTRAINTS))
         except (OSError, subprocess.CalledProcessError) as error:
@@ -1079,7 +1124,9 @@ def main() -> int:
     if arguments.install:
         if len({wheel.name for wheel in wheels}) < len(wheels):
             parser.error("there are several wheels of one project: keep the one for this image")
-        step = INSTALL
+        run = partial(install, spare_pip=arguments.pip, dry_run=arguments.dry_run)
+        step = Step(run, "is installed for {}", "is NOT in place for every user of {}")
+    if minds_constraints:
         release_old_pins(wheels)
     results = [Result(wheel, list(step.run(wheel))) for wheel in wheels]
     if not arguments.wheel:

@@ -64,7 +64,6 @@ def verify(wheel: str | os.PathLike[str], *, python: str | None = None) -> Verif
         return Verified(path, audit, python=None)
 
     report = run_verifier(interpreter, path)
-    problems = [Problem(**fields) for found in report.problems.values() for fields in found]
-    if problems:
-        raise NotWhatRunsError(path, report.python, problems)
+    if report.problems:
+        raise NotWhatRunsError(path, report.python, report.problems)
     return Verified(path, audit, report.python)

@@ -13,6 +13,7 @@ from wheelmend.cli.documents import NO_WHEEL, Document, fields_of, patches_json
 from wheelmend.cli.options import (
     all_specs_option,
     check_python_option,
+    earlier_option,
     no_test_option,
     require_checks_option,
     source_options,
@@ -51,11 +52,7 @@ _ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError,
     help="Where the wheel goes.",
 )
 @click.option("--keep-version", is_flag=True, help="Keep upstream's version, and add a build tag.")
-@click.option(
-    "--earlier",
-    type=click.Choice(["keep", "drop"]),
-    help="What to do with earlier wheelmend fixes in the source that these specs lack.",
-)
+@earlier_option
 @no_test_option
 @require_checks_option
 @check_python_option

@@ -1,0 +1,190 @@
+"""`apply`: builds the fixes for what an environment has, installs them and verifies them."""
+
+import os
+import shutil
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelmend.disk import scratch_folder, writing_to
+from wheelmend.errors import NothingToFixError, VerificationError, WheelmendError
+from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.interpreter import find_interpreter
+from wheelmend.sources.inventory import open_environment
+from wheelmend.sources.request import Source
+from wheelmend.verifier.driver import install_options, run_verifier
+from wheelmend.verifier.script import Problem, describe
+from wheelmend.wheels.earlier import Earlier
+from wheelmend.workflows.build import Build, build
+from wheelmend.workflows.vendors import Specs, choose_vendors
+
+# A wheel waits in this folder of its site while it is installed. An installer that is killed can
+# leave no package to build from, and the next run would pass over it.
+_UNFINISHED = "wheelmend-unfinished"
+
+
+@dataclass(frozen=True)
+class Applied:
+    """The result of `apply`.
+
+    Attributes:
+        python: The environment's interpreter.
+        fixed: The builds that were installed. Their files are gone, unless `out` was given.
+        unchanged: The builds that the environment had already.
+        passed_over: Why each other vendor had nothing to do, by its name.
+    """
+
+    python: str
+    fixed: tuple[Build, ...]
+    unchanged: tuple[Build, ...]
+    passed_over: dict[str, str]
+
+
+def apply(
+    vendors: Sequence[str] = (),
+    *,
+    python: str = "python3",
+    specs: Specs = None,
+    out: str | os.PathLike[str] | None = None,
+    earlier: Earlier | None = None,
+    test: bool = True,
+    require_checks: bool = True,
+    offline: bool = False,
+    reporter: Reporter = SILENT,
+) -> Applied:
+    """Fix an environment's packages. Nothing is installed unless every wheel was built and may be.
+
+    Args:
+        vendors: The vendors' names. By default, every vendor whose package is installed.
+        python: The interpreter or virtual environment to fix. The checks run under it.
+        specs: The folder of vendor folders, or several.
+        out: A folder in which to keep the wheels and the verifier.
+        earlier: As for `build`.
+        test: As for `build`.
+        require_checks: As for `build`.
+        offline: Whether to use only the cache and local files.
+        reporter: Receives progress and warnings.
+
+    Raises:
+        VerificationError: A wheel may not be installed, or the environment does not have it in
+            the end. The error says which packages were changed.
+        NothingToFixError: Every vendor was passed over.
+        WheelmendError: A wheel cannot be built, as for `build`.
+    """
+    python = find_interpreter(python)
+    source = Source(origin=f"env:{python}", offline=offline)
+    _finish_interrupted_installs(python, source, reporter)
+    chosen, absent = choose_vendors(vendors, specs, source, reporter)
+    passed_over = {vendor.name: f"{vendor.package} is not installed" for vendor in absent}
+
+    with scratch_folder() as scratch:
+        builds = []
+        for vendor in chosen:
+            try:
+                built = build(
+                    vendor,
+                    source,
+                    out=out or scratch,
+                    earlier=earlier,
+                    test=test,
+                    require_checks=require_checks,
+                    python=python,
+                    reporter=reporter,
+                )
+            except NothingToFixError as error:
+                passed_over[vendor.name] = error.what.removesuffix(", so nothing was written")
+            except WheelmendError:
+                reporter.note(f"There is no wheel for {vendor.name}, so nothing was installed.")
+                raise
+            else:
+                builds.append(built)
+        if not builds:
+            raise NothingToFixError(
+                "no vendor has a fix for this environment",
+                where=python,
+                details="\n".join(f"{name}: {why}" for name, why in passed_over.items()),
+                hint="If the service has another interpreter, name it with `--python`.",
+            )
+
+        needed = [built for built in builds if run_verifier(python, built.wheel).problems]
+        for built in needed:
+            _require_installable(python, built, earlier)
+        _install(python, source, needed, reporter)
+    unchanged = [built for built in builds if built not in needed]
+    return Applied(python, tuple(needed), tuple(unchanged), passed_over)
+
+
+def _require_installable(python: str, built: Build, earlier: Earlier | None) -> None:
+    problems = run_verifier(python, built.wheel, "--before").problems
+    if earlier == "drop":
+        problems = [problem for problem in problems if problem.kind != "lost_fix"]
+    problems += run_verifier(python, built.wheel, *install_options(), "--dry-run").problems
+    if problems:
+        what = f"{built.package} {built.version} may not be installed, so nothing was"
+        raise VerificationError(what, where=python, details=describe(problems))
+
+
+def _install(python: str, source: Source, builds: Sequence[Build], reporter: Reporter) -> None:
+    """Install and verify each wheel. If one fails, raise with the state of every package."""
+    with open_environment(source) as environment:
+        markers = environment.markers()
+    states = {built.package: "not changed" for built in builds}
+    for built in builds:
+        reporter.note(f"Installing {built.package} {built.version}")
+        unfinished = Path(markers[built.package][0].site, _UNFINISHED)
+        with writing_to(unfinished):
+            unfinished.mkdir(exist_ok=True)
+            partial = shutil.copy(built.wheel, unfinished / "partial")
+            wheel = Path(partial).replace(unfinished / built.wheel.name)
+
+        report = run_verifier(python, wheel, *install_options())
+        problems = report.problems or run_verifier(python, wheel).problems
+        if not problems:
+            states[built.package] = "fixed"
+        elif not _has_kind(problems, "install_failed"):
+            states[built.package] = "installed, but not verified"
+        elif _is_damaged(python, wheel):
+            states[built.package] = "partly removed; the next run installs it first"
+            raise _failure(python, states, problems, report.log)
+        shutil.rmtree(unfinished)
+        if problems:
+            raise _failure(python, states, problems, report.log)
+
+
+def _finish_interrupted_installs(python: str, source: Source, reporter: Reporter) -> None:
+    with open_environment(source) as environment:
+        folders = [Path(site, _UNFINISHED) for site in environment.sites]
+    for folder in filter(Path.is_dir, folders):
+        for wheel in folder.glob("*.whl"):
+            if _is_damaged(python, wheel):
+                reporter.note(f"Finishing the interrupted install of {wheel.name}")
+                report = run_verifier(python, wheel, *install_options())
+                if report.problems:
+                    states = {wheel.name: "still not installed"}
+                    raise _failure(python, states, report.problems, report.log)
+        with writing_to(folder):
+            shutil.rmtree(folder)
+
+
+def _is_damaged(python: str, wheel: Path) -> bool:
+    """Return whether the wheel's package is gone or incomplete, and not some other release."""
+    problems = run_verifier(python, wheel, "--before").problems
+    is_another_release = _has_kind(problems, "downgrade", "older")
+    return _has_kind(problems, "absent", "edited", "other_build") and not is_another_release
+
+
+def _has_kind(problems: Sequence[Problem], *kinds: str) -> bool:
+    return any(problem.kind in kinds for problem in problems)
+
+
+def _failure(
+    python: str, states: dict[str, str], problems: list[Problem], log: str
+) -> VerificationError:
+    installer_said = [log] if _has_kind(problems, "install_failed") else []
+    lines = [f"{package}: {state}" for package, state in states.items()]
+    return VerificationError(
+        "not every fix is in place",
+        where=python,
+        details="\n".join([*installer_said, describe(problems), "", *lines]),
+        hint="Remove the cause, and run the same command again.",
+    )

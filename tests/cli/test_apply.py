@@ -1,0 +1,138 @@
+"""`wheelmend apply`, on a virtual environment that has no pip."""
+
+import os
+import subprocess
+from pathlib import Path
+
+import pytest
+from uv import find_uv_bin
+
+from tests.support.installs import FILES, files_below, unzip_into
+from tests.support.projects import replacement
+
+FIX = replacement("==1.0")
+
+
+class Environment:
+    """acme 1.0 and beta 1.0, each with a vendor. uv installs, through a script with a hook."""
+
+    def __init__(self, project, python, monkeypatch):
+        self.project, self.python = project, python
+        (self.site,) = python.parents[1].glob("lib/*/site-packages")
+        unzip_into(self.site)
+        unzip_into(self.site, {"beta/__init__.py": "", "beta/core.py": "LIMIT = 1\n"}, name="beta")
+        self.specs = project.vendor(limit=FIX).parent
+        self.vendor("beta")
+        self.uv = project.root / "bin/uv"
+        self.uv.parent.mkdir()
+        self.before_install(":")
+        monkeypatch.setenv("PATH", f"{self.uv.parent}{os.pathsep}{os.environ['PATH']}")
+
+    def vendor(self, package, patch=FIX):
+        settings = self.project.vendor(name=package, limit=patch.replace("acme", package))
+        settings.write_text(settings.read_text().replace("acme", package))
+
+    def before_install(self, shell):
+        self.uv.write_text(f'#!/bin/sh\n{shell}\nexec "{find_uv_bin()}" "$@"\n')
+        self.uv.chmod(0o755)
+
+    def apply(self, *arguments, status=0):
+        return self.project.json("apply", "--python", self.python, *arguments, status=status)
+
+    def limits(self):
+        code = "import acme.core as a, beta.core as b; print(a.LIMIT, b.LIMIT)"
+        return subprocess.check_output([self.python, "-Bc", code], text=True).split()
+
+
+@pytest.fixture
+def env(project, python, monkeypatch):
+    return Environment(project, python, monkeypatch)
+
+
+def packages(builds):
+    return [built["package"] for built in builds]
+
+
+def test_it_fixes_what_is_installed_and_then_changes_nothing(env):
+    env.vendor("absent")
+    check = "def test():\n    import beta\n    from acme.core import LIMIT\n    assert LIMIT == 2\n"
+    (env.specs / "limit_check.py").write_text(check)  # Only this environment has beta.
+    first = env.apply()
+    assert (packages(first["fixed"]), env.limits()) == (["acme", "beta"], ["2", "2"])
+    assert first["fixed"][0]["patches"][0]["check"]["verdict"] == "proven"
+    assert first["passed_over"] == {"absent": "absent is not installed"}
+    fixed = files_below(env.site)
+    second = env.apply("--no-test")
+    assert (second["fixed"], packages(second["unchanged"])) == ([], ["acme", "beta"])
+    assert files_below(env.site) == fixed
+    assert not list(env.site.glob("wheelmend*"))
+
+
+@pytest.mark.parametrize(
+    ("patch", "kind"),
+    [(replacement("==1.0", match="7"), "does_not_fit"), (replacement("<1"), "left_behind")],
+    ids=["does not fit", "left behind"],
+)
+def test_one_failed_build_installs_nothing(env, patch, kind):
+    env.vendor("beta", patch)
+    before = files_below(env.site)
+    assert env.apply(status=1)["error"]["kind"] == kind
+    assert files_below(env.site) == before
+
+
+def test_vendors_with_nothing_to_do(env):
+    env.vendor("beta", replacement(">=2"))
+    env.vendor("absent")
+    assert "not installed" in env.apply("absent", status=2)["error"]["what"]
+    assert env.apply("beta", status=3)["error"]["details"].startswith("beta: no patch of beta")
+    assert list(env.apply()["passed_over"]) == ["absent", "beta"]
+
+
+@pytest.mark.parametrize(
+    ("damage", "state"),
+    [(":", "not changed"), ("rm -r beta beta-*", "partly removed"), ("rm beta/core.py", "partly")],
+    ids=["intact", "removed", "half removed"],
+)
+def test_a_second_run_finishes_a_failed_install(env, damage, state):
+    env.before_install(
+        f'case "$*" in *beta-*) cd {env.site}; {damage}; echo full >&2; exit 1; esac'
+    )
+    details = env.apply(status=1)["error"]["details"]
+    assert details.startswith("full\n")
+    assert f"acme: fixed\nbeta: {state}" in details
+    env.before_install(":")
+    env.apply()
+    assert env.limits() == ["2", "2"]
+
+
+def test_a_copy_that_hides_the_fix_is_a_failure(env):
+    for path, content in FILES.items():
+        Path(path).parent.mkdir(exist_ok=True)
+        Path(path).write_text(content)
+    details = env.apply("acme", status=1)["error"]["details"]
+    assert "working directory" in details
+    assert "acme: installed, but not verified" in details
+
+
+@pytest.mark.parametrize(("earlier", "limit"), [("keep", "2"), ("drop", "1")])
+def test_another_repositorys_fix_on_top(env, earlier, limit):
+    env.apply()
+    (env.specs / "limit.toml").unlink()
+    more = "summary = 'More.'\nversions = '==1.0'\n[[edit]]\nop = 'put_file'\n"
+    env.project.vendor(more=more + "file = 'acme/more.py'\ncontent = 'MORE = 1'\n")
+    assert "--earlier keep" in env.apply("acme", status=2)["error"]["hint"]
+    env.apply("acme", "--earlier", earlier)
+    assert env.limits() == [limit, "2"]
+    assert (env.site / "acme/more.py").exists()
+
+
+def test_with_no_installer_at_all_it_lends_its_own_pip(env, monkeypatch):
+    monkeypatch.setenv("PATH", os.devnull)
+    hide_ensurepip = "import sysconfig\nget = sysconfig.get_path\n"
+    hide_ensurepip += (
+        "sysconfig.get_path = lambda n, *a, **k: '/' if n == 'stdlib' else get(n, *a, **k)"
+    )
+    (env.site / "sitecustomize.py").write_text(hide_ensurepip)
+    env.apply("acme")
+    assert env.limits() == ["2", "1"]
+    assert not (env.site / "pip").exists()
