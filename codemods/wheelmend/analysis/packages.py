@@ -10,7 +10,7 @@ from posixpath import splitext
 from packaging.version import Version
 
 from wheelmend.analysis.scopes import Scope
-from wheelmend.analysis.skimming import Outline, defined_names, used_functions
+from wheelmend.analysis.skimming import Outline, defined_names, used_functions, writes_its_globals
 from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
 from wheelmend.formats.paths import installed_path, top_folders
 from wheelmend.formats.syntax import parse_with_ast, shared_tree
@@ -61,6 +61,14 @@ class Package:
                     modules[folder] = Module(self, folder, path="")
         return modules
 
+    @cached_property
+    def folders(self) -> set[str]:
+        """The dotted name of each folder. Even one without Python files can be imported."""
+        innermost = {
+            installed_path(path).rpartition("/")[0].replace("/", ".") for path in self.files
+        }
+        return innermost.union(*map(parents_of, innermost))
+
     def nearest_module(self, name: str) -> "Module | None":
         """Return the module with this dotted name, or else the nearest of its parents."""
         return next(filter(None, map(self.modules.get, [name, *parents_of(name)])), None)
@@ -79,9 +87,9 @@ class Package:
         return (module for module in self.modules.values() if wanted in module.source)
 
     def defining(self, name: str) -> list["Module"]:
-        """Return the modules whose text defines this name."""
+        """Return the modules that may define this name. Their scopes have the last word."""
         wanted = name.encode()
-        return [module for module in self.modules.values() if wanted in module.defined_names]
+        return [module for module in self.mentioning(name) if wanted in module.defined_names]
 
     def using(self, function: str) -> list["Module"]:
         """Return the modules whose text calls or passes on a function of this name."""
@@ -90,7 +98,7 @@ class Package:
 
     def methods_named(self, name: str, *, matching: bytes = b"") -> Iterator[Scope]:
         """Yield the methods of this name, from the modules that match a regular expression."""
-        for module in self.defining(name):
+        for module in self.mentioning(f"def {name}"):
             if module.matches(matching) and module.scope:
                 for cls in module.scope.definitions():
                     if cls.is_class and name in cls.bindings:
@@ -150,13 +158,17 @@ class Module:
 
     @cached_property
     def defined_names(self) -> set[bytes]:
-        """The names that may be defined, at any depth, and not just imported."""
+        """The names that it may define: at its top level, or as a function or class anywhere."""
         return defined_names(self.source)
 
     @cached_property
     def used_functions(self) -> set[bytes]:
         """The names that may be called or passed on as functions."""
         return used_functions(self.source)
+
+    @cached_property
+    def writes_its_globals(self) -> bool:
+        return writes_its_globals(self.source)
 
     @cached_property
     def walrus_lines(self) -> list[int]:
@@ -177,7 +189,7 @@ class Module:
     def mentions(self, word: str) -> bool:
         """Return whether the source contains this whole word, in code, strings or comments."""
         wanted = re.escape(word.encode())
-        return self.matches(rb"%s\b(?<!\w%s)" % (wanted, wanted))
+        return word.encode() in self.source and self.matches(rb"%s\b(?<!\w%s)" % (wanted, wanted))
 
     def matches(self, regex: bytes) -> bool:
         """Return whether a regular expression matches. It is fastest if it starts with a word."""

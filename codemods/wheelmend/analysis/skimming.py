@@ -25,7 +25,18 @@ _BRACKET = re.compile(rb"[()]")
 _NAME = rb"([\w\x80-\xff]+)"
 _KEYWORD_VALUE = re.compile(rb"=(?:[\w.()]*\.)?%s[,)]" % _NAME)
 _BEFORE_BRACKET = re.compile(rb"\(%s" % _NAME)  # for reversed text
-_DEFINITIONS = (rb"def %s" % _NAME, rb"class %s" % _NAME, rb"\n%s\s*[:=]" % _NAME)
+_WRITES_ITS_GLOBALS = rb"""(?mx)
+    (globals|vars)\(\) ( \[[^\]\n]*\]+\s*=[^=] | \.(update|setdefault) )  # writes to them
+    | (globals|vars)\(\) ( \s*[,)] | \s*\n )                # hands them on
+    | ^[ \t]{0,4} (\w+\s*=\s*)? locals\(\)                   # the same, at the top level
+    | ^\s*exec\( | \bglobal_enum\b
+    | sys\.modules\[__name__\] | ^\w[\w.]*\(\s*__name__\s*,  # hands on the module or its name
+"""
+_SIGNS_OF_WRITING = (
+    *(b"globals()", b"locals()", b"vars()", b"exec(", b"global_enum"),
+    *(b"__name__]", b"__name__,"),
+)
+_READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
 
 
 @dataclass
@@ -70,9 +81,20 @@ def _can_be_left_out(name: bytes, body: bytes) -> bool:
 
 
 def defined_names(source: bytes) -> set[bytes]:
-    """Return the names of the functions, the classes and the unindented assignments."""
-    text = b"\n" + source
-    return {name for definition in _DEFINITIONS for name in re.findall(definition, text)}
+    """Return the names of all functions and classes, and every word outside the functions."""
+
+    def unless_local(function: re.Match[bytes]) -> bytes:
+        return b"" if _can_be_left_out(function["name"], function["body"]) else function[0]
+
+    definitions = re.findall(rb"def %s" % _NAME, source) + re.findall(rb"class %s" % _NAME, source)
+    return {*definitions, *re.findall(_NAME, _FUNCTION.sub(unless_local, source))}
+
+
+def writes_its_globals(source: bytes) -> bool:
+    """Return whether a module may bind names through `globals()`, `exec` or the like."""
+    if not any(word in source for word in _SIGNS_OF_WRITING):  # much faster than the full search
+        return False
+    return re.search(_WRITES_ITS_GLOBALS, re.sub(_READS_ITS_GLOBALS, b"", source)) is not None
 
 
 def used_functions(source: bytes) -> set[bytes]:

@@ -183,7 +183,12 @@ def _find_defects(
     for finding in found:
         lines = program.package.files[finding.file].splitlines()
         code = to_text(lines[finding.line - 1]).strip()
-        findings[finding] = replace(finding, code=code, reachable=finding.file in reachable)
+        findings[finding] = replace(
+            finding,
+            code=code,
+            reachable=finding.file in reachable,
+            dormant=finding.file in program.dormant_paths,
+        )
     return sorted(findings.values(), key=_rank)
 
 
@@ -191,6 +196,13 @@ def _by_the_rules(codebase: Codebase) -> list[Finding]:
     return [finding for rule in RULES for finding in rule(codebase).findings()]
 
 
-def _rank(finding: Finding) -> tuple[bool, bool, str, int, str]:
+def _rank(finding: Finding) -> tuple[bool, bool, bool, str, int, str]:
     is_warning = finding.severity is Severity.WARNING
-    return not finding.reachable, is_warning, finding.file, finding.line, finding.symbol
+    return (
+        finding.dormant,
+        not finding.reachable,
+        is_warning,
+        finding.file,
+        finding.line,
+        finding.symbol,
+    )

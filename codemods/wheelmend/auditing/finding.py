@@ -36,6 +36,7 @@ class Finding:
         diff: What upstream changed in the function that this one replaces.
         remedy: The edits that fix it, if one remedy is certain.
         reachable: Whether imports lead to the file from the package's top or its entry points.
+        dormant: Whether no user runs the file: it is a test or a template, or nothing can reach it.
         known: The reason under which `[audit]` lists it as known, or None.
     """
 
@@ -51,12 +52,13 @@ class Finding:
     diff: str = ""
     remedy: Sequence[EditKeys] = field(default=(), compare=False)
     reachable: bool = True
+    dormant: bool = False
     known: str | None = None
 
     @property
     def fails(self) -> bool:
         """Whether it fails an audit."""
-        return self.severity is Severity.ERROR and not self.known
+        return self.severity is Severity.ERROR and not self.known and not self.dormant
 
     @property
     def identity(self) -> tuple[str, str, str]:

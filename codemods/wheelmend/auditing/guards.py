@@ -40,6 +40,11 @@ _PROBE_WORDS = re.compile(
 _PLATFORM_NAMES = ("sys.platform", "os.name", "platform.system", "platform.machine", "sys.modules")
 _VERSION_LITERAL = re.compile(r"[<>=!~ ]*v?\d+\.\d+[\w.+]*")
 _AVAILABILITY = re.compile(r"_?is_(\w+)_(?:available|installed)")
+# With such a comment, the author says that a name exists although no reader can see it.
+_SILENCED_BY: dict[type[Exception], bytes] = {
+    AttributeError: rb"ignore\[.*attr-defined",
+    ImportError: rb"ignore\[.*attr-defined",
+}
 _MAX_DEPTH = 4
 _MAX_PREDICATE_STATEMENTS = 10
 
@@ -82,7 +87,8 @@ class Conditions:
         if isinstance(test, ast.Constant):
             return bool(test.value)
         if isinstance(test, ast.Call):
-            return self._evaluate_call(test)
+            value = self._evaluate_call(test)
+            return self._constant_result(test, scope) if value is None else value
         if isinstance(test, ast.Compare) and len(test.ops) == 1:
             left = self._version(test.left, scope, depth)
             right = self._version(test.comparators[0], scope, depth)
@@ -90,9 +96,18 @@ class Conditions:
             return compare(left, right) if left and right and compare else None
         bindings = self.resolver.definitions_of(test, scope)
         if len(bindings) == 1 and depth < _MAX_DEPTH:
-            value = bindings[0].value
-            if isinstance(value, ast.Call | ast.Compare):
-                return self._evaluate(value, bindings[0].scope, depth + 1)
+            assigned = bindings[0].value
+            if isinstance(assigned, ast.Call | ast.Compare):
+                return self._evaluate(assigned, bindings[0].scope, depth + 1)
+        return None
+
+    def _constant_result(self, call: ast.Call, scope: Scope) -> bool | None:
+        """Return the value of a call of a function such as `def is_internal(): return False`."""
+        callee = self.resolver.resolve(call.func, scope)
+        if isinstance(callee, Function) and not callee.scope.owner:
+            match [step for step in callee.scope.body if not isinstance(step, ast.Expr)]:
+                case [ast.Return(ast.Constant(bool(result)))]:
+                    return result
         return None
 
     def _evaluate_call(self, call: ast.Call) -> bool | None:
@@ -203,6 +218,9 @@ class Guards:
         self, site: Site[ast.AST], error: type[Exception], *, in_any_environment: bool = False
     ) -> bool:
         """Return whether the site can run, and nothing catches the error that it would raise."""
+        silencers = _SILENCED_BY.get(error)
+        if silencers and re.search(silencers, site.scope.module.lines[site.line - 1]):
+            return False
         caught_as = frozenset(cls.__name__ for cls in error.__mro__)
         return self._is_unguarded(site, _Failure(caught_as, in_any_environment))
 
@@ -285,11 +303,12 @@ class Guards:
 def _is_handled(parent: ast.AST, child: ast.AST, failure: _Failure) -> bool:
     """Return whether the parent catches the child's error, or runs the child as a fallback."""
     catching = failure.caught_as
-    if isinstance(parent, ast.With) and child in parent.body:
-        for item in parent.items:
-            manager = item.context_expr
-            if isinstance(manager, ast.Call) and last_name(manager) in ("suppress", "raises"):
-                return any(last_name(error) in catching for error in manager.args)
+    is_in_with = isinstance(parent, ast.With | ast.AsyncWith) and child in parent.body
+    for item in getattr(parent, "items", ()) if is_in_with else ():
+        if _expects(item.context_expr, catching):
+            return True
+    if isinstance(child, ast.Lambda | ast.Name) and _expects(parent, catching):
+        return True
     handlers: list[ast.ExceptHandler] = getattr(parent, "handlers", [])
     if not handlers:
         return not failure.in_any_environment and _follows_probe(parent, child)
@@ -306,6 +325,15 @@ def _is_handled(parent: ast.AST, child: ast.AST, failure: _Failure) -> bool:
     if any(isinstance(statement, ast.Import | ast.ImportFrom) for statement in body):
         probing |= _CATCH_ALL
     return any(_caught_by(handler) & probing for handler in handlers)
+
+
+def _expects(call: ast.AST, catching: frozenset[str]) -> bool:
+    """Return whether a call is given the error's class, as `raises(TypeError, lambda: f())` is."""
+    if not isinstance(call, ast.Call):
+        return False
+    arguments = [*call.args, *(keyword.value for keyword in call.keywords)]
+    named = (error for argument in arguments for error in getattr(argument, "elts", [argument]))
+    return any(last_name(error) in catching for error in named if not isinstance(error, ast.Call))
 
 
 def _follows_probe(parent: ast.AST, child: ast.AST) -> bool:

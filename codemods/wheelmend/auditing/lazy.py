@@ -9,18 +9,6 @@ from wheelmend.analysis.scopes import Scope, statements_on
 from wheelmend.formats.syntax import blocks_of, last_name, string_of
 
 _REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
-_WRITES_ITS_GLOBALS = rb"""(?mx)
-    (globals|vars)\(\) ( \[[^\]\n]*\]+\s*=[^=] | \.(update|setdefault) )  # writes to them
-    | (globals|vars)\(\) ( \s*[,)] | \s*\n )                # hands them on
-    | ^[ \t]{0,4} (\w+\s*=\s*)? locals\(\)                   # the same, at the top level
-    | ^\s*exec\( | \bglobal_enum\b
-    | sys\.modules\[__name__\] | ^\w[\w.]*\(\s*__name__\s*,  # hands on the module or its name
-"""
-_SIGNS_OF_WRITING = (
-    *(b"globals()", b"locals()", b"vars()", b"exec(", b"global_enum"),
-    *(b"__name__]", b"__name__,"),
-)
-_READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
 _MAX_DEPTH = 3  # of local variables that are defined by other ones
 _TABLE_METHODS = ("get", "keys", "globals")
 _TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
@@ -39,7 +27,7 @@ def may_provide(scope: Scope, name: str) -> bool:
     module = scope.module
     if module.matches(_REPLACES_ITSELF):
         return not module.mentions("TYPE_CHECKING") or _lists(module, name)
-    if writes_its_globals(module):
+    if module.writes_its_globals or is_added_from_outside(module, name):
         return True
     hooks = scope.bindings.get("__getattr__")
     if not hooks:
@@ -53,12 +41,40 @@ def may_provide(scope: Scope, name: str) -> bool:
     return not is_table or _lists(module, name)
 
 
-def writes_its_globals(module: Module) -> bool:
-    """Return whether the module may bind names through `globals()`, `exec` or the like."""
-    source = module.source
-    if not any(word in source for word in _SIGNS_OF_WRITING):  # much faster than the full search
-        return False
-    return re.search(_WRITES_ITS_GLOBALS, re.sub(_READS_ITS_GLOBALS, b"", source)) is not None
+def replacement_of(scope: Scope) -> ast.expr | None:
+    """Return what a module puts in its own place in `sys.modules`."""
+    for statement in statements_on(scope.body, scope.module.lines_with("sys.modules[__name__]")):
+        if isinstance(statement, ast.Assign) and isinstance(statement.targets[0], ast.Subscript):
+            return statement.value
+    return None
+
+
+def answers_by_spelling(hook: Scope, name: str) -> bool:
+    """Return whether a `__getattr__` has a case for all names that start or end as this one does.
+
+    if name.endswith("Fast"):
+        return getattr(self, name.removesuffix("Fast"))
+    """
+    for node, _scope in hook.nodes():
+        match node:
+            case ast.Call(ast.Attribute(ast.Name(), "startswith" | "endswith" as test), [affixes]):
+                texts = map(string_of, getattr(affixes, "elts", [affixes]))
+                if getattr(name, test)(tuple(filter(None, texts))):
+                    return True
+    return False
+
+
+def is_added_from_outside(module: Module, name: str) -> bool:
+    """Return whether the module's stub, or a silenced use in it, says that it gets this name.
+
+    Compiled code can add names to a module that is written in Python.
+    """
+    word = re.escape(name.encode())
+    stub = module.package.files.get(f"{module.path}i", b"")
+    if re.search(rb"(?m)^(?:(?:def|class) %s\b|%s\s*[:=])" % (word, word), stub):
+        return True
+    use = rb"%s(?<![\w.]%s)\b.*#.*(F821|name-defined)" % (word, word)
+    return module.mentions(name) and module.matches(use)
 
 
 def submodule_listing(scope: Scope, name: str) -> str | None:

@@ -1,6 +1,7 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -15,6 +16,10 @@ from wheelmend.formats.syntax import last_name, string_of
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
 _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"
+_NOT_FOR_USERS = re.compile(
+    r"(^|/)(_?tests|templates|examples|benchmarks)/|(^|/)(test_\w*|\w*_test|conftest)\.py$"
+)
+_LOADS_ITS_FOLDER = rb"import_module|__import__|iter_modules|walk_packages"
 
 
 class Missing(Enum):
@@ -103,14 +108,38 @@ class Program:
 
         A registry of bare names can load other files too, so this only ranks findings.
         """
+        tops = [module for name, module in self.package.modules.items() if "." not in name]
+        declaring = {path for path, _line, _entry in self.package.entry_points}
+        return declaring | self._paths_from(tops)
+
+    @cached_property
+    def dormant_paths(self) -> set[str]:
+        """The files that no user runs: tests, templates, and private modules that nothing names.
+
+        A user can import any public module, so that and all that it leads to counts as in use.
+        """
+        modules = self.package.modules.values()
+        named = {str(string.node.value).rpartition(".")[2] for string in self.sites.strings}
+
+        def is_open(module: Module) -> bool:
+            parent, _, stem = module.name.rpartition(".")
+            if _NOT_FOR_USERS.search(module.path):
+                return False
+            if not re.search(r"\._(?!_main__)", module.name) or stem in named:
+                return True
+            return self.package.modules[parent].matches(_LOADS_ITS_FOLDER)
+
+        in_use = self._paths_from(list(filter(is_open, modules)))
+        return {module.path for module in modules} - in_use
+
+    def _paths_from(self, starts: Sequence[Module]) -> set[str]:
+        """Return the files that these modules and the entry points lead to, with their own."""
         package = self.package
         leads_to: dict[Module, list[Module]] = defaultdict(list)
         for site, module in self.own_imports:
             leads_to[site.scope.module].append(module)
-        pending = [module for name, module in package.modules.items() if "." not in name]
-        paths = set()
-        for path, _line, entry in package.entry_points:
-            paths.add(path)
+        pending = list(starts)
+        for _path, _line, entry in package.entry_points:
             name = entry.target.partition(":")[0].strip()
             pending += filter(None, [package.nearest_module(name)])
         seen = set()
@@ -120,7 +149,7 @@ class Program:
                 seen.add(module)
                 pending += leads_to[module]
                 pending += [package.modules[name] for name in parents_of(module.name)]
-        return paths | {module.path for module in seen}
+        return {module.path for module in seen}
 
     def module(self, name: str) -> Module | Missing | None:
         """Return the module that `import name` gives, MISSING if that fails, or None if unknown."""
@@ -163,6 +192,8 @@ class Program:
     def _may_gain(self, parent: Module, child: str) -> bool:
         """Return whether a submodule without a file may exist all the same."""
         word = child.rpartition(".")[2]
+        if child in parent.package.folders:
+            return True
         if parent.scope is None or word.encode() in parent.package.build_scripts:
             return True
         if any(name.startswith(f"{child}.") for name in self.supplied_modules):

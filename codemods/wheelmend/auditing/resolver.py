@@ -148,16 +148,40 @@ class Resolver:
             if (binding.runs or lazy.is_lazy(scope)) and not imports_submodule:
                 bindings.append(binding)
         if bindings:
-            return self._agreed_value(bindings)
+            is_rebound = self._star_binds(scope, name, below=bindings[-1].line)
+            return None if is_rebound else self._agreed_value(bindings)
         if submodule is not MISSING:
-            return submodule
+            return None if self._star_binds(scope, name) else submodule
         if any(name in self._keys_of(table, scope) for table in lazy.refusing_tables(scope)):
             return MISSING
         starred = self.from_star_imports(scope, name)
-        if starred is not MISSING or not lazy.may_provide(scope, name):
+        if starred is not MISSING:
             return starred
+        if not lazy.may_provide(scope, name):
+            return None if self._stand_in_answers(scope, name) else MISSING
         provider = self.program.file_of(lazy.submodule_listing(scope, name) or "")
         return _known(self.attribute(provider, name))
+
+    def _star_binds(self, scope: Scope, name: str, below: int = 0, depth: int = 0) -> bool:
+        """Return whether a star import below a line brings another definition of the name.
+
+        from .logger import *  # has `class logger`, which takes the submodule's place
+        """
+        for star in scope.bindings.get("*", ()) if depth < _MAX_REEXPORTS else ():
+            module = self.program.file_of(star.module or "")
+            if star.runs and star.line > below and module and _may_export(module, name):
+                if any(binding.module is None for binding in _bindings_in(module, name)):
+                    return not name.startswith("_") or module.mentions("__all__")
+                if module.scope and self._star_binds(module.scope, name, depth=depth + 1):
+                    return True
+        return False
+
+    def _stand_in_answers(self, scope: Scope, name: str) -> bool:
+        """Return whether the object that replaces a lazy module serves a name beyond its table."""
+        replacement = lazy.replacement_of(scope)
+        stand_in = replacement and self.resolve(replacement, scope)
+        hook = self.attribute(stand_in, "__getattr__")
+        return isinstance(hook, Function) and lazy.answers_by_spelling(hook.scope, name)
 
     def _keys_of(self, table: ast.expr, scope: Scope) -> list[str | None]:
         """Return the keys of a dict display, or of a dict that is made from a list of pairs."""
@@ -323,7 +347,7 @@ def _may_export(module: Module, name: str) -> bool:
     """Return whether `import *` may give the name. Most modules need not be parsed to say no."""
     if not module.source or module.matches(rb"import\s*\*"):
         return True
-    if not module.mentions(name) and not lazy.writes_its_globals(module):
+    if not module.mentions(name) and not module.writes_its_globals:
         return False
     listed = module.scope.bindings.get("__all__", []) if module.scope else []
     if len(listed) != 1 or module.matches(rb"__all__\.\w+\("):

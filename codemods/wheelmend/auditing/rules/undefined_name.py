@@ -7,7 +7,7 @@ from collections.abc import Iterator
 
 from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.finding import Finding
-from wheelmend.auditing.lazy import writes_its_globals
+from wheelmend.auditing.lazy import is_added_from_outside
 from wheelmend.auditing.moves import homes_of, where_it_went
 from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
@@ -65,7 +65,7 @@ _UNMISTAKABLE_MODULES = frozenset(
 class UndefinedName(Rule):
     """A use of a name that nothing defines, or that only `if TYPE_CHECKING` imports.
 
-    Annotations that Python does not evaluate are skipped, and so are lines with `noqa: F821`.
+    Annotations that Python does not evaluate are skipped, and so are names with a `noqa: F821`.
     """
 
     name = "undefined-name"
@@ -95,14 +95,14 @@ class UndefinedName(Rule):
         resolver = self.codebase.resolver
         if not module.scope or resolver.from_star_imports(module.scope, name) is not MISSING:
             return False
-        if resolver.is_replaced(module, name) or writes_its_globals(module):
+        if resolver.is_replaced(module, name) or module.writes_its_globals:
             return False
         if bindings and bindings[0].scope.parent:
             return False
         # Importing a submodule binds its name in the package's `__init__.py`.
         if module.is_folder and f"{module.name}.{name}" in module.package.modules:
             return False
-        return site.line not in module.lines_with("F821")
+        return not is_added_from_outside(module, name)
 
     def _undefined(self, site: Site[ast.Name]) -> Finding:
         name = site.node.id
@@ -112,10 +112,9 @@ class UndefinedName(Rule):
         if site.scope.lookup(name):
             instead = "It is imported only under `if TYPE_CHECKING`."
         elif not is_standard_module:
-            packages = [
-                package for package in self.codebase.program.packages if homes_of(name, package)
-            ]
-            instead = where_it_went(name, None, packages[0]) if packages else ""
+            packages = self.codebase.program.packages
+            home = next((package for package in packages if homes_of(name, package)), None)
+            instead = where_it_went(name, None, home) if home else ""
         is_certain = is_standard_module and name in _UNMISTAKABLE_MODULES and not instead
         return self.finding(
             site,
