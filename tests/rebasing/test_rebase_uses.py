@@ -138,3 +138,29 @@ def test_upstreams_new_call_of_a_signature_that_the_patch_changes_is_a_conflict(
     project.patch(edit("replace", match="def helper(a):", code="def helper(\n    a,\n    b,\n):"))
     (conflict,) = project.rebase(status=1)["conflicts"]
     assert (conflict["file"], conflict["line"]) == ("acme/new.py", 3)
+
+
+@pytest.mark.parametrize(
+    ("use", "old"),
+    [("TABLE[0]", "[0]"), ("[*TABLE]", "[0]"), ("TABLE()", "list")],
+    ids=["a subscript", "a loop", "a call"],
+)
+def test_a_use_of_a_value_that_upstream_gave_another_class_is_a_conflict(project, use, old):
+    core = f"class Buffer: ...\n\n\nTABLE = {old}\n\n\n{RUN}"
+    project.releases(core, core.replace(f"= {old}", "= Buffer()"))
+    project.patch(edit("replace", match="return y", code=f"return y, {use}"))
+    (conflict,) = project.rebase(status=1)["conflicts"]
+    assert "`Buffer`" in conflict["reason"]
+
+
+def test_upstreams_new_use_of_a_class_that_the_patch_changes_is_a_conflict(project):
+    box = "class Box:\n    def __init__(self):\n        self.size = 1\n"
+    project.release("1.0", box, {"acme/__init__.py": ""})
+    users = {
+        "acme/makes.py": "from acme.core import Box\n\nBox()\n",
+        "acme/reads.py": "from acme.core import Box\n\ndef f(box: Box): return box.size\n",
+    }
+    project.release("2.0", box, {"acme/__init__.py": "", **users})
+    changed = "def __init__(self, length):\n    self.length = length"
+    project.patch(edit("replace", match="def __init__(self): $$$", code=changed))
+    assert [at["file"] for at in project.rebase(status=1)["conflicts"]] == list(users)

@@ -314,8 +314,13 @@ def _attributes_found_nowhere(code: Code, others: Sequence[Code]) -> Iterator[Br
 
 def _was_defined(attribute: str, versions: Sequence[Code]) -> bool:
     """Return whether a version defines an attribute, and none uses it without that."""
-    users = [version for version in versions if any(version.mentioning(attribute))]
-    return bool(users) and all(any(version.owners_of(attribute)) for version in users)
+    is_used = False
+    for version in versions:
+        if version.mentioning(attribute):
+            if not any(version.owners_of(attribute)):
+                return False
+            is_used = True
+    return is_used
 
 
 def _classes_in(module: Module) -> list[Scope]:

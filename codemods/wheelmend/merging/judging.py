@@ -32,6 +32,12 @@ from wheelmend.planner.soundness import (
 )
 from wheelmend.planner.stack import on_a_deep_stack
 
+# Upstream gave a value another class, and the patch still uses it as the old one:
+#   base    self.table = torch.zeros(n)
+#   theirs  self.table = Buffer(n)
+#   ours    self.table[row].fill_(0)
+_WRONG_KIND = re.compile(r"of type `(?!None`)[^`]*` (with no `__getitem__`|is not (call|iter)able)")
+
 
 class Fault(Enum):
     """What can be wrong with a merge. The value is its wording."""
@@ -199,7 +205,8 @@ class _Merge:
         for broken in compare(Code(self._result, paths=paths), sides, self.type_check):
             name = broken.name.rpartition(".")[2]
             if name not in self.allowed:
-                fault = Fault.BROKEN_USE if broken.is_certain else Fault.DOUBT
+                is_certain = broken.is_certain or _WRONG_KIND.search(broken.message)
+                fault = Fault.BROKEN_USE if is_certain else Fault.DOUBT
                 detail = f"{broken.message.rstrip('.')}. {broken.instead}".strip()
                 yield Finding(broken.path, broken.line, fault, name, detail)
 
@@ -212,7 +219,7 @@ class _Merge:
                     yield module.path
 
     def _taken_from(self, path: str) -> Iterator[str]:
-        """Yield a module that the patch deletes, or the names that it removes or changes."""
+        """Yield the texts with which other code would use what the patch removes or changes."""
         ours = self.changes[path]
         old, new = _parsed(self.base.get(path), path), _parsed(ours, path)
         if not path.endswith(".py") or not old or not new:
@@ -220,12 +227,15 @@ class _Merge:
         if ours is None:
             yield splitext(basename(path.removesuffix("/__init__.py")))[0]
         yield from old.bindings.keys() - new.bindings.keys()
-        yield from set(attributes_defined(old.node)) - set(attributes_defined(new.node))
+        for name in set(attributes_defined(old.node)) - set(attributes_defined(new.node)):
+            yield f".{name}"
         interfaces = {scope.qualname: _interface(scope) for scope in new.walk()}
         for scope in old.walk():
-            if interfaces.get(scope.qualname) != _interface(scope):
-                cls = scope.owner
-                yield cls.name if cls and scope.name.startswith("__") else scope.name
+            if interfaces.get(scope.qualname) == _interface(scope):
+                continue
+            cls = scope if scope.is_class else scope.name.startswith("__") and scope.owner
+            # Code that only passes an instance on cannot notice how its class is called.
+            yield from (f"{cls.name}(", f"({cls.name})") if cls else (scope.name,)
 
     @cached_property
     def _files(self) -> Overlay:
