@@ -209,7 +209,7 @@ def test_the_folder_remembers_a_wheel_from_anywhere(project, monkeypatch):
         "package": "acme-sdk",
     }
     patch = read_toml(Path("../specs/sdk/fix.toml").read_bytes())
-    assert (patch["versions"], patch["local"]) == ("==2.0", "corex.3")
+    assert (patch["versions"], patch["local"]) == ("==2.0", "corex*")
 
 
 def test_specs_inside_the_edited_folder_are_no_part_of_the_package(project, edited, monkeypatch):

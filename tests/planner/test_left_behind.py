@@ -1,9 +1,11 @@
 """A release gets every patch of the releases before it, or a reason why not."""
 
 import pytest
+from packaging.version import Version
 
 from tests.support.rebasing import rebasing
-from tests.support.specs import edit
+from tests.support.specs import edit, patch_toml, vendor_of
+from wheelmend.capturing.adding import range_keys
 
 CORE = "A = 1\nB = 1\n"
 SET_A = edit("replace", match="A = 1", code="A = 2")
@@ -183,3 +185,13 @@ def test_a_rebase_accounts_for_a_patch_that_an_earlier_wheelmend_retired(project
     project.patch(edit("replace", versions="<2.0", match="A = 1", code="A = 2"))
     project.rebase()
     assert build(project, "2.0")["patches"][0]["reason"] == "Upstream has the fix."
+
+
+@pytest.mark.parametrize(
+    ("captured_on", "later"), [("corex.3", "corex.4"), ("cu118", "cu121"), ("gabc1234", "gfe98765")]
+)
+def test_a_captured_patch_is_left_behind_on_a_later_build_of_its_kind(captured_on, later):
+    keys = range_keys(None, Version(f"1.0+{captured_on}"))
+    spec = patch_toml(edit("replace", match="1", code="2"), head=f'local = "{keys["local"]}"')
+    (patch,) = vendor_of(spec.replace(">=1", keys["versions"])).patches
+    assert patch.is_for_older(Version(f"1.1+{later}"))

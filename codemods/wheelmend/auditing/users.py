@@ -97,7 +97,7 @@ def changed_lines(old: bytes, new: bytes) -> set[int]:
 
 def classes_in(scope: Scope) -> dict[str, Scope]:
     """Return the classes of a module that other code can name, by their qualified name."""
-    classes = {}
+    classes: dict[str, Scope] = {}
     for inner in scope.definitions():
         if inner.is_class:
             classes |= {inner.qualname: inner, **classes_in(inner)}

@@ -1,5 +1,6 @@
 """Adds new patches to a series, each on top of the last, and gives each its `depends_on`."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from itertools import takewhile
@@ -135,4 +136,9 @@ def range_keys(versions: str | None, version: Version) -> dict[str, str]:
     """Return the keys that say which releases a patch covers. By default it is this one alone."""
     if versions is not None:
         return {"versions": versions}
-    return {"versions": f"=={version.public}"} | ({"local": version.local} if version.local else {})
+    keys = {"versions": f"=={version.public}"}
+    if version.local:
+        # The kind of build, not this very one: else +corex.4 would pass over a patch of +corex.3.
+        kind = re.match(r"(?!g?[0-9a-f]{7})[a-z]+", version.local)
+        keys["local"] = f"{kind[0] if kind else ''}*"
+    return keys

@@ -90,6 +90,10 @@ class Series:
 
     def finish(self) -> Plan:
         """Check the finished files, and return the plan. It has no changes if a patch failed."""
+        return self._plan
+
+    @cached_property
+    def _plan(self) -> Plan:
         return on_a_deep_stack(self._finish)
 
     def edits_of(self, patch: Patch) -> dict[int, Edit]:
