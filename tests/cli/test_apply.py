@@ -80,6 +80,27 @@ def test_one_failed_build_installs_nothing(env, patch, kind):
     assert files_below(env.site) == before
 
 
+@pytest.mark.parametrize(
+    ("requirement", "status"),
+    [("numpy", 1), ("acme>=2", 1), ("acme>=1", 0), ("numpy; python_version < '3'", 0)],
+    ids=["missing", "too old", "met", "for another Python"],
+)
+def test_a_wheel_whose_new_requirement_is_not_met_installs_nothing(env, requirement, status):
+    more = f"[[edit]]\nop = 'add_requirement'\nrequirement = \"{requirement}\"\n"
+    env.project.vendor(name="beta", more=f"summary = 'More.'\nversions = '==1.0'\n{more}")
+    env.vendor("beta")
+    document = env.apply(status=status)
+    if status:
+        assert f"requires {requirement}, and there is" in document["error"]["details"]
+    assert env.limits() == ["1" if status else "2"] * 2
+
+
+def test_a_pinned_build_keeps_its_version(env):
+    unzip_into(env.site, {"plugin.py": ""}, name="plugin", requires=["acme===1.0"])
+    assert env.apply("acme")["fixed"][0]["version"] == "1.0"
+    assert (env.apply("acme")["fixed"], env.limits()) == ([], ["2", "1"])
+
+
 def test_vendors_with_nothing_to_do(env):
     env.vendor("beta", replacement(">=2"))
     env.vendor("absent")
@@ -100,6 +121,14 @@ def test_a_second_run_finishes_a_failed_install(env, damage, state):
     details = env.apply(status=1)["error"]["details"]
     assert details.startswith("full\n")
     assert f"acme: fixed\nbeta: {state}" in details
+    env.before_install(":")
+    env.apply()
+    assert env.limits() == ["2", "2"]
+
+
+def test_a_second_run_finishes_an_interrupted_install(env):
+    env.before_install(f"cd {env.site}; rm -r acme acme-*; kill -9 $PPID; exit 1")
+    assert "acme: partly removed" in env.apply(status=1)["error"]["details"]
     env.before_install(":")
     env.apply()
     assert env.limits() == ["2", "2"]

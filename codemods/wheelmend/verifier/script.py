@@ -918,7 +918,7 @@ def install(wheel: ExpectedInstall, spare_pip: str | None, *, dry_run: bool) -> 
     variables = {name: value for name, value in os.environ.items() if name not in IGNORED_VARIABLES}
     variables.update(PIP_CONFIG_FILE=os.devnull, PIP_BREAK_SYSTEM_PACKAGES="1", PYTHONUTF8="1")
     if subprocess.run([*command, str(wheel.path.absolute())], env=variables).returncode:
-        hint = "Its message is above. If the wheel is for another platform, leave it out."
+        hint = "See its message. If the wheel is for another platform, leave it out."
         yield Problem("install_failed", str(wheel.path), "the installer failed", hint)
         return
 

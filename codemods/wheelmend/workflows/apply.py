@@ -2,17 +2,22 @@
 
 import os
 import shutil
-from collections.abc import Sequence
+import subprocess
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib.metadata import distributions
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
+
 from wheelmend.disk import scratch_folder, writing_to
-from wheelmend.errors import NothingToFixError, VerificationError, WheelmendError
+from wheelmend.errors import InputError, NothingToFixError, VerificationError, WheelmendError
+from wheelmend.formats.requirements import read_requirement
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
-from wheelmend.verifier.driver import install_options, run_verifier
+from wheelmend.verifier.driver import Report, install_options, run_verifier
 from wheelmend.verifier.script import Problem, describe
 from wheelmend.wheels.earlier import Earlier
 from wheelmend.workflows.build import Build, build
@@ -73,7 +78,9 @@ def apply(
     """
     python = find_interpreter(python)
     source = Source(origin=f"env:{python}", offline=offline)
-    _finish_interrupted_installs(python, source, reporter)
+    with open_environment(source) as environment:
+        sites = environment.sites
+    _finish_interrupted_installs(python, sites, reporter)
     chosen, absent = choose_vendors(vendors, specs, source, reporter)
     passed_over = {vendor.name: f"{vendor.package} is not installed" for vendor in absent}
 
@@ -108,20 +115,48 @@ def apply(
 
         needed = [built for built in builds if run_verifier(python, built.wheel).problems]
         for built in needed:
-            _require_installable(python, built, earlier)
+            _require_installable(python, sites, built, earlier)
         _install(python, source, needed, reporter)
     unchanged = [built for built in builds if built not in needed]
     return Applied(python, tuple(needed), tuple(unchanged), passed_over)
 
 
-def _require_installable(python: str, built: Build, earlier: Earlier | None) -> None:
+def _require_installable(
+    python: str, sites: list[str], built: Build, earlier: Earlier | None
+) -> None:
     problems = run_verifier(python, built.wheel, "--before").problems
     if earlier == "drop":
         problems = [problem for problem in problems if problem.kind != "lost_fix"]
     problems += run_verifier(python, built.wheel, *install_options(), "--dry-run").problems
+    problems += _unmet_requirements(python, sites, built)
     if problems:
         what = f"{built.package} {built.version} may not be installed, so nothing was"
         raise VerificationError(what, where=python, details=describe(problems))
+
+
+def _unmet_requirements(python: str, sites: list[str], built: Build) -> Iterator[Problem]:
+    """Yield a problem for each requirement that only the fixed package has, and is not met."""
+    code = "import platform; print(platform.python_version())"
+    version = subprocess.check_output([python, "-ISc", code], text=True).strip()
+    markers = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+
+    def unmet(path: list[str]) -> dict[str, str]:
+        package = next(iter(distributions(name=built.package, path=path)), None)
+        found = {}
+        for needed in filter(None, map(read_requirement, (package and package.requires) or ())):
+            installed = next(iter(distributions(name=needed.name, path=sites)), None)
+            if installed and needed.specifier.contains(installed.version, prereleases=True):
+                continue
+            if not needed.marker or needed.marker.evaluate(markers):
+                has = installed.version if installed else "none"
+                found[canonicalize_name(needed.name)] = f"requires {needed}, and there is {has}"
+        return found
+
+    before = unmet(sites)
+    for name, what in unmet([str(built.wheel)]).items():
+        if name not in before:
+            hint = "`apply` installs no dependencies. Install that first."
+            yield Problem("unmet_requirement", built.wheel.name, what, hint)
 
 
 def _install(python: str, source: Source, builds: Sequence[Build], reporter: Reporter) -> None:
@@ -137,7 +172,7 @@ def _install(python: str, source: Source, builds: Sequence[Build], reporter: Rep
             partial = shutil.copy(built.wheel, unfinished / "partial")
             wheel = Path(partial).replace(unfinished / built.wheel.name)
 
-        report = run_verifier(python, wheel, *install_options())
+        report = _run_installer(python, wheel)
         problems = report.problems or run_verifier(python, wheel).problems
         if not problems:
             states[built.package] = "fixed"
@@ -151,19 +186,26 @@ def _install(python: str, source: Source, builds: Sequence[Build], reporter: Rep
             raise _failure(python, states, problems, report.log)
 
 
-def _finish_interrupted_installs(python: str, source: Source, reporter: Reporter) -> None:
-    with open_environment(source) as environment:
-        folders = [Path(site, _UNFINISHED) for site in environment.sites]
+def _finish_interrupted_installs(python: str, sites: list[str], reporter: Reporter) -> None:
+    folders = [Path(site, _UNFINISHED) for site in sites]
     for folder in filter(Path.is_dir, folders):
         for wheel in folder.glob("*.whl"):
             if _is_damaged(python, wheel):
                 reporter.note(f"Finishing the interrupted install of {wheel.name}")
-                report = run_verifier(python, wheel, *install_options())
+                report = _run_installer(python, wheel)
                 if report.problems:
                     states = {wheel.name: "still not installed"}
                     raise _failure(python, states, report.problems, report.log)
         with writing_to(folder):
             shutil.rmtree(folder)
+
+
+def _run_installer(python: str, wheel: Path) -> Report:
+    try:
+        return run_verifier(python, wheel, *install_options())
+    except InputError as error:  # It ran before, so it has been killed, or has crashed.
+        problem = Problem("install_failed", wheel.name, "the install broke off", "Try again.")
+        return Report(python, [problem], error.details)
 
 
 def _is_damaged(python: str, wheel: Path) -> bool:
