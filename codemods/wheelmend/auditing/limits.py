@@ -2,16 +2,38 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
+from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.analysis.packages import Package
 from wheelmend.auditing.finding import EditKeys, Finding
-from wheelmend.formats.headers import get_all
+from wheelmend.formats.headers import HeaderFile
 from wheelmend.formats.paths import top_folders
 from wheelmend.formats.requirements import read_requirement
+
+
+class Declared(NamedTuple):
+    """A `Requires-Dist`, with its file and line."""
+
+    path: str
+    line: int
+    requirement: Requirement
+
+
+def requirements_of(package: Package) -> list[Declared]:
+    declared = []
+    for folder in top_folders(package.files, ".dist-info"):
+        path = f"{folder}/METADATA"
+        file = HeaderFile.parse(package.files.get(path, b""))
+        for index, text in file.values("Requires-Dist").items():
+            if requirement := read_requirement(text):
+                line = b"".join(file.headers[:index]).count(b"\n") + 1
+                declared.append(Declared(path, line, requirement))
+    return declared
 
 
 @dataclass(frozen=True)
@@ -39,13 +61,9 @@ class Limits:
 
     @classmethod
     def of(cls, package: Package, name: str) -> "Limits":
-        specifiers = set()
-        for folder in top_folders(package.files, ".dist-info"):
-            for text in get_all(package.files.get(f"{folder}/METADATA", b""), "Requires-Dist"):
-                requirement = read_requirement(text)
-                if requirement and canonicalize_name(requirement.name) == name:
-                    specifiers.add(requirement.specifier)
-        return cls(name, frozenset(specifiers))
+        requirements = (line.requirement for line in requirements_of(package))
+        own = (found for found in requirements if canonicalize_name(found.name) == name)
+        return cls(name, frozenset(requirement.specifier for requirement in own))
 
     def admits(self, version: Version) -> bool:
         found = [limit.contains(version, prereleases=True) for limit in self.specifiers]

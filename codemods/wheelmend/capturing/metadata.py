@@ -7,10 +7,11 @@ from packaging.utils import canonicalize_name
 
 from wheelmend.capturing.draft import Draft, Table
 from wheelmend.capturing.text import capture_text
-from wheelmend.editing.metadata import Metadata, extras_of
+from wheelmend.editing.metadata import Metadata
 from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.entry_points import parse_entry_points
 from wheelmend.formats.headers import HeaderFile
+from wheelmend.formats.requirements import extras_of
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

@@ -13,13 +13,13 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.formats.entry_points import EntryPointsFile
 from wheelmend.formats.headers import HeaderFile
+from wheelmend.formats.requirements import extras_of
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
 
 METADATA_GLOB = "*.dist-info/METADATA"
 
-_EXTRA = re.compile(r'extra == "([^"]*)"')
 _GROUP = re.compile(r"[\w.-]+")
 # No `=`, no white space at either end, and no start that would make it a heading or a comment.
 _NAME = re.compile(r"[^\s=\[#;]([^=\r\n]*[^\s=])?")
@@ -44,12 +44,6 @@ def parse_requirement(text: str) -> "Requirement":
             details=pointer,
             hint="Write it as for pip: `torch>=2.5`.",
         ) from None
-
-
-def extras_of(requirement: "Requirement") -> list[str]:
-    """Return the extras of the package that ask for this requirement."""
-    marker = str(requirement.marker or "")
-    return [canonicalize_name(name) for name in _EXTRA.findall(marker)]
 
 
 def is_same_project(name: str, other: str) -> bool:

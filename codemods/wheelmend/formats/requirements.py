@@ -58,6 +58,12 @@ def read_requirement(text: str) -> Requirement | None:
     return None
 
 
+def extras_of(requirement: Requirement) -> list[str]:
+    """Return the extras of the package that ask for this requirement."""
+    marker = str(requirement.marker or "")
+    return [canonicalize_name(name) for name in _EXTRA.findall(marker)]
+
+
 def pip_refusals(metadata: bytes) -> list[str]:
     """Return a warning for each thing in METADATA that makes pip refuse the wheel."""
     warnings = []

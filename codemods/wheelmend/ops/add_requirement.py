@@ -10,12 +10,12 @@ from wheelmend.editing.metadata import (
     Metadata,
     MetadataEdit,
     example_metadata,
-    extras_of,
     is_same_project,
     parse_requirement,
 )
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, located
+from wheelmend.formats.requirements import extras_of
 
 
 class AddRequirement(MetadataEdit, frozen=True, kw_only=True, tag="add_requirement"):

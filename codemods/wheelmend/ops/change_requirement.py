@@ -9,12 +9,12 @@ from wheelmend.editing.metadata import (
     Metadata,
     RequirementEdit,
     example_metadata,
-    extras_of,
     is_same_project,
     parse_requirement,
 )
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, located
+from wheelmend.formats.requirements import extras_of
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement

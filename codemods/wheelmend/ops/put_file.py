@@ -90,15 +90,17 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
         return effect
 
     def _check_litter(self, workspace: Workspace) -> None:
-        """Raise for a file that would be left out as litter, and that a package may well need."""
+        """Name the files that are left out as litter. Raise for one that a package may need."""
         copied = {edit.payload for edit in workspace.edits}
-        for path in filter(self._is_litter, self._in_folder(workspace.payloads)):
-            may_be_needed = path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path)
-            if may_be_needed and path not in copied:
+        litter = sorted(set(filter(self._is_litter, self._in_folder(workspace.payloads))) - copied)
+        for path in litter:
+            if path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path):
                 raise PatchError(
                     f"`{path}` looks like litter, and would be left out",
                     hint="Delete it or, if it is needed, give it a `put_file` of its own.",
                 )
+        if litter:
+            workspace.warnings.append(f"left out as litter: {', '.join(litter)}")
 
     def _sources(self, payloads: Payloads) -> dict[str, str]:
         """Map each path in the wheel to its path in the vendor folder, or to "" for `content`."""
