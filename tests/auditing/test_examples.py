@@ -14,7 +14,7 @@ EXAMPLES = [
 
 @pytest.mark.parametrize(("rule", "example"), EXAMPLES)
 def test_an_example_gives_its_findings_and_no_others(rule, example):
-    found = findings(example.plugin, example.host)
+    found = findings(example.plugin, example.host, python=example.python, older=example.older)
     assert [(one.rule, one.symbol) for one in found] == [(rule.name, s) for s in example.finds]
     for finding in found:
         assert finding.severity is rule.severity

@@ -4,7 +4,8 @@ from packaging.version import Version
 
 from tests.support.specs import as_files
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.auditor import find_defects
+from wheelmend.auditing.auditor import Since, find_defects
+from wheelmend.workflows.type_check import type_check
 
 
 def package(name, files):
@@ -13,8 +14,9 @@ def package(name, files):
     return Package(name, Version("1.0"), as_files(files))
 
 
-def findings(plugin, host="", guards=None):
-    return find_defects(package("plugin", plugin), [package("host", host)], guards)
+def findings(plugin, host="", guards=None, *, python=None, older=None):
+    since = older and Since([package("host", older)], type_check)
+    return find_defects(package("plugin", plugin), [package("host", host)], guards, since, python)
 
 
 def symbols(plugin, host="", guards=None):

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from wheelmend.analysis.packages import Package
+from wheelmend.analysis.pythons import Python
 from wheelmend.auditing.comparison import TypeCheck
 from wheelmend.auditing.finding import Finding, Severity, difference
 from wheelmend.auditing.program import Program
@@ -79,7 +80,9 @@ class Auditor:
         key = frozenset(changes.items())
         if key not in self._audited:
             package = self.package_with(changes)
-            findings = find_defects(package, self.dependencies, self.settings.guards, self.since)
+            findings = find_defects(
+                package, self.dependencies, self.settings.guards, self.since, self.release.python
+            )
             packages = [package, *self.dependencies]
             unparsed = {path: why for read in packages for path, why in read.unparsed.items()}
             self._audited[key] = Defects(list(map(self._with_reason, findings)), unparsed)
@@ -117,6 +120,7 @@ def find_defects(
     dependencies: Sequence[Package],
     guards: Mapping[str, str] | None = None,
     since: Since | None = None,
+    python: Python | None = None,
 ) -> list[Finding]:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
@@ -126,20 +130,26 @@ def find_defects(
         guards: For the name of a function that tests a version, the requirement that it stands
             for. `{}` in the requirement is the function's argument.
         since: What to compare with, to get only the defects that are new.
+        python: The Python that will run it, if that is known.
     """
+    program = Program(
+        package, dependencies, python=python, older=since.dependencies if since else ()
+    )
     with _no_garbage_collection():
-        return on_a_deep_stack(
-            lambda: _find_defects(Program(package, dependencies), guards or {}, since)
-        )
+        return on_a_deep_stack(lambda: _find_defects(program, guards or {}, since))
 
 
 def find_broken_uses(
-    package: Package, paths: Collection[str], lines: Mapping[str, Collection[int]] | None = None
+    package: Package,
+    paths: Collection[str],
+    lines: Mapping[str, Collection[int]] | None = None,
+    python: Python | None = None,
 ) -> list[Finding]:
     """Return the uses of the package's own names that cannot work, in some files or lines."""
 
     def find() -> list[Finding]:
-        codebase = Codebase(Program(package, (), only=paths, lines=lines or {}), guards={})
+        program = Program(package, (), only=paths, lines=lines or {}, python=python)
+        codebase = Codebase(program, guards={})
         return [finding for rule in RULES_OF_USES for finding in rule(codebase).findings()]
 
     return on_a_deep_stack(find)
@@ -172,7 +182,9 @@ def _find_defects(
     reachable = program.reachable_paths
     found = _by_the_rules(codebase)
     if since:
-        older = Codebase(Program(program.package, since.dependencies), guards)
+        older = Codebase(
+            Program(program.package, since.dependencies, python=program.python), guards
+        )
         found = list(difference(found, _by_the_rules(older)))
         lines_with_errors = {
             (new.file, new.line) for new in found if new.severity is Severity.ERROR

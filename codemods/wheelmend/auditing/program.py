@@ -9,6 +9,7 @@ from enum import Enum, auto
 from functools import cached_property
 
 from wheelmend.analysis.packages import Module, Package, parents_of
+from wheelmend.analysis.pythons import Python
 from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.lazy import is_lazy
 from wheelmend.auditing.sites import Sites, sites_in
@@ -36,13 +37,16 @@ class Program:
     """The code that an audit can read. Any other module, such as `os`, is unknown.
 
     With `only`, just the files with these paths are audited, and the others are read on demand.
-    With `lines`, just the statements on those lines of a file.
+    With `lines`, just the statements on those lines of a file. `python` is the one that will run
+    it, if that is known, and `older` has the dependencies of `--since`.
     """
 
     package: Package
     dependencies: Sequence[Package]
     only: Collection[str] | None = None
     lines: Mapping[str, Collection[int]] = field(default_factory=dict)
+    python: Python | None = None
+    older: Sequence[Package] = ()
 
     def __post_init__(self) -> None:
         self.package.is_read_whole = self.only is None

@@ -106,7 +106,7 @@ class _Regressions:
     def _errors_in(
         self, package: Package, lines: Lines, paths: Collection[str]
     ) -> Iterator[Finding]:
-        for finding in find_broken_uses(package, paths, lines):
+        for finding in find_broken_uses(package, paths, lines, self._series.python):
             if finding.severity is Severity.ERROR and finding.rule != _CHECKED_BY_THE_PLANNER:
                 yield finding
         users = self._users if package is self._new else Users(package)

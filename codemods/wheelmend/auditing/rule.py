@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from wheelmend.analysis.packages import Module
+from wheelmend.analysis.pythons import Python
 from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
 from wheelmend.auditing.guards import Conditions, Guards
@@ -87,12 +88,16 @@ class RuleExample:
         plugin: The content of `plugin/__init__.py`, or the audited package's files by path.
         host: The content of `host/__init__.py`, or the dependency's files by path.
         finds: The symbols that the rule reports.
+        python: The target's Python, if it is known.
+        older: The files of the dependency's release that `--since` names.
     """
 
     title: str
     plugin: str | Mapping[str, str]
     host: str | Mapping[str, str] = field(default_factory=dict)
     finds: Sequence[str] = ()
+    python: Python | None = None
+    older: Mapping[str, str] | None = None
 
 
 @dataclass(frozen=True)

@@ -33,6 +33,7 @@ from wheelmend.sources.target import Target
 from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
 from wheelmend.wheels.distribution import Distribution
+from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.release import open_backports, open_release
 from wheelmend.workflows.vendors import (
     LOCAL_SPECS,
@@ -463,7 +464,8 @@ class _Opener:
         files = self._open(vendor.package, source, vendor.pins)
         target = Target(source.python_version, source.platform)
         backports = self.stack.enter_context(open_backports(vendor, self.index, target))
-        return Release(files.version, files, backports)
+        python = target.python or (files.python if isinstance(files, Wheel) else None)
+        return Release(files.version, files, backports, python=python)
 
     def _open(self, name: str, source: Source, pins: Pins = NO_PINS) -> Distribution:
         """Open one package. A release on an index, or an sdist on disk, is not built."""
