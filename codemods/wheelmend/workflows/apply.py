@@ -142,7 +142,7 @@ def _unmet_requirements(python: str, sites: list[str], built: Build) -> Iterator
 
     def unmet(path: list[str]) -> dict[str, str]:
         package = next(iter(distributions(name=built.package, path=path)), None)
-        found = {}
+        found: dict[str, str] = {}
         for needed in filter(None, map(read_requirement, (package and package.requires) or ())):
             installed = next(iter(distributions(name=needed.name, path=sites)), None)
             if installed and needed.specifier.contains(installed.version, prereleases=True):
