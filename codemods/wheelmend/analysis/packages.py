@@ -17,6 +17,7 @@ from wheelmend.formats.syntax import parse_with_ast, shared_tree
 from wheelmend.formats.text import to_text
 
 _MODULE_FILE = re.compile(r"(?P<stem>[\w/]+)(?:\.py|\.pyi|\.pyc|(?:\.[\w-]+)?\.(?:so|pyd))")
+_WORD_CHARACTER = re.compile(rb"\w")
 _SELF_ASSIGNMENT = re.compile(
     rb"self\.(\w+)(?=\s*(=[^=]|: |,(\s*[\w.]+,)*\s*[\w.]*\)?\s*=[^=])|\)\s*=[^=])"
 )
@@ -188,8 +189,16 @@ class Module:
 
     def mentions(self, word: str) -> bool:
         """Return whether the source contains this whole word, in code, strings or comments."""
-        wanted = re.escape(word.encode())
-        return word.encode() in self.source and self.matches(rb"%s\b(?<!\w%s)" % (wanted, wanted))
+        wanted, source = word.encode(), self.source
+        start = source.find(wanted)
+        while start >= 0:
+            end = start + len(wanted)
+            if not _WORD_CHARACTER.search(
+                source[max(start - 1, 0) : start] + source[end : end + 1]
+            ):
+                return True
+            start = source.find(wanted, start + 1)
+        return False
 
     def matches(self, regex: bytes) -> bool:
         """Return whether a regular expression matches. It is fastest if it starts with a word."""

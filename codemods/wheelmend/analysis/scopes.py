@@ -130,7 +130,7 @@ class Binding:
     @property
     def is_for_typing(self) -> bool:
         """Whether it stands under `if TYPE_CHECKING`."""
-        return any(branch.is_for_typing for branch in self.branches)
+        return bool(self.branches) and any(branch.is_for_typing for branch in self.branches)
 
     @property
     def is_bare_annotation(self) -> bool:
@@ -376,12 +376,16 @@ class Site(Generic[Node]):
         """Whether only a type checker reads it: it is in an idle annotation, or the like."""
         return any(self._never_runs(parent, child) for parent, child in self.ancestors())
 
+    @property
+    def is_in_annotation(self) -> bool:
+        return any(_is_annotation(parent, child) for parent, child in self.ancestors())
+
     def _never_runs(self, parent: ast.AST, child: ast.AST) -> bool:
         if isinstance(parent, ast.If):
             return is_type_checking(parent.test) and child in parent.body
         if isinstance(parent, ast.IfExp):
             return is_type_checking(parent.test) and child is parent.body
-        if child in (getattr(parent, "annotation", None), getattr(parent, "returns", None)):
+        if _is_annotation(parent, child):
             is_local = isinstance(parent, ast.AnnAssign) and self.scope.is_function
             return is_local or self.scope.module.postpones_annotations
         return type(parent).__name__ == "TypeAlias"  # since Python 3.12
@@ -416,6 +420,10 @@ def spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
     """Return whether one of these ascending lines lies in the statement."""
     position = bisect_left(lines, statement.lineno)
     return position < len(lines) and lines[position] <= (statement.end_lineno or 0)
+
+
+def _is_annotation(parent: ast.AST, child: ast.AST) -> bool:
+    return child in (getattr(parent, "annotation", None), getattr(parent, "returns", None))
 
 
 def _first_line(node: ast.AST) -> int:

@@ -230,7 +230,8 @@ class Guards:
 
     def _is_unguarded(self, site: Site[ast.AST], failure: _Failure) -> bool:
         """Return whether no condition keeps the site from running, and nothing catches it."""
-        if site.is_for_typing:
+        defers_annotations = (self.program.python or (3, 0)) >= (3, 14)
+        if site.is_for_typing or (defers_annotations and site.is_in_annotation):
             return False
         scope = site.scope
         for parent, child in site.ancestors():

@@ -71,10 +71,11 @@ def is_added_from_outside(module: Module, name: str) -> bool:
     """
     word = re.escape(name.encode())
     stub = module.package.files.get(f"{module.path}i", b"")
-    if re.search(rb"(?m)^(?:(?:def|class) %s\b|%s\s*[:=])" % (word, word), stub):
+    declaration = rb"(?m)^(?:(?:def|class) %s\b|%s\s*[:=])" % (word, word)
+    if name.encode() in stub and re.search(declaration, stub):
         return True
     use = rb"%s(?<![\w.]%s)\b.*#.*(F821|name-defined)" % (word, word)
-    return module.mentions(name) and module.matches(use)
+    return module.matches(rb"F821|name-defined") and module.mentions(name) and module.matches(use)
 
 
 def submodule_listing(scope: Scope, name: str) -> str | None:

@@ -168,7 +168,8 @@ class Program:
                 return None
             parent = self.file_of(parent_name)
             if parent:
-                return None if self._may_gain(parent, child) else MISSING
+                is_folder = name in parent.package.folders
+                return None if is_folder or self._may_gain(parent, child) else MISSING
             child = parent_name
         return None
 
@@ -196,8 +197,6 @@ class Program:
     def _may_gain(self, parent: Module, child: str) -> bool:
         """Return whether a submodule without a file may exist all the same."""
         word = child.rpartition(".")[2]
-        if child in parent.package.folders:
-            return True
         if parent.scope is None or word.encode() in parent.package.build_scripts:
             return True
         if any(name.startswith(f"{child}.") for name in self.supplied_modules):

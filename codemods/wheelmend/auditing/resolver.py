@@ -1,6 +1,7 @@
 """Follows names, attributes and annotations to the module, class or function that they mean."""
 
 import ast
+import re
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,10 +13,12 @@ from wheelmend.auditing import lazy
 from wheelmend.auditing.hierarchy import Hierarchy
 from wheelmend.auditing.program import MISSING, Missing, Program
 from wheelmend.formats.syntax import FunctionNode, last_name, string_of
+from wheelmend.formats.text import to_text
 
 Replaced = frozenset[tuple[Module | Scope, str]]
 
 _MAX_REEXPORTS = 4
+_CLASS_METHODS = ("__init_subclass__", "__class_getitem__")  # without a decorator
 _PROPERTIES = ("property", "cached_property")
 _TYPE_WRAPPERS = ("Optional", "Final", "ClassVar")
 _MODULE_ATTRIBUTES = frozenset(
@@ -69,6 +72,7 @@ class Resolver:
         self.hierarchy = Hierarchy(self._class_named_by)
         self._replaced = replaced
         self._answers: dict[Hashable, Value | Missing] = {}
+        self._exports: dict[Module, set[str] | None] = {}
 
     def resolve(self, node: ast.expr, scope: Scope) -> Value:
         """Return what an expression stands for."""
@@ -169,7 +173,7 @@ class Resolver:
         """
         for star in scope.bindings.get("*", ()) if depth < _MAX_REEXPORTS else ():
             module = self.program.file_of(star.module or "")
-            if star.runs and star.line > below and module and _may_export(module, name):
+            if star.runs and star.line > below and module and self._may_export(module, name):
                 if any(binding.module is None for binding in _bindings_in(module, name)):
                     return not name.startswith("_") or module.mentions("__all__")
                 if module.scope and self._star_binds(module.scope, name, depth=depth + 1):
@@ -221,16 +225,44 @@ class Resolver:
             if not star.runs and not lazy.is_lazy(scope):
                 continue
             module = self.program.module(star.module or "")
-            sibling = self.program.file_of(f"{scope.module.name}.{star.module}")
-            if not star.runs and (module is MISSING or sibling):
+            sibling = f"{scope.module.name}.{star.module}"
+            if not star.runs and (module is MISSING or self.program.file_of(sibling)):
                 continue  # A misspelt import that never runs says nothing about the names.
             if not isinstance(module, Module):
                 answer = None
-            elif _may_export(module, name):
+            elif self._may_export(module, name):
                 found = self.attribute(module, name)
                 if found is not MISSING:
                     answer = found if answer in (MISSING, found) else None
         return answer
+
+    def _may_export(self, module: Module, name: str) -> bool:
+        names = self._exports_of(module)
+        return names is None or name in names
+
+    def _exports_of(self, module: Module) -> set[str] | None:
+        """Return every name that `import *` may give, or None if it may give any."""
+        if module not in self._exports:
+            self._exports[module] = None  # the answer for a cycle of star imports
+            if module.scope:
+                self._exports[module] = _listed_names(module.scope) or self._names_in(module.scope)
+        return self._exports[module]
+
+    def _names_in(self, scope: Scope) -> set[str] | None:
+        module = scope.module
+        has_stub = f"{module.path}i" in module.package.files
+        if has_stub or module.writes_its_globals or lazy.is_lazy(scope):
+            return None
+        names = set(scope.bindings)
+        if module.is_folder:  # Importing a submodule binds its name.
+            names.update(re.findall(r"\w+", to_text(module.source)))
+        for star in scope.bindings.get("*", ()):
+            source = self.program.module(star.module or "")
+            starred = self._exports_of(source) if isinstance(source, Module) else None
+            if starred is None:
+                return None
+            names |= starred
+        return names
 
     def _of_class(
         self, cls: Scope, name: str, *, on_instance: bool, skip: int = 0
@@ -250,8 +282,9 @@ class Resolver:
         value = self._agreed_value(bindings)
         if not isinstance(value, Function) or value.scope.parent is not definer:
             return None  # Any other attribute of a class may be a descriptor.
-        is_bound = on_instance and not value.scope.has_decorator("staticmethod")
-        is_bound = is_bound or value.scope.has_decorator("classmethod")
+        is_static = name == "__new__" or value.scope.has_decorator("staticmethod")
+        is_of_class = name in _CLASS_METHODS or value.scope.has_decorator("classmethod")
+        is_bound = is_of_class or (on_instance and not is_static)
         receiver = cls if on_instance and not skip else None
         return Function(value.scope, is_bound=is_bound, receiver=receiver)
 
@@ -262,7 +295,7 @@ class Resolver:
             return None
         if call.args and self.resolve(call.args[0], scope) != Class(method.owner):
             return None
-        if name in ("__new__", "__init_subclass__", "__class_getitem__"):
+        if name in ("__new__", *_CLASS_METHODS):
             return None
         return _known(self._of_class(method.owner, name, on_instance=True, skip=1))
 
@@ -343,17 +376,13 @@ def _may_be_a_module(binding: Binding) -> bool:
     return binding.module is not None or (is_alias and not binding.annotation)
 
 
-def _may_export(module: Module, name: str) -> bool:
-    """Return whether `import *` may give the name. Most modules need not be parsed to say no."""
-    if not module.source or module.matches(rb"import\s*\*"):
-        return True
-    if not module.mentions(name) and not module.writes_its_globals:
-        return False
-    listed = module.scope.bindings.get("__all__", []) if module.scope else []
-    if len(listed) != 1 or module.matches(rb"__all__\.\w+\("):
-        return True
+def _listed_names(scope: Scope) -> set[str] | None:
+    """Return the names in a module's `__all__`, if that is one list of plain strings."""
+    listed = scope.bindings.get("__all__", [])
+    if len(listed) != 1 or scope.module.matches(rb"__all__\.\w+\("):
+        return None
     names = [string_of(element) for element in getattr(listed[0].value, "elts", [None])]
-    return None in names or name in names
+    return None if None in names else set(filter(None, names))
 
 
 def _bindings_in(module: Module | None, name: str) -> list[Binding]:

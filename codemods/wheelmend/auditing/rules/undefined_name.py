@@ -5,6 +5,7 @@ import builtins
 import sys
 from collections.abc import Iterator
 
+from wheelmend.analysis.packages import Package
 from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.lazy import is_added_from_outside
@@ -104,6 +105,13 @@ class UndefinedName(Rule):
             return False
         return not is_added_from_outside(module, name)
 
+    def _packages_near(self, site: Site[ast.Name]) -> list[Package]:
+        """Return the audited package, and those that the site's module imports."""
+        program, top = self.codebase.program, site.scope.module.scope
+        bindings = [binding for found in top.bindings.values() for binding in found] if top else []
+        modules = filter(None, (program.file_of(binding.module or "") for binding in bindings))
+        return list(dict.fromkeys([program.package, *(module.package for module in modules)]))
+
     def _undefined(self, site: Site[ast.Name]) -> Finding:
         name = site.node.id
         parent, _child = next(site.ancestors())
@@ -112,8 +120,7 @@ class UndefinedName(Rule):
         if site.scope.lookup(name):
             instead = "It is imported only under `if TYPE_CHECKING`."
         elif not is_standard_module:
-            packages = self.codebase.program.packages
-            home = next((package for package in packages if homes_of(name, package)), None)
+            home = next((near for near in self._packages_near(site) if homes_of(name, near)), None)
             instead = where_it_went(name, None, home) if home else ""
         is_certain = is_standard_module and name in _UNMISTAKABLE_MODULES and not instead
         return self.finding(

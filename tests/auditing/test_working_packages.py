@@ -1,0 +1,147 @@
+"""Code that works gives no error, and the same code without its reason gives one."""
+
+import pytest
+
+from tests.support.auditing import findings, package, symbols
+from wheelmend.auditing.auditor import find_defects
+from wheelmend.auditing.moves import homes_of
+
+LAZY = {
+    "host/__init__.py": """
+        import sys
+        from typing import TYPE_CHECKING
+        from .lazy import Lazy
+        if TYPE_CHECKING:
+            from .models import Slow
+        else:
+            sys.modules[__name__] = Lazy({"models": ["Slow"]})
+        """,
+    "host/lazy.py": """
+        class Lazy:
+            def __getattr__(self, name):
+                if name.endswith("Fast"):
+                    return getattr(self, name[:-4])
+                raise AttributeError(name)
+        """,
+    "host/models.py": "class Slow: ...",
+}
+LOGGER = {"host/logger.py": "class logger:\n    def warning(text): ...", "host/other.py": ""}
+TAKES_ONE = "def f(a): ..."
+
+
+@pytest.mark.parametrize(
+    ("plugin", "host", "reason", "without"),
+    [
+        pytest.param(
+            "from host import SlowFast", LAZY, "Fast", "Quick", id="lazy module's own case"
+        ),
+        pytest.param(
+            "from host import logger\nlogger.warning",
+            LOGGER | {"host/__init__.py": "from .logger import *"},
+            "import logger\nlogger",
+            "import other\nother",
+            id="star import takes a submodule's name",
+        ),
+        pytest.param(
+            "from host import f\nprint(TypeError, lambda: f())",
+            TAKES_ONE,
+            "TypeError",
+            "KeyError",
+            id="helper expects the error",
+        ),
+        pytest.param(
+            "from host import f\nwith print(TypeError):\n    f()",
+            TAKES_ONE,
+            "TypeError",
+            "KeyError",
+            id="manager expects the error",
+        ),
+        pytest.param(
+            "def is_internal():\n    return False\nif is_internal():\n    import host.fb",
+            "",
+            "False",
+            "True",
+            id="behind a function that returns False",
+        ),
+        pytest.param(
+            "from host import Text",
+            {"host/__init__.py": "", "host/__init__.pyi": "class Text: ..."},
+            "Text",
+            "Tex",
+            id="named by the stub",
+        ),
+        pytest.param(
+            "import host\nhost._get",
+            "def get():\n    return _get()  # type: ignore[name-defined]",
+            "_get",
+            "_set",
+            id="added by compiled code",
+        ),
+        pytest.param(
+            "import host\nhost.added  # type: ignore[attr-defined]",
+            "",
+            "attr-defined",
+            "misc",
+            id="known to be invisible",
+        ),
+        pytest.param(
+            "import host.lib.pkgconfig",
+            {"host/__init__.py": "", "host/lib/pkgconfig/host.pc": ""},
+            "pkgconfig",
+            "include",
+            id="folder without Python files",
+        ),
+    ],
+)
+def test_working_code_has_no_finding(plugin, host, reason, without):
+    assert symbols(plugin, host) == []
+    assert len(symbols(plugin.replace(reason, without), host)) == 1
+
+
+@pytest.mark.parametrize(
+    ("path", "top", "fails"),
+    [
+        pytest.param("plugin/tests/test_a.py", "", False, id="test"),
+        pytest.param("plugin/templates/a.py", "", False, id="template"),
+        pytest.param("plugin/_old.py", "", False, id="private and unused"),
+        pytest.param("plugin/old.py", "", True, id="public"),
+        pytest.param("plugin/_old.py", "from . import _old", True, id="private and imported"),
+        pytest.param("plugin/_old.py", "MODELS = ['_old']", True, id="private and named"),
+        pytest.param(
+            "plugin/_old.py", "from pkgutil import iter_modules", True, id="folder is scanned"
+        ),
+        pytest.param(
+            "plugin/test_client.py", "from . import test_client", True, id="named like a test"
+        ),
+    ],
+)
+def test_an_error_fails_only_in_code_that_a_user_can_run(path, top, fails):
+    (finding,) = findings({"plugin/__init__.py": top, path: "import host.gone"})
+    assert finding.fails is fails
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        "if a:\n    name = 1",
+        "a, name = 1, 2",
+        "(a,\n name) = b",
+        "with a as name: pass",
+        "def f():\n    global name\n    name = 1\n",
+    ],
+    ids=["under an if", "in a tuple", "on a later line", "by a with", "by a function"],
+)
+def test_a_definition_is_found_however_it_is_bound(code):
+    assert [home.name for home in homes_of("name", package("host", code))] == ["host"]
+
+
+def test_new_takes_its_class_also_through_an_instance():
+    code = "class A:\n    def __new__(cls, a): ...\n    def copy(self): self.__new__({})"
+    assert symbols(code.format("A, 1")) == []
+    assert symbols(code.format("1")) == ["self.__new__"]
+
+
+@pytest.mark.parametrize(("python", "found"), [((3, 13), 1), ((3, 14), 0)], ids=["3.13", "3.14"])
+def test_annotations_are_not_evaluated_since_python_3_14(python, found):
+    plugin = package("plugin", "def f(a: Gone): ...")
+    assert len(find_defects(plugin, [], python=python)) == found
