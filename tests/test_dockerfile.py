@@ -98,7 +98,8 @@ def test_the_plain_form_installs_verifies_and_holds_the_fix(buildah, context):
     undo = "install --no-deps --no-index /wheels/vllm_kunlun-*.whl"
     log = succeeded(buildah.extend("fixed", f"RUN ! pip {undo} && ! uv pip {undo} && {VERIFY}"))
     assert "The user requested (constraint)" in log
-    assert "No solution found" in log
+    assert "conflicts with `--no-binary`" in log
+    assert ".whl\n" not in succeeded(buildah.extend("fixed", "RUN ls -1R /opt/wheelmend"))
 
 
 def test_a_wheel_that_keeps_the_version_and_a_copy_that_shadows_it(buildah, context):
@@ -114,7 +115,8 @@ def test_a_wheel_that_keeps_the_version_and_a_copy_that_shadows_it(buildah, cont
 
 
 def test_the_multi_stage_form_mends_what_is_installed(buildah, context, tmp_path):
-    log = succeeded(buildah.build(context, "fixed", BASE_IMAGE="base", VENDOR="vllm_kunlun"))
+    succeeded(buildah.extend("base", "ENV PYTHON=/no/python VENDOR=maker", "with-names"))
+    log = succeeded(buildah.build(context, "fixed", BASE_IMAGE="with-names", VENDOR="vllm_kunlun"))
     version = build(load_vendor("vllm_kunlun"), out=tmp_path / "dist", test=False).version
     assert f"vllm-kunlun {version} verified" in log
     log = succeeded(buildah.extend("fixed", "RUN pip list --format=freeze && ls -1 / /tmp"))

@@ -1,8 +1,8 @@
 """Checks that this Python would import the files of a wheel that wheelmend built.
 
 Run it with the Python, the variables and the working directory of the service. It needs only the
-standard library of Python 3.8 or later, and imports nothing from the wheel. Only --install and
---keep-constraints change anything.
+standard library of Python 3.8 or later, and imports nothing from the wheel. Only --install, --seal
+and --keep-constraints change anything.
 Exit status: 0 verified, 1 not verified, 2 a wheel cannot be read.
 """
 
@@ -144,6 +144,8 @@ class ExpectedInstall:
     def problem(self, kind: str, where: object, what: str) -> Problem:
         """Return a problem whose hint is the command that installs the wheel again."""
         install = ["pip", "install", "--force-reinstall", "--no-deps", str(self.path)]
+        if self.path.suffix == OUTLINE:
+            return Problem(kind, str(where), what, "Build the image again, without the later step.")
         if importlib.util.find_spec("pip"):
             command = [sys.executable, "-m", *install]
         else:
@@ -977,6 +979,66 @@ def user_sites() -> list[Path]:
     return folders
 
 
+# --- Sealing an image (--seal) ---
+
+# An outline is a wheel without its contents. It is named so that no installer takes it.
+OUTLINE = ".outline"
+# uv's project commands ignore constraints, and a constraint breaks `-r pylock.toml`.
+# But uv cannot install a package for which it may neither take a wheel nor build one.
+UV_BANS = ("no-binary-package", "no-build-package")
+
+
+def seal(wheels: list[ExpectedInstall], folder: Path) -> None:
+    """Add to `folder` what verifies the wheels, and bar uv from their packages."""
+    folder.mkdir(parents=True, exist_ok=True)
+    names = {wheel.name for wheel in wheels}
+    for earlier in wheels_in(folder):
+        if normalised(earlier.name.partition("-")[0]) in names:
+            earlier.unlink()
+    for wheel in wheels:
+        write_outline(wheel, folder / f"{wheel.path.name}{OUTLINE}")
+    for name in (Path(__file__).name, CONSTRAINTS):
+        shutil.copy(Path(__file__).with_name(name), folder)
+    bar_uv_from(names)
+
+
+def wheels_in(folder: Path) -> list[Path]:
+    """Return the wheels and the outlines in a folder."""
+    return sorted([*folder.glob("*.whl"), *folder.glob(f"*.whl{OUTLINE}")])
+
+
+def write_outline(wheel: ExpectedInstall, path: Path) -> None:
+    """Write the wheel's names, with only the contents that `ExpectedInstall` reads."""
+    with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as outline:
+        for member in wheel.archive.namelist():
+            name = name_on_disk(member)
+            is_read = member.endswith(("/METADATA", "/RECORD", "/wheelmend/record.json"))
+            is_read = is_read or (name in wheel.fixes and OUTSIDE.fullmatch(name) is not None)
+            outline.writestr(member, wheel.archive.read(member) if is_read else b"")
+    path.chmod(0o644)
+
+
+def bar_uv_from(names: set[str]) -> None:
+    """Add the packages to the bans in the settings file that uv reads in every folder."""
+    if os.environ.get("UV_CONFIG_FILE"):
+        path = Path(os.environ["UV_CONFIG_FILE"])
+    else:
+        for variable in ("UV_NO_CONFIG", "UV_NO_SYSTEM_CONFIG"):
+            if os.environ.get(variable, "").lower() in ("1", "true", "yes", "on", "y", "t"):
+                raise OSError(f"under {variable}, uv could undo the fix: set it to 0 in the base")
+        folders = (os.environ.get("XDG_CONFIG_DIRS") or "/etc/xdg").split(":")
+        paths = [Path(folder, "uv/uv.toml") for folder in folders]
+        path = next(filter(Path.is_file, paths), Path("/etc/uv/uv.toml"))
+    text = read(path).decode("utf-8-sig")
+    listed = "".join(f'"{name}", ' for name in sorted(names))
+    for key in UV_BANS:
+        text, found = re.subn(rf"(?m)^(\s*{key}\s*=\s*\[)", rf"\g<1>{listed}", text, count=1)
+        if not found:  # It must stand above the first table.
+            text = f"{key} = [{listed}]  {OUR_MARK}\n{text}"
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
 # --- The command line ---
 
 PROBLEMS_SHOWN = 20
@@ -1082,6 +1144,12 @@ def make_parser() -> argparse.ArgumentParser:
     parser.add_argument("--pip", help=argparse.SUPPRESS)  # the last resort for an installer
     parser.add_argument("--dry-run", action="store_true", help=argparse.SUPPRESS)
     parser.add_argument("--leave-constraints", action="store_true", help=argparse.SUPPRESS)
+    steps.add_argument(
+        "--seal",
+        type=Path,
+        metavar="DIR",
+        help="in an image: keep in DIR what verifies the install, and bar uv from undoing it",
+    )
     return parser
 
 
@@ -1089,7 +1157,7 @@ def read_wheels(paths: list[Path], parser: argparse.ArgumentParser) -> list[Expe
     """Return the named wheels, or else the mended ones beside this script. Exit on failure."""
     here = Path(__file__).parent
     wheels = []
-    for path in paths or sorted(here.glob("*.whl")):
+    for path in paths or wheels_in(here):
         try:
             wheels.append(ExpectedInstall(path))
         except UNREADABLE_WHEEL as error:
@@ -1118,6 +1186,15 @@ def main() -> int:
         except (OSError, subprocess.CalledProcessError) as error:
             parser.error(printable(f"the image's own constraints cannot be kept: {error}"))
     if arguments.keep_constraints:
+        return 0
+
+    if arguments.seal:
+        try:
+            seal(wheels, arguments.seal)
+        except PermissionError as error:
+            parser.error(describe([needs_root(Path(error.filename))]))
+        except (OSError, ValueError) as error:
+            parser.error(printable(f"the image cannot be sealed: {error}"))
         return 0
 
     step = BEFORE if arguments.before else AFTER
