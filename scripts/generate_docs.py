@@ -50,6 +50,7 @@ RULES_INTRODUCTION = """\
 against `host`. Each rule's source file has more examples.
 """
 GUIDES = {
+    "adopt": "capture.md#recover-the-edits-in-an-image",
     "audit": "audit.md",
     "build": "wheels.md",
     "cache": "sources.md#the-cache",
@@ -61,25 +62,24 @@ GUIDES = {
     "rebase": "upgrading.md",
     "survey": "upgrading.md",
     "test": "checks.md",
+    "upgrade": "upgrading.md",
     "verify": "images.md",
 }
 # Keys that the "Shared keys" table has, beside those of CodeEdit.
 MORE_SHARED_KEYS = ("nested_in", "exact", "keep_comments", "missing_ok")
-# How many of an operation's examples are shown, where that is not one. The others are only tests.
+# Keys that are nearly always taken together. The page calls them "the place keys".
+PLACE_KEYS = ("scope", "count", "within", "follows", "precedes", "first")
+# How many of an operation's examples are shown. The others are only tests.
 EXAMPLES_SHOWN = {
-    "insert": 2,
+    "insert": 1,
     "replace": 3,
-    "add_item": 2,
-    "backport": 0,
-    "put_file": 0,
-    "replace_text": 0,
-    "remove_import": 0,
-    "delete_file": 0,
-    "apply_diff": 0,
-    "add_requirement": 0,
-    "remove_requirement": 0,
-    "set_requires_python": 0,
-    "remove_entry_point": 0,
+    "delete": 1,
+    "move": 1,
+    "add_item": 1,
+    "change_item": 1,
+    "replace_import": 1,
+    "transform": 1,
+    "change_requirement": 1,
 }
 # The rules whose description is hard to follow without an example.
 RULES_WITH_EXAMPLE = ("dead-monkey-patch", "override-rejects-call", "stale-default")
@@ -127,6 +127,9 @@ def _command(command: Subcommand, source_rows: list[Row], shared_rows: list[Row]
     _, *arguments = command.collect_usage_pieces(click.Context(command, **cli.context_settings))
     usage = " ".join(["wheelmend", str(command.name), *arguments])
     description = inspect.cleandoc(command.help or "").replace("\b\n", "")
+    if command.name in GUIDES:  # which says the rest
+        first, *rest = description.split("\n\n")
+        description = "\n\n".join([first, *(text for text in rest if text.startswith("Exit"))])
     yield f"## {command.name}\n\n`{usage}`\n\n{description}\n"
 
     rows = _option_rows(command)
@@ -157,7 +160,8 @@ def _option_table(rows: list[Row]) -> Iterator[str]:
         return
     yield "| Option | Meaning |\n|---|---|"
     for option, meaning in rows:
-        yield f"| `{option}` | {' '.join(meaning.split())} |"
+        cell = option.replace("|", "\\|")
+        yield f"| `{cell}` | {' '.join(meaning.split())} |"
     yield ""
 
 
@@ -173,11 +177,13 @@ def _operations() -> Iterator[str]:
                 if field.name in MORE_SHARED_KEYS:
                     more_shared.setdefault(field.name, field)
     yield "\n## Shared keys\n\nEvery operation takes `versions` and `before_build`."
-    yield "Each lists which of the others it takes. Required keys are **bold**.\n"
+    yield "Each lists which of the others it takes. Required keys are **bold**."
+    yield f"The *place keys* are {', '.join(f'`{key}`' for key in PLACE_KEYS)}."
+    yield "A value is a string, unless it says otherwise.\n"
     shared = [*msgspec.structs.fields(CodeEdit), *more_shared.values()]
     yield from _key_table(shared)
 
-    described = {_key_row(field): "Shared keys" for field in shared}
+    described = {_key_row(field): "" for field in shared}
     for family, operations in FAMILIES.items():
         yield f"## {family}\n"
         for operation in operations:
@@ -201,11 +207,13 @@ def _operation(operation: type[Edit], described: dict[str, str]) -> Iterator[str
             elsewhere.setdefault(described[row], []).append(_key(field))
         else:
             own.append(field)
-            described[row] = f"As in [`{name}`](#{name})"
+            described[row] = f" as in [`{name}`](#{name})"
     yield from _key_table(own)
-    for place, keys in elsewhere.items():
-        yield f"{place}: {', '.join(keys)}.\n"
-    for example in operation.examples[: EXAMPLES_SHOWN.get(name, 1)]:
+    if elsewhere:
+        place_keys = ", ".join(f"`{key}`" for key in PLACE_KEYS)
+        lists = "; ".join(", ".join(keys) + place for place, keys in sorted(elsewhere.items()))
+        yield f"Also takes {lists.replace(place_keys, 'the place keys')}.\n"
+    for example in operation.examples[: EXAMPLES_SHOWN.get(name, 0)]:
         yield from _example(operation, example)
 
 
@@ -213,7 +221,7 @@ def _key_table(fields: list[FieldInfo]) -> Iterator[str]:
     """Yield a table of keys with the required ones first, or nothing if there are none."""
     if not fields:
         return
-    yield "| Key | Value | Meaning |\n|---|---|---|"
+    yield "| Key | Meaning |\n|---|---|"
     yield from map(_key_row, sorted(fields, key=lambda field: not field.required))
     yield ""
 
@@ -221,7 +229,8 @@ def _key_table(fields: list[FieldInfo]) -> Iterator[str]:
 def _key_row(field: FieldInfo) -> str:
     meaning = msgspec.json.schema(field.type)["description"]
     value = describe(field.type).replace("a string or a list of strings", "string or list")
-    return f"| {_key(field)} | {value.removeprefix('a ')} | {meaning} |"
+    value = value.removeprefix("a ")
+    return f"| {_key(field)}{'' if value == 'string' else f' ({value})'} | {meaning} |"
 
 
 def _key(field: FieldInfo) -> str:
