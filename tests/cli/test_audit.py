@@ -72,6 +72,15 @@ def test_many_imports_of_one_lost_module_are_one_cause(project, host):
     assert "50 errors and 0 warnings, from 1 cause" in output
 
 
+def test_an_error_in_a_shipped_test_is_listed_and_passes(project, host):
+    project.release("1.0", "", {"acme/tests/test_core.py": "import host.lost\n"})
+    project.vendor(TABLE)
+    result = project.run("audit", "acme")
+    assert result.exit_code == 0
+    assert "acme/tests/test_core.py:1: host 1.0 has no module `host.lost`" in result.stdout
+    assert "0 errors and 0 warnings; 1 in tests and unused files" in result.stdout
+
+
 def test_a_known_error_is_listed_and_passes(project, acme):
     known = "[[audit.known]]\nfile = 'acme/*.py'\nsymbol = '{}'\nreason = 'Not used.'\n"
     project.vendor(TABLE + known.format("host.Logprob"))

@@ -73,9 +73,17 @@ def _next_step(cause: Sequence[Finding]) -> str:
     return "Run this again with --fix." if can_fix else cause[0].hint
 
 
+def _open_findings(audit: Audit) -> list[Finding]:
+    return [finding for finding in audit.findings if not finding.known and not finding.dormant]
+
+
+def _dormant(audit: Audit) -> list[Finding]:
+    return [finding for finding in audit.findings if finding.dormant and not finding.known]
+
+
 def _open_causes(audit: Audit) -> tuple[list[list[Finding]], list[list[Finding]]]:
     """Return the causes that are not known: those that a user can reach, and the others."""
-    causes = by_cause(finding for finding in audit.findings if not finding.known)
+    causes = by_cause(_open_findings(audit))
     reachable = [cause for cause in causes if cause[0].reachable]
     return reachable, causes[len(reachable) :]
 
@@ -84,7 +92,11 @@ def _notes(audit: Audit) -> Iterator[tuple[str, list[str]]]:
     """Yield the title and the lines of each further list that is not empty."""
     reasons = Counter(finding.known for finding in audit.findings if finding.known)
     removed = by_cause(audit.removed)
+    dormant = [
+        f"{first.file}:{first.line}: {first.message}" for first, *_ in by_cause(_dormant(audit))
+    ]
     sections = {
+        "In tests and unused files, which fail no audit": dormant,
         "Known": [f"{counted(count, 'place')}: {reason}" for reason, count in reasons.items()],
         "Removed by the patches": [cause[0].message for cause in removed],
         "Not read, since they do not parse": [f"{at}, {why}" for at, why in audit.unparsed.items()],
@@ -107,11 +119,13 @@ def _tables(audit: Audit) -> Iterator[list[list[str]]]:
 
 
 def _summary(audit: Audit) -> Iterator[str]:
-    unknown = [finding for finding in audit.findings if not finding.known]
-    errors, known = len(audit.errors), len(audit.findings) - len(unknown)
+    unknown, dormant = _open_findings(audit), len(_dormant(audit))
+    errors, known = len(audit.errors), len(audit.findings) - len(unknown) - dormant
     counts = f"{counted(errors, 'error')} and {counted(len(unknown) - errors, 'warning')}"
     if unknown:
         counts += f", from {counted(len(by_cause(unknown)), 'cause')}"
+    if dormant:
+        counts += f"; {dormant} in tests and unused files"
     if known:
         counts += f"; {known} known"
     yield f"{_title(audit)}: {counts}."
