@@ -13,6 +13,7 @@ from wheelmend.analysis.pythons import Python
 from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.lazy import is_lazy
 from wheelmend.auditing.sites import Sites, sites_in
+from wheelmend.formats.paths import top_folders
 from wheelmend.formats.syntax import last_name, string_of
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
@@ -114,6 +115,8 @@ class Program:
         """
         tops = [module for name, module in self.package.modules.items() if "." not in name]
         declaring = {path for path, _line, _entry in self.package.entry_points}
+        folders = top_folders(self.package.files, ".dist-info")
+        declaring |= {f"{folder}/METADATA" for folder in folders}
         return declaring | self._paths_from(tops)
 
     @cached_property

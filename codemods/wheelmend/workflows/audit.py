@@ -270,7 +270,8 @@ def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None)
     package = replace(neighbours.package(name))  # a copy, so that its text is not kept
     dependencies = neighbours.beside(name, imported_by(package) | required_by(package))
     settings = (vendor and vendor.settings.audit) or AuditSettings()
-    auditor = Auditor(Release(package.version, package.files), package, dependencies, settings)
+    release = Release(package.version, package.files, python=neighbours.python_of(name))
+    auditor = Auditor(release, package, dependencies, settings)
     result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
     # A dependency's files are judged in its own audit.
     unparsed = {path: why for path, why in result.unparsed.items() if path in package.files}

@@ -25,7 +25,6 @@ from wheelmend.sources.installed.installation import Installation, dist_info_for
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.installed.strays import without_strays
 
-_PYTHON_FOLDER = re.compile(r"/lib(?:64)?/(?:python|pypy)3\.(\d+)")
 _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 
 
@@ -91,15 +90,9 @@ class LocatedInstall:
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return PackedInstall(installation.pack(scratch), self._python(), pins)
-
-    def _python(self) -> tuple[int, int] | None:
-        """Return the Python in the site folder's name, or else the only one on the search path."""
-        for folders in ([self.installation.marker.site], self.path.sites):
-            minors = set(_PYTHON_FOLDER.findall("\n".join(folders)))
-            if len(minors) == 1:
-                return 3, int(minors.pop())
-        return None
+        return PackedInstall(
+            installation.pack(scratch), self.path.python_of(self.installation.marker.site), pins
+        )
 
 
 def find_installation(

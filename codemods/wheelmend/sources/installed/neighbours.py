@@ -52,6 +52,11 @@ class Neighbours:
             if other != name and (other in names or not self._tops(markers[0]).isdisjoint(wanted))
         ]
 
+    def python_of(self, name: str) -> tuple[int, int] | None:
+        """Return the Python that a package is installed for, if its folders show that."""
+        path = self._path_of(name)
+        return path.python_of(self._markers(path)[name][0].site)
+
     def _path_of(self, name: str) -> SearchPath:
         paths = self._environment.paths
         return next((path for path in paths if name in self._markers(path)), paths[-1])

@@ -12,6 +12,7 @@ from wheelmend.formats.text import to_text
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.wheels import limits
 
+_PYTHON_FOLDER = re.compile(r"/lib(?:64)?/(?:python|pypy)3\.(\d+)")
 SITE_NAMES = ("site-packages", "dist-packages")
 _METADATA_SUFFIXES = (".dist-info", ".egg-info", ".egg-link", ".egg")
 _ADD_SITE_DIR = re.compile(r"""addsitedir\(\s*r?["'](/[^"']+)["']""")
@@ -76,6 +77,14 @@ class SearchPath:
         self._added: list[str] = []  # by `.pth` files: eggs and checkouts, mostly
         for folder in folders:
             self._add_site(folder)
+
+    def python_of(self, site: str) -> tuple[int, int] | None:
+        """Return the Python in a site folder's name, or else the only one on this path."""
+        for folders in ([site], self.sites):
+            minors = set(_PYTHON_FOLDER.findall("\n".join(folders)))
+            if len(minors) == 1:
+                return 3, int(minors.pop())
+        return None
 
     def markers(self) -> Iterator[InstallMarker]:
         """Yield the marker of each distribution in the site folders."""
