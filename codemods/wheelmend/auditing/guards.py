@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -45,6 +46,7 @@ _SILENCED_BY: dict[type[Exception], bytes] = {
     AttributeError: rb"ignore\[.*attr-defined",
     ImportError: rb"ignore\[.*attr-defined",
 }
+_VERSION_TEST = re.compile(r"_?is_(\w+)_version")
 _MAX_DEPTH = 4
 _MAX_PREDICATE_STATEMENTS = 10
 
@@ -115,6 +117,11 @@ class Conditions:
         available = _AVAILABILITY.fullmatch(name)
         if available and not call.args and self.resolver.program.file_of(available[1]):
             return True
+        tested = _VERSION_TEST.fullmatch(name)
+        if tested and len(call.args) == 2 and (version := self._version_of(tested[1])):
+            with suppress(InvalidSpecifier):  # as in `is_torch_version(">=", "2.1")`
+                specifier = Specifier("".join(string_of(part) or "?" for part in call.args))
+                return specifier.contains(version.base_version)
         argument = string_of(call.args[0]) if call.args else ""
         if name not in self.guards or argument is None:
             return None

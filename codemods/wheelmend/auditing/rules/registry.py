@@ -10,6 +10,7 @@ from wheelmend.auditing.rules.missing_attribute import MissingAttribute
 from wheelmend.auditing.rules.missing_module import MissingModule
 from wheelmend.auditing.rules.missing_name import MissingName
 from wheelmend.auditing.rules.override_rejects_call import OverrideRejectsCall
+from wheelmend.auditing.rules.refused_release import RefusedRelease
 from wheelmend.auditing.rules.removed_from_python import RemovedFromPython
 from wheelmend.auditing.rules.removed_top_level import RemovedTopLevel
 from wheelmend.auditing.rules.stale_default import StaleDefault
@@ -27,6 +28,7 @@ RULES_OF_USES: tuple[type[Rule], ...] = (
 )
 RULES: tuple[type[Rule], ...] = (
     UnmetRequirement,
+    RefusedRelease,
     DoesNotCompile,
     RemovedFromPython,
     RemovedTopLevel,
