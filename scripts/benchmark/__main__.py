@@ -15,6 +15,7 @@ JOBS = {
     "real-patch": (releases.real_patch, 7),
     "real-merges": (releases.real_merges, 3),
     "audit": (releases.audit, 5),
+    "audit-environment": (releases.audit_environment, 1),
     "wheel-growth": (growth.wheel_growth, 1),
     "glob-growth": (growth.glob_growth, 1),
     "capture-growth": (growth.capture_growth, 5),

@@ -1,5 +1,6 @@
 """The jobs on real releases. Each prints a table, and returns the targets that it missed."""
 
+import os
 import re
 import shutil
 import subprocess
@@ -20,6 +21,10 @@ scope = "LoRAModelManager.create_dummy_lora"
 match = 'module.__class__.__name__ == "FusedMoE3DWithLoRA"'
 code = 'type(module).__name__.endswith("3DWithLoRA")'
 """
+LARGE_ENVIRONMENT = [
+    *("torch==2.13.0", "transformers==5.27.1", "diffusers==0.44.0", "pandas==3.1.2"),
+    *("numpy==2.4.6", "scipy==1.17.1", "sympy==1.14.0"),
+]
 MERGED_FILES = 15
 DECLARATION = re.compile(r"^(?:[a-zA-Z_].*|\s+(?:async )?def \w+\([^)]*\))", re.MULTILINE)
 # A third of a release's changes uses names that the other two thirds add. The search for such
@@ -154,3 +159,23 @@ def audit(work: Path, rounds: int) -> list[str]:
     costs = compare(contenders, work, rounds)
     print_table(costs)
     return list(missed_targets(costs, {"`wheelmend audit`": 5}, megabytes=500))
+
+
+def audit_environment(work: Path, rounds: int) -> list[str]:
+    """Compare an audit of a large environment with a type check of all that is installed there.
+
+    Set BENCHMARK_VENV to a virtual environment that has the packages, to save installing them.
+    """
+    venv = Path(os.environ.get("BENCHMARK_VENV") or work / "venv").absolute()
+    if not venv.exists():
+        subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+        install = [sys.executable, "-m", "pip", "--python", str(venv), "install", "--no-compile"]
+        subprocess.run([*install, "--quiet", *LARGE_ENVIRONMENT], check=True)
+    (site,) = venv.glob("lib/*/site-packages")
+    check = [str(BIN / "ty"), "check", "--project", str(site), "--python", str(venv)]
+    check += ["--no-respect-ignore-files", "--output-format", "concise"]
+    ours = Contender([[WHEELMEND, "audit", "--from", f"env:{site}"]], statuses=(0, 1))
+    contenders = {"`ty check`": Contender([check], statuses=(0, 1)), "`wheelmend audit`": ours}
+    costs = compare(contenders, work, rounds)
+    print_table(costs)
+    return list(missed_targets(costs, {"`wheelmend audit`": 2}, megabytes=1500))

@@ -5,7 +5,7 @@ import json
 import pytest
 
 import wheelmend
-from tests.support.installs import unzip_into
+from tests.support.installs import unzip_into, write_files
 from tests.support.sdists import make_sdist
 from tests.support.wheels import make_wheel
 
@@ -152,6 +152,13 @@ def test_an_image_is_audited_against_what_is_installed_in_it(project, engine):
     assert symbols(document) == ["host.Logprob"]
 
 
+def test_a_whole_image_is_audited(project, engine):
+    install(engine.add("image", "base") / "usr/local/lib/python3.11/site-packages")
+    document = project.json("audit", "--from", "image:base", status=1)
+    assert [audit["package"] for audit in document["packages"]] == ["acme", "host", "unused"]
+    assert symbols(document) == ["host.Logprob"]
+
+
 def test_without_a_dependency_it_says_what_it_did_not_check(project, acme):
     result = project.run("audit", "acme", "--version", "1.0")
     assert result.exit_code == 0
@@ -255,3 +262,19 @@ def test_a_file_that_cannot_be_read_fails_unless_it_is_known(project, site):
 )
 def test_no_vendor_needs_an_installed_source_and_no_more(project, site, options):
     assert project.run("audit", *options).exit_code == 2
+
+
+def test_a_shipped_test_that_cannot_be_read_is_listed_and_passes(project, site):
+    (site / "acme/__init__.py").write_text("")
+    (site / "acme/test_old.py").write_text("print 1\n")
+    assert "acme/test_old.py" in project.run("audit", "--from", "env:site").stdout
+    audit_all(project, 0)
+
+
+def test_an_editable_dependency_is_read_whatever_its_name(project, site):
+    checkout = write_files(project.root / "checkout", {"absent/__init__.py": ""})
+    url = {"url": checkout.as_uri(), "dir_info": {"editable": True}}
+    info = {"other-1.0.dist-info/direct_url.json": json.dumps(url)}
+    unzip_into(site, {"other.pth": f"{checkout}\n", **info}, name="other")
+    (site / "acme/__init__.py").write_text("from absent import lost\n")
+    assert symbols(audit_all(project, 1)) == ["absent.lost"]

@@ -30,10 +30,12 @@ class Defects:
     Attributes:
         findings: As `find_defects` orders them.
         unparsed: Why a file of the package or of a dependency does not parse, by path.
+        unread: Those that fail the audit: they are in use, and no finding or known entry has them.
     """
 
     findings: list[Finding]
     unparsed: dict[str, str]
+    unread: tuple[str, ...]
 
 
 class Since(NamedTuple):
@@ -85,8 +87,17 @@ class Auditor:
             )
             packages = [package, *self.dependencies]
             unparsed = {path: why for read in packages for path, why in read.unparsed.items()}
-            self._audited[key] = Defects(list(map(self._with_reason, findings)), unparsed)
+            unread = self._unread(package, unparsed.keys() - {found.file for found in findings})
+            self._audited[key] = Defects(list(map(self._with_reason, findings)), unparsed, unread)
         return self._audited[key]
+
+    def _unread(self, package: Package, paths: set[str]) -> tuple[str, ...]:
+        """Return those of some unparsed files that are neither known nor dormant."""
+        for entry in self.settings.known_in(package.version):
+            paths = {path for path in paths if not entry.matches("", path, "")}
+        if paths:
+            paths -= on_a_deep_stack(lambda: Program(package, ()).dormant_paths)
+        return tuple(sorted(paths))
 
     def against(self, dependency: Package) -> "Auditor":
         """Return an auditor with this release of a dependency."""

@@ -23,8 +23,11 @@ def imported_by(package: Package) -> set[str]:
 
 
 def required_by(package: Package) -> set[str]:
-    """Return the names in a package's requirements, whatever their markers say."""
-    return {
+    """Return the names in a package's requirements, whatever their markers say.
+
+    setuptools counts for all: many use its `pkg_resources` or `distutils`, and do not say so.
+    """
+    return {"setuptools"} | {
         re.split(r"[^\w.-]", text)[0]
         for folder in top_folders(package.files, ".dist-info")
         for text in headers.get_all(package.files.get(f"{folder}/METADATA", b""), "Requires-Dist")

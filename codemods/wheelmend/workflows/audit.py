@@ -68,7 +68,7 @@ class Audit:
         against: The version of each dependency that it was read against, by name.
         findings: What cannot work: first what a user can reach, and errors before warnings.
         unparsed: For each file that does not parse, and so was not read, the reason.
-        unread: Those of them that fail the audit: no finding and no known entry accounts for them.
+        unread: Those of them that fail the audit: in use, and with no finding or known entry.
         unchecked: The top-level modules that it imports, and that no package at hand has.
             The standard library's are left out.
         patched: Whether the findings are those of the patched files.
@@ -384,12 +384,6 @@ def _result(auditor: Auditor, vendor: Vendor, reporter: Reporter, *, patched: bo
             f"{vendor.spec_path(VENDOR_FILE)}: no finding matches the known entry "
             f'"{entry.reason}". Remove it, or give it `versions`.'
         )
-    judged = {finding.file for finding in after.findings}
-    known = auditor.settings.known_in(auditor.package.version)
-
-    def is_known(path: str) -> bool:
-        return any(entry.matches("", path, "") for entry in known)
-
     return Audit(
         vendor=vendor.name,
         package=auditor.package.name,
@@ -397,7 +391,7 @@ def _result(auditor: Auditor, vendor: Vendor, reporter: Reporter, *, patched: bo
         against={other.name: other.version for other in auditor.dependencies},
         findings=tuple(after.findings),
         unparsed=after.unparsed,
-        unread=tuple(path for path in after.unparsed if path not in judged and not is_known(path)),
+        unread=after.unread,
         unchecked=not_checked(auditor.package, auditor.dependencies),
         patched=patched,
         removed=difference(before.findings, after.findings),

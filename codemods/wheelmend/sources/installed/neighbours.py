@@ -9,6 +9,7 @@ from functools import cache
 from packaging.utils import canonicalize_name
 
 from wheelmend.analysis.packages import Package
+from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import dist_info_for, version_in
@@ -48,9 +49,17 @@ class Neighbours:
         path, names = self._path_of(name), set(map(canonicalize_name, wanted))
         return [
             self._package(other, path)
-            for other, markers in self._markers(path).items()
-            if other != name and (other in names or not self._tops(markers[0]).isdisjoint(wanted))
+            for other in self._markers(path)
+            if other != name and (other in names or self._provides(other, path, wanted))
         ]
+
+    def _provides(self, name: str, path: SearchPath, tops: Collection[str]) -> bool:
+        if listed := self._tops(self._markers(path)[name][0]):
+            return not listed.isdisjoint(tops)
+        try:  # An editable install lists no modules.
+            return any(top in self._package(name, path).modules for top in tops)
+        except InputError:
+            return False  # The import is then named as not checked.
 
     def python_of(self, name: str) -> tuple[int, int] | None:
         """Return the Python that a package is installed for, if its folders show that."""
