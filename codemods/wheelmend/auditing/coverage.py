@@ -5,8 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from wheelmend.analysis.packages import Package
-from wheelmend.formats import headers
-from wheelmend.formats.paths import top_folders
+from wheelmend.auditing.limits import requirements_of
 from wheelmend.formats.text import to_text
 
 _IMPORT = re.compile(
@@ -27,11 +26,7 @@ def required_by(package: Package) -> set[str]:
 
     setuptools counts for all: many use its `pkg_resources` or `distutils`, and do not say so.
     """
-    return {"setuptools"} | {
-        re.split(r"[^\w.-]", text)[0]
-        for folder in top_folders(package.files, ".dist-info")
-        for text in headers.get_all(package.files.get(f"{folder}/METADATA", b""), "Requires-Dist")
-    }
+    return {"setuptools", *(declared.requirement.name for declared in requirements_of(package))}
 
 
 def not_checked(package: Package, dependencies: Sequence[Package]) -> tuple[str, ...]:
