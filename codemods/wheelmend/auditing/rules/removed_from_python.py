@@ -1,10 +1,9 @@
 """The rule `removed-from-python`."""
 
-from typing import TYPE_CHECKING
-from wheelmend.formats.syntax import last_name
 import ast
 from collections.abc import Iterator
 from functools import cache
+from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
@@ -13,6 +12,7 @@ from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.limits import requirements_of
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.formats.syntax import last_name
 
 if TYPE_CHECKING:  # a build does without it
     from typeshed_client import SearchContext

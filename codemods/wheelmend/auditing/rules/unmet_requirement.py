@@ -42,13 +42,14 @@ class UnmetRequirement(Rule):
             name = canonicalize_name(dependency.name)
             own = [line for line in declared if canonicalize_name(line.requirement.name) == name]
             if unmet := self._unmet(own, dependency):
+                wanted = f"{name}{unmet.requirement.specifier}"
                 yield Finding(
                     self.name,
                     self.severity,
                     unmet.path,
                     unmet.line,
                     symbol=name,
-                    message=f"it requires `{name}{unmet.requirement.specifier}`, and has {dependency}",
+                    message=f"it requires `{wanted}`, and has {dependency}",
                     hint="Install a release that it admits, or use `change_requirement`.",
                 )
 
