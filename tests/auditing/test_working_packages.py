@@ -145,3 +145,17 @@ def test_new_takes_its_class_also_through_an_instance():
 def test_annotations_are_not_evaluated_since_python_3_14(python, found):
     plugin = package("plugin", "def f(a: Gone): ...")
     assert len(find_defects(plugin, [], python=python)) == found
+
+
+@pytest.mark.parametrize(
+    ("group", "target", "found"),
+    [
+        ("specs", "plugin.Disk", 0),
+        ("specs", "plugin.Gone", 1),
+        ("console_scripts", "plugin.Disk", 1),
+    ],
+    ids=["plugin", "missing", "script"],
+)
+def test_a_plugin_may_name_its_class_with_a_dot(group, target, found):
+    points = {"plugin-1.0.dist-info/entry_points.txt": f"[{group}]\na = {target}\n"}
+    assert len(findings({"plugin/__init__.py": "class Disk: ...", **points})) == found

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.moves import dead_end
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.formats.entry_points import EntryPoint
 
 _TARGET = re.compile(r"(?P<module>[\w.]+)\s*(:\s*(?P<name>\w+).*)?(\[.*\])?")
 
@@ -19,7 +20,7 @@ class DanglingEntryPoint(Rule):
         for path, line, entry in self.codebase.program.package.entry_points:
             target = _TARGET.fullmatch(entry.target)
             end = target and dead_end(target["module"], target["name"], self.codebase.resolver)
-            if end:
+            if end and not self._is_dotted_attribute(entry):
                 yield Finding(
                     self.name,
                     self.severity,
@@ -30,6 +31,13 @@ class DanglingEntryPoint(Rule):
                     instead=end.instead,
                     hint="Correct it with `set_entry_point`, or use `remove_entry_point`.",
                 )
+
+    def _is_dotted_attribute(self, entry: EntryPoint) -> bool:
+        """Return whether a plugin is `module.Name`, which a host with its own loader accepts."""
+        module, _, name = entry.target.rpartition(".")
+        if not module or ":" in entry.target or entry.group.endswith("_scripts"):
+            return False
+        return dead_end(module, name, self.codebase.resolver) is None
 
     examples = (
         RuleExample(
