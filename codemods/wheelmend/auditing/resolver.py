@@ -183,7 +183,7 @@ class Resolver:
     def _stand_in_answers(self, scope: Scope, name: str) -> bool:
         """Return whether the object that replaces a lazy module serves a name beyond its table."""
         replacement = lazy.replacement_of(scope)
-        stand_in = replacement and self.resolve(replacement, scope)
+        stand_in = self.resolve(replacement, scope) if replacement else None
         hook = self.attribute(stand_in, "__getattr__")
         return isinstance(hook, Function) and lazy.answers_by_spelling(hook.scope, name)
 
