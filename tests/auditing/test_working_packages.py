@@ -159,3 +159,16 @@ def test_annotations_are_not_evaluated_since_python_3_14(python, found):
 def test_a_plugin_may_name_its_class_with_a_dot(group, target, found):
     points = {"plugin-1.0.dist-info/entry_points.txt": f"[{group}]\na = {target}\n"}
     assert len(findings({"plugin/__init__.py": "class Disk: ...", **points})) == found
+
+
+def test_the_source_of_a_generated_file_is_a_template():
+    files = {"plugin/__init__.py": "", "plugin/plan_a.py": "import host.gone"}
+    assert [finding.fails for finding in findings(files)] == [True]
+    files["plugin/a.py"] = "# This file was generated from src/plugin/plan_a.py."
+    assert [finding.fails for finding in findings(files)] == [False]
+
+
+def test_the_name_of_an_option_is_not_code():
+    host = {"host/__init__.py": "", "host/io.py": ""}
+    assert symbols("print('host.io:LIMIT', name='host.io:limit')", host) == []
+    assert symbols("print('host.io:load')", host) == ["host.io:load"]

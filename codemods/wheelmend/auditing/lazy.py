@@ -22,11 +22,16 @@ def is_lazy(scope: Scope) -> bool:
     return "__getattr__" in scope.bindings or scope.module.matches(_REPLACES_ITSELF)
 
 
+def is_spelled_out(module: Module) -> bool:
+    """Return whether a module replaces itself, and lists its names for a type checker."""
+    return module.matches(_REPLACES_ITSELF) and module.mentions("TYPE_CHECKING")
+
+
 def may_provide(scope: Scope, name: str) -> bool:
     """Return whether the module may have this name, although nothing in it binds the name."""
     module = scope.module
     if module.matches(_REPLACES_ITSELF):
-        return not module.mentions("TYPE_CHECKING") or _lists(module, name)
+        return not is_spelled_out(module) or _lists(module, name)
     if module.writes_its_globals or is_added_from_outside(module, name):
         return True
     hooks = scope.bindings.get("__getattr__")
@@ -109,7 +114,8 @@ def _lists(module: Module, name: str) -> bool:
     """Return whether the name ends a string in the module, or stands in its stub."""
     word = name.encode()
     stub = module.package.files.get(f"{module.path}i", b"")
-    return word in stub or module.matches(rb"""['".:]%s['"]|\b%s=""" % (word, word))
+    entry = rb"""['".:]%s['"]|\b%s=""" % (word, word)
+    return word in stub or (module.mentions(name) and module.matches(entry))
 
 
 def _only_serves_tables(hook: Scope) -> bool:

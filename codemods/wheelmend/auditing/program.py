@@ -7,6 +7,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
+from posixpath import dirname, join
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.pythons import Python
@@ -21,6 +22,8 @@ _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.up
 _NOT_FOR_USERS = re.compile(
     r"(^|/)(_?tests|templates|examples|benchmarks)/|(^|/)(test_\w*|\w*_test|conftest)\.py$"
 )
+_GENERATED_FROM = re.compile(rb"(?i)#.*generated from \S*?(\w+\.py)\b")
+_LONGEST_HEADER = 2000
 _LOADS_ITS_FOLDER = rb"import_module|__import__|iter_modules|walk_packages"
 
 
@@ -127,10 +130,16 @@ class Program:
         """
         modules = self.package.modules.values()
         named = {str(string.node.value).rpartition(".")[2] for string in self.sites.strings}
+        # `# This file was generated from modular_a.py` makes that neighbour a template.
+        templates = {
+            join(dirname(module.path), header[1].decode())
+            for module in modules
+            if (header := _GENERATED_FROM.search(module.source, endpos=_LONGEST_HEADER))
+        }
 
         def is_open(module: Module) -> bool:
             parent, _, stem = module.name.rpartition(".")
-            if _NOT_FOR_USERS.search(module.path):
+            if module.path in templates or _NOT_FOR_USERS.search(module.path):
                 return False
             if not re.search(r"\._(?!_main__)", module.name) or stem in named:
                 return True

@@ -251,13 +251,16 @@ class Resolver:
     def _names_in(self, scope: Scope) -> set[str] | None:
         module = scope.module
         has_stub = f"{module.path}i" in module.package.files
-        if has_stub or module.writes_its_globals or lazy.is_lazy(scope):
+        is_open = module.writes_its_globals or lazy.is_lazy(scope)
+        if has_stub or (is_open and not lazy.is_spelled_out(module)):
             return None
         names = set(scope.bindings)
-        if module.is_folder:  # Importing a submodule binds its name.
+        if module.is_folder or is_open:  # A submodule, or a name in a lazy table.
             names.update(re.findall(r"\w+", to_text(module.source)))
         for star in scope.bindings.get("*", ()):
             source = self.program.module(star.module or "")
+            if source is MISSING:
+                continue
             starred = self._exports_of(source) if isinstance(source, Module) else None
             if starred is None:
                 return None

@@ -43,7 +43,11 @@ class DanglingString(Rule):
         """Return whether the string stands where registries and settings hold such names."""
         for parent, child in site.ancestors():
             if isinstance(parent, ast.Call):
-                return ":" in str(site.node.value) or bool(_LOADING_CALL.search(last_name(parent)))
+                text = str(site.node.value)
+                # `settings.get("package.module:LIMIT")` names an option, and not code.
+                if getattr(child, "arg", None) == "name" or text.rpartition(":")[2].isupper():
+                    return False
+                return ":" in text or bool(_LOADING_CALL.search(last_name(parent)))
             if isinstance(parent, ast.Dict):
                 return child in parent.values
             if isinstance(parent, ast.AnnAssign):
