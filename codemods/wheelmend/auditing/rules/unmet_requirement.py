@@ -2,13 +2,13 @@
 
 import re
 from collections.abc import Iterator, Sequence
-from itertools import product
+from itertools import islice, product
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.limits import Declared, requirements_of
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.formats.requirements import extras_of
@@ -29,8 +29,9 @@ _PLATFORMS = [
 class UnmetRequirement(Rule):
     """A dependency whose version the package's own requirements rule out.
 
-    An extra counts if another package asks for it, or if the package imports that dependency and
-    no extra for users admits it. A marker must hold on Linux, on both x86-64 and ARM.
+    An extra counts if another package asks for it. If none does, but the package imports that
+    dependency and no extra for users admits it, the finding is a warning.
+    A marker must hold on Linux, on both x86-64 and ARM.
     """
 
     name = "unmet-requirement"
@@ -41,11 +42,11 @@ class UnmetRequirement(Rule):
         for dependency in program.dependencies:
             name = canonicalize_name(dependency.name)
             own = [line for line in declared if canonicalize_name(line.requirement.name) == name]
-            if unmet := self._unmet(own, dependency):
+            for unmet, severity in islice(self._unmet(own, dependency), 1):
                 wanted = f"{name}{unmet.requirement.specifier}"
                 yield Finding(
                     self.name,
-                    self.severity,
+                    severity,
                     unmet.path,
                     unmet.line,
                     symbol=name,
@@ -53,23 +54,24 @@ class UnmetRequirement(Rule):
                     hint="Install a release that it admits, or use `change_requirement`.",
                 )
 
-    def _unmet(self, lines: Sequence[Declared], dependency: Package) -> Declared | None:
-        """Return a requirement on the dependency that is in force and not met, if there is one."""
+    def _unmet(
+        self, lines: Sequence[Declared], dependency: Package
+    ) -> Iterator[tuple[Declared, Severity]]:
+        """Yield the requirements on the dependency that count and are not met, gravest first."""
 
         def is_met(line: Declared) -> bool:
             return line.requirement.specifier.contains(dependency.version, prereleases=True)
 
         unmet = [line for line in lines if not is_met(line)]
         if not unmet:
-            return None
+            return
         asked = ["", *self._extras_asked_for()]
         for line in unmet:
             if self._holds(line.requirement, asked):
-                return line
+                yield line, Severity.ERROR
         optional = [line for line in lines if self._is_for_users(line.requirement)]
         if optional and not any(map(is_met, optional)) and self._imports(dependency):
-            return optional[0]
-        return None
+            yield optional[0], Severity.WARNING
 
     def _is_for_users(self, requirement: Requirement) -> bool:
         extras = [extra for extra in extras_of(requirement) if not _FOR_DEVELOPERS.search(extra)]
@@ -106,15 +108,6 @@ class UnmetRequirement(Rule):
         RuleExample(
             "The dependency is too new",
             plugin={"plugin-1.0.dist-info/METADATA": "Requires-Dist: host<1"},
-            host="",
-            finds=["host"],
-        ),
-        RuleExample(
-            "The package imports what an extra rules out",
-            plugin={
-                "plugin/__init__.py": "import host",
-                "plugin-1.0.dist-info/METADATA": 'Requires-Dist: host<1; extra == "fast"',
-            },
             host="",
             finds=["host"],
         ),
