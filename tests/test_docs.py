@@ -88,7 +88,7 @@ def test_container_commands_print_what_the_page_shows(tmp_path, monkeypatch):
 
 
 def test_every_page_with_commands_is_followed():
-    sessions = [CONTAINER_SESSION, *(session.values[0] for session in SESSIONS)]
+    sessions = ["migrating.md", CONTAINER_SESSION, *(session.values[0] for session in SESSIONS)]
     followed = {Path(name).name for name in " ".join(sessions).split()}
     assert {page.name for page in PAGES if blocks(page, "console")} == followed
 

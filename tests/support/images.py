@@ -34,7 +34,8 @@ def copy_system(root):
     shutil.copytree(library, f"{root}{library}", ignore=unneeded)
     python = PYTHON_HOME / f"bin/python3.{sys.version_info.minor}"
     files = {
-        f"/bin/{name}": shutil.which(name) for name in ("sh", "chmod", "cp", "ls", "mkdir", "rm")
+        f"/bin/{name}": shutil.which(name)
+        for name in ("sh", "chmod", "cp", "ls", "mkdir", "rm", "sed")
     }
     files |= {str(python): python, "/bin/uv": find_uv_bin()}
     programs = [*files.values(), *library.glob("lib-dynload/*.so")]
