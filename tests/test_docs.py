@@ -20,6 +20,7 @@ SESSIONS = [
     pytest.param("tutorial.md"),
     pytest.param("audit.md"),
     pytest.param("capture.md"),
+    pytest.param("monkey-patches.md"),
     pytest.param("upgrading.md"),
     pytest.param("checks.md", marks=pytest.mark.vendors),
     pytest.param("repository.md", marks=pytest.mark.vendors),
