@@ -169,7 +169,7 @@ def _operations() -> Iterator[str]:
     """Yield the lines of operations.md. A key that several operations have is described once."""
     yield INTRODUCTION
     yield "| For | Operations |\n|---|---|"
-    more_shared = {}
+    more_shared: dict[str, msgspec.structs.FieldInfo] = {}
     for family, operations in FAMILIES.items():
         yield f"| {family} | {_links(map(_name, operations))} |"
         for operation in operations:

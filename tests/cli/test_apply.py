@@ -155,6 +155,13 @@ def test_another_repositorys_fix_on_top(env, earlier, limit):
     assert (env.site / "acme/more.py").exists()
 
 
+def test_a_sealed_images_ban_on_uv_does_not_stop_it(env, monkeypatch):
+    Path("sealed.toml").write_text('no-binary-package = ["acme"]\n')
+    monkeypatch.setenv("UV_CONFIG_FILE", "sealed.toml")
+    env.apply("acme")
+    assert env.limits() == ["2", "1"]
+
+
 def test_with_no_installer_at_all_it_lends_its_own_pip(env, monkeypatch):
     monkeypatch.setenv("PATH", os.devnull)
     hide_ensurepip = "import sysconfig\nget = sysconfig.get_path\n"

@@ -896,7 +896,7 @@ def rejects_a_wheel(line: str, wheels: list[ExpectedInstall]) -> bool:
 # The image's settings for these would reject the wheel, or send it to one user's home.
 IGNORED_VARIABLES = (
     *("PIP_CONSTRAINT", "PIP_REQUIREMENT", "PIP_REQUIRE_HASHES", "PIP_USER"),
-    *("UV_CONSTRAINT", "UV_OVERRIDE", "UV_REQUIRE_HASHES"),
+    *("UV_CONFIG_FILE", "UV_CONSTRAINT", "UV_OVERRIDE", "UV_REQUIRE_HASHES"),
 )
 
 
