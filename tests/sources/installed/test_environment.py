@@ -180,13 +180,12 @@ def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, t
         ("Requires-Dist: acme==1.0+cu118\n", "", "acme==1.0+cu118"),
     ],
 )
-def test_pins_in_an_egg_info(header, requires_txt, pin, site, reverse, reporter):
+def test_pins_in_an_egg_info(header, requires_txt, pin, site, tmp_path):
     unzip_into(site, version="1.0+cu118")
     pkg_info = f"Metadata-Version: 2.1\nName: app\nVersion: 2.0\n{header}"
     write_files(site / "app-2.0.egg-info", {"PKG-INFO": pkg_info, "requires.txt": requires_txt})
-    reverse(site)
-    (warning,) = reporter.warnings
-    assert f"app requires {pin}. " in warning
+    packed = wheel_from_environment(str(site), "acme", tmp_path)
+    assert packed.pinned_by == (f"app requires {pin}",)
 
 
 def test_an_egg_info_becomes_metadata(site, reverse):
