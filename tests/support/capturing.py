@@ -11,8 +11,6 @@ from wheelmend.planner.release import Release
 from wheelmend.planner.series import Series
 from wheelmend.spec.vendor import Vendor
 
-ABOUT = {"summary": "A fix.", "versions": ">=1"}
-
 
 class EveryName:
     def __contains__(self, name: object) -> bool:
@@ -29,7 +27,7 @@ def patch_making(changes, files, version="1"):
         Series.start(Vendor("acme", settings), Release(Version(version), files)),
         Options(allow_undefined=EVERY_NAME, allow_redefined=EVERY_NAME),
     )
-    new.add("fix_1", ABOUT, changes)
+    new.add("fix_1", {"summary": "A fix.", "versions": f">={version}"}, changes)
     return new.finish()["fix_1"]
 
 
