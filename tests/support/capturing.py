@@ -51,7 +51,7 @@ def edits_of(old, new):
 
 
 def replayed(patch, files):
-    return plan(vendor_of(patch.text, payloads=patch.payloads), "1", files)
+    return plan(vendor_of(patch.text, payloads=patch.payloads), "1", files, ignore_ranges=True)
 
 
 def carried(old, new, later):
