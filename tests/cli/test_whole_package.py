@@ -54,6 +54,7 @@ BREAKS = {
     "an imported name is deleted": ("from acme.core import area", DELETE_AREA),
     "a relative import": ("from .core import area", DELETE_AREA),
     "an attribute of the module": ("from acme import core\ncore.area(1, 2)", DELETE_AREA),
+    "a decorator": ("from acme import core\n@core.area\ndef f(): ...", DELETE_AREA),
     "an imported module is deleted": ("import acme.core", edit("delete_file")),
     "a call lacks a new parameter": ("from acme.core import area\narea(1, 2)", NEW_PARAMETER),
     "through a star import": ("from acme.core import *\narea(1, 2)", NEW_PARAMETER),

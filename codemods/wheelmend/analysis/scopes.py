@@ -417,8 +417,8 @@ def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[a
 
 
 def spans_any(statement: ast.stmt, lines: Sequence[int]) -> bool:
-    """Return whether one of these ascending lines lies in the statement."""
-    position = bisect_left(lines, statement.lineno)
+    """Return whether one of these ascending lines lies in the statement or its decorators."""
+    position = bisect_left(lines, _first_line(statement))
     return position < len(lines) and lines[position] <= (statement.end_lineno or 0)
 
 

@@ -59,12 +59,15 @@ class Program:
     def packages(self) -> list[Package]:
         return [self.package, *self.dependencies]
 
+    @property
+    def _audited(self) -> list[Module]:
+        modules = self.package.modules.values()
+        return [module for module in modules if self.only is None or module.path in self.only]
+
     @cached_property
     def sites(self) -> Sites:
         """The sites of the audited package."""
-        modules = self.package.modules.values()
-        chosen = (module for module in modules if self.only is None or module.path in self.only)
-        return sites_in(chosen, lines=self.lines)
+        return sites_in(self._audited, lines=self.lines)
 
     @cached_property
     def supplied_modules(self) -> frozenset[str]:
@@ -78,7 +81,7 @@ class Program:
                     names.add(name)
                 elif last_name(site.node.slice) != "__name__":
                     hook_modules.add(site.scope.module)
-        for module in self.package.mentioning("sys.m"):
+        for module in self._audited:
             if module.matches(rb"sys\.modules\.(setdefault|update)|sys\.meta_path"):
                 hook_modules.add(module)
         # A hook computes the name. It may add any module that its file names in a string,
