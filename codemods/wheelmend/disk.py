@@ -187,6 +187,15 @@ def writing_to(folder: Path) -> Iterator[None]:
         ) from error
 
 
+@contextmanager
+def reading(where: str) -> Iterator[None]:
+    """Turn an OSError inside the block into an InputError that names the file."""
+    try:
+        yield
+    except OSError as error:
+        raise unreadable_file(where, error) from error
+
+
 def unreadable_file(where: str, error: OSError) -> InputError:
     """Return the error for a file that the system would not let us read."""
     return InputError(

@@ -106,3 +106,8 @@ def test_a_container_is_adopted_and_built_for(project, published, engine):
     shutil.rmtree(container / SITE)
     shutil.copytree("base", container / SITE)
     assert len(project.json("build", "--from", "container:app")["builds"]) == 2
+
+
+def test_a_package_behind_a_pth_file_is_adopted(project, published):
+    write_files(Path("bare"), {"sdk.pth": f"{project.root / 'old'}\n"})
+    assert packages_in(project.json("adopt", "--from", "env:bare")) == ["acme", "plugin"]

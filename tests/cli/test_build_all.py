@@ -84,3 +84,16 @@ def test_a_failure_names_the_folder_that_holds_the_patch(project):
 def test_a_command_that_writes_takes_one_folder(project):
     result = project.run("pin", "acme", "--specs", "vendor_specs", "--specs", "team")
     assert (result.exit_code, "give --specs once" in result.output) == (2, True)
+
+
+def test_a_package_behind_a_pth_file_is_not_passed_over(project):
+    write_files(Path("bare"), {"sdk.pth": f"{project.root / 'site'}\n"})
+    [built] = project.json("build", "--from", "env:bare")["builds"]
+    assert wheel_files(built["wheel"])["acme/core.py"].startswith(b"LIMIT = 2")
+
+
+@pytest.mark.parametrize("origin", ["~nobody-here/a.whl", "~nobody-here/uv.lock", "image:"])
+@pytest.mark.parametrize("command", ["build", "build acme", "unpack new --out work"])
+def test_a_source_that_leads_nowhere_is_bad_input(project, command, origin):
+    error = project.json(*command.split(), "--from", origin, status=2)["error"]
+    assert error["kind"] == "bad_input"

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelmend.disk import sha256_of, unreadable_file
+from wheelmend.disk import reading, sha256_of
 from wheelmend.errors import InputError, did_you_mean
 from wheelmend.formats.versions import asked_version, names_mended_wheel, unmended
 from wheelmend.sources.artifact import as_sha256, best_for, parse_artifact
@@ -157,7 +157,6 @@ def _fetch_allowed(index: Index, locked: Locked, target: Target) -> Download:
 
 def read_lock(path: Path) -> Lock:
     """Read a lock file. Raise InputError if it is invalid or of an unknown kind."""
-    path = path.expanduser()
     packages: dict[str, list[Locked]] = {}
     is_toml = path.suffix.lower() in (".toml", ".lock") and not path.name.startswith("requirements")
     for entry in _toml_entries(path) if is_toml else _requirements(path, set()):
@@ -282,9 +281,7 @@ def _version_in(package: str, files: tuple[LockedFile, ...]) -> str:
 
 def _text_of(path: Path) -> str:
     """Return a file's text. PowerShell's `pip freeze >` writes UTF-16."""
-    try:
+    with reading(str(path)):
         content = path.read_bytes()
-    except OSError as error:
-        raise unreadable_file(str(path), error) from None
     is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
     return content.decode("utf-16" if is_wide else "utf-8-sig", errors="replace")

@@ -5,6 +5,10 @@ from dataclasses import dataclass
 from wheelmend.errors import InputError
 
 INSTALLED_KINDS = ("env", "container", "image")
+FORMS_HINT = (
+    "--from takes a wheel, an sdist, a project folder, a URL, git+URL@REV, env:PYTHON, "
+    "env:SITE_DIR, container:NAME, image:NAME or a lock file."
+)
 
 
 @dataclass(frozen=True)

@@ -19,9 +19,10 @@ from wheelmend.formats.wording import list_some
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import best_for
 from wheelmend.sources.index.releases import Index, NotOnIndexError
+from wheelmend.sources.installed.environment import Environment
 from wheelmend.sources.installed.locate import LocatedInstall
 from wheelmend.sources.installed.recorded import listed_files
-from wheelmend.sources.inventory import Environment, open_environment
+from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.reading import peek
 from wheelmend.sources.request import Source, is_installed_source
 from wheelmend.sources.target import Target
@@ -124,7 +125,7 @@ class _Adopter:
     result: Adoption = field(default_factory=Adoption)
 
     def run(self) -> Adoption:
-        packages, owned = self.edited.markers(), set()
+        packages, owned = self.edited.packages, set()
         with self.reporter.counted_work("Comparing packages", len(packages)) as advance:
             for package in packages:
                 try:
@@ -136,7 +137,7 @@ class _Adopter:
                 except WheelmendError as error:
                     self.result.failed[package] = error
                 advance()
-        for package in self.base.markers() if self.base else ():
+        for package in self.base.packages if self.base else ():
             if package not in packages:
                 self.result.not_captured[package] = "it was uninstalled"
         for path in _unowned(self.edited, owned):
@@ -180,7 +181,7 @@ class _Adopter:
         if not self.base:
             is_named = canonicalize_name(package_of_archive(self.pristine or "") or "") == package
             return self.pristine if is_named else None
-        if any(path.find(package) for path in self.base.paths):
+        if package in self.base.packages:
             untouched = self.base.locate(package).installation
             if unmended(untouched.version) == installed.version:
                 return str(untouched.pack(scratch / "pristine"))
@@ -257,7 +258,7 @@ def _differs(installed: Wheel, pristine: Wheel) -> bool:
 def _unowned(environment: Environment, owned: set[str]) -> Iterator[str]:
     """Yield what lies in a site folder and belongs to no package, such as a `.pth` file."""
     fs = environment.fs
-    markers = [marker for installs in environment.markers().values() for marker in installs]
+    markers = [marker for installs in environment.packages.values() for marker in installs]
     listed = {f"{marker.site}/{row.path}" for marker in markers for row in listed_files(fs, marker)}
     paths = {*owned, *listed, *(marker.path for marker in markers)}
     for site in environment.sites:

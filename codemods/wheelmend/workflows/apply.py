@@ -162,7 +162,7 @@ def _unmet_requirements(python: str, sites: list[str], built: Build) -> Iterator
 def _install(python: str, source: Source, builds: Sequence[Build], reporter: Reporter) -> None:
     """Install and verify each wheel. If one fails, raise with the state of every package."""
     with open_environment(source) as environment:
-        markers = environment.markers()
+        markers = environment.packages
     states = {built.package: "not changed" for built in builds}
     for built in builds:
         reporter.note(f"Installing {built.package} {built.version}")

@@ -31,7 +31,7 @@ from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes, require_no_failure, require_none_left_behind
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.containers.container import find_in_container
+from wheelmend.sources.containers.container import container_environment, likely_needed
 from wheelmend.sources.containers.engine import Container, existing_container
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.request import Source
@@ -147,9 +147,9 @@ def hotfix(
             require_unlocked(vendor.package, writer.files())
             hint = "Run the same command with `--undo` first."
             raise InputError("an earlier hotfix was interrupted", where=target.label, hint=hint)
-        found = find_in_container(
-            target, vendor.package, scratch, site_dir=site_dir, reporter=reporter
-        )
+        keep = likely_needed(vendor.package)
+        environment = container_environment(target, scratch, site_dir, keep, reporter)
+        found = environment.locate(vendor.package, reporter)
         if "shadow" not in allow:
             require_unshadowed(found, target.settings)
         installation = without_own_files(found.installation, backup)

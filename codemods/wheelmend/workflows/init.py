@@ -12,7 +12,8 @@ from urllib.parse import urlencode, urlsplit
 
 from wheelmend.disk import scratch_folder, staging_folder, write_file, write_files, writing_to
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.installed.environment import wheel_from_environment
+from wheelmend.sources.inventory import pack_installed
+from wheelmend.sources.request import Source
 from wheelmend.sources.urls import is_local, is_masked, redact, without_login, without_token
 from wheelmend.spec.schema import json_schema
 from wheelmend.spec.vendor import Vendor
@@ -199,8 +200,9 @@ def find_origin() -> Origin:
         requirement = f"wheelmend @ {url}"
         return Origin(requirement, {REQUIREMENTS: f"{_HEADING}{requirement}\n".encode()})
 
+    site = Source(origin=f"env:{installed.locate_file('')}")
     with scratch_folder() as scratch:
-        wheel = wheel_from_environment(str(installed.locate_file("")), "wheelmend", scratch).path
+        wheel = pack_installed("wheelmend", site, scratch).path
         path, content = f".ci/{wheel.name}", wheel.read_bytes()
     source = " ".join(redact(direct_url.get("url", "an index")).split())
     text = f"{_HEADING}# It is a copy of the one that was installed from {source}\n./{path}\n"

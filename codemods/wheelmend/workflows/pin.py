@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelmend.disk import locked, sha256_of, unreadable_file, write_file, writing_to
+from wheelmend.disk import locked, reading, sha256_of, write_file, writing_to
 from wheelmend.errors import InputError
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.artifact import parse_artifact
@@ -106,10 +106,8 @@ def hash_of_file(vendor: Vendor, file: Path, reporter: Reporter) -> str:
             hint="Pins go by file name: give upstream's file under its own name.",
         )
     if file.suffix != ".whl":
-        try:
+        with reading(str(file)):
             return sha256_of(file)
-        except OSError as error:
-            raise unreadable_file(str(file), error) from None
     with open_wheel(file, reporter=reporter) as wheel:
         if record := read_record(wheel):
             raise InputError(

@@ -6,6 +6,7 @@ from wheelmend.disk import sha256_of
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source, is_lock_file
+from wheelmend.sources.urls import expand_home
 from wheelmend.wheels.reader import Wheel
 
 _USUAL_NAMES = ("uv.lock", "pylock.toml", "poetry.lock", "requirements.txt")
@@ -18,7 +19,7 @@ def compare_with_locks(source: Source, upstream: Wheel, mended: Path, reporter: 
     """
     paths = [Path(name) for name in _USUAL_NAMES if Path(name).is_file()]
     if source.origin and is_lock_file(source.origin):
-        paths = [Path(source.origin)]
+        paths = [expand_home(source.origin)]
     for path in paths:
         try:
             _compare(path, upstream, mended, reporter)

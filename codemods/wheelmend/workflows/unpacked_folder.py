@@ -20,7 +20,7 @@ from wheelmend.errors import InputError
 from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.formats.paths import check_path
 from wheelmend.sources.request import Source
-from wheelmend.sources.urls import origin_to_store
+from wheelmend.sources.urls import expand_home, origin_to_store
 from wheelmend.wheels.reader import Wheel
 
 MANIFEST_FILE = ".wheelmend-unpacked.json"
@@ -117,7 +117,7 @@ def source_to_record(source: Source, version: Version) -> Source:
     if origin is None:
         return replace(source, version=str(version), offline=False)
     kind = "env:" if origin.startswith("env:") else ""
-    path = Path(origin.removeprefix(kind)).expanduser()
+    path = expand_home(origin.removeprefix(kind))
     if "://" in origin:
         origin = origin_to_store(origin)
     elif path.exists():

@@ -17,6 +17,7 @@ from wheelmend.errors import InputError, SpecError, did_you_mean
 from wheelmend.formats.litter import in_tool_folder, is_litter
 from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source
+from wheelmend.sources.urls import expand_home
 from wheelmend.spec.joined import joined_by_package
 from wheelmend.spec.vendor import FORMAT, VENDOR_FILE, Vendor
 
@@ -309,7 +310,7 @@ def _package_of_project(location: str) -> str | None:
     """Return the name that a project folder states, or None. Nothing in it is run."""
     for file, pattern in _STATED_NAME.items():
         with suppress(OSError):
-            text = Path(location, file).expanduser().read_text(errors="replace") if location else ""
+            text = (expand_home(location) / file).read_text(errors="replace") if location else ""
             if found := re.search(pattern + r"""\bname *= *["']?([\w.-]+)["'\n]""", text):
                 return found[1]
     return None

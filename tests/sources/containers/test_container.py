@@ -8,16 +8,16 @@ import pytest
 from tests.support.engine import StandInEngine
 from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
 from wheelmend.errors import InputError
-from wheelmend.sources.containers.container import wheel_from_container
+from wheelmend.sources.containers.container import likely_needed
+from wheelmend.sources.inventory import open_environment, pack_installed
+from wheelmend.sources.request import Source
 
 
 @pytest.fixture
 def read(tmp_path, reporter):
     def read(kind="container", name="app", **options):
-        scratch = tmp_path / "scratch"
-        return code_in(
-            wheel_from_container(kind, name, "acme", scratch, reporter=reporter, **options).path
-        )
+        source = Source(origin=f"{kind}:{name}", **options)
+        return code_in(pack_installed("acme", source, tmp_path, reporter).path)
 
     return read
 
@@ -50,11 +50,13 @@ def test_an_image_leaves_no_container_even_on_failure(engine, read):
     assert {call.split()[0] for call in engine.calls} == {"inspect", "create", "cp", "rm"}
 
 
-def test_other_packages_are_passed_over_once_and_not_stored(tmp_path, engine, read):
+def test_other_packages_are_passed_over_once_and_not_stored(engine, read):
     site = unzip_into(engine.add("container", "app") / SITE)
     unzip_into(site, {"torch/lib.so": bytes(3_000_000)}, name="torch")
     assert read() == FILES
-    assert sum(path.stat().st_size for path in (tmp_path / "scratch").rglob("*")) < 100_000
+    with open_environment(Source(origin="container:app"), keep=likely_needed("acme")) as opened:
+        opened.locate("acme")
+        assert 0 < sum(path.stat().st_size for path in opened.scratch.rglob("*")) < 100_000
     assert not [call for call in engine.calls if f"{SITE}/" in call]
 
 

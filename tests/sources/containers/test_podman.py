@@ -12,7 +12,8 @@ from tests.support.installs import FILES, SITE, code_in, unzip_into, write_files
 from tests.support.podman import isolated_podman, make_image, podman
 from tests.support.projects import replacement, working_project
 from wheelmend.errors import InputError
-from wheelmend.sources.containers.container import wheel_from_container
+from wheelmend.sources.inventory import pack_installed
+from wheelmend.sources.request import Source
 
 pytestmark = pytest.mark.containers
 
@@ -44,7 +45,7 @@ def test_an_editable_install_in_a_linked_environment(tmp_path, root):
     (root / "opt/env-3/lib64").symlink_to("lib")
     write_files(root / "work", FILES | {"acme/k[1].o": "", "acme/core.py.orig": ""})
     make_image("app", root, "ENV VIRTUAL_ENV=/opt/env-3", "ENV PATH=/opt/env/bin")
-    wheel = wheel_from_container("image", "app", "acme", tmp_path / "scratch").path
+    wheel = pack_installed("acme", Source(origin="image:app"), tmp_path / "scratch").path
     assert code_in(wheel) == FILES | {"acme/k[1].o": ""}
     assert podman("ps", "--all", "--quiet") == b""
 
@@ -52,7 +53,7 @@ def test_an_editable_install_in_a_linked_environment(tmp_path, root):
 @pytest.mark.parametrize("kind", ["container", "image"])
 def test_podmans_word_for_missing_is_understood(kind, tmp_path, root):
     with pytest.raises(InputError, match=f"there is no such {kind}"):
-        wheel_from_container(kind, "app", "acme", tmp_path)
+        pack_installed("acme", Source(origin=f"{kind}:app"), tmp_path)
 
 
 @pytest.mark.parametrize(

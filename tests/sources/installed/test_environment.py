@@ -17,8 +17,8 @@ from tests.wheels.mending import mend
 from wheelmend.disk import scratch_folder
 from wheelmend.errors import InputError
 from wheelmend.formats.protected import stand_in_for
-from wheelmend.formats.selection import Selection
-from wheelmend.sources.installed.environment import wheel_from_environment
+from wheelmend.sources.inventory import pack_installed
+from wheelmend.sources.request import Source
 from wheelmend.wheels.reader import open_wheel
 from wheelmend.wheels.undo import restore_upstream
 
@@ -48,7 +48,7 @@ def site(tmp_path):
 @pytest.fixture
 def reverse(tmp_path, reporter):
     return lambda where: (
-        wheel_from_environment(str(where), "acme", tmp_path, reporter=reporter).path
+        pack_installed("acme", Source(origin=f"env:{where}"), tmp_path, reporter).path
     )
 
 
@@ -102,7 +102,8 @@ def test_an_installed_mended_wheel_is_undone(tmp_path, upstream, reverse, report
 
 def test_a_locked_scratch_folder_will_do(site):
     with scratch_folder() as scratch:
-        assert code_in(wheel_from_environment(str(unzip_into(site)), "Acme", scratch).path) == FILES
+        source = Source(origin=f"env:{unzip_into(site)}")
+        assert code_in(pack_installed("Acme", source, scratch).path) == FILES
 
 
 def test_nothing_of_the_environment_is_run(tmp_path, python, reverse):
@@ -168,7 +169,7 @@ def test_links_are_followed_but_not_in_circles(tmp_path, site, reverse):
 def test_pins_that_a_longer_version_breaks(version, requirement, breaks, site, tmp_path):
     unzip_into(site, version=version)
     unzip_into(site, {}, name="app", requires=[requirement, "acme not a requirement"])
-    packed = wheel_from_environment(str(site), "acme", tmp_path)
+    packed = pack_installed("acme", Source(origin=f"env:{site}"), tmp_path)
     assert packed.pinned_by == (f"app requires {requirement}",) * breaks
 
 
@@ -184,7 +185,7 @@ def test_pins_in_an_egg_info(header, requires_txt, pin, site, tmp_path):
     unzip_into(site, version="1.0+cu118")
     pkg_info = f"Metadata-Version: 2.1\nName: app\nVersion: 2.0\n{header}"
     write_files(site / "app-2.0.egg-info", {"PKG-INFO": pkg_info, "requires.txt": requires_txt})
-    packed = wheel_from_environment(str(site), "acme", tmp_path)
+    packed = pack_installed("acme", Source(origin=f"env:{site}"), tmp_path)
     assert packed.pinned_by == (f"app requires {pin}",)
 
 
@@ -288,7 +289,7 @@ def test_a_hidden_or_ignored_file_of_a_checkout_needs_a_decision(
     install_editable(site, checkout, next(iter(HOOKS)))
 
     def packed(**globs):
-        wheel = wheel_from_environment(str(site), "acme", tmp_path, selection=Selection(**globs))
+        wheel = pack_installed("acme", Source(origin=f"env:{site}", **globs), tmp_path)
         return wheel_files(wheel.path)
 
     with pytest.raises(InputError, match=path) if is_doubtful else nullcontext():

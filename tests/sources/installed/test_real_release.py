@@ -9,8 +9,8 @@ from tests.support.installs import install, write_files
 from tests.support.podman import isolated_podman, make_image, podman
 from tests.support.wheels import wheel_files
 from wheelmend.progress import SILENT
-from wheelmend.sources.containers.container import wheel_from_container
 from wheelmend.sources.index.releases import Index
+from wheelmend.sources.inventory import pack_installed
 from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.workflows.build import build
@@ -70,7 +70,7 @@ def test_an_image_a_container_and_a_hotfix(monkeypatch, tmp_path, upstream, expe
 
     def running():
         return package_in(
-            wheel_from_container("container", "service", VENDOR.package, tmp_path).path
+            pack_installed(VENDOR.package, Source(origin="container:service"), tmp_path).path
         )
 
     assert [check.summary for check in hotfix(VENDOR, "service").checks] == [

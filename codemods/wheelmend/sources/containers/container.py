@@ -1,30 +1,17 @@
-"""`--from container:` and `--from image:`: finds and reads a package without starting either."""
+"""Finds the site folders of a container, without starting it."""
 
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import AbstractContextManager, nullcontext
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
-from wheelmend.formats.selection import Selection
-from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.containers.engine import (
-    Container,
-    ObjectKind,
-    ProcessConfig,
-    container_of_image,
-    existing_container,
-)
+from wheelmend.progress import Reporter
+from wheelmend.sources.containers.engine import Container, ProcessConfig
 from wheelmend.sources.containers.files import ContainerFileSystem, PathFilter, is_metadata
-from wheelmend.sources.installed.locate import (
-    LocatedInstall,
-    PackedInstall,
-    find_installation,
-    shadowing_copies,
-)
+from wheelmend.sources.installed.environment import Environment
 from wheelmend.sources.installed.search import SITE_NAMES, SearchPath
 
 _PYTHONS = [f"python3.{minor}" for minor in range(15, 7, -1)] + ["python3"]
@@ -35,90 +22,34 @@ _CONDA_NAMES = ("miniconda3", "miniconda", "miniforge3", "anaconda3", "conda")
 _PROGRAM_FOLDER = re.compile(r"(?<![\w./$}-])(/[\w./+-]+)/bin/")
 
 
-def wheel_from_container(
-    kind: ObjectKind,
-    name: str,
-    package: str,
-    scratch: Path,
-    *,
-    site_dir: str | None = None,
-    selection: Selection | None = None,
-    reporter: Reporter = SILENT,
-) -> PackedInstall:
-    """Pack a container's or an image's package as a wheel in `scratch`."""
-    with open_container(kind, name, reporter) as container:
-        found = find_in_container(container, package, scratch, site_dir=site_dir, reporter=reporter)
-        return found.to_wheel(scratch, reporter, selection)
+def container_environment(
+    container: Container, scratch: Path, site_dir: str | None, keep: PathFilter, reporter: Reporter
+) -> Environment:
+    """Return the packages in `site_dir`, or else where the container's settings point.
 
-
-def open_container(
-    kind: ObjectKind, name: str, reporter: Reporter
-) -> AbstractContextManager[Container]:
-    """Open a container. For an image, one is created, and removed at the end."""
-    if kind == "image":
-        return container_of_image(name, reporter)
-    return nullcontext(existing_container(name))
-
-
-def find_in_container(
-    container: Container, package: str, scratch: Path, *, site_dir: str | None, reporter: Reporter
-) -> LocatedInstall:
-    """Return the package's installation in a container. Raise unless there is exactly one.
-
-    With `site_dir`, only that folder is searched.
+    Each site folder is read once. A file that `keep` does not accept costs another copy.
     """
-    package = canonicalize_name(package)
-    scratch.mkdir(parents=True, exist_ok=True)
-    fs = ContainerFileSystem(container, scratch, _likely_needed(package), reporter)
-    reporter.note(f"Looking for {package} in {container.label}")
-    path = search_path_in(fs, container, package, site_dir)
-    found = find_installation(fs, path, package, scratch)
-    reporter.note(f"Found {found.installation.marker.path}")
-    working_dir = container.settings.working_dir or "/"
-    for copy in shadowing_copies(fs, found.installation, [working_dir]):
-        reporter.warn(
-            f"{container.label}: {copy} lies in the working directory, where `python -m` would "
-            "import it instead of the installed package."
-        )
-    return found
-
-
-def search_path_in(
-    fs: ContainerFileSystem, container: Container, package: str, site_dir: str | None
-) -> SearchPath:
-    """Return `site_dir`, or else the first of the container's search paths that has the package."""
+    fs, settings = ContainerFileSystem(container, scratch, keep, reporter), container.settings
+    working_dirs = [settings.working_dir or "/"]
     if site_dir is None:
-        for folders in candidate_folders(fs, container.settings):
-            path = SearchPath(fs, folders)
-            if path.find(package):
-                break
-        return path
-    if site_dir.startswith("/") and site_dir.strip("/.") and fs.is_folder(site_dir):
-        return SearchPath(fs, [posixpath.normpath(site_dir)])
-    hint = "Give `--site-dir` the absolute path of the folder that holds the package."
-    raise InputError(f"{site_dir} is not a site folder there", where=container.label, hint=hint)
+        named = [*python_path(settings), *_sites_of(fs, _named_prefixes(settings))]
+        usual = _sites_of(fs, _usual_prefixes(fs, settings))
+        return Environment(fs, SearchPath(fs, named), scratch, usual, working_dirs)
+    if not (site_dir.startswith("/") and site_dir.strip("/.") and fs.is_folder(site_dir)):
+        hint = "Give `--site-dir` the absolute path of the folder that holds the package."
+        raise InputError(f"{site_dir} is not a site folder there", where=container.label, hint=hint)
+    path = SearchPath(fs, [posixpath.normpath(site_dir)])
+    return Environment(fs, path, scratch, working_dirs=working_dirs)
 
 
-def _likely_needed(package: str) -> PathFilter:
+def likely_needed(package: str) -> PathFilter:
     """Return a filter for the files that are worth storing while a folder is listed.
 
     These are the package's own files, and the metadata of all packages.
-    Any other file that is needed later costs another copy.
     """
-    name = "[-_.]".join(map(re.escape, package.split("-")))
+    name = "[-_.]".join(map(re.escape, canonicalize_name(package).split("-")))
     own = re.compile(rf"(?i)-packages/_*(editable_+)?{name}(-\d[^/]*)?(/|\.\w+$)")
     return lambda path: is_metadata(path) or own.search(path) is not None
-
-
-def candidate_folders(fs: ContainerFileSystem, settings: ProcessConfig) -> Iterator[list[str]]:
-    """Yield the search paths to try in turn.
-
-    The first has the folders that the container's settings name. The second adds the usual places.
-    """
-    home = _home(settings)
-    folders = [*python_path(settings), *_sites_of(fs, _named_prefixes(settings, home))]
-    yield folders
-    yield [*folders, *_sites_of(fs, _usual_prefixes(fs, settings, home))]
 
 
 def python_path(settings: ProcessConfig) -> list[str]:
@@ -131,7 +62,7 @@ def python_path(settings: ProcessConfig) -> list[str]:
     return folders
 
 
-def _named_prefixes(settings: ProcessConfig, home: str) -> Iterator[str]:
+def _named_prefixes(settings: ProcessConfig) -> Iterator[str]:
     """Yield the install prefixes that the command and the variables name, then the system's."""
     variables = settings.variables
     for command in (settings.entrypoint, settings.cmd):
@@ -141,20 +72,21 @@ def _named_prefixes(settings: ProcessConfig, home: str) -> Iterator[str]:
             yield from _PROGRAM_FOLDER.findall(" ".join(command))
     for name in _PREFIX_VARIABLES:
         yield variables.get(name, "")
-    yield variables.get("PYTHONUSERBASE") or f"{home}/.local"
+    yield variables.get("PYTHONUSERBASE") or f"{_home(settings)}/.local"
     for folder in variables.get("PATH", "").split(":"):
         yield posixpath.dirname(folder.rstrip("/"))
     yield from _SYSTEM_PREFIXES
 
 
-def _usual_prefixes(fs: ContainerFileSystem, settings: ProcessConfig, home: str) -> Iterator[str]:
+def _usual_prefixes(fs: ContainerFileSystem, settings: ProcessConfig) -> Iterator[str]:
     """Yield the usual places of environments that only a shell's start-up file would activate."""
+    home = _home(settings)
     yield from _VIRTUAL_ENVS
     yield posixpath.join(settings.working_dir or "/", ".venv")
     yield posixpath.join(home, ".venv")
     yield from fs.text(f"{home}/.conda/environments.txt").split()
 
-    conda_roots = list(_named_prefixes(settings, home))
+    conda_roots = list(_named_prefixes(settings))
     for base in ("/opt", home):
         conda_roots += [f"{base}/{name}" for name in _CONDA_NAMES]
     for root in _distinct(conda_roots):

@@ -31,12 +31,8 @@ class Download:
 
     path: Path
     """The file, under its real name. Read it only: it belongs to the cache or to the user."""
-    sha256: str | None
+    sha256: str | None = None
     """The hash that a pin or the index gives for it, if any."""
-    python: tuple[int, int] | None = None
-    """The version of the Python that it is installed for, if it was packed from an install."""
-    pinned_by: tuple[str, ...] = ()
-    """The requirements there that would reject a longer version."""
 
 
 @dataclass(frozen=True)

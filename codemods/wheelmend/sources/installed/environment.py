@@ -1,19 +1,22 @@
-"""`--from env:`: reads a package that is installed on this machine."""
+"""The packages of one Python, and where a Python on this machine keeps them."""
 
 import ast
 import os
 import subprocess
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
 from wheelmend.errors import InputError
-from wheelmend.formats.selection import Selection
 from wheelmend.progress import SILENT, Reporter
-from wheelmend.sources.installed.filesystem import LocalFileSystem
-from wheelmend.sources.installed.locate import PackedInstall, find_installation
-from wheelmend.sources.installed.search import SearchPath
+from wheelmend.sources.installed.filesystem import FileSystem, LocalFileSystem
+from wheelmend.sources.installed.locate import LocatedInstall, find_installation, shadowing_copies
+from wheelmend.sources.installed.search import InstallMarker, SearchPath
 from wheelmend.sources.interpreter import look_for_interpreter
+from wheelmend.sources.urls import expand_home
 
 _TIMEOUT_SECONDS = 60
 _HINT = "Write `env:PYTHON` with an interpreter of Python 3.8 or later, or `env:SITE_DIR`."
@@ -30,34 +33,62 @@ print(ascii(sys.path))
 """
 
 
-def wheel_from_environment(
-    where: str,
-    package: str,
-    scratch: Path,
-    *,
-    selection: Selection | None = None,
-    reporter: Reporter = SILENT,
-) -> PackedInstall:
-    """Pack an installed package as a wheel in `scratch`.
+@dataclass(frozen=True)
+class Environment:
+    """Installed packages that are open for reading, on this machine or in a container.
 
-    `where` is an interpreter, a site folder, or a prefix such as a virtual environment.
+    Attributes:
+        more_sites: Where else to look for a package that `path` lacks. It is read only then.
+        working_dirs: Where the service starts, if that is known.
     """
-    fs, path = environment_path(where)
-    found = find_installation(fs, path, canonicalize_name(package), scratch)
-    reporter.note(f"Reading {found.installation.marker.path}")
-    return found.to_wheel(scratch, reporter, selection)
+
+    fs: FileSystem
+    path: SearchPath
+    scratch: Path
+    more_sites: Iterable[str] = ()
+    working_dirs: Iterable[str] = ()
+
+    @property
+    def sites(self) -> list[str]:
+        return self._wider_path.sites
+
+    @cached_property
+    def packages(self) -> dict[str, list[InstallMarker]]:
+        """The installs of each package, sorted by its normalised name."""
+        return dict(sorted((self._wider_path.packages | self.path.packages).items()))
+
+    def path_of(self, package: str) -> SearchPath:
+        """Return the search path on which a package is found, or else the widest."""
+        return self.path if self.path.find(package) else self._wider_path
+
+    def locate(self, package: str, reporter: Reporter = SILENT) -> LocatedInstall:
+        """Return a package's installation. Raise unless there is exactly one."""
+        package = canonicalize_name(package)
+        found = find_installation(self.fs, self.path_of(package), package, self.scratch)
+        reporter.note(f"Reading {found.installation.marker.path}")
+        for copy in shadowing_copies(self.fs, found.installation, self.working_dirs):
+            reporter.warn(
+                f"{self.fs.label}: {copy} lies in the working directory, where `python -m` would "
+                "import it instead of the installed package."
+            )
+        return found
+
+    @cached_property
+    def _wider_path(self) -> SearchPath:
+        more = list(self.more_sites)
+        return SearchPath(self.fs, [*self.path.sites, *more]) if more else self.path
 
 
-def environment_path(where: str) -> tuple[LocalFileSystem, SearchPath]:
-    """Return this machine's files, and the search path of an interpreter, site folder or prefix."""
+def local_environment(where: str, scratch: Path) -> Environment:
+    """Return the packages of an interpreter, a site folder, or a prefix such as a venv."""
     fs = LocalFileSystem(f"env:{where}")
-    return fs, SearchPath(fs, _folders_to_search(where, fs.label))
+    return Environment(fs, SearchPath(fs, _folders_to_search(where, fs.label)), scratch)
 
 
 def _folders_to_search(where: str, label: str) -> list[str]:
     """Return the site folders of a folder or an interpreter. A folder starts no interpreter."""
     # Unlike `Path.resolve`, this keeps links, so messages show the path that the user gave.
-    location = Path(os.path.abspath(os.path.expanduser(where)))  # noqa: PTH100, PTH111
+    location = Path(os.path.abspath(expand_home(where)))  # noqa: PTH100
     if where and os.path.isdir(location):  # noqa: PTH112
         site_folders = sorted(location.glob("lib*/python*/*-packages"))
         return [str(folder) for folder in (location, *site_folders)]

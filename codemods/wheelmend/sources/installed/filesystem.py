@@ -4,11 +4,10 @@ import os
 import stat
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelmend.disk import unreadable_file
+from wheelmend.disk import reading, unreadable_file
 from wheelmend.errors import InputError
 from wheelmend.formats.text import to_text
 from wheelmend.wheels import limits
@@ -31,18 +30,18 @@ class File:
 
     def pieces(self) -> Iterator[bytes]:
         """Yield the contents in pieces, so that a large file need not fit in memory."""
-        with _reading(self.location), self.local.open("rb") as stream:
+        with reading(self.location), self.local.open("rb") as stream:
             while piece := stream.read(limits.MIB):
                 yield piece
 
     def head(self, size: int) -> bytes:
         """Return the first `size` bytes."""
-        with _reading(self.location), self.local.open("rb") as stream:
+        with reading(self.location), self.local.open("rb") as stream:
             return stream.read(size)
 
     def read(self) -> bytes:
         """Return the contents. Raise if the file is too large to hold in memory."""
-        with _reading(self.location):
+        with reading(self.location):
             size = self.local.stat().st_size
         limits.enforce(size, limits.MAX_BYTES_IN_MEMORY, "its size", where=self.location)
         return self.head(size)
@@ -110,7 +109,7 @@ class LocalFileSystem(FileSystem):
         return {file.location.removeprefix(f"{folder}/"): file for file in files}
 
     def names(self, folder: str) -> list[str]:
-        with _reading(folder):
+        with reading(folder):
             if "\0" in folder or not Path(folder).is_dir():
                 return []
             return sorted(child.name for child in Path(folder).iterdir())
@@ -131,15 +130,6 @@ class LocalFileSystem(FileSystem):
                 yield file
             else:
                 yield from self._walk(f"{folder}/{name}", ancestors | {real})
-
-
-@contextmanager
-def _reading(location: str) -> Iterator[None]:
-    """Turn an OSError inside the block into an error that names the file."""
-    try:
-        yield
-    except OSError as error:
-        raise unreadable_file(location, error) from error
 
 
 def broken_install(what: str, *, where: str) -> InputError:

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from posixpath import dirname, join, normpath
 from typing import NamedTuple
@@ -51,21 +51,7 @@ class LocatedInstall:
         earlier = sites[: sites.index(site)] if site in sites else sites
         return list(shadowing_copies(self.fs, self.installation, earlier))
 
-    def report_drift(self, reporter: Reporter) -> None:
-        """Warn of the files that differ from the installer's list."""
-        drift = self.installation.drift
-        for paths, what in [
-            (drift.modified, "modified since the install, and taken as found"),
-            (drift.missing, "in RECORD but missing, and left out"),
-            (drift.unrecorded, "absent from RECORD, and included"),
-            (drift.outside, "recorded outside the environment, and left out"),
-        ]:
-            if paths:
-                reporter.warn(f"{self.fs.label}: {what}: {list_some(paths)}")
-
-    def to_wheel(
-        self, scratch: Path, reporter: Reporter, selection: Selection | None
-    ) -> PackedInstall:
+    def to_wheel(self, scratch: Path, reporter: Reporter, selection: Selection) -> PackedInstall:
         """Pack the wheel. Warn of drift and shadowing copies."""
         label, version = self.fs.label, self.installation.version
         site = self.installation.marker.site
@@ -82,17 +68,23 @@ class LocatedInstall:
                 hint="They lie outside the environment. Use another source, or remove their "
                 f"lines from the list of files in {self.installation.marker.path}.",
             )
-        installation = without_strays(self.fs, self.installation, selection or Selection())
-        replace(self, installation=installation).report_drift(reporter)
-        pins = tuple(breaking_pins(self.fs, self.path.markers(), self.package, version))
+        installation = without_strays(self.fs, self.installation, selection)
+        drift = installation.drift
+        for paths, what in [
+            (drift.modified, "modified since the install, and taken as found"),
+            (drift.missing, "in RECORD but missing, and left out"),
+            (drift.unrecorded, "absent from RECORD, and included"),
+            (drift.outside, "recorded outside the environment, and left out"),
+        ]:
+            if paths:
+                reporter.warn(f"{label}: {what}: {list_some(paths)}")
+        pins = tuple(breaking_pins(self.fs, self.path.markers, self.package, version))
         if shadows := self.shadows():
             reporter.warn(
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return PackedInstall(
-            installation.pack(scratch), self.path.python_of(self.installation.marker.site), pins
-        )
+        return PackedInstall(installation.pack(scratch), self.path.python_of(site), pins)
 
 
 def find_installation(

@@ -11,11 +11,12 @@ from packaging.utils import canonicalize_name
 from wheelmend.analysis.packages import Package
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
+from wheelmend.sources.installed.environment import Environment
 from wheelmend.sources.installed.filesystem import FileSystem
 from wheelmend.sources.installed.installation import dist_info_for, version_in
 from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
-from wheelmend.sources.inventory import Environment, open_environment
+from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyc", ".so", ".pyd")
@@ -30,7 +31,6 @@ class Neighbours:
     def __init__(self, environment: Environment) -> None:
         self._environment = environment
         self._fs = environment.fs
-        self._markers = cache(SearchPath.by_package)
         self._listed = cache(self._read_list)
         self._tops = cache(self._find_tops)
         self._packages: dict[InstallMarker, Package] = {}
@@ -38,23 +38,23 @@ class Neighbours:
     @property
     def names(self) -> list[str]:
         """The normalised names of all the packages, sorted."""
-        return list(self._environment.markers())
+        return list(self._environment.packages)
 
     def package(self, name: str) -> Package:
         """Return one of the packages. Raise InputError if it cannot be read."""
-        return self._package(name, self._path_of(name))
+        return self._package(name, self._environment.path_of(name))
 
     def beside(self, name: str, wanted: Collection[str]) -> list[Package]:
         """Return the other packages that have one of these names, or such a top-level module."""
-        path, names = self._path_of(name), set(map(canonicalize_name, wanted))
+        path, names = self._environment.path_of(name), set(map(canonicalize_name, wanted))
         return [
             self._package(other, path)
-            for other in self._markers(path)
+            for other in path.packages
             if other != name and (other in names or self._provides(other, path, wanted))
         ]
 
     def _provides(self, name: str, path: SearchPath, tops: Collection[str]) -> bool:
-        if listed := self._tops(self._markers(path)[name][0]):
+        if listed := self._tops(path.packages[name][0]):
             return not listed.isdisjoint(tops)
         try:  # An editable install lists no modules.
             return any(top in self._package(name, path).modules for top in tops)
@@ -63,12 +63,8 @@ class Neighbours:
 
     def python_of(self, name: str) -> tuple[int, int] | None:
         """Return the Python that a package is installed for, if its folders show that."""
-        path = self._path_of(name)
-        return path.python_of(self._markers(path)[name][0].site)
-
-    def _path_of(self, name: str) -> SearchPath:
-        paths = self._environment.paths
-        return next((path for path in paths if name in self._markers(path)), paths[-1])
+        path = self._environment.path_of(name)
+        return path.python_of(path.packages[name][0].site)
 
     def _read_list(self, marker: InstallMarker) -> set[str]:
         """Return the paths in a RECORD, or else the names in a top_level.txt."""
@@ -80,7 +76,7 @@ class Neighbours:
         return {top[1] for top in map(_TOP.match, self._listed(marker)) if top}
 
     def _package(self, name: str, path: SearchPath) -> Package:
-        marker = self._markers(path)[name][0]
+        marker = path.packages[name][0]
         if marker not in self._packages:
             self._packages[marker] = self._read(name, marker, path)
         return self._packages[marker]
@@ -112,7 +108,7 @@ class Neighbours:
         """Return a package's module files. In a shared folder, the others' are left out."""
         tops, own = self._tops(marker), self._listed(marker)
         theirs: set[str] = set()
-        for other, *_ in self._markers(path).values():
+        for other, *_ in path.packages.values():
             if other != marker and self._tops(other) & tops:
                 theirs |= self._listed(other) - own
         entries = [name for name in self._fs.names(marker.site) if name.partition(".")[0] in tops]

@@ -2,8 +2,9 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from packaging.utils import canonicalize_name
 
@@ -31,29 +32,24 @@ class InstallMarker:
 
     @property
     def path(self) -> str:
-        """The absolute path."""
         return posixpath.join(self.site, self.name)
 
-    @property
+    @cached_property
     def project(self) -> str | None:
         """The normalised name of the project, or None if the name is not a marker's."""
-        return _project_of(self.name)
-
-
-def _project_of(name: str) -> str | None:
-    """Return the project in a marker's name, or None if the name is not a marker's."""
-    stem, suffix = posixpath.splitext(name)
-    if suffix not in _METADATA_SUFFIXES:
-        return None
-    if suffix != ".egg-link":
-        # Remove the version. Old installers leave dashes in the name, but a version has none.
-        stem = re.sub(r"-v?\d[^-]*(-py\d.*)?$", "", stem)
-    return canonicalize_name(stem)
+        stem, suffix = posixpath.splitext(self.name)
+        if suffix not in _METADATA_SUFFIXES:
+            return None
+        if suffix != ".egg-link":
+            # Remove the version. Old installers leave dashes in the name, but a version has none.
+            stem = re.sub(r"-v?\d[^-]*(-py\d.*)?$", "", stem)
+        return canonicalize_name(stem)
 
 
 def markers_in(fs: FileSystem, site: str) -> list[InstallMarker]:
     """Return the marker of each distribution in one folder."""
-    return [InstallMarker(site, name) for name in fs.names(site) if _project_of(name)]
+    entries = (InstallMarker(site, name) for name in fs.names(site))
+    return [marker for marker in entries if marker.project]
 
 
 def folders_added_by(pth: str, site: str) -> list[str]:
@@ -86,22 +82,25 @@ class SearchPath:
                 return 3, int(minors.pop())
         return None
 
-    def markers(self) -> Iterator[InstallMarker]:
-        """Yield the marker of each distribution in the site folders."""
-        for site in self.sites:
-            yield from markers_in(self._fs, site)
+    @cached_property
+    def markers(self) -> list[InstallMarker]:
+        """The marker of each distribution in the site folders."""
+        return [marker for site in self.sites for marker in markers_in(self._fs, site)]
 
-    def by_package(self) -> dict[str, list[InstallMarker]]:
-        """Return the markers that stand for an install, by the name of their package."""
-        found: dict[str, list[InstallMarker]] = {}
-        for marker in self.markers():
-            if marker.project and self._holds_metadata(marker):
-                found.setdefault(marker.project, []).append(marker)
-        return found
+    @cached_property
+    def packages(self) -> dict[str, list[InstallMarker]]:
+        """All that `find` finds, also through `.pth` files, by the name of the package."""
+        markers = list(self.markers)
+        for folder in self._added:
+            is_egg = folder.endswith(".egg")
+            egg = InstallMarker(*posixpath.split(folder))
+            markers += [egg] if is_egg else markers_in(self._fs, folder)
+        names = dict.fromkeys(marker.project or "" for marker in markers)
+        return {name: found for name in names if (found := self.find(name))}
 
     def find(self, package: str) -> list[InstallMarker]:
         """Return each install of the package, in the order in which an import would find them."""
-        found = [marker for marker in self.markers() if marker.project == package]
+        found = [marker for marker in self.markers if marker.project == package]
         active = [marker for marker in found if not self._is_inactive_egg(marker)]
         if active:
             found = active
@@ -117,7 +116,7 @@ class SearchPath:
 
     def not_installed(self, package: str) -> NotInstalledError:
         """Return the error for a package that was not found, with the folders searched."""
-        projects = {marker.project or "" for marker in self.markers()}
+        projects = {marker.project or "" for marker in self.markers}
         choose = f"If it is installed elsewhere, name its folder with {self._fs.site_option}."
         return NotInstalledError(
             f"{package} is not installed",

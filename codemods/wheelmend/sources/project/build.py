@@ -34,7 +34,6 @@ class BeforeBuild(Protocol):
 def build_project(
     location: Path | str,
     scratch: Path,
-    *,
     package: str,
     source: Source,
     before_build: BeforeBuild | None,
