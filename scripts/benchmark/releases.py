@@ -111,8 +111,7 @@ def real_patch(work: Path, rounds: int) -> list[str]:
         "`wheel unpack`, `patch`, `wheel pack`": repacking(base, diff),
         "`wheelmend build`": building(specs, base),
         "`wheelmend capture`": capture,
-        # It exits with 1: the merge takes two removed statements for moved ones.
-        "`wheelmend rebase`": replace(rebasing(specs, base, fixed), statuses=(0, 1)),
+        "`wheelmend rebase`": rebasing(specs, base, fixed),
     }
     costs = compare(contenders, work, rounds)
     print_table(costs)

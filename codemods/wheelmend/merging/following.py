@@ -18,7 +18,7 @@ from wheelmend.formats.imports import ImportedName
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.drafts import conflict, has_conflict
 from wheelmend.merging.entries import Entry, Import, module_of, parsed, text_of
-from wheelmend.merging.homes import Displaced, Homes, NewCode
+from wheelmend.merging.homes import Displaced, Home, Homes, NewCode
 from wheelmend.merging.result import Move
 from wheelmend.merging.source import code_key, spliced
 
@@ -85,11 +85,13 @@ class Follower:
     def __init__(
         self,
         base: Mapping[str, bytes],
+        patched: Mapping[str, bytes],
         release: Mapping[str, bytes],
         merger: BlockMerger,
         can_hold: Callable[[str, str], bool],
     ) -> None:
         self._new_code, self._merger, self._can_hold = NewCode(base, release), merger, can_hold
+        self._our_code = NewCode(base, patched)
         self.carried: dict[str, Carried] = defaultdict(Carried)
         self.moves: list[Move] = []
 
@@ -103,7 +105,14 @@ class Follower:
         """
         base, ours, theirs = modules
         homes = Homes(base, ours, theirs, partial(self._new_code.near, outside=path))
+
+        def is_ours_too(old: Entry, home: Home) -> bool:
+            origin = old_path if home.path in ("", path) else home.path
+            return self._our_code.has_copy(old, home, origin)
+
         for displaced in homes.displaced():
+            if not displaced.edited and is_ours_too(displaced.base, displaced.home):
+                continue
             if is_clean and displaced.edited:
                 if not displaced.home.path:
                     self._note(displaced, old_path, path)
@@ -115,6 +124,8 @@ class Follower:
                 self._note(displaced, old_path, path)
         for old, edited in homes.edited_in_place():
             for copy in self._new_code.copies_of(old, old_path, path):
+                if is_ours_too(old, copy):
+                    continue
                 what = f"upstream has a new copy of `{old.scope or old.head}` from {old_path}"
                 reason = f"{what}, which the patch changes"
                 self._arrive(Displaced(old, edited, copy), old_path, path, modules, reason)

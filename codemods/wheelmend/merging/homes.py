@@ -43,7 +43,7 @@ class Displaced(NamedTuple):
 
 
 class NewCode:
-    """The statements that a release added to its files. Only files that may matter are parsed."""
+    """The statements that one side added to its files. Only files that may matter are parsed."""
 
     def __init__(self, base: Mapping[str, bytes], release: Mapping[str, bytes]) -> None:
         self._base, self._release = base, release
@@ -84,6 +84,11 @@ class NewCode:
                 ]
         old_files = (self._base[old] for old in self._base if old.endswith(splitext(path)[1]))
         return found if found and sum(map(count, old_files)) <= count(entry.text.encode()) else []
+
+    def has_copy(self, old: Entry, home: Home, origin: str) -> bool:
+        """Return whether this side has an old statement at that home too, in the file `origin`."""
+        added = self._added_in(origin, origin) if origin in self._release else ()
+        return any(_is_copy(new.entry, old, home.entry) for new in added)
 
     def _files_like(self, path: str) -> dict[str, bytes]:
         suffix = splitext(path)[1]
@@ -142,6 +147,8 @@ class Homes:
     def _inside(self, base: Entry, edited: Entry, moved: Entry | None) -> Iterator[Displaced]:
         if base.is_leaf or base.text == edited.text or (moved and moved.text == base.text):
             return
+        if moved and _is_rewritten_alike(base, edited, moved):
+            return
         edits, stayed = children_in(base, edited), children_in(base, moved) if moved else {}
         for child in base.children:
             edit = edits.get(child)
@@ -196,6 +203,22 @@ class Homes:
                 if is_alike or new.key == entry.key:
                     return home
         return None
+
+
+def _is_rewritten_alike(base: Entry, edited: Entry, moved: Entry) -> bool:
+    """Return whether both sides put the same new code in place of the old, as in a backport.
+
+    base    x = load(); run(x)
+    ours    runner.run()
+    theirs  runner.run()          and `Runner.run` has the old lines
+    """
+    if base.role is not Role.CLAUSE or base.holds_declarations or edited.key != moved.key:
+        return False
+    old, new = (
+        {entry.key for entry in side.descendants() if entry.role is Role.SIMPLE}
+        for side in (base, edited)
+    )
+    return bool(new - old)
 
 
 def _edited_in_place(base: Entry, edited: Entry, moved: Entry) -> Iterator[tuple[Entry, Entry]]:

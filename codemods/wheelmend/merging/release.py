@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import Labels
 from wheelmend.merging.blocks import BlockMerger
 from wheelmend.merging.entries import module_of
@@ -56,7 +57,10 @@ class _PatchMerge:
             file = files[path]
             return bool(file.ours is not None and file.modules and file.finished(draft))
 
-        follower = Follower(self.base, self.release, BlockMerger(self.line_merge), can_hold)
+        patched = Overlay(self.base, self.changes)
+        follower = Follower(
+            self.base, patched, self.release, BlockMerger(self.line_merge), can_hold
+        )
         for old_path, file in by_old_path.items():
             if file.base is not None and file.modules:
                 is_clean = not file.by_lines.conflicts
