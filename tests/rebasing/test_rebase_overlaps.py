@@ -65,6 +65,8 @@ FIELDS = [f"self.{name} = 1" for name in "abcd"]
 OPTIONS = [f'x.add_argument("--{name}")' for name in "abcd"]
 KEYS = [f'"{name}": 1,' for name in "abcd"]
 SETTINGS = [f"{name} = 1" for name in "abcd"]
+INI, FIXED_INI = text(*SETTINGS), text("a = 2", *SETTINGS[1:])
+INIS = ["acme/a.ini", "acme/b.ini"]
 CASES = [("a", 1), ("b", 2), ("c", 3)]
 OPS = {"acme/ops/__init__.py": "", "acme/ops/a.py": LOAD, "acme/ops/names.py": listed("a", "b")}
 KERNELS = {path.replace("ops", "kernels"): content for path, content in OPS.items()}
@@ -157,6 +159,26 @@ CONFLICTS = {
         "the patch moves",
     ),
     "one increment": (*apart(["x.count += 1"], ["x.count += 1"]), TWICE),
+    "one increment, spelled out": (*apart(["s += 1"], ["s = s + 1"]), "the same conversion"),
+    "one increment, turned round": (*apart(["s = 1 + s"], ["s += 1"]), "the same conversion"),
+    "one increment, once in place": (
+        run(A, B, C, "x.send(s)"),
+        run("s += 1", A, B, C, "x.send(s)"),
+        run(A, B, C, "x.send(s + 1)"),
+        "the same conversion",
+    ),
+    "one lock around different lines": (
+        BASE,
+        run("with x.lock:", f"    {A}", B, C, D),
+        run(A, B, C, "with s, x.lock:", f"    {D}"),
+        "the same `with`",
+    ),
+    "a copy of the patched data file": (
+        in_json(*KEYS),
+        in_json(*KEYS, '"n": 1,'),
+        in_json(*KEYS) | {"acme/new.json": in_json(*KEYS[1:], '"e": 2,')["acme/c.json"]},
+        "new copy of acme/c.json",
+    ),
     "one scaling": (*apart(["x = x * s"], ["x = x * s"]), TWICE),
     "one registration": (
         *apart(['print("npu")'], ['print("npu")'], [f"print({n})" for n in range(4)], text),
@@ -255,6 +277,24 @@ MERGES = {
         run(A) + START + "    return None\n",
     ),
     "two increments": both(["x.count += 1"], ["x.total += 1"]),
+    "two locks": (
+        BASE,
+        run("with x.lock:", f"    {A}", B, C, D),
+        run(A, B, C, "with s.lock:", f"    {D}"),
+        run("with x.lock:", f"    {A}", B, C, "with s.lock:", f"    {D}"),
+    ),
+    "a copy of a data file that has the fix": (
+        {"acme/a.ini": INI},
+        {"acme/a.ini": FIXED_INI},
+        *({"acme/a.ini": old, "acme/b.ini": FIXED_INI} for old in (INI, FIXED_INI)),
+    ),
+    "a copy of a data file that the patch leaves alone": (
+        *({"acme/a.ini": old, "acme/b.ini": f"{INI}e = 1\n"} for old in (INI, FIXED_INI)),
+        *(
+            {"acme/a.ini": old, "acme/b.ini": f"{INI}e = 1\n", "acme/c.ini": f"{INI}e = 1\n"}
+            for old in (INI, FIXED_INI)
+        ),
+    ),
     "one statement in two functions": (
         BASE + START,
         run(A, SYNC, B, C, D) + START,
@@ -361,3 +401,37 @@ def test_a_near_miss_merges(project, case):
 def test_a_deleted_call_that_is_really_gone_is_absorbed(project):
     prepare(project, run(A, SYNC, B, C, D), BASE, run(A, B, C) + START)
     assert project.results() == ["absorbed"]
+
+
+BACKPORTS = {
+    "a function that went to another file": (
+        {"acme/core.py": f"{BASE}\n\n{LOAD}", "acme/io.py": "N = 1\n"},
+        {"acme/core.py": BASE, "acme/io.py": f"N = 1\n\n\n{LOAD}"},
+        {},
+    ),
+    "a statement that a call took over": (
+        {"acme/core.py": run(A, CHECK, B)},
+        {"acme/core.py": run(A, "x.check()", B)},
+        {"acme/new.py": run(CHECK)},
+    ),
+    "a changed function and a copy of the old one": (
+        {"acme/core.py": LOAD},
+        {"acme/core.py": FIXED, "acme/legacy.py": LOAD},
+        {},
+    ),
+}
+
+
+@pytest.mark.parametrize(("base", "both", "upstreams"), BACKPORTS.values(), ids=BACKPORTS)
+def test_a_change_that_upstream_made_too_is_absorbed(project, base, both, upstreams):
+    prepare(project, base, both, both | upstreams)
+    assert set(project.results()) == {"absorbed"}
+
+
+def test_a_copy_of_a_data_file_gets_the_fix_by_hand(project):
+    prepare(project, {"acme/a.ini": INI}, {"acme/a.ini": FIXED_INI}, dict.fromkeys(INIS, INI))
+    project.rebase(status=1)
+    project.resume(status=1)
+    (project.work / "acme/b.ini").write_text(FIXED_INI)
+    project.resume()
+    assert [project.files("2.0")[path].decode() for path in INIS] == [FIXED_INI, FIXED_INI]

@@ -23,6 +23,7 @@ from wheelmend.auditing.comparison import Code, TypeCheck, compare
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.markers import sides, upstream_side
 from wheelmend.formats.text import PYTHON_SUFFIXES
+from wheelmend.merging.renames import Renames, has_change
 from wheelmend.merging.result import Move
 from wheelmend.planner.soundness import (
     CompileError,
@@ -52,6 +53,7 @@ class Fault(Enum):
         "one side adds `{name}` to an import, and the other changes its module: "
         "`{detail}` may not have that name"
     )
+    NEW_COPY = "upstream has a new copy of {detail}, without the patch's change"
     BROKEN_USE = "after the merge: {detail}"
     DOUBT = "the type checker has a new doubt: {detail}"
 
@@ -137,7 +139,7 @@ class _Merge:
 
     def findings(self) -> Iterator[Finding]:
         paths = {path for path, new in self.merged.items() if new != self.release.get(path)}
-        found: list[Finding] = []
+        found = list(self._unfixed_copies())
         for path in sorted(paths):
             if path.endswith(PYTHON_SUFFIXES) and (content := self._files.get(path)):
                 found += self._findings_in(path, content)
@@ -153,6 +155,18 @@ class _Merge:
             disputed = b"".join([*sides(content, "base"), *sides(content, "ours")])
             if finding.name and not _mentions(disputed, finding.name):
                 yield finding
+
+    def _unfixed_copies(self) -> Iterator[Finding]:
+        """Yield upstream's new copies of the patched data files. The merge finds copies of code."""
+        renames = Renames(self.base, self.release)
+        for path, ours in self.changes.items():
+            is_kept = path in self.base and path in self.release
+            if ours is None or not is_kept or path.endswith(PYTHON_SUFFIXES):
+                continue
+            for copy in renames.copies_of(path, self.base.keys() - self.changes.keys()):
+                is_fixed = has_change(self._files.get(copy, ours), self.base[path], ours)
+                if not is_fixed and copy not in self.old_paths and copy not in self.changes:
+                    yield Finding(copy, 1, Fault.NEW_COPY, detail=path)
 
     def _findings_in(self, path: str, merged: bytes) -> Iterator[Finding]:
         old_path = self.old_paths.get(path, path)

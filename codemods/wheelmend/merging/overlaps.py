@@ -99,7 +99,7 @@ class _Overlaps:
                 yield lines, reason
 
     def _added_twice(self) -> Iterator[tuple[list[Entry], str]]:
-        """Both sides added one statement, item, branch or option, at different places.
+        """Both sides added one statement, item, branch, `with` or option, at different places.
 
         base    add("--a")
         ours    add("--npu", default=1); add("--a")
@@ -113,6 +113,7 @@ class _Overlaps:
                     "item": len(set(lines)) < len(lines),  # in one list
                     "branch": True,
                     "key": True,
+                    "`with`": True,
                 }
                 if matters.get(fact.kind):
                     yield lines, f"upstream added the same {fact.kind} at another place"
@@ -292,6 +293,8 @@ def _facts_of(line: Entry) -> Iterator[tuple[str, Hashable]]:
         yield "header", line.head
         if _picks_a_case(line):
             yield "branch", line.head
+        if isinstance(line.node, ast.With | ast.AsyncWith):
+            yield from (("`with`", code_key(item.context_expr)) for item in line.node.items)
     if isinstance(line.node, Import):
         yield from (("item", name) for name in imported_names([line.node]))
     for node in _nodes_in(line):
@@ -362,12 +365,12 @@ def _conversions(line: Entry, old: Entry | None) -> Iterator[Hashable]:
     """Yield what a line newly wraps around a value, or does to a variable in place.
 
     A change of unit is the same in any function of the file, and as `* 0.001` or `/ 1000`.
+    `n += 1` is the same only as another `n + 1`, since a function may count several things.
     """
-    nodes = list(_nodes_in(line))
-    if isinstance(statement := line.node, ast.AugAssign) and not isinstance(
-        statement.op, ast.Add | ast.Sub
-    ):
+    nodes, is_count = list(_nodes_in(line)), False
+    if isinstance(statement := line.node, ast.AugAssign):
         nodes.append(ast.BinOp(statement.target, statement.op, statement.value))
+        is_count = isinstance(statement.op, ast.Add | ast.Sub)
     before = {code_key(node) for node in _nodes_in(old)} if old else set()
     is_assignment = line.kind in (ast.Assign, ast.AugAssign)
     for node in nodes:
@@ -377,7 +380,9 @@ def _conversions(line: Entry, old: Entry | None) -> Iterator[Hashable]:
         for value, how in _wrapped_by(node):
             is_in_place = is_assignment and code_key(value) == line.head
             if is_in_place or (code_key(value) in before and how not in _wrappings_in(old)):
-                yield how if isinstance(how, float) else (line.scope, how)
+                yield line.scope, how, code_key(value)
+                if not (is_count and is_in_place):
+                    yield how if isinstance(how, float) else (line.scope, how)
 
 
 def _wrappings_in(line: Entry | None) -> set[Hashable]:
@@ -393,7 +398,9 @@ def _wrapped_by(node: ast.AST) -> Iterator[tuple[ast.expr, Hashable]]:
             ast.Constant(int(n) | float(n)), ast.Mult(), value
         ):
             yield value, float(n)
-        case ast.BinOp(value, operator, other):
+        case ast.BinOp(ast.Constant(int()) as other, ast.Add() as operator, value) | ast.BinOp(
+            value, operator, other
+        ):
             yield value, (code_key(operator), code_key(other))
         case ast.UnaryOp(ast.USub(), value):
             yield value, ast.USub
