@@ -9,6 +9,7 @@ from packaging.specifiers import SpecifierSet
 
 from wheelmend.progress import Reporter
 from wheelmend.sources.request import Source
+from wheelmend.sources.target import Target
 
 # The last pytest for Python 3.8, and what it needs, with the SHA-256 of each wheel.
 _OLD_PYTEST = {
@@ -39,11 +40,7 @@ def lend_pytest(folder: Path, python_version: str, *, offline: bool, reporter: R
 
 def _installed_pytest(python_version: str) -> list[metadata.Distribution] | None:
     """Return our pytest with its dependencies, or None if they do not serve this version."""
-    markers = {
-        "python_full_version": python_version,
-        "python_version": python_version.rpartition(".")[0],
-        "extra": "",
-    }
+    markers = Target(python_version).marker_variables()
     found = {}
     wanted = ["pytest"]
     while wanted:

@@ -49,7 +49,11 @@ earlier_option = click.option(
     help="What to do with earlier wheelmend fixes in the source that these specs lack.",
 )
 no_test_option = click.option(
-    "--no-test", is_flag=True, help="Run no checks: nothing then shows that the fixes work."
+    "--no-test",
+    "test",
+    flag_value=False,
+    default=True,
+    help="Run no checks: nothing then shows that the fixes work.",
 )
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
 

@@ -4,7 +4,8 @@ import signal
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from operator import attrgetter
 from typing import NoReturn, TypeVar
 
 import click
@@ -13,9 +14,11 @@ from wheelmend.cli import markdown
 from wheelmend.cli.documents import Document, fields_of, patches_json, say_json
 from wheelmend.cli.output import say, say_block
 from wheelmend.cli.report import error_text, refusal_of, say_failure
-from wheelmend.errors import ErrorKind, InputError, WheelmendError
+from wheelmend.errors import ErrorKind, InputError, NothingToFixError, PatchError, WheelmendError
 
 Result = TypeVar("Result")
+
+_ERROR_CLASSES = {error.exit_status: error for error in (PatchError, InputError, NothingToFixError)}
 
 
 @dataclass
@@ -83,6 +86,37 @@ class Printer:
             problems = [problem for patch in patches for problem in patch.problems]
             text = "\n\n".join(map(error_text, [*problems, error]))
             markdown.say([markdown.heading(self.failure_title, 2), markdown.code_block(text)])
+
+
+@dataclass
+class Batch:
+    """Prints a result for each of several vendors. One failure stops no other."""
+
+    printer: Printer
+    documents: list[Document] = field(default_factory=list)
+    failures: dict[str, WheelmendError] = field(default_factory=dict)
+
+    @contextmanager
+    def part(self, vendor: str) -> Iterator[Printer]:
+        """Yield the printer for one vendor. A failure inside the block is reported and kept."""
+        part = replace(self.printer, document={})
+        try:
+            yield part
+        except WheelmendError as error:
+            part.show_failure(error)
+            say_failure(error)
+            self.failures[vendor] = error
+        if part.document:
+            self.documents.append({"vendor": vendor, **part.document})
+
+
+def raise_gravest(failures: Mapping[str, WheelmendError], what: str, *, hint: str = "") -> None:
+    """Raise one error that names all the failures, if there are any."""
+    if failures:
+        # The lowest status is the gravest: "nothing to fix" must not hide a failed patch.
+        gravest = min(failures.values(), key=attrgetter("exit_status"))
+        error_class = _ERROR_CLASSES[gravest.exit_status]
+        raise error_class(f"{what} {', '.join(failures)}", hint=hint, kind=gravest.kind)
 
 
 class Terminated(SystemExit):

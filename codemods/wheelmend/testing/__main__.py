@@ -17,8 +17,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from wheelmend.testing import journal
-from wheelmend.testing.borrowing import import_lent_pytest
-from wheelmend.testing.isolation import OwnModules, on_native_use
+from wheelmend.testing.isolation import OwnModules, import_lent_pytest, on_native_use
 from wheelmend.testing.journal import Event, Kind
 from wheelmend.testing.package import package_root
 

@@ -1,16 +1,19 @@
-"""Makes `import` load the files under test, and never an installed copy of the package."""
+"""Decides what `import` loads: the files under test, and never an installed copy or our own."""
 
 from __future__ import annotations
 
 import os
 import sys
 from collections.abc import Callable, Collection, Sequence
+from importlib import import_module
 from importlib.machinery import ModuleSpec, PathFinder
 from pathlib import Path
 
 # Audit events that open a file, each with the position of the argument that names it.
 _OPENS_A_FILE = {"open": 0, "ctypes.dlopen": 0, "import": 1, "os.link": 0, "shutil.copyfile": 0}
 _STARTS_A_PROGRAM = {"subprocess.Popen", "os.system", "os.exec", "os.posix_spawn", "os.fork"}
+# pytest's dependencies that a package may use too. It must get the interpreter's own copies.
+_SHARED = ("packaging", "pygments", "tomli", "typing_extensions")
 
 
 class OwnModules:
@@ -80,3 +83,17 @@ def on_native_use(root: Path, callback: Callable[[], None]) -> None:
                     callback()
 
     sys.addaudithook(watch)
+
+
+def import_lent_pytest(folder: Path) -> None:
+    """Import pytest from a folder. Later imports use the folder only as a last resort."""
+    known = set(sys.modules)
+    setting = sys.dont_write_bytecode
+    sys.dont_write_bytecode = False  # the next check then starts sooner
+    sys.path.insert(0, str(folder))
+    import_module("pytest")
+    sys.path.append(sys.path.pop(0))
+    sys.dont_write_bytecode = setting
+    for name in set(sys.modules) - known:
+        if name.partition(".")[0] in _SHARED:
+            del sys.modules[name]

@@ -17,6 +17,7 @@ from wheelmend.progress import SILENT, Reporter
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
+from wheelmend.sources.target import Target
 from wheelmend.verifier.driver import Report, install_options, run_verifier
 from wheelmend.verifier.script import Problem, describe
 from wheelmend.wheels.earlier import Earlier
@@ -136,9 +137,9 @@ def _require_installable(
 
 def _unmet_requirements(python: str, sites: list[str], built: Build) -> Iterator[Problem]:
     """Yield a problem for each requirement that only the fixed package has, and is not met."""
-    code = "import platform; print(platform.python_version())"
+    code = "import sys; print(*sys.version_info[:3], sep='.')"
     version = subprocess.check_output([python, "-ISc", code], text=True).strip()
-    markers = {"python_full_version": version, "python_version": version.rpartition(".")[0]}
+    markers = Target(version).marker_variables()
 
     def unmet(path: list[str]) -> dict[str, str]:
         package = next(iter(distributions(name=built.package, path=path)), None)

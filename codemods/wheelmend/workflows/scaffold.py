@@ -6,7 +6,7 @@ import textwrap
 from pathlib import Path
 
 from wheelmend.disk import write_file
-from wheelmend.errors import InputError, did_you_mean
+from wheelmend.errors import InputError
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import CHECK_SUFFIX, Vendor
 from wheelmend.workflows.vendors import PACKAGED_SPECS, require_own_folder
@@ -37,15 +37,12 @@ def scaffold_check(vendor: Vendor, patch_id: str) -> Path:
     Raises:
         InputError: There is no such patch, it has a check, or the vendor is a packaged one.
     """
-    patches = {patch.id: patch for patch in vendor.patches}
-    if patch_id not in patches:
-        hint = did_you_mean(patch_id, patches) or "`wheelmend list` shows the patches."
-        raise InputError(f"there is no patch `{patch_id}`", where=vendor.name, hint=hint)
+    patch = vendor.patch(patch_id)
     path = Path(vendor.spec_path(patch_id + CHECK_SUFFIX))
     require_own_folder(path.parent, is_packaged=path.parent.parent == PACKAGED_SPECS)
     if os.path.lexists(path):
         raise InputError("this exists already", where=str(path), hint="Edit it, or delete it.")
-    write_file(path, _render(patches[patch_id]).encode())
+    write_file(path, _render(patch).encode())
     return path
 
 

@@ -1,6 +1,5 @@
 """`wheelmend adopt`: turns the hand edits in an environment or an image into patches."""
 
-from operator import attrgetter
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -8,11 +7,11 @@ import click
 from wheelmend.cli.documents import fields_of
 from wheelmend.cli.options import name_options, source_options, specs_option
 from wheelmend.cli.output import say, say_table
-from wheelmend.cli.printer import Printer
+from wheelmend.cli.printer import Printer, raise_gravest
 from wheelmend.cli.progress import Terminal
 from wheelmend.cli.report import say_failure
 from wheelmend.cli.subcommand import HelpSection, subcommand
-from wheelmend.errors import InputError, NothingToFixError, PatchError
+from wheelmend.errors import NothingToFixError
 from wheelmend.formats.wording import counted, list_some
 from wheelmend.sources.request import Source
 
@@ -54,11 +53,8 @@ def command(source: Source, printer: Printer, **options: Any) -> None:
     for package, error in result.failed.items():
         say(f"\n{package}:", err=True)
         say_failure(error)
-    if result.failed:
-        gravest = min(result.failed.values(), key=attrgetter("exit_status"))
-        error_class = PatchError if gravest.exit_status == PatchError.exit_status else InputError
-        hint = "Follow the advice above, and run this again. What was captured stays."
-        raise error_class(f"not captured: {', '.join(result.failed)}", hint=hint, kind=gravest.kind)
+    hint = "Follow the advice above, and run this again. What was captured stays."
+    raise_gravest(result.failed, "not captured:", hint=hint)
     if not result.captured and not result.known:
         raise NothingToFixError("no package was found to be edited")
 

@@ -48,7 +48,7 @@ if TYPE_CHECKING:
 @no_test_option
 @require_checks_option
 @offline_option
-def command(vendors: tuple[str, ...], no_test: bool, printer: Printer, **options: Any) -> None:
+def command(vendors: tuple[str, ...], printer: Printer, **options: Any) -> None:
     """Build, install and verify the fixes for an environment.
 
     With no VENDOR, take every vendor whose package is installed. Nothing is installed unless
@@ -56,7 +56,7 @@ def command(vendors: tuple[str, ...], no_test: bool, printer: Printer, **options
     """
     from wheelmend.workflows.apply import apply
 
-    result = apply(vendors, test=not no_test, reporter=Terminal(), **options)
+    result = apply(vendors, reporter=Terminal(), **options)
     document = fields_of(result) | {
         "fixed": list(map(_build_json, result.fixed)),
         "unchanged": list(map(_build_json, result.unchanged)),

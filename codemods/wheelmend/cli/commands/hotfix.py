@@ -48,9 +48,7 @@ _RESTART = "Restart the service: a running process keeps the code that it has lo
 @no_test_option
 @require_checks_option
 @check_python_option
-def command(
-    vendor: "Vendor", container: str, undo: bool, no_test: bool, printer: Printer, **options: Any
-) -> None:
+def command(vendor: "Vendor", container: str, undo: bool, printer: Printer, **options: Any) -> None:
     """Copy the fixed files into a container that cannot wait for a rebuild."""
     from wheelmend.workflows.hotfix import LeftoversError, hotfix, undo_hotfix
 
@@ -64,7 +62,7 @@ def command(
         document = fields_of(undone) | more
         printer.show(undone, say_text=partial(_say_undone, container=container), document=document)
         return
-    result = hotfix(vendor, container, test=not no_test, reporter=Terminal(), **options)
+    result = hotfix(vendor, container, reporter=Terminal(), **options)
     document = fields_of(result, but=["plan", "checks"]) | {
         "container": container,
         "patches": patches_json(result.plan, result.checks),

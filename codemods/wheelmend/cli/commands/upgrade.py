@@ -1,13 +1,11 @@
 """`wheelmend upgrade`: moves vendors to the newest release."""
 
 from dataclasses import replace
-from operator import attrgetter
 from pathlib import Path
 from typing import Any
 
 import click
 
-from wheelmend.cli.documents import Document
 from wheelmend.cli.options import (
     check_python_option,
     require_checks_option,
@@ -15,11 +13,9 @@ from wheelmend.cli.options import (
     specs_option,
 )
 from wheelmend.cli.output import say
-from wheelmend.cli.printer import Printer
+from wheelmend.cli.printer import Batch, Printer, raise_gravest
 from wheelmend.cli.progress import Terminal
-from wheelmend.cli.report import say_failure
 from wheelmend.cli.subcommand import HelpSection, subcommand
-from wheelmend.errors import InputError, PatchError, WheelmendError
 from wheelmend.sources.request import Source, WrongPackageError
 
 
@@ -62,27 +58,21 @@ def command(
     if source.version and len({vendor.package for vendor in vendors}) > 1:
         raise click.UsageError("--version is for one package: name its VENDOR.")
     base = replace(source, version=None, origin=base_from) if base_from else None
-    documents: list[Document] = []
-    printer.document = {"upgrades": documents}
-    failures: dict[str, WheelmendError] = {}
+    batch = Batch(printer)
+    printer.document = {"upgrades": batch.documents}
     for vendor in vendors:
-        part = replace(printer, document={}, failure_title=f"{vendor.name} was not upgraded")
-        try:
+        with batch.part(vendor.name) as part:
+            part.failure_title = f"{vendor.name} was not upgraded"
             if not names and not (vendor.patches and (source.origin or is_on_an_index(vendor))):
                 say(f"Nothing to move in {vendor.name}: it has no patches, or no index.", err=True)
                 continue
-            result = upgrade(vendor, source, base=base, reporter=Terminal(), **options)
-            rebase_report.show(part, result, vendor, specs=specs, **options)
-        except WheelmendError as error:
-            if not names and isinstance(error, NotInstalledError | WrongPackageError):
+            try:
+                result = upgrade(vendor, source, base=base, reporter=Terminal(), **options)
+            except (NotInstalledError, WrongPackageError):
+                if names:
+                    raise
                 say(f"Nothing to move in {vendor.name}: the source lacks its package.", err=True)
-                continue
-            part.show_failure(error)
-            say_failure(error)
-            failures[vendor.name] = error
-        documents.append({"vendor": vendor.name, **part.document})
-    if failures:
-        printer.has_summary = True
-        gravest = min(failures.values(), key=attrgetter("exit_status"))
-        error_class = InputError if gravest.exit_status == InputError.exit_status else PatchError
-        raise error_class(f"not upgraded: {', '.join(failures)}", kind=gravest.kind)
+            else:
+                rebase_report.show(part, result, vendor, specs=specs, **options)
+    printer.has_summary = True
+    raise_gravest(batch.failures, "not upgraded:")

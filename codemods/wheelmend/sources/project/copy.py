@@ -76,7 +76,7 @@ class ProjectCopy(Mapping[str, bytes]):
                 )
             was_executable = file.is_file() and os.access(file, os.X_OK)
             executable = executables.get(path, was_executable)
-            git.hide_changes([file], ceiling=self.home)
+            git.hide_changes(file, ceiling=self.home)
             file.unlink(missing_ok=True)
             if content is not None:
                 file.parent.mkdir(parents=True, exist_ok=True)
@@ -125,7 +125,7 @@ def copy_project(
     # setuptools would ship whatever it finds there, even if it was committed or packed.
     for stale in filter(_is_setuptools_output, folder.glob("build/*")):
         if stale.resolve() == stale:
-            git.hide_changes([stale], ceiling=home)
+            git.hide_changes(stale, ceiling=home)
             shutil.rmtree(stale)
     return ProjectCopy(label, home, folder)
 
@@ -227,7 +227,7 @@ class _FolderCopier:
         if destination.is_relative_to(self._top):
             destination = self._copy_of(destination)
         if os.path.realpath(copy) != str(destination):
-            git.hide_changes([copy], ceiling=self._home)
+            git.hide_changes(copy, ceiling=self._home)
             copy.unlink()
             inside = destination.is_relative_to(self._home)
             copy.symlink_to(os.path.relpath(destination, copy.parent) if inside else destination)

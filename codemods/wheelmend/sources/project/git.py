@@ -145,25 +145,24 @@ def output_of(folder: Path, *arguments: str, ceiling: Path | None = None) -> str
     return os.fsdecode(result.stdout).removesuffix("\n")
 
 
-def hide_changes(paths: Iterable[Path], *, ceiling: Path) -> None:
-    """Make git ignore the changes that are about to be made to these paths.
+def hide_changes(path: Path, *, ceiling: Path) -> None:
+    """Make git ignore the changes that are about to be made to a file or a folder.
 
     Otherwise they would turn version 1.0 into `1.1.dev0+dirty`. A file that is already modified
     is not hidden, because the unedited source counts as dirty too.
     """
-    for path in paths:
-        folder = next(parent for parent in path.parents if parent.is_dir())
-        name = f":(literal){path.relative_to(folder)}"
-        if output_of(folder, "status", "--porcelain", "--", name, ceiling=ceiling):
-            continue
-        if tracked := output_of(folder, "ls-files", "-z", "--", name, ceiling=ceiling):
-            files = tracked.split("\0")[:-1]
-            output_of(folder, "update-index", "--skip-worktree", "--", *files, ceiling=ceiling)
-        elif top := output_of(folder, "rev-parse", "--show-toplevel", ceiling=ceiling):
-            exclude = folder / output_of(folder, "rev-parse", "--git-path", "info/exclude")
-            exclude.parent.mkdir(exist_ok=True)
-            with exclude.open("ab") as file:
-                file.write(os.fsencode(f"\n/{path.relative_to(top)}\n"))
+    folder = next(parent for parent in path.parents if parent.is_dir())
+    name = f":(literal){path.relative_to(folder)}"
+    if output_of(folder, "status", "--porcelain", "--", name, ceiling=ceiling):
+        return
+    if tracked := output_of(folder, "ls-files", "-z", "--", name, ceiling=ceiling):
+        files = tracked.split("\0")[:-1]
+        output_of(folder, "update-index", "--skip-worktree", "--", *files, ceiling=ceiling)
+    elif top := output_of(folder, "rev-parse", "--show-toplevel", ceiling=ceiling):
+        exclude = folder / output_of(folder, "rev-parse", "--git-path", "info/exclude")
+        exclude.parent.mkdir(exist_ok=True)
+        with exclude.open("ab") as file:
+            file.write(os.fsencode(f"\n/{path.relative_to(top)}\n"))
 
 
 def copy_repository(dot_git: Path, target: Path) -> None:
