@@ -39,6 +39,7 @@ INTRODUCTION = """\
 
 Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
 Every example is also a test. To be short, those that edit Python code leave out `file`.
+[tests/real_edits](../tests/real_edits/specs) has whole patches that replace `sed` lines from public images.
 """
 RULES_INTRODUCTION = """\
 # Audit rules
@@ -50,7 +51,8 @@ RULES_INTRODUCTION = """\
 against `host`. Each rule's source file has more examples.
 """
 GUIDES = {
-    "adopt": "capture.md#recover-the-edits-in-an-image",
+    "adopt": "migrating.md",
+    "apply": "images.md#with-apply",
     "audit": "audit.md",
     "build": "wheels.md",
     "cache": "sources.md#the-cache",
@@ -63,7 +65,7 @@ GUIDES = {
     "survey": "upgrading.md",
     "test": "checks.md",
     "upgrade": "upgrading.md",
-    "verify": "images.md",
+    "verify": "images.md#verify",
 }
 # Keys that the "Shared keys" table has, beside those of CodeEdit.
 MORE_SHARED_KEYS = ("nested_in", "exact", "keep_comments", "missing_ok")

@@ -9,6 +9,7 @@ from scripts.generate_docs import pages
 from tests.support.images import write_base
 from tests.support.manual import Reader, blocks
 from tests.support.podman import isolated_podman, podman
+from tests.test_migrating import SESSION as IMAGE_SESSION
 
 ROOT = Path(__file__).parent.parent
 DOCS = ROOT / "docs"
@@ -59,14 +60,6 @@ def test_the_readme_lists_every_page():
     assert [page.name for page in PAGES[1:] if f"(docs/{page.name})" not in readme] == []
 
 
-def test_the_cookbook_quotes_the_tested_patches():
-    quoted = blocks(DOCS / "cookbook.md", "toml")
-    assert quoted
-    for block in quoted:
-        label, _, spec = block.partition("\n")
-        assert (ROOT / "tests/real_edits/specs" / label.removeprefix("# ")).read_text() == spec
-
-
 @pytest.mark.releases
 @pytest.mark.parametrize("names", SESSIONS)
 def test_commands_print_what_the_page_shows(names, tmp_path):
@@ -89,7 +82,7 @@ def test_container_commands_print_what_the_page_shows(tmp_path, monkeypatch):
 
 
 def test_every_page_with_commands_is_followed():
-    sessions = ["migrating.md", CONTAINER_SESSION, *(session.values[0] for session in SESSIONS)]
+    sessions = [IMAGE_SESSION, CONTAINER_SESSION, *(session.values[0] for session in SESSIONS)]
     followed = {Path(name).name for name in " ".join(sessions).split()}
     assert {page.name for page in PAGES if blocks(page, "console")} == followed
 

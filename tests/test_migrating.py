@@ -1,4 +1,4 @@
-"""Follows docs/migrating.md with podman, which builds with buildah, and looks into its images."""
+"""Follows the manual from an old Dockerfile to a nightly upgrade, and looks into its images."""
 
 import io
 import sys
@@ -12,11 +12,12 @@ from tests.support.index import isolate
 from tests.support.installs import write_files
 from tests.support.manual import Reader
 from tests.support.podman import isolated_podman, podman
-from tests.support.wheels import make_wheel
+from tests.support.wheels import make_wheel, wheel_files
 
 pytestmark = pytest.mark.containers
 
-PAGE = Path(__file__).parents[1] / "docs/migrating.md"
+DOCS = Path(__file__).parents[1] / "docs"
+SESSION = "migrating.md layers.md nightly.md"
 SITE = f"/opt/venv/lib/python3.{sys.version_info.minor}/site-packages"
 ROUTING = "def route(scores):\n    return max(scores)\n"
 
@@ -72,14 +73,17 @@ def reader(tmp_path, monkeypatch):
 
 
 def test_from_an_old_dockerfile_to_a_newer_base(reader):
-    differences = reader.follow(PAGE)
-    assert not differences, "\n".join(differences)
+    for name in SESSION.split():
+        differences = reader.follow(DOCS / name)
+        assert not differences, "\n".join(differences)
 
     old = package_files("old")
     assert sum(old[path] != text for path, text in package_files("vendor:1").items()) == 3
     assert package_files("fixed") == old
     device = old["accel/device.py"].replace("RETRIES = 0", "RETRIES = 3")
     assert package_files("both") == old | {"accel/device.py": device}
+    (joined,) = reader.folder.glob("dist/accel-*.whl")
+    assert wheel_files(joined)["accel/device.py"].decode() == device
     newer = {path: f"NEW = True\n\n{old[path]}" for path in ("accel/device.py", "tools/launch.py")}
     assert package_files("upgraded") == old | newer
     for image in ("fixed", "both", "upgraded"):

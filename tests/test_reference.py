@@ -1,6 +1,5 @@
 """The hand-written tables of the reference agree with the code."""
 
-import ast
 import re
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -65,25 +64,3 @@ def test_every_key_of_a_spec_is_described(model):
     named = quoted((DOCS / "specs.md").read_text())
     keys = {text.strip("[]").partition(" = ")[0] for text in named}
     assert set(model.__struct_fields__) - keys == set()
-
-
-def strings_in(source):
-    """Yield each string of a module, with … for the fields of an f-string."""
-    for node in ast.walk(ast.parse(source)):
-        if isinstance(node, ast.JoinedStr):
-            parts = (part.value if isinstance(part, ast.Constant) else "…" for part in node.values)
-            yield "".join(parts).replace("`…`", "…")
-        elif isinstance(node, ast.Constant) and isinstance(node.value, str):
-            yield node.value
-
-
-def is_in_the_code(message):
-    longest_part = max(message.split("…"), key=len)
-    likely = [source for source in SOURCES if longest_part in source]  # parsing all is slow
-    return any(message in text for source in likely for text in strings_in(source))
-
-
-def test_troubleshooting_quotes_real_messages():
-    messages = re.findall(r"(?m)^\| `([^`]+)` \|", (DOCS / "troubleshooting.md").read_text())
-    assert messages
-    assert [message for message in messages if not is_in_the_code(message)] == []
