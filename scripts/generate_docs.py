@@ -39,7 +39,7 @@ INTRODUCTION = """\
 
 Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
 Every example is also a test. To be short, those that edit Python code leave out `file`.
-[tests/real_edits](../tests/real_edits/specs) has whole patches that replace `sed` lines from public images.
+[tests/real_edits](../tests/real_edits/specs) has whole patches for real packages.
 """
 RULES_INTRODUCTION = """\
 # Audit rules
