@@ -3,8 +3,8 @@
 import ast
 import builtins
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
-from itertools import combinations
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, combinations
 from typing import NamedTuple
 
 from wheelmend.analysis.packages import top_scope
@@ -53,8 +53,18 @@ def new_clashes(old: Scope, new: Scope) -> list[Clash]:
 
 def changed_scopes(top: Scope, other: Scope) -> list[Scope]:
     """Return a module's scopes that another version does not have with the same name and code."""
-    unchanged = {(scope.qualname, scope.code) for scope in other.walk()}
-    return [scope for scope in top.walk() if (scope.qualname, scope.code) not in unchanged]
+    return list(_changed_among([top], [other]))
+
+
+def _changed_among(scopes: Iterable[Scope], others: Iterable[Scope]) -> Iterator[Scope]:
+    namesakes = defaultdict(list)
+    for other in others:
+        namesakes[other.name].append(other)
+    for scope in scopes:
+        if all(other.code != scope.code for other in namesakes[scope.name]):
+            yield scope
+            inner = chain.from_iterable(map(Scope.definitions, namesakes[scope.name]))
+            yield from _changed_among(scope.definitions(), inner)
 
 
 def _hidden_builtins(old: Scope, new: Scope, old_lines: set[int]) -> Iterator[Clash]:
@@ -208,7 +218,6 @@ class _Entry(NamedTuple):
 
     kind: str
     key: ast.expr | ast.pattern
-    whole: ast.AST
 
 
 def _new_repeats(old: Sequence[Scope], new: Sequence[Scope]) -> Iterator[Clash]:
@@ -247,16 +256,16 @@ def _lists(scopes: Sequence[Scope]) -> Iterator[list[_Entry]]:
 
 def _entries_of(node: ast.AST) -> Iterator[_Entry]:
     if isinstance(node, ast.Dict):
-        for key, value in zip(node.keys, node.values, strict=True):
+        for key in node.keys:
             if isinstance(key, ast.Constant | ast.Name | ast.Attribute | ast.Tuple | ast.UnaryOp):
-                yield _Entry("key", key, ast.Tuple([key, value], ast.Load()))
+                yield _Entry("key", key)
     elif isinstance(node, ast.ClassDef):
         for base in node.bases:
-            yield _Entry("base", base, base)
+            yield _Entry("base", base)
     elif isinstance(node, ast.Match):
         for case in node.cases:
             if not case.guard:
-                yield _Entry("case", case.pattern, case)
+                yield _Entry("case", case.pattern)
     for handler in getattr(node, "handlers", ()):  # of `except` or `except*`
         if handler.type:
-            yield _Entry("handler of", handler.type, handler)
+            yield _Entry("handler of", handler.type)

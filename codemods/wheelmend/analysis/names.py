@@ -4,10 +4,11 @@ import ast
 import builtins
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from wheelmend.analysis.pythons import THIS_PYTHON, Python
-from wheelmend.analysis.scopes import BindingKind, Definition, Scope, Site
+from wheelmend.analysis.scopes import BindingKind, Definition, Scope, Site, statements_on
 
 
 class UndefinedUse(NamedTuple):
@@ -71,13 +72,14 @@ def _lost_submodules(old: Scope, new: Scope) -> dict[str, list[UndefinedUse]]:
 
 def _modules_imported(top: Scope, *, with_from: bool) -> set[str]:
     """Return the dotted names in the imports of all scopes."""
-    return {
-        f"{binding.module}.{binding.imported}" if binding.imported else binding.node.name
-        for scope in top.walk()
-        for bindings in scope.bindings.values()
-        for binding in bindings
-        if isinstance(binding.node, ast.alias) and (with_from or not binding.imported)
-    }
+    names: set[str] = set()
+    for statement in statements_on(top.body, top.module.lines_with("import")):
+        if isinstance(statement, ast.Import):
+            names.update(alias.name for alias in statement.names)
+        elif isinstance(statement, ast.ImportFrom) and with_from:
+            module = top.module.imported_module(statement)
+            names.update(f"{module}.{alias.name}" for alias in statement.names)
+    return names
 
 
 def undefined_uses(top: Scope, python: Python = THIS_PYTHON) -> list[UndefinedUse]:
@@ -108,10 +110,16 @@ def undefined_uses(top: Scope, python: Python = THIS_PYTHON) -> list[UndefinedUs
 
 def _uses_of_typing_names(top: Scope) -> Iterator[UndefinedUse]:
     """Yield the uses at run time of what only `if TYPE_CHECKING` binds. pyflakes allows them."""
-    if b"TYPE_CHECKING" not in top.module.source:
-        return
+    lines_with = top.module.lines_with
+    homes = {scope for _, scope in top.nodes(deep=True, on=lines_with("TYPE_CHECKING"))}
+    names = {
+        name
+        for home in homes
+        for name, bindings in home.bindings.items()
+        if any(binding.is_for_typing for binding in bindings)
+    }
     has_star_import = any(star.runs for star in top.bindings.get("*", ()))
-    for node, scope in top.nodes(deep=True):
+    for node, scope in top.nodes(deep=True, on=sorted(chain(*map(lines_with, names)))):
         if not isinstance(node, ast.Name) or not isinstance(node.ctx, ast.Load):
             continue
         bindings = scope.lookup(node.id)

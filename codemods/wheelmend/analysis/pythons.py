@@ -12,7 +12,7 @@ from contextlib import suppress
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from wheelmend.analysis.scopes import Scope, Site
+from wheelmend.analysis.scopes import Scope, Site, spans_any
 from wheelmend.formats import headers
 from wheelmend.formats.paths import top_folders
 
@@ -84,7 +84,13 @@ def _first(found: Iterator[_Newer], python: Python) -> SyntaxError | None:
 def _newer_syntax(tree: ast.Module, source: bytes) -> Iterator[_Newer]:
     """Yield the syntax that `ast.parse` accepts even when it is told an older version."""
     lines = source.splitlines()
-    for node in ast.walk(tree):
+    suspects = [number for number, line in enumerate(lines, 1) if b"*" in line or b"with" in line]
+    todo: list[ast.AST] = [tree]
+    while todo:
+        node = todo.pop()
+        if isinstance(node, ast.stmt) and not spans_any(node, suspects):
+            continue
+        todo += ast.iter_child_nodes(node)
         match node:
             case ast.Subscript(slice=ast.Tuple(items) as index):
                 has_star = any(isinstance(item, ast.Starred) for item in items)

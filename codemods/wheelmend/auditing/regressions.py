@@ -7,13 +7,16 @@ untouched release does not have counts, so upstream's own defects never stop a b
 import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
+from contextlib import suppress
 
 from wheelmend.analysis.packages import Package
+from wheelmend.analysis.skimming import Outline
 from wheelmend.auditing.auditor import find_broken_uses
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.lost_members import uses_of_lost_members
 from wheelmend.auditing.users import Lines, Users, changed_lines
 from wheelmend.errors import ErrorKind, PatchError
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
 from wheelmend.planner.result import Plan
 from wheelmend.planner.series import Series
@@ -28,12 +31,7 @@ def finish_whole(series: Series) -> Plan:
     plan = series.finish()
     if not plan.changes:
         return plan
-    results = {result.id: result for result in plan.patches}
-    for step, error in on_a_deep_stack(lambda: list(_Regressions(series).errors())):
-        results[step.patch.id] = results[step.patch.id].failing(error)
-    if any(result.problems for result in results.values()):
-        return Plan(tuple(results.values()), {})
-    return plan
+    return on_a_deep_stack(lambda: plan.failing(_Regressions(series).errors()))
 
 
 class _Regressions:
@@ -45,8 +43,8 @@ class _Regressions:
         self._users = Users(self._new)
         self._changed = [old for old in self._old.modules.values() if old.path in self._edited]
 
-    def errors(self) -> Iterator[tuple[PatchStep, PatchError]]:
-        """Yield an error for each new finding, with the step since which it is there."""
+    def errors(self) -> Iterator[PatchError]:
+        """Yield an error for each new finding, blamed on the patch since which it is there."""
         findings = self._added(self._lines_to_audit())
         steps = [step for step in self._series.steps.values() if step.result.paths]
         culprits = dict.fromkeys(findings, steps[-1])
@@ -54,10 +52,15 @@ class _Regressions:
             findings = self._also_in(self._package(step.after), findings)
             culprits.update(dict.fromkeys(findings, step))
         for finding, step in culprits.items():
-            yield step, self._error(finding, step)
+            yield self._error(finding, step)
 
     def _package(self, files: Mapping[str, bytes]) -> Package:
-        return Package(self._series.vendor.package, self._series.release.version, files)
+        package = Package(self._series.vendor.package, self._series.release.version, files)
+        for module in package.modules.values():
+            if module.path in self._edited and module.source:
+                with suppress(SyntaxError):
+                    module.outline = Outline(shared_tree(module.source))  # the planner parsed it
+        return package
 
     def _lines_to_audit(self) -> Lines:
         lines: Lines = defaultdict(set)

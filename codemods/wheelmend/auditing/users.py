@@ -8,15 +8,17 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cache
-from itertools import pairwise
+from itertools import pairwise, product
 
 from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.scopes import Binding, Scope
+from wheelmend.formats.text import to_text
 
 Lines = dict[str, set[int]]
 """Line numbers, by path."""
 
 _AFFECTS_ANY_NAME = {"*", "__all__", "__getattr__"}
+_FROM_IMPORT = re.compile(r"from[\s\\]*(?:\w*\.)*(\w*)[\s\\]*\bimport\b *(\([^)]*|(?:\\\r?\n|.)*)")
 
 
 class Users:
@@ -25,6 +27,7 @@ class Users:
     def __init__(self, package: Package) -> None:
         self.package = package
         self.mentioning = cache(lambda text: list(package.mentioning(text)))
+        self._taken_by, self._aliases_in = cache(_taken_by), cache(_aliases_in)
 
     def affected_by(self, old: Module) -> Lines:
         """Return the lines that may use what the package's version of a module changed or lost."""
@@ -65,27 +68,45 @@ class Users:
         return found
 
     def _known_through(self, module: Module, name: str) -> Iterator[tuple[Module, str]]:
-        word, home = name.encode(), _last_part(module).encode()
-        alias = rb"\b%s\s+as\s+(\w+)|class\s+(\w+)\([^)]*\b%s\b|\n(\w+) = [\w.]*\b%s\s"
-        for groups in re.findall(alias % (word, word, word), module.source):
-            yield module, b"".join(groups).decode()
+        for alias in self._aliases_in(module)[name]:
+            yield module, alias
         # `from . import x` names no module, and `from .core import *` no name.
-        takes = rb"(\b%s|\.) +import +(\([^)]*|(.|\\\n)*)(\b%s\b|\*)" % (home, word)
+        home, word = _last_part(module), name.encode()
+        takes = set(product((home, ""), (name, "*")))
         for user in dict.fromkeys([*self.mentioning(name), *self.mentioning("import *")]):
             is_near = user.name.startswith(f"{module.name}.")
-            if home not in user.source and not is_near:
+            if not is_near and home.encode() not in user.source:
                 continue
-            if user.matches(takes) or user.matches(rb"[.:\"']%s\b" % word):
+            if takes & self._taken_by(user) or user.matches(rb"%s(?<=[.:\"']%s)\b" % (word, word)):
                 yield user, name
 
     def _names_taken_from(self, module: Module) -> set[str]:
         """Return the words that other modules may import from a module, or read from it."""
-        home = _last_part(module).encode()
-        taken = re.compile(rb"\b%s(?:\.(\w+)| +import +(\([^)]*|.*))" % home)
-        found = [
-            part for user in self.mentioning(home.decode()) for part in taken.findall(user.source)
-        ]
-        return set(re.findall(r"[A-Za-z_]\w*", b" ".join(map(b"".join, found)).decode("latin-1")))
+        home, names = _last_part(module), set()
+        for user in self.mentioning(home):
+            names |= {name for source, name in self._taken_by(user) if source == home}
+            names |= set(re.findall(rf"\b{home}\.([A-Za-z_]\w*)", to_text(user.source)))
+        return names
+
+
+def _taken_by(module: Module) -> set[tuple[str, str]]:
+    """Return each word that a `from` import may take, after the last part of its module's name."""
+    imports = _FROM_IMPORT.findall(to_text(module.source))
+    return {(home, word) for home, listed in imports for word in re.findall(r"\w+|\*", listed)}
+
+
+def _aliases_in(module: Module) -> defaultdict[str, set[str]]:
+    """Return the other words that a module has for each name, with the names of its subclasses."""
+    text, aliases = to_text(module.source), defaultdict(set)
+    imported = " ".join(listed for _, listed in _FROM_IMPORT.findall(text))
+    for name, alias in re.findall(r"(\w+)\s+as\s+(\w+)", imported):
+        aliases[name].add(alias)
+    for alias, name in re.findall(r"\n(\w+) = (?:\w+\.)*(\w+)(?=\s)", text):
+        aliases[name].add(alias)
+    for subclass, bases in re.findall(r"class\s+(\w+)\(([^)]*)", text):
+        for name in re.findall(r"\w+", bases):
+            aliases[name].add(subclass)
+    return aliases
 
 
 def changed_lines(old: bytes, new: bytes) -> set[int]:

@@ -133,8 +133,10 @@ def _lacks_a_name(path: str, step: PatchStep) -> bool:
     if path not in step.after or not path.endswith(PYTHON_SUFFIXES):
         return False
     allowed = step.patch.about.allow_undefined
-    problems = problems_in(path, step.before.get(path), step.after[path], allowed)
-    return any(isinstance(problem, UndefinedNameError) for problem in problems)
+    return any(
+        isinstance(problem, UndefinedNameError) and problem.name not in allowed
+        for problem in problems_in(path, step.before.get(path), step.after[path])
+    )
 
 
 def _new_names(step: PatchStep, names: _Names) -> set[str]:

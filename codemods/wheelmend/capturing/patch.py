@@ -12,7 +12,7 @@ from wheelmend.capturing.draft import Draft, Table, workspace_on
 from wheelmend.capturing.metadata import capture_entry_points, capture_metadata
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.capturing.python_file import (
-    CapturedPython,
+    Edits,
     MapFiles,
     as_input_error,
     capture_python_files,
@@ -25,7 +25,7 @@ from wheelmend.formats.selection import Selection
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.series import Series
-from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError
+from wheelmend.planner.soundness import RedefinedNameError, UndefinedNameError, problems_in
 from wheelmend.planner.verdict import FailedPlanError, require_no_failure
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.spec.toml import spec_text
@@ -128,12 +128,7 @@ def draft_patch(
     edits = (*first.edits, *({"op": edit["op"], **flag, **edit} for edit in builder.edits))
     if not edits:
         raise NothingToFixError("nothing differs from upstream, so there is nothing to capture")
-    undefined = set(first.undefined).union(*(file.undefined for file in python.values()))
-    redefined = set(first.redefined).union(*(file.redefined for file in python.values()))
-    allowed = {
-        "allow_undefined": sorted(name for name in undefined if name in options.allow_undefined),
-        "allow_redefined": sorted(name for name in redefined if name in options.allow_redefined),
-    }
+    allowed = _allowances(files, {path: changes.files[path] for path in python}, options, first)
     keys = {**about, **{key: names for key, names in allowed.items() if names}}
     expected = builder.expected
     return CapturedPatch(
@@ -147,6 +142,23 @@ def draft_patch(
         reworded=tuple(path for path, new in changes.files.items() if expected.get(path) != new),
         expected=expected,
     )
+
+
+def _allowances(
+    files: Mapping[str, bytes],
+    edited: Mapping[str, bytes | None],
+    options: Options,
+    first: CapturedPatch,
+) -> dict[str, list[str]]:
+    """Return the names that the user allows and that the edited Python files need, by their key."""
+    undefined, redefined = set(first.undefined), set(first.redefined)
+    for path, new in edited.items() if options.allow_undefined or options.allow_redefined else ():
+        for problem in problems_in(path, files.get(path), new or b""):
+            if isinstance(problem, UndefinedNameError) and problem.name in options.allow_undefined:
+                undefined.add(problem.name)
+            if isinstance(problem, RedefinedNameError) and problem.name in options.allow_redefined:
+                redefined.add(problem.name)
+    return {"allow_undefined": sorted(undefined), "allow_redefined": sorted(redefined)}
 
 
 def require_sound(series: Series) -> None:
@@ -203,7 +215,7 @@ class _PatchBuilder:
     patch_id: str
     files: Mapping[str, bytes]
     changes: Changes
-    python: Mapping[str, CapturedPython]
+    python: Mapping[str, Edits]
     edits: list[Table] = field(default_factory=list)
     payloads: dict[str, bytes] = field(default_factory=dict)
     executables: set[str] = field(default_factory=set)
@@ -251,7 +263,7 @@ class _PatchBuilder:
         if re.fullmatch(r"[^/]+\.dist-info/METADATA", path):
             return capture_metadata(start, new)
         if path in self.python:
-            edits = self.python[path].edits
+            edits = self.python[path]
             return None if edits is None else Draft(path, Workspace({path: new}), edits)
         draft = capture_text(start, new)
         return draft if draft and len(draft.edits) <= _MAX_TEXT_EDITS else None

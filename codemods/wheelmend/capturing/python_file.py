@@ -17,12 +17,7 @@ from wheelmend.errors import InputError, PatchError, WheelmendError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.patterns.tree import Place
-from wheelmend.planner.soundness import (
-    CompileError,
-    RedefinedNameError,
-    UndefinedNameError,
-    problems_in,
-)
+from wheelmend.planner.soundness import compile_error
 from wheelmend.planner.stack import on_a_deep_stack
 
 _CONTEXT_KEYS = ("follows", "precedes", "first", "between")
@@ -38,29 +33,17 @@ class PythonChange(NamedTuple):
     changes_mode: bool
 
 
-class CapturedPython(NamedTuple):
-    """What a patch needs for one Python file.
+Edits = tuple[Table, ...] | None
+"""The edits inside a file, or None if it must be written whole. They have been replayed."""
 
-    Attributes:
-        edits: The edits inside the file, or None if it must be written whole. They have been
-            replayed together, and gave the new bytes.
-    """
-
-    edits: tuple[Table, ...] | None
-    undefined: set[str]
-    redefined: set[str]
-
-
-MapFiles = Callable[
-    [Callable[[PythonChange], CapturedPython], list[PythonChange]], Iterable[CapturedPython]
-]
+MapFiles = Callable[[Callable[[PythonChange], Edits], list[PythonChange]], Iterable[Edits]]
 """The builtin `map`, or a function that does the same on several cores or shows its progress."""
 
 
 def capture_python_files(
     files: Mapping[str, bytes], changes: Changes, map_files: MapFiles
-) -> dict[str, CapturedPython]:
-    """Return the result for each Python file that was added or edited, by path.
+) -> dict[str, Edits]:
+    """Return the edits for each Python file that was added or edited, by path.
 
     Raise InputError if one of them no longer compiles.
     """
@@ -74,15 +57,11 @@ def capture_python_files(
     return {change.path: result for change, result in zip(todo, results, strict=True)}
 
 
-def capture_change(change: PythonChange) -> CapturedPython:
+def capture_change(change: PythonChange) -> Edits:
     """Check and capture one file. Raise InputError if it no longer compiles."""
 
-    def work() -> CapturedPython:
-        undefined, redefined = _names_to_allow(change)
-        return CapturedPython(_edits_for(change), undefined, redefined)
-
     try:
-        return on_a_deep_stack(work)
+        return on_a_deep_stack(lambda: _edits_for(change))
     except WheelmendError:
         raise
     except Exception as error:  # a bug, which the user can get round by leaving out this file
@@ -98,21 +77,9 @@ def as_input_error(problem: PatchError, path: str, *, hint: str) -> InputError:
     return error.locate(path=path, line=problem.line)
 
 
-def _names_to_allow(change: PythonChange) -> tuple[set[str], set[str]]:
-    """Return the names that a change leaves undefined, and those that it redefines."""
-    undefined, redefined = set(), set()
-    for problem in problems_in(change.path, change.old, change.new):
-        if isinstance(problem, UndefinedNameError):
-            undefined.add(problem.name)
-        elif isinstance(problem, RedefinedNameError):
-            redefined.add(problem.name)
-        elif isinstance(problem, CompileError):
-            raise as_input_error(problem, change.path, hint="Fix it, and capture again.")
-    return undefined, redefined
-
-
-def _edits_for(change: PythonChange) -> tuple[Table, ...] | None:
-    """Return the edits inside the file, or None if it must be written whole."""
+def _edits_for(change: PythonChange) -> Edits:
+    if problem := compile_error(change.path, change.old, change.new):
+        raise as_input_error(problem, change.path, hint="Fix it, and capture again.")
     if change.old is None or change.changes_mode:  # only `put_file` can change a mode
         return None
     start = Draft(change.path, Workspace({change.path: change.old}))

@@ -167,6 +167,10 @@ class Edit(
         """
         raise NotImplementedError
 
+    def warning(self, workspace: "Workspace") -> str:
+        """Return what the author should know about the edit once it is made, or ""."""
+        return ""
+
     def is_needed_after_all(self, workspace: "Workspace") -> bool:
         """Return whether later edits of its patch gave work to this edit, which had none."""
         return False

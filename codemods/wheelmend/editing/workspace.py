@@ -33,7 +33,6 @@ class Workspace(Overlay):
         edits: All of the vendor's edits for this release.
         inserted: The statements that those edits have added in this run.
         recognised: The code that they had added before, for each version of a file so far.
-        warnings: Edits append their warnings here.
         reporter: Follows an edit that searches several files.
     """
 
@@ -45,20 +44,17 @@ class Workspace(Overlay):
     edits: tuple[Edit, ...] = ()
     inserted: frozenset[cst.CSTNode] = frozenset()
     recognised: dict[object, frozenset[cst.CSTNode]] = field(default_factory=dict)
-    warnings: list[str] = field(default_factory=list)
     reporter: Reporter = SILENT
     _parsed: dict[bytes, Document] = field(default_factory=dict)
     _folders: set[str] = field(default_factory=set)  # every folder that any fork has had
 
     def fork(self) -> "Workspace":
         """Return a copy to try a patch on. The caller drops it if the patch fails."""
-        return replace(
-            self, changes=dict(self.changes), executable=dict(self.executable), warnings=[]
-        )
+        return replace(self, changes=dict(self.changes), executable=dict(self.executable))
 
     def untouched(self) -> "Workspace":
         """Return a workspace with upstream's files, as they were before any edit."""
-        return replace(self, changes={}, executable={}, inserted=frozenset(), warnings=[])
+        return replace(self, changes={}, executable={}, inserted=frozenset())
 
     def existing(self, globs: Sequence[str]) -> list[str]:
         """Return the files that these paths and globs name, each once."""

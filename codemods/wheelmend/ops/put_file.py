@@ -75,7 +75,12 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
     def apply(self, workspace: Workspace) -> Effect:
         effect = Effect.PRESENT
         sources = self._sources(workspace.payloads)
-        self._check_litter(workspace)
+        for path in self._left_out(workspace):
+            if path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path):
+                raise PatchError(
+                    f"`{path}` looks like litter, and would be left out",
+                    hint="Delete it or, if it is needed, give it a `put_file` of its own.",
+                )
         replaces = alternatives(self.replaces)
         if replaces:  # if upstream moved the file, a copy at the old path would fix nothing
             workspace.select(list(sources))
@@ -89,18 +94,14 @@ class PutFile(Edit, frozen=True, kw_only=True, tag="put_file"):
                 effect = Effect.CHANGED
         return effect
 
-    def _check_litter(self, workspace: Workspace) -> None:
-        """Name the files that are left out as litter. Raise for one that a package may need."""
+    def warning(self, workspace: Workspace) -> str:
+        litter = self._left_out(workspace)
+        return f"left out as litter: {', '.join(litter)}" if litter else ""
+
+    def _left_out(self, workspace: Workspace) -> list[str]:
+        """Return the litter below `source` that no other edit copies."""
         copied = {edit.payload for edit in workspace.edits}
-        litter = sorted(set(filter(self._is_litter, self._in_folder(workspace.payloads))) - copied)
-        for path in litter:
-            if path.endswith(_MAY_BE_NEEDED) and not in_tool_folder(path):
-                raise PatchError(
-                    f"`{path}` looks like litter, and would be left out",
-                    hint="Delete it or, if it is needed, give it a `put_file` of its own.",
-                )
-        if litter:
-            workspace.warnings.append(f"left out as litter: {', '.join(litter)}")
+        return sorted(set(filter(self._is_litter, self._in_folder(workspace.payloads))) - copied)
 
     def _sources(self, payloads: Payloads) -> dict[str, str]:
         """Map each path in the wheel to its path in the vendor folder, or to "" for `content`."""

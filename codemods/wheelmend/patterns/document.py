@@ -14,7 +14,7 @@ import libcst as cst
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.patterns.folding import FoldedFile
-from wheelmend.patterns.nodes import core_of
+from wheelmend.patterns.nodes import bytes_of, core_of
 from wheelmend.patterns.splice import split_leading
 
 MAX_FILE_SIZE = 16 * 2**20
@@ -79,7 +79,7 @@ class _Layout:
     @cached_property
     def regenerated(self) -> list[bytes]:
         """The lines that LibCST writes for the unedited tree."""
-        return self.module.bytes.splitlines(keepends=True)
+        return bytes_of(self.module).splitlines(keepends=True)
 
 
 @dataclass(eq=False)
@@ -140,7 +140,7 @@ class Document:
         if self.module is self._parsed.module:
             return self._parsed.source
         try:
-            generated = self.module.bytes
+            generated = bytes_of(self.module)
         except UnicodeEncodeError as error:
             raise PatchError(
                 f"`{error.object[error.start : error.end]}` cannot be written in this file's "

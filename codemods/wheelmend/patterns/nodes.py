@@ -111,6 +111,13 @@ def code_of(node: cst.CSTNode) -> str:
     return "".join(writer.tokens)
 
 
+def bytes_of(module: cst.Module) -> bytes:
+    """Return `module.bytes`, sooner."""
+    writer = Writer(module.default_indent, module.default_newline)
+    module._codegen(writer)
+    return "".join(writer.tokens).encode(module.encoding)
+
+
 def rough_code_of(node: cst.CSTNode) -> str:
     """Return a node's text with any indent, to count its lines or words. No block is parsed."""
     writer = RoughWriter(default_indent="    ", default_newline="\n")

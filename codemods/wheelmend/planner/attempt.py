@@ -37,7 +37,6 @@ class Attempt:
         steps: The result of each edit that was tried.
         effects: The numbers of the edits that had each effect.
         errors: Every error so far, even those that `weigh` leaves out.
-        warnings: The warnings of the edits, each after its edit's file and line.
     """
 
     patch: Patch
@@ -45,7 +44,6 @@ class Attempt:
     steps: list[EditStep] = field(default_factory=list)
     effects: dict[Effect, list[int]] = field(default_factory=dict)
     errors: list[PatchError] = field(default_factory=list)
-    warnings: list[str] = field(default_factory=list)
     _cosmetic: set[int] = field(default_factory=set)
 
     def run(self, edits: Mapping[int, Edit]) -> None:
@@ -83,9 +81,6 @@ class Attempt:
             self.effects.setdefault(effect, []).append(number)
             if edit.is_cosmetic:
                 self._cosmetic.add(number)
-        for warning in self.workspace.warnings:
-            self.warnings.append(f"{self.patch.place_of(number)}: {warning}")
-        self.workspace.warnings.clear()
         self.steps.append(EditStep(number, effect, error, before, self.workspace.copy()))
 
     def fail(self, error: PatchError, number: int | None = None) -> None:

@@ -5,10 +5,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from wheelmend.analysis.pythons import Python
-from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError
 from wheelmend.formats.text import PYTHON_SUFFIXES
-from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.soundness import (
     CompileError,
     RedefinedNameError,
@@ -26,12 +24,8 @@ class FileEdit(NamedTuple):
     step: EditStep
 
 
-History = Mapping[str, Sequence[FileEdit]]
-"""The edits that changed each path, in order."""
-
-
-def history_of(steps: Iterable[PatchStep]) -> History:
-    """Return the edits that changed each path. Patches whose work was dropped are left out."""
+def history_of(steps: Iterable[PatchStep]) -> dict[str, list[FileEdit]]:
+    """Return the edits that changed each path, in order, without those of failed patches."""
     history = defaultdict(list)
     for step in steps:
         for edit in step.edits if step.result.paths else ():
@@ -40,9 +34,7 @@ def history_of(steps: Iterable[PatchStep]) -> History:
     return dict(history)
 
 
-def problems_of_file(
-    path: str, edits: Sequence[FileEdit], python: Python
-) -> Iterator[tuple[Patch, PatchError]]:
+def problems_of_file(path: str, edits: Sequence[FileEdit], python: Python) -> Iterator[PatchError]:
     """Yield each problem of a finished file, blamed on the edit since which the file has it.
 
     If that edit's patch allows the problem, a later patch that adds to it must allow it too.
@@ -74,15 +66,8 @@ def problems_of_file(
             if _allows(edit.patch, problem):
                 continue
             if edit is first or identity in problems_since(edit.step.before, edit):
-                yield edit.patch, edit.patch.locate(problem, edit.step.number)
+                yield edit.patch.locate(problem, edit.step.number)
                 break
-
-
-def hidden_modules(history: History, workspace: Workspace) -> Iterator[tuple[Patch, PatchError]]:
-    """Yield an error for each edited module that would never run, blamed on its first edit."""
-    for path, problem in hidden_edits(workspace, history):
-        patch, step = history[path][0]
-        yield patch, patch.locate(problem, step.number)
 
 
 def _allows(patch: Patch, problem: PatchError) -> bool:

@@ -1,6 +1,6 @@
 """The result of planning. It must not import LibCST, because wheels/ uses it and needs none."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import Enum
 
@@ -77,10 +77,6 @@ class PatchResult:
         """Return this result as failed, with these problems after its own."""
         return replace(self, outcome=Outcome.FAILED, problems=(*self.problems, *problems))
 
-    def warning(self, text: str) -> "PatchResult":
-        """Return this result with one more warning."""
-        return replace(self, warnings=(*self.warnings, text))
-
 
 @dataclass(frozen=True)
 class Plan:
@@ -106,6 +102,15 @@ class Plan:
     def warnings(self) -> list[str]:
         """Every patch's warnings, each after its id."""
         return [f"{patch.id}: {warning}" for patch in self.patches for warning in patch.warnings]
+
+    def failing(self, problems: Iterable[WheelmendError]) -> "Plan":
+        """Return the plan with these problems, each under the patch that it names."""
+        results = {result.id: result for result in self.patches}
+        for problem in problems:
+            assert problem.patch
+            results[problem.patch] = results[problem.patch].failing(problem)
+        has_failed = any(result.problems for result in results.values())
+        return Plan(tuple(results.values()), {}) if has_failed else self
 
     def having(self, outcome: Outcome) -> tuple[PatchResult, ...]:
         """Return the results of the patches with this outcome."""

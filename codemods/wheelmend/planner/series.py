@@ -1,6 +1,6 @@
 """The planner: applies a vendor's patches to a release, one at a time."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -13,7 +13,8 @@ from wheelmend.editing.search import brief_errors
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.planner.attempt import Attempt, would_apply
-from wheelmend.planner.blame import hidden_modules, history_of, problems_of_file
+from wheelmend.planner.blame import history_of, problems_of_file
+from wheelmend.planner.hidden import hidden_edits
 from wheelmend.planner.proof import weigh_unproven
 from wheelmend.planner.release import Release
 from wheelmend.planner.result import Outcome, PatchResult, Plan
@@ -133,7 +134,12 @@ class Series:
         if result.outcome is Outcome.APPLIED:
             workspace, after = attempt.workspace, as_bytes(attempt.workspace)
             paths = workspace.written_since(self._workspace)
-            result = replace(result, paths=paths, warnings=tuple(attempt.warnings))
+            warnings = tuple(
+                f"{patch.place_of(number)}: {warning}"
+                for number, edit in self.edits_of(patch).items()
+                if (warning := edit.warning(workspace))
+            )
+            result = replace(result, paths=paths, warnings=warnings)
         if result.outcome is not Outcome.FAILED and not known_applied:
             before_build = self._result_before_build(patch)
             unproven = (*(before_build.unproven if before_build else ()), *evidence.unproven)
@@ -216,30 +222,32 @@ class Series:
         return None
 
     def _finish(self) -> Plan:
-        results = {name: step.result for name, step in self.steps.items()}
+        steps, changes = self.steps.values(), self.changes
+        results = tuple(step.result for step in steps)
+        plan = Plan(results, changes, self.files.executable, self.release.built_with.changes)
+        plan = plan.failing(self._problems_of_files())
+        if plan.having(Outcome.FAILED):
+            return plan
+        if not changes:
+            return plan.failing(_changes_nothing(step.patch) for step in steps if step.result.paths)
+        results = tuple(
+            _as_applying_again(step, self.release.version)
+            if self._could_apply_twice(step)
+            else step.result
+            for step in steps
+        )
+        return replace(plan, patches=results).failing(())
+
+    def _problems_of_files(self) -> Iterator[PatchError]:
         history = history_of(self.steps.values())
-        problems: list[tuple[Patch, PatchError]] = []
         with self.reporter.counted_work("Checking files", len(history)) as advance:
             for path, edits in history.items():
-                problems += problems_of_file(path, edits, self.python)
+                yield from problems_of_file(path, edits, self.python)
                 advance()
         if not self.release.is_project:  # otherwise the build compiles the edited source
-            problems += hidden_modules(history, self._workspace)
-        for patch, problem in problems:
-            results[patch.id] = results[patch.id].failing(problem)
-        if any(result.problems for result in results.values()):
-            return Plan(tuple(results.values()), {})
-
-        changes = self.changes
-        for name, step in self.steps.items():
-            if step.result.paths and not changes:
-                results[name] = results[name].failing(_changes_nothing(step.patch))
-            elif self._could_apply_twice(step):
-                results[name] = _as_applying_again(results[name], step, self.release.version)
-        if any(result.problems for result in results.values()):
-            return Plan(tuple(results.values()), {})
-        before_build = self.release.built_with.changes
-        return Plan(tuple(results.values()), changes, self.files.executable, before_build)
+            for path, problem in hidden_edits(self._workspace, history):
+                patch, step = history[path][0]
+                yield patch.locate(problem, step.number)
 
     @cached_property
     def python(self) -> Python:
@@ -299,7 +307,7 @@ def _count_edits_before_build(
     attempt.effects[Effect.CHANGED if was_applied else Effect.SATISFIED] = numbers
 
 
-def _as_applying_again(result: PatchResult, step: PatchStep, version: Version) -> PatchResult:
+def _as_applying_again(step: PatchStep, version: Version) -> PatchResult:
     """Fail a patch that could apply twice, unless its author has named this very release."""
     error = PatchError(
         "this patch would apply again to files that it has fixed, so it cannot tell whether "
@@ -308,9 +316,10 @@ def _as_applying_again(result: PatchResult, step: PatchStep, version: Version) -
     )
     step.patch.locate(error, step.edits[0].number)
     if step.patch.names(version):
-        return result.warning(f"{error.where}: {error.what}. For other releases: {error.hint}")
+        warning = f"{error.where}: {error.what}. For other releases: {error.hint}"
+        return replace(step.result, warnings=(*step.result.warnings, warning))
     error.hint += f" If you know that {version} lacks the fix, name it in `versions`."
-    return result.failing(error)
+    return step.result.failing(error)
 
 
 def _changes_nothing(patch: Patch) -> PatchError:

@@ -1,6 +1,6 @@
 """Checks that an edited file compiles on the target's Python, and that no name lost its meaning."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 
 import libcst as cst
 
@@ -14,7 +14,6 @@ from wheelmend.analysis.pythons import (
     syntax_error_for,
     type_error_for,
 )
-from wheelmend.analysis.scopes import Scope
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import numbered
@@ -48,45 +47,42 @@ class RedefinedNameError(PatchError):
 
 
 def problems_in(
-    path: str,
-    old: bytes | None,
-    new: bytes,
-    allowed: Collection[str] = (),
-    *,
-    python: Python = THIS_PYTHON,
+    path: str, old: bytes | None, new: bytes, *, python: Python = THIS_PYTHON
 ) -> list[PatchError]:
     """Return what is wrong with an edited Python file, other than the names that it lacked before.
 
-    `old` is None for a new file. The names in `allowed` may be undefined. `python` is the
-    version that will run the file.
+    `old` is None for a new file. `python` is the version that will run the file.
     """
-    if error := syntax_error_for(new, THIS_PYTHON):
-        return [_compile_error(path, old, new, error, python)]
+    error = _error_on(python, new, path)
+    if error and (problem := compile_error(path, old, new, python)):
+        return [problem]
     try:
         before = top_scope(old or b"", path)
-    except SyntaxError:
-        return []  # the patch mends a file that did not parse: there is nothing to compare with
-    after = top_scope(new, path)
+    except SyntaxError:  # the patch mends the file, so only its own lines can be blamed for a name
+        upstreams, lines = set((old or b"").splitlines()), new.splitlines()
+        return [
+            problem
+            for problem in problems_in(path, None, new, python=python)
+            if error or lines[(problem.line or 1) - 1] not in upstreams
+        ]
     # If upstream's own file needs a newer Python than the wheel says, the edit may need it too.
-    while (error := _too_new(after, python)) and _too_new(before, python):
+    while error and old and _error_on(python, old, path) and not syntax_error_for(old, THIS_PYTHON):
         python = (python[0], python[1] + 1)
+        error = _error_on(python, new, path)
     if error:
         return [_too_new_error(path, new, error, python)]
-    lines = after.module.lines
+    after = top_scope(new, path)
     problems: list[PatchError] = [
-        _undefined_name_error(path, lines, uses)
-        for name, uses in newly_undefined(before, after, python).items()
-        if name not in allowed
+        _undefined_name_error(path, after.module.lines, uses)
+        for uses in newly_undefined(before, after, python).values()
     ]
-    if old:
-        problems += [_redefined_name_error(path, lines, c) for c in new_clashes(before, after)]
+    for clash in new_clashes(before, after) if old else ():
+        problems.append(_redefined_name_error(path, after.module.lines, clash))
     return problems
 
 
-def _too_new(top: Scope, python: Python) -> SyntaxError | None:
-    if python >= THIS_PYTHON:
-        return None
-    return syntax_error_for(top.module.source, python) or type_error_for(top, python)
+def _error_on(python: Python, source: bytes, path: str) -> SyntaxError | None:
+    return syntax_error_for(source, python) or type_error_for(top_scope(source, path), python)
 
 
 def _too_new_error(path: str, source: bytes, cause: SyntaxError, python: Python) -> CompileError:
@@ -98,9 +94,13 @@ def _too_new_error(path: str, source: bytes, cause: SyntaxError, python: Python)
     return _at_its_line(CompileError(what, path=path, hint=hint), source, cause)
 
 
-def _compile_error(
-    path: str, old: bytes | None, new: bytes, cause: SyntaxError, python: Python
-) -> CompileError:
+def compile_error(
+    path: str, old: bytes | None, new: bytes, python: Python = THIS_PYTHON
+) -> CompileError | None:
+    """Return the error for an edited file that not even the running Python compiles."""
+    cause = syntax_error_for(new, THIS_PYTHON)
+    if cause is None:
+        return None
     what = f"the edited file does not compile: {cause.msg}"
     hint = "Check that the edit's `code` is valid at that place."
     newer = python_name(max(python, (THIS_PYTHON[0], THIS_PYTHON[1] + 1)))
