@@ -24,6 +24,22 @@ def test_a_release_that_has_the_fix_needs_none(project):
     assert project.json("diff", "acme", "--version", "2", status=3)["error"]["command"] is None
 
 
+def test_a_patch_for_this_very_release_needs_none(project):
+    project.vendor(limit=replacement("==2"))
+    project.release("2", "LIMIT = 1.5\n")
+    assert project.json("build", "acme", "--version", "2", status=1)["error"]["command"] is None
+
+
+def test_a_patch_that_fits_and_breaks_other_code_needs_none(project):
+    deletion = "[[edit]]\nop = 'delete'\nfile = 'acme/core.py'\nmatch = 'LIMIT = 1'"
+    project.vendor(limit=f"summary = 'Go.'\nversions = '<9'\n{deletion}")
+    files = {"acme/core.py": "LIMIT = 1\n", "acme/__init__.py": "from .core import LIMIT\n"}
+    wheel = project.release("2", files=files)
+    result = project.run("build", "acme", "--from", wheel)
+    assert "breaks other code" in result.stderr
+    assert "rebase" not in result.stderr
+
+
 def test_the_options_are_repeated_as_given(project):
     project.vendor(limit=replacement("<9"))
     (project.root / "vendor_specs").rename("my specs")

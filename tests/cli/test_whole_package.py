@@ -1,11 +1,13 @@
 """`build` answers for the whole package and the whole vendor folder, on the target's Python."""
 
+import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
 import wheelmend
+from tests.support.checkouts import write_files
 from tests.support.specs import FILE, VENDOR_TOML, edit, patch_toml, write_vendor
 from tests.support.wheels import make_wheel
 
@@ -164,6 +166,84 @@ def test_code_that_works_is_built(case):
     assert build(files, *map(patch_toml, changes)) == []
 
 
+LATE = "import acme.core\nLIMIT = 1\n"
+TAKE_LIMIT = edit("add_import", code="from acme.user import LIMIT")
+CYCLES = {
+    "the other module imports this one first": ({USER: LATE}, TAKE_LIMIT, FILE),
+    "through two more modules": (
+        {
+            "acme/a.py": "from . import b\n",
+            "acme/b.py": "from .user import (\n    LIMIT as TOP,  # the most\n)\n",
+            USER: LATE,
+        },
+        edit("add_import", code="from acme import a"),
+        "acme/b.py",
+    ),
+    "a name of the package": (
+        {"acme/__init__.py": "from .core import area\nVERSION = 1\n"},
+        edit("add_import", code="from acme import VERSION"),
+        FILE,
+    ),
+    "the new import comes above what the other module takes": (
+        {USER: "from acme.core import area\n"},
+        edit("add_import", code="import acme.user"),
+        USER,
+    ),
+}
+HARMLESS_CYCLES = {
+    "the name is defined first": ({USER: "LIMIT = 1\nimport acme.core\n"}, TAKE_LIMIT),
+    "a module is taken": ({USER: LATE}, edit("add_import", code="from acme import user")),
+    "the way back is in a function": (
+        {USER: "def f():\n    import acme.core\nLIMIT = 1\n"},
+        TAKE_LIMIT,
+    ),
+    "the way back is in a docstring": ({USER: '"""\nimport acme.core\n"""\nLIMIT = 1'}, TAKE_LIMIT),
+    "the package loads the other end first": (
+        {USER: LATE, "acme/__init__.py": "from . import core\n"},
+        TAKE_LIMIT,
+    ),
+    "it does so under a condition": (
+        {USER: LATE, "acme/__init__.py": "if True:\n    from . import core\n"},
+        TAKE_LIMIT,
+    ),
+    "a star import has the name already": (
+        {USER: f"from acme.a import *\n{LATE}", "acme/a.py": "LIMIT = 0"},
+        TAKE_LIMIT,
+    ),
+}
+
+
+def imports_work(files, change):
+    """Whether Python itself can import each module first, with the patch applied unchecked."""
+    files = {"acme/__init__.py": "", FILE: CORE, **files}
+    write_vendor(Path("unchecked"), patch_toml(change))
+    encoded = {path: text.encode() for path, text in files.items()}
+    plan = wheelmend.plan(wheelmend.load_vendor("acme", "unchecked"), "1.0", encoded)
+    write_files("site", files | {path: data.decode() for path, data in plan.changes.items()})
+    names = [path[:-3].replace("/", ".") for path in files if "__init__" not in path]
+    commands = ([sys.executable, "-SB", "-c", f"import {name}"] for name in names)
+    return not any(subprocess.call(command, cwd="site") for command in commands)
+
+
+@pytest.mark.parametrize("case", CYCLES)
+def test_a_new_import_cycle_that_fails_stops_the_build(case):
+    files, change, path = CYCLES[case]
+    assert not imports_work(files, change)
+    assert build(files, patch_toml(change)) == [("fix_1", "breaks_package", path)]
+
+
+@pytest.mark.parametrize("case", HARMLESS_CYCLES)
+def test_an_import_cycle_that_works_is_built(case):
+    files, change = HARMLESS_CYCLES[case]
+    assert imports_work(files, change)
+    assert build(files, patch_toml(change)) == []
+
+
+def test_upstreams_own_import_cycle_does_not_stop_the_build():
+    files = {USER: LATE, FILE: f"from acme.user import LIMIT\n{CORE}"}
+    assert build(files, patch_toml(edit("add_import", code="import os"))) == []
+
+
 def test_a_known_finding_does_not_stop_the_build():
     known = f'[[audit.known]]\nfile = "{USER}"\nreason = "Nothing imports it."'
     assert not build({USER: "from acme.core import area"}, patch_toml(DELETE_AREA), settings=known)
@@ -257,6 +337,21 @@ def test_the_default_target_is_the_oldest_python_that_the_wheel_admits():
 def test_an_edit_may_need_the_python_that_its_file_needs_already():
     files = {FILE: "def f(x: int | None): ...\narea = 1\n"}
     assert not build(files, patch_toml(edit("insert", at="end", code=NEWER["match"][0])))
+
+
+@pytest.mark.parametrize("broken", ["area = = 1", "return"], ids=["parser", "compiler"])
+def test_a_patch_that_mends_a_file_must_work_on_the_targets_python(broken):
+    mend = edit("replace_text", match=broken, code="def f(x: int | None): ...")
+    files = {FILE: f"{broken}\n"}
+    assert build(files, patch_toml(mend), python="3.9") == [("fix_1", "syntax_error", FILE)]
+    assert not build(files, patch_toml(mend), python="3.10")
+
+
+def test_a_patch_that_mends_a_file_answers_only_for_its_own_names():
+    files = {FILE: "print theirs\nraise Theirs\n"}
+    typo, mend = (edit("replace_text", match="print theirs", code=c) for c in ("prnt()", "print()"))
+    assert build(files, patch_toml(typo)) == [("fix_1", "undefined_name", FILE)]
+    assert not build(files, patch_toml(mend))
 
 
 def test_an_annotation_is_evaluated_as_the_target_does():

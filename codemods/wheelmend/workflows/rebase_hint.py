@@ -7,8 +7,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelmend.planner.result import Outcome
-from wheelmend.planner.verdict import EmptyPlanError, FailedPlanError
+from wheelmend.planner.result import Outcome, PatchResult
+from wheelmend.planner.verdict import EmptyPlanError, FailedPlanError, Refusal
 from wheelmend.sources.request import Source
 from wheelmend.sources.urls import redact_origin
 from wheelmend.spec.joined import JoinedVendor
@@ -56,12 +56,27 @@ def suggesting_rebase(vendor: Vendor, source: Source) -> Iterator[None]:
     try:
         yield
     except (FailedPlanError, EmptyPlanError) as error:
-        patches = error.plan.patches
-        none_is_for_it = {(patch.outcome, patch.reason) for patch in patches} == {
-            (Outcome.OUT_OF_RANGE, None)
-        }
-        if (isinstance(error, FailedPlanError) or none_is_for_it) and not error.is_of_draft:
+        if _rebase_may_help(error, vendor, source):
             error.command = rebase_command(vendor, source, error.version)
             advice = "To move the patches here from a release that they fit, run:"
             error.hint = f"{error.hint} {advice}".strip()
         raise
+
+
+def _rebase_may_help(error: Refusal, vendor: Vendor, source: Source) -> bool:
+    results, version = error.plan.patches, error.version
+    if error.is_of_draft:
+        return False
+    if isinstance(error, EmptyPlanError):
+        outcomes = {(result.outcome, result.reason) for result in results}
+        return outcomes == {(Outcome.OUT_OF_RANGE, None)}
+
+    def is_for_another_release(result: PatchResult) -> bool:
+        if result.paths:  # its edits fit, and it is what they write that is wrong
+            return False
+        patch = vendor.patch(result.id)
+        # Two sources may have the same version, and other files.
+        return bool(source.origin) or patch.is_for_older(version) or not patch.names(version)
+
+    failed = error.plan.having(Outcome.FAILED)
+    return any(result.left_behind for result in results) or any(map(is_for_another_release, failed))
