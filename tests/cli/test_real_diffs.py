@@ -319,6 +319,47 @@ def test_changes_to_a_projects_build_are_made_before_it(project):
     }
 
 
+KERNEL = changed("csrc/k.c", "int old_kernel;\n", "int new_kernel;\n")
+CAPTURE = ("capture", "acme", "fix", "--from", "checkout", "--no-isolation", "--diff")
+
+
+@pytest.fixture
+def checkout(project):
+    """A project whose build copies a C file into the wheel."""
+    setup = "FILES['acme/built.txt'] = open('csrc/k.c').read()\n"
+    about = PROJECT["pyproject.toml"] + "[project]\nname = 'acme'\nversion = '1.0'\n"
+    files = {"setup.py": setup, "csrc/k.c": "int old_kernel;\n", "pyproject.toml": about}
+    write_files("checkout", PROJECT | FILES | files)
+    return project
+
+
+def test_amend_and_force_never_lose_a_change_to_the_build(checkout):
+    newer = changed("csrc/k.c", "int new_kernel;\n", "int newer_kernel;\n")
+    both, kernel, other, undo = saved(
+        KERNEL + changed(), newer, changed(new=DEBUG), changed(old=NEW, new=OLD)
+    )
+    succeed(checkout, *CAPTURE, both)
+    assert "--amend cannot change csrc/k.c" in refuse(checkout, *CAPTURE, kernel, "--amend")
+    assert "would drop" in refuse(checkout, *CAPTURE, other, "--force")
+    succeed(checkout, *CAPTURE, undo, "--amend")
+    assert [edit["file"] for edit in spec("fix")["edit"]] == ["csrc/k.c"]
+    assert "has only `before_build` edits" in refuse(checkout, *CAPTURE, other, "--amend")
+
+
+def test_a_change_to_the_build_alone_is_captured_beside_another_patch(checkout):
+    python, kernel = saved(changed(), KERNEL)
+    succeed(checkout, "capture", "acme", "other", *CAPTURE[3:], python)
+    succeed(checkout, *CAPTURE, kernel)
+    assert changes(checkout, *CAPTURE[3:-1]) == FIXED | {"acme/built.txt": "int new_kernel;\n"}
+
+
+def test_work_says_that_it_cannot_hold_a_change_to_the_build(checkout):
+    (path,) = saved(changed("csrc/k.c", "int other_kernel;\n", "int new_kernel;\n"))
+    result = checkout.run(*CAPTURE, path, "--work", "work")
+    assert (result.exit_code, Path("work").exists()) == (1, False)
+    assert "--work cannot hold" in result.stderr
+
+
 STEPS = "".join(f"step_{number} = {number}\n" for number in range(30))
 BETWEEN = STEPS.replace("= 21\n", "= 'moved on'\n")
 

@@ -61,7 +61,7 @@ def amend_patch(
         folder = _payload_folder(step, vendor, version.public)
         captured = draft_patch(folder, {}, kept, rest, options)
         _write_edits(captured, editor, step, dropped, rest.files)
-    elif len(dropped) == len(step.edits):
+    elif len(dropped) == len(patch.edits_for(version)):
         hint = f"Delete {patch.file.path}, or narrow its `versions`."
         raise InputError(f"your changes undo all of {patch_id}", hint=hint)
     else:

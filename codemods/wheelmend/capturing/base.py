@@ -111,6 +111,11 @@ def _require_as_unpacked(held: Digests, series: Series) -> None:
 
 def _require_change_by(patch_id: str, series: Series) -> None:
     result = series.steps[patch_id].result
+    if not result.paths and result.outcome is Outcome.APPLIED:
+        raise InputError(
+            f"{patch_id} has only `before_build` edits, which --amend cannot change",
+            hint="Capture the change as a new patch, or edit the patch file.",
+        )
     if not result.paths:
         raise InputError(
             f"{patch_id} changes no file of {series.release.version}: it is {result.outcome}",

@@ -117,8 +117,8 @@ def draft_patch(
         InputError: A changed file does not compile, or Python would not import it.
         NothingToFixError: Nothing differs.
     """
-    for path, problem in hidden_edits(workspace_on(changes.over(files)), changes.files):
-        if not before_build:
+    if not before_build:
+        for path, problem in hidden_edits(workspace_on(changes.over(files)), changes.files):
             hint = "Delete that file too, with any extension linked to it, or make the edit there."
             raise as_input_error(problem, path, hint=hint)
     python = capture_python_files(files, changes, options.map_files)

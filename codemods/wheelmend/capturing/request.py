@@ -22,6 +22,8 @@ from wheelmend.spec.order import with_dependencies
 from wheelmend.spec.toml import read_toml
 from wheelmend.spec.vendor import Vendor
 
+_BEFORE_BUILD = re.compile(rb"(?m)^[^#\n]*\bbefore_build *= *true")
+
 
 @dataclass(frozen=True)
 class Result:
@@ -111,7 +113,7 @@ class Request:
         has_all = len(vendor.patches) == len(new.series.steps)
         together = new.series if has_all else _require_together(vendor, patch_id, before)
         if old := self.vendor.files.get(f"{patch_id}.toml"):
-            _warn_of_dropped_header(old, patch.data, self.options.reporter)
+            _check_what_force_drops(old, patch.data, self.options.reporter)
         return patch, together
 
     def _amended(
@@ -142,7 +144,8 @@ def _require_together(vendor: Vendor, patch_id: str, before: Series) -> Series:
             )
         error.hint, error.is_of_draft = hint, True
         raise
-    if idle := sorted({patch_id, *changing_steps(before)} - changing_steps(together).keys()):
+    at_work = {result.id for result in together.finish().having(Outcome.APPLIED)}
+    if idle := sorted({patch_id, *changing_steps(before)} - at_work):
         raise PatchError(
             f"with all the patches together, {', '.join(idle)} would change nothing, "
             "so nothing was written",
@@ -160,12 +163,20 @@ def _summary_of(changes: Changes) -> str:
     return f"Changes {first} and {counted(others, 'more file')}."
 
 
-def _warn_of_dropped_header(old: bytes, new: bytes, reporter: Reporter) -> None:
-    """Say what the author wrote in a patch file that its replacement does not have."""
+def _check_what_force_drops(old: bytes, new: bytes, reporter: Reporter) -> None:
+    """Say what the author wrote in a patch file that its replacement does not have.
+
+    Raise if that is its `before_build` edits, since no edited files show them.
+    """
     try:
         old_keys, new_keys = read_toml(old), read_toml(new)
     except SpecError:
         return
+    if _BEFORE_BUILD.search(old) and not _BEFORE_BUILD.search(new):
+        raise InputError(
+            "--force would drop the patch's `before_build` edits, so nothing was written",
+            hint="--amend keeps them. If they should go, delete the patch file first.",
+        )
     dropped = []
     for key, value in old_keys.items():
         if key != "edit" and value != new_keys.get(key):

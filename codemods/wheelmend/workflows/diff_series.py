@@ -34,6 +34,9 @@ from wheelmend.workflows.release import open_backports, open_release
 from wheelmend.workflows.unpacked_folder import changes_in_folder, read_manifest, write_unpacked
 
 _NEARBY_RELEASES = 4  # on each side
+_NOT_BY_HAND = (
+    "--work cannot hold the files that a build reads: make the diff again from this project."
+)
 
 
 @dataclass
@@ -61,8 +64,8 @@ class DiffSeries:
         vendor = self.vendor
         if not self.source.version and not self.source.origin:
             self.source = replace(self.source, version=vendor.settings.default_version)
-        if may_edit_build and (self.source.version or self.source.origin):
-            self._capture_changes_to_build()
+        if self.source.version or self.source.origin:
+            self._capture_changes_to_build(may_edit_build)
         for patch_id, patch in self.first.items():
             vendor = patch.added_to(vendor, patch_id)
         with open_release(vendor, self.source, self.options.reporter) as release:
@@ -104,7 +107,7 @@ class DiffSeries:
             error.hint = " ".join(filter(None, [error.hint, nearby, way_on]))
             raise
 
-    def _capture_changes_to_build(self) -> None:
+    def _capture_changes_to_build(self, is_allowed: bool) -> None:
         vendor, source, reporter = self.vendor, self.source, self.options.reporter
         with (
             Index(offline=source.offline, reporter=reporter) as index,
@@ -121,7 +124,16 @@ class DiffSeries:
             about = {"summary": "Changes the build.", "versions": f"=={project.version.public}"}
             for diff in early:
                 with concerning(diff.label):
-                    changes = changes_in_diff(diff.files, new.series.files, reporter)
+                    if diff.files and not is_allowed:
+                        raise InputError(
+                            f"--amend cannot change {diff.files[0].path}, which the build reads",
+                            hint="Capture the diff as a new patch, or edit the patch file.",
+                        )
+                    try:
+                        changes = changes_in_diff(diff.files, new.series.files, reporter)
+                    except MisfitError as error:
+                        error.hint = f"{error.hint} {_NOT_BY_HAND}".strip()
+                        raise
                     if changes.files:
                         new.add(diff.id, about, changes)
             self.first = new.finish()
