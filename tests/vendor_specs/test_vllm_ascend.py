@@ -7,6 +7,8 @@ from tests.support.wheels import make_wheel
 from wheelmend.sources.index.releases import Index
 from wheelmend.sources.reading import peek
 from wheelmend.sources.target import Target
+from wheelmend.workflows.survey import survey
+from wheelmend.workflows.vendors import PACKAGED_SPECS, load_vendor
 
 pytestmark = pytest.mark.vendors
 
@@ -112,3 +114,10 @@ def test_each_patch_is_accounted_for_on_each_release():
         for version in RELEASES
     }
     assert outcomes("vllm_ascend", f">=0.9.1,<={LAST}") == expected
+
+
+@pytest.mark.parametrize("patch", APPLIED)
+def test_a_patch_needs_no_other_than_those_it_depends_on(patch):
+    alone = load_vendor("vllm_ascend", PACKAGED_SPECS).only([patch])
+    [release] = survey(alone, f"=={APPLIED[patch][0]}").releases
+    assert release.entries[patch].outcome.value == "applied"
