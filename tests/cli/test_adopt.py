@@ -111,3 +111,22 @@ def test_a_container_is_adopted_and_built_for(project, published, engine):
 def test_a_package_behind_a_pth_file_is_adopted(project, published):
     write_files(Path("bare"), {"sdk.pth": f"{project.root / 'old'}\n"})
     assert packages_in(project.json("adopt", "--from", "env:bare")) == ["acme", "plugin"]
+
+
+@pytest.mark.parametrize(
+    ("command", "on_index"),
+    [
+        pytest.param("adopt --from env:old --pristine {wheel}", [], id="adopt"),
+        pytest.param("capture acme fix --drift --from env:old --pristine env:base", [], id="drift"),
+        pytest.param("capture acme fix --edited old --from {wheel}", [], id="a file"),
+        pytest.param("capture acme fix --drift --from env:old", ["acme"], id="the index"),
+    ],
+)
+def test_a_new_vendor_follows_the_index_only_if_it_came_from_there(
+    project, published, command, on_index
+):
+    shutil.rmtree("old")
+    write_files(unzip_into(Path("old"), PACKAGES["acme"]), EDITS)
+    wheel = make_wheel(project.root / "own", PACKAGES["acme"])
+    project.json(*command.format(wheel=wheel).split())
+    assert project.json("list")["on_index"] == on_index

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from wheelmend.disk import scratch_folder, sha256_of, write_file
+from wheelmend.disk import scratch_folder, sha256_of
 from wheelmend.errors import InputError, NothingToFixError, WheelmendError
 from wheelmend.formats.litter import is_litter
 from wheelmend.formats.selection import Selection
@@ -26,7 +26,6 @@ from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.reading import peek
 from wheelmend.sources.request import Source, is_installed_source
 from wheelmend.sources.target import Target
-from wheelmend.spec.vendor import VENDOR_FILE
 from wheelmend.wheels.reader import Wheel, open_wheel
 from wheelmend.wheels.undo import RestoredWheel, restore_upstream
 from wheelmend.workflows.capture import Capture, capture
@@ -35,7 +34,6 @@ from wheelmend.workflows.vendors import LOCAL_SPECS, load_vendors, package_of_ar
 
 _START_UP_MODULES = ("sitecustomize.py", "usercustomize.py")
 _PART_OF_ANY_ENVIRONMENT = ("_virtualenv.py", "_virtualenv.pth", "README.txt", ".lock", "bin")
-_SOURCE_HINT = b'source_hint = "It is installed in the base image: use --from image:BASE."\n'
 _OWN_BUILDERS = ("conda", "debian", "rpm")
 
 
@@ -165,11 +163,7 @@ class _Adopter:
                 is_edited = True  # `capture` fetches or builds it, and finds out
         if is_edited:
             self._capture(package, source, origin)
-        captured = self.result.captured.get(package)
-        if captured and captured.new_folder and origin:  # An index may have a stranger's namesake.
-            settings = captured.path.with_name(VENDOR_FILE)
-            write_file(settings, settings.read_bytes() + _SOURCE_HINT)
-        if captured and origin is None and not _has_drifted(found):
+        if package in self.result.captured and origin is None and not _has_drifted(found):
             self.reporter.note(
                 f"{package} differs from the index's release, and not from its own RECORD. "
                 "If it is your base's own build, delete that patch, and give --pristine."

@@ -102,7 +102,12 @@ def _open(
     if not is_on_disk(vendor.package, source, vendor.pins):
         validating.result()
     if not source.version and not source.origin:
-        raise _no_default_release(vendor)
+        raise InputError(
+            "there is no `default_version` to build",
+            where=vendor.name,
+            details=vendor.settings.source_hint or "",
+            hint="Give its source with --from (FROM= for make), or a release with --version.",
+        )
 
     target = Target(source.python_version, source.platform)
     backports = stack.enter_context(open_backports(vendor, index, target))
@@ -128,20 +133,4 @@ def _open(
         backports,
         editor.plan or Plan((), {}),
         python=target.python or wheel.python,
-    )
-
-
-def _no_default_release(vendor: Vendor) -> InputError:
-    """Return the error for when neither the user nor the vendor names a release."""
-    if vendor.settings.source_hint:
-        return InputError(
-            "no index has this build",
-            where=vendor.name,
-            details=vendor.settings.source_hint,
-            hint="Give its source with --from (FROM= for make).",
-        )
-    return InputError(
-        "there is no `default_version` to build",
-        where=vendor.name,
-        hint="Name a release with --version, or give a source with --from.",
     )

@@ -28,6 +28,8 @@ LOCAL_SPECS = Path("vendor_specs")
 PACKAGED_SPECS = Path(import_module("wheelmend.vendor_specs").__path__[0])
 _INSTALLED_PACKAGE = Path(__file__).resolve().parents[1]
 
+# Without a hint, `upgrade` would look on the index, where a stranger may have the same name.
+_SOURCE_HINT = 'source_hint = "Its patches were written for a source given with --from."'
 _PLAIN_NAME = re.compile(r"[A-Za-z0-9]([\w.-]*[A-Za-z0-9_])?", re.ASCII)
 _ARCHIVE_NAME = re.compile(r"([A-Za-z0-9][\w.-]*?)-\d[^/]*\.(whl|tar\.gz|zip)")
 # What stands before a project's own name in each file.
@@ -258,9 +260,9 @@ class VendorFolder:
         if self.exists:
             return {}
         files = dict(self.vendor.files)
-        is_new_vendor = list(files) == [VENDOR_FILE]
-        if is_new_vendor and default_version and not self.vendor.settings.default_version:
-            files[VENDOR_FILE] += f'default_version = "{default_version}"\n'.encode()
+        if list(files) == [VENDOR_FILE]:  # a new vendor, and not the copy of a shipped one
+            origin = f'default_version = "{default_version}"' if default_version else _SOURCE_HINT
+            files[VENDOR_FILE] += f"{origin}\n".encode()
         return files
 
 
