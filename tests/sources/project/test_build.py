@@ -234,3 +234,11 @@ def test_kunlun_is_the_same_from_its_wheel_its_sdist_a_folder_and_git(tmp_path):
     assert packages == [packages[0]] * 4
     # The published wheel's version may differ: another setuptools wrote its metadata.
     assert len({each.wheel.read_bytes() for each in builds[1:]}) == 1
+
+
+def test_a_build_ignores_uvs_settings_if_it_is_told_to(project, monkeypatch):
+    write_files(project.root / "checkout", PROJECT)
+    monkeypatch.setenv("UV_HTTP_TIMEOUT", "never")
+    assert "UV_HTTP_TIMEOUT" in refused(project, "checkout")
+    monkeypatch.setenv("WHEELMEND_INDEX_SETTINGS", "pip")
+    assert built(project, "checkout").exists()

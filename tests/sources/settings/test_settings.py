@@ -1,7 +1,7 @@
 import pytest
 
 from wheelmend.errors import InputError
-from wheelmend.sources.http.connection import read_settings
+from wheelmend.sources.settings.tools import read_settings
 
 PIP_FILES = ["xdg/pip/pip.conf", "home/.pip/pip.conf", "config/pip/pip.conf", "venv/pip.conf"]
 UV_FILES = ["xdg/uv/uv.toml", "config/uv/uv.toml", "project/uv.toml"]

@@ -1,6 +1,5 @@
 """Holds what finding and downloading share: the settings, the cache and the HTTP client."""
 
-import os
 import threading
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -30,6 +29,8 @@ class Connection:
     @cached_property
     def settings(self) -> "IndexSettings":
         """The user's index settings."""
+        from wheelmend.sources.settings.tools import read_settings
+
         return read_settings()
 
     @property
@@ -65,24 +66,3 @@ class Connection:
             if self._client:
                 self._client.close()
             self._client = None
-
-
-def read_settings() -> "IndexSettings":
-    """Read the settings of pip and uv, or of the one that WHEELMEND_INDEX_SETTINGS names."""
-    from wheelmend.sources.settings.model import combine
-    from wheelmend.sources.settings.pip import read_pip_settings
-    from wheelmend.sources.settings.uv import read_uv_settings
-
-    match os.environ.get("WHEELMEND_INDEX_SETTINGS", ""):
-        case "":
-            return combine(read_pip_settings(), read_uv_settings())
-        case "pip":
-            return read_pip_settings()
-        case "uv":
-            return read_uv_settings()
-        case other:
-            raise InputError(
-                f"`{other}` is not a tool whose settings can be read",
-                where="WHEELMEND_INDEX_SETTINGS",
-                hint="Set it to pip or uv, or unset it to read both.",
-            )

@@ -23,7 +23,7 @@ from wheelmend.sources.project.build_hooks import NO_REQUIREMENTS, BuildRequest
 from wheelmend.sources.project.copy import ProjectCopy
 from wheelmend.sources.request import Source
 from wheelmend.sources.settings.pip import read_pip_settings
-from wheelmend.sources.settings.uv import read_uv_settings
+from wheelmend.sources.settings.tools import settings_of
 from wheelmend.sources.urls import Redactor, is_local
 
 PYTHON_VARIABLE = "WHEELMEND_BUILD_PYTHON"
@@ -48,7 +48,7 @@ class Backend:
         self._source, self._scratch, self._reporter = source, scratch, reporter
         self._settings = _parse_settings(source.config_settings)
         self._python = None if source.isolation else _build_python()
-        self._pip, self._uv = read_pip_settings(), read_uv_settings()
+        self._pip, self._uv = read_pip_settings(), settings_of("uv")
 
     def run(self, copy: ProjectCopy, goal: Literal["wheel", "metadata"]) -> Path:
         """Build the project's wheel or its metadata, and return the folder that holds it.

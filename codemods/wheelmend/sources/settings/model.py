@@ -1,4 +1,4 @@
-"""The index settings that pip and uv have in common, and how the two are combined."""
+"""The index settings that pip and uv have in common."""
 
 import os
 import re
@@ -102,39 +102,6 @@ class IndexSettings:
             *self.extra_indexes,
             *self.find_links,
         ]
-
-
-def combine(pip: IndexSettings, uv: IndexSettings) -> IndexSettings:
-    """Merge the settings of pip and uv. Lists are joined; for a single value, uv's wins.
-
-    The exception is the main index, where pip's environment variable wins over uv's files.
-    """
-    pip_leads = pip.main_index_from_environment and not uv.main_index_from_environment
-    first, second = (pip, uv) if pip_leads else (uv, pip)
-    return IndexSettings(
-        main_index=first.main_index or second.main_index,
-        no_default_index=uv.no_default_index,
-        priority_indexes=uv.priority_indexes,
-        first_index_only=uv.first_index_only,
-        extra_indexes=pip.extra_indexes,
-        package_sources=uv.package_sources,
-        find_links=uv.find_links + pip.find_links,
-        no_index=uv.no_index or pip.no_index,
-        offline=uv.offline,
-        unsupported=uv.unsupported + pip.unsupported,
-        network=NetworkSettings(
-            proxy=pip.network.proxy,
-            http_proxy=uv.network.http_proxy,
-            https_proxy=uv.network.https_proxy,
-            no_proxy=uv.network.no_proxy,
-            ignore_proxy_variables=pip.network.ignore_proxy_variables,
-            cert=pip.network.cert,
-            client_cert=uv.network.client_cert or pip.network.client_cert,
-            timeout=uv.network.timeout or pip.network.timeout,
-            retries=pip.network.retries if uv.network.retries is None else uv.network.retries,
-            trusted_hosts=uv.network.trusted_hosts + pip.network.trusted_hosts,
-        ),
-    )
 
 
 def parse_switch(text: str | None, *, where: str) -> bool:
