@@ -150,3 +150,30 @@ def test_a_fixed_wheel_as_uvs_source_does_not_stop_the_next_build(project, locke
     assert project.json("build", "acme")["wheel"] == wheel
     Path("pyproject.toml").write_text(f'[tool.uv.sources]\nacme = {{ path = "own/{NAME}" }}\n')
     assert "no single index" in project.json("build", "acme", status=2)["error"]["what"]
+
+
+def test_the_default_release_is_not_taken_from_among_several(project, locked):
+    Path("requirements.txt").write_text("acme==1; os_name=='nt'\nacme==2; os_name!='nt'")
+    assert "choose among acme 1, 2" in refusal(project)["what"]
+    assert "warning" not in project.run("build", "acme", "--version", "2").stderr
+
+
+@pytest.mark.parametrize(
+    ("other_tag", "is_built"),
+    [("py3-none-any", False), ("py2.py3-none-any", False), ("py3-none-win_amd64", True)],
+    ids=["the same name", "another name", "another platform"],
+)
+def test_one_of_two_builds_is_not_taken_on_a_guess(project, locked, other_tag, is_built):
+    other = make_wheel(project.root / "own", {"acme/core.py": ""}, version="2", tag=other_tag)
+    lines = [
+        f"acme @ {wheel.as_uri()} ; os_name {operator} 'nt' --hash=sha256:{sha256_of(wheel)}"
+        for wheel, operator in [(locked, "!="), (other, "==")]
+    ]
+    Path("r.txt").write_text("\n".join(lines))
+    result = project.run("build", "acme", "--from", "r.txt")
+    assert (result.exit_code == 0, "several builds" in result.stderr) == (is_built, not is_built)
+
+
+def test_lines_without_markers_add_up(project, locked):
+    Path("r.txt").write_text(f"acme==2\nacme==2 --hash=sha256:{sha256_of(locked)}")
+    assert project.json("build", "acme", "--from", "r.txt")["upstream_version"] == "2"

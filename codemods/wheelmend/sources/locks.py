@@ -49,12 +49,15 @@ class Locked:
         version: Its version as it is spelled, or "" if there is no exact one.
         files: The files that may be installed. With none, any of that version may.
         is_unbuilt: Whether it comes from a folder or a repository.
+        is_for_all: Whether it is known to hold on every platform. Markers are not evaluated,
+            because nothing says where the lock file will be installed.
     """
 
     name: str
     version: str
     files: tuple[LockedFile, ...] = ()
     is_unbuilt: bool = False
+    is_for_all: bool = False
 
     @property
     def release(self) -> Version | None:
@@ -63,6 +66,11 @@ class Locked:
             return unmended(Version(self.version))
         except InvalidVersion:
             return None
+
+    def may_suit(self, target: Target) -> bool:
+        """Return False if all its files have names, and none is for the target."""
+        named = [parse_artifact(self.name, file.name) for file in self.files]
+        return not named or any(not file or best_for(target, [file]) for file in named)
 
     @property
     def is_mended(self) -> bool:
@@ -77,7 +85,7 @@ class Lock:
     path: Path
     packages: Mapping[str, list[Locked]]
 
-    def entry(self, package: str, version: str | None = None) -> Locked:
+    def entry(self, package: str, version: str | None, target: Target) -> Locked:
         """Return the package's one release, with its files. `version` picks among several."""
         where, package = str(self.path), canonicalize_name(package)
         if package not in self.packages:
@@ -97,6 +105,14 @@ class Lock:
         if entries[0].release is None:
             hint = "Pin it there with `==`, or use --version in place of the file."
             raise InputError(f"it has no exact version of {package}", where=where, hint=hint)
+        # acme @ https://cpu/acme-1-py3-none-any.whl ; platform_machine == "arm64"
+        # acme @ https://gpu/acme-1-py3-none-any.whl ; platform_machine == "x86_64"
+        rivals = [entry for entry in entries if entry.may_suit(target)]
+        builds = {frozenset(entry.files) for entry in rivals}
+        if len(builds) > 1 and not all(entry.is_for_all for entry in rivals):
+            what = f"its markers choose among several builds of {package} {entries[0].version}"
+            hint = "Give the right file with --from, or export the lock file for one platform."
+            raise InputError(what, where=where, hint=hint)
         files = tuple(file for entry in entries for file in entry.files)
         return Locked(package, entries[0].version, files)
 
@@ -255,16 +271,18 @@ def _requirement(line: str, path: Path, number: int) -> Iterator[Locked]:
         requirement = Requirement(text)
     except ValueError:  # Its message quotes the line, which may hold a password.
         raise InputError("this is not a requirement", where=where, hint=_HINT) from None
-    name = canonicalize_name(requirement.name)
+    name, is_for_all = canonicalize_name(requirement.name), not requirement.marker
     if not requirement.url:
         pins = [pin.version for pin in requirement.specifier if pin.operator in ("==", "===")]
         files = tuple(LockedFile(hash=digest) for digest in hashes)
-        yield Locked(name, pins[0] if pins and "*" not in pins[0] else "", files)
+        yield Locked(
+            name, pins[0] if pins and "*" not in pins[0] else "", files, is_for_all=is_for_all
+        )
     elif parse_artifact(name, file_name(requirement.url)):
         url = as_url(requirement.url.partition("#")[0], where=where, base=path.absolute().parent)
         digests = hashes or [_best_hash(hashes_in(requirement.url))]
         files = tuple(LockedFile(file_name(url), digest, url) for digest in digests)
-        yield Locked(name, _version_in(name, files), files)
+        yield Locked(name, _version_in(name, files), files, is_for_all=is_for_all)
     else:
         yield Locked(name, "", is_unbuilt=True)
 

@@ -139,7 +139,8 @@ def _wheel_or_project(
         from wheelmend.sources.locks import fetch_locked, read_lock
 
         lock = read_lock(expand_home(origin))
-        file = fetch_locked(index, lock, lock.entry(package, source.version), target, pins)
+        locked = lock.entry(package, source.version, target)
+        file = fetch_locked(index, lock, locked, target, pins)
     elif re.match(r"(https?|file)://", origin, re.IGNORECASE):
         file = index.fetch_url(origin, pins)
     else:

@@ -22,7 +22,7 @@ def compare_with_locks(source: Source, upstream: Wheel, mended: Path, reporter: 
         paths = [expand_home(source.origin)]
     for path in paths:
         try:
-            _compare(path, upstream, mended, reporter)
+            _compare(path, source, upstream, mended, reporter)
         except InputError as error:
             if not source.version and not source.origin:
                 error.hint += " To build regardless, name the release with --version."
@@ -30,7 +30,7 @@ def compare_with_locks(source: Source, upstream: Wheel, mended: Path, reporter: 
             reporter.warn(f"{error.where}: {error.what}.")
 
 
-def _compare(path: Path, upstream: Wheel, mended: Path, reporter: Reporter) -> None:
+def _compare(path: Path, source: Source, upstream: Wheel, mended: Path, reporter: Reporter) -> None:
     from wheelmend.sources.locks import is_release, read_lock
 
     entries = [entry for entry in read_lock(path).packages.get(upstream.name, ()) if entry.release]
@@ -42,6 +42,10 @@ def _compare(path: Path, upstream: Wheel, mended: Path, reporter: Reporter) -> N
             f"it has {upstream.name} {entries[0].version}, and the wheel is for {upstream.version}"
         )
         raise InputError(what, where=str(path), hint=hint)
+    if len(same) < len(entries) and not source.version and not source.origin:
+        versions = ", ".join(dict.fromkeys(entry.version for entry in entries))
+        what = f"its markers choose among {upstream.name} {versions}"
+        raise InputError(what, where=str(path), hint="Check which one your platform gets.")
     if earlier := next((entry for entry in same if entry.is_mended), None):
         is_same_wheel = sha256_of(mended) in [file.sha256 for file in files]
         if not is_same_wheel and (files or f"-{earlier.version}-" not in mended.name):
