@@ -52,7 +52,7 @@ def test_a_wrong_list_builds_nothing(project, second, words):
     assert not Path("dist").exists()
 
 
-@pytest.mark.parametrize(("patch", "status"), [(MISFIT, 1), ("summary = 1", 2), (NEEDLESS, 3)])
+@pytest.mark.parametrize(("patch", "status"), [(MISFIT, 1), ("summary = 1", 2)])
 def test_a_build_without_a_wheel_names_the_older_one(project, patch, status):
     add_vendor(project, "acme", FITS)
     add_vendor(project, "other", FITS)
@@ -63,3 +63,21 @@ def test_a_build_without_a_wheel_names_the_older_one(project, patch, status):
     assert result.exit_code == status
     assert f"{older} is from an earlier build" in result.stderr
     assert result.stderr.count("earlier build") == 1
+    assert Path(older).exists()
+
+
+def test_a_wheel_is_set_aside_when_the_release_needs_no_fix(project):
+    add_vendor(project, "acme", FITS)
+    add_vendor(project, "other", FITS)
+    older, other = (Path(b["wheel"]) for b in project.json("build", "acme", "other")["builds"])
+    foreign, content = make_wheel("dist", {}, version="0.1"), older.read_bytes()
+    project.vendor(DEFAULT, limit=NEEDLESS)
+    project.json("build", "acme", "--from", older, status=3)
+    assert older.exists()
+
+    Path("r.txt").write_text("acme==1.0\nother==1.0\n")
+    project.json("build", "--from", "r.txt")
+    assert sorted(Path("dist").glob("*.whl")) == [foreign, other]
+    assert Path("dist/outdated", older.name).read_bytes() == content
+    assert "acme" not in Path("dist/constraints.txt").read_text()
+    assert "other==1.0+mend" in Path("dist/constraints.txt").read_text()

@@ -9,7 +9,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelmend.disk import locked, writing_to
+from wheelmend.disk import locked, write_file, writing_to
 from wheelmend.errors import InputError
 from wheelmend.formats.filename import WheelName
 from wheelmend.formats.versions import unmended
@@ -18,6 +18,7 @@ from wheelmend.wheels.provenance import RECORD_PATH
 from wheelmend.wheels.reader import read_wheel
 
 CONSTRAINTS = "constraints.txt"
+_OUTDATED = "outdated"
 
 _OUR_MARK = "# wheelmend"
 _MARKERS_IN_TAG = {
@@ -64,6 +65,21 @@ def publish(
         for path in older:
             path.unlink(missing_ok=True)
     return MendedWheel(out / staged.name, name.version, older, out / CONSTRAINTS)
+
+
+def set_aside(out: Path, upstream: str, reporter: Reporter, *, source: Path | None = None) -> None:
+    """Move away and unpin the wheels that a fix of the wheel named `upstream` would replace."""
+    name, constraints = WheelName.parse(upstream), (out / CONSTRAINTS).resolve()
+    if not mended_wheels(out, name.project):
+        return
+    with writing_to(out), locked(out):
+        for path in _older_wheels(out, name, source, reporter):
+            (out / _OUTDATED).mkdir(exist_ok=True)
+            path.replace(out / _OUTDATED / path.name)
+            reporter.note(f"Moved {path} to {out / _OUTDATED}, since {name.version} needs no fix.")
+        if constraints.exists() and not mended_wheels(out, name.project):
+            unpinned = _with_pins(constraints.read_bytes(), name.project, [], reporter)
+            write_file(constraints, unpinned)
 
 
 def mended_wheels(out: Path, project: str) -> list[Path]:
@@ -117,7 +133,7 @@ def _with_pins(constraints: bytes, project: str, pins: list[str], reporter: Repo
         if match and canonicalize_name(match[1]) == project:
             if line.rstrip().endswith(_OUR_MARK):
                 line, ours = ours, ""
-            else:
+            elif pins:
                 reporter.warn(
                     f"{CONSTRAINTS} also has your line {line.strip()!r}, beside {pins[0]}."
                 )

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from packaging.version import Version
 
 from wheelmend.checks.options import CheckPolicy
-from wheelmend.errors import WheelmendError
+from wheelmend.errors import NothingToFixError, WheelmendError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.verdict import require_fixes
 from wheelmend.progress import SILENT, Reporter
@@ -19,7 +19,8 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.urls import expand_home, is_local, local_path
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.earlier import Earlier, require_no_fix_lost, with_other_fixes_kept
-from wheelmend.wheels.publish import mended_wheels, publish
+from wheelmend.wheels.publish import mended_wheels, publish, set_aside
+from wheelmend.wheels.reader import Wheel
 from wheelmend.wheels.writer import stage_wheel
 from wheelmend.workflows.project_locks import compare_with_locks
 from wheelmend.workflows.release import open_release, plan_fixes
@@ -107,6 +108,7 @@ def build(
     with (
         _warning_of_earlier_wheels(out, vendor.package, reporter),
         open_release(vendor, source, reporter) as release,
+        _setting_needless_wheels_aside(out, release.files, source, reporter),
     ):
         # Imported only now, so that the wheel's hash starts sooner.
         from wheelmend.checks.approval import approve
@@ -152,6 +154,22 @@ def _warning_of_earlier_wheels(out: Path, package: str, reporter: Reporter) -> I
     except WheelmendError:
         for wheel in mended_wheels(out, package):
             reporter.warn(f"{wheel} is from an earlier build, and is still there.")
+        raise
+
+
+@contextmanager
+def _setting_needless_wheels_aside(
+    out: Path, upstream: Wheel, source: Source, reporter: Reporter
+) -> Iterator[None]:
+    """If the release needs no fix, keep `pip install dist/*.whl` from replacing it.
+
+    That can end with status 0. After a failure the last good wheel stays: without it,
+    an install of the other wheels would succeed, and lack all of this package's fixes.
+    """
+    try:
+        yield
+    except NothingToFixError:
+        set_aside(out, upstream.filename, reporter, source=_path_of(source))
         raise
 
 
