@@ -1,6 +1,7 @@
 """`wheelmend apply`, on a virtual environment that has no pip."""
 
 import os
+import shutil
 import subprocess
 from pathlib import Path
 
@@ -172,3 +173,32 @@ def test_with_no_installer_at_all_it_lends_its_own_pip(env, monkeypatch):
     env.apply("acme")
     assert env.limits() == ["2", "1"]
     assert not (env.site / "pip").exists()
+
+
+@pytest.mark.parametrize("is_sealed_python", [True, False], ids=["this Python", "another"])
+def test_the_seal_of_an_image_follows_the_new_fix(env, monkeypatch, is_sealed_python):
+    def verifier(folder, *options):
+        return subprocess.run([env.python, f"{folder}/wheelmend_verify.py", *options]).returncode
+
+    env.project.json("build", "acme", "--from", f"env:{env.site}")
+    assert not is_sealed_python or verifier("dist", "--install") == 0
+    monkeypatch.setenv("UV_CONFIG_FILE", "uv.toml")
+    assert verifier("dist", "--seal", "sealed") == 0
+    monkeypatch.setenv("PIP_CONSTRAINT", "sealed/constraints.txt")
+    sealed = files_below(Path("sealed"))
+
+    env.vendor("acme", replacement("==1.0", code="3"))
+    [built] = env.apply("acme")["fixed"]
+    if is_sealed_python:
+        assert verifier("sealed") == 0
+        pins = Path("sealed/constraints.txt").read_text()
+        assert pins == f"acme=={built['version']}  # wheelmend\n"
+    else:
+        assert files_below(Path("sealed")) == sealed
+
+
+def test_a_package_behind_a_pth_file_is_fixed(env):
+    shutil.rmtree(env.site / "acme")
+    shutil.rmtree(env.site / "acme-1.0.dist-info")
+    (env.site / "sdk.pth").write_text(f"{unzip_into(env.project.root / 'sdk')}\n")
+    assert (packages(env.apply()["fixed"]), env.limits()) == (["acme", "beta"], ["2", "2"])

@@ -1,5 +1,6 @@
-"""Writes the verifier's script into a folder, and runs it under another interpreter."""
+"""Writes the verifier's script into a folder, runs it, and keeps a sealed image's copy true."""
 
+import os
 import subprocess
 from contextlib import suppress
 from importlib.util import find_spec
@@ -8,12 +9,15 @@ from typing import NamedTuple
 
 import msgspec
 
-from wheelmend.disk import scratch_folder, write_file
+from wheelmend.disk import scratch_folder, write_file, write_files
 from wheelmend.errors import InputError
+from wheelmend.progress import Reporter
 from wheelmend.sources.interpreter import INTERPRETER_HINT
+from wheelmend.verifier import script
 from wheelmend.verifier.script import Problem
 
 VERIFIER = "wheelmend_verify.py"
+_SEAL_OF_OUR_DOCKERFILE = Path("/opt/wheelmend/dist")
 _ERROR_LINES_SHOWN = 10
 
 
@@ -34,12 +38,12 @@ class _Output(msgspec.Struct):
 
 def write_verifier(out: Path) -> Path:
     """Write the script into `out` atomically, and return its path."""
-    script = Path(__file__).with_name("script.py").read_bytes()
+    content = Path(script.__file__).read_bytes()
     target = out / VERIFIER
     with suppress(OSError):
-        if target.read_bytes() == script:
+        if target.read_bytes() == content:
             return target
-    write_file(target, script)
+    write_file(target, content)
     return target
 
 
@@ -74,3 +78,34 @@ def run_verifier(python: str, wheel: Path, *options: str) -> Report:
             return Report(output.python, problems, log)
     what = "the check did not run under this program"
     raise InputError(what, where=python, details=log, hint=INTERPRETER_HINT)
+
+
+def update_seal(python: str, package: str, wheel: Path, reporter: Reporter) -> None:
+    """Put a wheel into each seal that has the installed fix of its package.
+
+    Call this before the install. Otherwise the verifier that `--seal` left in the image would
+    fail, and its constraints would pin a version that is gone.
+    """
+    constraints = os.environ.get("PIP_CONSTRAINT", "").split()
+    for folder in {_SEAL_OF_OUR_DOCKERFILE, *(Path(file).parent for file in constraints)}:
+        for old in sorted(folder.glob(f"*.whl{script.OUTLINE}")):
+            if script.normalised(old.name.partition("-")[0]) != package:
+                continue
+            kinds = {problem.kind for problem in run_verifier(python, old).problems}
+            if kinds.isdisjoint({"not_installed", "other_version"}):  # else it is another Python's
+                reporter.note(f"Updating the verifier and the constraints in {folder}")
+                _replace_outline(old, script.ExpectedInstall(wheel))
+
+
+def _replace_outline(old: Path, wheel: script.ExpectedInstall) -> None:
+    new, pins = old.with_name(wheel.path.name + script.OUTLINE), old.with_name(script.CONSTRAINTS)
+    lines = [line for line in script.lines_of(pins) if not script.rejects_a_wheel(line, [wheel])]
+    lines.append(f"{wheel.name}=={wheel.version}  {script.OUR_MARK}")
+    with wheel.archive, scratch_folder() as scratch:
+        script.write_outline(wheel, scratch / new.name)
+        files = {
+            new.name: (scratch / new.name).read_bytes(),
+            pins.name: os.fsencode("".join(f"{line}\n" for line in dict.fromkeys(lines))),
+            VERIFIER: Path(script.__file__).read_bytes(),
+        }
+    write_files(old.parent, {old.name: None} | files)

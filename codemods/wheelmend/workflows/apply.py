@@ -18,7 +18,7 @@ from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
-from wheelmend.verifier.driver import Report, install_options, run_verifier
+from wheelmend.verifier.driver import Report, install_options, run_verifier, update_seal
 from wheelmend.verifier.script import Problem, describe
 from wheelmend.wheels.earlier import Earlier
 from wheelmend.workflows.build import Build, build
@@ -117,6 +117,8 @@ def apply(
         needed = [built for built in builds if run_verifier(python, built.wheel).problems]
         for built in needed:
             _require_installable(python, sites, built, earlier)
+        for built in needed:
+            update_seal(python, built.package, built.wheel, reporter)
         _install(python, source, needed, reporter)
     unchanged = [built for built in builds if built not in needed]
     return Applied(python, tuple(needed), tuple(unchanged), passed_over)
@@ -163,11 +165,12 @@ def _unmet_requirements(python: str, sites: list[str], built: Build) -> Iterator
 def _install(python: str, source: Source, builds: Sequence[Build], reporter: Reporter) -> None:
     """Install and verify each wheel. If one fails, raise with the state of every package."""
     with open_environment(source) as environment:
-        markers = environment.packages
+        markers, sites = environment.packages, environment.sites
     states = {built.package: "not changed" for built in builds}
     for built in builds:
         reporter.note(f"Installing {built.package} {built.version}")
-        unfinished = Path(markers[built.package][0].site, _UNFINISHED)
+        site = markers[built.package][0].site  # The next run does not look behind a `.pth` file.
+        unfinished = Path(site if site in sites else sites[-1], _UNFINISHED)
         with writing_to(unfinished):
             unfinished.mkdir(exist_ok=True)
             partial = shutil.copy(built.wheel, unfinished / "partial")
