@@ -4,7 +4,7 @@ import difflib
 import inspect
 import json
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator
 from pathlib import Path
 from textwrap import dedent
 
@@ -29,8 +29,7 @@ COMMANDS_INTRODUCTION = f"""\
 <!-- Written by `make docs` from codemods/wheelmend/cli/commands/. Edit it there. -->
 
 {VENDOR_HELP}
-`wheelmend COMMAND --help` has examples. [Running wheelmend](running.md) has the exit statuses, the
-environment variables and the Python API.
+`wheelmend COMMAND --help` has more details, and examples.
 """
 INTRODUCTION = """\
 # Operations
@@ -38,17 +37,15 @@ INTRODUCTION = """\
 <!-- Written by `make docs` from codemods/wheelmend/ops/. Edit it there. -->
 
 Each `[[edit]]` names one of these in `op`. [Specs](specs.md) explains patterns and outcomes.
-Every example is also a test. To be short, those that edit Python code leave out `file`.
+The examples leave out `file`. Each operation's source file has its corner cases and more examples.
 [tests/real_edits](../tests/real_edits/specs) has whole patches for real packages.
 """
 RULES_INTRODUCTION = """\
 # Audit rules
 
 <!-- Written by `make docs` from codemods/wheelmend/auditing/rules/. Edit it there. -->
-<!-- fmt:off -->
 
-[`audit`](audit.md) runs all of these. In the examples, which are also tests, `plugin` is audited
-against `host`. Each rule's source file has more examples.
+[`audit`](audit.md) runs all of these. Each rule's source file has examples.
 """
 GUIDES = {
     "adopt": "migrating.md",
@@ -75,16 +72,10 @@ PLACE_KEYS = ("scope", "count", "within", "follows", "precedes", "first")
 EXAMPLES_SHOWN = {
     "insert": 1,
     "replace": 3,
-    "delete": 1,
-    "move": 1,
     "add_item": 1,
     "change_item": 1,
-    "replace_import": 1,
     "transform": 1,
-    "change_requirement": 1,
 }
-# The rules whose description is hard to follow without an example.
-RULES_WITH_EXAMPLE = ("dead-monkey-patch", "override-rejects-call", "stale-default")
 
 Row = tuple[str, str]  # An option as it is written, and its help text.
 
@@ -109,50 +100,41 @@ def _commands() -> Iterator[str]:
     shared_rows = [row for row, count in uses.items() if count > 1 and row not in source_rows]
 
     yield COMMANDS_INTRODUCTION
-    yield "| Step | Commands |\n|---|---|"
-    ordered: list[Subcommand] = []
     for step in HelpSection:
-        of_step = [command for command in commands if command.step is step]
-        yield f"| {step.value} | {_links(str(command.name) for command in of_step)} |"
-        ordered += of_step
-    yield "\n## Source options\n\nThey say [where the package comes from](sources.md).\n"
+        yield f"## {step.value}\n"
+        for command in commands:
+            if command.step is step:
+                yield from _command(command, source_rows, shared_rows)
+    yield "## Source options\n\nThey say [where the package comes from](sources.md).\n"
     yield from _option_table(source_rows)
-    yield "## Shared options\n\nEvery command takes `--json`. Each lists its other ones.\n"
+    yield "## Shared options\n\nEvery command takes `--json`.\n"
     yield from _option_table(shared_rows)
-    for command in ordered:
-        yield from _command(command, source_rows, shared_rows)
 
 
 def _command(command: Subcommand, source_rows: list[Row], shared_rows: list[Row]) -> Iterator[str]:
-    """Yield one command's section: its usage, description and options."""
+    """Yield one command's section: its usage, summary and options."""
     # click keeps the help option that it makes for a command's first context.
     _, *arguments = command.collect_usage_pieces(click.Context(command, **cli.context_settings))
     usage = " ".join(["wheelmend", str(command.name), *arguments])
-    description = inspect.cleandoc(command.help or "").replace("\b\n", "")
-    if command.name in GUIDES:  # which says the rest
-        first, *rest = description.split("\n\n")
-        description = "\n\n".join([first, *(text for text in rest if text.startswith("Exit"))])
-    yield f"## {command.name}\n\n`{usage}`\n\n{description}\n"
+    guide = f" See [its guide]({GUIDES[command.name]})." if command.name in GUIDES else ""
+    yield f"### {command.name}\n\n`{usage}`\n\n{command.get_short_help_str(limit=200)}{guide}\n"
 
     rows = _option_rows(command)
     yield from _option_table([row for row in rows if row not in (*source_rows, *shared_rows)])
     others = []
     if set(source_rows) <= set(rows):
-        others.append("the source options")
+        others.append("the [source options](#source-options)")
         rows = [row for row in rows if row not in source_rows]
     for option, meaning in rows:
         if (option, meaning) in (*source_rows, *shared_rows) and option != "--json":
             others.append(f"`{option.split()[0]}`")
     if others:
         yield f"Also takes {', '.join(others)}.\n"
-    if command.name in GUIDES:
-        guide = GUIDES[command.name]
-        yield f"See [{guide.partition('#')[0]}]({guide}).\n"
 
 
 def _option_rows(command: click.Command) -> list[Row]:
     context = click.Context(command)
-    options = [one for one in command.params if isinstance(one, click.Option)]
+    options = [option for option in command.params if isinstance(option, click.Option)]
     return list(filter(None, (option.get_help_record(context) for option in options)))
 
 
@@ -170,15 +152,13 @@ def _option_table(rows: list[Row]) -> Iterator[str]:
 def _operations() -> Iterator[str]:
     """Yield the lines of operations.md. A key that several operations have is described once."""
     yield INTRODUCTION
-    yield "| For | Operations |\n|---|---|"
     more_shared: dict[str, msgspec.structs.FieldInfo] = {}
-    for family, operations in FAMILIES.items():
-        yield f"| {family} | {_links(map(_name, operations))} |"
+    for operations in FAMILIES.values():
         for operation in operations:
             for field in msgspec.structs.fields(operation):
                 if field.name in MORE_SHARED_KEYS:
                     more_shared.setdefault(field.name, field)
-    yield "\n## Shared keys\n\nEvery operation takes `versions` and `before_build`."
+    yield "## Shared keys\n\nEvery operation takes `versions` and `before_build`."
     yield "Each lists which of the others it takes. Required keys are **bold**."
     yield f"The *place keys* are {', '.join(f'`{key}`' for key in PLACE_KEYS)}."
     yield "A value is a string, unless it says otherwise.\n"
@@ -198,7 +178,8 @@ def _operation(operation: type[Edit], described: dict[str, str]) -> Iterator[str
     `described` says where each table row so far stands. This operation's new rows are added to it.
     """
     name = _name(operation)
-    yield f"### {name}\n\n{inspect.getdoc(operation)}\n"
+    summary_and_rules = str(inspect.getdoc(operation)).split("\n\n")[:2]
+    yield "\n\n".join([f"### {name}", *summary_and_rules]) + "\n"
     own = []
     elsewhere: dict[str, list[str]] = {}
     for field in msgspec.structs.fields(operation):
@@ -231,7 +212,7 @@ def _key_table(fields: list[FieldInfo]) -> Iterator[str]:
 def _key_row(field: FieldInfo) -> str:
     meaning = msgspec.json.schema(field.type)["description"]
     value = describe(field.type).replace("a string or a list of strings", "string or list")
-    value = value.removeprefix("a ")
+    value = value.removeprefix("a ").replace('" or "', '", "')
     return f"| {_key(field)}{'' if value == 'string' else f' ({value})'} | {meaning} |"
 
 
@@ -244,15 +225,9 @@ def _example(operation: type[Edit], example: Example) -> Iterator[str]:
     yield f'**{example.title}**\n\n```toml\nop = "{_name(operation)}"\n{_text(example.edit)}\n```\n'
     for path, content in example.payloads.items():
         yield f"With `{path}`:\n\n```\n{_text(content)}\n```\n"
-    before, after = _files(example.before), _files(example.after)
+    before, after = (_text(str(code)).splitlines() for code in (example.before, example.after))
     yield "```diff"
-    for path in sorted(before.keys() | after.keys()):
-        old, new = before.get(path, "").splitlines(), after.get(path, "").splitlines()
-        if before.get(path) != after.get(path):
-            if path:
-                yield f"# {path}" if path in after else f"# {path} is deleted"
-            lines = list(difflib.unified_diff(old, new, n=99))[3:]
-            yield from (line.rstrip() for line in lines)
+    yield from (line.rstrip() for line in list(difflib.unified_diff(before, after, n=99))[3:])
     yield "```\n"
 
 
@@ -261,21 +236,6 @@ def _audit_rules() -> Iterator[str]:
     yield RULES_INTRODUCTION
     for rule in RULES:
         yield f"## {rule.name}\n\n**{rule.severity.capitalize()}.** {inspect.getdoc(rule)}\n"
-        if rule.name not in RULES_WITH_EXAMPLE:
-            continue
-        example = next(example for example in rule.examples if example.finds)
-        yield f"{example.title}:\n\n```python"
-        listings = []
-        for package, files in (("host", example.host), ("plugin", example.plugin)):
-            for path, content in _files(files).items():
-                if content:
-                    listings.append(f"# {path or f'{package}/__init__.py'}\n{content}")
-        yield "\n\n".join(listings)
-        yield "```\n"
-
-
-def _links(headings: Iterable[str]) -> str:
-    return ", ".join(f"[`{heading}`](#{heading})" for heading in headings)
 
 
 def _name(operation: type[Edit]) -> str:
@@ -284,13 +244,6 @@ def _name(operation: type[Edit]) -> str:
 
 def _text(block: str) -> str:
     return dedent(block).strip("\n")
-
-
-def _files(files: str | Mapping[str, str]) -> dict[str, str]:
-    """Return an example's files by path. A single unnamed file has an empty path."""
-    if isinstance(files, str):
-        return {"": _text(files)}
-    return {path: _text(content) for path, content in files.items()}
 
 
 if __name__ == "__main__":

@@ -48,4 +48,4 @@ def test_help_fits_80_columns_and_explains_vendor(command):
     text = help_of(*command)
     assert max(map(len, text.splitlines())) <= 80
     if not command or "VENDOR" in text.splitlines()[0]:
-        assert "VENDOR is the name of a folder" in text
+        assert "VENDOR names a vendor folder" in text

@@ -65,7 +65,9 @@ class _CommandGroup(click.Group):
 )
 @click.version_option(package_name="wheelmend", message="%(package)s %(version)s")
 def cli() -> None:
-    """Fix a broken vendor package, and get a wheel that replaces it.
+    """Fix a broken Python package, and get a wheel that replaces it.
+
+    The patches for one package are kept in a "vendor folder", in vendor_specs/.
 
     \b
     Exit status: 0 done; 1 a patch, a check or a verification failed;

@@ -33,7 +33,7 @@ all_specs_option = _specs(help=f"A folder of vendor folders. May be repeated.  {
 package_option = click.option(
     "--package",
     metavar="NAME",
-    help="The package of a new vendor.  [default: the source's, or VENDOR]",
+    help="The package of a new vendor folder.  [default: the source's, or VENDOR]",
 )
 check_python_option = click.option(
     "--python", metavar="EXE", help="Run the checks with this interpreter or virtual environment."
@@ -59,7 +59,7 @@ offline_option = click.option("--offline", is_flag=True, help="Use only the cach
 
 _SOURCE_OPTIONS = (
     click.option(
-        "--version", metavar="V", help="A release from the index.  [default: the vendor's]"
+        "--version", metavar="V", help="A release from the index.  [default: from vendor.toml]"
     ),
     click.option(
         "--from",

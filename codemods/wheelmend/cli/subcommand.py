@@ -10,7 +10,7 @@ import click
 from wheelmend.cli.printer import Printer
 
 VENDOR_HELP = (
-    "VENDOR is the name of a folder in vendor_specs/ that holds the patches for one package, "
+    "VENDOR names a vendor folder: a folder in vendor_specs/ with the patches for one package, "
     "such as vllm_kunlun. `wheelmend list` shows them."
 )
 

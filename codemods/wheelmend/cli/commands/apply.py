@@ -51,7 +51,7 @@ if TYPE_CHECKING:
 def command(vendors: tuple[str, ...], printer: Printer, **options: Any) -> None:
     """Build, install and verify the fixes for an environment.
 
-    With no VENDOR, take every vendor whose package is installed. Nothing is installed unless
+    With no VENDOR, take every folder whose package is installed. Nothing is installed unless
     every wheel was built and may be installed. A second run changes nothing.
     """
     from wheelmend.workflows.apply import apply

@@ -59,7 +59,7 @@ def command(
     printer: Printer,
     **options: Any,
 ) -> None:
-    """Build the fixed wheel of each vendor.
+    """Build the fixed wheel of each vendor folder.
 
     With no VENDOR, build for each package in the environment, image or lock file of --from.
     """

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
     "vendors",
     metavar="NAME",
     multiple=True,
-    help="Copy the fixes that come with wheelmend for this vendor. May be repeated.",
+    help="Copy this vendor folder from those that come with wheelmend. May be repeated.",
 )
 def command(folder: Path, vendors: tuple[str, ...], printer: Printer) -> None:
     """Set up a repository: Makefile, Dockerfile, CI job and vendor_specs/.

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 @subcommand("list", step=HelpSection.OTHER, examples=["wheelmend list --specs vendor_specs"])
 @all_specs_option
 def command(specs: tuple[Path, ...], printer: Printer) -> None:
-    """List the vendors and their patches.
+    """List the vendor folders and their patches.
 
     With --json, also a CI matrix of the wheels that can be built from an index.
     """

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 @click.option(
     "--version",
     metavar="V",
-    help="The release to pin.  [default: the vendor's, and those that backports take code from]",
+    help="The release to pin.  [default: from vendor.toml, and those that backports use]",
 )
 @click.option(
     "--from",

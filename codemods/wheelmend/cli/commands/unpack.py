@@ -28,7 +28,7 @@ if TYPE_CHECKING:
     required=True,
     help="A new or empty folder.",
 )
-@click.option("--patched", is_flag=True, help="Apply the vendor's patches, to build on them.")
+@click.option("--patched", is_flag=True, help="Apply the patches, to build on them.")
 @click.option("--through", metavar="ID", help="Apply the patches up to this one, to amend it.")
 @package_option
 @specs_option

@@ -42,7 +42,7 @@ def command(
     printer: Printer,
     **options: Any,
 ) -> None:
-    """Rebase each vendor, and then set its default release and its pins.
+    """Move the patches to a new release, and make it the default.
 
     The target is the newest final release, unless --version or --from names another.
     Without a VENDOR, all are upgraded. After a conflict, `rebase --continue` finishes the job.
