@@ -349,7 +349,8 @@ def test_amend_and_force_never_lose_a_change_to_the_build(checkout):
 def test_a_change_to_the_build_alone_is_captured_beside_another_patch(checkout):
     python, kernel = saved(changed(), KERNEL)
     succeed(checkout, "capture", "acme", "other", *CAPTURE[3:], python)
-    succeed(checkout, *CAPTURE, kernel)
+    build = checkout.json(*CAPTURE, kernel)["build"]
+    assert build == "wheelmend build acme --from checkout --no-isolation"
     assert changes(checkout, *CAPTURE[3:-1]) == FIXED | {"acme/built.txt": "int new_kernel;\n"}
 
 

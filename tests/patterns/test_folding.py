@@ -152,7 +152,7 @@ def test_a_line_number_is_right_in_a_body_that_was_parsed_after_the_last_one_was
     document = Document.parse(SOURCE)
     for text, line in [("first()", 3), ("second()", 7)]:
         (match,) = Pattern.parse(text).find(Place(document.module))
-        assert document.first_line(match.place.node, match.place.node) == line
+        assert document.lines_of(match.place.node, match.place.node)[0] == line
 
 
 def test_code_that_only_libcst_rejects_gets_the_same_error_when_it_is_read(whole):

@@ -62,13 +62,9 @@ def differences(
 def blocks_in(statements: Sequence[cst.CSTNode]) -> Iterator[cst.CSTNode]:
     """Yield the blocks inside these statements, at any depth."""
     for statement in statements:
-        for place in Place(statement).walk(_can_hold_blocks):
+        for place in Place(statement).walk_blocks():
             if isinstance(place.node, Block):
                 yield place.node
-
-
-def _can_hold_blocks(place: Place) -> bool:
-    return not isinstance(place.node, cst.BaseExpression)
 
 
 def _similarity(old: Any, new: Any, words: Callable[[Any], Counter[str]]) -> float:

@@ -1,8 +1,8 @@
 """Capture changes to METADATA and entry_points.txt by their meaning, ignoring line order."""
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
 
+from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
 from wheelmend.capturing.draft import Draft, Table
@@ -12,9 +12,6 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.formats.entry_points import parse_entry_points
 from wheelmend.formats.headers import HeaderFile
 from wheelmend.formats.requirements import extras_of
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
 
 _REQUIREMENTS = (b"requires-dist:", b"requires-python:", b"provides-extra:")
 _IDENTITY = (b"name:", b"version:")
@@ -78,7 +75,7 @@ def _requirement_edits(old: Metadata, new: Metadata) -> Iterator[Table]:
         yield {"op": "set_requires_python", "specifier": specifier}
 
 
-def _as_change(old: "Requirement", new: "Requirement") -> str:
+def _as_change(old: Requirement, new: Requirement) -> str:
     """Return the `to` of a `change_requirement`, or "" if that edit does not fit.
 
     It does not fit if extras or a marker must be removed, because it would keep them.
@@ -88,7 +85,7 @@ def _as_change(old: "Requirement", new: "Requirement") -> str:
     return str(new).partition(";")[0].strip() if old.marker == new.marker else str(new)
 
 
-def _by_project(metadata: Metadata) -> dict[tuple[str, str], list["Requirement"]]:
+def _by_project(metadata: Metadata) -> dict[tuple[str, str], list[Requirement]]:
     """Group the requirements by project name and by the extra that asks for them."""
     found: dict[tuple[str, str], list[Requirement]] = {}
     for requirement in metadata.requirements().values():

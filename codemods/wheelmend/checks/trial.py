@@ -6,10 +6,10 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from wheelmend.checks.options import JOBS_VARIABLE, CheckPolicy, jobs_setting
 from wheelmend.checks.result import CheckResult, Verdict
-from wheelmend.checks.runner import Runner
 from wheelmend.checks.sides import Side, Sides
 from wheelmend.checks.verdict import judge, judge_unchanged
 from wheelmend.disk import scratch_folder, writing_to
@@ -21,6 +21,9 @@ from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.spec.vendor import Vendor
 from wheelmend.wheels.reader import Wheel, read_wheel
 from wheelmend.wheels.writer import write_mended
+
+if TYPE_CHECKING:
+    from wheelmend.checks.runner import Runner
 
 
 def run_checks(
@@ -52,6 +55,8 @@ def run_checks(
             mended = write_mended(upstream, plan, scratch / "dist", revision=revision).path
         if not files:
             return tuple(results.values())
+        from wheelmend.checks.runner import Runner  # It loads the kit, and unittest.mock.
+
         stack.enter_context(writing_to(scratch))
         fixed = upstream
         if mended:
@@ -73,7 +78,7 @@ def run_checks(
 
 
 def _try_side_by_side(
-    runner: Runner, files: Mapping[PatchResult, str], jobs: int, reporter: Reporter
+    runner: "Runner", files: Mapping[PatchResult, str], jobs: int, reporter: Reporter
 ) -> dict[PatchResult, CheckResult]:
     """Run `jobs` checks at a time. Then run each that failed again, alone.
 
@@ -104,7 +109,7 @@ def _try_side_by_side(
     return results
 
 
-def _try_check(runner: Runner, file: str, patch: PatchResult) -> CheckResult:
+def _try_check(runner: "Runner", file: str, patch: PatchResult) -> CheckResult:
     """Run one check: on both sides if its patch applied, and else on the final wheel only."""
     if patch.outcome is Outcome.APPLIED:
         return judge(patch.id, runner.run(file, Side.UPSTREAM), runner.run(file, Side.FIXED))

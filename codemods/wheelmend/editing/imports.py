@@ -71,7 +71,6 @@ def parse_imports(code: str) -> list[cst.SimpleStatementLine]:
 
 
 def without_names(statement: ImportStatement, names: Sequence[ImportedName]) -> ImportStatement:
-    """Return the statement without the given names."""
     items = ItemList.of(statement)
     for index, imported in reversed(list(enumerate(imported_by(statement)))):
         if imported in names:

@@ -19,6 +19,7 @@ from wheelmend.editing.edit import (
 from wheelmend.editing.search import Hit, Region, error_at, errors_are_brief, quoted, search
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean, located
+from wheelmend.patterns.items import is_positional
 from wheelmend.patterns.lists import CommaList, DecoratorList, editable_list
 from wheelmend.patterns.matcher import Captures
 from wheelmend.patterns.nodes import code_of, core_of
@@ -73,7 +74,6 @@ class ListOwner(Hit):
 
     @property
     def items(self) -> CommaList | DecoratorList:
-        """The list itself."""
         return editable_list(self.match.place.node, decorators=self.part == "decorators")
 
     @property
@@ -350,4 +350,4 @@ class ItemEdit(MatchingEdit, frozen=True, kw_only=True):
 
 def count_positional(arguments: Sequence[Any]) -> int:
     """Return the number of arguments that are passed by position. `*rest` counts as one."""
-    return sum(argument.keyword is None and argument.star != "**" for argument in arguments)
+    return sum(map(is_positional, arguments))

@@ -3,9 +3,10 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelmend.editing.edit import Edit, Payloads, Text
@@ -13,10 +14,7 @@ from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import ErrorKind, PatchError, SpecError, did_you_mean
 from wheelmend.formats.entry_points import EntryPointsFile
 from wheelmend.formats.headers import HeaderFile
-from wheelmend.formats.requirements import extras_of
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
+from wheelmend.formats.requirements import extras_of, read_requirement
 
 METADATA_GLOB = "*.dist-info/METADATA"
 
@@ -31,10 +29,8 @@ def dist_info_file(workspace: Workspace, name: str) -> str:
     return metadata_path.removesuffix("METADATA") + name
 
 
-def parse_requirement(text: str) -> "Requirement":
+def parse_requirement(text: str) -> Requirement:
     """Parse a PEP 508 requirement, or raise SpecError."""
-    from packaging.requirements import InvalidRequirement, Requirement
-
     try:
         return Requirement(text)
     except InvalidRequirement as error:
@@ -60,15 +56,12 @@ class Metadata(HeaderFile):
 
     @classmethod
     def of(cls, workspace: Workspace) -> "Metadata":
-        """Read the workspace's METADATA."""
         path = dist_info_file(workspace, "METADATA")
         file = HeaderFile.parse(workspace.read(path))
         return cls(file.headers, file.body, workspace, path)
 
-    def requirements(self) -> dict[int, "Requirement"]:
+    def requirements(self) -> dict[int, Requirement]:
         """Return each `Requires-Dist` by the index of its header, even those that pip rejects."""
-        from wheelmend.formats.requirements import read_requirement
-
         requirements = {}
         for index, value in self.values("Requires-Dist").items():
             if requirement := read_requirement(value):
@@ -106,7 +99,7 @@ class RequirementEdit(MetadataEdit, frozen=True, kw_only=True):
                 f"`{self.name}` is not a project's name", key="name", hint="Write the name alone."
             )
 
-    def selected(self, metadata: Metadata) -> dict[int, "Requirement"]:
+    def selected(self, metadata: Metadata) -> dict[int, Requirement]:
         """Return the requirements that `name` and `extra` select, by the index of their header."""
         selected = {}
         for index, requirement in metadata.requirements().items():
@@ -133,7 +126,7 @@ class RequirementEdit(MetadataEdit, frozen=True, kw_only=True):
             hint=hint,
         )
 
-    def _has_extra(self, requirement: "Requirement") -> bool:
+    def _has_extra(self, requirement: Requirement) -> bool:
         if self.extra == "*":
             return True
         extras = extras_of(requirement)
@@ -151,8 +144,7 @@ def example_metadata(*headers: str) -> dict[str, str]:
 def read_entry_points(workspace: Workspace) -> tuple[str, EntryPointsFile]:
     """Return the path and the contents of entry_points.txt. A missing file is read as empty."""
     path = dist_info_file(workspace, "entry_points.txt")
-    content = workspace.read(path) if path in workspace else b""
-    return path, EntryPointsFile.parse(content)
+    return path, EntryPointsFile.parse(workspace.get(path, b""))
 
 
 class EntryPointEdit(MetadataEdit, frozen=True, kw_only=True):

@@ -64,7 +64,7 @@ class Hit:
         if self.match.place.parent is None:
             return None
         places = self.match.places
-        return self.region.document.first_line(places[0].node, places[-1].node)
+        return self.region.document.lines_of(places[0].node, places[-1].node)[0]
 
     def excerpt(self, *, most: int = 6) -> str:
         """Return up to `most` numbered lines of the matched code."""

@@ -150,7 +150,6 @@ class Workspace(Overlay):
         return True
 
     def delete(self, path: str) -> None:
-        """Delete a file."""
         path = self.stored_path(path)
         check_may_delete(path)
         self.changes[path] = None

@@ -40,7 +40,6 @@ class EntryPointsFile:
         return EntryPointsFile(document.splitlines(), newline_of(document))
 
     def to_bytes(self) -> bytes:
-        """Return the whole file."""
         return b"".join(line + self.newline for line in self.lines)
 
     def entries(self, group: str | None = None) -> dict[int, EntryPoint]:

@@ -35,7 +35,6 @@ class HeaderFile:
         return HeaderFile(headers, document[position:])
 
     def to_bytes(self) -> bytes:
-        """Return the whole file."""
         return b"".join(self.headers) + self.body
 
     def values(self, name: str) -> dict[int, str]:

@@ -16,11 +16,6 @@ class ImportedName(NamedTuple):
         return self.alias or self.name.partition(".")[0]
 
     @property
-    def target(self) -> tuple[str | None, str]:
-        """What the binding refers to: `import a.b` and `import a.c` both bind `a` itself."""
-        return self.module, self.name if self.alias else self.binding
-
-    @property
     def statement(self) -> str:
         """A line that imports only this name."""
         prefix = "" if self.module is None else f"from {self.module} "

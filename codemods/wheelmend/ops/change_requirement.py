@@ -1,8 +1,9 @@
 """Re-pin a requirement, or point it at another project."""
 
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from msgspec import Meta
+from packaging.requirements import Requirement
 
 from wheelmend.editing.edit import Effect, Example, Payloads, Text, UnprovenError
 from wheelmend.editing.metadata import (
@@ -14,10 +15,7 @@ from wheelmend.editing.metadata import (
 )
 from wheelmend.editing.workspace import Workspace
 from wheelmend.errors import PatchError, located
-from wheelmend.formats.requirements import extras_of
-
-if TYPE_CHECKING:
-    from packaging.requirements import Requirement
+from wheelmend.formats.requirements import RejectedRequirement, extras_of
 
 
 class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_requirement"):
@@ -55,10 +53,8 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
             metadata.save()
         return effect
 
-    def _check_marker_can_stay(self, old: "Requirement", path: str) -> None:
+    def _check_marker_can_stay(self, old: Requirement, path: str) -> None:
         """Raise if the old marker is invalid and `to` has none, because it would be lost."""
-        from wheelmend.formats.requirements import RejectedRequirement
-
         is_invalid = isinstance(old, RejectedRequirement) and old.has_invalid_marker
         if is_invalid and parse_requirement(self.to).marker is None:
             raise PatchError(
@@ -67,7 +63,7 @@ class ChangeRequirement(RequirementEdit, frozen=True, kw_only=True, tag="change_
                 hint="Write the right marker in `to`, after a `;`.",
             )
 
-    def _changed(self, old: "Requirement") -> "Requirement":
+    def _changed(self, old: Requirement) -> Requirement:
         """Return `to`, with the extras and the marker that it keeps from the old requirement."""
         new = parse_requirement(self.to)
         if not new.extras and is_same_project(new.name, old.name):

@@ -24,7 +24,6 @@ from wheelmend.errors import ErrorKind, PatchError, located
 from wheelmend.patterns.pattern import Pattern
 from wheelmend.patterns.rewrite import Rewrite
 from wheelmend.patterns.snippet import parse_snippet
-from wheelmend.patterns.tree import Place
 
 
 class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
@@ -54,7 +53,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         wrappers = [
             rewrite.result
             for rewrite in rewrites
-            if rewrite.pattern_matches_result and not rewrite.result_matches_original
+            if rewrite.matches_in_result and not rewrite.result_matches_original
         ]
         done = self._find(workspace, regions, wrappers)
         hits = self._find(workspace, regions, patterns)
@@ -100,11 +99,7 @@ class Replace(MatchingEdit, frozen=True, kw_only=True, tag="replace"):
         rewrite = next(
             rewrite for rewrite in self._rewrites.values() if rewrite.result is result.pattern
         )
-        find = (
-            rewrite.pattern.find if rewrite.replaces_expression else rewrite.pattern.find_statements
-        )
-        written = len(find(Place(cst.Module(rewrite.result.snippet.nodes))))
-        return own[: max(written, 1)]
+        return own[: max(rewrite.matches_in_result, 1)]
 
     def _nothing_to_replace(self, workspace: Workspace, regions: Sequence[Region]) -> PatchError:
         """Return the error for an edit that has nothing to do. Its result never proves it made."""

@@ -56,7 +56,7 @@ def nearest(pattern: Pattern, scopes: Sequence[Place]) -> Sequence[Place]:
 
 def _candidates(pattern: Pattern, scope: Place) -> list[Sequence[Place]]:
     """Return the code to compare with: clauses, or runs of statements as long as the pattern."""
-    places = list(scope.walk(_is_not_expression))
+    places = list(scope.walk_blocks())
     found: list[Sequence[Place]] = [[place] for place in places if is_later_clause(place)]
     if found and pattern.snippet.form is Form.CLAUSES:
         return found
@@ -74,10 +74,6 @@ def _text_of(place: Place, pattern: Pattern) -> str:
     """Return the text to compare: only the header, if the pattern has no body."""
     wants_body = not pattern.snippet.is_header and any(map(_has_body, pattern.nodes))
     return header_of(place) if _has_body(place.node) and not wants_body else code_of(place.node)
-
-
-def _is_not_expression(place: Place) -> bool:
-    return not isinstance(place.node, cst.BaseExpression)
 
 
 def _has_body(node: cst.CSTNode) -> bool:

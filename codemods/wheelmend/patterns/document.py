@@ -73,10 +73,6 @@ class _Layout:
         return {row: line for row, line in enumerate(original) if line != written[row]}
 
     @cached_property
-    def rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
-        return _rows_in(self.module, self.unfolded)
-
-    @cached_property
     def regenerated(self) -> list[bytes]:
         """The lines that LibCST writes for the unedited tree."""
         return bytes_of(self.module).splitlines(keepends=True)
@@ -154,15 +150,6 @@ class Document:
             layout.lost_lines, layout.regenerated, generated.splitlines(keepends=True)
         )
 
-    def first_line(self, first: cst.CSTNode, last: cst.CSTNode) -> int:
-        """Return the number of the line at which `excerpt` starts for these nodes."""
-        if self._are_unedited(first, last):
-            return self._parsed.layout.rows[first][0]
-        return self._rows[first][0]
-
-    def _are_unedited(self, *nodes: cst.CSTNode) -> bool:
-        return all(node in self._parsed.layout.rows for node in nodes)
-
     def excerpt(self, first: cst.CSTNode, last: cst.CSTNode, *, most: int = 6) -> str:
         """Return up to `most` numbered lines, from the node `first` to the node `last`.
 
@@ -176,17 +163,13 @@ class Document:
 
     def lines_of(self, first: cst.CSTNode, last: cst.CSTNode) -> tuple[int, list[str]]:
         """Return the number of the first line and all the lines of an `excerpt`, as plain text."""
-        if self._are_unedited(first, last):
-            rows, source = self._parsed.layout.rows, self._parsed.source
-        else:
-            rows, source = self._rows, self.source
+        original = self._parsed
+        rows, source = _rows_in(original.module, original.file.unfolded), original.source
+        if first not in rows or last not in rows:
+            rows, source = _rows_in(self.module, original.file.unfolded), self.source
         start, end = rows[first][0], rows[last][1]
         lines = source.splitlines()[start - 1 : end]
         return start, [line.decode(self.module.encoding, "replace") for line in lines]
-
-    @property
-    def _rows(self) -> Mapping[cst.CSTNode, tuple[int, int]]:
-        return _rows_in(self.module, self._parsed.file.unfolded)
 
 
 def _cannot_parse_error(cause: SyntaxError) -> PatchError:

@@ -142,7 +142,6 @@ class FoldedBlock(cst.IndentedBlock):
 
     @cached_property
     def body(self) -> Sequence[cst.BaseStatement]:  # type: ignore[override]
-        """The block's statements."""
         first, *rest = self._file.statements_of(self._fold)
         return (first.with_changes(leading_lines=self._lines_above), *rest)
 

@@ -106,27 +106,26 @@ def map_tree(node: NodeT, change: Callable[[cst.CSTNode], cst.CSTNode]) -> NodeT
 
 def code_of(node: cst.CSTNode) -> str:
     """Return the node's source text, without indent."""
-    writer = Writer(default_indent="    ", default_newline="\n")
-    node._codegen(writer)
-    return "".join(writer.tokens)
-
-
-def bytes_of(module: cst.Module) -> bytes:
-    """Return `module.bytes`, sooner."""
-    writer = Writer(module.default_indent, module.default_newline)
-    module._codegen(writer)
-    return "".join(writer.tokens).encode(module.encoding)
+    return Writer("    ", "\n").text_of(node)
 
 
 def rough_code_of(node: cst.CSTNode) -> str:
     """Return a node's text with any indent, to count its lines or words. No block is parsed."""
-    writer = RoughWriter(default_indent="    ", default_newline="\n")
-    node._codegen(writer)
-    return "".join(writer.tokens)
+    return RoughWriter("    ", "\n").text_of(node)
+
+
+def bytes_of(module: cst.Module) -> bytes:
+    """Return a whole file, in its own indent, line ending and encoding."""
+    text = Writer(module.default_indent, module.default_newline).text_of(module)
+    return text.encode(module.encoding)
 
 
 class Writer(CodegenState):
     """Collects a tree's text. LibCST's own makes a generator for each node, which is slow."""
+
+    def text_of(self, node: cst.CSTNode) -> str:
+        node._codegen(self)
+        return "".join(self.tokens)
 
     def record_syntactic_position(self, *_nodes: Any, **_ends: Any) -> Any:
         return _NO_CONTEXT

@@ -86,14 +86,14 @@ class Rewrite:
         return frozenset().union(*self.pattern.ignored_fields.values())
 
     @cached_property
-    def pattern_matches_result(self) -> bool:
-        """Whether the pattern still matches within the result, as when code is wrapped."""
-        return self._is_found(self.pattern, self.result.snippet)
+    def matches_in_result(self) -> int:
+        """How often the pattern still matches within the result, as when code is wrapped."""
+        return self._count(self.pattern, self.result.snippet)
 
     @cached_property
     def result_matches_original(self) -> bool:
         """Whether `result` matches the original too, so that a match does not prove a rewrite."""
-        return not self.code.nodes or self._is_found(self.result, self.pattern.snippet)
+        return not self.code.nodes or self._count(self.result, self.pattern.snippet) > 0
 
     @cached_property
     def result_is_commonplace(self) -> bool:
@@ -156,12 +156,13 @@ class Rewrite:
         """Whether the code contains `$MATCH`."""
         return any(placeholder.value == WHOLE_MATCH for placeholder in self.code.placeholders)
 
-    def _is_found(self, pattern: Pattern, snippet: Snippet) -> bool:
-        """Return whether a pattern matches anywhere in a snippet."""
-        if snippet.form is Form.CLAUSES:
-            return any(pattern.captures_in([node]) is not None for node in snippet.nodes)
+    def _count(self, pattern: Pattern, snippet: Snippet) -> int:
+        """Return how often a pattern matches in a snippet."""
         search = pattern.find if self.replaces_expression else pattern.find_statements
-        return bool(snippet.nodes and search(Place(cst.Module(snippet.nodes))))
+        found = len(search(Place(cst.Module(snippet.nodes))))
+        if snippet.form is Form.CLAUSES:  # on its own, an `elif` looks like an `if`
+            return max(found, sum(pattern.captures_in([n]) is not None for n in snippet.nodes))
+        return found
 
     def _replace_expression(self, match: Match, module: cst.Module) -> cst.Module:
         """Return the module with a matched expression replaced, inside its old parentheses."""

@@ -70,7 +70,6 @@ class Snippet:
 
     @cached_property
     def placeholders(self) -> tuple[Placeholder, ...]:
-        """All placeholders in the snippet."""
         if "$" not in self.text:
             return ()
         return tuple(node for node in descendants(self.nodes) if isinstance(node, Placeholder))

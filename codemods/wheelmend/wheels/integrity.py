@@ -7,6 +7,7 @@ from pathlib import Path
 
 from wheelmend.errors import InputError, VerificationError
 from wheelmend.formats.paths import RECORD_FILES
+from wheelmend.formats.requirements import pip_refusals
 from wheelmend.formats.wording import list_some
 from wheelmend.wheels.changes import file_state
 from wheelmend.wheels.provenance import MendRecord, original_path, read_record
@@ -155,8 +156,6 @@ def _note(reason: str) -> str:
 
 def install_warnings(wheel: Wheel, metadata: bytes) -> list[str]:
     """Return the warnings for a wheel's members and for the METADATA that it will have."""
-    from wheelmend.formats.requirements import pip_refusals
-
     warnings = pip_refusals(metadata)
     links = [path for path, member in wheel.members.items() if member.is_link]
     if links:

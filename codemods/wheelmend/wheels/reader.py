@@ -99,7 +99,6 @@ class Wheel(Distribution):
         return verify_archive(self.archive, self.dist_info, self._checked_sha256, self._reporter)
 
     def close(self) -> None:
-        """Close the file."""
         self.archive.close()
 
     def _find_dist_info(self) -> str:

@@ -1,7 +1,7 @@
 """Writes the `rebase` command that a user can copy when patches do not fit a release."""
 
 import shlex
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -24,30 +24,24 @@ def rebase_command(vendor: Vendor, source: Source, version: Version) -> str:
     specs = Path(vendor.folder).parent
     if vendor.folder and specs != specs_folder():
         words += ["--specs", str(specs)]
-    if source.origin:
-        words += ["--from", redact_origin(source.origin)]
-    options = {
-        "--version": source.version if source.origin else source.version or str(version),
-        "--python-version": source.python_version,
-        "--platform": source.platform,
-        "--site-dir": source.site_dir,
-    }
-    for option, value in options.items():
-        if value:
-            words += [option, value]
-    repeated = {
+    return shlex.join([*words, *source_arguments(source, version)])
+
+
+def source_arguments(source: Source, version: Version) -> list[str]:
+    """Return the options that make another command open the release that `source` gave."""
+    options: dict[str, Sequence[str | None]] = {
+        "--from": [source.origin and redact_origin(source.origin)],
+        "--version": [source.version if source.origin else source.version or str(version)],
+        "--python-version": [source.python_version],
+        "--platform": [source.platform],
+        "--site-dir": [source.site_dir],
         "--config-setting": source.config_settings,
         "--include": source.include,
         "--exclude": source.exclude,
     }
-    for option, values in repeated.items():
-        for value in values:
-            words += [option, value]
-    if not source.isolation:
-        words.append("--no-isolation")
-    if source.offline:
-        words.append("--offline")
-    return shlex.join(words)
+    words = [word for name in options for value in options[name] if value for word in (name, value)]
+    flags = {"--no-isolation": not source.isolation, "--offline": source.offline}
+    return [*words, *(flag for flag, is_set in flags.items() if is_set)]
 
 
 @contextmanager

@@ -1,6 +1,7 @@
 """`wheelmend capture`: writes a patch from edited files."""
 
 import shlex
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -21,7 +22,6 @@ from wheelmend.cli.progress import Terminal
 from wheelmend.cli.subcommand import HelpSection, subcommand
 from wheelmend.formats.wording import counted
 from wheelmend.sources.request import Source
-from wheelmend.sources.urls import redact_origin
 
 if TYPE_CHECKING:
     from wheelmend.workflows.capture import Capture
@@ -104,17 +104,11 @@ def _as_json(result: "Capture", specs: Path | None) -> Document:
 
 def _build_command(result: "Capture", specs: Path | None) -> str:
     """Return the command line that builds the release from which the patch was captured."""
-    source = result.source
+    from wheelmend.workflows.rebase_hint import source_arguments
+
+    source = replace(result.source, include=(), exclude=())  # those chose the patch's files
     words = ["wheelmend", "build", result.vendor, *specs_arguments(specs)]
-    if source.origin:
-        words += ["--from", redact_origin(source.origin)]
-    else:
-        words += ["--version", str(result.version)]
-    if source.python_version:
-        words += ["--python-version", source.python_version]
-    if source.platform:
-        words += ["--platform", source.platform]
-    return shlex.join(words)
+    return shlex.join([*words, *source_arguments(source, result.version)])
 
 
 def _survey_command(result: "Capture", specs: Path | None) -> str:

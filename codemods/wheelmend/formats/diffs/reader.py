@@ -103,7 +103,6 @@ class DiffLines:
         return error
 
     def read_hunks(self, *, saved_with_crlf: bool) -> tuple[Hunk, ...]:
-        """Read all the hunks of one file."""
         hunks = []
         while header := HUNK_HEADER.match(self.peek()):
             hunks.append(self._read_hunk(header, saved_with_crlf=saved_with_crlf))

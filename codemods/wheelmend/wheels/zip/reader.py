@@ -41,7 +41,6 @@ class Archive:
         self.members = read_directory(self.read_at, self.size, where=where)
 
     def close(self) -> None:
-        """Close the stream."""
         self._stream.close()
 
     def read_at(self, offset: int, size: int) -> bytes:
