@@ -71,7 +71,7 @@ PLACE_KEYS = ("scope", "count", "within", "follows", "precedes", "first")
 # How many of an operation's examples are shown. The others are only tests.
 EXAMPLES_SHOWN = {
     "insert": 1,
-    "replace": 3,
+    "replace": 2,
     "add_item": 1,
     "change_item": 1,
     "transform": 1,
