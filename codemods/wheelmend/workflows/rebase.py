@@ -67,7 +67,7 @@ class Rebase:
         written: The files of the vendor folder that were written.
         removed: Those that were removed.
         checks: The results of the patches' checks on the new release.
-        audit: The audit of the patched release, if the vendor has an `[audit]` table for it.
+        audit: The audit of the patched release, if a patch applies and `[audit]` covers it.
         todo: What is left for the user, such as pinning the new release.
         left_behind: The patches that keep the new release from being built.
         is_upgrade: Whether `upgrade` began it.
@@ -449,7 +449,7 @@ class _Run:
         if any(vendor.check_file(patch.id) for patch in vendor.patches):
             checks = run_checks(vendor, plan, wheel.files, self.policy, self.reporter)
             result = replace(result, checks=checks)
-        settings = vendor.settings.audit
+        settings = vendor.settings.audit if plan.having(Outcome.APPLIED) else None
         if settings and settings.against and settings.dependencies_for(version) is None:
             todo.append(
                 f"Add an `[[audit.against]]` entry for {version} to "
