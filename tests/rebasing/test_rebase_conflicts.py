@@ -230,3 +230,16 @@ def test_a_conflict_without_markers_stays_until_it_is_accepted(project):
     assert "FILE:LINE" in project.resume("--accept", "acme/a.bin", status=2)["error"]["what"]
     project.resume("--accept", "rebase-acme/acme/a.bin:1")
     assert project.files("2.0")["acme/a.bin"] == b"\0ours"
+
+
+@pytest.mark.parametrize("new_path", ["acme/run.sh", "acme/bin/run.sh"], ids=["stayed", "moved"])
+def test_a_new_execute_bit_outlasts_a_conflict(project, new_path):
+    project.release("1.0", CORE, {"acme/run.sh": "echo a\n"})
+    project.release("2.0", returning(a=5), {new_path: "echo a\n"})
+    script = {"file": "acme/run.sh", "content": "echo a\n", "replaces": "any"}
+    project.patch(raising("a"), edit("put_file", **script, executable=True))
+    project.rebase(status=1)
+    resolve(project, a=7)
+    project.resume()
+    with project.planned("2.0") as files:
+        assert files.executable == {new_path: True}

@@ -312,6 +312,22 @@ def test_the_audit_runs_or_asks_for_its_dependencies(project):
     assert "[[audit.against]]" in report["todo"][-1]
 
 
+def test_a_release_that_no_patch_changes_is_not_audited(project):
+    project.releases("a = 1\n", "a = 2\n")
+    project.patch(edit("replace", match="a = 1", code="a = 2"))
+    project.write("vendor.toml", 'format = 2\npackage = "acme"\n[audit]\n')
+    report = project.rebase()
+    assert report["audit"] is None
+    assert report["todo"] == ["No patch is left for 2.0: install that release as it is."]
+
+
+def test_a_template_need_not_compile(project):
+    project.releases("a = 1\n\n\nb = {{% b %}}\n", "a = 1\n\n\nb = {{% c %}}\n")
+    change = edit("replace_text", match="a = 1", code="a = 2")
+    project.patch(change, head='not_python = ["acme/core.py"]\n')
+    assert project.results() == ["carried"]
+
+
 def test_an_edit_of_a_renamed_file_is_reported_once_under_the_new_name(project):
     project.release("1.0", CORE, {"acme/old.py": CORE})
     project.release("2.0", CORE, {"acme/new.py": CORE.replace("return 1", "return 2")})

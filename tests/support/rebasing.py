@@ -53,12 +53,17 @@ class Rebasing(Project):
     def results(self, *options, **keys):
         return [edit["result"] for edit in self.rebase(*options, **keys)["edits"]]
 
-    def files(self, version):
-        """The files of a release, as `build` would patch them."""
+    @contextmanager
+    def planned(self, version):
         vendor = wheelmend.load_vendor("acme")
         with open_release(vendor, wheelmend.Source(version=version)) as release:
             _, plan = plan_fixes(vendor, release, wheelmend.Reporter())
-            return dict(Overlay(release.files, plan.changes))
+            yield Overlay(release.files, plan.changes, plan.executable)
+
+    def files(self, version):
+        """The files of a release, as `build` would patch them."""
+        with self.planned(version) as files:
+            return dict(files)
 
     def core(self, version):
         return self.files(version)["acme/core.py"].decode()

@@ -186,6 +186,8 @@ class _Merge:
         """Yield what the planner refuses, unless the base had it too: a later patch may mend it."""
         problems = problems_in(path, theirs, merged)
         on_base = problems_in(path, base, ours) if problems and ours else []
+        if any(isinstance(problem, CompileError) for problem in on_base):
+            return  # such as a template
         known = {*self.allowed, *(getattr(problem, "name", "") for problem in on_base)}
         for problem in problems:
             line = problem.line or 1

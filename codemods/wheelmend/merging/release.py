@@ -90,8 +90,7 @@ class _PatchMerge:
         for old_path, ours in sorted(self.changes.items()):
             base = self.base.get(old_path)
             file = self._file(old_path, base, ours)
-            is_deleted_by_both = ours is None and file.theirs is None
-            if base is not None and (file.by_lines.conflicts or is_deleted_by_both):
+            if base is not None and (file.theirs is None or file.by_lines.conflicts):
                 path = self._renames.new_path_of(old_path)
                 if path not in self.changes and all(path != known.path for known in files.values()):
                     file = self._file(path, base, ours)

@@ -72,7 +72,8 @@ def find_goal(task: Task) -> Goal:
     changes = {}
     for path in task.step.result.paths:
         content = task.step.after.get(path)
-        if content != before.get(path) and task.new_path(path) not in settled:
+        has_new_mode = task.step.after.is_executable(path) != before.is_executable(path)
+        if (content != before.get(path) or has_new_mode) and task.new_path(path) not in settled:
             changes[path] = content
     merged = _merge(task, before, changes)
     goal = Goal({**merged.changes, **settled}, {}, merged.conflicts, merged.moves, superseded)

@@ -81,7 +81,8 @@ class Resolution:
         findings, doubts = findings_in(task, goal)
         if problems := tuple(self._problems(task, goal, findings)):
             raise UnresolvedError(problems)
-        bits = {path: bit for path, bit in goal.executable.items() if self.files.get(path, b"")}
+        deleted = {path for path, content in self.files.items() if content is None}
+        bits = {path: bit for path, bit in goal.executable.items() if path not in deleted}
         return replace(
             goal,
             doubts=doubts,
