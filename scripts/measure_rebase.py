@@ -24,7 +24,7 @@ from measure_capture import python_files
 from packaging.version import Version
 
 from wheelmend.formats.markers import Labels
-from wheelmend.merging.judging import Fault, judge
+from wheelmend.merging.judging import Fault, Judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.tuning import tune_interpreter
 from wheelmend.workflows.git_merge import line_merge
@@ -135,15 +135,8 @@ def measure(
     for layout, upstream in (("plain", theirs), ("reformatted", reformatted(theirs, line_length))):
         release = new | upstream
         merged = merge_patch(old, ours, release, line_merge=line_merge, labels=Labels())
-        found = judge(
-            old,
-            ours,
-            release,
-            merged.changes,
-            version=Version(second),
-            type_check=type_check,
-            moves=merged.moves,
-        )
+        judge = Judge(old, ours, release, merged.changes, merged.moves, Version(second), type_check)
+        found = judge.findings()
         reasons = {
             finding.path: finding.reason for finding in found if finding.fault is not Fault.DOUBT
         }
@@ -175,8 +168,8 @@ def report(title: str, tally: Counter[tuple[str, ...]]) -> None:
     print(title)
     for layout in ("plain", "reformatted"):
         for tool in ("wheelmend", "git"):
-            counts = [tally[layout, tool, one] for one in VERDICTS]
-            listed = ", ".join(f"{n} {one}" for n, one in zip(counts, VERDICTS, strict=True))
+            counts = [tally[layout, tool, name] for name in VERDICTS]
+            listed = ", ".join(f"{n} {name}" for n, name in zip(counts, VERDICTS, strict=True))
             share = counts[0] / max(sum(counts), 1)
             print(f"  {layout:11} {tool:9} {share:6.1%} of {sum(counts)}: {listed}", flush=True)
 

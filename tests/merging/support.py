@@ -6,7 +6,7 @@ from textwrap import dedent
 from packaging.version import Version
 
 from wheelmend.formats.markers import Labels, marker_lines
-from wheelmend.merging.judging import Fault, judge
+from wheelmend.merging.judging import Fault, Judge
 from wheelmend.merging.release import merge_patch
 from wheelmend.merging.result import Conflict
 from wheelmend.workflows.git_merge import line_merge
@@ -18,7 +18,7 @@ def as_bytes(text):
 
 
 def merge_files(base, changes, release):
-    """Return the merged patch, with what `judge` finds among its conflicts."""
+    """Return the merged patch, with what `Judge` finds among its conflicts."""
     base, changes, release = (
         {path: as_bytes(text) for path, text in files.items()} for files in (base, changes, release)
     )
@@ -30,18 +30,10 @@ def merge_files(base, changes, release):
     ]
     textual = [conflict for conflict in merged.conflicts if "binary" not in conflict.reason]
     assert [(conflict.path, conflict.line) for conflict in textual] == marked
-    found = judge(
-        base,
-        changes,
-        release,
-        merged.changes,
-        version=Version("2"),
-        type_check=type_check,
-        moves=merged.moves,
-    )
+    judge = Judge(base, changes, release, merged.changes, merged.moves, Version("2"), type_check)
     unsound = (
         Conflict(finding.path, finding.line, finding.reason)
-        for finding in found
+        for finding in judge.findings()
         if finding.fault is not Fault.DOUBT
     )
     return replace(merged, conflicts=(*merged.conflicts, *unsound))

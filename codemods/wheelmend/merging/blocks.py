@@ -9,7 +9,15 @@ from wheelmend.formats.markers import Labels
 from wheelmend.merging.drafts import conflict, has_conflict
 from wheelmend.merging.entries import Entry, Import, Role, imported_names, text_of
 from wheelmend.merging.result import LineMerge
-from wheelmend.merging.sequences import BOTH_CHANGED, Disputed, Kept, merge_sequences, versions_in
+from wheelmend.merging.sequences import (
+    BOTH_CHANGED,
+    Disputed,
+    Kept,
+    code_in,
+    keys_of,
+    merge_sequences,
+    versions_in,
+)
 from wheelmend.merging.source import comments_in, lines_of
 from wheelmend.merging.statements import merge_statement, with_comments
 
@@ -203,24 +211,17 @@ def _wrapping(side: list[Entry], base: list[Entry], other: list[Entry]) -> Entry
 
     The other side must have added nothing, as that could belong inside or outside.
     """
-
-    def code(run: list[Entry]) -> list[Entry]:
-        return [entry for entry in run if not entry.is_comment]
-
     if len(side) != 1 or side[0].kind not in (ast.If, ast.With, ast.AsyncWith, ast.Try):
         return None
-    old, new = code(base), code(other)
+    old, new = code_in(base), code_in(other)
     if not old or len(old) != len(new) or len(versions_in(old, new)) != len(old):
         return None
-    keys = [entry.key for entry in old]
-    first, *rest = code(side[0].children)
+    first, *rest = code_in(side[0].children)
     is_alone = not any(
         inner.head == old[0].head for clause in rest for inner in clause.descendants()
     )
-    is_whole = first.children[0].is_whole_lines
-    return (
-        first if is_alone and is_whole and [e.key for e in code(first.children)] == keys else None
-    )
+    is_same = keys_of(code_in(first.children)) == keys_of(old)
+    return first if is_alone and is_same and first.children[0].is_whole_lines else None
 
 
 def _merge_imports(

@@ -47,23 +47,16 @@ class _Member(NamedTuple):
 def without_duplicates(merged: str, ours: str, theirs: str) -> str:
     """Return merged text without our copy of each definition, import or item that it repeats."""
     while True:
-        module = module_of(merged)
-        repeats = list(_repeats(_lists(module, partial(_is_in_neither, ours, theirs))))
-        repeats = [
-            repeat for repeat in repeats if not _are_from_one_side(*repeat[:2], ours, theirs)
-        ]
+        lists = _lists(module_of(merged), lambda text: text not in ours and text not in theirs)
+        repeats = list(_repeats(lists))
         if not repeats:
             return merged
         mentions = partial(_mentions, {first.first_word for first, _, _ in repeats})
         our_lists, their_lists = (
             list(_lists(module_of(side), mentions)) for side in (ours, theirs)
         )
-        on_a_side = _repeats(our_lists + their_lists)
-        known = {first.name for first, second, _ in on_a_side if first.key == second.key}
-        copies = (
-            pair for pair in repeats if pair[0].key == pair[1].key and pair[0].name not in known
-        )
-        same = next(copies, None)
+        known = {first.name for first, _, _ in _repeats(our_lists + their_lists)}
+        same = next((repeat for repeat in repeats if repeat[0].name not in known), None)
         shorter = _without(_our_copy(*same, their_lists)) if same else merged
         if shorter == merged or not parsed(shorter):
             return merged
@@ -92,10 +85,6 @@ def without_imports(text: str, bindings: Collection[str]) -> str:
         found = [member for member in members if member.name == ("import", binding)]
         text = _without(found[0]) if found else text
     return text
-
-
-def _is_in_neither(ours: str, theirs: str, text: str) -> bool:
-    return text not in ours and text not in theirs
 
 
 def _mentions(words: Collection[str], text: str) -> bool:
@@ -135,20 +124,14 @@ def _block_members(block: Entry) -> list[_Member]:
 def _repeats(
     lists: Iterable[list[_Member]],
 ) -> Iterator[tuple[_Member, _Member, list[_Member]]]:
-    """Yield each two members of a list that have the same name, and that list."""
+    """Yield each two members of a list that have the same name and code, and that list."""
     for members in lists:
         by_name = defaultdict(list)
         for member in members:
             if member.name is not None:
                 by_name[member.name].append(member)
         for namesakes in by_name.values():
-            yield from ((first, second, members) for first, second in pairwise(namesakes))
-
-
-def _are_from_one_side(first: _Member, second: _Member, *sides: str) -> bool:
-    """Return whether one side has both statements. This saves parsing the sides to find out."""
-    texts = Counter(f"\n{member.entry.text}" for member in (first, second))
-    return any(all(side.count(text) >= count for text, count in texts.items()) for side in sides)
+            yield from ((a, b, members) for a, b in pairwise(namesakes) if a.key == b.key)
 
 
 def _our_copy(

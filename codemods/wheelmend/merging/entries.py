@@ -18,6 +18,7 @@ from wheelmend.merging.source import (
     code_key,
     comments_in,
     decode,
+    kind_of,
     words_in,
 )
 
@@ -336,10 +337,7 @@ def _kind_of(entry: Entry) -> Hashable:
             return "def"
         keyword = _KEYWORD.findall(entry.source.text, entry.start, entry.start + 10)[0]
         return "if" if keyword == "elif" else keyword
-    if entry.role is Role.DECORATOR:
-        return entry.role
-    alike: dict[type, type] = {ast.AnnAssign: ast.Assign, ast.AsyncFunctionDef: ast.FunctionDef}
-    return alike.get(type(entry.node), type(entry.node))
+    return entry.role if entry.role is Role.DECORATOR else kind_of(entry.node)
 
 
 def _target_of(node: ast.Assign | ast.AnnAssign | ast.AugAssign) -> ast.expr:

@@ -3,6 +3,7 @@
 import ast
 import re
 from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -26,31 +27,27 @@ class Merged(NamedTuple):
     key: Hashable
 
 
+@dataclass(frozen=True)
 class PartMerger:
-    """Merges three versions of a statement's parts.
+    """Merges three versions of a statement's parts. A conflict gives None.
 
     Attributes:
         parenthesise: Whether to put parentheses around expressions that span lines.
-        has_conflict: Whether the sides disagreed somewhere.
     """
 
-    def __init__(self, *, parenthesise: bool = False) -> None:
-        self.parenthesise = parenthesise
-        self.has_conflict = False
+    parenthesise: bool
 
-    def merge(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged:
+    def merge(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         """Return the merged part, for a line with this indentation."""
         if ours.key in (base.key, theirs.key):
             return _taken(theirs, indent)
         is_only_ours = theirs.key == base.key
         if is_only_ours and theirs.text == base.text:
             return _taken(ours, indent)
-        had_conflict, self.has_conflict = self.has_conflict, False
         merged = self._merge_inside(base, ours, theirs, indent)
-        if is_only_ours and (merged is None or merged.key != ours.key or self.has_conflict):
-            merged, self.has_conflict = _taken(ours, indent), False
-        self.has_conflict |= had_conflict or merged is None
-        return merged or _taken(theirs, indent)
+        if is_only_ours and (merged is None or merged.key != ours.key):
+            return _taken(ours, indent)
+        return merged
 
     def _merge_inside(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         # `(g(a))` holds the list `(a)` too, but that one belongs to another call.
@@ -92,16 +89,16 @@ class PartMerger:
         edits, keys = [], []
         for role, field in frame.fields.items():
             margin = _indent_in(frame, field, indent)
-            merged = _taken(field, margin)
-            span = (field.start, field.end)
-            if role in other.fields and role not in base.fields:
-                if other.fields[role].key != field.key:
-                    return None
-            elif role in other.fields:
+            span, rival = (field.start, field.end), other.fields.get(role)
+            if rival and role in base.fields:
                 versions = base.fields[role], ours.fields[role], theirs.fields[role]
                 merged = self.merge(*versions, margin)
-                if merged.key != field.key:
-                    span, merged = self._grouped(merged, field, other.fields[role], margin)
+            else:
+                merged = None if rival and rival.key != field.key else _taken(field, margin)
+            if merged is None:
+                return None
+            if rival and merged.key != field.key:
+                span, merged = self._grouped(merged, field, rival, margin)
             edits.append((span, merged.text))
             keys.append((role, merged.key))
         return Merged(_with_replaced(frame, edits, indent), (frame.shape, tuple(keys)))
@@ -117,7 +114,7 @@ class PartMerger:
             merged = Merged(f"({merged.text})", merged.key)
         return (place.start, place.end), merged
 
-    def _merge_items(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged:
+    def _merge_items(self, base: Part, ours: Part, theirs: Part, indent: str) -> Merged | None:
         frame = _frame_for_items(base, ours, theirs)
         old, new = base.items or [], theirs.items or []
         slots = merge_sequences(_reordered(old, new), _reordered(ours.items or [], new, old), new)
@@ -125,22 +122,25 @@ class PartMerger:
         merged: list[tuple[Part | None, Merged]] = []
         for slot in slots:
             if isinstance(slot, Disputed):
-                self.has_conflict = True
-            else:
-                place = slot.theirs if frame is theirs else slot.ours
-                margin = _indent_in(frame, place, indent) if place else item_indent
-                merged.append((place, self._merge_item(slot, margin)))
+                return None
+            place = slot.theirs if frame is theirs else slot.ours
+            margin = _indent_in(frame, place, indent) if place else item_indent
+            if not (item := self._merge_item(slot, margin)):
+                return None
+            merged.append((place, item))
         shape = ours.shape if theirs.shape == base.shape else theirs.shape
         return Merged(
             _joined(frame, merged, indent), (shape, tuple(item.key for _, item in merged))
         )
 
-    def _merge_item(self, slot: Kept[Part], indent: str) -> Merged:
+    def _merge_item(self, slot: Kept[Part], indent: str) -> Merged | None:
         if not (slot.base and slot.ours and slot.theirs):
             only = slot.theirs or slot.ours
             assert only
             return _taken(only, indent, grouped=True)
         merged = self.merge(slot.base, slot.ours, slot.theirs, indent)
+        if merged is None:
+            return None
         if merged.key == slot.theirs.key:
             return _taken(slot.theirs, indent, grouped=True)
         is_ours = merged.key == slot.ours.key

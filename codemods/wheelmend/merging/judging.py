@@ -6,7 +6,7 @@ mean something else.
 
 import ast
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from enum import Enum
 from functools import cached_property
@@ -20,18 +20,17 @@ from wheelmend.analysis.names import attributes_defined
 from wheelmend.analysis.packages import Package, top_scope
 from wheelmend.analysis.scopes import Binding, BindingKind, Scope
 from wheelmend.auditing.comparison import Code, TypeCheck, compare
-from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.overlay import Overlay, overlaid
 from wheelmend.formats.markers import sides, upstream_side
 from wheelmend.formats.text import PYTHON_SUFFIXES
 from wheelmend.merging.renames import Renames, has_change
-from wheelmend.merging.result import Move
+from wheelmend.merging.result import Move, renamed_files
 from wheelmend.planner.soundness import (
     CompileError,
     RedefinedNameError,
     UndefinedNameError,
     problems_in,
 )
-from wheelmend.planner.stack import on_a_deep_stack
 
 # Upstream gave a value another class, and the patch still uses it as the old one:
 #   base    self.table = torch.zeros(n)
@@ -79,43 +78,6 @@ class Finding:
         return self.fault in (Fault.SYNTAX, Fault.UNDEFINED, Fault.REDEFINED)
 
 
-def judge(
-    base: Mapping[str, bytes],
-    changes: Mapping[str, bytes | None],
-    release: Mapping[str, bytes],
-    merged: Mapping[str, bytes | None],
-    *,
-    version: Version,
-    type_check: TypeCheck,
-    moves: Iterable[Move] = (),
-    allowed: Collection[str] = (),
-) -> list[Finding]:
-    """Return what is wrong with a merged patch, or is in doubt, by file and line.
-
-    Args:
-        base: The files that the patch was applied to.
-        changes: What the patch made of them. None is a deleted file.
-        release: The files of the new release.
-        merged: What the patch makes of those. A conflict is read as upstream's side.
-        version: The new release's version.
-        type_check: Runs the type checker.
-        moves: What the merge followed.
-        allowed: The names that the patch may leave undefined, or define again.
-    """
-    old_paths = {move.new_path: move.old_path for move in moves if not move.old_scope}
-    merge = _Merge(base, changes, release, merged, version, type_check, old_paths, allowed)
-    first: dict[tuple[object, ...], Finding] = {}
-    for finding in on_a_deep_stack(lambda: list(merge.findings())):
-        # Each broken use needs its own mending. Any other fault of a name is mended once.
-        # A use that is wrapped may be reported on two lines.
-        cause = (finding.path, finding.name)
-        if finding.fault not in (Fault.BROKEN_USE, Fault.DOUBT):
-            first.setdefault(cause, finding)
-        elif not finding.name or first.keys().isdisjoint([cause, (*cause, finding.line - 1)]):
-            first.setdefault((*cause, finding.line), finding)
-    return sorted(first.values(), key=lambda finding: (finding.path, finding.line))
-
-
 class _File(NamedTuple):
     """The top scopes of one file's versions."""
 
@@ -127,17 +89,51 @@ class _File(NamedTuple):
 
 
 @dataclass
-class _Merge:
+class Judge:
+    """The versions of a patch's files, before and after its merge.
+
+    Attributes:
+        base: The files that the patch was applied to.
+        changes: What the patch made of them. None is a deleted file.
+        release: The files of the new release.
+        merged: What the patch makes of those. A conflict is read as upstream's side.
+        moves: What the merge followed.
+        version: The new release's version.
+        allowed: The names that the patch may leave undefined, or define again.
+    """
+
     base: Mapping[str, bytes]
     changes: Mapping[str, bytes | None]
     release: Mapping[str, bytes]
     merged: Mapping[str, bytes | None]
+    moves: Collection[Move]
     version: Version
     type_check: TypeCheck
-    old_paths: Mapping[str, str]
-    allowed: Collection[str]
+    allowed: Collection[str] = ()
 
-    def findings(self) -> Iterator[Finding]:
+    def findings(self) -> list[Finding]:
+        """Return what is wrong with the merged patch, or is in doubt, by file and line."""
+        first: dict[tuple[object, ...], Finding] = {}
+        for finding in filter(self._is_news, self._all_findings()):
+            # Each broken use needs its own mending. Any other fault of a name is mended once.
+            # A use that is wrapped may be reported on two lines.
+            cause = (finding.path, finding.name)
+            if finding.fault not in (Fault.BROKEN_USE, Fault.DOUBT):
+                first.setdefault(cause, finding)
+            elif not finding.name or first.keys().isdisjoint([cause, (*cause, finding.line - 1)]):
+                first.setdefault((*cause, finding.line), finding)
+        return sorted(first.values(), key=lambda finding: (finding.path, finding.line))
+
+    def _is_news(self, finding: Finding) -> bool:
+        """Return False if a conflict may be the cause. Its file is judged again later."""
+        content = self.merged.get(finding.path) or b""
+        if upstream_side(content) == content:
+            return True
+        disputed = b"".join([*sides(content, "base"), *sides(content, "ours")])
+        word = rb"\b%s\b" % re.escape(finding.name.encode())
+        return bool(finding.name) and not re.search(word, disputed)
+
+    def _all_findings(self) -> list[Finding]:
         paths = {path for path, new in self.merged.items() if new != self.release.get(path)}
         found = list(self._unfixed_copies())
         for path in sorted(paths):
@@ -146,15 +142,7 @@ class _Merge:
         if any(path.endswith(PYTHON_SUFFIXES) for path in paths):
             unreadable = {finding.path for finding in found if finding.fault is Fault.SYNTAX}
             found += self._breakages({*paths, *self._new_users()} - unreadable)
-        for finding in found:
-            content = self.merged.get(finding.path) or b""
-            if upstream_side(content) == content:
-                yield finding
-                continue
-            # A conflict may be the cause, and is reported already. The file is judged again later.
-            disputed = b"".join([*sides(content, "base"), *sides(content, "ours")])
-            if finding.name and not _mentions(disputed, finding.name):
-                yield finding
+        return found
 
     def _unfixed_copies(self) -> Iterator[Finding]:
         """Yield upstream's new copies of the patched data files. The merge finds copies of code."""
@@ -165,11 +153,11 @@ class _Merge:
                 continue
             for copy in renames.copies_of(path, self.base.keys() - self.changes.keys()):
                 is_fixed = has_change(self._files.get(copy, ours), self.base[path], ours)
-                if not is_fixed and copy not in self.old_paths and copy not in self.changes:
+                if not is_fixed and copy not in self._old_paths and copy not in self.changes:
                     yield Finding(copy, 1, Fault.NEW_COPY, detail=path)
 
     def _findings_in(self, path: str, merged: bytes) -> Iterator[Finding]:
-        old_path = self.old_paths.get(path, path)
+        old_path = self._old_paths.get(path, path)
         base, theirs = self.base.get(old_path), self.release.get(path)
         ours = self.changes.get(old_path, base)
         if (base, ours) != (theirs, merged):
@@ -216,7 +204,7 @@ class _Merge:
 
     def _breakages(self, paths: set[str]) -> Iterator[Finding]:
         """Yield what the type checker says of some merged files, and says of neither side."""
-        patched = self._package(Overlay(self.base, self.changes))
+        patched = self._package(overlaid(self.base, self.changes))
         sides = [Code(patched, paths={*paths, *self.changes}), Code(self._released, paths=paths)]
         for broken in compare(Code(self._result, paths=paths), sides, self.type_check):
             name = broken.name.rpartition(".")[2]
@@ -254,11 +242,15 @@ class _Merge:
             yield from (f"{cls.name}(", f"({cls.name})") if cls else (scope.name,)
 
     @cached_property
+    def _old_paths(self) -> dict[str, str]:
+        return {new: old for old, new in renamed_files(self.moves).items()}
+
+    @cached_property
     def _files(self) -> Overlay:
         """The merged release, with upstream's side of each conflict at its own lines."""
         merged = self.merged.items()
         changes = {path: new and upstream_side(new, keep_lines=True) for path, new in merged}
-        return Overlay(self.release, changes)
+        return overlaid(self.release, changes)
 
     @cached_property
     def _released(self) -> Package:
@@ -337,14 +329,9 @@ def _parsed(content: bytes | None, path: str = "") -> Scope | None:
         return None
 
 
-def _bindings_in(top: Scope) -> Iterator[Binding]:
-    for scope in top.walk():
-        for bindings in scope.bindings.values():
-            yield from bindings
-
-
-def _imports(top: Scope) -> Iterator[Binding]:
-    return (binding for binding in _bindings_in(top) if binding.imported)
+def _imports(top: Scope) -> list[Binding]:
+    by_name = (bindings for scope in top.walk() for bindings in scope.bindings.values())
+    return [binding for bindings in by_name for binding in bindings if binding.imported]
 
 
 def _interface(scope: Scope) -> object:
@@ -356,8 +343,3 @@ def _interface(scope: Scope) -> object:
         fields = [part for part in node.body if isinstance(part, ast.AnnAssign)]
         return [ast.dump(part) for part in (*node.bases, *fields)]
     return None
-
-
-def _mentions(content: bytes, name: str) -> bool:
-    word = name.encode()
-    return word in content and re.search(rb"\b%s\b" % re.escape(word), content) is not None

@@ -15,13 +15,13 @@ from wheelmend.merging.source import (
     SourceText,
     code_key,
     is_docstring,
+    kind_of,
 )
 
 _SPACE = f" \t\r\n\\{BLANKED}"
 _NAME_OF_DEFINITION = re.compile(r"(?:async\s+)?(?:def|class)\s+(\w+)")
 _NAME_LISTS = ("__all__", "__slots__")
 _SHIFT_POSITIONS = (ast.Starred, ast.keyword, "*", "/")  # of the items that follow them
-_ALIKE: dict[type, type] = {ast.AnnAssign: ast.Assign, ast.AsyncFunctionDef: ast.FunctionDef}
 
 
 class Part(Element):
@@ -96,8 +96,7 @@ def statement_part(source: SourceText, node: ast.AST, start: int, end: int) -> P
 
 
 def _part_of(source: SourceText, node: ast.AST) -> Part:
-    kind: type = type(node)
-    part = Part(source, kind, source.start_of(node), source.end_of(node))
+    part = Part(source, kind_of(node), source.start_of(node), source.end_of(node))
     if isinstance(node, ast.Constant | ast.JoinedStr | ast.Name):
         part.shape = code_key(node)
         if isinstance(node, ast.JoinedStr) or isinstance(getattr(node, "value", 0), str | bytes):
@@ -133,7 +132,7 @@ def _fill(part: Part, node: ast.AST) -> None:
             inner.include_parentheses(part.start, part.end)
         else:
             scalars.append((role, value))
-    part.kind = _ALIKE.get(type(node), type(node))
+    part.kind = kind_of(node)
     part.fields = dict(sorted(fields.items(), key=lambda field: field[1].start))
     part.shape = (*scalars, *part.fields)
     if isinstance(node, ast.keyword | ast.alias):

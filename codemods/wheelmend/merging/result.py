@@ -1,6 +1,6 @@
 """What a merge is given, and what it returns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
@@ -53,6 +53,11 @@ class Move:
     old_scope: str
     new_path: str
     new_scope: str
+
+
+def renamed_files(moves: Iterable[Move]) -> dict[str, str]:
+    """Return the new path of each file that moved as a whole, by its old path."""
+    return {move.old_path: move.new_path for move in moves if not move.old_scope}
 
 
 @dataclass(frozen=True)

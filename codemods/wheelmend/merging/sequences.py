@@ -145,11 +145,11 @@ class Disputed(Generic[E]):
     @property
     def reason(self) -> str:
         """Why it is a conflict, in plain words."""
-        if not _code(self.base):
+        if not code_in(self.base):
             return _BOTH_ADDED
-        if not _code(self.theirs):
+        if not code_in(self.theirs):
             return _THEY_REMOVED
-        return BOTH_CHANGED if _code(self.ours) else _WE_REMOVED
+        return BOTH_CHANGED if code_in(self.ours) else _WE_REMOVED
 
 
 @dataclass
@@ -254,7 +254,7 @@ def _interfere(first: SideChange[E], second: SideChange[E]) -> bool:
         return True
     if first.old and second.old:
         return False
-    if {element.key for element in first.new} & {element.key for element in second.new}:
+    if set(keys_of(first.new)) & set(keys_of(second.new)):
         return True
     if not first.old and not second.old:
         return not _attachment(first) < 0 < _attachment(second)
@@ -272,8 +272,8 @@ def _attachment(hunk: SideChange[E]) -> int:
 
 def _hides_the_place(change: SideChange[E], insertion: SideChange[E]) -> bool:
     """Return whether a change leaves it in doubt where an insertion beside it belongs."""
-    old, new = _code(change.old), _code(change.new)
-    if change.is_edit or not _code(insertion.new):
+    old, new = code_in(change.old), code_in(change.new)
+    if change.is_edit or not code_in(insertion.new):
         return False
     if _are_unordered(insertion.new):
         return bool(_names(insertion.new) & _names(new))
@@ -288,17 +288,13 @@ def _merge_hunks(
     hunks: list[SideChange[E]], our_side: AlignedSide[E], their_side: AlignedSide[E]
 ) -> Sequence[Kept[E] | Disputed[E]]:
     """Merge a group of hunks that overlap."""
-    our_hunks = [hunk for hunk in hunks if hunk.side is our_side]
-    their_hunks = [hunk for hunk in hunks if hunk.side is their_side]
-    ours, theirs = _Change(our_hunks), _Change(their_hunks)
-    if not our_hunks or not their_hunks:
+    ours, theirs = _Change(hunks, our_side), _Change(hunks, their_side)
+    if not ours.hunks or not theirs.hunks:
         return _union(ours.new, theirs.new)
     start, stop = hunks[0].start, max(hunk.stop for hunk in hunks)
     our_run, their_run = (side.between(start, stop, hunks) for side in (our_side, their_side))
     # Among repeated elements, one change can be described by different hunks.
-    if ours.old != theirs.old and [element.key for element in our_run] == [
-        element.key for element in their_run
-    ]:
+    if ours.old != theirs.old and keys_of(our_run) == keys_of(their_run):
         return _union(our_run, their_run)
     if _are_compatible(ours, theirs):
         return _union(ours.new, theirs.new)
@@ -308,25 +304,22 @@ def _merge_hunks(
 class _Change(Generic[E]):
     """All that one side removed and added in a group of hunks."""
 
-    def __init__(self, hunks: list[SideChange[E]]) -> None:
-        self.hunks = hunks
-        self.old = {element for hunk in hunks for element in hunk.old}
-        self.new = [element for hunk in hunks for element in hunk.new]
+    def __init__(self, hunks: list[SideChange[E]], side: AlignedSide[E]) -> None:
+        self.hunks = [hunk for hunk in hunks if hunk.side is side]
+        self.old = {element for hunk in self.hunks for element in hunk.old}
+        self.new = [element for hunk in self.hunks for element in hunk.new]
         self.old_code = {element for element in self.old if not element.is_comment}
-        self.new_code = _code(self.new)
+        self.new_code = code_in(self.new)
         self.new_comments = {element.key for element in self.new if element.is_comment}
 
     def is_part_of(self, other: "_Change[E]") -> bool:
         """Return whether the other side made this change too, and more."""
-        remaining = (element.key for element in other.new_code)
-        if not all(element.key in remaining for element in self.new_code):
-            return False
-        if len(self.new_code) == len(other.new_code):
+        keys, remaining = keys_of(self.new_code), iter(keys_of(other.new_code))
+        if len(keys) == len(other.new_code) or not all(key in remaining for key in keys):
             return False
         if not self.new_code:
             return not self.old_code and not other.old_code  # only comments are added
         # What the other side has on top must not be its version of something that is removed here.
-        keys = {element.key for element in self.new_code}
         for hunk in other.hunks:
             if hunk.is_edit and hunk.old[0] in self.old_code and hunk.new[0].key not in keys:
                 return False
@@ -337,9 +330,7 @@ class _Change(Generic[E]):
 
     def is_same_as(self, other: "_Change[E]") -> bool:
         """Return whether both sides put the same code there, or both only remove code."""
-        if [element.key for element in self.new_code] != [
-            element.key for element in other.new_code
-        ]:
+        if keys_of(self.new_code) != keys_of(other.new_code):
             return False
         if self.new_code or self.old_code == other.old_code:
             return True
@@ -358,7 +349,7 @@ def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
         return True
     if shared or not _are_unordered(ours.new + theirs.new):
         return False
-    same = {element.key for element in ours.new_code} & {element.key for element in theirs.new_code}
+    same = set(keys_of(ours.new_code)) & set(keys_of(theirs.new_code))
     different = [
         [element for element in side.new_code if element.key not in same] for side in (ours, theirs)
     ]
@@ -372,8 +363,7 @@ def _union(ours: list[E], theirs: list[E]) -> list[Kept[E]]:
         return [Kept(None, element, None) for element in ours] + [
             Kept(None, None, element) for element in theirs
         ]
-    keys = [element.key for element in ours], [element.key for element in theirs]
-    matcher = SequenceMatcher(None, *keys, autojunk=False)
+    matcher = SequenceMatcher(None, keys_of(ours), keys_of(theirs), autojunk=False)
     for tag, our_start, our_stop, their_start, their_stop in matcher.get_opcodes():
         our_run, their_run = ours[our_start:our_stop], theirs[their_start:their_stop]
         if tag == "equal":
@@ -386,7 +376,7 @@ def _union(ours: list[E], theirs: list[E]) -> list[Kept[E]]:
 
 
 def _goes_first(ours: list[E], theirs: list[E]) -> bool:
-    our_code, their_code = _code(ours), _code(theirs)
+    our_code, their_code = code_in(ours), code_in(theirs)
     if not our_code or not their_code:
         return bool(our_code)  # a comment stays directly above the code that follows
     if our_code[0].is_trailer or their_code[0].is_trailer:
@@ -394,12 +384,17 @@ def _goes_first(ours: list[E], theirs: list[E]) -> bool:
     return our_code[0].rank < their_code[-1].rank
 
 
-def _code(elements: Sequence[E]) -> list[E]:
+def keys_of(elements: Sequence[E]) -> list[Hashable]:
+    return [element.key for element in elements]
+
+
+def code_in(elements: Sequence[E]) -> list[E]:
+    """Return the elements that are not comments."""
     return [element for element in elements if not element.is_comment]
 
 
 def _are_unordered(elements: Sequence[E]) -> bool:
-    return all(element.is_unordered for element in _code(elements))
+    return all(element.is_unordered for element in code_in(elements))
 
 
 def _names(elements: Sequence[E]) -> set[object]:

@@ -123,6 +123,12 @@ def is_docstring(node: ast.AST) -> bool:
     return isinstance(node.value.value, str)
 
 
+def kind_of(node: ast.AST | None) -> type:
+    """Return a node's type. An annotation or `async` does not make it another kind."""
+    alike: dict[type, type] = {ast.AnnAssign: ast.Assign, ast.AsyncFunctionDef: ast.FunctionDef}
+    return alike.get(type(node), type(node))
+
+
 def code_key(node: object, skipped: Collection[str] = ()) -> Hashable:
     """Return a value that is equal for nodes that differ only in layout and comments."""
     if isinstance(node, list):

@@ -24,8 +24,6 @@ _SURROUNDINGS: dict[Hashable, tuple[str, str]] = {
 def merge_statement(base: Entry, ours: Entry, theirs: Entry, indent: str) -> str | None:
     """Return the merged lines of a leaf or a header, or None if the changes do not fit together."""
     texts = old, our, their = [entry.header(indent) for entry in (base, ours, theirs)]
-    if our in (old, their):
-        return their
     if their == old:
         return our
     parts = [_part_of(entry) for entry in (base, ours, theirs)]
@@ -36,12 +34,11 @@ def merge_statement(base: Entry, ours: Entry, theirs: Entry, indent: str) -> str
         return their
     if not base.is_comment:
         for parenthesise in (False, True):
-            merger = PartMerger(parenthesise=parenthesise)
-            merged = merger.merge(parts[0], parts[1], parts[2], indent)
-            text, is_disputed = with_comments(_line(merged.text, indent), *texts)
-            if merger.has_conflict or is_disputed:
+            merged = PartMerger(parenthesise).merge(parts[0], parts[1], parts[2], indent)
+            if merged is None:
                 break
-            if _key_of(text, theirs) == merged.key:
+            text, is_disputed = with_comments(_line(merged.text, indent), *texts)
+            if not is_disputed and _key_of(text, theirs) == merged.key:
                 return text
     return our if their_state == old_state else None
 

@@ -13,11 +13,11 @@ from packaging.version import Version
 from wheelmend.editing.code_edit import ScopedEdit
 from wheelmend.editing.edit import Edit, UnprovenError
 from wheelmend.editing.metadata import MetadataEdit
-from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.overlay import Overlay, overlaid
 from wheelmend.formats.markers import Labels
-from wheelmend.merging.judging import Fault, Finding, judge
+from wheelmend.merging.judging import Fault, Finding, Judge
 from wheelmend.merging.release import merge_patch
-from wheelmend.merging.result import Conflict, MergedPatch, Move
+from wheelmend.merging.result import Conflict, MergedPatch, Move, renamed_files
 from wheelmend.ops.backport import Backport
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.replace_text import ReplaceText
@@ -102,16 +102,17 @@ def findings_in(task: Task, goal: Goal) -> tuple[tuple[Finding, ...], tuple[Find
     """Return what works on each side and not in the goal's files, and what is only in doubt."""
     python = ".".join(map(str, task.start.python))
     step, about = task.step, task.patch.about
-    found = judge(
+    judge = Judge(
         step.before,
         {path: step.after.get(path) for path in step.result.paths},
         task.start.files,
         goal.changes,
-        version=task.start.release.version,
+        goal.moves,
+        task.start.release.version,
         type_check=lambda code: task.tools.type_check(code, python),
-        moves=goal.moves,
         allowed={*about.allow_undefined, *about.allow_redefined},
     )
+    found = judge.findings()
     doubts = tuple(finding for finding in found if finding.fault is Fault.DOUBT)
     return tuple(finding for finding in found if finding not in doubts), doubts
 
@@ -125,7 +126,7 @@ def edits_at_new_places(task: Task, goal: Goal) -> dict[str, bytes | None]:
     def starting_from(files: Overlay) -> Series:
         return Series.start(task.start.vendor, replace(task.start.release, files=files))
 
-    merged = starting_from(Overlay(task.start.files, goal.clean_changes))
+    merged = starting_from(overlaid(task.start.files, goal.clean_changes))
     further = {}
     for number, on_base in task.on_base.items():
         edit = task.patch.edits[number - 1]
@@ -158,7 +159,7 @@ def _merge(task: Task, before: Overlay, changes: Mapping[str, bytes | None]) -> 
         if task.new_path(path) != path:
             renamed.update({path: None, task.new_path(path): before.get(path)})
     return merge_patch(
-        Overlay(before, renamed),
+        overlaid(before, renamed),
         {task.new_path(path): content for path, content in changes.items()},
         task.start.files,
         line_merge=task.tools.line_merge,
@@ -188,7 +189,7 @@ def _past_superseded_backports(task: Task) -> tuple[Overlay, frozenset[int]]:
             numbers.add(step.number)
         else:
             edited.update(step.paths)
-    return Overlay(task.step.before, backported), frozenset(numbers)
+    return overlaid(task.step.before, backported), frozenset(numbers)
 
 
 def _settled_deletions(task: Task) -> dict[str, None]:
@@ -203,8 +204,8 @@ def _settled_deletions(task: Task) -> dict[str, None]:
 
 def _execute_bits(task: Task, goal: Goal) -> dict[str, bool]:
     """Return the execute bits that the patch changed on the base, by their new path."""
-    moved = {move.old_path: move.new_path for move in goal.moves if not move.old_scope}
-    files = Overlay(task.start.files, goal.changes)
+    moved = renamed_files(goal.moves)
+    files = overlaid(task.start.files, goal.changes)
     bits = {}
     for old_path in task.step.result.paths:
         is_executable = task.step.after.is_executable(old_path)
