@@ -15,11 +15,7 @@ from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series, patches_for
 from wheelmend.planner.verdict import require_no_failure
 from wheelmend.progress import Reporter
-from wheelmend.rebasing.ranges import (
-    Limits,
-    common_local,
-    series_between,
-)
+from wheelmend.rebasing.ranges import Limits, common_local, series_between
 from wheelmend.spec.patch import Patch
 from wheelmend.spec.vendor import Vendor
 

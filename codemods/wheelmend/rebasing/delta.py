@@ -6,11 +6,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import NamedTuple, TypeVar
 
 from wheelmend.analysis.alignment import differences
 from wheelmend.analysis.scopes import Definition
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import shared_tree
 from wheelmend.formats.text import PYTHON_SUFFIXES
 
 T = TypeVar("T")
@@ -40,6 +41,7 @@ class Delta:
     added: frozenset[Piece]
 
     @classmethod
+    @lru_cache(maxsize=128)  # each round of a selection, and each edit of a file, asks again
     def between(cls, path: str, old: bytes | None, new: bytes | None) -> "Delta":
         """Compare two versions of a file. None is a file that does not exist."""
         if old == new:
@@ -90,7 +92,7 @@ def _statements(source: bytes | None) -> list[_Statement]:
     if source is None:
         return []
     lines = source.splitlines()
-    found = list(_walk(parse_with_ast(source)))
+    found = list(_walk(shared_tree(source)))
     starts = [_first_line(node) for _, _, node in found] + [len(lines) + 1]
     lines.append(b"")  # where a statement after the last would start
     return [

@@ -47,7 +47,7 @@ class Resolution:
     by_user: Changes
     originals: Mapping[str, str | None]
     merge: Goal | None
-    accepted: Collection[tuple[str, int]] = ()
+    accepted: Collection[tuple[str, int]]
 
     def require_no_markers(self) -> None:
         """Raise UnresolvedError if a conflict is left whole. This needs no release to be opened."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 
 from wheelmend.analysis.packages import top_scope
 from wheelmend.formats.text import to_text
+from wheelmend.merging.result import renamed_files
 from wheelmend.rebasing.delta import Delta
 from wheelmend.rebasing.draft import ReviewItem
 from wheelmend.rebasing.goal import edits_at_new_places
@@ -50,15 +51,8 @@ def review_items(selection: Selection) -> Iterator[ReviewItem]:
 def _changed_by_both(selection: Selection, path: str) -> Iterator[ReviewItem]:
     """Yield the classes and functions whose own code both upstream and the patch change."""
     task = selection.task
-    old_path = next(
-        (
-            move.old_path
-            for move in selection.goal.moves
-            if move.new_path == path and not move.old_scope
-        ),
-        path,
-    )
-    base, released = task.base.files.get(old_path), task.start.files.get(path)
+    old_paths = {new: old for old, new in renamed_files(selection.goal.moves).items()}
+    base, released = task.base.files.get(old_paths.get(path, path)), task.start.files.get(path)
     merged = selection.wanted.get(path)
     names = Delta.between(path, base, released).scopes - {""}
     names &= Delta.between(path, released, merged).scopes if names else set()
@@ -96,11 +90,10 @@ class _Hunk(NamedTuple):
 
 
 def _hunks(old: list[str], new: list[str]) -> list[_Hunk]:
+    opcodes = SequenceMatcher(a=old, b=new, autojunk=False).get_opcodes()
     return [
         _Hunk(range(start, stop), range(first, last), old[start:stop], new[first:last])
-        for tag, start, stop, first, last in SequenceMatcher(
-            a=old, b=new, autojunk=False
-        ).get_opcodes()
+        for tag, start, stop, first, last in opcodes
         if tag != "equal" and "".join([*old[start:stop], *new[first:last]]).strip()
     ]
 
@@ -143,12 +136,8 @@ def _risk(theirs: list[_Hunk], ours: list[_Hunk]) -> tuple[int, str]:
     )
     if is_indented:
         return risk, "the patch puts some of the new code into another block"
-    if shared:
-        return (
-            risk,
-            f"both sides use {', '.join(f'`{name}`' for name in shared[:_MOST_FOR_NAMES])}",
-        )
-    return risk, ""
+    names = ", ".join(f"`{name}`" for name in shared[:_MOST_FOR_NAMES])
+    return risk, f"both sides use {names}" if names else ""
 
 
 def _names_set(code: str) -> set[str]:

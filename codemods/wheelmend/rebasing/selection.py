@@ -8,7 +8,7 @@ stays too, and a small one revises it.
 import re
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
 
@@ -19,7 +19,7 @@ from wheelmend.editing.edit import Edit, Effect
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.markers import sides, upstream_side
-from wheelmend.merging.result import Move
+from wheelmend.merging.result import Move, renamed_files
 from wheelmend.ops.delete_file import DeleteFile
 from wheelmend.ops.put_file import PutFile
 from wheelmend.planner.steps import EditStep
@@ -75,7 +75,6 @@ class Selection:
     task: Task
     goal: Goal
     tried: Mapping[int, Names]
-    _deltas: dict[tuple[EditStep, str], Delta] = field(default_factory=dict)
 
     @cached_property
     def _steps(self) -> Sequence[EditStep]:
@@ -139,12 +138,6 @@ class Selection:
     def _has_new_anchor(self, number: int) -> bool:
         return "between" in self.tried[number]
 
-    def _own(self, step: EditStep, path: str) -> Delta:
-        """Return what an edit did to a file."""
-        if (step, path) not in self._deltas:
-            self._deltas[step, path] = Delta.over([path], step.before, step.after)
-        return self._deltas[step, path]
-
     def _is_undone(self, step: EditStep, path: str) -> bool:
         """Return whether what is left to do in a file takes back some of an edit's change."""
         left, scopes = self.unfinished.get(path), self.task.edits[step.number].scopes
@@ -154,7 +147,7 @@ class Selection:
         is_near = not scopes or any(
             _overlap(own, other) for own in scopes for other in left.scopes if other
         )
-        return is_near and left.undoes(self._own(step, path))
+        return is_near and left.undoes(Delta.over([path], step.before, step.after))
 
     def _is_worth_revising(self, step: EditStep, path: str) -> bool:
         """Return whether a second edit on top of this one is smaller than a second copy of it."""
@@ -163,7 +156,7 @@ class Selection:
         # An open range must know a second run by its result, which a revision would hide.
         if self.task.patch.covers(self.task.start.release.version):
             return False
-        own, left = self._own(step, path), self.unfinished[path]
+        own, left = Delta.over([path], step.before, step.after), self.unfinished[path]
         unwanted = len(left.removed & own.added) + len(left.added & own.removed)
         return unwanted * _WORTH_REVISING <= len(own.added)
 
@@ -220,7 +213,7 @@ class Selection:
         if paths := self.kept.get(number):
             return list(paths)
         task, moves = self.task, _moves_of(self.task, self.goal, number)
-        renamed = {move.old_path for move in moves if not move.old_scope}
+        renamed = renamed_files(moves)
         stayed = [
             path
             for path in task.paths_of(number)
@@ -281,15 +274,9 @@ def _changed_lines(old: Collection[bytes], new: Collection[bytes]) -> set[bytes]
 
 def _moves_of(task: Task, goal: Goal, number: int) -> list[Move]:
     """Return the moves that may have taken an edit's code along."""
-    step = task.on_base.get(number)
-    scopes = task.edits[number].scopes
-    moves = []
-    for move in goal.moves:
-        if step is None or move.old_path not in step.paths:
-            continue
-        if not scopes or any(_overlap(scope, move.old_scope) for scope in scopes):
-            moves.append(move)
-    return moves
+    step, scopes = task.on_base.get(number), task.edits[number].scopes or [""]
+    moves = [move for move in goal.moves if step and move.old_path in step.paths]
+    return [move for move in moves if any(_overlap(scope, move.old_scope) for scope in scopes)]
 
 
 def _names_after(edit: Edit, move: Move) -> Names:

@@ -7,7 +7,7 @@ from msgspec import structs
 
 from wheelmend.auditing.regressions import finish_whole
 from wheelmend.editing.edit import Effect
-from wheelmend.editing.overlay import Overlay
+from wheelmend.editing.overlay import Overlay, overlaid
 from wheelmend.errors import PatchError
 from wheelmend.planner.result import Outcome, Plan
 from wheelmend.planner.series import Series
@@ -17,7 +17,7 @@ from wheelmend.rebasing.bases import AnyRelease, Base, Bases, applied, is_prebui
 from wheelmend.rebasing.draft import EditResult, RebaseConflict, RebasedEdit, ReviewItem, SpecDraft
 from wheelmend.rebasing.goal import Goal, find_goal
 from wheelmend.rebasing.older import without_older_releases
-from wheelmend.rebasing.resolution import Resolution
+from wheelmend.rebasing.resolution import Resolution, digest
 from wheelmend.rebasing.review import review_items
 from wheelmend.rebasing.rewrite import rewrite, with_wider_range
 from wheelmend.rebasing.selection import select
@@ -37,18 +37,16 @@ class Stop:
 
     Attributes:
         patch: Its id.
-        start: The new release with the earlier patches applied.
-        files: The same with all of this patch that could be merged, and markers for the rest.
-        merged: The files that differ between the two.
+        files: The new release with the earlier patches, and this one merged or between markers.
+        originals: The SHA-256 that each file of this patch had before.
         goal: What else the merge found out, without its files.
         conflicts: What is left to resolve.
         edits: What became of the patch's edits.
     """
 
     patch: str
-    start: Overlay
     files: Overlay
-    merged: tuple[str, ...]
+    originals: dict[str, str | None]
     goal: Goal
     conflicts: tuple[RebaseConflict, ...]
     edits: tuple[RebasedEdit, ...]
@@ -215,17 +213,12 @@ def _all_edits(task: Task, result: EditResult) -> Iterator[RebasedEdit]:
 
 def _stop(task: Task, goal: Goal) -> Stop:
     name, start = task.patch.id, task.start.files
-    changes = {**start.changes, **goal.changes}
-    files = Overlay(start.upstream, changes, {**start.executable, **goal.executable})
-    merged = tuple(sorted({*goal.changes, *goal.conflicted}))
-    conflicts = [RebaseConflict(name, at.path, at.line, at.reason) for at in goal.conflicts]
     return Stop(
         name,
-        start,
-        files,
-        merged,
+        overlaid(start, goal.changes, goal.executable),
+        {path: digest(start.get(path)) for path in sorted({*goal.changes, *goal.conflicted})},
         replace(goal, changes={}),
-        tuple(conflicts),
+        tuple(RebaseConflict(name, at.path, at.line, at.reason) for at in goal.conflicts),
         tuple(select(task, goal).rows()),
     )
 

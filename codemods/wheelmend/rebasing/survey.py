@@ -139,9 +139,8 @@ def try_patches(
         start = partial(Series.start, tried, ignore_ranges=ignore_ranges)
         built = release
         if project is not None:
-            built = _as_built(
-                release, start(replace(release, files=project, is_project=True)).apply_all()
-            )
+            unbuilt = replace(release, files=project, is_project=True)
+            built = _as_built(release, start(unbuilt).apply_all())
         return {result.id: result for result in start(built).apply_all().finish().patches}
 
     version, as_built = release.version, results(vendor, ignore_ranges=False)
@@ -178,11 +177,8 @@ def _as_built(wheel: AnyRelease, series: Series) -> AnyRelease:
         names = source_path.split("/")
         for start in range(len(names)):  # src/a/b.py may become a/b.py or b.py
             path = "/".join(names[start:])
-            if (
-                new is not None
-                and path in wheel.files
-                and wheel.files[path] == project.get(source_path)
-            ):
+            is_copied = path in wheel.files and wheel.files[path] == project.get(source_path)
+            if is_copied and new is not None:
                 edited[path] = new
     return replace(wheel, files=Overlay(wheel.files, edited), built_with=series.finish())
 
@@ -205,11 +201,15 @@ def finding_for(
         for version, entry in entries.items()
         if entry.in_range or patch.is_for_older(version)
     }
-    retire_from = _first_fixed(recent, after=max([*applying, *fails], default=None))
-    if fails:
-        broken: Version | None = fails[0]
-    else:
-        broken = _first_failure(recent, after=max(covered, default=None), before=retire_from)
+    fixed = [version for version, entry in recent.items() if entry.fit in _UPSTREAM_HAS_IT]
+    retire_from = _first_after([*applying, *fails], fixed)
+    would_fail = [
+        version
+        for version, entry in recent.items()
+        if entry.fit is Outcome.FAILED and not entry.reason
+        if not retire_from or version < retire_from
+    ]
+    broken = fails[0] if fails else _first_after(covered, would_fail)
     return SurveyFinding(
         patch,
         covered=covered,
@@ -228,26 +228,8 @@ def _is_unproven(entry: SurveyEntry) -> bool:
     return entry.fit in _UPSTREAM_HAS_IT and not entry.proven
 
 
-def _first_fixed(
-    entries: Mapping[Version, SurveyEntry], *, after: Version | None
-) -> Version | None:
-    """Return the first release after a version that has upstream's own fix."""
-    for version, entry in entries.items():
-        if entry.fit in _UPSTREAM_HAS_IT and (after is None or version > after):
-            return version
-    return None
-
-
-def _first_failure(
-    entries: Mapping[Version, SurveyEntry], *, after: Version | None, before: Version | None
-) -> Version | None:
-    """Return the first release between two versions on which the patch fails."""
-    for version, entry in entries.items():
-        if before is not None and version >= before:
-            break
-        if entry.fit is Outcome.FAILED and not entry.reason and (after is None or version > after):
-            return version
-    return None
+def _first_after(earlier: Sequence[Version], versions: Sequence[Version]) -> Version | None:
+    return next((version for version in versions if not earlier or version > max(earlier)), None)
 
 
 def _wider_range(

@@ -14,7 +14,6 @@ from wheelmend.checks.approval import enforce
 from wheelmend.checks.options import CheckPolicy
 from wheelmend.checks.result import CheckResult
 from wheelmend.checks.trial import run_checks
-from wheelmend.disk import locked
 from wheelmend.errors import (
     AuditError,
     ErrorKind,
@@ -29,7 +28,7 @@ from wheelmend.planner.result import Outcome, Plan
 from wheelmend.progress import SILENT, Reporter
 from wheelmend.rebasing.bases import AnyRelease, Bases, applied
 from wheelmend.rebasing.draft import RebaseConflict, RebasedEdit, ReviewItem
-from wheelmend.rebasing.resolution import Resolution, UnresolvedError, digest
+from wheelmend.rebasing.resolution import Resolution, UnresolvedError
 from wheelmend.rebasing.series import SeriesRebase, Stop
 from wheelmend.rebasing.task import Tools
 from wheelmend.sources.index.releases import Index, pins_of
@@ -219,11 +218,9 @@ def continue_rebase(
         PatchError: The new specs cannot be proven.
     """
     folder = _work_folder(vendor, work)
-    _require_rebase(folder)
     find_interpreter(python or sys.executable)
     accepted = {_place(text, folder) for text in accept}
-    with locked(folder.path):
-        state = _state_of(folder, vendor)
+    with folder.opened(_home_of(vendor)) as state:
         if state.phase is Phase.ABORTING:
             hint = "Run `rebase --abort` again to remove the rest of it."
             raise InputError("this rebase was aborted", where=str(folder.path), hint=hint)
@@ -246,9 +243,7 @@ def abort_rebase(vendor: Vendor, *, work: str | os.PathLike[str] | None = None) 
         InputError: No rebase of this vendor waits there.
     """
     folder = _work_folder(vendor, work)
-    _require_rebase(folder)
-    with locked(folder.path):
-        state = _state_of(folder, vendor)
+    with folder.opened(_home_of(vendor)) as state:
         if state.phase is Phase.FINISHING:
             what = "this rebase has begun to write its specs"
             raise InputError(what, where=str(folder.path), hint="Finish it with --continue.")
@@ -267,7 +262,7 @@ def _start(
     if not vendor.patches:
         raise InputError("it has no patches to move", where=vendor.name)
     folder = _work_folder(vendor, work)
-    _require_free(folder, Path(state.vendor))
+    folder.require_free(Path(state.vendor))
     find_interpreter(policy.python or sys.executable)  # report a wrong name before any download
     return _Run(vendor, state, folder, policy, reporter).run()
 
@@ -298,34 +293,6 @@ def _home_of(vendor: Vendor) -> Path:
     return Path(vendor.folder).resolve()
 
 
-def _require_free(folder: WorkFolder, home: Path) -> None:
-    where = str(folder.path)
-    if folder.has_rebase:
-        hint = "Go on with --continue, give it up with --abort, or give --work another folder."
-        raise InputError("a rebase is under way here", where=where, hint=hint)
-    if not folder.is_free:
-        raise InputError("this is not an empty folder", where=where, hint="Give --work a new one.")
-    if folder.path.resolve().is_relative_to(home):
-        hint = "Give --work a folder outside it."
-        raise InputError("this is inside the vendor folder", where=where, hint=hint)
-
-
-def _require_rebase(folder: WorkFolder) -> None:
-    if not folder.has_rebase:
-        hint = "Give --work the folder that `wheelmend rebase` named, or start a rebase."
-        raise InputError("no rebase is under way here", where=str(folder.path), hint=hint)
-
-
-def _state_of(folder: WorkFolder, vendor: Vendor) -> State:
-    """Return the saved state, or raise if it is that of another vendor's rebase."""
-    _require_rebase(folder)  # another run may have finished it while this one waited for the lock
-    state = folder.load()
-    if Path(state.vendor).name != _home_of(vendor).name:
-        what = f"this is a rebase of {state.vendor}"
-        raise InputError(what, where=str(folder.path), hint="Check VENDOR and --work.")
-    return state
-
-
 @dataclass(eq=False)
 class _Run:
     """One run: from the start, or from where the rebase stopped, to a conflict or to the end."""
@@ -341,11 +308,8 @@ class _Run:
         state, resolution = self.state, None
         try:
             if state.phase is Phase.WAITING:
-                digests = self.folder.digests(state)
-                resolution = self.folder.resolution(state, digests, self.reporter)
-                resolution = replace(resolution, accepted=accepted)
+                resolution = self.folder.resolution(state, accepted, self.reporter)
                 resolution.require_no_markers()
-                state.files = digests  # saved only once the resolution is captured
             # `open_release` is not to see our errors. It would advise a rebase.
             with closing(ExitStack()) as stack:
                 return self._project_and_wheel(resolution, stack)
@@ -372,17 +336,16 @@ class _Run:
         is_fresh = state.is_upgrade and not state.draft.files and not state.patch
         if is_fresh and is_current(vendor, wheel.version, is_on_index=is_on_index):
             return _current(vendor, wheel.version)
-        moved = (
-            applied(drafted, wheel).finish()
-            if is_proven
-            else self._move(wheel, history, resolution)
-        )
+        if is_proven:
+            moved = applied(drafted, wheel).finish()
+        else:
+            moved = self._move(wheel, history, resolution)
         if isinstance(moved, Stop):
             return self._stop_at(moved, wheel)
         result = self._checked(self._write_specs(wheel.version), wheel, moved, source)
-        return (
-            self._upgraded(result, index if is_on_index else None) if state.is_upgrade else result
-        )
+        if state.is_upgrade:
+            return self._upgraded(result, index if is_on_index else None)
+        return result
 
     def _move(
         self, new: AnyRelease, history: IndexHistory, resolution: Resolution | None
@@ -394,31 +357,28 @@ class _Run:
             raise InputError(what, hint="Restore the source that --from named, or start again.")
         bases = Bases(self.vendor, new, history, self.reporter)
         map_files = partial(counted_map, reporter=self.reporter, label="Capturing files")
-        series = SeriesRebase(
-            bases, state.draft, resolution, Tools(line_merge, type_check, map_files)
-        )
-        return series.run(drop_older=state.drop_older)
+        tools = Tools(line_merge, type_check, map_files)
+        return SeriesRebase(bases, state.draft, resolution, tools).run(drop_older=state.drop_older)
 
     def _stop_at(self, stop: Stop, new: AnyRelease) -> Rebase:
         """Lay a patch's conflicts out in the work folder."""
         state = self.state
-        if not self.folder.has_rebase and not self.folder.is_free:
-            hint = "Give --work a new folder."
-            raise InputError("this is not an empty folder", where=str(self.folder.path), hint=hint)
+        if not self.folder.has_rebase:
+            self.folder.require_free(Path(state.vendor))
         state.source = source_to_record(state.source, new.version)
         if state.base and state.base.origin:
             state.base = source_to_record(state.base, new.version)
         state.version = str(new.version)
         state.patch, state.before_build = stop.patch, new.is_project
         state.merge, state.conflicts, state.edits = stop.goal, stop.conflicts, stop.edits
-        state.originals = {path: digest(stop.start.get(path)) for path in stop.merged}
+        state.originals = stop.originals
         self.folder.fill(state, stop.files, self.reporter)
         return self._waiting(state)
 
     def _write_specs(self, version: Version) -> Rebase:
         """Write the specs, and remove the work folder."""
         state, home = self.state, Path(self.vendor.folder)
-        state.require_same_specs(load_vendor(home.name, home.parent))
+        state.require_same_specs(self._vendor_on_disk())
         if state.patch:
             self.folder.save(state, Phase.FINISHING)
         _write(self.vendor, state.draft.files, frozenset(state.draft.executables))
@@ -433,8 +393,7 @@ class _Run:
 
     def _checked(self, result: Rebase, wheel: Release[Wheel], plan: Plan, source: Source) -> Rebase:
         """Return the result with what the checks and the audit say of the written specs."""
-        home = Path(self.vendor.folder)
-        vendor, version = load_vendor(home.name, home.parent), wheel.version
+        vendor, version = self._vendor_on_disk(), wheel.version
         todo = [] if result.is_upgrade else list(_left_for_user(vendor, version, source))
         left_behind = tuple(patch.id for patch in plan.patches if patch.left_behind)
         if names := ", ".join(left_behind):
@@ -467,8 +426,7 @@ class _Run:
 
     def _upgraded(self, result: Rebase, index: Index | None) -> Rebase:
         """Move vendor.toml to the new release, if all is well. Else an upgrade runs again."""
-        home = Path(self.vendor.folder)
-        vendor = load_vendor(home.name, home.parent)
+        vendor = self._vendor_on_disk()
         try:
             result.require_sound(vendor, require_checks=self.policy.required)
         except WheelmendError:
@@ -478,7 +436,11 @@ class _Run:
         if content == vendor.files[VENDOR_FILE]:
             return result
         _write(vendor, {VENDOR_FILE: content})
-        return replace(result, written=(*result.written, home / VENDOR_FILE))
+        return replace(result, written=(*result.written, Path(vendor.folder, VENDOR_FILE)))
+
+    def _vendor_on_disk(self) -> Vendor:
+        home = Path(self.vendor.folder)
+        return load_vendor(home.name, home.parent)
 
     def _waiting(self, state: State) -> Rebase:
         result = self._result(state, Version(state.version))

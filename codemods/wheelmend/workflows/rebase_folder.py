@@ -7,7 +7,8 @@ is killed at any moment can go on, and never overwrites a file that the user has
 import os
 import shutil
 import stat
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from enum import Enum
 from hashlib import sha256
@@ -16,7 +17,7 @@ from pathlib import Path
 import msgspec
 
 from wheelmend.capturing.changes import Changes, selected
-from wheelmend.disk import sha256_of, write_file
+from wheelmend.disk import locked, sha256_of, write_file
 from wheelmend.editing.overlay import Overlay
 from wheelmend.errors import InputError
 from wheelmend.formats.litter import is_litter
@@ -127,14 +128,33 @@ class WorkFolder:
         """Whether a rebase is under way in this folder."""
         return self._state_file.is_file()
 
-    @property
-    def is_free(self) -> bool:
-        """Whether a new rebase may use this folder."""
-        if not self.path.is_dir():
-            return not os.path.lexists(self.path)
-        return not self.has_rebase and all(
-            entry.name == _OWN_FOLDER for entry in self.path.iterdir()
-        )
+    def require_free(self, home: Path) -> None:
+        """Raise unless a new rebase of the vendor folder `home` may use this folder."""
+        where = str(self.path)
+        if self.has_rebase:
+            hint = "Go on with --continue, give it up with --abort, or give --work another folder."
+            raise InputError("a rebase is under way here", where=where, hint=hint)
+        is_empty = self.path.is_dir() and set(self.path.iterdir()) <= {self._state_file.parent}
+        if os.path.lexists(self.path) and not is_empty:
+            hint = "Give --work a new one."
+            raise InputError("this is not an empty folder", where=where, hint=hint)
+        if self.path.resolve().is_relative_to(home):
+            hint = "Give --work a folder outside it."
+            raise InputError("this is inside the vendor folder", where=where, hint=hint)
+
+    @contextmanager
+    def opened(self, home: Path) -> Iterator[State]:
+        """Lock the folder and yield its state. Raise unless it is that of this vendor folder."""
+        where = str(self.path)
+        with locked(self.path) if self.has_rebase else nullcontext():
+            if not self.has_rebase:  # another run may have finished it while this one waited
+                hint = "Give --work the folder that `wheelmend rebase` named, or start a rebase."
+                raise InputError("no rebase is under way here", where=where, hint=hint)
+            state = self.load()
+            if Path(state.vendor).name != home.name:
+                what = f"this is a rebase of {state.vendor}"
+                raise InputError(what, where=where, hint="Check VENDOR and --work.")
+            yield state
 
     def load(self) -> State:
         """Return the saved state."""
@@ -170,14 +190,13 @@ class WorkFolder:
         state.files = wanted
         self.save(state, Phase.WAITING)
 
-    def digests(self, state: State) -> dict[str, str]:
-        """Return the SHA-256 of each file that the folder holds now."""
-        paths = files_in(self.path, state.files)
+    def resolution(
+        self, state: State, accepted: Collection[tuple[str, int]], reporter: Reporter
+    ) -> Resolution:
+        """Read what the user made of the conflicts, and note those files in the unsaved state."""
+        found = files_in(self.path, state.files)
         own = f"{_OWN_FOLDER}/"
-        return {path: sha256_of(self.path / path) for path in paths if not path.startswith(own)}
-
-    def resolution(self, state: State, now: dict[str, str], reporter: Reporter) -> Resolution:
-        """Read what the user made of the conflicts. `now` has the result of `digests`."""
+        now = {path: sha256_of(self.path / path) for path in found if not path.startswith(own)}
         paths = [path for path in {*state.files, *now} if state.files.get(path) != now.get(path)]
         added = [path for path in paths if path not in state.files]
         has_modes = not _is_executable(self._state_file)
@@ -190,8 +209,16 @@ class WorkFolder:
             raise
         files = {path: self._read(path) for path in state.originals} | dict(by_user.files)
         originals = {path: state.originals.get(path, state.files.get(path)) for path in files}
+        state.files = now
         return Resolution(
-            state.patch, state.before_build, state.conflicts, files, by_user, originals, state.merge
+            state.patch,
+            state.before_build,
+            state.conflicts,
+            files,
+            by_user,
+            originals,
+            state.merge,
+            accepted,
         )
 
     def _read(self, path: str) -> bytes | None:
