@@ -10,12 +10,11 @@
 import ast
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
-from functools import cache
-from math import inf
+from functools import cache, cached_property
+from itertools import chain
 from typing import NamedTuple
 
-from wheelmend.analysis.packages import Module, Package, parents_of
+from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.scopes import BindingKind, Site
 from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.formats.text import to_text
@@ -27,6 +26,14 @@ class _Import(NamedTuple):
     line: int
     module: str
     names: list[str]
+
+    @property
+    def targets(self) -> list[str]:
+        """The modules that it may load."""
+        return [self.module, *(f"{self.module}.{name}" for name in self.names)]
+
+
+_ImportsOf = Callable[[Module], Iterable[_Import]]
 
 
 def _certain_imports(module: Module) -> list[_Import]:
@@ -56,73 +63,88 @@ def _possible_imports(module: Module) -> Iterator[_Import]:
             yield _Import(node.lineno, module.imported_module(node), names)
 
 
-@dataclass
-class ImportCycles:
-    """Plays through the loading of a package's modules."""
+class _Circle(NamedTuple):
+    """An import of a module that is still loading. `loading` has the line of each such module."""
 
-    package: Package
+    user: Module
+    imported: _Import
+    loading: dict[str, int]
 
-    def __post_init__(self) -> None:
-        self._certain = cache(_certain_imports)
 
-    def through(self, name: str) -> set[str]:
-        """Return a module, and those that it imports and that import it in turn."""
-        found = {name}
-        for _, imported, loading in self._load(name, self._certain, {}):
-            if name in (imported.module, *(f"{imported.module}.{n}" for n in imported.names)):
-                found |= {other for other, line in loading.items() if line < inf}
-        return found
+def _circles(package: Package, first: str, imports_of: _ImportsOf) -> list[_Circle]:
+    """Play through `import first` in a new interpreter."""
+    circles, started = [], set()
+    loading: dict[str, int] = {}
 
-    def failures(self, first: str) -> list[Finding]:
-        """Return what fails if this module is imported first, whichever way conditions go."""
-        certain = list(self._failures(first, self._certain))
-        possible = list(self._failures(first, _possible_imports)) if certain else []
-        return [finding for finding in certain if finding in possible]
+    def load(name: str) -> None:
+        if name not in started and "." in name:
+            load(name.rpartition(".")[0])
+        if name in started or name not in package.modules:
+            return
+        started.add(name)
+        module = package.modules[name]
+        for imported in imports_of(module):
+            loading[name] = imported.line
+            for target in imported.targets:
+                load(target)
+            if not loading.keys().isdisjoint(imported.targets):
+                circles.append(_Circle(module, imported, dict(loading)))
+        loading.pop(name, None)
 
-    def _failures(
-        self, first: str, imports_of: Callable[[Module], Iterable[_Import]]
-    ) -> Iterator[Finding]:
-        for user, imported, loading in self._load(first, imports_of, {}):
-            line = loading.get(imported.module, inf)
-            for name in imported.names if line < inf else ():
-                if self._is_bound_below(line, imported.module, name):
-                    what = (
-                        f"`import {first}` comes here in a circle, "
-                        f"before `{imported.module}` has defined `{name}`"
-                    )
-                    symbol, place = f"{imported.module}.{name}", (user.path, imported.line)
-                    instead = "Import it inside the function that uses it."
-                    yield Finding("import-cycle", Severity.ERROR, *place, symbol, what, instead)
+    load(first)
+    return circles
 
-    def _load(
-        self,
-        name: str,
-        imports_of: Callable[[Module], Iterable[_Import]],
-        loading: dict[str, float],
-    ) -> Iterator[tuple[Module, _Import, dict[str, float]]]:
-        """Yield each import that loading a module runs, with the line that each module is at."""
-        for part in reversed([name, *parents_of(name)]):
-            module = self.package.modules.get(part)
-            if module and part not in loading:
-                for imported in imports_of(module):
-                    loading[part] = imported.line
-                    yield from self._load(imported.module, imports_of, loading)
-                    for submodule in imported.names:
-                        yield from self._load(f"{imported.module}.{submodule}", imports_of, loading)
-                    yield module, imported, loading
-                loading[part] = inf
 
-    def _is_bound_below(self, line: float, module_name: str, name: str) -> bool:
-        """Return whether a module has a name, and cannot have it yet when it gets to a line."""
-        module = self.package.modules[module_name]
-        if not module.scope or f"{module_name}.{name}" in self.package.modules:
-            return False
-        bindings = module.scope.bindings
-        may_give_it = [*bindings.get(name, ()), *bindings.get("*", ())]
-        may_give_it += bindings.get("__getattr__", ())
-        return (
-            name in bindings
-            and not module.writes_its_globals
-            and not any(found.kind is BindingKind.SHARED for found in may_give_it)
-            and all(found.line >= line for found in may_give_it if found.runs)
-        )
+def _failures(package: Package, first: str, imports_of: _ImportsOf) -> Iterator[Finding]:
+    for user, imported, loading in _circles(package, first, imports_of):
+        home = imported.module
+        for name in imported.names if home in loading else ():
+            if _is_bound_below(loading[home], package.modules[home], name):
+                what = f"`import {first}` comes here in a circle, before `{home}` has `{name}`"
+                place = user.path, imported.line, f"{home}.{name}"
+                instead = "Import it inside the function that uses it."
+                yield Finding("import-cycle", Severity.ERROR, *place, what, instead)
+
+
+def _is_bound_below(line: int, module: Module, name: str) -> bool:
+    """Return whether a module has a name, and cannot have it yet when it gets to a line."""
+    if f"{module.name}.{name}" in module.package.modules or not module.scope:
+        return False
+    bindings = module.scope.bindings
+    givers = [found for key in (name, "*", "__getattr__") for found in bindings.get(key, ())]
+    return (
+        name in bindings
+        and not any(found.kind is BindingKind.SHARED for found in givers)
+        and all(found.line >= line for found in givers if found.runs)
+        and not module.writes_its_globals
+    )
+
+
+class NewCycles:
+    """The cycles through some edited modules, without the failures that upstream has too."""
+
+    def __init__(self, old: Package, new: Package, edited: Iterable[str]) -> None:
+        self._imports_of = cache(_certain_imports)
+        firsts = set()
+        for name in edited:
+            firsts.add(name)
+            for circle in _circles(new, name, self._imports_of):
+                firsts.update(circle.loading if name in circle.imported.targets else ())
+        self._firsts = sorted(firsts)
+        self._old = old
+
+    def failures_in(self, package: Package) -> Iterator[Finding]:
+        """Yield each import that fails in one version of the package, however conditions go."""
+        seen = set()
+        for first in self._firsts:
+            for finding in _failures(package, first, self._imports_of):
+                if finding.identity in seen or finding.identity in self._upstreams:
+                    continue
+                if finding in _failures(package, first, _possible_imports):
+                    seen.add(finding.identity)
+                    yield finding
+
+    @cached_property
+    def _upstreams(self) -> set[tuple[str, str, str]]:
+        failures = (_failures(self._old, first, self._imports_of) for first in self._firsts)
+        return {finding.identity for finding in chain.from_iterable(failures)}

@@ -13,7 +13,7 @@ from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.skimming import Outline
 from wheelmend.auditing.auditor import find_broken_uses
 from wheelmend.auditing.finding import Finding, Severity
-from wheelmend.auditing.import_cycles import ImportCycles
+from wheelmend.auditing.import_cycles import NewCycles
 from wheelmend.auditing.lost_members import uses_of_lost_members
 from wheelmend.auditing.users import Lines, Users, changed_lines
 from wheelmend.errors import ErrorKind, PatchError
@@ -43,13 +43,9 @@ class _Regressions:
         self._new = self._package(series.files)
         self._users = Users(self._new)
         self._changed = [old for old in self._old.modules.values() if old.path in self._edited]
-        self._cycles = ImportCycles(self._new)
-        self._in_cycles = {
-            name
-            for new in self._new.modules.values()
-            if new.path in self._edited and self._has_new_top_level(new)
-            for name in self._cycles.through(new.name)
-        }
+        edited = (new for new in self._new.modules.values() if new.path in self._edited)
+        reordered = [new.name for new in edited if self._has_new_top_level(new)]
+        self._cycles = NewCycles(self._old, self._new, reordered)
 
     def errors(self) -> Iterator[PatchError]:
         """Yield an error for each new finding, blamed on the patch since which it is there."""
@@ -128,9 +124,7 @@ class _Regressions:
         users = self._users if package is self._new else Users(package)
         for old in self._changed:
             yield from uses_of_lost_members(old, users)
-        cycles = self._cycles if package is self._new else ImportCycles(package)
-        failures = (found for name in sorted(self._in_cycles) for found in cycles.failures(name))
-        yield from {finding.identity: finding for finding in failures}.values()
+        yield from self._cycles.failures_in(package)
 
     def _error(self, finding: Finding, step: PatchStep) -> PatchError:
         error = PatchError(

@@ -24,6 +24,7 @@ from wheelmend.patterns.tree import Place, descendants
 MAX_LENGTH = 500_000
 MAX_DEPTH = 100
 _MARGIN = "    "
+_MAY_SPAN_LINES = re.compile(r"""'{3}|"{3}|\\\n|(?i:[ft]r?)["'].*\{[^}]*\n""")
 ELLIPSIS_HINT = "`...` is not a placeholder: write `$$$` for any items or statements, `$_` for one."
 _BODIES = {"try": "    pass\nfinally: pass", "match": "    case _: pass"}
 _ITEM_FRAMES: dict[type[cst.CSTNode], tuple[str, str]] = {
@@ -283,6 +284,8 @@ def is_code_line(line: str) -> bool:
 def _rows_inside_strings(text: str) -> set[int]:
     """Return the numbers of the lines that begin inside a string literal."""
     rows: set[int] = set()
+    if not _MAY_SPAN_LINES.search(text):  # tokenizing is slow
+        return rows
     opened_at: list[int] = []
     for token in tokens_of(text):
         name = tokenize.tok_name[token.type]
