@@ -117,3 +117,10 @@ def test_builds_that_no_index_has_move_from_one_environment_to_another(project):
     upgrade(project, "--from", "env:new", "--base-from", "env:unrelated", status=2)
     (report,) = upgrade(project, "--from", "env:new", "--base-from", "env:old")
     assert (report["version"], report["bases"]) == ("2.0", {"fix": "1.0"})
+
+
+def test_a_vendor_with_a_source_hint_is_looked_up_only_for_a_named_version(project):
+    project.release("2.0", CORE)
+    project.write("vendor.toml", 'format = 2\npackage = "acme"\nsource_hint = "In the image."\n')
+    assert upgrade(project) == []
+    assert upgrade(project, "--version", "2.0")[0]["version"] == "2.0"

@@ -63,8 +63,12 @@ def command(
     for vendor in vendors:
         with batch.part(vendor.name) as part:
             part.failure_title = f"{vendor.name} was not upgraded"
-            if not names and not (vendor.patches and (source.origin or is_on_an_index(vendor))):
-                say(f"Nothing to move in {vendor.name}: it has no patches, or no index.", err=True)
+            if not names and not vendor.patches:
+                say(f"Nothing to move in {vendor.name}: it has no patches.", err=True)
+                continue
+            if not (names or source.origin or source.version or is_on_an_index(vendor)):
+                why = "it has a `source_hint`. Give --from, or --version if an index has it"
+                say(f"Nothing to move in {vendor.name}: {why}.", err=True)
                 continue
             try:
                 result = upgrade(vendor, source, base=base, reporter=Terminal(), **options)
