@@ -1,5 +1,6 @@
 """Runs the command in a process that is killed just before its Nth change to the disk."""
 
+import gc
 import multiprocessing
 import os
 import signal
@@ -9,11 +10,22 @@ from itertools import count
 from wheelmend.cli.main import cli
 
 _CHANGES = {"os.mkdir", "os.remove", "os.rename", "os.rmdir", "os.utime", "fcntl.flock"}
+# Each process would import these again, which takes longer than its command.
 _SLOW_IMPORTS = [
-    "workflows.build",
-    "planner.planning",
-    "workflows.rebase",
-    "sources.index.pages",
+    "httpcore2",
+    "pyflakes.checker",
+    "pytest",
+    "wheelmend.cli.commands.build",
+    "wheelmend.cli.main",
+    "wheelmend.planner.planning",
+    "wheelmend.sources.index.pages",
+    "wheelmend.sources.settings.tools",
+    "wheelmend.verifier.driver",
+    "wheelmend.workflows.audit",
+    "wheelmend.workflows.build",
+    "wheelmend.workflows.capture",
+    "wheelmend.workflows.importing",
+    "wheelmend.workflows.rebase",
 ]
 
 
@@ -23,7 +35,7 @@ def run_until(moment, *arguments, events=None):
     With `events`, only those audit events count as changes.
     """
     context = multiprocessing.get_context("forkserver")
-    context.set_forkserver_preload([f"wheelmend.{module}" for module in _SLOW_IMPORTS])
+    context.set_forkserver_preload(_SLOW_IMPORTS)
     process = context.Process(target=_run, args=(moment, events, arguments, dict(os.environ)))
     process.start()
     process.join()
@@ -37,6 +49,7 @@ def _run(moment, events, arguments, environment):
         if is_change and next(changes) == moment:
             os.kill(os.getpid(), signal.SIGKILL)
 
+    gc.disable()  # A collection would copy all the memory that the fork shares.
     os.environ.clear()
     os.environ.update(environment)
     sys.dont_write_bytecode = True

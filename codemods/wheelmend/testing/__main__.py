@@ -10,6 +10,7 @@ If the check needs those libraries, or there is no pytest, the run reports that 
 from __future__ import annotations
 
 import argparse
+import gc
 import os
 import sys
 import traceback
@@ -33,6 +34,7 @@ def run(
 ) -> None:
     """Run a check file with pytest, and write what happens to the journal."""
     journal.append(journal_file, Event(Kind.STARTED))
+    gc.disable()  # Importing pytest leaves no garbage, and looking for it slows each check down.
     if lent_pytest:
         import_lent_pytest(lent_pytest)
     elif find_spec("pytest") is None:
@@ -42,6 +44,9 @@ def run(
     import pytest
 
     from wheelmend.testing.plugin import EventRecorder
+
+    gc.freeze()
+    gc.enable()
 
     def ask_for_libraries() -> None:
         journal.append(journal_file, Event(Kind.WANTS_LIBRARIES))

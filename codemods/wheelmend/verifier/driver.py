@@ -2,6 +2,7 @@
 
 import os
 import subprocess
+from collections.abc import Iterable
 from contextlib import suppress
 from importlib.util import find_spec
 from pathlib import Path
@@ -58,11 +59,12 @@ def install_options() -> list[str]:
     return ["--install", "--leave-constraints", *spare]
 
 
-def run_verifier(python: str, wheel: Path, *options: str) -> Report:
+def run_verifier(python: str, wheels: Iterable[Path], *options: str) -> Report:
     """Run the script under an interpreter, and return its report."""
     # A script's folder is on sys.path, so it runs from one that holds nothing else.
     with scratch_folder() as scratch:
-        command = [python, "-B", str(write_verifier(scratch)), "--json", *options, "--", str(wheel)]
+        command = [python, "-B", str(write_verifier(scratch)), "--json", *options, "--"]
+        command += map(str, wheels)
         try:
             result = subprocess.run(
                 command, stdin=subprocess.DEVNULL, capture_output=True, errors="replace"
@@ -91,7 +93,7 @@ def update_seal(python: str, package: str, wheel: Path, reporter: Reporter) -> N
         for old in sorted(folder.glob(f"*.whl{script.OUTLINE}")):
             if script.normalised(old.name.partition("-")[0]) != package:
                 continue
-            kinds = {problem.kind for problem in run_verifier(python, old).problems}
+            kinds = {problem.kind for problem in run_verifier(python, [old]).problems}
             if kinds.isdisjoint({"not_installed", "other_version"}):  # else it is another Python's
                 reporter.note(f"Updating the verifier and the constraints in {folder}")
                 _replace_outline(old, script.ExpectedInstall(wheel))

@@ -114,26 +114,26 @@ def apply(
                 hint="If the service has another interpreter, name it with `--python`.",
             )
 
-        needed = [built for built in builds if run_verifier(python, built.wheel).problems]
-        for built in needed:
-            _require_installable(python, sites, built, earlier)
-        for built in needed:
-            update_seal(python, built.package, built.wheel, reporter)
-        _install(python, source, needed, reporter)
+        needed = [built for built in builds if run_verifier(python, [built.wheel]).problems]
+        if needed:
+            _require_installable(python, sites, needed, earlier)
+            _install(python, source, needed, reporter)
     unchanged = [built for built in builds if built not in needed]
     return Applied(python, tuple(needed), tuple(unchanged), passed_over)
 
 
 def _require_installable(
-    python: str, sites: list[str], built: Build, earlier: Earlier | None
+    python: str, sites: list[str], builds: Sequence[Build], earlier: Earlier | None
 ) -> None:
-    problems = run_verifier(python, built.wheel, "--before").problems
+    wheels = [built.wheel for built in builds]
+    problems = run_verifier(python, wheels, "--before").problems
     if earlier == "drop":
         problems = [problem for problem in problems if problem.kind != "lost_fix"]
-    problems += run_verifier(python, built.wheel, *install_options(), "--dry-run").problems
-    problems += _unmet_requirements(python, sites, built)
+    problems += run_verifier(python, wheels, *install_options(), "--dry-run").problems
+    for built in builds:
+        problems += _unmet_requirements(python, sites, built)
     if problems:
-        what = f"{built.package} {built.version} may not be installed, so nothing was"
+        what = "a fixed wheel may not be installed, so none was"
         raise VerificationError(what, where=python, details=describe(problems))
 
 
@@ -168,6 +168,8 @@ def _install(python: str, source: Source, builds: Sequence[Build], reporter: Rep
         markers, sites = environment.packages, environment.sites
     states = {built.package: "not changed" for built in builds}
     for built in builds:
+        update_seal(python, built.package, built.wheel, reporter)
+    for built in builds:
         reporter.note(f"Installing {built.package} {built.version}")
         site = markers[built.package][0].site  # The next run does not look behind a `.pth` file.
         unfinished = Path(site if site in sites else sites[-1], _UNFINISHED)
@@ -177,7 +179,7 @@ def _install(python: str, source: Source, builds: Sequence[Build], reporter: Rep
             wheel = Path(partial).replace(unfinished / built.wheel.name)
 
         report = _run_installer(python, wheel)
-        problems = report.problems or run_verifier(python, wheel).problems
+        problems = report.problems or run_verifier(python, [wheel]).problems
         if not problems:
             states[built.package] = "fixed"
         elif not _has_kind(problems, "install_failed"):
@@ -206,7 +208,7 @@ def _finish_interrupted_installs(python: str, sites: list[str], reporter: Report
 
 def _run_installer(python: str, wheel: Path) -> Report:
     try:
-        return run_verifier(python, wheel, *install_options())
+        return run_verifier(python, [wheel], *install_options())
     except InputError as error:  # It ran before, so it has been killed, or has crashed.
         problem = Problem("install_failed", wheel.name, "the install broke off", "Try again.")
         return Report(python, [problem], error.details)
@@ -214,7 +216,7 @@ def _run_installer(python: str, wheel: Path) -> Report:
 
 def _is_damaged(python: str, wheel: Path) -> bool:
     """Return whether the wheel's package is gone or incomplete, and not some other release."""
-    problems = run_verifier(python, wheel, "--before").problems
+    problems = run_verifier(python, [wheel], "--before").problems
     is_another_release = _has_kind(problems, "downgrade", "older")
     return _has_kind(problems, "absent", "edited", "other_build") and not is_another_release
 

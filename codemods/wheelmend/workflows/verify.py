@@ -16,7 +16,6 @@ class Verified:
     """The result of a successful `verify`.
 
     Attributes:
-        wheel: The path of the wheel.
         audit: What the check of the wheel's contents found.
         python: The interpreter that would import the wheel's files, or None if none was named.
     """
@@ -50,9 +49,6 @@ def verify(wheel: str | os.PathLike[str], *, python: str | None = None) -> Verif
         python: An interpreter, or the folder of a virtual environment. It is started with
             the environment variables and the working directory of this process.
 
-    Returns:
-        What was checked.
-
     Raises:
         VerificationError: The wheel is unsound, or `python` would import other files.
         InputError: The wheel cannot be read, or the interpreter cannot be run.
@@ -63,7 +59,7 @@ def verify(wheel: str | os.PathLike[str], *, python: str | None = None) -> Verif
     if interpreter is None:
         return Verified(path, audit, python=None)
 
-    report = run_verifier(interpreter, path)
+    report = run_verifier(interpreter, [path])
     if report.problems:
         raise NotWhatRunsError(path, report.python, report.problems)
     return Verified(path, audit, report.python)
