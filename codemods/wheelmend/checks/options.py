@@ -32,7 +32,6 @@ class PytestOptions:
 
     @property
     def is_watched(self) -> bool:
-        """Whether the user sees pytest's output."""
         return self.verbosity > 0 or self.show_output or self.pdb
 
     def arguments(self) -> list[str]:

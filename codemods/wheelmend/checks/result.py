@@ -27,7 +27,6 @@ class CheckResult:
     """The result of one patch's check.
 
     Attributes:
-        patch_id: The patch that was checked.
         verdict: The outcome, for programs.
         summary: The outcome, in a few words.
         hint: The next step, if the patch was not proven.

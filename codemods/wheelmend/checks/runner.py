@@ -36,7 +36,6 @@ class Run:
     """One run of a check on one side.
 
     Attributes:
-        side: Whose files the check ran against.
         events: What the check's process reported, in order.
         cut_short: Why the run stopped early, or "" if it finished.
         output: The end of what the process printed.

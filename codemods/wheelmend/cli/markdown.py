@@ -25,7 +25,6 @@ def heading(title: object, level: int) -> str:
 
 
 def bullets(items: Iterable[object]) -> str:
-    """Return a bulleted list."""
     return "\n".join(f"- {text(item)}" for item in items)
 
 

@@ -90,7 +90,6 @@ class _WorkCounter:
         self._lock = threading.Lock()
 
     def advance(self) -> None:
-        """Count one more item as done."""
         with self._lock:
             self._done += 1
             if self._advance_bar:

@@ -105,7 +105,6 @@ class SdistArchive(Mapping[str, bytes]):
         return len(self._members)
 
     def is_executable(self, path: str) -> bool:
-        """Return whether the file's owner may execute it."""
         return bool(self._members[path].mode & stat.S_IXUSR)
 
     def unpack(self, folder: Path) -> None:

@@ -46,7 +46,6 @@ def as_url(location: str, *, where: str, base: Path | None = None) -> str:
 
 
 def expand_home(path: str) -> Path:
-    """Return the path with a leading `~` expanded."""
     # Path.expanduser raises for a user without a home, as containers often have.
     return Path(os.path.expanduser(path))  # noqa: PTH111
 

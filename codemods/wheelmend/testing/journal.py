@@ -49,7 +49,6 @@ class Event(NamedTuple):
 
 
 def append(journal: Path, event: Event) -> None:
-    """Add an event to a journal."""
     with journal.open("a", encoding="ascii") as file:
         file.write(json.dumps(event) + "\n")
 

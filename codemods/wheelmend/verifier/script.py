@@ -1065,7 +1065,6 @@ def printable(line: str) -> str:
 
 
 def say(line: str) -> None:
-    """Print one line."""
     print(printable(line), flush=True)
 
 
@@ -1121,7 +1120,6 @@ def print_text(results: list[Result], step: Step) -> None:
 
 
 def make_parser() -> argparse.ArgumentParser:
-    """Return the parser of the command line."""
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("wheel", nargs="*", type=Path, help="default: those beside this script")
     parser.add_argument("--json", action="store_true", help="print the result as one line of JSON")

@@ -25,7 +25,6 @@ class CacheUsage:
 
     @classmethod
     def of(cls, sizes: list[int]) -> "CacheUsage":
-        """Return the usage of files with these sizes."""
         return cls(len(sizes), sum(sizes))
 
 
@@ -51,8 +50,6 @@ class PrunedCache:
     """The result of `prune_cache`.
 
     Attributes:
-        folder: The cache folder.
-        removed: What was removed.
         kept: What is recent, is used by a running command, or may not be removed by this user.
     """
 

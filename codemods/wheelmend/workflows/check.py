@@ -23,7 +23,6 @@ class Trial:
     """The results of the checks for one release.
 
     Attributes:
-        package: The name of the package.
         upstream_version: The release that was patched.
         plan: The outcome of each patch, and the changed files.
         checks: A result for each applied patch, and for each other patch whose check was run.
@@ -53,9 +52,6 @@ def check(
         python: The interpreter or virtual environment for the checks. By default, this one.
         pytest_options: Which tests to run, and whether to watch or debug them.
         reporter: Receives progress and warnings.
-
-    Returns:
-        The plan, and the results of the checks.
 
     Raises:
         PatchError: A patch does not fit the release.

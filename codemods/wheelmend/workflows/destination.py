@@ -75,7 +75,6 @@ class Destination:
 
     @property
     def path(self) -> Path:
-        """The path of the patch file."""
         return self.home.folder / f"{self.patch_id}.toml"
 
     def check_writable(self, *, hint: str = _OTHER_CHOICES) -> None:

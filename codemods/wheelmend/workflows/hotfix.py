@@ -46,11 +46,9 @@ class Hotfix:
     """The result of `hotfix`.
 
     Attributes:
-        package: The name of the package.
         version: The version that is installed in the container.
         plan: What each patch did. It does not have the patches in `left_out`.
         left_out: The ids of the patches that only remove a requirement or a command.
-        checks: The results of the patches' checks.
         files: The paths that were written in the container. Empty if the fixes were there already.
         backup: The path of the backup in the container, or None if nothing was written.
     """
@@ -123,9 +121,6 @@ def hotfix(
         python: The interpreter for the checks. By default it is the one that runs wheelmend.
         reporter: Receives progress notes and warnings.
 
-    Returns:
-        What was planned, checked and written.
-
     Raises:
         InputError: The container or the package cannot be used, copying cannot make a change,
             another hotfix is at work, or a patch has changed since it was hotfixed.
@@ -189,9 +184,6 @@ def undo_hotfix(vendor: Vendor, container: str, *, reporter: Reporter = SILENT) 
         vendor: The vendor whose package to restore.
         container: The name or id of a docker or podman container.
         reporter: Receives warnings.
-
-    Returns:
-        The patches that were undone, and their files.
 
     Raises:
         InputError: The container or its backup cannot be used, or a file has changed since.

@@ -47,7 +47,6 @@ class Repository:
     """The result of `init`. The paths are relative to `folder`.
 
     Attributes:
-        folder: The repository's folder.
         written: The files and vendor folders that are new.
         kept: Those that were there already, and were left as they are.
         requirement: How the repository installs wheelmend, or None if it had that on record.
@@ -90,9 +89,6 @@ def init(
         folder: The repository's folder. It is created if need be, and may hold other files.
         vendors: The names of vendors that come with wheelmend, to copy into vendor_specs/.
         reporter: Receives a warning for each file that exists and differs from the template.
-
-    Returns:
-        What was written, and what was kept.
 
     Raises:
         InputError: The folder cannot be written to, or no such vendor comes with wheelmend.

@@ -60,9 +60,6 @@ def pin(
         offline: Use only the cache and local folders.
         reporter: Receives progress and warnings.
 
-    Returns:
-        The pins that were added, and those that were confirmed.
-
     Raises:
         InputError: A file differs from its pin, there is nothing to pin, a release is not found,
             or vendor.toml cannot be written.
@@ -124,16 +121,15 @@ def _write_pins(path: Path, hashes: Mapping[str, str]) -> Pinning:
     with writing_to(path.parent), locked(path.parent):
         content = path.read_bytes()
         known = Vendor(path.parent.name, {VENDOR_FILE: content}).pins
-        refuse_changes(path, known, hashes)
-        added = {name: digest for name, digest in hashes.items() if name not in known}
+        added = new_pins(path, known, hashes)
         if added:
             write_file(path, with_pins(content, added))
     confirmed = {name: digest for name, digest in hashes.items() if name in known}
     return Pinning(path, added, confirmed)
 
 
-def refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> None:
-    """Raise if a file that is already pinned now has another hash."""
+def new_pins(path: Path, known: Mapping[str, str], hashes: Mapping[str, str]) -> dict[str, str]:
+    """Return the hashes that are not `known`. Raise if a pinned file now has another hash."""
     changed = [
         f"{name}\n  pinned {known[name]}\n  found  {digest}"
         for name, digest in hashes.items()
@@ -147,3 +143,4 @@ def refuse_changes(path: Path, known: Mapping[str, str], hashes: Mapping[str, st
             hint="It was replaced, damaged or tampered with. If you trust the new file, "
             "delete its line under [pins] and run the command again.",
         )
+    return {name: digest for name, digest in hashes.items() if name not in known}

@@ -21,10 +21,6 @@ class Unpacked:
     """The result of `unpack`.
 
     Attributes:
-        folder: The folder that was written.
-        vendor: The name of the vendor.
-        package: The name of the package.
-        version: The version of the release.
         files: The number of files in the release.
         patches: The ids of the patches that were applied.
     """
@@ -59,9 +55,6 @@ def unpack(
         patched: Whether to apply the vendor's patches, so that a capture builds on them.
         through: The id of the last patch to apply. It implies `patched`.
         reporter: Receives progress and warnings.
-
-    Returns:
-        The folder, and the release that is in it.
 
     Raises:
         InputError: `out` is not empty, or the release cannot be found or read.

@@ -92,7 +92,6 @@ def _create(path: Path, pieces: Iterable[bytes], *, executable: bool) -> str:
 
 
 def write_manifest(folder: Path, manifest: UnpackManifest) -> None:
-    """Write the manifest of an unpacked folder."""
     write_file(folder / MANIFEST_FILE, msgspec.json.format(msgspec.json.encode(manifest)))
 
 

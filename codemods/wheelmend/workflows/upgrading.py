@@ -13,7 +13,7 @@ from wheelmend.sources.request import Source
 from wheelmend.sources.target import Target
 from wheelmend.spec.update import with_default_version, with_pins
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
-from wheelmend.workflows.pin import hash_of_file, refuse_changes
+from wheelmend.workflows.pin import hash_of_file, new_pins
 
 
 def newest_release(vendor: Vendor, index: Index, target: Target) -> Version:
@@ -60,6 +60,5 @@ def settings_for(
         hashes = {artifact.filename: str(artifact.sha256) for artifact in artifacts}
     elif vendor.pins and parse_artifact(vendor.package, file.name) and file.is_file():
         hashes = {file.name: hash_of_file(vendor, file, reporter)}
-    refuse_changes(Path(vendor.spec_path(VENDOR_FILE)), vendor.pins, hashes)
-    added = {name: digest for name, digest in hashes.items() if name not in vendor.pins}
+    added = new_pins(Path(vendor.spec_path(VENDOR_FILE)), vendor.pins, hashes)
     return with_pins(content, added) if added else content

@@ -50,7 +50,6 @@ class ProcessConfig(msgspec.Struct, frozen=True, rename="pascal"):
 
     @property
     def variables(self) -> dict[str, str]:
-        """The environment variables, by name."""
         variables = {}
         for assignment in self.env or ():
             name, _, value = assignment.partition("=")

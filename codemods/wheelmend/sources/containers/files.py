@@ -50,14 +50,6 @@ def is_metadata(path: str) -> bool:
     return _METADATA.search(path) is not None
 
 
-def _keep_nothing(_path: str) -> bool:
-    return False
-
-
-def _keep_everything(_path: str) -> bool:
-    return True
-
-
 class ContainerFileSystem(FileSystem):
     """A container's files. Each path is copied once, when it is first asked for.
 
@@ -71,7 +63,7 @@ class ContainerFileSystem(FileSystem):
         self,
         container: Container,
         scratch: Path,
-        keep: PathFilter = _keep_nothing,
+        keep: PathFilter = lambda _path: False,
         reporter: Reporter = SILENT,
     ) -> None:
         self.label = container.label
@@ -181,7 +173,7 @@ class ContainerFileSystem(FileSystem):
         if len(ancestors) > _MAX_DEPTH:
             raise InputError(f"{folder[:200]} is nested too deeply", where=self.label)
         if not self._is_known(real) or (not prefix and self._lacks_contents(real)):
-            self._copy(real, _keep_everything)
+            self._copy(real, keep=lambda _path: True)
         for name in sorted(self._children[real]):
             path = posixpath.join(folder, name)
             if file := self.file(path):

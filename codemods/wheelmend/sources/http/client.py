@@ -68,7 +68,6 @@ class Client:
         self._lock = threading.Lock()
 
     def close(self) -> None:
-        """Close all connections."""
         for session in self._sessions.values():
             session.close()
 

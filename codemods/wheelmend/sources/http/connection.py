@@ -28,7 +28,6 @@ class Connection:
 
     @cached_property
     def settings(self) -> "IndexSettings":
-        """The user's index settings."""
         from wheelmend.sources.settings.tools import read_settings
 
         return read_settings()

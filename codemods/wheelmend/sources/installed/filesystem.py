@@ -25,7 +25,6 @@ class File:
 
     @property
     def executable(self) -> bool:
-        """Whether the owner may execute the file."""
         return bool(self.mode & stat.S_IXUSR)
 
     def pieces(self) -> Iterator[bytes]:

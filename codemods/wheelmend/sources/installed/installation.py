@@ -90,12 +90,10 @@ class Installation:
 
     @property
     def data_folder(self) -> str:
-        """The name of the wheel's `.data` folder."""
         return data_folder_for(self.dist_info)
 
     @property
     def version(self) -> Version:
-        """The version in METADATA."""
         return version_in(self.members[f"{self.dist_info}/METADATA"].read(), self.marker)
 
     def add(self, files: Mapping[str, File]) -> None:

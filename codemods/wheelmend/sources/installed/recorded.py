@@ -130,7 +130,7 @@ def add_listed_files(fs: FileSystem, installation: Installation, rows: Iterable[
     # Read whole folders first, so that a container needs no separate copy for each file.
     on_disk = _read_folders(fs, installation, places.values())
     for row, place in places.items():
-        file = _first_file(fs, place.locations)
+        file = next(filter(None, map(fs.file, place.locations)), None)
         # conda relocates binaries and scripts, and prunes files, after RECORD was written.
         report_drift = installer != "conda" or place.path.endswith(".py")
         if file is None:
@@ -163,14 +163,6 @@ def _read_folders(
         if not folder.startswith((installation.data_folder, marker.name)):
             files |= prefixed(folder, fs.tree(f"{marker.site}/{folder}"))
     return files
-
-
-def _first_file(fs: FileSystem, locations: Iterable[str]) -> File | None:
-    """Return the file at the first of these paths that has one."""
-    for location in locations:
-        if file := fs.file(location):
-            return file
-    return None
 
 
 def _is_made_by_installer(path: str, installation: Installation, commands: set[str]) -> bool:

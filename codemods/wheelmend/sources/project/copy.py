@@ -51,7 +51,6 @@ class ProjectCopy(Mapping[str, bytes]):
         return len(self._files)
 
     def is_executable(self, path: str) -> bool:
-        """Return whether the file's owner may execute it."""
         return bool(self._files[path].stat().st_mode & 0o100)
 
     def duplicate(self, home: Path) -> "ProjectCopy":
