@@ -147,11 +147,8 @@ def _sides(item: ReviewItem) -> tuple[str, str]:
     def shortened(change: str) -> str:
         lines = change.splitlines()
         hidden = len(lines) - _MOST_LINES_SHOWN
-        return (
-            "\n".join([*lines[:_MOST_LINES_SHOWN], f"... and {hidden} more"])
-            if hidden > 1
-            else change
-        )
+        shown = [*lines[:_MOST_LINES_SHOWN], f"... and {hidden} more"]
+        return "\n".join(shown) if hidden > 1 else change
 
     return shortened(item.upstream_change), shortened(item.patch_change)
 

@@ -71,11 +71,11 @@ def has_new_copy(merged: Entry, base: Entry) -> bool:
 
 def _copies_in(module: Entry, is_wanted: Callable[[str], bool]) -> set[Hashable]:
     lists = list(_lists(module, is_wanted))
-    pairs = [(first, second) for first, second, _ in _repeats(lists)]
+    copies = {first.key for first, _, _ in _repeats(lists)}
     for members in lists:
-        pairs += pairwise(member for member in members if not member.items and member.entry.is_leaf)
-    alike = [pair for pair in pairs if pair[0].first_word == pair[1].first_word]
-    return {first.key for first, second in alike if first.key == second.key}
+        keys = [member.key for member in members if not member.items and member.entry.is_leaf]
+        copies.update(first for first, second in pairwise(keys) if first == second)
+    return copies
 
 
 def without_imports(text: str, bindings: Collection[str]) -> str:

@@ -166,9 +166,8 @@ def _reordered(items: list[Part], model: list[Part], base: Sequence[Part] = ()) 
     names = [item.name for item in items]
     order = {item.name: index for index, item in enumerate(model)}
     old_names = [item.name for item in base or items]
-    if [name for name in names if name in old_names] != [
-        name for name in old_names if name in names
-    ]:
+    kept = [name for name in old_names if name in names]
+    if kept != [name for name in names if name in old_names]:
         return items  # this side has an order of its own
     places, place = {}, -1
     for item in items:

@@ -94,9 +94,8 @@ class FileMerge:
         except SyntaxError:  # the sides have different encodings
             return fallback.by_lines
         if carried.arrivals or self.by_lines.conflicts:
-            draft = self._trusted_draft(carried, base, ours, theirs) or from_markers(
-                lines, BOTH_CHANGED
-            )
+            draft = self._trusted_draft(carried, base, ours, theirs)
+            draft = draft or from_markers(lines, BOTH_CHANGED)
         else:
             draft = self._without_duplicates(lines, base, ours, theirs)
         if draft and (module := parsed(draft)):
@@ -121,9 +120,7 @@ class FileMerge:
         if self.by_lines.conflicts:
             return self.by_lines
         versions = self.base, self.ours, self.theirs, self.by_lines.content
-        base, ours, theirs, merged = (
-            (version or b"").decode(errors="surrogateescape") for version in versions
-        )
+        base, ours, theirs, merged = map(_text, versions)
         draft = with_text_overlaps_marked(self.path, base, ours, theirs, merged)
         return (draft != merged and finished(draft, self.labels, like=b"")) or self.by_lines
 
@@ -174,13 +171,14 @@ class FileMerge:
 
     def disputed(self, reason: str) -> MergedFile:
         """Return the three whole versions as one conflict."""
-        texts = []
-        for version in (self.base, self.ours, self.theirs):
-            text = (version or b"").decode(errors="surrogateescape")
-            texts.append(text if text.endswith("\n") or not text else text + "\n")
-        base, ours, theirs = texts
+        texts = map(_text, (self.base, self.ours, self.theirs))
+        base, ours, theirs = (text and text.removesuffix("\n") + "\n" for text in texts)
         content = marked(base, ours, theirs, self.labels).encode(errors="surrogateescape")
         return MergedFile(content, ((1, reason),))
+
+
+def _text(content: bytes | None) -> str:
+    return (content or b"").decode(errors="surrogateescape")
 
 
 def _only_adds_imports(old: Entry, new: Entry) -> bool:

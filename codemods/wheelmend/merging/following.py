@@ -53,22 +53,25 @@ class Carried:
         return spliced(moved, [*imports, *self.arrivals])
 
     def with_arrival(
-        self, home: Entry, draft: str, imports: Iterable[ImportedName] = ()
+        self, place: Home, draft: str, imports: Iterable[ImportedName] = ()
     ) -> "Carried | None":
         """Return this with a draft in place of an entry, or None if it does not fit there."""
+        home, crosses_files = place.entry, self.crosses_files or bool(place.path)
         start, end = home.line_start, home.end
         if any(start < stop and first < end for first, stop, _ in self.arrivals):
             return None
         needed = tuple(dict.fromkeys([*self.imports, *imports]))
-        more = replace(self, arrivals=(*self.arrivals, (start, end, draft)), imports=needed)
+        more = Carried(
+            self.departures, (*self.arrivals, (start, end, draft)), needed, crosses_files
+        )
         return more if parsed(more.added_to(home.source.text)) else None
 
     def with_departure(self, displaced: Displaced) -> "Carried":
         """Return this with a change taken back. A removal stays, as both sides made it there."""
-        if (edited := displaced.edited) is None:
-            return self
-        splice = edited.line_start, edited.end, text_of([displaced.base], edited.indent)
-        return replace(self, departures=(*self.departures, splice))
+        old, edited, home = displaced
+        back = [(edited.line_start, edited.end, text_of([old], edited.indent))] if edited else []
+        crosses_files = self.crosses_files or bool(home.path)
+        return replace(self, departures=(*self.departures, *back), crosses_files=crosses_files)
 
 
 class Follower:
@@ -107,6 +110,7 @@ class Follower:
         homes = Homes(base, ours, theirs, partial(self._new_code.near, outside=path))
 
         def is_ours_too(old: Entry, home: Home) -> bool:
+            """Return whether the patch puts the code there itself, as a backport does."""
             origin = old_path if home.path in ("", path) else home.path
             return self._our_code.has_copy(old, home, origin)
 
@@ -117,10 +121,7 @@ class Follower:
                 if not displaced.home.path:
                     self._note(displaced, old_path, path)
             elif self._arrive(displaced, old_path, path, modules):
-                left = self.carried[path].with_departure(displaced)
-                self.carried[path] = replace(
-                    left, crosses_files=left.crosses_files or bool(displaced.home.path)
-                )
+                self.carried[path] = self.carried[path].with_departure(displaced)
                 self._note(displaced, old_path, path)
         for old, edited in homes.edited_in_place():
             for copy in self._new_code.copies_of(old, old_path, path):
@@ -150,12 +151,11 @@ class Follower:
             imports = _imports_among(
                 here[name] for name in sorted(names & here.keys() - there.keys())
             )
-        carried = self.carried[target].with_arrival(home, self._draft(displaced, reason), imports)
+        draft = self._draft(displaced, reason)
+        carried = self.carried[target].with_arrival(displaced.home, draft, imports)
         if not carried or not self._can_hold(target, carried.added_to(home.source.text)):
             return False
-        self.carried[target] = replace(
-            carried, crosses_files=carried.crosses_files or bool(other_path)
-        )
+        self.carried[target] = carried
         return True
 
     def _draft(self, displaced: Displaced, reason: str) -> str:
@@ -187,7 +187,7 @@ def follow_our_moves(
         else:
             reason = "upstream removed code that the patch moves"
             draft = conflict(text_of([old], home.indent), home.text, "", reason, live="ours")
-        if more := carried.with_arrival(home, draft):
+        if more := carried.with_arrival(displaced.home, draft):
             carried = more.with_departure(displaced)
     our_text, their_text = carried.added_to(ours.source.text), carried.left_in(theirs.source.text)
     return module_of(our_text), module_of(their_text)
@@ -241,11 +241,9 @@ def _missing_attribute(displaced: Displaced) -> str:
     """Return the reason for a conflict if our change uses a `self.x` that its new class lacks."""
     old, edited, (home, _) = displaced
     before, after = _class_around(old), _class_around(home)
-    if not (old.node and edited and edited.node and before) or (
-        after and after.name == before.name
-    ):
+    if not (old.node and edited and edited.node and before):
         return ""
-    if after and _bases_of(before) and _bases_of(before) == _bases_of(after):
+    if after and (after.name == before.name or _bases_of(before) == _bases_of(after) != ()):
         return ""
     needed = _own_uses(edited.node) - _own_uses(old.node) - attributes_defined(edited.node)
     missing = sorted(needed - set(after.words if after else ()))

@@ -7,7 +7,7 @@ The rules count what each version holds, so it does not matter how the file was 
 import ast
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from wheelmend.merging.drafts import conflict, is_in_conflict
@@ -35,7 +35,7 @@ class _Version:
     def scope_of(self, line: Entry) -> str:
         """Return the name that a line's definition has after the merge."""
         for old, new in self._renamed.items():
-            if f"{line.scope}.".startswith(f"{old}."):
+            if _is_inside(line.scope, old):
                 return new + line.scope.removeprefix(old)
         return line.scope
 
@@ -111,11 +111,8 @@ class _Overlaps:
                 matters = {
                     "statement": _does_something(lines[0]),
                     "item": len(set(lines)) < len(lines),  # in one list
-                    "branch": True,
-                    "key": True,
-                    "`with`": True,
                 }
-                if matters.get(fact.kind):
+                if matters.get(fact.kind, fact.kind in ("branch", "key", "`with`")):
                     yield lines, f"upstream added the same {fact.kind} at another place"
 
     def _converted_twice(self) -> Iterator[tuple[list[Entry], str]]:
@@ -150,11 +147,7 @@ class _Overlaps:
             name = str(fact.key)
             # An attribute belongs to the whole class.
             scope = fact.scope.rpartition(".")[0] if name.startswith("self.") else fact.scope
-
-            def users(lines: Iterable[Entry], name: str = name, scope: str = scope) -> list[Entry]:
-                inside = [line for line in lines if f"{line.scope}.".startswith(f"{scope}.")]
-                return [line for line in inside if name in _variables_in(line)]
-
+            users = partial(_users, scope, name)
             is_shared = all(_binds(side, scope, name) for side in (self.ours, self.theirs))
             if is_shared and not users(self.base.lines) and users(their_lines):
                 yield users(our_lines), f"upstream added `{name}` too, and uses it in its own way"
@@ -171,13 +164,12 @@ class _Overlaps:
                 fact = _Fact(line.scope, "statement", line.key)
                 if line.role is not Role.SIMPLE or side.count(fact) != 1 or self.base.count(fact):
                     continue
-                before, after = _neighbours(side.facts[fact][0]), _neighbours(line)
+                (written,) = side.facts[fact]
+                before, after = _neighbours(written), _neighbours(line)
                 old = [mate for mate in before if self.base.count(fact._replace(key=mate))]
                 elsewhere = [mate for mate in old if self.merged.count(fact._replace(key=mate))]
                 is_parted = elsewhere and after.isdisjoint(old)
-                if is_parted and side.facts[fact][0] not in versions_of(
-                    side.module, self.base.module
-                ):
+                if is_parted and written not in versions_of(side.module, self.base.module):
                     yield [line], "the code around this statement is in another block now"
 
     @cached_property
@@ -336,13 +328,18 @@ def _variable(node: ast.AST) -> Iterator[str]:
             yield f"self.{name}"
 
 
-def _variables_in(line: Entry) -> set[str]:
-    return {name for node in _nodes_in(line) for name in _variable(node)}
+def _users(scope: str, name: str, lines: Iterable[Entry]) -> list[Entry]:
+    inside = [line for line in lines if _is_inside(line.scope, scope)]
+    return [line for line in inside if any(name in _variable(node) for node in _nodes_in(line))]
+
+
+def _is_inside(scope: str, outer: str) -> bool:
+    return f"{scope}.".startswith(f"{outer}.")
 
 
 def _binds(version: _Version, scope: str, name: str) -> bool:
     facts = (fact for fact in version.facts if fact[1:] == ("variable", name))
-    return any(f"{fact.scope}.".startswith(f"{scope}.") for fact in facts)
+    return any(_is_inside(fact.scope, scope) for fact in facts)
 
 
 def _is_code(line: Entry) -> bool:

@@ -359,19 +359,15 @@ def _are_compatible(ours: _Change[E], theirs: _Change[E]) -> bool:
 def _union(ours: list[E], theirs: list[E]) -> list[Kept[E]]:
     """Return the new elements of both sides. Where the order is open, upstream's come first."""
     merged: list[Kept[E]] = []
-    if not ours or not theirs:
-        return [Kept(None, element, None) for element in ours] + [
-            Kept(None, None, element) for element in theirs
-        ]
     matcher = SequenceMatcher(None, keys_of(ours), keys_of(theirs), autojunk=False)
     for tag, our_start, our_stop, their_start, their_stop in matcher.get_opcodes():
         our_run, their_run = ours[our_start:our_stop], theirs[their_start:their_stop]
         if tag == "equal":
             merged += [Kept(None, *pair) for pair in zip(our_run, their_run, strict=True)]
-        elif _goes_first(our_run, their_run):
-            merged += _union(our_run, []) + _union([], their_run)
         else:
-            merged += _union([], their_run) + _union(our_run, [])
+            own = [Kept(None, element, None) for element in our_run]
+            others = [Kept(None, None, element) for element in their_run]
+            merged += own + others if _goes_first(our_run, their_run) else others + own
     return merged
 
 

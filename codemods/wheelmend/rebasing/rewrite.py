@@ -48,13 +48,15 @@ def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
     it stands in for. If it does not work there, it goes last. If that fails too, the whole file
     is captured again.
     """
+    writer = _Writer(task, select(task, goal), limits)
+    if anchors := writer.second_anchors():
+        selection = select(task, goal, anchors=anchors)
+        if selection.kept.keys() > writer.selection.kept.keys():
+            writer = _Writer(task, selection, limits)
+        else:
+            anchors = {}
     recaptured: set[str] = set()
     while True:
-        writer = _Writer(task, select(task, goal, without=recaptured), limits)
-        if anchors := writer.second_anchors():
-            selection = select(task, goal, without=recaptured, anchors=anchors)
-            if selection.kept.keys() > writer.selection.kept.keys():
-                writer = _Writer(task, selection, limits)
         rewritten, wrong = writer.replay(last=())
         if wrong:
             rewritten, wrong = writer.replay(last=wrong)
@@ -69,6 +71,7 @@ def rewrite(task: Task, goal: Goal, limits: Limits) -> Rewritten:
                 "Then capture the file's changes as a patch of their own.",
             )
         recaptured |= wrong
+        writer = _Writer(task, select(task, goal, without=recaptured, anchors=anchors), limits)
 
 
 def with_wider_range(patch: Patch, limits: Limits) -> bytes:
@@ -92,16 +95,16 @@ class _Writer:
     task: Task
     selection: Selection
     limits: Limits
-    captured: CapturedPatch | None = field(init=False)
+    captured: CapturedPatch = field(init=False)
 
     def __post_init__(self) -> None:
         self._check_that_versions_differ()
-        self.captured = self._capture() if self.selection.unfinished else None
+        self.captured = self._capture() if self.selection.unfinished else CapturedPatch()
 
     def second_anchors(self) -> dict[int, list[Names]]:
         """Return anchors to try for each insertion whose successor would only repeat its code."""
         found = {}
-        for table in self.captured.edits if self.captured else ():
+        for table in self.captured.edits:
             for number, edit in self.task.edits.items():
                 is_dropped = isinstance(edit, Insert) and number not in self.selection.kept
                 old = self.task.patch.about.edit[number - 1]
@@ -112,10 +115,8 @@ class _Writer:
     def replay(self, *, last: Collection[str]) -> tuple[Rewritten, set[str]]:
         """Return the patch, and the files that it gets wrong. Successors in `last` go last."""
         task, selection, captured = self.task, self.selection, self.captured
-        files = {f"{task.patch.id}.toml": self._edited(last).to_bytes()}
-        files.update(captured.payloads if captured else {})
-        executables = captured.executables if captured else frozenset()
-        vendor = task.start.vendor.with_files(files, executables=executables)
+        files = {f"{task.patch.id}.toml": self._edited(last).to_bytes(), **captured.payloads}
+        vendor = task.start.vendor.with_files(files, executables=captured.executables)
         series, step = task.start.with_vendor(vendor).apply(vendor.patch(task.patch.id))
 
         # If one edit fails, the work of the others shows which files are at fault.
@@ -123,8 +124,7 @@ class _Writer:
         wrong = set()
         for path in {*reached.changes, *selection.files.changes, *selection.unfinished}:
             expected = selection.wanted if path in selection.unfinished else selection.files
-            is_reworded = captured is not None and path in captured.reworded
-            if reached.get(path) != expected.get(path) and not is_reworded:
+            if reached.get(path) != expected.get(path) and path not in captured.reworded:
                 wrong.add(path)
         if step.result.problems and not wrong:
             wrong = {path for number in task.edits for path in selection.files_of(number)}
@@ -170,12 +170,11 @@ class _Writer:
             written = patch.about.edit[number - 1]
             for key, values in names.items():
                 if values and list(values) != list(alternatives(written.get(key))):
-                    editor.set_key(
-                        key, toml_value(values if values[1:] else values[0]), edit=number
-                    )
+                    value = toml_value(values if values[1:] else values[0])
+                    editor.set_key(key, value, edit=number)
                 elif not values and key in written:
                     editor.remove_key(key, edit=number)
-        for table in self.captured.edits if self.captured else ():
+        for table in self.captured.edits:
             self._add_successor(editor, table, last)
         return editor
 

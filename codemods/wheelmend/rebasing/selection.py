@@ -44,12 +44,16 @@ def select(
     """Return the edits that agree with the goal, except those that change these files.
 
     An edit is tried as it is written, then with the new names from each move of its code, and then
-    with the `anchors` that are given for its number.
+    with the `anchors` that are given for its number. It is not tried if its files are to stay as
+    upstream has them.
     """
     options: dict[int, list[Names]] = {}
     for number, edit in task.edits.items():
-        renamings = [_names_after(edit, move) for move in _moves_of(task, goal, number)]
-        options[number] = [{}, *filter(None, renamings), *(anchors or {}).get(number, ())]
+        moves = _moves_of(task, goal, number)
+        paths = {*task.paths_of(number), *(move.new_path for move in moves)}
+        if not paths or goal.new_places or paths & {*goal.changes, *goal.executable}:
+            renamings = filter(None, (_names_after(edit, move) for move in moves))
+            options[number] = [{}, *renamings, *(anchors or {}).get(number, ())]
     while True:
         selection = Selection(task, goal, {n: left[0] for n, left in options.items() if left})
         # A wrong edit can make a right one fail, so the wrong ones go first.
