@@ -161,6 +161,7 @@ CONFLICTS = {
     "one increment": (*apart(["x.count += 1"], ["x.count += 1"]), TWICE),
     "one increment, spelled out": (*apart(["s += 1"], ["s = s + 1"]), "the same conversion"),
     "one increment, turned round": (*apart(["s = 1 + s"], ["s += 1"]), "the same conversion"),
+    "one flag, turned round": (*apart(["s |= x"], ["s = x | s"]), "the same conversion"),
     "one increment, once in place": (
         run(A, B, C, "x.send(s)"),
         run("s += 1", A, B, C, "x.send(s)"),

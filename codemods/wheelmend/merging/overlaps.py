@@ -395,10 +395,10 @@ def _wrapped_by(node: ast.AST) -> Iterator[tuple[ast.expr, Hashable]]:
             ast.Constant(int(n) | float(n)), ast.Mult(), value
         ):
             yield value, float(n)
-        case ast.BinOp(ast.Constant(int()) as other, ast.Add() as operator, value) | ast.BinOp(
-            value, operator, other
-        ):
-            yield value, (code_key(operator), code_key(other))
+        case ast.BinOp(left, operator, right):
+            yield left, (code_key(operator), code_key(right))
+            if isinstance(operator, ast.Add | ast.Mult | ast.BitOr | ast.BitAnd):
+                yield right, (code_key(operator), code_key(left))
         case ast.UnaryOp(ast.USub(), value):
             yield value, ast.USub
         case ast.Call(callee, arguments):
