@@ -207,6 +207,7 @@ def test_the_folder_remembers_a_wheel_from_anywhere(project, monkeypatch):
     assert read_toml(Path("../specs/sdk/vendor.toml").read_bytes()) == {
         "format": 2,
         "package": "acme-sdk",
+        "source_hint": "Its patches were written for a source given with --from.",
     }
     patch = read_toml(Path("../specs/sdk/fix.toml").read_bytes())
     assert (patch["versions"], patch["local"]) == ("==2.0", "corex*")
