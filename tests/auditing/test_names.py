@@ -126,7 +126,7 @@ def test_a_folder_that_may_gain_modules_is_not_reported(host):
 def test_a_module_that_the_build_would_write_is_not_missing_from_an_sdist():
     plugin = package("plugin", "from ._version import v\nfrom .gone import x")
     plugin.build_scripts = b"write_to = 'plugin/_version.py'"
-    assert [finding.symbol for finding in find_defects(plugin, [])] == ["plugin.gone"]
+    assert [finding.symbol for finding in find_defects(plugin, []).findings] == ["plugin.gone"]
 
 
 def test_the_relative_imports_of_a_payload_are_not_the_packages():
@@ -138,7 +138,7 @@ def test_the_relative_imports_of_a_payload_are_not_the_packages():
 
 def test_a_file_that_does_not_parse_is_named_and_the_others_are_read():
     plugin = package("plugin", {"plugin/a.py": "print 'old'", "plugin/b.py": "undefined"})
-    assert [finding.symbol for finding in find_defects(plugin, [])] == ["undefined"]
+    assert [finding.symbol for finding in find_defects(plugin, []).findings] == ["undefined"]
     assert list(plugin.unparsed) == ["plugin/a.py"]
 
 
@@ -152,7 +152,7 @@ def test_only_the_needed_modules_of_a_dependency_are_read():
 
     host = package("host", {"host/__init__.py": "", "host/a.py": "x = 1", "host/b.py": "y = 1"})
     host.files = Counting(host.files)
-    assert find_defects(package("plugin", "from host.a import x"), [host]) == []
+    assert find_defects(package("plugin", "from host.a import x"), [host]).findings == []
     assert "host/b.py" not in host.files.read
 
 

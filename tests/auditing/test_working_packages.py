@@ -144,7 +144,7 @@ def test_new_takes_its_class_also_through_an_instance():
 @pytest.mark.parametrize(("python", "found"), [((3, 13), 1), ((3, 14), 0)], ids=["3.13", "3.14"])
 def test_annotations_are_not_evaluated_since_python_3_14(python, found):
     plugin = package("plugin", "def f(a: Gone): ...")
-    assert len(find_defects(plugin, [], python=python)) == found
+    assert len(find_defects(plugin, [], python=python).findings) == found
 
 
 @pytest.mark.parametrize(

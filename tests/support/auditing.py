@@ -16,7 +16,9 @@ def package(name, files):
 
 def findings(plugin, host="", guards=None, *, python=None, older=None):
     since = older and Since([package("host", older)], type_check)
-    return find_defects(package("plugin", plugin), [package("host", host)], guards, since, python)
+    return find_defects(
+        package("plugin", plugin), [package("host", host)], guards, since, python
+    ).findings
 
 
 def symbols(plugin, host="", guards=None):

@@ -2,7 +2,7 @@
 
 import ast
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import splitext
@@ -33,7 +33,7 @@ class Package:
         files: Its files, by their path in the wheel.
         build_scripts: The text of its build files, if it was read from an sdist without a build.
         unparsed: Why a file does not parse, by path. It grows as modules are read.
-        is_read_whole: Whether to parse every function at once, as for the audited package.
+        read_whole: The files whose functions are all parsed at once, as the audited ones are.
     """
 
     name: str
@@ -41,7 +41,7 @@ class Package:
     files: Mapping[str, bytes]
     build_scripts: bytes = b""
     unparsed: dict[str, str] = field(default_factory=dict)
-    is_read_whole: bool = False
+    read_whole: Collection[str] = ()
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -132,10 +132,10 @@ class Module:
     @cached_property
     def outline(self) -> Outline | None:
         """The parsed source. It is None if the module is compiled or does not parse."""
-        if self.path and not self.path.endswith(".py"):
+        if (self.path and not self.path.endswith(".py")) or self.path in self.package.unparsed:
             return None
         try:
-            if self.package.is_read_whole:
+            if self.path in self.package.read_whole:
                 return Outline(parse_with_ast(self.source))
             return Outline.parse(self.source)
         except SyntaxError as error:

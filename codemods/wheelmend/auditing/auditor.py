@@ -1,8 +1,6 @@
 """Runs the rules on a release, as it is or as patches leave it."""
 
-import gc
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -12,7 +10,8 @@ from wheelmend.auditing.comparison import TypeCheck
 from wheelmend.auditing.finding import Finding, Severity, difference
 from wheelmend.auditing.program import Program
 from wheelmend.auditing.rule import Codebase
-from wheelmend.auditing.rules.registry import RULES, RULES_OF_USES
+from wheelmend.auditing.rules.registry import RULES_OF_USES, findings_in
+from wheelmend.auditing.screening import collecting_afterwards, screened
 from wheelmend.auditing.since import findings_since
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import to_text
@@ -82,22 +81,20 @@ class Auditor:
         key = frozenset(changes.items())
         if key not in self._audited:
             package = self.package_with(changes)
-            findings = find_defects(
+            found = find_defects(
                 package, self.dependencies, self.settings.guards, self.since, self.release.python
             )
-            packages = [package, *self.dependencies]
-            unparsed = {path: why for read in packages for path, why in read.unparsed.items()}
-            unread = self._unread(package, unparsed.keys() - {found.file for found in findings})
-            self._audited[key] = Defects(list(map(self._with_reason, findings)), unparsed, unread)
+            known = self.settings.known_in(package.version)
+            self._audited[key] = replace(
+                found,
+                findings=[_with_reason(finding, known) for finding in found.findings],
+                unread=tuple(
+                    path
+                    for path in found.unread
+                    if not any(entry.matches("", path, "") for entry in known)
+                ),
+            )
         return self._audited[key]
-
-    def _unread(self, package: Package, paths: set[str]) -> tuple[str, ...]:
-        """Return those of some unparsed files that are neither known nor dormant."""
-        for entry in self.settings.known_in(package.version):
-            paths = {path for path in paths if not entry.matches("", path, "")}
-        if paths:
-            paths -= on_a_deep_stack(lambda: Program(package, ()).dormant_paths)
-        return tuple(sorted(paths))
 
     def against(self, dependency: Package) -> "Auditor":
         """Return an auditor with this release of a dependency."""
@@ -118,12 +115,10 @@ class Auditor:
             if not any(entry.matches(*finding.identity) for finding in findings)
         ]
 
-    def _with_reason(self, finding: Finding) -> Finding:
-        """Return the finding, with its reason if `[audit]` lists it as known."""
-        for entry in self.settings.known_in(self.package.version):
-            if entry.matches(*finding.identity):
-                return replace(finding, known=entry.reason)
-        return finding
+
+def _with_reason(finding: Finding, known: Sequence[KnownFinding]) -> Finding:
+    reasons = (entry.reason for entry in known if entry.matches(*finding.identity))
+    return replace(finding, known=next(reasons, None))
 
 
 def find_defects(
@@ -132,7 +127,7 @@ def find_defects(
     guards: Mapping[str, str] | None = None,
     since: Since | None = None,
     python: Python | None = None,
-) -> list[Finding]:
+) -> Defects:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
     Args:
@@ -146,7 +141,7 @@ def find_defects(
     program = Program(
         package, dependencies, python=python, older=since.dependencies if since else ()
     )
-    with _no_garbage_collection():
+    with collecting_afterwards():
         return on_a_deep_stack(lambda: _find_defects(program, guards or {}, since))
 
 
@@ -160,63 +155,39 @@ def find_broken_uses(
 
     def find() -> list[Finding]:
         program = Program(package, (), only=paths, lines=lines or {}, python=python)
-        codebase = Codebase(program, guards={})
-        return [finding for rule in RULES_OF_USES for finding in rule(codebase).findings()]
+        return findings_in(Codebase(program, guards={}), RULES_OF_USES)
 
     return on_a_deep_stack(find)
 
 
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Pause the collector. The audit makes millions of objects, and keeps them all."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
-
-
-@contextmanager
-def collecting_afterwards() -> Iterator[None]:
-    """Free the trees that an audit inside the block made, without a look at older objects."""
-    with _no_garbage_collection():
-        yield
-        gc.collect(0)
-
-
-def _find_defects(
-    program: Program, guards: Mapping[str, str], since: Since | None
-) -> list[Finding]:
-    codebase = Codebase(program, guards)
-    reachable = program.reachable_paths
-    found = _by_the_rules(codebase)
-    if since:
-        older = Codebase(
-            Program(program.package, since.dependencies, python=program.python), guards
-        )
-        found = list(difference(found, _by_the_rules(older)))
-        lines_with_errors = {
-            (new.file, new.line) for new in found if new.severity is Severity.ERROR
-        }
-        compared = findings_since(codebase, older, since.type_check)
-        found += [new for new in compared if (new.file, new.line) not in lines_with_errors]
-    findings = {}
-    for finding in found:
-        lines = program.package.files[finding.file].splitlines()
-        code = to_text(lines[finding.line - 1]).strip()
-        findings[finding] = replace(
+def _find_defects(program: Program, guards: Mapping[str, str], since: Since | None) -> Defects:
+    narrowed, reach = screened(program, guards)
+    if since:  # The comparison needs every call and override, also those that no rule suspects.
+        whole = replace(program.package, read_whole=program.package.files)
+        found = _new_since(since, Codebase(replace(program, package=whole), guards), guards)
+    else:
+        found = findings_in(Codebase(narrowed, guards))
+    files = program.package.files
+    findings = [
+        replace(
             finding,
-            code=code,
-            reachable=finding.file in reachable,
-            dormant=finding.file in program.dormant_paths,
+            code=to_text(files[finding.file].splitlines()[finding.line - 1]).strip(),
+            reachable=finding.file in reach.reachable_paths,
+            dormant=finding.file in reach.dormant_paths,
         )
-    return sorted(findings.values(), key=_rank)
+        for finding in dict.fromkeys(found)
+    ]
+    unparsed = {path: why for read in program.packages for path, why in read.unparsed.items()}
+    unread = unparsed.keys() - {finding.file for finding in findings} - reach.dormant_paths
+    return Defects(sorted(findings, key=_rank), unparsed, tuple(sorted(unread)))
 
 
-def _by_the_rules(codebase: Codebase) -> list[Finding]:
-    return [finding for rule in RULES for finding in rule(codebase).findings()]
+def _new_since(since: Since, codebase: Codebase, guards: Mapping[str, str]) -> list[Finding]:
+    older = Codebase(replace(codebase.program, dependencies=since.dependencies, older=()), guards)
+    found = difference(findings_in(codebase), findings_in(older))
+    lines_with_errors = {(new.file, new.line) for new in found if new.severity is Severity.ERROR}
+    compared = findings_since(codebase, older, since.type_check)
+    return [*found, *(new for new in compared if (new.file, new.line) not in lines_with_errors)]
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, bool, str, int, str]:

@@ -3,18 +3,16 @@
 import ast
 import operator
 import re
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from functools import cached_property
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, Specifier
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from wheelmend.analysis.packages import Module, parents_of
+from wheelmend.analysis.packages import Module
 from wheelmend.analysis.scopes import Scope, Site, qualified_name
 from wheelmend.auditing.lazy import is_lazy
 from wheelmend.auditing.program import Program
@@ -263,49 +261,23 @@ class Guards:
         """Return False if the package uses this function or module, but only under guards."""
         if (scope, failure) not in self._entered:
             self._entered[scope, failure] = True  # the answer for a cycle of uses
-            uses = self._uses_of(scope)
-            is_open = any(self._is_unguarded(use, failure) for use in uses)
-            self._entered[scope, failure] = is_open or not uses
+            is_open = True  # for code that the package itself never uses
+            for use in self._uses_of(scope):
+                if is_open := self._is_unguarded(use, failure):
+                    break
+            self._entered[scope, failure] = is_open
         return self._entered[scope, failure]
 
-    def _uses_of(self, scope: Scope) -> Sequence[Site[ast.AST]]:
+    def _uses_of(self, scope: Scope) -> Iterator[Site[ast.AST]]:
         if scope.module.package is not self.program.package:
-            return ()
-        if scope.parent is None:
-            return self._imports.get(scope.module.name, ())
-        if not scope.is_function or scope.owner or scope.decorators:
-            return ()
-        uses = self._references.get(scope.name, ())
-        return [use for use in uses if use.scope is not scope]
-
-    @cached_property
-    def _references(self) -> dict[str, list[Site[ast.AST]]]:
-        """The places that use each name, as a name, an attribute or a string such as in __all__."""
-        sites = self.program.sites
-        references: dict[str, list[Site[ast.AST]]] = defaultdict(list)
-        for name in sites.names:
-            references[name.node.id].append(name)
-        for attribute in sites.attributes:
-            references[attribute.node.attr].append(attribute)
-        for imported in sites.imports:
-            if imported.name and imported.alias:
-                references[imported.name].append(imported.site)
-        for string in sites.strings:
-            references[str(string.node.value)].append(string)
-        return references
-
-    @cached_property
-    def _imports(self) -> dict[str, list[Site[ast.AST]]]:
-        """The places that import or name each module, apart from the module's own files."""
-        imports: dict[str, list[Site[ast.AST]]] = defaultdict(list)
-        for site, module in self.program.own_imports:
-            # A lazy module imports on demand, whatever surrounds its list of imports.
-            use = Site(site.scope.node, site.scope) if is_lazy(site.scope) else site
-            inside = {site.scope.module.name, *parents_of(site.scope.module.name)}
-            for name in {module.name, *parents_of(module.name)} - inside:
-                if "." in name:
-                    imports[name].append(use)
-        return imports
+            return
+        if scope.parent is None and "." in scope.module.name:
+            for site in self.program.imports_of(scope.module):
+                # A lazy module imports on demand, whatever surrounds its list of imports.
+                yield Site(site.scope.node, site.scope) if is_lazy(site.scope) else site
+        elif scope.is_function and not scope.owner and not scope.decorators:
+            uses = self.program.references_to(scope.name)
+            yield from (use for use in uses if use.scope is not scope)
 
 
 def _is_handled(parent: ast.AST, child: ast.AST, failure: _Failure) -> bool:

@@ -1,30 +1,21 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
-import re
-from collections import defaultdict
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
-from posixpath import dirname, join
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.pythons import Python
-from wheelmend.analysis.scopes import Site, qualified_name
-from wheelmend.auditing.lazy import is_lazy
-from wheelmend.auditing.sites import Sites, sites_in
-from wheelmend.formats.paths import top_folders
+from wheelmend.analysis.scopes import Scope, Site, qualified_name
+from wheelmend.auditing.sites import Sites, own_imports, sites_in
 from wheelmend.formats.syntax import last_name, string_of
 
 _EXTENDS_PATH = rb"__path__(\s*\+?=|\.(append|extend|insert))|declare_namespace"
 _MAKES_MODULES = rb"sys\.(modules(\[(?!__name__\]).*\]\s*=[^=]|\.setdefault|\.update)|meta_path)"
-_NOT_FOR_USERS = re.compile(
-    r"(^|/)(_?tests|templates|examples|benchmarks)/|(^|/)(test_\w*|\w*_test|conftest)\.py$"
-)
-_GENERATED_FROM = re.compile(rb"(?i)#.*generated from \S*?(\w+\.py)\b")
-_LONGEST_HEADER = 2000
-_LOADS_ITS_FOLDER = rb"import_module|__import__|iter_modules|walk_packages"
+_ADDS_A_MODULE = rb"modules\[(?!__name__\])"
+_HOOKS_IMPORTS = rb"sys\.modules\.(setdefault|update)|sys\.meta_path"
 
 
 class Missing(Enum):
@@ -40,9 +31,14 @@ MISSING = Missing.MISSING
 class Program:
     """The code that an audit can read. Any other module, such as `os`, is unknown.
 
-    With `only`, just the files with these paths are audited, and the others are read on demand.
-    With `lines`, just the statements on those lines of a file. `python` is the one that will run
-    it, if that is known, and `older` has the dependencies of `--since`.
+    Attributes:
+        package: The audited package. Its files are read on demand.
+        dependencies: The packages that it is installed with.
+        only: The paths of the files to audit. By default, all.
+        lines: For some of those files, the only lines whose statements are audited.
+        python: The Python that will run it, if that is known.
+        older: The dependencies of `--since`.
+        seeks_excuses: Whether to search the package for code that makes a finding harmless.
     """
 
     package: Package
@@ -51,124 +47,75 @@ class Program:
     lines: Mapping[str, Collection[int]] = field(default_factory=dict)
     python: Python | None = None
     older: Sequence[Package] = ()
-
-    def __post_init__(self) -> None:
-        self.package.is_read_whole = self.only is None
+    seeks_excuses: bool = True
 
     @property
     def packages(self) -> list[Package]:
         return [self.package, *self.dependencies]
 
-    @property
-    def _audited(self) -> list[Module]:
+    @cached_property
+    def audited(self) -> list[Module]:
         modules = self.package.modules.values()
         return [module for module in modules if self.only is None or module.path in self.only]
 
     @cached_property
     def sites(self) -> Sites:
-        """The sites of the audited package."""
-        return sites_in(self._audited, lines=self.lines)
+        """The sites that are audited."""
+        return sites_in(self.audited, lines=self.lines)
+
+    def mentioning(self, text: str) -> Iterator[Module]:
+        """Yield the package's modules that have this text, if excuses are sought."""
+        return self.package.mentioning(text) if self.seeks_excuses else iter(())
+
+    def sites_near(self, text: str) -> Iterator[Sites]:
+        """Yield the sites in the package's statements that have this text, a module at a time."""
+        for module in self.mentioning(text):
+            yield sites_in([module], near=text)
+
+    @cached_property
+    def classes(self) -> list[Scope]:
+        """All the classes of the package, audited or not."""
+        return [cls for sites in self.sites_near("class ") for cls in sites.classes]
+
+    def references_to(self, name: str) -> Iterator[Site[ast.AST]]:
+        """Yield the package's uses of a name, an attribute or a string such as in `__all__`."""
+        for sites in self.sites_near(name):
+            yield from (site for site in sites.names if site.node.id == name)
+            yield from (site for site in sites.attributes if site.node.attr == name)
+            yield from (found.site for found in sites.imports if found.alias and found.name == name)
+            yield from (site for site in sites.strings if site.node.value == name)
+
+    def imports_of(self, module: Module) -> Iterator[Site[ast.AST]]:
+        """Yield the places outside one of the package's modules that import or name it."""
+
+        def is_inside(other: Module) -> bool:
+            return other is module or other.name.startswith(f"{module.name}.")
+
+        for sites in self.sites_near(module.name.rpartition(".")[2]):
+            for site, imported in own_imports(sites):
+                if is_inside(imported) and not is_inside(site.scope.module):
+                    yield site
 
     @cached_property
     def supplied_modules(self) -> frozenset[str]:
         """The modules that the audited package adds or replaces, in `sys.modules` or by a hook."""
         names = set()
-        hook_modules = set()
-        for site in self.sites.item_stores:
+        hooks = {module for module in self.mentioning("sys.m") if module.matches(_HOOKS_IMPORTS)}
+        storing = (m for m in self.mentioning("modules[") if m.matches(_ADDS_A_MODULE))
+        for site in sites_in(storing, near="modules[").item_stores:
             if qualified_name(site.node.value, site.scope) == "sys.modules":
-                name = string_of(site.node.slice)
-                if name:
+                if name := string_of(site.node.slice):
                     names.add(name)
                 elif last_name(site.node.slice) != "__name__":
-                    hook_modules.add(site.scope.module)
-        for module in self._audited:
-            if module.matches(rb"sys\.modules\.(setdefault|update)|sys\.meta_path"):
-                hook_modules.add(module)
+                    hooks.add(site.scope.module)
         # A hook computes the name. It may add any module that its file names in a string,
         # and replace any that is the key of a table there.
-        for string in self.sites.strings:
-            if string.scope.module in hook_modules and not self.file_of(str(string.node.value)):
-                names.add(str(string.node.value))
-        for table in self.sites.tables:
-            if table.scope.module in hook_modules:
-                names.update(filter(None, map(string_of, table.node.keys)))
+        sites = sites_in(hooks)
+        strings = {str(string.node.value) for string in sites.strings}
+        names.update(text for text in strings if not self.file_of(text))
+        for table in sites.tables:
+            names.update(filter(None, map(string_of, table.node.keys)))
         return frozenset(name for name in names if name not in self._roots)
-
-    @cached_property
-    def own_imports(self) -> list[tuple[Site[ast.AST], Module]]:
-        """Each place where the package imports one of its own modules, or names it in a string.
-
-        Imports under `if TYPE_CHECKING` are left out, unless they describe lazy imports.
-        """
-        named: list[tuple[Site[ast.AST], str]] = []
-        for imported in self.sites.imports:
-            bindings = imported.site.scope.bindings.get(imported.alias or imported.name or "", ())
-            for_typing = bindings and not any(binding.runs for binding in bindings)
-            if not for_typing or is_lazy(imported.site.scope):
-                named.append((imported.site, f"{imported.module}.{imported.name}"))
-        for string in self.sites.strings:
-            text = str(string.node.value)
-            if "." in text and text.partition(".")[0] in self.package.modules:
-                named.append((string, text.replace(":", ".")))
-        found = [(site, self.package.nearest_module(name)) for site, name in named]
-        return [(site, module) for site, module in found if module]
-
-    @cached_property
-    def reachable_paths(self) -> set[str]:
-        """The files that imports and strings lead to, from the top packages and entry points.
-
-        A registry of bare names can load other files too, so this only ranks findings.
-        """
-        tops = [module for name, module in self.package.modules.items() if "." not in name]
-        declaring = {path for path, _line, _entry in self.package.entry_points}
-        folders = top_folders(self.package.files, ".dist-info")
-        declaring |= {f"{folder}/METADATA" for folder in folders}
-        return declaring | self._paths_from(tops)
-
-    @cached_property
-    def dormant_paths(self) -> set[str]:
-        """The files that no user runs: tests, templates, and private modules that nothing names.
-
-        A user can import any public module, so that and all that it leads to counts as in use.
-        """
-        modules = self.package.modules.values()
-        named = {str(string.node.value).rpartition(".")[2] for string in self.sites.strings}
-        # `# This file was generated from modular_a.py` makes that neighbour a template.
-        templates = {
-            join(dirname(module.path), header[1].decode())
-            for module in modules
-            if (header := _GENERATED_FROM.search(module.source, endpos=_LONGEST_HEADER))
-        }
-
-        def is_open(module: Module) -> bool:
-            parent, _, stem = module.name.rpartition(".")
-            if module.path in templates or _NOT_FOR_USERS.search(module.path):
-                return False
-            if not re.search(r"\._(?!_main__)", module.name) or stem in named:
-                return True
-            return self.package.modules[parent].matches(_LOADS_ITS_FOLDER)
-
-        in_use = self._paths_from(list(filter(is_open, modules)))
-        return {module.path for module in modules} - in_use
-
-    def _paths_from(self, starts: Sequence[Module]) -> set[str]:
-        """Return the files that these modules and the entry points lead to, with their own."""
-        package = self.package
-        leads_to: dict[Module, list[Module]] = defaultdict(list)
-        for site, module in self.own_imports:
-            leads_to[site.scope.module].append(module)
-        pending = list(starts)
-        for _path, _line, entry in package.entry_points:
-            name = entry.target.partition(":")[0].strip()
-            pending += filter(None, [package.nearest_module(name)])
-        seen = set()
-        while pending:
-            module = pending.pop()
-            if module not in seen:
-                seen.add(module)
-                pending += leads_to[module]
-                pending += [package.modules[name] for name in parents_of(module.name)]
-        return {module.path for module in seen}
 
     def module(self, name: str) -> Module | Missing | None:
         """Return the module that `import name` gives, MISSING if that fails, or None if unknown."""

@@ -158,7 +158,7 @@ class Callers:
         else:
             # A sibling takes the caller's place in order to use the package's own class.
             family = set(hierarchy.known_bases(owner)[: 2 if replacement.receiver else 1])
-            classes = self.resolver.program.sites.classes
+            classes = self.resolver.program.classes
             rivals = [cls for cls in classes if family.intersection(hierarchy.mro(cls))]
         for rival in rivals:
             definer = hierarchy.definer(rival, method.name)

@@ -8,14 +8,14 @@ from typing import ClassVar
 
 from wheelmend.analysis.packages import Module
 from wheelmend.analysis.pythons import Python
-from wheelmend.analysis.scopes import Site
+from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
 from wheelmend.auditing.guards import Conditions, Guards
 from wheelmend.auditing.program import MISSING, Program
 from wheelmend.auditing.replacements import Callers
-from wheelmend.auditing.resolver import Class, Replaced, Resolver
+from wheelmend.auditing.resolver import Class, Resolver
 from wheelmend.auditing.signatures import Callables
-from wheelmend.auditing.sites import Import
+from wheelmend.auditing.sites import Import, Store, sites_in
 
 _MIN_MISSING_SIBLINGS = 3
 
@@ -27,6 +27,7 @@ class Codebase:
         program: The package and its dependencies.
         sites: The imports, calls and other sites of the package.
         as_shipped: Resolves names as they are before the package monkey-patches anything.
+        monkey_patches: Each assignment to an attribute of a module or a class, with that owner.
         resolver: Resolves names, and takes whatever the package monkey-patches as unknown.
         callables: Gives signatures.
         callers: Finds the dependencies' calls of the package's overrides and monkey-patches.
@@ -37,7 +38,9 @@ class Codebase:
         self.program = program
         self.sites = program.sites
         self.as_shipped = Resolver(program)
-        self.resolver = Resolver(program, self._monkey_patched())
+        self.monkey_patches = list(self._monkey_patches())
+        replaced = frozenset((owner, store.name) for store, owner in self.monkey_patches)
+        self.resolver = Resolver(program, replaced)
         self.callables = Callables(self.resolver)
         self.callers = Callers(self.as_shipped)
         self.guards = Guards(program, Conditions(self.as_shipped, guards))
@@ -45,38 +48,36 @@ class Codebase:
     @cached_property
     def imports(self) -> list[Import]:
         """The package's imports, without the relative ones of files that belong elsewhere."""
-        relative: dict[Module, list[Import]] = {}
-        for imported in self.sites.imports:
-            if imported.is_relative:
-                relative.setdefault(imported.site.scope.module, []).append(imported)
-        payloads = {module for module in relative if self._is_payload(module, relative[module])}
+        astray = {
+            imported.site.scope.module
+            for imported in self.sites.imports
+            if imported.is_relative and self.program.module(imported.module) is MISSING
+        }
+        payloads = set(filter(self._is_payload, astray)) if self.program.seeks_excuses else ()
         return [
             imported
             for imported in self.sites.imports
             if not (imported.is_relative and imported.site.scope.module in payloads)
         ]
 
-    def _is_payload(self, module: Module, relative_imports: list[Import]) -> bool:
+    def _is_payload(self, module: Module) -> bool:
         """Return whether a file is meant to be copied into another package, and not imported.
 
         Nothing imports such a file, and most of its relative imports lead nowhere.
         """
-        siblings = {imported.module for imported in relative_imports}
+        imports = sites_in([module], near="import").imports
+        siblings = {imported.module for imported in imports if imported.is_relative}
         missing = [name for name in siblings if self.program.module(name) is MISSING]
         if len(missing) < _MIN_MISSING_SIBLINGS or 2 * len(missing) < len(siblings):
             return False
-        return all(imported is not module for _site, imported in self.program.own_imports)
+        return not any(self.program.imports_of(module))
 
-    def _monkey_patched(self) -> Replaced:
-        """Return the attributes of modules and classes that the package assigns to."""
-        replaced = set()
+    def _monkey_patches(self) -> Iterator[tuple[Store, Module | Scope]]:
         for store in self.sites.stores:
-            if getattr(store.owner, "id", None) == "self":
-                continue
-            owner = self.as_shipped.resolve(store.owner, store.site.scope)
-            if isinstance(owner, Module | Class):
-                replaced.add((owner if isinstance(owner, Module) else owner.scope, store.name))
-        return frozenset(replaced)
+            if getattr(store.owner, "id", None) != "self":
+                owner = self.as_shipped.resolve(store.owner, store.site.scope)
+                if isinstance(owner, Module | Class):
+                    yield store, owner if isinstance(owner, Module) else owner.scope
 
 
 @dataclass(frozen=True)

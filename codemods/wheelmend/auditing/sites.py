@@ -1,11 +1,12 @@
 """Collects the places in a module that the rules look at, each with its scope."""
 
 import ast
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from wheelmend.analysis.packages import Module
 from wheelmend.analysis.scopes import Scope, Site, qualified_name
+from wheelmend.auditing.lazy import is_lazy
 from wheelmend.formats.syntax import string_of
 
 
@@ -66,6 +67,26 @@ def sites_in(
             for node, scope in module.scope.nodes(deep=True, on=None if on is None else sorted(on)):
                 _add(sites, node, scope)
     return sites
+
+
+def own_imports(sites: Sites) -> Iterator[tuple[Site[ast.AST], Module]]:
+    """Yield each site that imports a module of its own package, or names it in a string.
+
+    Imports under `if TYPE_CHECKING` are left out, unless they describe lazy imports.
+    """
+    named: list[tuple[Site[ast.AST], str]] = []
+    for imported in sites.imports:
+        bindings = imported.site.scope.bindings.get(imported.alias or imported.name or "", ())
+        for_typing = bindings and not any(binding.runs for binding in bindings)
+        if not for_typing or is_lazy(imported.site.scope):
+            named.append((imported.site, f"{imported.module}.{imported.name}"))
+    for string in sites.strings:
+        text = str(string.node.value)
+        if "." in text and text.partition(".")[0] in string.scope.module.package.modules:
+            named.append((string, text.replace(":", ".")))
+    for site, name in named:
+        if module := site.scope.module.package.nearest_module(name):
+            yield site, module
 
 
 def _add(sites: Sites, node: ast.AST, scope: Scope) -> None:

@@ -14,7 +14,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelmend.analysis.packages import Package
-from wheelmend.auditing.auditor import Auditor, Since, collecting_afterwards
+from wheelmend.auditing.auditor import Auditor, Since
 from wheelmend.auditing.coverage import imported_by, not_checked, required_by
 from wheelmend.auditing.finding import Finding, difference
 from wheelmend.auditing.history import Releases
@@ -256,8 +256,7 @@ def audit_environment(
         with reporter.counted_work("Auditing packages", len(names)) as advance:
             for name in names:
                 try:
-                    with collecting_afterwards():
-                        audits.append(_audit_installed(neighbours, name, vendors.get(name)))
+                    audits.append(_audit_installed(neighbours, name, vendors.get(name)))
                 except InputError as error:
                     unread[name] = f"{error.where}: {error.what}" if error.where else error.what
                 advance()

@@ -3,9 +3,9 @@
 import ast
 import re
 from collections.abc import Iterator
-from functools import cached_property
 
 from wheelmend.analysis.packages import Module
+from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.moves import homes_of, where_it_went
 from wheelmend.auditing.program import MISSING
@@ -74,32 +74,28 @@ class DeadMonkeyPatch(Rule):
         return any(base.module.matches(rb"getattr\(\s*(self|cls),\s*[^\s\"']") for base in bases)
 
     def _is_imported_from(self, module: Module, name: str) -> bool:
-        codebase = self.codebase
-        if any(
-            imported.module == module.name and imported.name == name
-            for imported in codebase.sites.imports
-        ):
-            return True
+        resolve = self.codebase.as_shipped.resolve
         return any(
-            site.node.attr == name
-            and codebase.as_shipped.resolve(site.node.value, site.scope) is module
-            for site in codebase.sites.attributes
+            any((found.module, found.name) == (module.name, name) for found in sites.imports)
+            or any(
+                site.node.attr == name and resolve(site.node.value, site.scope) is module
+                for site in sites.attributes
+            )
+            for sites in self.codebase.program.sites_near(name)
         )
 
     def _is_read_by_package(self, store: Store) -> bool:
         """Return whether the package uses the name as an attribute or a string, elsewhere."""
-        return any(line != store.site.line for line in self._uses.get(store.name, ()))
-
-    @cached_property
-    def _uses(self) -> dict[str, list[int]]:
-        uses: dict[str, list[int]] = {}
-        values = {store.value for store in self.codebase.sites.stores}
-        for attribute in self.codebase.sites.attributes:
-            if attribute.node not in values:
-                uses.setdefault(attribute.node.attr, []).append(attribute.line)
-        for string in self.codebase.sites.strings:
-            uses.setdefault(str(string.node.value), []).append(string.line)
-        return uses
+        here = store.site.scope.module, store.site.line
+        for sites in self.codebase.program.sites_near(store.name):
+            values = {other.value for other in sites.stores}
+            uses: list[Site[ast.AST]] = [
+                *(site for site in sites.attributes if site.node.attr == store.name),
+                *(site for site in sites.strings if site.node.value == store.name),
+            ]
+            if any(use.node not in values and (use.scope.module, use.line) != here for use in uses):
+                return True
+        return False
 
     examples = (
         RuleExample(

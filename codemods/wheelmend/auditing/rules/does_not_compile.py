@@ -17,11 +17,10 @@ class DoesNotCompile(Rule):
     name = "does-not-compile"
 
     def findings(self) -> Iterator[Finding]:
-        package = self.codebase.program.package
         python = self.codebase.program.python
         if python is None or python > THIS_PYTHON:
             return
-        for module in package.modules.values():
+        for module in self.codebase.program.audited:
             # This Python has parsed the file already, and to compile it too would find little.
             if not module.source or (python == THIS_PYTHON and module.scope):
                 continue
@@ -39,7 +38,7 @@ class DoesNotCompile(Rule):
 
     def _is_guarded(self, module: Module) -> bool:
         """Return whether the package imports a module, but only where it has asked first."""
-        sites = [site for site, imported in self.codebase.program.own_imports if imported is module]
+        sites = list(self.codebase.program.imports_of(module))
         return bool(sites) and not any(
             self.codebase.guards.lets_fail(site, SyntaxError) for site in sites
         )

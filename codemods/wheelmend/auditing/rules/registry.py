@@ -1,6 +1,9 @@
 """Every rule, in the order of the reference."""
 
-from wheelmend.auditing.rule import Rule
+from collections.abc import Sequence
+
+from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.rule import Codebase, Rule
 from wheelmend.auditing.rules.bad_call import BadCall
 from wheelmend.auditing.rules.dangling_entry_point import DanglingEntryPoint
 from wheelmend.auditing.rules.dangling_string import DanglingString
@@ -37,3 +40,7 @@ RULES: tuple[type[Rule], ...] = (
     OverrideRejectsCall,
     StaleDefault,
 )
+
+
+def findings_in(codebase: Codebase, rules: Sequence[type[Rule]] = RULES) -> list[Finding]:
+    return [finding for rule in rules for finding in rule(codebase).findings()]

@@ -70,7 +70,8 @@ class RemovedFromPython(Rule):
         if top == "distutils" or program.file_of(top) or top in program.supplied_modules:
             return True
         if name:  # as after `inspect.getargspec = inspect.getfullargspec`
-            return any(store.name == name for store in self.codebase.sites.stores)
+            near = program.sites_near(name)
+            return any(store.name == name for sites in near for store in sites.stores)
         required = (line.requirement.name for line in requirements_of(program.package))
         return any(canonicalize_name(top) in canonicalize_name(other) for other in required)
 

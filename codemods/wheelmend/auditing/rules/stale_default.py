@@ -2,7 +2,6 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cached_property
 
 from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.finding import Finding, Severity
@@ -54,7 +53,7 @@ class StaleDefault(Rule):
         if not extra:
             return {}
         # The package's own calls come first, because the dependency is slow to search.
-        own_calls = self._own_calls.get(replacement.original.scope.name, ())
+        own_calls = self._own_calls(replacement.original.scope.name)
         passed = {name for call in own_calls for name in own.given_by(call)}
         read = _read_as_passed(function, [name for name in extra if name not in passed])
         sources = self._read_by_dependency(replacement, read) if read else {}
@@ -85,13 +84,10 @@ class StaleDefault(Rule):
         bases = self.codebase.as_shipped.hierarchy.known_bases(original.owner or original)
         return {base for base in bases if original.name in base.bindings}
 
-    @cached_property
-    def _own_calls(self) -> dict[str, list[ast.Call]]:
-        """The package's calls, by the last name of what they call."""
-        calls: dict[str, list[ast.Call]] = {}
-        for site in self.codebase.sites.calls:
-            calls.setdefault(last_name(site.node), []).append(site.node)
-        return calls
+    def _own_calls(self, name: str) -> list[ast.Call]:
+        """Return the package's calls of anything with this name."""
+        near = self.codebase.program.sites_near(f"{name}(")
+        return [call.node for sites in near for call in sites.calls if last_name(call.node) == name]
 
     examples = (
         RuleExample(

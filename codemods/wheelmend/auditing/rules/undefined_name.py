@@ -4,6 +4,7 @@ import ast
 import builtins
 import sys
 from collections.abc import Iterator
+from functools import cached_property
 
 from wheelmend.analysis.packages import Package
 from wheelmend.analysis.scopes import Site, qualified_name
@@ -12,6 +13,7 @@ from wheelmend.auditing.lazy import is_added_from_outside
 from wheelmend.auditing.moves import homes_of, where_it_went
 from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.auditing.sites import sites_in
 
 # Those that depend on the platform, the Python version or the shell are listed by name.
 _BUILTINS = frozenset(dir(builtins)) | {
@@ -72,15 +74,9 @@ class UndefinedName(Rule):
     name = "undefined-name"
 
     def findings(self) -> Iterator[Finding]:
-        sites = self.codebase.sites
-        defined = _BUILTINS | {
-            store.name
-            for store in sites.stores
-            if qualified_name(store.owner, store.site.scope) == "builtins"
-        }
-        for site in sites.names:
+        for site in self.codebase.sites.names:
             name = site.node.id
-            if name in defined or name.startswith("__") or not self._is_unbound(site):
+            if name in _BUILTINS or name.startswith("__") or not self._is_unbound(site):
                 continue
             is_certain = name not in _PYTHON_2_BUILTINS
             if self.codebase.guards.lets_fail(site, NameError, in_any_environment=is_certain):
@@ -103,7 +99,16 @@ class UndefinedName(Rule):
         # Importing a submodule binds its name in the package's `__init__.py`.
         if module.is_folder and f"{module.name}.{name}" in module.package.modules:
             return False
-        return not is_added_from_outside(module, name)
+        return not is_added_from_outside(module, name) and name not in self._added_builtins
+
+    @cached_property
+    def _added_builtins(self) -> set[str]:
+        stores = sites_in(self.codebase.program.mentioning("import builtins")).stores
+        return {
+            store.name
+            for store in stores
+            if qualified_name(store.owner, store.site.scope) == "builtins"
+        }
 
     def _packages_near(self, site: Site[ast.Name]) -> list[Package]:
         """Return the audited package, and those that the site's module imports."""

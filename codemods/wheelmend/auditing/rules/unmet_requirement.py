@@ -102,7 +102,9 @@ class UnmetRequirement(Rule):
                     yield from requirement.extras
 
     def _imports(self, dependency: Package) -> bool:
-        return any(imported.module in dependency.modules for imported in self.codebase.imports)
+        tops = (name for name in dependency.modules if "." not in name)
+        near = (sites for top in tops for sites in self.codebase.program.sites_near(top))
+        return any(found.module in dependency.modules for sites in near for found in sites.imports)
 
     examples = (
         RuleExample(
