@@ -172,3 +172,19 @@ def test_the_name_of_an_option_is_not_code():
     host = {"host/__init__.py": "", "host/io.py": ""}
     assert symbols("print('host.io:LIMIT', name='host.io:limit')", host) == []
     assert symbols("print('host.io:load')", host) == ["host.io:load"]
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        pytest.param("from urllib.request import urlparse", id="imported by the module itself"),
+        pytest.param("from encodings import idna", id="a submodule"),
+        pytest.param("import os\nos.startfile", id="another platform's"),
+        pytest.param("import sys\nsys.frozen", id="added by a program"),
+        pytest.param("import socket\nsocket.SO_EXOTIC", id="a constant of some builds"),
+        pytest.param("import time\nfrom fast import time\ntime.ticks", id="a rebound name"),
+        pytest.param("def text(self):\n    return unicode(self)  # noqa", id="a bare noqa"),
+    ],
+)
+def test_a_name_that_typeshed_lacks_may_still_work(code):
+    assert find_defects(package("plugin", code), [], python=(3, 11)).findings == []

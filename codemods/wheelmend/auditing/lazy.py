@@ -9,6 +9,7 @@ from wheelmend.analysis.scopes import Scope, statements_on
 from wheelmend.formats.syntax import blocks_of, last_name, string_of
 
 _REPLACES_ITSELF = rb"sys\.modules\[__name__\]\s*=[^=]"
+_SILENCERS = rb"F821|name-defined|noqa(?!:)"
 _MAX_DEPTH = 3  # of local variables that are defined by other ones
 _TABLE_METHODS = ("get", "keys", "globals")
 _TABLE_TYPES = ("dict", "set", "frozenset", "tuple", "list", "keys", "items")
@@ -79,8 +80,8 @@ def is_added_from_outside(module: Module, name: str) -> bool:
     declaration = rb"(?m)^(?:(?:def|class) %s\b|%s\s*[:=])" % (word, word)
     if name.encode() in stub and re.search(declaration, stub):
         return True
-    use = rb"%s(?<![\w.]%s)\b.*#.*(F821|name-defined)" % (word, word)
-    return module.matches(rb"F821|name-defined") and module.mentions(name) and module.matches(use)
+    use = rb"%s(?<![\w.]%s)\b.*#.*(%s)" % (word, word, _SILENCERS)
+    return module.matches(_SILENCERS) and module.mentions(name) and module.matches(use)
 
 
 def submodule_listing(scope: Scope, name: str) -> str | None:

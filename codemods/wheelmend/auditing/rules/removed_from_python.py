@@ -2,26 +2,20 @@
 
 import ast
 from collections.abc import Iterator
-from functools import cache
-from typing import TYPE_CHECKING
 
 from packaging.utils import canonicalize_name
 
-from wheelmend.analysis.pythons import Python, python_name
+from wheelmend.analysis.pythons import python_name
 from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.limits import requirements_of
 from wheelmend.auditing.rule import Rule, RuleExample
+from wheelmend.auditing.standard_library import absence, is_standard
 from wheelmend.formats.syntax import last_name
-
-if TYPE_CHECKING:  # a build does without it
-    from typeshed_client import SearchContext
-
-_OLDEST: Python = (3, 8)
 
 
 class RemovedFromPython(Rule):
-    """A use of a module or a name that the target's standard library no longer has.
+    """A use of a module or a name that the target's standard library lacks, or has not got yet.
 
     It needs `--python-version` or an installed package, and goes by typeshed. It is not reported
     if a requirement may supply the module, as `standard-aifc` does. Nor is `distutils`, which
@@ -35,31 +29,31 @@ class RemovedFromPython(Rule):
         if python is None:
             return
         for site, module, name, error in self._uses():
-            last = _last_with(module, name, python)
-            if not last or self._may_be_supplied(module, name):
+            instead = absence(module, name, python)
+            if instead is None or not self.codebase.guards.lets_fail(site, error):
                 continue
-            if self.codebase.guards.lets_fail(site, error):
+            if not self._may_be_supplied(module, name):
                 symbol = f"{module}.{name}" if name else module
                 yield self.finding(
                     site,
                     symbol,
                     f"{python_name(python)} has no `{symbol}`",
-                    instead=f"{python_name(last)} was the last to have it.",
-                    hint="Use what took its place, or require a package that supplies it.",
+                    instead=instead,
+                    hint="Use what this Python has, or require a package that supplies it.",
                 )
 
     def _uses(self) -> Iterator[tuple[Site[ast.AST], str, str | None, type[Exception]]]:
         """Yield each use of a module or of a name in one, with the error that it would raise."""
         modules = set()
         for imported in self.codebase.imports:
-            if imported.module and _has_module(imported.module, _OLDEST):
+            if is_standard(imported.module):
                 yield imported.site, imported.module, None, ModuleNotFoundError
                 modules.add(imported.module)
-                if imported.name:
+                if imported.name and imported.name != "*":
                     yield imported.site, imported.module, imported.name, ImportError
         last_parts = {module.rpartition(".")[2] for module in modules}
         for site in self.codebase.sites.attributes:
-            if last_name(site.node.value) in last_parts:
+            if last_name(site.node.value) in last_parts and _is_one_import(site):
                 owner = qualified_name(site.node.value, site.scope)
                 if owner in modules:
                     yield site, owner, site.node.attr, AttributeError
@@ -93,6 +87,18 @@ class RemovedFromPython(Rule):
             python=(3, 12),
             finds=["pkgutil.ImpImporter"],
         ),
+        RuleExample(
+            "The name went before the oldest Python that typeshed describes",
+            plugin="from collections import Mapping, OrderedDict",
+            python=(3, 11),
+            finds=["collections.Mapping"],
+        ),
+        RuleExample(
+            "The name came later",
+            plugin="from typing import Self",
+            python=(3, 10),
+            finds=["typing.Self"],
+        ),
         RuleExample("This Python still has it", plugin="import aifc", python=(3, 12)),
         RuleExample(
             "A requirement supplies it",
@@ -115,35 +121,10 @@ class RemovedFromPython(Rule):
     )
 
 
-def _last_with(module: str, name: str | None, python: Python) -> Python | None:
-    """Return the last Python that had a module or a name in it, if this one has it no more."""
-
-    def has_it(version: Python) -> bool:
-        return name in _names_in(module, version) if name else _has_module(module, version)
-
-    if has_it(python) or (name and not _has_module(module, python)):
-        return None
-    older = ((3, minor) for minor in reversed(range(_OLDEST[1], python[1])))
-    return next(filter(has_it, older), None)
-
-
-@cache
-def _has_module(module: str, python: Python) -> bool:
-    from typeshed_client import get_stub_file
-
-    return get_stub_file(module, search_context=_context(python)) is not None
-
-
-@cache
-def _names_in(module: str, python: Python) -> frozenset[str]:
-    from typeshed_client import get_stub_names
-
-    names = get_stub_names(module, search_context=_context(python)) or {}
-    return frozenset(name for name, stub in names.items() if stub.is_exported)
-
-
-@cache
-def _context(python: Python) -> "SearchContext":
-    from typeshed_client import get_search_context
-
-    return get_search_context(version=python, search_path=[], platform="linux")
+def _is_one_import(site: Site[ast.Attribute]) -> bool:
+    """Return whether the name that starts a dotted name has one meaning, as `time` may not."""
+    root = site.node.value
+    while isinstance(root, ast.Attribute):
+        root = root.value
+    bindings = site.scope.lookup(getattr(root, "id", ""))
+    return len({(binding.module, binding.imported) for binding in bindings}) == 1

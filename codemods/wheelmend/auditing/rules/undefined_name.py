@@ -68,7 +68,7 @@ _UNMISTAKABLE_MODULES = frozenset(
 class UndefinedName(Rule):
     """A use of a name that nothing defines, or that only `if TYPE_CHECKING` imports.
 
-    Annotations that Python does not evaluate are skipped, and so are names with a `noqa: F821`.
+    Annotations that Python does not evaluate are skipped, and so are names that a `noqa` silences.
     """
 
     name = "undefined-name"
