@@ -2,7 +2,8 @@
 
 import ast
 import re
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import splitext
@@ -33,7 +34,6 @@ class Package:
         files: Its files, by their path in the wheel.
         build_scripts: The text of its build files, if it was read from an sdist without a build.
         unparsed: Why a file does not parse, by path. It grows as modules are read.
-        read_whole: The files whose functions are all parsed at once, as the audited ones are.
     """
 
     name: str
@@ -41,7 +41,6 @@ class Package:
     files: Mapping[str, bytes]
     build_scripts: bytes = b""
     unparsed: dict[str, str] = field(default_factory=dict)
-    read_whole: Collection[str] = ()
 
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
@@ -109,11 +108,15 @@ class Package:
 
 @dataclass(eq=False)
 class Module:
-    """A module of a package. `path` is empty for a folder without an `__init__.py`."""
+    """A module of a package. `path` is empty for a folder without an `__init__.py`.
+
+    Unless it `is_read_whole`, the body of a function is parsed when it is first needed.
+    """
 
     package: Package
     name: str
     path: str
+    is_read_whole: bool = False
     _matches: dict[bytes, bool] = field(default_factory=dict, repr=False)
 
     @property
@@ -125,6 +128,16 @@ class Module:
         """The module's Python source. It is empty for a compiled module."""
         return self.package.files[self.path] if self.path.endswith(".py") else b""
 
+    @contextmanager
+    def whole_copy(self) -> Iterator["Module"]:
+        """Give a copy that is parsed whole, and free its tree afterwards."""
+        copy = Module(self.package, self.name, self.path, is_read_whole=True)
+        copy.source = self.source
+        yield copy
+        if copy.scope:
+            copy.scope.close()
+        vars(copy).clear()
+
     @cached_property
     def lines(self) -> list[bytes]:
         return self.source.splitlines()
@@ -132,10 +145,10 @@ class Module:
     @cached_property
     def outline(self) -> Outline | None:
         """The parsed source. It is None if the module is compiled or does not parse."""
-        if (self.path and not self.path.endswith(".py")) or self.path in self.package.unparsed:
+        if self.path and not self.path.endswith(".py"):
             return None
         try:
-            if self.path in self.package.read_whole:
+            if self.is_read_whole:
                 return Outline(parse_with_ast(self.source))
             return Outline.parse(self.source)
         except SyntaxError as error:

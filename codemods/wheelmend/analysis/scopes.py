@@ -244,6 +244,12 @@ class Scope:
             self._children[node] = Scope(self.module, node, self)
         return self._children[node]
 
+    def close(self) -> None:
+        """Let go of the tree, which the garbage collector would take many times as long to free."""
+        for child in self._children.values():
+            child.close()
+        vars(self).clear()
+
     def definitions(self) -> Iterator["Scope"]:
         """Yield the scopes of the functions and classes that are defined directly in this one."""
         for bindings in self.bindings.values():

@@ -1,6 +1,8 @@
 """Runs the rules on a release, as it is or as patches leave it."""
 
-from collections.abc import Collection, Mapping, Sequence
+import gc
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -9,9 +11,11 @@ from wheelmend.analysis.pythons import Python
 from wheelmend.auditing.comparison import TypeCheck
 from wheelmend.auditing.finding import Finding, Severity, difference
 from wheelmend.auditing.program import Program
+from wheelmend.auditing.resolver import Resolver
 from wheelmend.auditing.rule import Codebase
+from wheelmend.auditing.rules.dangling_entry_point import DanglingEntryPoint
 from wheelmend.auditing.rules.registry import RULES_OF_USES, findings_in
-from wheelmend.auditing.screening import collecting_afterwards, screened
+from wheelmend.auditing.screening import screen
 from wheelmend.auditing.since import findings_since
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import to_text
@@ -130,19 +134,12 @@ def find_defects(
 ) -> Defects:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
-    Args:
-        package: The package to audit.
-        dependencies: The packages that it is installed with. Any other import is not checked.
-        guards: For the name of a function that tests a version, the requirement that it stands
-            for. `{}` in the requirement is the function's argument.
-        since: What to compare with, to get only the defects that are new.
-        python: The Python that will run it, if that is known.
+    With `since`, only the defects that are new. `Program` describes the other arguments.
     """
-    program = Program(
-        package, dependencies, python=python, older=since.dependencies if since else ()
-    )
-    with collecting_afterwards():
-        return on_a_deep_stack(lambda: _find_defects(program, guards or {}, since))
+    older = since.dependencies if since else ()
+    program = Program(package, dependencies, guards or {}, python, older)
+    with _no_garbage_collection():
+        return on_a_deep_stack(lambda: _find_defects(program, since))
 
 
 def find_broken_uses(
@@ -152,26 +149,41 @@ def find_broken_uses(
     python: Python | None = None,
 ) -> list[Finding]:
     """Return the uses of the package's own names that cannot work, in some files or lines."""
-
-    def find() -> list[Finding]:
-        program = Program(package, (), only=paths, lines=lines or {}, python=python)
-        return findings_in(Codebase(program, guards={}), RULES_OF_USES)
-
-    return on_a_deep_stack(find)
+    resolver = Resolver(Program(package, (), python=python))
+    modules = [module for module in package.modules.values() if module.path in paths]
+    rules = [*RULES_OF_USES, DanglingEntryPoint]
+    return on_a_deep_stack(lambda: findings_in(Codebase(resolver, modules, lines), rules))
 
 
-def _find_defects(program: Program, guards: Mapping[str, str], since: Since | None) -> Defects:
-    narrowed, reach = screened(program, guards)
-    if since:  # The comparison needs every call and override, also those that no rule suspects.
-        whole = replace(program.package, read_whole=program.package.files)
-        found = _new_since(since, Codebase(replace(program, package=whole), guards), guards)
-    else:
-        found = findings_in(Codebase(narrowed, guards))
-    files = program.package.files
+@contextmanager
+def _no_garbage_collection() -> Iterator[None]:
+    """Pause the collector. The audit makes millions of objects, and frees most of them itself."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+def _find_defects(program: Program, since: Since | None) -> Defects:
+    package = program.package
+    lines, reach = screen(program)
+    modules = [module for module in package.modules.values() if module.path in lines]
+    codebase = Codebase(Resolver(program), modules, lines)
+    found = findings_in(codebase)
+    if since:
+        before = replace(program, dependencies=since.dependencies, older=())
+        older = Codebase(Resolver(before), modules, lines)
+        found = list(difference(found, findings_in(older)))
+        with_errors = {(new.file, new.line) for new in found if new.severity is Severity.ERROR}
+        compared = findings_since(codebase, older, since.type_check)
+        found += [new for new in compared if (new.file, new.line) not in with_errors]
     findings = [
         replace(
             finding,
-            code=to_text(files[finding.file].splitlines()[finding.line - 1]).strip(),
+            code=to_text(package.files[finding.file].splitlines()[finding.line - 1]).strip(),
             reachable=finding.file in reach.reachable_paths,
             dormant=finding.file in reach.dormant_paths,
         )
@@ -180,14 +192,6 @@ def _find_defects(program: Program, guards: Mapping[str, str], since: Since | No
     unparsed = {path: why for read in program.packages for path, why in read.unparsed.items()}
     unread = unparsed.keys() - {finding.file for finding in findings} - reach.dormant_paths
     return Defects(sorted(findings, key=_rank), unparsed, tuple(sorted(unread)))
-
-
-def _new_since(since: Since, codebase: Codebase, guards: Mapping[str, str]) -> list[Finding]:
-    older = Codebase(replace(codebase.program, dependencies=since.dependencies, older=()), guards)
-    found = difference(findings_in(codebase), findings_in(older))
-    lines_with_errors = {(new.file, new.line) for new in found if new.severity is Severity.ERROR}
-    compared = findings_since(codebase, older, since.type_check)
-    return [*found, *(new for new in compared if (new.file, new.line) not in lines_with_errors)]
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, bool, str, int, str]:

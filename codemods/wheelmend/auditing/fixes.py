@@ -38,7 +38,7 @@ def patches_for(
     findings = auditor.defects(vendor).findings
     patches: dict[str, bytes] = {}
     causes: dict[str, list[Finding]] = {}
-    program = Program(auditor.package, auditor.dependencies, only=())
+    program = Program(auditor.package, auditor.dependencies)
 
     def moves_in(cause: Sequence[Finding]) -> Iterator[tuple[History, MovedName]]:
         for moved in _moved_names(cause):

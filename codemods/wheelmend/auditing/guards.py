@@ -3,7 +3,7 @@
 import ast
 import operator
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
@@ -51,16 +51,9 @@ _MAX_PREDICATE_STATEMENTS = 10
 
 @dataclass(frozen=True)
 class Conditions:
-    """Reads conditions.
-
-    Attributes:
-        resolver: Resolves the names in a condition.
-        guards: For a function's name, the requirement under which a call of it is true.
-            `{}` in the requirement stands for the call's argument.
-    """
+    """Reads conditions."""
 
     resolver: Resolver
-    guards: Mapping[str, str]
 
     def may_be(self, outcome: bool, test: ast.expr, scope: Scope, *, if_unclear: bool) -> bool:
         """Return whether a condition can have this outcome with the audited releases.
@@ -121,10 +114,11 @@ class Conditions:
                 specifier = Specifier("".join(string_of(part) or "?" for part in call.args))
                 return specifier.contains(version.base_version)
         argument = string_of(call.args[0]) if call.args else ""
-        if name not in self.guards or argument is None:
+        guards = self.resolver.program.guards
+        if name not in guards or argument is None:
             return None
         with suppress(InvalidRequirement):
-            requirement = Requirement(self.guards[name].replace("{}", argument))
+            requirement = Requirement(guards[name].replace("{}", argument))
             version = self._version_of(requirement.name)
             if version:
                 return requirement.specifier.contains(version, prereleases=True)

@@ -108,7 +108,7 @@ class History:
 
 def _value(module: str, name: str, package: Package) -> Value | Missing:
     found = package.modules.get(module)
-    return Resolver(Program(package, (), only=())).attribute(found, name) if found else MISSING
+    return Resolver(Program(package, ())).attribute(found, name) if found else MISSING
 
 
 def _origin(module: str, name: str, package: Package) -> Module | None:

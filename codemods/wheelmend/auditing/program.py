@@ -1,7 +1,7 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
 from functools import cached_property
@@ -34,8 +34,8 @@ class Program:
     Attributes:
         package: The audited package. Its files are read on demand.
         dependencies: The packages that it is installed with.
-        only: The paths of the files to audit. By default, all.
-        lines: For some of those files, the only lines whose statements are audited.
+        guards: For the name of a function that tests a version, the requirement that it stands
+            for. `{}` in the requirement is the function's argument.
         python: The Python that will run it, if that is known.
         older: The dependencies of `--since`.
         seeks_excuses: Whether to search the package for code that makes a finding harmless.
@@ -43,8 +43,7 @@ class Program:
 
     package: Package
     dependencies: Sequence[Package]
-    only: Collection[str] | None = None
-    lines: Mapping[str, Collection[int]] = field(default_factory=dict)
+    guards: Mapping[str, str] = field(default_factory=dict)
     python: Python | None = None
     older: Sequence[Package] = ()
     seeks_excuses: bool = True
@@ -52,16 +51,6 @@ class Program:
     @property
     def packages(self) -> list[Package]:
         return [self.package, *self.dependencies]
-
-    @cached_property
-    def audited(self) -> list[Module]:
-        modules = self.package.modules.values()
-        return [module for module in modules if self.only is None or module.path in self.only]
-
-    @cached_property
-    def sites(self) -> Sites:
-        """The sites that are audited."""
-        return sites_in(self.audited, lines=self.lines)
 
     def mentioning(self, text: str) -> Iterator[Module]:
         """Yield the package's modules that have this text, if excuses are sought."""

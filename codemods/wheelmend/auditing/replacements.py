@@ -9,7 +9,7 @@ from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.scopes import Scope, Site, statements_on
 from wheelmend.analysis.skimming import uses_in
 from wheelmend.auditing.resolver import Class, Function, Instance, Resolver
-from wheelmend.auditing.sites import sites_in
+from wheelmend.auditing.sites import Sites, sites_in
 from wheelmend.formats.syntax import last_name
 
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
@@ -43,20 +43,22 @@ class Callers:
     """Searches the packages by text first, so that only modules with a match are parsed."""
 
     resolver: Resolver
+    sites: Sites
     _uses: dict[tuple[Module, str], list[ast.Call | None]] = field(default_factory=dict)
     _calls: dict[tuple[Module, str], list[Site[ast.Call]]] = field(default_factory=dict)
 
     @cached_property
     def replacements(self) -> list[Replacement]:
-        return [*self._overrides(), *self._monkey_patches()]
+        return [*self.overrides(), *self._monkey_patches()]
 
     def _is_foreign(self, value: object) -> bool:
         """Return whether the value is a function of a dependency."""
         own = self.resolver.program.package
         return isinstance(value, Function) and value.scope.module.package is not own
 
-    def _overrides(self) -> Iterator[Replacement]:
-        for cls in self.resolver.program.sites.classes:
+    def overrides(self) -> Iterator[Replacement]:
+        """Yield the audited classes' methods that override one of a dependency."""
+        for cls in self.sites.classes:
             bases = self.resolver.hierarchy.known_bases(cls)
             foreign = [base for base in bases if base.module.package is not cls.module.package]
             if not foreign:
@@ -71,7 +73,7 @@ class Callers:
                     yield Replacement(own, original, method.qualname, cls)
 
     def _monkey_patches(self) -> Iterator[Replacement]:
-        for store in self.resolver.program.sites.stores:
+        for store in self.sites.stores:
             scope = store.site.scope
             owner = self.resolver.resolve(store.owner, scope)
             if not isinstance(owner, Module | Class) or not store.value:

@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -71,8 +72,13 @@ class Resolver:
         self.program = program
         self.hierarchy = Hierarchy(self._class_named_by)
         self._replaced = replaced
-        self._answers: dict[Hashable, Value | Missing] = {}
+        self._answers: dict[Module, dict[Hashable, Value | Missing]] = defaultdict(dict)
         self._exports: dict[Module, set[str] | None] = {}
+
+    def forget(self, module: Module) -> None:
+        """Drop the answers that keep a module's tree alive."""
+        self._answers.pop(module, None)
+        self.hierarchy = Hierarchy(self._class_named_by)
 
     def resolve(self, node: ast.expr, scope: Scope) -> Value:
         """Return what an expression stands for."""
@@ -113,14 +119,18 @@ class Resolver:
         """Return an attribute of a value. Only a module's or a class's can be MISSING."""
         if owner is None or isinstance(owner, Function):
             return None
-        return self._once((owner, name), lambda: self._attribute(owner, name))
+        home = owner if isinstance(owner, Module) else owner.scope.module
+        return self._once(home, (owner, name), lambda: self._attribute(owner, name))
 
-    def _once(self, key: Hashable, find: Callable[[], Value | Missing]) -> Value | Missing:
+    def _once(
+        self, home: Module, key: Hashable, find: Callable[[], Value | Missing]
+    ) -> Value | Missing:
         """Remember an answer. A question that leads back to itself is answered with unknown."""
-        if key not in self._answers:
-            self._answers[key] = None
-            self._answers[key] = find()
-        return self._answers[key]
+        answers = self._answers[home]
+        if key not in answers:
+            answers[key] = None
+            answers[key] = find()
+        return answers[key]
 
     def _attribute(self, owner: Module | Class | Instance, name: str) -> Value | Missing:
         if isinstance(owner, Module):
@@ -318,7 +328,7 @@ class Resolver:
         return values.pop() if len(values) == 1 else None
 
     def _value_of(self, binding: Binding) -> Value:
-        return _known(self._once(binding, lambda: self._evaluate(binding)))
+        return _known(self._once(binding.scope.module, binding, lambda: self._evaluate(binding)))
 
     def _evaluate(self, binding: Binding) -> Value | Missing:
         """Return the value that one binding gives its name."""

@@ -1,7 +1,7 @@
 """What a rule is made of, and what it may ask about a package and its dependencies."""
 
 import ast
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar
@@ -11,7 +11,7 @@ from wheelmend.analysis.pythons import Python
 from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
 from wheelmend.auditing.guards import Conditions, Guards
-from wheelmend.auditing.program import MISSING, Program
+from wheelmend.auditing.program import MISSING
 from wheelmend.auditing.replacements import Callers
 from wheelmend.auditing.resolver import Class, Resolver
 from wheelmend.auditing.signatures import Callables
@@ -25,7 +25,8 @@ class Codebase:
 
     Attributes:
         program: The package and its dependencies.
-        sites: The imports, calls and other sites of the package.
+        modules: The modules that are audited.
+        sites: Their imports, calls and other sites. Of a file in `lines`, those on its lines.
         as_shipped: Resolves names as they are before the package monkey-patches anything.
         monkey_patches: Each assignment to an attribute of a module or a class, with that owner.
         resolver: Resolves names, and takes whatever the package monkey-patches as unknown.
@@ -34,16 +35,23 @@ class Codebase:
         guards: Says whether a failure at a site would reach the user.
     """
 
-    def __init__(self, program: Program, guards: Mapping[str, str]) -> None:
-        self.program = program
-        self.sites = program.sites
-        self.as_shipped = Resolver(program)
+    def __init__(
+        self,
+        as_shipped: Resolver,
+        modules: Sequence[Module],
+        lines: Mapping[str, Collection[int]] | None = None,
+    ) -> None:
+        self.program = program = as_shipped.program
+        self.modules = modules
+        self.sites = sites_in(modules, lines=lines)
+        self.as_shipped = as_shipped
         self.monkey_patches = list(self._monkey_patches())
         replaced = frozenset((owner, store.name) for store, owner in self.monkey_patches)
-        self.resolver = Resolver(program, replaced)
+        is_excused = replaced and program.seeks_excuses
+        self.resolver = Resolver(program, replaced) if is_excused else as_shipped
         self.callables = Callables(self.resolver)
-        self.callers = Callers(self.as_shipped)
-        self.guards = Guards(program, Conditions(self.as_shipped, guards))
+        self.callers = Callers(as_shipped, self.sites)
+        self.guards = Guards(program, Conditions(as_shipped))
 
     @cached_property
     def imports(self) -> list[Import]:

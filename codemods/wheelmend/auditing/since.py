@@ -11,6 +11,7 @@ from wheelmend.auditing.finding import Finding, Severity
 from wheelmend.auditing.replacements import Replacement
 from wheelmend.auditing.resolver import Function
 from wheelmend.auditing.rule import Codebase
+from wheelmend.auditing.sites import sites_in
 from wheelmend.formats.syntax import last_name
 from wheelmend.formats.text import to_text
 
@@ -25,12 +26,11 @@ def findings_since(new: Codebase, old: Codebase, type_check: TypeCheck) -> Itera
     """Yield what only a comparison shows, for one package with newer and older dependencies."""
     code, before = (Code(side.program.package, side.program.dependencies) for side in (new, old))
     for broken in compare(code, [before], type_check):
+        sites = sites_in([code.by_path[broken.path]], lines={broken.path: [broken.line]})
         if broken.kind is Kind.ATTRIBUTE:
-            if _failing(broken, new.sites.attributes, AttributeError, new):
+            if _failing(broken, sites.attributes, AttributeError, new):
                 yield _error("lost-attribute", broken, "Use what took its place.")
-        elif broken.kind is Kind.CALL and (
-            call := _failing(broken, new.sites.calls, TypeError, new)
-        ):
+        elif broken.kind is Kind.CALL and (call := _failing(broken, sites.calls, TypeError, new)):
             at_call = replace(broken, line=call.line)  # where `bad-call` reports it, if it does
             yield _error("rejected-call", at_call, "Pass the arguments that it takes now.")
     originals = {known.symbol: known.original.scope for known in old.callers.replacements}
@@ -44,10 +44,7 @@ def _failing(
 ) -> Site[ast.AST] | None:
     """Return the site of a breakage, if it can run and nothing catches its error."""
     there = [
-        site
-        for site in sites
-        if site.line <= broken.line <= getattr(site.node, "end_lineno", 0)
-        and site.scope.module.path == broken.path
+        site for site in sites if site.line <= broken.line <= getattr(site.node, "end_lineno", 0)
     ]
     named = [site for site in there if last_name(site.node) == broken.name.rpartition(".")[2]]
     site = next(reversed(named or there), None)  # the innermost

@@ -20,7 +20,10 @@ _NEVER_ASKED = frozenset({"sys", "builtins", "antigravity", "this"})
 @cache
 def is_standard(module: str) -> bool:
     """Return whether any Python has this module."""
-    return bool(module) and any(_has(module, None, python) for python in _PYTHONS)
+    parent = module.rpartition(".")[0]
+    if not module or (parent and not is_standard(parent)):
+        return False
+    return any(_has(module, None, python) for python in _PYTHONS)
 
 
 @cache

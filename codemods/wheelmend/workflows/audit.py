@@ -1,5 +1,6 @@
 """`audit`: find what cannot work in a package, with or without its patches, and run nothing."""
 
+import gc
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -259,6 +260,7 @@ def audit_environment(
                     audits.append(_audit_installed(neighbours, name, vendors.get(name)))
                 except InputError as error:
                     unread[name] = f"{error.where}: {error.what}" if error.where else error.what
+                gc.collect(1)  # frees its trees, without a look at those of earlier packages
                 advance()
     audits.sort(key=lambda audit: (-len(audit.errors), -len(audit.unread), -len(audit.findings)))
     return EnvironmentAudit(tuple(audits), unread)

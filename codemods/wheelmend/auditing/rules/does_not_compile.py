@@ -20,9 +20,10 @@ class DoesNotCompile(Rule):
         python = self.codebase.program.python
         if python is None or python > THIS_PYTHON:
             return
-        for module in self.codebase.program.audited:
+        for module in self.codebase.modules:
             # This Python has parsed the file already, and to compile it too would find little.
-            if not module.source or (python == THIS_PYTHON and module.scope):
+            parses = module.scope and module.path not in module.package.unparsed
+            if not module.source or (python == THIS_PYTHON and parses):
                 continue
             error = syntax_error_for(module.source, python)
             if error and not self._is_guarded(module):

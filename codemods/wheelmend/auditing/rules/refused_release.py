@@ -14,7 +14,7 @@ class RefusedRelease(Rule):
     name = "refused-release"
 
     def findings(self) -> Iterator[Finding]:
-        guards, modules = self.codebase.guards, self.codebase.program.audited
+        guards, modules = self.codebase.guards, self.codebase.modules
         for scope in filter(None, (module.scope for module in modules)):
             for statement in scope.body:
                 if not isinstance(statement, ast.If) or not isinstance(

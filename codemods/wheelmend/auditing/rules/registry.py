@@ -26,16 +26,19 @@ RULES_OF_USES: tuple[type[Rule], ...] = (
     MissingAttribute,
     UndefinedName,
     BadCall,
-    DanglingEntryPoint,
     DanglingString,
 )
-RULES: tuple[type[Rule], ...] = (
-    UnmetRequirement,
+RULES_OF_FILES: tuple[type[Rule], ...] = (
     RefusedRelease,
     DoesNotCompile,
     RemovedFromPython,
     RemovedTopLevel,
     *RULES_OF_USES,
+)
+RULES: tuple[type[Rule], ...] = (
+    UnmetRequirement,
+    *RULES_OF_FILES,
+    DanglingEntryPoint,
     DeadMonkeyPatch,
     OverrideRejectsCall,
     StaleDefault,

@@ -11,7 +11,6 @@ from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.limits import requirements_of
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.standard_library import absence, is_standard
-from wheelmend.formats.syntax import last_name
 
 
 class RemovedFromPython(Rule):
@@ -44,18 +43,15 @@ class RemovedFromPython(Rule):
 
     def _uses(self) -> Iterator[tuple[Site[ast.AST], str, str | None, type[Exception]]]:
         """Yield each use of a module or of a name in one, with the error that it would raise."""
-        modules = set()
         for imported in self.codebase.imports:
             if is_standard(imported.module):
                 yield imported.site, imported.module, None, ModuleNotFoundError
-                modules.add(imported.module)
                 if imported.name and imported.name != "*":
                     yield imported.site, imported.module, imported.name, ImportError
-        last_parts = {module.rpartition(".")[2] for module in modules}
         for site in self.codebase.sites.attributes:
-            if last_name(site.node.value) in last_parts and _is_one_import(site):
+            if _starts_with_standard_import(site):
                 owner = qualified_name(site.node.value, site.scope)
-                if owner in modules:
+                if is_standard(owner):
                     yield site, owner, site.node.attr, AttributeError
 
     def _may_be_supplied(self, module: str, name: str | None) -> bool:
@@ -121,10 +117,12 @@ class RemovedFromPython(Rule):
     )
 
 
-def _is_one_import(site: Site[ast.Attribute]) -> bool:
-    """Return whether the name that starts a dotted name has one meaning, as `time` may not."""
+def _starts_with_standard_import(site: Site[ast.Attribute]) -> bool:
+    """Return whether a dotted name starts with a name that one standard import alone binds."""
     root = site.node.value
     while isinstance(root, ast.Attribute):
         root = root.value
-    bindings = site.scope.lookup(getattr(root, "id", ""))
+    bindings = site.scope.lookup(root.id) if isinstance(root, ast.Name) else ()
+    if not bindings or not is_standard(bindings[0].module or ""):
+        return False
     return len({(binding.module, binding.imported) for binding in bindings}) == 1
