@@ -180,6 +180,8 @@ def test_the_name_of_an_option_is_not_code():
         pytest.param("from urllib.request import urlparse", id="imported by the module itself"),
         pytest.param("from encodings import idna", id="a submodule"),
         pytest.param("import os\nos.startfile", id="another platform's"),
+        pytest.param("import io\nif hasattr(io, 'Reader'):\n    io.Reader", id="asked for first"),
+        pytest.param("import copy\ndef changed(a):\n    copy.replace(a)", id="for newer Pythons"),
         pytest.param("import sys\nsys.frozen", id="added by a program"),
         pytest.param("import socket\nsocket.SO_EXOTIC", id="a constant of some builds"),
         pytest.param("import time\nfrom fast import time\ntime.ticks", id="a rebound name"),

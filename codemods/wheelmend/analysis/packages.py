@@ -3,7 +3,6 @@
 import ast
 import re
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property
 from posixpath import splitext
@@ -11,7 +10,13 @@ from posixpath import splitext
 from packaging.version import Version
 
 from wheelmend.analysis.scopes import Scope
-from wheelmend.analysis.skimming import Outline, defined_names, used_functions, writes_its_globals
+from wheelmend.analysis.skimming import (
+    Outline,
+    defined_names,
+    listed_names,
+    used_functions,
+    writes_its_globals,
+)
 from wheelmend.formats.entry_points import EntryPoint, EntryPointsFile
 from wheelmend.formats.paths import installed_path, top_folders
 from wheelmend.formats.syntax import parse_with_ast, shared_tree
@@ -68,6 +73,11 @@ class Package:
             installed_path(path).rpartition("/")[0].replace("/", ".") for path in self.files
         }
         return innermost.union(*map(parents_of, innermost))
+
+    def free_trees(self) -> None:
+        """Let go of the modules' syntax trees, and keep their text."""
+        for module in self.modules.values():
+            module.free_tree()
 
     def nearest_module(self, name: str) -> "Module | None":
         """Return the module with this dotted name, or else the nearest of its parents."""
@@ -128,15 +138,18 @@ class Module:
         """The module's Python source. It is empty for a compiled module."""
         return self.package.files[self.path] if self.path.endswith(".py") else b""
 
-    @contextmanager
-    def whole_copy(self) -> Iterator["Module"]:
-        """Give a copy that is parsed whole, and free its tree afterwards."""
+    def whole_copy(self) -> "Module":
+        """Return a copy that is parsed whole, and that the package does not keep."""
         copy = Module(self.package, self.name, self.path, is_read_whole=True)
         copy.source = self.source
-        yield copy
-        if copy.scope:
-            copy.scope.close()
-        vars(copy).clear()
+        return copy
+
+    def free_tree(self) -> None:
+        """Let go of the syntax tree. The scopes that were taken from it cannot be used again."""
+        if scope := vars(self).pop("scope", None):
+            scope.close()
+        vars(self).pop("outline", None)
+        vars(self).pop("lines", None)
 
     @cached_property
     def lines(self) -> list[bytes]:
@@ -174,6 +187,11 @@ class Module:
     def defined_names(self) -> set[bytes]:
         """The names that it may define: at its top level, or as a function or class anywhere."""
         return defined_names(self.source)
+
+    @cached_property
+    def listed_names(self) -> set[str] | None:
+        """The names in its `__all__`, if that is one list of plain strings."""
+        return listed_names(self.source)
 
     @cached_property
     def used_functions(self) -> set[bytes]:

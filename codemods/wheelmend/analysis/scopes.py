@@ -413,6 +413,15 @@ def qualified_name(node: ast.expr, scope: Scope) -> str:
     return ".".join(filter(None, [bindings[0].module, bindings[0].imported]))
 
 
+def classes_in(scope: Scope) -> dict[str, Scope]:
+    """Return the classes of a module that other code can name, by their qualified name."""
+    classes: dict[str, Scope] = {}
+    for inner in scope.definitions():
+        if inner.is_class:
+            classes |= {inner.qualname: inner, **classes_in(inner)}
+    return classes
+
+
 def statements_on(block: Sequence[ast.stmt], lines: Sequence[int]) -> Iterator[ast.stmt]:
     """Yield the statements, at any depth, that span one of these ascending lines."""
     for statement in block if lines else ():

@@ -11,6 +11,7 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from wheelmend.formats.syntax import FunctionNode, parse_with_ast
+from wheelmend.formats.text import to_text
 
 _FUNCTION = re.compile(
     rb"\n(?P<indent>(?: {4})?)(?:async )?def (?P<name>\w+)"
@@ -37,6 +38,8 @@ _SIGNS_OF_WRITING = (
     *(b"__name__]", b"__name__,"),
 )
 _READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
+_CHANGES_ALL = re.compile(rb"__all__\s*(?:\+?=|:|,|\.\w+\(|\[)")
+_LISTS_ALL = re.compile(rb"(?m)^__all__(?::.*?)? = (\[[^]]*\]|\([^)]*\))\s*(?:#.*)?$")
 
 
 @dataclass
@@ -88,6 +91,14 @@ def defined_names(source: bytes) -> set[bytes]:
 
     definitions = re.findall(rb"def %s" % _NAME, source) + re.findall(rb"class %s" % _NAME, source)
     return {*definitions, *re.findall(_NAME, _FUNCTION.sub(unless_local, source))}
+
+
+def listed_names(source: bytes) -> set[str] | None:
+    """Return the names in a module's `__all__`, if that is one list of plain strings."""
+    if len(_CHANGES_ALL.findall(source)) == 1 and (listed := _LISTS_ALL.search(source)):
+        with suppress(SyntaxError, ValueError, TypeError):
+            return set(ast.literal_eval(to_text(listed[1])))
+    return None
 
 
 def writes_its_globals(source: bytes) -> bool:

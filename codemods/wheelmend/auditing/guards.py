@@ -3,6 +3,7 @@
 import ast
 import operator
 import re
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
@@ -23,6 +24,7 @@ _CATCH_ALL = frozenset({"Exception", "BaseException"})
 _FALLBACK_ERRORS = frozenset(
     {"ImportError", "ModuleNotFoundError", "AttributeError", "TypeError", "NameError"}
 )
+_INSPECTORS = ("hasattr", "getattr", "dir")
 _EXITS = (ast.Return, ast.Continue, ast.Break)
 _COMPARISONS: dict[type[ast.cmpop], Callable[[Version, Version], bool]] = {
     ast.Eq: operator.eq,
@@ -162,9 +164,13 @@ class Conditions:
     def _is_probe(self, node: ast.AST, scope: Scope, depth: int) -> bool:
         if isinstance(node, ast.Constant):
             return bool(_VERSION_LITERAL.fullmatch(string_of(node) or ""))
-        if isinstance(node, ast.Call) and last_name(node) in ("hasattr", "getattr", "dir"):
-            inspected = self.resolver.resolve(node.args[0], scope) if node.args else None
-            return isinstance(inspected, Module | Class | Function)
+        if isinstance(node, ast.Call) and last_name(node) in _INSPECTORS and node.args:
+            inspected = node.args[0]
+            value = self.resolver.resolve(inspected, scope)
+            is_standard = (
+                qualified_name(inspected, scope).partition(".")[0] in sys.stdlib_module_names
+            )
+            return isinstance(value, Module | Class | Function) or is_standard
         if isinstance(node, ast.ExceptHandler):
             return "Import" in ast.unparse(node.type) if node.type else True
         if not isinstance(node, ast.Name | ast.Attribute):

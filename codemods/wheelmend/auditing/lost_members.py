@@ -5,9 +5,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from wheelmend.analysis.packages import Module
-from wheelmend.analysis.scopes import Scope
+from wheelmend.analysis.scopes import Scope, classes_in
 from wheelmend.auditing.finding import Finding, Severity
-from wheelmend.auditing.users import Users, classes_in
+from wheelmend.auditing.users import Users
 
 
 def uses_of_lost_members(old: Module, users: Users) -> Iterator[Finding]:

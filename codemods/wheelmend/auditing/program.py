@@ -8,7 +8,7 @@ from functools import cached_property
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.pythons import Python
-from wheelmend.analysis.scopes import Scope, Site, qualified_name
+from wheelmend.analysis.scopes import Scope, Site, classes_in, qualified_name
 from wheelmend.auditing.sites import Sites, own_imports, sites_in
 from wheelmend.formats.syntax import last_name, string_of
 
@@ -63,8 +63,9 @@ class Program:
 
     @cached_property
     def classes(self) -> list[Scope]:
-        """All the classes of the package, audited or not."""
-        return [cls for sites in self.sites_near("class ") for cls in sites.classes]
+        """The package's classes that other code can name, audited or not."""
+        tops = filter(None, (module.scope for module in self.mentioning("class ")))
+        return [cls for top in tops for cls in classes_in(top).values()]
 
     def references_to(self, name: str) -> Iterator[Site[ast.AST]]:
         """Yield the package's uses of a name, an attribute or a string such as in `__all__`."""

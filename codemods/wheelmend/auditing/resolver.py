@@ -2,6 +2,7 @@
 
 import ast
 import re
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
 from contextlib import suppress
@@ -70,7 +71,7 @@ class Resolver:
 
     def __init__(self, program: Program, replaced: Replaced = frozenset()) -> None:
         self.program = program
-        self.hierarchy = Hierarchy(self._class_named_by)
+        self.hierarchy = self._new_hierarchy()
         self._replaced = replaced
         self._answers: dict[Module, dict[Hashable, Value | Missing]] = defaultdict(dict)
         self._exports: dict[Module, set[str] | None] = {}
@@ -78,7 +79,11 @@ class Resolver:
     def forget(self, module: Module) -> None:
         """Drop the answers that keep a module's tree alive."""
         self._answers.pop(module, None)
-        self.hierarchy = Hierarchy(self._class_named_by)
+        self.hierarchy = self._new_hierarchy()
+
+    def _new_hierarchy(self) -> Hierarchy:
+        weak = weakref.proxy(self)  # A cycle would keep every tree until the collector runs.
+        return Hierarchy(lambda node, scope: weak._class_named_by(node, scope))
 
     def resolve(self, node: ast.expr, scope: Scope) -> Value:
         """Return what an expression stands for."""
@@ -254,12 +259,12 @@ class Resolver:
         """Return every name that `import *` may give, or None if it may give any."""
         if module not in self._exports:
             self._exports[module] = None  # the answer for a cycle of star imports
-            if module.scope:
-                self._exports[module] = _listed_names(module.scope) or self._names_in(module.scope)
+            self._exports[module] = module.listed_names or self._names_in(module)
         return self._exports[module]
 
-    def _names_in(self, scope: Scope) -> set[str] | None:
-        module = scope.module
+    def _names_in(self, module: Module) -> set[str] | None:
+        if not (scope := module.scope):
+            return None
         has_stub = f"{module.path}i" in module.package.files
         is_open = module.writes_its_globals or lazy.is_lazy(scope)
         if has_stub or (is_open and not lazy.is_spelled_out(module)):
@@ -387,15 +392,6 @@ def _may_be_a_module(binding: Binding) -> bool:
     """Return whether a binding is an import, or passes on another name or a stand-in `None`."""
     is_alias = isinstance(binding.value, ast.Name | ast.Attribute | ast.Constant)
     return binding.module is not None or (is_alias and not binding.annotation)
-
-
-def _listed_names(scope: Scope) -> set[str] | None:
-    """Return the names in a module's `__all__`, if that is one list of plain strings."""
-    listed = scope.bindings.get("__all__", [])
-    if len(listed) != 1 or scope.module.matches(rb"__all__\.\w+\("):
-        return None
-    names = [string_of(element) for element in getattr(listed[0].value, "elts", [None])]
-    return None if None in names else set(filter(None, names))
 
 
 def _bindings_in(module: Module | None, name: str) -> list[Binding]:

@@ -20,12 +20,13 @@ def screen(program: Program) -> tuple[dict[str, set[int]], Reach]:
     resolver = Resolver(replace(program, seeks_excuses=False))
     lines, reach = {}, Reach(program.package)
     for module in program.package.modules.values():
-        with module.whole_copy() as copy:
-            codebase = Codebase(resolver, [copy])
-            reach.add(codebase.sites)
-            if leads := set(_leads(codebase)):
-                lines[module.path] = leads
-            resolver.forget(copy)
+        copy = module.whole_copy()
+        codebase = Codebase(resolver, [copy])
+        reach.add(codebase.sites)
+        if leads := set(_leads(codebase)):
+            lines[module.path] = leads
+        resolver.forget(copy)
+        copy.free_tree()
     return lines, reach
 
 

@@ -6,7 +6,7 @@ from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
-from wheelmend.analysis.pythons import THIS_PYTHON, Python, python_name
+from wheelmend.analysis.pythons import THIS_PYTHON, Python
 
 if TYPE_CHECKING:  # a build does without it
     from typeshed_client import SearchContext
@@ -27,18 +27,15 @@ def is_standard(module: str) -> bool:
 
 
 @cache
-def absence(module: str, name: str | None, python: Python) -> str | None:
-    """Return None if a Python may have a module, or a name in it. Otherwise say which ones do."""
+def pythons_instead(module: str, name: str | None, python: Python) -> list[Python] | None:
+    """Return the Pythons that have a module or a name in it, or None if this one may have it."""
     if _has(module, name, python) or (name and not _has(module, None, python)):
         return None
     if name and not _has(module, name, THIS_PYTHON) and _may_exist_here(module, name):
         return None  # typeshed leaves out some names, such as what a module imports for itself
     having = [other for other in _PYTHONS if _has(module, name, other)]
-    if older := [other for other in having if other < python]:
-        return f"{python_name(older[-1])} was the last to have it."
-    if having:
-        return f"It came with {python_name(having[0])}."
-    return "" if name and python >= _OLDEST_DESCRIBED and _is_long_gone(module, name) else None
+    is_long_gone = name and python >= _OLDEST_DESCRIBED and _is_long_gone(module, name)
+    return having if having or is_long_gone else None
 
 
 def _is_long_gone(module: str, name: str) -> bool:

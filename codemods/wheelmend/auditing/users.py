@@ -11,7 +11,7 @@ from functools import cache
 from itertools import pairwise, product
 
 from wheelmend.analysis.packages import Module, Package
-from wheelmend.analysis.scopes import Binding, Scope
+from wheelmend.analysis.scopes import Binding, Scope, classes_in
 from wheelmend.formats.text import to_text
 
 Lines = dict[str, set[int]]
@@ -114,15 +114,6 @@ def changed_lines(old: bytes, new: bytes) -> set[int]:
     had = set(pairwise([b"", *old.splitlines()]))
     pairs = enumerate(pairwise([b"", *new.splitlines()]), 1)
     return {number for number, pair in pairs if pair not in had}
-
-
-def classes_in(scope: Scope) -> dict[str, Scope]:
-    """Return the classes of a module that other code can name, by their qualified name."""
-    classes: dict[str, Scope] = {}
-    for inner in scope.definitions():
-        if inner.is_class:
-            classes |= {inner.qualname: inner, **classes_in(inner)}
-    return classes
 
 
 def _last_part(module: Module) -> str:

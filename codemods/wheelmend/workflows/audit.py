@@ -1,6 +1,5 @@
 """`audit`: find what cannot work in a package, with or without its patches, and run nothing."""
 
-import gc
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -260,20 +259,21 @@ def audit_environment(
                     audits.append(_audit_installed(neighbours, name, vendors.get(name)))
                 except InputError as error:
                     unread[name] = f"{error.where}: {error.what}" if error.where else error.what
-                gc.collect(1)  # frees its trees, without a look at those of earlier packages
                 advance()
     audits.sort(key=lambda audit: (-len(audit.errors), -len(audit.unread), -len(audit.findings)))
     return EnvironmentAudit(tuple(audits), unread)
 
 
 def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None) -> Audit:
-    """Audit one package of an environment. What is read of its dependencies serves the next."""
+    """Audit one package of an environment. The text of its dependencies serves the next."""
     package = replace(neighbours.package(name))  # a copy, so that its text is not kept
     dependencies = neighbours.beside(name, imported_by(package) | required_by(package))
     settings = (vendor and vendor.settings.audit) or AuditSettings()
     release = Release(package.version, package.files, python=neighbours.python_of(name))
     auditor = Auditor(release, package, dependencies, settings)
     result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
+    for read in (package, *dependencies):
+        read.free_trees()
     # A dependency's files are judged in its own audit.
     unparsed = {path: why for path, why in result.unparsed.items() if path in package.files}
     return replace(result, unparsed=unparsed, unread=tuple(filter(unparsed.get, result.unread)))

@@ -42,7 +42,7 @@ class BadCall(Rule):
         if method.receiver is None:
             return False
         codebase, name = self.codebase, method.scope.name
-        subclasses = list(codebase.program.classes)
+        subclasses = [*codebase.sites.classes, *codebase.program.classes]
         for package in {codebase.program.package, method.receiver.module.package}:
             subclasses += filter(None, (version.owner for version in package.methods_named(name)))
         for cls in subclasses:

@@ -10,15 +10,15 @@ from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.limits import requirements_of
 from wheelmend.auditing.rule import Rule, RuleExample
-from wheelmend.auditing.standard_library import absence, is_standard
+from wheelmend.auditing.standard_library import is_standard, pythons_instead
 
 
 class RemovedFromPython(Rule):
-    """A use of a module or a name that the target's standard library lacks, or has not got yet.
+    """A use of a module or a name that the target's standard library no longer has.
 
     It needs `--python-version` or an installed package, and goes by typeshed. It is not reported
     if a requirement may supply the module, as `standard-aifc` does. Nor is `distutils`, which
-    setuptools supplies.
+    setuptools supplies. A name that is too new is reported at a module's top level.
     """
 
     name = "removed-from-python"
@@ -28,9 +28,16 @@ class RemovedFromPython(Rule):
         if python is None:
             return
         for site, module, name, error in self._uses():
-            instead = absence(module, name, python)
-            if instead is None or not self.codebase.guards.lets_fail(site, error):
+            having = pythons_instead(module, name, python)
+            if having is None or not self.codebase.guards.lets_fail(site, error):
                 continue
+            instead = ""
+            if older := [other for other in having if other < python]:
+                instead = f"{python_name(older[-1])} was the last to have it."
+            elif having and site.scope.parent:
+                continue  # A package may offer a function to newer Pythons alone.
+            elif having:
+                instead = f"It came with {python_name(having[0])}."
             if not self._may_be_supplied(module, name):
                 symbol = f"{module}.{name}" if name else module
                 yield self.finding(
