@@ -190,3 +190,26 @@ def test_the_name_of_an_option_is_not_code():
 )
 def test_a_name_that_typeshed_lacks_may_still_work(code):
     assert find_defects(package("plugin", code), [], python=(3, 11)).findings == []
+
+
+USES = "import host\n\ndef use():\n    return host.extra\n"
+EXCUSES = {
+    "a monkey-patch": "import host\n\ndef install():\n    host.extra = 1\n",
+    "a guarded call": "from plugin.use import use\ntry: use()\nexcept AttributeError: pass",
+    "a guarded import": "import host\nif hasattr(host, 'extra'):\n    import plugin.use\n",
+}
+
+
+@pytest.mark.parametrize("excuse", EXCUSES)
+def test_an_excuse_in_another_file_counts(excuse):
+    files = {"plugin/__init__.py": "", "plugin/use.py": USES}
+    assert symbols(files) == ["host.extra"]
+    assert symbols({**files, "plugin/other.py": EXCUSES[excuse]}) == []
+
+
+def test_an_audit_keeps_no_tree_of_a_file_that_is_sound():
+    plugin = package("plugin", {"plugin/a.py": "def f(): return 1", "plugin/b.py": "missing"})
+    assert [finding.symbol for finding in find_defects(plugin, []).findings] == ["missing"]
+    assert [name for name, module in plugin.modules.items() if "scope" in vars(module)] == [
+        "plugin.b"
+    ]

@@ -68,6 +68,11 @@ CHANGED = ENGINE.replace("+ 1", "+ 2")
 REPLACEMENTS = {
     "an override": (OVERRIDE.format("0"), CHANGED, True),
     "a monkey-patch": (MONKEY_PATCH.format("0"), CHANGED, True),
+    "a copy in the class's place": (
+        "import host.a\n" + ENGINE.replace("Engine", "Mine") + "host.a.Engine = Mine\n",
+        CHANGED,
+        True,
+    ),
     "an override that calls it": (OVERRIDE.format("super().step(batch)"), CHANGED, False),
     "a monkey-patch that calls it": (MONKEY_PATCH.format("old(self, batch)"), CHANGED, False),
     "only types and comments": (
@@ -87,6 +92,13 @@ def test_since_shows_what_changed_under_a_replacement(project, case):
     assert result.exit_code == 0
     assert ("warning[replaced-code-changed]" in result.stdout) == is_hidden
     assert ("+        return batch + 2" in result.stdout) == is_hidden
+
+
+def test_since_shows_what_changed_in_a_copied_constructor(project):
+    old = "class Engine:\n    def __init__(self):\n        self.size = 1\n"
+    publish(project, {"a": old}, {"a": old + "        self.mode = 2\n"})
+    release(project, "from host.a import Engine\n" + old.replace("Engine", "Mine(Engine)"))
+    assert "+        self.mode = 2" in project.run(*SINCE).stdout
 
 
 def test_a_range_gives_a_table_and_fix_limits_the_requirement(project):

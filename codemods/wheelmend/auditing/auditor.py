@@ -174,7 +174,7 @@ def _find_defects(program: Program, since: Since | None) -> Defects:
     codebase = Codebase(Resolver(program), modules, lines)
     found = findings_in(codebase)
     if since:
-        before = replace(program, dependencies=since.dependencies, older=())
+        before = replace(program, dependencies=since.dependencies)
         older = Codebase(Resolver(before), modules, lines)
         found = list(difference(found, findings_in(older)))
         with_errors = {(new.file, new.line) for new in found if new.severity is Severity.ERROR}

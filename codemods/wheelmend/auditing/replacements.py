@@ -9,7 +9,7 @@ from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.scopes import Scope, Site, statements_on
 from wheelmend.analysis.skimming import uses_in
 from wheelmend.auditing.resolver import Class, Function, Instance, Resolver
-from wheelmend.auditing.sites import Sites, sites_in
+from wheelmend.auditing.sites import Sites, Store, sites_in
 from wheelmend.formats.syntax import last_name
 
 _MAX_DEPTH = 2  # of functions that are called only by superseded code
@@ -51,6 +51,11 @@ class Callers:
     def replacements(self) -> list[Replacement]:
         return [*self.overrides(), *self._monkey_patches()]
 
+    @property
+    def called_by_name(self) -> list[Replacement]:
+        """The replacements whose calls can be found, which those of `__init__` cannot."""
+        return [found for found in self.replacements if not _is_special(found.original.scope.name)]
+
     def _is_foreign(self, value: object) -> bool:
         """Return whether the value is a function of a dependency."""
         own = self.resolver.program.package
@@ -65,7 +70,10 @@ class Callers:
                 continue
             for method in cls.definitions():
                 definer = next((base for base in foreign if method.name in base.bindings), None)
-                if definer is None or method.name.startswith("__"):
+                # Only a comparison has a use for a special method, and most classes have one.
+                if definer is None or (
+                    _is_special(method.name) and not self.resolver.program.older
+                ):
                     continue
                 own = self.resolver.attribute(Instance(cls), method.name)
                 original = self.resolver.attribute(Instance(definer), method.name)
@@ -79,6 +87,8 @@ class Callers:
             if not isinstance(owner, Module | Class) or not store.value:
                 continue
             own = self.resolver.resolve(store.value, scope)
+            if isinstance(own, Class) and isinstance(owner, Module):
+                yield from self._swapped_methods(own.scope, owner, store)
             if not isinstance(own, Function) or self._is_foreign(own):
                 continue
             receiver = owner.scope if isinstance(owner, Class) else None
@@ -90,6 +100,20 @@ class Callers:
             if receiver and not own.scope.has_decorator("staticmethod", "classmethod"):
                 own = Function(own.scope, is_bound=True)
             yield Replacement(own, original, dotted_name(owner, store.name), receiver, store.site)
+
+    def _swapped_methods(self, cls: Scope, owner: Module, store: Store) -> Iterator[Replacement]:
+        """Yield the methods of a copy that takes a class's place. A subclass's are overrides."""
+        swapped = self.resolver.attribute(owner, store.name)
+        if not isinstance(swapped, Class) or swapped.scope in self.resolver.hierarchy.mro(cls):
+            return
+        for method in cls.definitions():
+            own = self.resolver.attribute(Instance(cls), method.name)
+            original = self.resolver.attribute(Instance(swapped.scope), method.name)
+            if not isinstance(own, Function) or not isinstance(original, Function):
+                continue
+            if self._is_foreign(original) and not self._is_foreign(own):
+                symbol = dotted_name(swapped, method.name)
+                yield Replacement(own, original, symbol, swapped.scope, store.site)
 
     def calls_of(
         self, replacement: Replacement, wanted: Callable[[ast.Call], object]
@@ -188,6 +212,10 @@ class Callers:
             if key not in self._calls:
                 self._calls[key] = sites_in([module], near=name).calls
             yield from self._calls[key]
+
+
+def _is_special(name: str) -> bool:
+    return name.startswith("__")
 
 
 def _calls_super(cls: Scope, name: str) -> bool:

@@ -20,7 +20,7 @@ class OverrideRejectsCall(Rule):
     severity = Severity.WARNING
 
     def findings(self) -> Iterator[Finding]:
-        for replacement in self.codebase.callers.replacements:
+        for replacement in self.codebase.callers.called_by_name:
             finding = self._first_rejection(replacement)
             if finding:
                 yield finding

@@ -25,7 +25,7 @@ class StaleDefault(Rule):
     severity = Severity.WARNING
 
     def findings(self) -> Iterator[Finding]:
-        for replacement in self.codebase.callers.replacements:
+        for replacement in self.codebase.callers.called_by_name:
             function = replacement.own.scope
             site = Site(function.node, function.parent or function)
             sources = self._stale_parameters(replacement)
