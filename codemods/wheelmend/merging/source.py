@@ -8,7 +8,7 @@ from itertools import accumulate
 from keyword import kwlist
 from textwrap import dedent
 
-from wheelmend.formats.syntax import parse_with_ast
+from wheelmend.formats.syntax import parse_with_ast, shared_tree
 from wheelmend.formats.text import encoding_of
 
 BLANKED = "\0"  # stands for a character of a comment; Python source cannot hold it
@@ -33,7 +33,8 @@ class SourceText:
 
     def __init__(self, text: str) -> None:
         self.text = text
-        self.tree = parse_with_ast(text)
+        # The planner reads the same files, as bytes. Only ASCII is the same in every encoding.
+        self.tree = shared_tree(text.encode()) if text.isascii() else parse_with_ast(text)
         self.lines = lines_of(text)
         self._line_starts = [0, *accumulate(map(len, self.lines))]
 
