@@ -50,6 +50,10 @@ class Package:
     def __str__(self) -> str:
         return f"{self.name} {self.version}"
 
+    def __reduce__(self) -> tuple[type["Package"], tuple[object, ...]]:
+        """Leave out what was read so far."""
+        return Package, (self.name, self.version, self.files, self.build_scripts)
+
     @cached_property
     def modules(self) -> dict[str, "Module"]:
         """Every module and folder that can be imported, by its dotted name."""

@@ -15,7 +15,7 @@ from wheelmend.auditing.resolver import Resolver
 from wheelmend.auditing.rule import Codebase
 from wheelmend.auditing.rules.dangling_entry_point import DanglingEntryPoint
 from wheelmend.auditing.rules.registry import RULES_OF_USES, findings_in
-from wheelmend.auditing.screening import screen
+from wheelmend.auditing.screening import MapModules, screen
 from wheelmend.auditing.since import findings_since
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import to_text
@@ -58,6 +58,7 @@ class Auditor:
         dependencies: The packages that it is installed with.
         settings: The vendor's `[audit]` table.
         since: If given, only what does not go wrong with those dependencies too is a defect.
+        map_modules: Runs the work on each module, which takes most of the time.
     """
 
     release: Release[Mapping[str, bytes]]
@@ -65,6 +66,7 @@ class Auditor:
     dependencies: Sequence[Package]
     settings: AuditSettings
     since: Since | None = None
+    map_modules: MapModules = map
     _audited: dict[frozenset[object], Defects] = field(default_factory=dict, init=False)
 
     def changes_by(self, vendor: Vendor) -> Mapping[str, bytes | None]:
@@ -84,9 +86,14 @@ class Auditor:
         changes = self.changes_by(patched_by) if patched_by else {}
         key = frozenset(changes.items())
         if key not in self._audited:
-            package = self.package_with(changes)
+            package = self.package_with(changes) if changes else self.package
             found = find_defects(
-                package, self.dependencies, self.settings.guards, self.since, self.release.python
+                package,
+                self.dependencies,
+                self.settings.guards,
+                self.since,
+                self.release.python,
+                self.map_modules,
             )
             known = self.settings.known_in(package.version)
             self._audited[key] = replace(
@@ -131,6 +138,7 @@ def find_defects(
     guards: Mapping[str, str] | None = None,
     since: Since | None = None,
     python: Python | None = None,
+    map_modules: MapModules = map,
 ) -> Defects:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
@@ -139,7 +147,7 @@ def find_defects(
     older = since.dependencies if since else ()
     program = Program(package, dependencies, guards or {}, python, older)
     with _no_garbage_collection():
-        return on_a_deep_stack(lambda: _find_defects(program, since))
+        return on_a_deep_stack(lambda: _find_defects(program, since, map_modules))
 
 
 def find_broken_uses(
@@ -167,9 +175,9 @@ def _no_garbage_collection() -> Iterator[None]:
             gc.enable()
 
 
-def _find_defects(program: Program, since: Since | None) -> Defects:
+def _find_defects(program: Program, since: Since | None, map_modules: MapModules) -> Defects:
     package = program.package
-    lines, reach = screen(program)
+    lines, reach = screen(program, map_modules)
     modules = [module for module in package.modules.values() if module.path in lines]
     codebase = Codebase(Resolver(program), modules, lines)
     found = findings_in(codebase)

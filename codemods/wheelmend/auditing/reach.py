@@ -1,10 +1,10 @@
 """Says which of a package's files its users can reach, by its imports and strings."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 from posixpath import dirname, join
+from typing import NamedTuple
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.auditing.sites import Sites, own_imports
@@ -18,19 +18,30 @@ _LONGEST_HEADER = 2000
 _LOADS_ITS_FOLDER = rb"import_module|__import__|iter_modules|walk_packages"
 
 
+class Links(NamedTuple):
+    """The package's modules that one module imports, and the last words of its strings."""
+
+    modules: set[str]
+    words: set[str]
+
+    @classmethod
+    def of(cls, sites: Sites) -> "Links":
+        words = (str(string.node.value).rpartition(".")[2] for string in sites.strings)
+        modules = {module.name for _site, module in own_imports(sites)}
+        return cls(modules, set(filter(str.isidentifier, words)))
+
+
 class Reach:
-    """Which module leads to which. `add` all the sites of the package before you ask."""
+    """Which module leads to which. `add` each module of the package before you ask."""
 
     def __init__(self, package: Package) -> None:
         self._package = package
-        self._leads_to: dict[str, set[str]] = defaultdict(set)
+        self._leads_to: dict[str, set[str]] = {}
         self._unnamed = {name.rpartition(".")[2] for name in package.modules}
 
-    def add(self, sites: Sites) -> None:
-        """Note the modules that these sites import or name. No syntax tree is kept."""
-        for site, module in own_imports(sites):
-            self._leads_to[site.scope.module.name].add(module.name)
-        self._unnamed -= {str(string.node.value).rpartition(".")[2] for string in sites.strings}
+    def add(self, module: str, links: Links) -> None:
+        self._leads_to[module] = links.modules
+        self._unnamed -= links.words
 
     @cached_property
     def reachable_paths(self) -> set[str]:

@@ -5,29 +5,64 @@ The rules run on each module without seeking excuses in the others. They may rep
 way, but never too little.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 from wheelmend.auditing.program import Program
-from wheelmend.auditing.reach import Reach
+from wheelmend.auditing.reach import Links, Reach
 from wheelmend.auditing.resolver import Resolver
 from wheelmend.auditing.rule import Codebase
 from wheelmend.auditing.rules.registry import RULES_OF_FILES, findings_in
+from wheelmend.planner.stack import on_a_deep_stack
 
 
-def screen(program: Program) -> tuple[dict[str, set[int]], Reach]:
+class Screened(NamedTuple):
+    """What one module holds. `unparsed` says why it does not parse, if it does not."""
+
+    lines: set[int]
+    links: Links
+    unparsed: str | None
+
+
+MapModules = Callable[[Callable[[str], Screened], list[str]], Iterable[Screened]]
+
+
+def screen(program: Program, map_modules: MapModules) -> tuple[dict[str, set[int]], Reach]:
     """Return the lines that need an audit, by path, and what leads to each file."""
-    resolver = Resolver(replace(program, seeks_excuses=False))
-    lines, reach = {}, Reach(program.package)
-    for module in program.package.modules.values():
-        copy = module.whole_copy()
-        codebase = Codebase(resolver, [copy])
-        reach.add(codebase.sites)
-        if leads := set(_leads(codebase)):
-            lines[module.path] = leads
-        resolver.forget(copy)
-        copy.free_tree()
+    package = program.package
+    lines, reach = {}, Reach(package)
+    results = map_modules(_Screener(program), list(package.modules))
+    for module, screened in zip(package.modules.values(), results, strict=True):
+        reach.add(module.name, screened.links)
+        if screened.lines:
+            lines[module.path] = screened.lines
+        if screened.unparsed:
+            package.unparsed[module.path] = screened.unparsed
     return lines, reach
+
+
+class _Screener:
+    """Screens modules by name. In each process, it looks into an imported module only once."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self._resolver = Resolver(replace(program, seeks_excuses=False))
+
+    def __reduce__(self) -> tuple[type["_Screener"], tuple[Program]]:
+        return _Screener, (self._program,)
+
+    def __call__(self, name: str) -> Screened:
+        return on_a_deep_stack(lambda: self._screen(name))
+
+    def _screen(self, name: str) -> Screened:
+        package = self._program.package
+        copy = package.modules[name].whole_copy()
+        codebase = Codebase(self._resolver, [copy])
+        lines, links = set(_leads(codebase)), Links.of(codebase.sites)
+        self._resolver.forget(copy)
+        copy.free_tree()
+        return Screened(lines, links, package.unparsed.get(copy.path))
 
 
 def _leads(codebase: Codebase) -> Iterator[int]:

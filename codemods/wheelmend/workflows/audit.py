@@ -1,5 +1,6 @@
 """`audit`: find what cannot work in a package, with or without its patches, and run nothing."""
 
+import gc
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,6 +43,7 @@ from wheelmend.workflows.vendors import (
     load_vendors,
     package_of_archive,
 )
+from wheelmend.workflows.workers import parallel_map
 
 if TYPE_CHECKING:
     from wheelmend.sources.installed.neighbours import Neighbours
@@ -259,6 +261,7 @@ def audit_environment(
                     audits.append(_audit_installed(neighbours, name, vendors.get(name)))
                 except InputError as error:
                     unread[name] = f"{error.where}: {error.what}" if error.where else error.what
+                gc.collect()  # frees its text, which is too few objects to start a collection
                 advance()
     audits.sort(key=lambda audit: (-len(audit.errors), -len(audit.unread), -len(audit.findings)))
     return EnvironmentAudit(tuple(audits), unread)
@@ -270,7 +273,7 @@ def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None)
     dependencies = neighbours.beside(name, imported_by(package) | required_by(package))
     settings = (vendor and vendor.settings.audit) or AuditSettings()
     release = Release(package.version, package.files, python=neighbours.python_of(name))
-    auditor = Auditor(release, package, dependencies, settings)
+    auditor = Auditor(release, package, dependencies, settings, map_modules=parallel_map)
     result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
     for read in (package, *dependencies):
         read.free_trees()

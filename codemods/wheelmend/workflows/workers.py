@@ -22,7 +22,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Worker: TypeAlias = "subprocess.Popen[bytes]"
 
-_MOST_PROCESSES = 4  # with the caller's own; each needs about 70 MB
+_MOST_PROCESSES = 4  # with the caller's own; each needs 70 MB or more
 _START_DELAY = 0.3  # seconds; shorter work is over before a worker has imported its modules
 _ITEMS_WORTH_NO_DELAY = 12
 _READY = b"ready\n"

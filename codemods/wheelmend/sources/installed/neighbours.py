@@ -12,7 +12,7 @@ from wheelmend.analysis.packages import Package
 from wheelmend.errors import InputError
 from wheelmend.progress import Reporter
 from wheelmend.sources.installed.environment import Environment
-from wheelmend.sources.installed.filesystem import FileSystem
+from wheelmend.sources.installed.filesystem import File, FileSystem
 from wheelmend.sources.installed.installation import dist_info_for, version_in
 from wheelmend.sources.installed.locate import find_installation
 from wheelmend.sources.installed.search import InstallMarker, SearchPath
@@ -21,7 +21,7 @@ from wheelmend.sources.request import Source
 
 _MODULE_SUFFIXES = (".py", ".pyi", ".pyc", ".so", ".pyd")
 _MAX_DEPTH = 30  # ends a cycle of links
-_WORTH_STORING = re.compile(r"\.(pyi?|pth|egg-link)$|(-info|/EGG-INFO)/[^/]+$")
+_WORTH_STORING = re.compile(r"\.(pyi?|pth|egg-link|egg-info)$|(-info|/EGG-INFO)/[^/]+$")
 _TOP = re.compile(r"(?!__editable__|__pycache__)(\w+)(?:/|\.py$|\.(?:[\w-]+\.)?(?:so|pyd)$|$)")
 
 
@@ -90,7 +90,7 @@ class Neighbours:
             installed = find_installation(fs, path, name, self._environment.scratch).installation
             members = installed.members.items()
             locations = {key: entry.file.location for key, entry in members if entry.file}
-            return Package(name, installed.version, _Files(fs, locations))
+            return Package(name, installed.version, _stored(fs, locations))
         data = (file for file in listed if "/" in file and not file.endswith(_MODULE_SUFFIXES))
         files = [*modules, *(file for file in data if _TOP.match(file))]
         locations = {file: f"{marker.site}/{file}" for file in files}
@@ -102,7 +102,7 @@ class Neighbours:
         for file in ("entry_points.txt", "WHEEL"):
             if fs.file(f"{marker.path}/{file}"):
                 locations[f"{dist_info}/{file}"] = f"{marker.path}/{file}"
-        return Package(name, version_in(document, marker), _Files(fs, locations))
+        return Package(name, version_in(document, marker), _stored(fs, locations))
 
     def _modules(self, marker: InstallMarker, path: SearchPath) -> list[str]:
         """Return a package's module files. In a shared folder, the others' are left out."""
@@ -137,21 +137,27 @@ def _module_files(fs: FileSystem, site: str, entry: str) -> Iterator[str]:
             yield from _module_files(fs, site, f"{entry}/{child}")
 
 
+def _stored(fs: FileSystem, locations: Mapping[str, str]) -> "_Files":
+    return _Files(
+        {path: fs.file(at) if _is_worth_storing(at) else None for path, at in locations.items()}
+    )
+
+
 @dataclass(eq=False)
 class _Files(Mapping[str, bytes]):
-    """Files that are read from their installed `locations` on demand."""
+    """Files that any process can read on demand. Those that an audit only lists are empty."""
 
-    fs: FileSystem
-    locations: Mapping[str, str]
+    files: Mapping[str, File | None]
 
     def __getitem__(self, path: str) -> bytes:
-        return self.fs.read(self.locations[path])
+        file = self.files[path]
+        return file.read() if file else b""
 
     def __contains__(self, path: object) -> bool:
-        return path in self.locations
+        return path in self.files
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self.locations)
+        return iter(self.files)
 
     def __len__(self) -> int:
-        return len(self.locations)
+        return len(self.files)
