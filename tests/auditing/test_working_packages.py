@@ -213,3 +213,47 @@ def test_an_audit_keeps_no_tree_of_a_file_that_is_sound():
     assert [name for name, module in plugin.modules.items() if "scope" in vars(module)] == [
         "plugin.b"
     ]
+
+
+WORKING = {
+    "a module that puts another object in its place": (
+        "from host import reactor\nreactor.run()",
+        {"host/__init__.py": "", "host/reactor.py": "import sys\ndel sys.modules['host.reactor']"},
+    ),
+    "a package that a submodule fills": (
+        "from host import merge\nimport host.curried",
+        {
+            "host/__init__.py": "from . import _build",
+            "host/_build.py": "import sys\nfill(sys.modules['host'])",
+        },
+    ),
+    "an interface without self": (
+        "from host import IWorker\ndef run(worker: IWorker):\n    worker.do(1)",
+        "class IWorker:\n    def do(task):\n        'Do it.'",
+    ),
+    "a class that a metaclass makes": (
+        "from host import Meta\nBase = Meta('Base', (), {})\nBase.__new__(Base)",
+        "class Meta(type):\n    def __new__(cls, name, bases, attrs): return 1",
+    ),
+    "an import from __init__": ("from host.__init__ import test", "test = 1"),
+    "a name that is not code": ("ANY_TYPE_NAME = 'host.messages.Any'", ""),
+}
+
+
+@pytest.mark.parametrize("case", WORKING)
+def test_what_works_by_other_means_is_not_reported(case):
+    assert symbols(*WORKING[case]) == []
+
+
+@pytest.mark.parametrize(
+    ("code", "is_dormant"),
+    [
+        pytest.param("class A:\n    def __cmp__(a, b): cmp(a, b)", True, id="a method of Python 2"),
+        pytest.param("def _unused(): gone", True, id="a private function"),
+        pytest.param("def _used(): gone\n_used()", False, id="one that is called"),
+        pytest.param("@print\ndef _hook(): gone", False, id="one that is registered"),
+        pytest.param("def public(): gone", False, id="a public function"),
+    ],
+)
+def test_a_function_that_nothing_calls_is_dormant(code, is_dormant):
+    assert [finding.dormant for finding in findings(code)] == [is_dormant]

@@ -138,6 +138,11 @@ class Module:
         return not self.path or self.path.rpartition("/")[2].startswith("__init__.")
 
     @cached_property
+    def submodules(self) -> list["Module"]:
+        modules = self.package.modules.items() if self.is_folder else ()
+        return [module for name, module in modules if name.rpartition(".")[0] == self.name]
+
+    @cached_property
     def source(self) -> bytes:
         """The module's Python source. It is empty for a compiled module."""
         return self.package.files[self.path] if self.path.endswith(".py") else b""

@@ -225,6 +225,20 @@ class Scope:
         return body if isinstance(body, list) else []
 
     @property
+    def statements(self) -> list[ast.stmt]:
+        """Its body without the docstring, or a lone `...`."""
+        return [
+            statement
+            for statement in self.body
+            if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
+        ]
+
+    @property
+    def is_abstract(self) -> bool:
+        """Whether a function does nothing, or only raises."""
+        return all(isinstance(statement, ast.Pass | ast.Raise) for statement in self.statements)
+
+    @property
     def parameters(self) -> ast.arguments:
         """The parameters of a function or a lambda."""
         assert isinstance(self.node, FunctionNode | ast.Lambda)

@@ -193,7 +193,7 @@ def _find_defects(program: Program, since: Since | None, map_modules: MapModules
             finding,
             code=to_text(package.files[finding.file].splitlines()[finding.line - 1]).strip(),
             reachable=finding.file in reach.reachable_paths,
-            dormant=finding.file in reach.dormant_paths,
+            dormant=finding.dormant or finding.file in reach.dormant_paths,
         )
         for finding in dict.fromkeys(found)
     ]

@@ -36,7 +36,7 @@ class Finding:
         diff: What upstream changed in the function that this one replaces.
         remedy: The edits that fix it, if one remedy is certain.
         reachable: Whether imports lead to the file from the package's top or its entry points.
-        dormant: Whether no user runs the file: it is a test or a template, or nothing can reach it.
+        dormant: Whether no user runs it: it is in a test or a template, or nothing leads there.
         known: The reason under which `[audit]` lists it as known, or None.
     """
 

@@ -33,7 +33,7 @@ def may_provide(scope: Scope, name: str) -> bool:
     module = scope.module
     if module.matches(_REPLACES_ITSELF):
         return not is_spelled_out(module) or _lists(module, name)
-    if module.writes_its_globals or is_added_from_outside(module, name):
+    if module.writes_its_globals or is_added_from_outside(module, name) or is_taken_over(module):
         return True
     hooks = scope.bindings.get("__getattr__")
     if not hooks:
@@ -45,6 +45,15 @@ def may_provide(scope: Scope, name: str) -> bool:
         # The convention of lazy loaders: `__getattr__, __dir__, __all__ = attach(tables)`.
         is_table = module.matches(rb"__getattr__,\s*__dir__,\s*__all__\s*=")
     return not is_table or _lists(module, name)
+
+
+def is_taken_over(module: Module) -> bool:
+    """Return whether the module, or one just below it, gets at it by name to swap or to fill it.
+
+    del sys.modules["host.reactor"]  # and another object is installed there
+    """
+    entry = rb"modules\[['\"]%s['\"]\]" % module.name.encode()
+    return any(near.matches(entry) for near in (module, *module.submodules))
 
 
 def replacement_of(scope: Scope) -> ast.expr | None:

@@ -9,6 +9,7 @@ from functools import cached_property
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.pythons import Python
 from wheelmend.analysis.scopes import Scope, Site, classes_in, qualified_name
+from wheelmend.auditing.lazy import is_taken_over
 from wheelmend.auditing.sites import Sites, own_imports, sites_in
 from wheelmend.formats.syntax import last_name, string_of
 
@@ -127,6 +128,7 @@ class Program:
 
     def file_of(self, name: str) -> Module | None:
         """Return the module of this name among the packages' files."""
+        name = name.removesuffix(".__init__")  # `from .__init__ import test` works
         for package in self._roots.get(name.partition(".")[0], ()):
             if name in package.modules:
                 return package.modules[name]
@@ -154,7 +156,7 @@ class Program:
         if any(name.startswith(f"{child}.") for name in self.supplied_modules):
             return True
         chain = [parent, *filter(None, map(self.file_of, parents_of(parent.name)))]
-        if _is_shared_folder(chain):
+        if _is_shared_folder(chain) or is_taken_over(parent):
             return True
         *inner, top = chain
         if parent.matches(_EXTENDS_PATH) or any(module.matches(_MAKES_MODULES) for module in inner):

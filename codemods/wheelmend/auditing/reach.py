@@ -7,15 +7,29 @@ from posixpath import dirname, join
 from typing import NamedTuple
 
 from wheelmend.analysis.packages import Module, Package, parents_of
+from wheelmend.analysis.scopes import Scope
+from wheelmend.auditing.program import Program
 from wheelmend.auditing.sites import Sites, own_imports
 from wheelmend.formats.paths import top_folders
 
 _NOT_FOR_USERS = re.compile(
-    r"(^|/)(_?tests|templates|examples|benchmarks)/|(^|/)(test_\w*|\w*_test|conftest)\.py$"
+    r"(^|/)(_?tests|templates|examples|benchmarks)/"
+    r"|(^|/)(test_\w*|\w*_test|\w*_benchmark|conftest)\.py$"
 )
 _GENERATED_FROM = re.compile(rb"(?i)#.*generated from \S*?(\w+\.py)\b")
 _LONGEST_HEADER = 2000
 _LOADS_ITS_FOLDER = rb"import_module|__import__|iter_modules|walk_packages"
+_PYTHON_2_METHOD = re.compile(r"__(unicode|cmp|coerce|long|hex|oct|[ri]?div|...slice)__")
+
+
+def is_never_called(function: Scope, program: Program) -> bool:
+    """Return whether it is a special method of Python 2, or a private function with no use."""
+    if function.owner:
+        return bool(_PYTHON_2_METHOD.fullmatch(function.name))
+    is_private = function.name.startswith("_") and not function.name.endswith("__")
+    if not function.is_function or not is_private or function.decorators:
+        return False
+    return not any(program.references_to(function.name))
 
 
 class Links(NamedTuple):

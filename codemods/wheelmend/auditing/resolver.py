@@ -355,7 +355,8 @@ class Resolver:
     def _result_of(self, callee: Value) -> Value:
         """Return what a call gives: an instance of the class, or of the annotated return type."""
         if isinstance(callee, Class):
-            return Instance(callee.scope)
+            makes_a_class = "type" in self.hierarchy.mro(callee.scope)
+            return None if makes_a_class else Instance(callee.scope)
         if not isinstance(callee, Function) or callee.scope.has_decorator("contextmanager"):
             return None
         node = callee.scope.node

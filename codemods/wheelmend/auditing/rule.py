@@ -12,6 +12,7 @@ from wheelmend.analysis.scopes import Scope, Site
 from wheelmend.auditing.finding import EditKeys, Finding, Severity
 from wheelmend.auditing.guards import Conditions, Guards
 from wheelmend.auditing.program import MISSING
+from wheelmend.auditing.reach import is_never_called
 from wheelmend.auditing.replacements import Callers
 from wheelmend.auditing.resolver import Class, Resolver
 from wheelmend.auditing.signatures import Callables
@@ -134,6 +135,7 @@ class Rule:
         remedy: Sequence[EditKeys] = (),
     ) -> Finding:
         """Return a finding of this rule at a site. `Finding` describes the arguments."""
+        program = self.codebase.program
         return Finding(
             rule=self.name,
             severity=self.severity,
@@ -144,4 +146,5 @@ class Rule:
             instead=instead,
             hint=hint,
             remedy=remedy,
+            dormant=is_never_called(site.scope.method or site.scope.outermost, program),
         )

@@ -170,7 +170,10 @@ class Callables:
         scope = function.scope
         if scope.name == "__init__" and scope.owner and self._generated_first(function):
             return None
-        signature = self._after(scope.decorators, Signature.of(scope.parameters), scope)
+        written = Signature.of(scope.parameters)
+        if function.is_bound and written.names[:1] not in (["self"], ["cls"]) and scope.is_abstract:
+            return None  # An interface, as zope's, describes a method without its `self`.
+        signature = self._after(scope.decorators, written, scope)
         return signature.bound() if signature and function.is_bound else signature
 
     def _generated_first(self, constructor: Function) -> bool:

@@ -67,7 +67,7 @@ def _error(rule: str, broken: Breakage, hint: str) -> Finding:
 def _changed_under(replacement: Replacement, old: Scope, codebase: Codebase) -> Iterator[Finding]:
     """Yield a warning if the package's function hides a change that upstream made."""
     own, new = replacement.own.scope, replacement.original.scope
-    if _behaviour(old) == _behaviour(new) or _is_abstract(new):
+    if _behaviour(old) == _behaviour(new) or new.is_abstract:
         return
     site = replacement.assignment or Site(own.node, own.parent or own)
     if _calls_original(replacement, codebase) or not codebase.guards.lets_run(site):
@@ -101,22 +101,9 @@ def _calls_original(replacement: Replacement, codebase: Codebase) -> bool:
     return False
 
 
-def _statements(function: Scope) -> list[ast.stmt]:
-    """Return a function's body without its docstring, or a lone `...`."""
-    return [
-        statement
-        for statement in function.body
-        if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Constant))
-    ]
-
-
-def _is_abstract(function: Scope) -> bool:
-    return all(isinstance(statement, ast.Pass | ast.Raise) for statement in _statements(function))
-
-
 def _behaviour(function: Scope) -> list[str]:
     """Return a function's code, without its layout, docstring and the types of its signature."""
     arguments = function.parameters
     names = [node.arg for node in ast.iter_child_nodes(arguments) if isinstance(node, ast.arg)]
     defaults = [*arguments.defaults, *filter(None, arguments.kw_defaults)]
-    return [*names, *map(ast.dump, [*function.decorators, *defaults, *_statements(function)])]
+    return [*names, *map(ast.dump, [*function.decorators, *defaults, *function.statements])]

@@ -52,8 +52,10 @@ class DanglingString(Rule):
                 return child in parent.values
             if isinstance(parent, ast.AnnAssign):
                 return child is parent.value
+            if isinstance(parent, ast.Assign):  # `TYPE_NAME = "google.protobuf.Any"` is no code.
+                return not last_name(parent.targets[0]).lower().endswith("name")
             if not isinstance(parent, ast.IfExp | ast.keyword):
-                return isinstance(parent, ast.Return | ast.Assign)
+                return isinstance(parent, ast.Return)
         return False
 
     examples = (
