@@ -235,6 +235,15 @@ WORKING = {
         "from host import Meta\nBase = Meta('Base', (), {})\nBase.__new__(Base)",
         "class Meta(type):\n    def __new__(cls, name, bases, attrs): return 1",
     ),
+    "a function that an overload implements": (
+        "from host import dot\ndot(1, 2)",
+        "def dot(): pass\n@overload(dot)\ndef real(a, b): return a",
+    ),
+    "an alias of what a star import gave": (
+        "from host import *\nold = say\ndef say(): return old(1)",
+        "def say(text): print(text)",
+    ),
+    "a name to print": ("class A:\n    def __repr__(self): return 'host.messages.Any'", ""),
     "an import from __init__": ("from host.__init__ import test", "test = 1"),
     "a name that is not code": ("ANY_TYPE_NAME = 'host.messages.Any'", ""),
 }

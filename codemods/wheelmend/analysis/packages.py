@@ -208,6 +208,11 @@ class Module:
         return used_functions(self.source)
 
     @cached_property
+    def decorator_arguments(self) -> set[bytes]:
+        """The names that are a decorator's first argument."""
+        return set(re.findall(rb"@[\w.]+\((\w+)[,)]", self.source))
+
+    @cached_property
     def writes_its_globals(self) -> bool:
         return writes_its_globals(self.source)
 

@@ -295,7 +295,9 @@ class Scope:
                 continue
             yield node, self
             kind = type(node)
-            if kind in SCOPE_NODES:
+            if type(node) is ast.Attribute:
+                todo.append(node.value)
+            elif kind in SCOPE_NODES:
                 todo += _outside(node)[::-1]
                 if deep:
                     yield from self.child(node).nodes(deep=True, on=on)

@@ -1,8 +1,6 @@
 """Runs the rules on a release, as it is or as patches leave it."""
 
-import gc
-from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
@@ -24,6 +22,7 @@ from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.verdict import require_no_failure
 from wheelmend.spec.audit import AuditSettings, KnownFinding
 from wheelmend.spec.vendor import Vendor
+from wheelmend.tuning import no_garbage_collection
 
 
 @dataclass(frozen=True)
@@ -146,7 +145,7 @@ def find_defects(
     """
     older = since.dependencies if since else ()
     program = Program(package, dependencies, guards or {}, python, older)
-    with _no_garbage_collection():
+    with no_garbage_collection():
         return on_a_deep_stack(lambda: _find_defects(program, since, map_modules))
 
 
@@ -161,18 +160,6 @@ def find_broken_uses(
     modules = [module for module in package.modules.values() if module.path in paths]
     rules = [*RULES_OF_USES, DanglingEntryPoint]
     return on_a_deep_stack(lambda: findings_in(Codebase(resolver, modules, lines), rules))
-
-
-@contextmanager
-def _no_garbage_collection() -> Iterator[None]:
-    """Pause the collector. The audit makes millions of objects, and frees most of them itself."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 def _find_defects(program: Program, since: Since | None, map_modules: MapModules) -> Defects:

@@ -20,6 +20,7 @@ from wheelmend.formats.text import to_text
 Replaced = frozenset[tuple[Module | Scope, str]]
 
 _MAX_REEXPORTS = 4
+_BELOW_ALL_CODE = 10**9  # a line, for an annotation in quotes, which may name what comes later
 _CLASS_METHODS = ("__init_subclass__", "__class_getitem__")  # without a decorator
 _PROPERTIES = ("property", "cached_property")
 _TYPE_WRAPPERS = ("Optional", "Final", "ClassVar")
@@ -88,7 +89,9 @@ class Resolver:
     def resolve(self, node: ast.expr, scope: Scope) -> Value:
         """Return what an expression stands for."""
         if type(node) is ast.Name:
-            return _known(self.name(node.id, _scope_to_search(node, scope)))
+            if (scope.is_class or not scope.parent) and _is_bound_only_below(node, scope):
+                return _known(self.name(node.id, scope.parent)) if scope.parent else None
+            return _known(self.name(node.id, scope))
         if type(node) is ast.Attribute:
             if isinstance(node.value, ast.Call) and last_name(node.value) == "super":
                 return self._through_super(node.value, node.attr, scope)
@@ -368,7 +371,8 @@ class Resolver:
         match annotation:
             case ast.Constant(value=str(text)):
                 with suppress(SyntaxError, ValueError):
-                    return self._annotated(ast.parse(text, mode="eval").body, scope)
+                    quoted = ast.increment_lineno(ast.parse(text, mode="eval"), _BELOW_ALL_CODE)
+                    return self._annotated(quoted.body, scope)
             case ast.BinOp(left=left, right=right) if _is_none(right):
                 return self._annotated(left, scope)
             case ast.Subscript(value=generic, slice=inner):
@@ -381,12 +385,14 @@ class Resolver:
         return None
 
 
-def _scope_to_search(name: ast.Name, scope: Scope) -> Scope:
-    """Return the scope, or the one around a class that binds the name only further down."""
-    if not scope.is_class or scope.parent is None:
-        return scope
-    lines = [getattr(binding.node, "lineno", 0) for binding in scope.bindings.get(name.id, ())]
-    return scope.parent if lines and min(lines) > name.lineno else scope
+def _is_bound_only_below(name: ast.Name, scope: Scope) -> bool:
+    """Return whether a class or a module reads a name before it binds it.
+
+    from .generated import *
+    _printf = printf
+    def printf(): ...
+    """
+    return name.id in scope.bindings and scope.bindings[name.id][0].line > name.lineno
 
 
 def _may_be_a_module(binding: Binding) -> bool:

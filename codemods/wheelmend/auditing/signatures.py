@@ -170,10 +170,9 @@ class Callables:
         scope = function.scope
         if scope.name == "__init__" and scope.owner and self._generated_first(function):
             return None
-        written = Signature.of(scope.parameters)
-        if function.is_bound and written.names[:1] not in (["self"], ["cls"]) and scope.is_abstract:
-            return None  # An interface, as zope's, describes a method without its `self`.
-        signature = self._after(scope.decorators, written, scope)
+        if _is_implemented_elsewhere(function):
+            return None
+        signature = self._after(scope.decorators, Signature.of(scope.parameters), scope)
         return signature.bound() if signature and function.is_bound else signature
 
     def _generated_first(self, constructor: Function) -> bool:
@@ -236,6 +235,21 @@ class Callables:
         return Signature(
             tuple(sorted(parameters.values(), key=lambda parameter: not parameter.by_position))
         )
+
+
+def _is_implemented_elsewhere(function: Function) -> bool:
+    """Return whether an empty function only stands for others, whose parameters may differ.
+
+    class IWorker(Interface):       def dot(): pass
+        def do(task): pass          @overload(dot)
+    """
+    scope = function.scope
+    if scope.owner:
+        first = Signature.of(scope.parameters).names[:1]
+        stands_in = function.is_bound and first not in (["self"], ["cls"])
+    else:
+        stands_in = scope.name.encode() in scope.module.decorator_arguments
+    return stands_in and scope.is_abstract
 
 
 def _dataclass_decorator(cls: Scope) -> ast.expr | None:

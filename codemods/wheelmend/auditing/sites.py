@@ -3,11 +3,14 @@
 import ast
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
+from typing import cast
 
 from wheelmend.analysis.packages import Module
 from wheelmend.analysis.scopes import Scope, Site, qualified_name
 from wheelmend.auditing.lazy import is_lazy
-from wheelmend.formats.syntax import string_of
+from wheelmend.formats.syntax import last_name, string_of
+
+_STATEMENTS_WITH_SITES = {ast.Assign, ast.AnnAssign, ast.ClassDef, ast.Import, ast.ImportFrom}
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,8 @@ def _add(sites: Sites, node: ast.AST, scope: Scope) -> None:
         _add_call(sites, Site(node, scope))
     elif type(node) is ast.Dict:
         sites.tables.append(Site(node, scope))
-    elif isinstance(node, ast.stmt):
-        _add_statement(sites, Site(node, scope))
+    elif type(node) in _STATEMENTS_WITH_SITES:
+        _add_statement(sites, Site(cast(ast.stmt, node), scope))
 
 
 def _add_statement(sites: Sites, site: Site[ast.stmt]) -> None:
@@ -138,6 +141,8 @@ def _add_store(
 
 def _add_call(sites: Sites, site: Site[ast.Call]) -> None:
     sites.calls.append(site)
+    if last_name(site.node.func) not in ("setattr", "import_module"):
+        return
     match site.node:
         case ast.Call(func=ast.Name(id="setattr"), args=[owner, name, value]):
             sites.stores.append(Store(site, owner, string_of(name) or "*", value))

@@ -1,6 +1,5 @@
 """`audit`: find what cannot work in a package, with or without its patches, and run nothing."""
 
-import gc
 import os
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -33,6 +32,7 @@ from wheelmend.sources.sdist import SdistView, view_sdist
 from wheelmend.sources.target import Target
 from wheelmend.spec.audit import AuditSettings
 from wheelmend.spec.vendor import VENDOR_FILE, Vendor
+from wheelmend.tuning import no_garbage_collection
 from wheelmend.wheels.distribution import Distribution
 from wheelmend.wheels.reader import Wheel
 from wheelmend.workflows.release import open_backports, open_release
@@ -261,12 +261,12 @@ def audit_environment(
                     audits.append(_audit_installed(neighbours, name, vendors.get(name)))
                 except InputError as error:
                     unread[name] = f"{error.where}: {error.what}" if error.where else error.what
-                gc.collect()  # frees its text, which is too few objects to start a collection
                 advance()
     audits.sort(key=lambda audit: (-len(audit.errors), -len(audit.unread), -len(audit.findings)))
     return EnvironmentAudit(tuple(audits), unread)
 
 
+@no_garbage_collection()
 def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None) -> Audit:
     """Audit one package of an environment. The text of its dependencies serves the next."""
     package = replace(neighbours.package(name))  # a copy, so that its text is not kept
@@ -277,6 +277,7 @@ def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None)
     result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
     for read in (package, *dependencies):
         read.free_trees()
+    del package.modules  # which hold its text, in a cycle
     # A dependency's files are judged in its own audit.
     unparsed = {path: why for path, why in result.unparsed.items() if path in package.files}
     return replace(result, unparsed=unparsed, unread=tuple(filter(unparsed.get, result.unread)))

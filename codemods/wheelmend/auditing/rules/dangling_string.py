@@ -13,6 +13,8 @@ from wheelmend.formats.syntax import last_name
 _WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
 _DOTTED_CLASS = re.compile(r"(?P<module>\w+(\.[a-z_]\w*)+)\.(?P<name>[A-Z]\w*[a-z]\w*)")
 _LOADING_CALL = re.compile(r"(?i)regist|import|load|resolve|locate|patch|lazy|get_?(obj|cl)")
+_PRINTING = ("__repr__", "__str__")
+_FROM_PROTOBUF = ("_pb2", "_pb2_grpc")  # whose dotted names are not Python's
 
 
 class DanglingString(Rule):
@@ -41,6 +43,8 @@ class DanglingString(Rule):
 
     def _is_loaded(self, site: Site[ast.Constant]) -> bool:
         """Return whether the string stands where registries and settings hold such names."""
+        if site.scope.module.name.endswith(_FROM_PROTOBUF):
+            return False
         for parent, child in site.ancestors():
             if isinstance(parent, ast.Call):
                 text = str(site.node.value)
@@ -55,7 +59,7 @@ class DanglingString(Rule):
             if isinstance(parent, ast.Assign):  # `TYPE_NAME = "google.protobuf.Any"` is no code.
                 return not last_name(parent.targets[0]).lower().endswith("name")
             if not isinstance(parent, ast.IfExp | ast.keyword):
-                return isinstance(parent, ast.Return)
+                return isinstance(parent, ast.Return) and site.scope.name not in _PRINTING
         return False
 
     examples = (
