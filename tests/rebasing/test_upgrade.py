@@ -59,6 +59,9 @@ def test_continue_finishes_an_upgrade_with_its_pins(project):
     assert "### Conflicts" in stopped.stdout
     assert "wheelmend rebase acme --continue" in stopped.stdout
 
+    hint = upgrade(project, status=2)[0]["error"]["hint"]
+    assert "`wheelmend rebase acme --continue`" in hint
+
     (project.work / "acme/core.py").write_text(CORE.replace("1", "6"))
     finished = project.run("rebase", "acme", "--continue", "--markdown")
     assert "| fix | 1.0 | 1 merged |" in finished.stdout
@@ -123,4 +126,19 @@ def test_a_vendor_with_a_source_hint_is_looked_up_only_for_a_named_version(proje
     project.release("2.0", CORE)
     project.write("vendor.toml", 'format = 2\npackage = "acme"\nsource_hint = "In the image."\n')
     assert upgrade(project) == []
+    assert "stranger" in upgrade(project, "acme", status=2)[0]["error"]["what"]
     assert upgrade(project, "--version", "2.0")[0]["version"] == "2.0"
+
+
+@pytest.mark.parametrize("base", [[], ["--base-from", "env:old"]], ids=["no base", "a base"])
+@pytest.mark.parametrize("hint", ["", "source_hint = 'Ours.'\n"], ids=["no hint", "a hint"])
+def test_a_namesake_on_the_index_never_becomes_the_default(project, hint, base):
+    project.release("2.0", "STRANGER = True\n")
+    project.write("vendor.toml", f'format = 2\npackage = "acme"\n{hint}')
+    unzip_into(project.root / "old", {"acme/core.py": CORE}, version="1.0")
+    unzip_into(project.root / "new", {"acme/core.py": CORE}, version="2.0")
+    before = project.folder()["vendor.toml"]
+    assert upgrade(project, "--from", "env:new", *base)[0]["bases"] == {"fix": "1.0"}
+    assert upgrade(project, "--from", "env:new", *base)[0]["is_current"]
+    assert project.folder()["vendor.toml"] == before
+    assert bool(project.server.requests) != bool(hint and base)

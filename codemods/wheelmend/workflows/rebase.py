@@ -45,7 +45,12 @@ from wheelmend.workflows.release import open_release
 from wheelmend.workflows.type_check import type_check
 from wheelmend.workflows.unpacked_folder import source_to_record
 from wheelmend.workflows.upgrading import is_current, newest_release, settings_for
-from wheelmend.workflows.vendors import VendorFolder, load_vendor, require_own_folder
+from wheelmend.workflows.vendors import (
+    VendorFolder,
+    is_on_an_index,
+    load_vendor,
+    require_own_folder,
+)
 from wheelmend.workflows.workers import counted_map
 
 
@@ -157,7 +162,8 @@ def upgrade(
     """Rebase the patches, and then make the new release the default, and pin it.
 
     vendor.toml changes last, and only if the checks pass and no patch is left behind.
-    It gets pins only if it has some. After a conflict, `continue_rebase` finishes the upgrade.
+    It gets pins only if it has some, and a first `default_version` only from the index itself.
+    After a conflict, `continue_rebase` finishes the upgrade.
 
     Args:
         vendor: The patches, from `load_vendor`.
@@ -175,6 +181,12 @@ def upgrade(
         PatchError: The new specs cannot be proven.
         SpecError: A spec is invalid.
     """
+    if not (source.origin or source.version or is_on_an_index(vendor)):
+        raise InputError(
+            "it has a `source_hint`, so the index's package of this name may be a stranger's",
+            where=vendor.name,
+            hint="Give --from, or --version if the index does have it.",
+        )
     if not source.origin:
         with Index(offline=source.offline, reporter=reporter) as index:
             target = Target(source.python_version, source.platform)
@@ -323,7 +335,8 @@ class _Run:
         base = state.base and replace(state.base, offline=self.policy.offline)
         index = stack.enter_context(Index(offline=self.policy.offline, reporter=reporter))
         platform = Target(source.python_version, source.platform)
-        history = IndexHistory(vendor, index, platform, base, stack, reporter)
+        is_private = bool(source.origin and base and base.origin) and not is_on_an_index(vendor)
+        history = IndexHistory(vendor, index, platform, base, stack, reporter, is_private)
         is_proven = state.phase is Phase.FINISHING
 
         if not is_proven and (project := history.project(source)):
@@ -332,7 +345,9 @@ class _Run:
                 return self._stop_at(moved, project)
         drafted = state.draft.applied_to(vendor)
         wheel = stack.enter_context(open_release(drafted, source, reporter))
-        is_on_index = state.is_upgrade and wheel.version in history.versions
+        # A release of the same name and number does not show that the index has this package.
+        follows_index = not source.origin or bool(vendor.settings.default_version)
+        is_on_index = state.is_upgrade and follows_index and wheel.version in history.versions
         is_fresh = state.is_upgrade and not state.draft.files and not state.patch
         if is_fresh and is_current(vendor, wheel.version, is_on_index=is_on_index):
             return _current(vendor, wheel.version)

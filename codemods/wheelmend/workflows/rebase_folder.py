@@ -132,14 +132,17 @@ class WorkFolder:
         """Raise unless a new rebase of the vendor folder `home` may use this folder."""
         where = str(self.path)
         if self.has_rebase:
-            hint = "Go on with --continue, give it up with --abort, or give --work another folder."
+            hint = (
+                f"Go on with `wheelmend rebase {home.name} --continue`, or give it up with "
+                f"`wheelmend rebase {home.name} --abort`."
+            )
             raise InputError("a rebase is under way here", where=where, hint=hint)
         is_empty = self.path.is_dir() and set(self.path.iterdir()) <= {self._state_file.parent}
         if os.path.lexists(self.path) and not is_empty:
-            hint = "Give --work a new one."
+            hint = "Move it away, or name a new one with `wheelmend rebase --work`."
             raise InputError("this is not an empty folder", where=where, hint=hint)
         if self.path.resolve().is_relative_to(home):
-            hint = "Give --work a folder outside it."
+            hint = "Run this elsewhere, or name a folder outside it with `wheelmend rebase --work`."
             raise InputError("this is inside the vendor folder", where=where, hint=hint)
 
     @contextmanager

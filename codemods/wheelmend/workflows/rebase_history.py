@@ -28,6 +28,7 @@ class IndexHistory:
     Attributes:
         platform: Decides which of a release's wheels is read.
         base: The base that the user named, if any.
+        is_private: Whether to ask no index, since the name there may be a stranger's.
         of_projects: Whether to give the releases before their build.
     """
 
@@ -37,13 +38,15 @@ class IndexHistory:
     base: Source | None
     stack: ExitStack
     reporter: Reporter
+    is_private: bool
     of_projects: bool = False
 
     @cached_property
     def versions(self) -> list[Version]:
         """The releases on the index, oldest first. A vendor's own build may be on no index."""
-        with suppress(InputError):
-            return self.index.versions(self.vendor.package, self.platform)
+        if not self.is_private:
+            with suppress(InputError):
+                return self.index.versions(self.vendor.package, self.platform)
         return []
 
     @cached_property

@@ -49,7 +49,7 @@ def settings_for(
 ) -> bytes:
     """Return vendor.toml with a release as the default, and pinned if the vendor has pins.
 
-    `index` is None if it lacks the release. A build could not fetch it then, so it is no default.
+    `index` is None unless it is known to have the release. Only then can that be the default.
     """
     content, hashes = vendor.files[VENDOR_FILE], {}
     file = Path(source.origin or "")
