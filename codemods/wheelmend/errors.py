@@ -25,6 +25,7 @@ class ErrorKind(str, Enum):
     HALF_APPLIED = "half_applied"
     DEPENDENCY_FAILED = "dependency_failed"  # a patch in `depends_on` failed, or is missing
     LEFT_BEHIND = "left_behind"  # a patch is for an older release, and nothing says why it ends
+    OUT_OF_RANGE = "out_of_range"  # no patch is for a package of the image, and none says why
     UNPROVEN = "unproven"  # a patch changed nothing, and nothing proves that the fix is there
     SYNTAX_ERROR = "syntax_error"
     UNDEFINED_NAME = "undefined_name"

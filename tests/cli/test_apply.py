@@ -63,6 +63,8 @@ def test_it_fixes_what_is_installed_and_then_changes_nothing(env):
     assert first["fixed"][0]["patches"][0]["check"]["verdict"] == "proven"
     assert first["passed_over"] == {"absent": "absent is not installed"}
     fixed = files_below(env.site)
+    said = env.project.run("apply", "beta", "--python", env.python).stderr
+    assert "Reading upstream's files out of beta-1.0+mend" in said
     second = env.apply("--no-test")
     assert (second["fixed"], packages(second["unchanged"])) == ([], ["acme", "beta"])
     assert files_below(env.site) == fixed
@@ -102,12 +104,61 @@ def test_a_pinned_build_keeps_its_version(env):
     assert (env.apply("acme")["fixed"], env.limits()) == ([], ["2", "1"])
 
 
-def test_vendors_with_nothing_to_do(env):
-    env.vendor("beta", replacement(">=2"))
+def test_a_named_vendor_needs_its_package(env):
     env.vendor("absent")
-    assert "not installed" in env.apply("absent", status=2)["error"]["what"]
-    assert env.apply("beta", status=3)["error"]["details"].startswith("beta: no patch of beta")
-    assert list(env.apply()["passed_over"]) == ["absent", "beta"]
+    error = env.apply("acme", "absent", status=2)["error"]
+    assert (error["what"], env.limits()) == ("absent is not installed", ["1", "1"])
+    assert "--from" not in error["hint"]
+
+
+def test_an_environment_with_no_vendors_package_may_be_the_wrong_one(env):
+    for folder in env.site.glob("*.dist-info"):
+        shutil.rmtree(folder)
+    assert "--python" in env.apply(status=3)["error"]["hint"]
+
+
+@pytest.mark.parametrize("names", [[], ["acme", "beta"], ["beta"]], ids=["all", "both", "alone"])
+@pytest.mark.parametrize(
+    "patch",
+    [replacement(">=2"), replacement("==1.0", keys="local = 'xpu*'")],
+    ids=["for newer releases", "for another build"],
+)
+def test_a_package_that_no_patch_is_for_stops_it(env, patch, names):
+    env.vendor("beta", patch)
+    error = env.apply(*names, status=1)["error"]
+    assert (error["kind"], env.limits()) == ("out_of_range", ["1", "1"])
+    assert "[[left_out]]" in error["hint"]
+
+
+@pytest.mark.parametrize(
+    ("keys", "why"),
+    [
+        ("[[left_out]]\nversions = '>=1'\nreason = 'Not needed.'", "Not needed."),
+        ("[[fixed_when]]\nfile = 'acme/core.py'\nmatch = 'LIMIT = 1'", "fixed_upstream"),
+    ],
+    ids=["left out", "fixed upstream"],
+)
+def test_a_package_that_needs_no_fix_is_no_failure_even_if_it_is_the_last(env, keys, why):
+    env.vendor("beta", replacement("<9", "0", "1", keys=keys))
+    result = env.project.run("apply", "beta", "--python", env.python)
+    said = f"Passed over beta: beta 1.0 needs no fix (limit: {why})\n"
+    assert (result.exit_code, result.stdout) == (0, said)
+
+
+@pytest.mark.parametrize("core", ["LIMIT = 2\n", "LIMIT = 7\n"], ids=["the same fix", "another"])
+def test_a_hand_edit_that_is_still_there_calls_for_no_rebase(env, core):
+    (env.site / "acme/core.py").write_text(core)
+    error = env.apply("acme", status=1)["error"]
+    assert error["hint"].startswith("acme/core.py changed after the install. If your own `sed`")
+    assert error["command"] is None
+
+
+@pytest.mark.parametrize("option", ["--include", "--exclude"])
+def test_it_has_the_options_that_a_doubtful_file_asks_for(env, option):
+    (env.site / "acme/.env").write_text("TOKEN=1\n")
+    assert option in env.apply("acme", status=2)["error"]["hint"]
+    env.apply("acme", option, "acme/.env")
+    assert env.limits() == ["2", "1"]
 
 
 @pytest.mark.parametrize(

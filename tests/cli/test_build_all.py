@@ -26,12 +26,33 @@ def shared(project):
 
 def test_each_vendor_whose_package_is_there_is_built(project):
     vendor("vendor_specs/absent", "absent", fix=replacement("<9"))
-    vendor("vendor_specs/later", "later", fix=replacement(">5"))
+    left_out = "[[left_out]]\nversions = '<5'\nreason = 'The defect is newer.'"
+    vendor("vendor_specs/later", "later", fix=replacement(">5", keys=left_out))
     unzip_into(project.root / "site", {"later.py": ""}, name="later")
     write_files(Path("site"), {"odd-x.dist-info/METADATA": "Name: odd\nVersion: not one\n"})
     result = project.json("build", "--from", "env:site")
     wheels = {built["vendor"]: bool(built["wheel"]) for built in result["builds"]}
     assert (wheels, result["passed_over"]) == ({"acme": True, "later": False}, ["absent"])
+
+
+def test_a_package_that_no_patch_is_for_fails_the_build_of_all(project):
+    vendor("vendor_specs/later", "later", fix=replacement(">5"))
+    unzip_into(project.root / "site", {"later.py": ""}, name="later")
+    result = project.json("build", "--from", "env:site", status=1)
+    assert result["error"]["kind"] == "out_of_range"
+    assert result["builds"][1]["error"]["command"] == "wheelmend rebase later --from env:site"
+
+
+def test_so_does_a_vendor_without_patches(project):
+    Path("vendor_specs/acme/shared.toml").unlink()
+    [failed] = project.json("build", "--from", "env:site", status=1)["builds"]
+    assert "remove its vendor folder" in failed["error"]["hint"]
+
+
+def test_a_shared_set_may_have_only_newer_patches_for_a_package(project):
+    vendor("team/acme", "acme", newer=replacement(">5"))
+    [built] = project.json("build", *BOTH)["builds"]
+    assert [patch["outcome"] for patch in built["patches"]] == ["out_of_range", "applied"]
 
 
 @pytest.mark.parametrize(

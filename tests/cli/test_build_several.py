@@ -71,7 +71,8 @@ def test_a_wheel_is_set_aside_when_the_release_needs_no_fix(project):
     add_vendor(project, "other", FITS)
     older, other = (Path(b["wheel"]) for b in project.json("build", "acme", "other")["builds"])
     foreign, content = make_wheel("dist", {}, version="0.1"), older.read_bytes()
-    project.vendor(DEFAULT, limit=NEEDLESS)
+    left_out = "[[left_out]]\nversions = '==1.0'\nreason = 'It was no defect.'"
+    project.vendor(DEFAULT, limit=replacement(">1", keys=left_out))
     project.json("build", "acme", "--from", older, status=3)
     assert older.exists()
 

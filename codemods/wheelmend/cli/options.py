@@ -56,6 +56,18 @@ no_test_option = click.option(
     help="Run no checks: nothing then shows that the fixes work.",
 )
 offline_option = click.option("--offline", is_flag=True, help="Use only the cache and local files.")
+include_option = click.option(
+    "--include",
+    metavar="GLOB",
+    multiple=True,
+    help="Take this doubtful file, such as a hidden one.",
+)
+exclude_option = click.option(
+    "--exclude",
+    metavar="GLOB",
+    multiple=True,
+    help="Leave this file out of a capture or a checkout.",
+)
 
 _SOURCE_OPTIONS = (
     click.option(
@@ -89,18 +101,8 @@ _SOURCE_OPTIONS = (
         multiple=True,
         help="A setting for the build backend.",
     ),
-    click.option(
-        "--include",
-        metavar="GLOB",
-        multiple=True,
-        help="Take this doubtful file, such as a hidden one.",
-    ),
-    click.option(
-        "--exclude",
-        metavar="GLOB",
-        multiple=True,
-        help="Leave this file out of a capture or a checkout.",
-    ),
+    include_option,
+    exclude_option,
 )
 _CAPTURE_OPTIONS = (
     click.option(

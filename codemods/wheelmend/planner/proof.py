@@ -21,8 +21,9 @@ def weigh_unproven(
     if not errors or vendor.check_file(result.id):
         return result
     hint = (
-        "If upstream has made the fix, run `wheelmend rebase`. "
-        f"Or prove it with a check, {result.id}_check.py, or with a `[[fixed_when]]`."
+        "If the fix was made by hand, start from the untouched files. If upstream made it, "
+        f"run `wheelmend rebase`. Or prove it with a check, {result.id}_check.py, "
+        "or with a `[[fixed_when]]`."
     )
     return _without_proof(result, hint)
 

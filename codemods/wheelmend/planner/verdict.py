@@ -62,6 +62,26 @@ def require_none_left_behind(plan: Plan, vendor: Vendor, version: Version) -> No
     raise error.refusing(plan, vendor, version)
 
 
+def require_accounted_for(empty: EmptyPlanError) -> None:
+    """Raise unless a patch says why the release needs no wheel.
+
+    Where many packages are fixed at once, the others' success would hide that this one is not.
+    """
+    if any(patch.reason or patch.has_fix_already for patch in empty.plan.patches):
+        return
+    hint = f"{empty.hint} If the package needs none, remove its vendor folder."
+    if empty.plan.patches:
+        hint = (
+            "If this release needs no fix, say so in a `[[left_out]]` table, or name only the "
+            "other vendors. Else install a release that the patches cover, or move them here."
+        )
+    kind = ErrorKind.OUT_OF_RANGE
+    error = FailedPlanError(empty.what, kind=kind, details=empty.details, hint=hint)
+    error.plan, error.package, error.version = empty.plan, empty.package, empty.version
+    error.command = empty.command
+    raise error from None
+
+
 def require_no_failure(plan: Plan, vendor: Vendor, version: Version) -> None:
     """Raise if a patch failed."""
     failed = plan.having(Outcome.FAILED)

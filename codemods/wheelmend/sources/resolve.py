@@ -79,9 +79,10 @@ def open_package(
         require_package(package, found=given.name, where=given.filename)
         wheel = restore_upstream(given, reporter=reporter)
         if wheel is not given:
-            reporter.note(f"Undoing wheelmend's changes in {given.filename} first")
+            reporter.note(f"Reading upstream's files out of {given.filename}")
         if installed:
             wheel.python, wheel.pinned_by = installed.python, installed.pinned_by
+            wheel.edited = installed.edited
         if version and version not in (wheel.version, Version(wheel.version.public)):
             raise InputError(
                 f"this is version {wheel.version}, and --version asks for {version}",

@@ -31,6 +31,8 @@ class Wheel(Distribution):
     """The version of Python in the environment that the wheel was packed from, if any."""
     pinned_by: tuple[str, ...] = ()
     """The requirements in that environment that would reject a longer version."""
+    edited: frozenset[str] = frozenset()
+    """The files that were changed, added or removed there after the install."""
 
     def __init__(
         self,

@@ -13,7 +13,9 @@ from packaging.utils import canonicalize_name
 from wheelmend.disk import scratch_folder, writing_to
 from wheelmend.errors import InputError, NothingToFixError, VerificationError, WheelmendError
 from wheelmend.formats.requirements import read_requirement
+from wheelmend.planner.verdict import EmptyPlanError, require_accounted_for
 from wheelmend.progress import SILENT, Reporter
+from wheelmend.sources.installed.search import NotInstalledError
 from wheelmend.sources.interpreter import find_interpreter
 from wheelmend.sources.inventory import open_environment
 from wheelmend.sources.request import Source
@@ -27,6 +29,7 @@ from wheelmend.workflows.vendors import Specs, choose_vendors
 # A wheel waits in this folder of its site while it is installed. An installer that is killed can
 # leave no package to build from, and the next run would pass over it.
 _UNFINISHED = "wheelmend-unfinished"
+_OTHER_PYTHON = "If the service has another interpreter, name it with `--python`."
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ def apply(
     test: bool = True,
     require_checks: bool = True,
     offline: bool = False,
+    include: Sequence[str] = (),
+    exclude: Sequence[str] = (),
     reporter: Reporter = SILENT,
 ) -> Applied:
     """Fix an environment's packages. Nothing is installed unless every wheel was built and may be.
@@ -69,21 +74,30 @@ def apply(
         test: As for `build`.
         require_checks: As for `build`.
         offline: Whether to use only the cache and local files.
+        include: As for `Source`.
+        exclude: As for `Source`.
         reporter: Receives progress and warnings.
 
     Raises:
         VerificationError: A wheel may not be installed, or the environment does not have it in
             the end. The error says which packages were changed.
-        NothingToFixError: Every vendor was passed over.
+        PatchError: No patch is for an installed package, and none says why.
+        NothingToFixError: No vendor's package is installed.
         WheelmendError: A wheel cannot be built, as for `build`.
     """
     python = find_interpreter(python)
-    source = Source(origin=f"env:{python}", offline=offline)
+    source = Source(
+        origin=f"env:{python}", offline=offline, include=tuple(include), exclude=tuple(exclude)
+    )
     with open_environment(source) as environment:
         sites = environment.sites
     _finish_interrupted_installs(python, sites, reporter)
     chosen, absent = choose_vendors(vendors, specs, source, reporter)
     passed_over = {vendor.name: f"{vendor.package} is not installed" for vendor in absent}
+    if not chosen:
+        details = "\n".join(f"{name}: {why}" for name, why in passed_over.items())
+        what = "no vendor has a fix for this environment"
+        raise NothingToFixError(what, where=python, details=details, hint=_OTHER_PYTHON)
 
     with scratch_folder() as scratch:
         builds = []
@@ -99,20 +113,17 @@ def apply(
                     python=python,
                     reporter=reporter,
                 )
-            except NothingToFixError as error:
-                passed_over[vendor.name] = error.what.removesuffix(", so nothing was written")
+            except EmptyPlanError as error:
+                require_accounted_for(error)
+                passed_over[vendor.name] = _why_needless(error)
+            except NotInstalledError as error:
+                error.hint = f"Install it before `apply` runs. {_OTHER_PYTHON}"
+                raise
             except WheelmendError:
                 reporter.note(f"There is no wheel for {vendor.name}, so nothing was installed.")
                 raise
             else:
                 builds.append(built)
-        if not builds:
-            raise NothingToFixError(
-                "no vendor has a fix for this environment",
-                where=python,
-                details="\n".join(f"{name}: {why}" for name, why in passed_over.items()),
-                hint="If the service has another interpreter, name it with `--python`.",
-            )
 
         needed = [built for built in builds if run_verifier(python, [built.wheel]).problems]
         if needed:
@@ -120,6 +131,12 @@ def apply(
             _install(python, source, needed, reporter)
     unchanged = [built for built in builds if built not in needed]
     return Applied(python, tuple(needed), tuple(unchanged), passed_over)
+
+
+def _why_needless(empty: EmptyPlanError) -> str:
+    """Return why a package needs no wheel, with the state of each of its patches."""
+    states = (f"{patch.id}: {patch.reason or patch.outcome}" for patch in empty.plan.patches)
+    return f"{empty.package} {empty.version} needs no fix ({'; '.join(states)})"
 
 
 def _require_installable(

@@ -1,12 +1,13 @@
 """Writes the `rebase` command that a user can copy when patches do not fit a release."""
 
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from packaging.version import Version
 
+from wheelmend.formats.wording import list_some
 from wheelmend.planner.result import Outcome, PatchResult
 from wheelmend.planner.verdict import EmptyPlanError, FailedPlanError, Refusal
 from wheelmend.sources.request import Source
@@ -45,19 +46,33 @@ def source_arguments(source: Source, version: Version) -> list[str]:
 
 
 @contextmanager
-def suggesting_rebase(vendor: Vendor, source: Source) -> Iterator[None]:
-    """Add the `rebase` command to an error about patches that do not fit, or are not in range."""
+def suggesting_rebase(
+    vendor: Vendor, source: Source, edited: Collection[str] = ()
+) -> Iterator[None]:
+    """Add the `rebase` command to an error about patches that do not fit, or are not in range.
+
+    `edited` are the source's files that were changed by hand, which is no reason to rebase.
+    """
     try:
         yield
     except (FailedPlanError, EmptyPlanError) as error:
-        if _rebase_may_help(error, vendor, source):
+        results = error.plan.patches
+        paths = {problem.path for result in results for problem in result.problems}
+        if in_the_way := [path for path in sorted(edited) if path in paths]:
+            error.hint = (
+                f"{list_some(in_the_way)} changed after the install. If your own `sed` or `cp` "
+                f"did that, remove that step, or install {vendor.package} again. {error.hint}"
+            ).strip()
+        if _rebase_may_help(error, vendor, source, in_the_way):
             error.command = rebase_command(vendor, source, error.version)
             advice = "To move the patches here from a release that they fit, run:"
             error.hint = f"{error.hint} {advice}".strip()
         raise
 
 
-def _rebase_may_help(error: Refusal, vendor: Vendor, source: Source) -> bool:
+def _rebase_may_help(
+    error: Refusal, vendor: Vendor, source: Source, edited: Collection[str]
+) -> bool:
     results, version = error.plan.patches, error.version
     if error.is_of_draft:
         return False
@@ -70,7 +85,10 @@ def _rebase_may_help(error: Refusal, vendor: Vendor, source: Source) -> bool:
             return False
         patch = vendor.patch(result.id)
         # Two sources may have the same version, and other files.
-        return bool(source.origin) or patch.is_for_older(version) or not patch.names(version)
+        may_differ = bool(source.origin) and any(
+            problem.path not in edited for problem in result.problems
+        )
+        return may_differ or patch.is_for_older(version) or not patch.names(version)
 
     failed = error.plan.having(Outcome.FAILED)
     return any(result.left_behind for result in results) or any(map(is_for_another_release, failed))

@@ -33,12 +33,11 @@ def open_release(
     vendor: Vendor, source: Source, reporter: Reporter = SILENT
 ) -> Iterator[Release[Wheel]]:
     """Yield the release as a verified wheel. A corrupt file in the cache is fetched again."""
-    with (
-        Index(offline=source.offline, reporter=reporter) as index,
-        suggesting_rebase(vendor, source),
-        ExitStack() as stack,
-    ):
-        yield _open(vendor, source, index, stack, reporter)
+    with Index(offline=source.offline, reporter=reporter) as index, ExitStack() as stack:
+        with suggesting_rebase(vendor, source):
+            release = _open(vendor, source, index, stack, reporter)
+        with suggesting_rebase(vendor, source, release.files.edited):
+            yield release
 
 
 def plan_fixes(

@@ -9,6 +9,8 @@ from wheelmend.cli.documents import Document, fields_of, patches_json
 from wheelmend.cli.options import (
     all_specs_option,
     earlier_option,
+    exclude_option,
+    include_option,
     no_test_option,
     offline_option,
     require_checks_option,
@@ -48,6 +50,8 @@ if TYPE_CHECKING:
 @no_test_option
 @require_checks_option
 @offline_option
+@include_option
+@exclude_option
 def command(vendors: tuple[str, ...], printer: Printer, **options: Any) -> None:
     """Build, install and verify the fixes for an environment.
 
@@ -72,7 +76,8 @@ def _say_text(result: "Applied") -> None:
         say(f"{built.package} {built.version} is fixed already")
     for vendor, why in result.passed_over.items():
         say(f"Passed over {vendor}: {why}")
-    say(f"Verified: {result.python} would import the fixed files.")
+    if result.fixed or result.unchanged:
+        say(f"Verified: {result.python} would import the fixed files.")
 
 
 def _build_json(built: "Build") -> Document:

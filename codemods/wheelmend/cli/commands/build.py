@@ -69,6 +69,7 @@ def command(
         raise click.UsageError("--require-checks and --no-test exclude each other.")
     if not names and not source.origin:
         raise click.UsageError("Missing argument VENDOR, or a --from that says what to fix.")
+    from wheelmend.planner.verdict import EmptyPlanError, require_accounted_for
     from wheelmend.workflows.vendors import choose_vendors
 
     vendors, absent = choose_vendors(names, specs, source, Terminal())
@@ -88,8 +89,13 @@ def command(
     for vendor in vendors:
         with batch.part(vendor.name) as part:
             part.document |= NO_WHEEL
-            _build_one(vendor, source, options, part)
-    # A vendor that the user has not named may have nothing to fix, unless that goes for all.
+            try:
+                _build_one(vendor, source, options, part)
+            except EmptyPlanError as error:
+                if not names:
+                    require_accounted_for(error)
+                raise
+    # A vendor that the user has not named may need no fix, unless that goes for all.
     needless = sum(isinstance(error, NothingToFixError) for error in batch.failures.values())
     if names or not needless == len(batch.failures) < len(vendors):
         raise_gravest(batch.failures, "no wheel was built for")

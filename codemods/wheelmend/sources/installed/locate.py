@@ -29,11 +29,12 @@ _TOP_LEVEL_MODULE = re.compile(r"[^/]+(\.py|/__init__\.py)")
 
 
 class PackedInstall(NamedTuple):
-    """The wheel of an installation, its Python if that is known, and the exact pins on it."""
+    """The wheel of an installation, and what `Wheel` keeps of its environment."""
 
     path: Path
     python: tuple[int, int] | None
     pinned_by: tuple[str, ...]
+    edited: frozenset[str]
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,8 @@ class LocatedInstall:
                 f"{label}: {list_some(shadows)} comes first on the search path, and would be "
                 "imported instead of a mended wheel. Remove it, or take it off PYTHONPATH."
             )
-        return PackedInstall(installation.pack(scratch), self.path.python_of(site), pins)
+        edited = frozenset([*drift.modified, *drift.missing, *drift.unrecorded])
+        return PackedInstall(installation.pack(scratch), self.path.python_of(site), pins, edited)
 
 
 def find_installation(
@@ -151,7 +153,7 @@ def _installed_twice(fs: FileSystem, package: str, markers: list[InstallMarker])
     """Return the error for a package that has several installations."""
     hint = "Remove the stale one."
     if len({marker.site for marker in markers}) > 1:
-        hint = f"Uninstall one, or choose its folder with {fs.site_option}."
+        hint = f"Uninstall one. A command that takes {fs.site_option} can also choose its folder."
     how_often = "twice" if len(markers) == 2 else f"{len(markers)} times"
     return InputError(
         f"{package} is installed {how_often}",
