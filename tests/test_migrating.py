@@ -1,6 +1,9 @@
 """Follows the manual from an old Dockerfile to a nightly upgrade, and looks into its images."""
 
 import io
+import os
+import re
+import subprocess
 import sys
 import tarfile
 from pathlib import Path
@@ -22,9 +25,9 @@ SITE = f"/opt/venv/lib/python3.{sys.version_info.minor}/site-packages"
 ROUTING = "def route(scores):\n    return max(scores)\n"
 
 
-def build_vendor_image(folder, major, news=""):
+def build_vendor_image(folder, major, news="", timeout=5):
     """Three packages that no index has. The plugin pins accel's exact build."""
-    device = f"{news}TIMEOUT = 5\n\n\ndef name():\n    return 'xpu'\n\n\nRETRIES = 0\n"
+    device = f"{news}TIMEOUT = {timeout}\n\n\ndef name():\n    return 'xpu'\n\n\nRETRIES = 0\n"
     packages = {
         "accel": ("device", device, f"{major}.0+xpu", []),
         "plugin": (
@@ -89,3 +92,25 @@ def test_from_an_old_dockerfile_to_a_newer_base(reader):
     for image in ("fixed", "both", "upgraded"):
         steps = f"FROM {image}\nRUN pip check && python3 /opt/wheelmend/dist/wheelmend_verify.py\n"
         podman("build", write_files(reader.folder.parent / "probe", {"Dockerfile": steps}))
+
+    go_on_after_a_conflict(reader.folder)
+    assert package_files("upgraded") == old | newer
+
+
+def go_on_after_a_conflict(folder):
+    """Do what nightly.md says, with a third base that changes the line of a patch."""
+
+    def run(command):
+        path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
+        return subprocess.call(command, shell=True, cwd=folder, env=os.environ | {"PATH": path})
+
+    podman("rmi", "upgraded")
+    build_vendor_image(folder.parent / "vendor3", 3, news="NEW = True\n\n", timeout=7)
+    assert run("rm report.md && sh upgrade-base.sh vendor:3") == 1
+    device = folder / "rebase-accel/accel/device.py"
+    device.write_text(re.sub(r"(?s)<{7} .*>{7} .*?\n", "TIMEOUT = 60\n", device.read_text()))
+    assert run("wheelmend rebase accel --continue --markdown >> report.md") == 0
+    assert run("sh upgrade-base.sh vendor:3") == 0
+    assert (folder / "Dockerfile").read_text().startswith("FROM vendor:3\n")
+    report = (folder / "report.md").read_text()
+    assert ("1 merged" in report, "Move tools to tools 3.0" in report) == (True, True)

@@ -51,9 +51,55 @@ def test_the_patches_give_the_edited_files_again(project, published, options):
 def test_a_second_run_adds_only_what_is_new(project, published):
     project.json(*ADOPT)
     assert project.json(*ADOPT)["known"] == ["acme", "plugin"]
-    write_files(Path("old"), {"acme/more.py": "MORE = 1\n"})
-    [captured] = project.json(*ADOPT)["captured"]
-    assert captured["patch"] == "vendor_specs/acme/adopted_2.toml"
+    write_files(Path("old"), {"acme/__init__.py": "LIMIT = 2\nMORE = LIMIT\n"})
+    result = project.json(*ADOPT)
+    assert (packages_in(result), result["vendors"]) == (["acme"], ["acme", "plugin"])
+    built = project.json("build", "acme", "--from", "env:base")
+    assert [patch["outcome"] for patch in built["patches"]] == ["applied"] * 2
+    assert wheel_files(built["wheel"])["acme/__init__.py"] == b"LIMIT = 2\nMORE = LIMIT\n"
+
+
+def test_it_says_what_to_compare_and_names_the_vendors_for_apply(project):
+    said = project.run(*ADOPT, *PRISTINE, "--specs", "ours").stdout
+    assert "  acme/__init__.py, acme/new.py, acme/old.py\n" in said
+    assert "leaves no patch" in " ".join(said.split())
+    assert said.endswith("\n  wheelmend apply acme plugin --specs ours\n")
+
+
+def test_two_teams_patches_go_into_one_wheel(project):
+    project.json(*ADOPT, *PRISTINE)
+    write_files(shutil.copytree("base", Path("theirs")), {"acme/theirs.py": "THEIRS = 1\n"})
+    project.json("adopt", "--from", "env:theirs", *PRISTINE, "--specs", "team")
+    both = ("--specs", "vendor_specs", "--specs", "team")
+    wheel = project.json("build", "acme", "--from", "env:base", *both)["wheel"]
+    assert {"acme/new.py", "acme/theirs.py"} <= wheel_files(wheel).keys()
+
+
+def test_a_patch_can_be_split_as_it_says(project):
+    path = Path(project.json(*ADOPT, *PRISTINE)["captured"][0]["patch"])
+    whole = project.json("build", "acme", "--from", "env:base")["version"]
+    head, *edits = path.read_text().split("[[edit]]")
+    path.unlink()
+    for number, edit in enumerate(edits):
+        path.with_stem(f"part_{number}").write_text(f"{head}[[edit]]{edit}")
+    built = project.json("build", "acme", "--from", "env:base")
+    assert (len(built["patches"]), built["version"]) == (3, whole)
+
+
+def test_the_next_steps_ask_for_the_source_that_the_vendor_lacks(project):
+    path = Path(project.json(*ADOPT, *PRISTINE)["captured"][0]["patch"])
+    Path("Dockerfile").write_text("FROM base\n")
+    said = project.run("init").stdout
+    assert "make wheel VENDOR=acme FROM=image:...\n" in said
+    assert "RUN wheelmend apply acme plugin\n" in said
+    said = project.run("scaffold", "acme", path.stem).stdout
+    assert "`wheelmend test acme --from SOURCE`" in " ".join(said.split())
+
+
+def test_a_pristine_that_lacks_the_package_is_named_as_the_cause(project):
+    unzip_into(Path("bare"), PACKAGES["plain"], name="plain")
+    failed = project.json(*ADOPT, "--pristine", "env:bare", status=2)["failed"]
+    assert "--pristine lacks it too" in failed["acme"]["hint"]
 
 
 def test_what_belongs_to_no_package_is_listed(project, published):

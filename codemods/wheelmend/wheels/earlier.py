@@ -133,7 +133,7 @@ def _has_same_files(fix: PatchEntry, wheel: RestoredWheel, plan: Plan) -> bool:
 def _changes_same_lines(fix: PatchEntry, wheel: RestoredWheel, base: Wheel, plan: Plan) -> bool:
     """Return whether the plan changes each place in `base` that an earlier fix changed.
 
-    Two teams that `adopt` edits of one file get the same id and summary, and other lines.
+    Two teams that capture a `fix` for one file get the same id and summary, and other lines.
     """
     for path in wheel.undone.keys() & fix.paths:
         if path not in plan.changes and path not in plan.executable:

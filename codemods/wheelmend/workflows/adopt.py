@@ -1,5 +1,6 @@
 """`adopt`: `capture --drift` for each package of an environment or an image."""
 
+import hashlib
 import os
 import posixpath
 from collections.abc import Collection, Iterator
@@ -47,6 +48,7 @@ class Adoption:
         failed: The error for each package that may be edited, and could not be captured.
         not_captured: What no patch can hold, with the reason, by its path or its package.
         not_compared: The packages that have no untouched copy. They do match their own RECORD.
+        vendors: The names of the vendors of `captured` and `known`, to give to `apply`.
     """
 
     captured: dict[str, Capture] = field(default_factory=dict)
@@ -54,6 +56,7 @@ class Adoption:
     failed: dict[str, WheelmendError] = field(default_factory=dict)
     not_captured: dict[str, str] = field(default_factory=dict)
     not_compared: list[str] = field(default_factory=list)
+    vendors: list[str] = field(default_factory=list)
 
 
 def adopt(
@@ -161,8 +164,9 @@ class _Adopter:
                     is_edited = _differs(installed, restore_upstream(pristine))
             else:
                 is_edited = True  # `capture` fetches or builds it, and finds out
+            patch_id = _id_for(installed)
         if is_edited:
-            self._capture(package, source, origin)
+            self._capture(package, patch_id, source, origin)
         if package in self.result.captured and origin is None and not _has_drifted(found):
             self.reporter.note(
                 f"{package} differs from the index's release, and not from its own RECORD. "
@@ -202,17 +206,23 @@ class _Adopter:
             return False
         if file and not file.is_wheel:
             return True  # `capture` builds the sdist
+        hint = "Name the untouched image, environment or wheel with --pristine."
+        if self.pristine:
+            hint = (
+                "What you gave --pristine lacks it too. Give an image or environment in which it "
+                "is installed and not yet edited, such as your Dockerfile without its edits."
+            )
         raise InputError(
             f"{package} {installed.version} was edited, and no index has this build of it",
             where=self.edited.fs.label,
-            hint="Name the untouched image, environment or wheel with --pristine.",
+            hint=hint,
         )
 
-    def _capture(self, package: str, source: Source, pristine: str | None) -> None:
+    def _capture(self, package: str, stem: str, source: Source, pristine: str | None) -> None:
         vendors = load_vendors(self.specs) if self.specs.is_dir() else []
         own = [vendor.name for vendor in vendors if vendor.package == package]
         name = own[0] if own else package.replace("-", "_")
-        ids = (f"adopted_{number}".removesuffix("_1") for number in count(1))
+        ids = (f"{stem}_{number}".removesuffix("_1") for number in count(1))
         patch_id = next(free for free in ids if not (self.specs / name / f"{free}.toml").exists())
         try:
             self.result.captured[package] = capture(
@@ -228,8 +238,10 @@ class _Adopter:
                 reporter=self.reporter,
             )
         except NothingToFixError:
-            if own:
-                self.result.known.append(package)
+            if not own:
+                return
+            self.result.known.append(package)
+        self.result.vendors.append(name)
 
     def _base_has(self, path: str) -> bool:
         """Return whether a site folder of the base has the same file or folder."""
@@ -237,6 +249,12 @@ class _Adopter:
             return False
         name, wanted = posixpath.basename(path), _contents(self.edited, path)
         return any(_contents(self.base, f"{site}/{name}") == wanted for site in self.base.sites)
+
+
+def _id_for(edited: Wheel) -> str:
+    """Return an id that depends on the files, so that two teams' edits get two ids."""
+    checksums = sorted((path, member.crc) for path, member in edited.members.items())
+    return f"adopted_{hashlib.sha256(ascii(checksums).encode()).hexdigest()[:6]}"
 
 
 def _has_drifted(found: LocatedInstall) -> bool:

@@ -1,6 +1,7 @@
 """`wheelmend init`: sets up a repository for specs."""
 
 import shlex
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -10,6 +11,7 @@ from wheelmend.cli.output import say, say_table
 from wheelmend.cli.printer import Printer
 from wheelmend.cli.progress import Terminal
 from wheelmend.cli.subcommand import HelpSection, subcommand
+from wheelmend.errors import WheelmendError
 
 if TYPE_CHECKING:
     from wheelmend.workflows.init import Repository
@@ -54,11 +56,24 @@ def _say_text(result: "Repository") -> None:
     has_makefile, has_dockerfile = result.makefile != "Makefile", result.dockerfile != "Dockerfile"
     make = f"make -f {result.makefile}" if has_makefile else "make"
     build = f"docker build -f {result.dockerfile}" if has_dockerfile else "docker build"
-    say(f"  {make} wheel VENDOR={shlex.quote(vendors[0]) if vendors else '...'}")
+    say(f"  {make} wheel {_make_variables(result.folder / LOCAL_SPECS, vendors)}")
     say(f"  {build} --build-arg BASE_IMAGE=... .")
     if has_makefile:
         say("\nFor a plain `make wheel`, add this to the end of your Makefile:")
         say(f"  wheel: ; $(MAKE) -f {result.makefile} $@")
     if has_dockerfile:
         say("\nOr install wheelmend in your own Dockerfile, copy vendor_specs/, and add:")
-        say("  RUN wheelmend apply")
+        say(f"  RUN wheelmend apply {shlex.join(vendors) or 'VENDOR'}")
+
+
+def _make_variables(specs: Path, vendors: list[str]) -> str:
+    """Return what `make wheel` needs to build the first vendor."""
+    from wheelmend.workflows.vendors import load_vendor
+
+    if not vendors:
+        return "VENDOR=..."
+    variables = f"VENDOR={shlex.quote(vendors[0])}"
+    with suppress(WheelmendError):  # The build will report it.
+        if not load_vendor(vendors[0], specs).settings.default_version:
+            variables += " FROM=image:..."
+    return variables

@@ -1,5 +1,6 @@
 """`wheelmend scaffold`: writes the start of a check."""
 
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -22,10 +23,12 @@ def command(vendor: "Vendor", patch_id: str, printer: Printer) -> None:
     from wheelmend.workflows.scaffold import scaffold_check
 
     path = scaffold_check(vendor, patch_id)
-    printer.show(path, say_text=_say_text, document={"check": path})
+    printer.show(path, say_text=partial(_say_text, vendor=vendor), document={"check": path})
 
 
-def _say_text(path: Path) -> None:
+def _say_text(path: Path, vendor: "Vendor") -> None:
     say(f"Wrote {path}")
-    say("Replace its last line with a test of the defect, and run `wheelmend test`.")
+    source = "" if vendor.settings.default_version else " --from SOURCE"
+    test = f"wheelmend test {vendor.name}{source}"
+    say(f"Replace its last line with a test of the defect, and run `{test}`.")
     say("Until then it fails, and no wheel is built.")
