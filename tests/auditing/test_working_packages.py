@@ -266,3 +266,18 @@ def test_what_works_by_other_means_is_not_reported(case):
 )
 def test_a_function_that_nothing_calls_is_dormant(code, is_dormant):
     assert [finding.dormant for finding in findings(code)] == [is_dormant]
+
+
+@pytest.mark.parametrize(
+    ("constants", "users", "found"),
+    [
+        pytest.param("fill(current_module())", 3, [], id="many own uses, and it runs code"),
+        pytest.param("fill(current_module())", 1, ["host.constants.c"], id="few own uses"),
+        pytest.param("g = 1", 3, ["host.constants.c"], id="it runs no code"),
+    ],
+)
+def test_a_module_that_its_own_package_takes_unseen_names_from_is_unknown(constants, users, found):
+    use = "from host import constants as k\nfrom host.constants import a{0}\nk.b{0}"
+    host = {f"host/user{number}.py": use.format(number) for number in range(users)}
+    host |= {"host/__init__.py": "", "host/constants.py": constants}
+    assert symbols("from host.constants import c", host) == found

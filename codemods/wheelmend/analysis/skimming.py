@@ -27,7 +27,7 @@ _NAME = rb"([\w\x80-\xff]+)"
 _KEYWORD_VALUE = re.compile(rb"=(?:[\w.()]*\.)?%s[,)]" % _NAME)
 _BEFORE_BRACKET = re.compile(rb"\(%s" % _NAME)  # for reversed text
 _WRITES_ITS_GLOBALS = rb"""(?mx)
-    (globals|vars)\(\) ( \[[^\]\n]*\]+\s*=[^=] | \.(update|setdefault) )  # writes to them
+    (globals|vars|locals)\(\) ( \[[^\]\n]*\]+\s*=[^=] | \.(update|setdefault) )  # writes to them
     | (globals|vars)\(\) ( \s*[,)] | \s*\n )                # hands them on
     | ^[ \t]{0,4} (\w+\s*=\s*)? locals\(\)                   # the same, at the top level
     | ^\s*exec\( | \bglobal_enum\b

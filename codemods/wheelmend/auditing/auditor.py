@@ -8,6 +8,7 @@ from wheelmend.analysis.packages import Package
 from wheelmend.analysis.pythons import Python
 from wheelmend.auditing.comparison import TypeCheck
 from wheelmend.auditing.finding import Finding, Severity, difference
+from wheelmend.auditing.misread import without_misread
 from wheelmend.auditing.program import Program
 from wheelmend.auditing.resolver import Resolver
 from wheelmend.auditing.rule import Codebase
@@ -167,7 +168,7 @@ def _find_defects(program: Program, since: Since | None, map_modules: MapModules
     lines, reach = screen(program, map_modules)
     modules = [module for module in package.modules.values() if module.path in lines]
     codebase = Codebase(Resolver(program), modules, lines)
-    found = findings_in(codebase)
+    found = without_misread(findings_in(codebase), codebase.as_shipped)
     if since:
         before = replace(program, dependencies=since.dependencies)
         older = Codebase(Resolver(before), modules, lines)
