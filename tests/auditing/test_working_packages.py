@@ -244,6 +244,10 @@ WORKING = {
         "def say(text): print(text)",
     ),
     "a name to print": ("class A:\n    def __repr__(self): return 'host.messages.Any'", ""),
+    "an abstract method that no class implements": (
+        "from host import Model\ndef run(model: Model):\n    model.make(name=1)",
+        "import abc\nclass Model:\n    @abc.abstractmethod\n    def make(self): ...",
+    ),
     "an import from __init__": ("from host.__init__ import test", "test = 1"),
     "a name that is not code": ("ANY_TYPE_NAME = 'host.messages.Any'", ""),
 }

@@ -162,3 +162,11 @@ def test_fix_saves_its_dependency_before_the_entries_that_are_there(project):
     project.json(*AUDIT, "--against", "host==2.0", "--fix")
     assert project.json(*AUDIT, "--patched")["against"] == {"host": "2.0"}
     assert "# Ours." in (project.root / "vendor_specs/acme/vendor.toml").read_text()
+
+
+def test_fix_moves_an_abstract_class_to_collections_abc(project):
+    release(project, "from collections import Mapping, OrderedDict\n")
+    document = project.json(*AUDIT, "--python-version", "3.11", "--fix")
+    assert [finding["symbol"] for finding in document["removed"]] == ["collections.Mapping"]
+    patch = (project.root / "vendor_specs/acme/import_mapping.toml").read_text()
+    assert 'code = "from collections.abc import Mapping"' in patch

@@ -15,6 +15,7 @@ from wheelmend.auditing.history import History, MovedName, Releases
 from wheelmend.auditing.limits import Fit, Limits, clauses_for
 from wheelmend.auditing.program import Program
 from wheelmend.auditing.rules.missing_module import MissingModule
+from wheelmend.auditing.standard_library import is_standard
 from wheelmend.capturing.patch_text import patch_text
 from wheelmend.errors import WheelmendError
 from wheelmend.formats.wording import list_some
@@ -132,12 +133,12 @@ def limit_for(
 
 
 def _moved_names(cause: Sequence[Finding]) -> list[MovedName]:
-    """Return the names whose imports a cause's remedies redirect."""
+    """Return the packages' names whose imports a cause's remedies redirect."""
     moved = []
     for finding in cause:
         for edit in finding.remedy:
             match ast.parse(edit["code"]).body:
-                case [ast.ImportFrom(str(module), [ast.alias(name)])]:
+                case [ast.ImportFrom(str(module), [ast.alias(name)])] if not is_standard(module):
                     is_module = finding.rule == MissingModule.name
                     old = finding.symbol if is_module else finding.symbol.rpartition(".")[0]
                     moved.append(MovedName(name, old, module))

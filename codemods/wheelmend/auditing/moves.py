@@ -73,15 +73,20 @@ def _listed(names: Sequence[str]) -> str:
 
 def redirected_import(broken: Import, package: Package) -> list[EditKeys]:
     """Return the edit that imports a name from the one module that it moved to, if it did."""
-    statement = broken.site.node
-    if not isinstance(statement, ast.ImportFrom) or not broken.name:
+    home = certain_home(broken.name, broken.module, package) if broken.name else None
+    if home is None or home.name == broken.site.scope.module.name:
         return []
-    home = certain_home(broken.name, broken.module, package)
-    if home is None or home is broken.site.scope.module:
+    return import_from(home.name, broken)
+
+
+def import_from(home: str, broken: Import) -> list[EditKeys]:
+    """Return the edit that makes a `from` import take its name from another module."""
+    statement = broken.site.node
+    if not isinstance(statement, ast.ImportFrom):
         return []
     name = f"{broken.name} as {broken.alias}" if broken.alias else broken.name
     written = "." * statement.level + (statement.module or "")
-    match, code = f"from {written} import {name}", f"from {home.name} import {name}"
+    match, code = f"from {written} import {name}", f"from {home} import {name}"
     return [{"op": "replace_import", "match": match, "code": code}]
 
 

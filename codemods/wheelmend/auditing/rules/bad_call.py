@@ -45,15 +45,19 @@ class BadCall(Rule):
         subclasses = [*codebase.sites.classes, *codebase.program.classes]
         for package in {codebase.program.package, method.receiver.module.package}:
             subclasses += filter(None, (version.owner for version in package.methods_named(name)))
-        for cls in subclasses:
-            if method.receiver in codebase.resolver.hierarchy.mro(cls):
-                override = codebase.resolver.attribute(Instance(cls), name)
-                signature = isinstance(override, Function) and codebase.callables.signature(
-                    override
-                )
-                if not signature or not signature.rejection(site.node):
-                    return True
-        return False
+        resolver = codebase.resolver
+        overrides = {
+            resolver.attribute(Instance(cls), name)
+            for cls in subclasses
+            if method.receiver in resolver.hierarchy.mro(cls)
+        }
+        for override in overrides:
+            signature = isinstance(override, Function) and codebase.callables.signature(override)
+            if not signature or not signature.rejection(site.node):
+                return True
+        # What implements an abstract method may be made at run time.
+        versions = {found.scope for found in overrides if isinstance(found, Function)}
+        return versions <= {method.scope} and method.scope.has_decorator("abstractmethod")
 
     examples = (
         RuleExample(

@@ -1,14 +1,16 @@
 """The rule `removed-from-python`."""
 
 import ast
+from collections import abc
 from collections.abc import Iterator
 
 from packaging.utils import canonicalize_name
 
 from wheelmend.analysis.pythons import python_name
 from wheelmend.analysis.scopes import Site, qualified_name
-from wheelmend.auditing.finding import Finding
+from wheelmend.auditing.finding import EditKeys, Finding
 from wheelmend.auditing.limits import requirements_of
+from wheelmend.auditing.moves import import_from
 from wheelmend.auditing.rule import Rule, RuleExample
 from wheelmend.auditing.standard_library import is_standard, pythons_instead
 
@@ -32,7 +34,10 @@ class RemovedFromPython(Rule):
             if having is None or not self.codebase.guards.lets_fail(site, error):
                 continue
             instead = ""
-            if older := [other for other in having if other < python]:
+            remedy = []
+            if module == "collections" and name in abc.__all__:
+                instead, remedy = "It is in `collections.abc`.", self._from_abc(site, name)
+            elif older := [other for other in having if other < python]:
                 instead = f"{python_name(older[-1])} was the last to have it."
             elif having and site.scope.parent:
                 continue  # A package may offer a function to newer Pythons alone.
@@ -46,7 +51,13 @@ class RemovedFromPython(Rule):
                     f"{python_name(python)} has no `{symbol}`",
                     instead=instead,
                     hint="Use what this Python has, or require a package that supplies it.",
+                    remedy=remedy,
                 )
+
+    def _from_abc(self, site: Site[ast.AST], name: str) -> list[EditKeys]:
+        imports = self.codebase.imports
+        own = (found for found in imports if found.site is site and found.name == name)
+        return [edit for found in own for edit in import_from("collections.abc", found)]
 
     def _uses(self) -> Iterator[tuple[Site[ast.AST], str, str | None, type[Exception]]]:
         """Yield each use of a module or of a name in one, with the error that it would raise."""
