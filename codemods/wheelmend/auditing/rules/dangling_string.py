@@ -13,6 +13,7 @@ from wheelmend.formats.syntax import last_name
 _WITH_COLON = re.compile(r"(?P<module>\w+(\.\w+)+):(?P<name>[A-Za-z_]\w*)(\.\w+)*")
 _DOTTED_CLASS = re.compile(r"(?P<module>\w+(\.[a-z_]\w*)+)\.(?P<name>[A-Z]\w*[a-z]\w*)")
 _LOADING_CALL = re.compile(r"(?i)regist|import|load|resolve|locate|patch|lazy|get_?(obj|cl)")
+_FOR_CODE = re.compile(r"(?i)cls|class|path|module|impl|backend|worker|plugin")
 _PRINTING = ("__repr__", "__str__")
 _FROM_PROTOBUF = ("_pb2", "_pb2_grpc")  # whose dotted names are not Python's
 
@@ -57,7 +58,8 @@ class DanglingString(Rule):
             if isinstance(parent, ast.AnnAssign):
                 return child is parent.value
             if isinstance(parent, ast.Assign):  # `TYPE_NAME = "google.protobuf.Any"` is no code.
-                return not last_name(parent.targets[0]).lower().endswith("name")
+                name = getattr(parent.targets[0], "id", None)
+                return not name or ":" in str(site.node.value) or bool(_FOR_CODE.search(name))
             if not isinstance(parent, ast.IfExp | ast.keyword):
                 return isinstance(parent, ast.Return) and site.scope.name not in _PRINTING
         return False
