@@ -277,6 +277,7 @@ def test_a_function_that_nothing_calls_is_dormant(code, is_dormant):
     [
         pytest.param("fill(current_module())", 3, [], id="many own uses, and it runs code"),
         pytest.param("fill(current_module())", 1, ["host.constants.c"], id="few own uses"),
+        pytest.param("a0=a1=a2=a3=b0=b1=b2=1\nrun()", 6, ["host.constants.c"], id="it has most"),
         pytest.param("g = 1", 3, ["host.constants.c"], id="it runs no code"),
     ],
 )

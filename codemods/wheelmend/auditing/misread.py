@@ -3,8 +3,8 @@
     # host/constants.py
     add_constants(current_module())
 
-Such a module runs code when it is imported, and its own package takes many names from it that it
-seems to lack. The package's authors would have noticed if that failed.
+Such a module runs code when it is imported, and seems to lack most of the names that its own
+package takes from it. The package's authors would have noticed if that failed.
 """
 
 import ast
@@ -29,12 +29,11 @@ def without_misread(findings: Sequence[Finding], resolver: Resolver) -> list[Fin
         module = resolver.program.file_of(name)
         if not module or not _acts_when_imported(module):
             return False
-        names, files = set(), set()
-        for user, taken in _names_taken_from(module, resolver):
-            if resolver.attribute(module, taken) is MISSING:
-                names.add(taken)
-                files.add(user.path)
-        return len(names) >= _MIN_NAMES and len(files) >= _MIN_FILES
+        uses = list(_names_taken_from(module, resolver))
+        names = {taken for _user, taken in uses}
+        lacking = {taken for taken in names if resolver.attribute(module, taken) is MISSING}
+        files = {user for user, taken in uses if taken in lacking}
+        return len(lacking) >= max(_MIN_NAMES, len(names) / 2) and len(files) >= _MIN_FILES
 
     return [
         finding
