@@ -2,6 +2,7 @@
 
 import ast
 import re
+from collections import defaultdict, deque
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -9,10 +10,11 @@ from posixpath import splitext
 
 from packaging.version import Version
 
-from wheelmend.analysis.scopes import Scope
+from wheelmend.analysis.scopes import Scope, classes_in
 from wheelmend.analysis.skimming import (
     Outline,
     defined_names,
+    heirs_in,
     listed_names,
     used_functions,
     writes_its_globals,
@@ -109,6 +111,26 @@ class Package:
         """Return the modules whose text calls or passes on a function of this name."""
         wanted = function.encode()
         return [module for module in self.modules.values() if wanted in module.used_functions]
+
+    def classes_below(self, name: str) -> Iterator[Scope]:
+        """Yield the classes that may derive from one of this name, going by their bases' names."""
+        names, pending = {name.encode()}, deque([name.encode()])
+        while pending:
+            for heir, module in self._heirs.get(pending.popleft(), ()):
+                if heir not in names:
+                    names.add(heir)
+                    pending.append(heir)
+                classes = classes_in(module.scope).values() if module.scope else ()
+                yield from (cls for cls in classes if cls.name.encode() == heir)
+
+    @cached_property
+    def _heirs(self) -> dict[bytes, list[tuple[bytes, "Module"]]]:
+        """For each word, the classes that have it among their bases, and its other names."""
+        heirs = defaultdict(list)
+        for module in self.modules.values():
+            for heir, word in heirs_in(module.source):
+                heirs[word].append((heir, module))
+        return heirs
 
     def methods_named(self, name: str, *, matching: bytes = b"") -> Iterator[Scope]:
         """Yield the methods of this name, from the modules that match a regular expression."""

@@ -7,6 +7,7 @@ with fixed text, which makes it many times faster.
 
 import ast
 import re
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -38,6 +39,8 @@ _SIGNS_OF_WRITING = (
     *(b"__name__]", b"__name__,"),
 )
 _READS_ITS_GLOBALS = rb"\bin\s+globals\(\)|(list|sorted|set|dir|tuple)\(globals\(\)"
+_CLASS = re.compile(rb"class %s(?:\[[^]]*\])?\(([^:]*)\):" % _NAME)
+_ALIAS = re.compile(rb" as ([A-Z_]\w*)")
 _CHANGES_ALL = re.compile(rb"__all__\s*(?:\+?=|:|,|\.\w+\(|\[)")
 _LISTS_ALL = re.compile(rb"(?m)^__all__(?::.*?)? = (\[[^]]*\]|\([^)]*\))\s*(?:#.*)?$")
 
@@ -91,6 +94,15 @@ def defined_names(source: bytes) -> set[bytes]:
 
     definitions = re.findall(rb"def %s" % _NAME, source) + re.findall(rb"class %s" % _NAME, source)
     return {*definitions, *re.findall(_NAME, _FUNCTION.sub(unless_local, source))}
+
+
+def heirs_in(source: bytes) -> Iterator[tuple[bytes, bytes]]:
+    """Yield each class with each word of its bases, and each alias with the name that it has."""
+    for name, bases in _CLASS.findall(source):
+        yield from ((name, base) for base in re.findall(_NAME, bases))
+    for alias in _ALIAS.finditer(source):
+        line = source[source.rfind(b"\n", 0, alias.start()) + 1 : alias.start()]
+        yield from ((alias[1], name) for name in re.findall(_NAME, line)[-1:])
 
 
 def listed_names(source: bytes) -> set[str] | None:

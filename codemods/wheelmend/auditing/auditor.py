@@ -14,7 +14,7 @@ from wheelmend.auditing.resolver import Resolver
 from wheelmend.auditing.rule import Codebase
 from wheelmend.auditing.rules.dangling_entry_point import DanglingEntryPoint
 from wheelmend.auditing.rules.registry import RULES_OF_USES, findings_in
-from wheelmend.auditing.screening import MapModules, screen
+from wheelmend.auditing.screening import MapFolders, screen
 from wheelmend.auditing.since import findings_since
 from wheelmend.editing.overlay import Overlay
 from wheelmend.formats.text import to_text
@@ -58,7 +58,7 @@ class Auditor:
         dependencies: The packages that it is installed with.
         settings: The vendor's `[audit]` table.
         since: If given, only what does not go wrong with those dependencies too is a defect.
-        map_modules: Runs the work on each module, which takes most of the time.
+        map_folders: Runs the work on each folder, which takes most of the time.
     """
 
     release: Release[Mapping[str, bytes]]
@@ -66,7 +66,7 @@ class Auditor:
     dependencies: Sequence[Package]
     settings: AuditSettings
     since: Since | None = None
-    map_modules: MapModules = map
+    map_folders: MapFolders = map
     _audited: dict[frozenset[object], Defects] = field(default_factory=dict, init=False)
 
     def changes_by(self, vendor: Vendor) -> Mapping[str, bytes | None]:
@@ -93,7 +93,7 @@ class Auditor:
                 self.settings.guards,
                 self.since,
                 self.release.python,
-                self.map_modules,
+                self.map_folders,
             )
             known = self.settings.known_in(package.version)
             self._audited[key] = replace(
@@ -138,7 +138,7 @@ def find_defects(
     guards: Mapping[str, str] | None = None,
     since: Since | None = None,
     python: Python | None = None,
-    map_modules: MapModules = map,
+    map_folders: MapFolders = map,
 ) -> Defects:
     """Return what cannot work in the package: first what a user can reach, and errors first.
 
@@ -147,7 +147,7 @@ def find_defects(
     older = since.dependencies if since else ()
     program = Program(package, dependencies, guards or {}, python, older)
     with no_garbage_collection():
-        return on_a_deep_stack(lambda: _find_defects(program, since, map_modules))
+        return on_a_deep_stack(lambda: _find_defects(program, since, map_folders))
 
 
 def find_broken_uses(
@@ -163,9 +163,9 @@ def find_broken_uses(
     return on_a_deep_stack(lambda: findings_in(Codebase(resolver, modules, lines), rules))
 
 
-def _find_defects(program: Program, since: Since | None, map_modules: MapModules) -> Defects:
+def _find_defects(program: Program, since: Since | None, map_folders: MapFolders) -> Defects:
     package = program.package
-    lines, reach = screen(program, map_modules)
+    lines, reach = screen(program, map_folders)
     modules = [module for module in package.modules.values() if module.path in lines]
     codebase = Codebase(Resolver(program), modules, lines)
     found = without_misread(findings_in(codebase), codebase.as_shipped)

@@ -1,6 +1,7 @@
 """The audited package together with its dependencies, as an interpreter would import them."""
 
 import ast
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
@@ -8,7 +9,7 @@ from functools import cached_property
 
 from wheelmend.analysis.packages import Module, Package, parents_of
 from wheelmend.analysis.pythons import Python
-from wheelmend.analysis.scopes import Scope, Site, classes_in, qualified_name
+from wheelmend.analysis.scopes import Site, qualified_name
 from wheelmend.auditing.lazy import is_taken_over
 from wheelmend.auditing.sites import Sites, own_imports, sites_in
 from wheelmend.formats.syntax import last_name, string_of
@@ -62,12 +63,6 @@ class Program:
         for module in self.mentioning(text):
             yield sites_in([module], near=text)
 
-    @cached_property
-    def classes(self) -> list[Scope]:
-        """The package's classes that other code can name, audited or not."""
-        tops = filter(None, (module.scope for module in self.mentioning("class ")))
-        return [cls for top in tops for cls in classes_in(top).values()]
-
     def references_to(self, name: str) -> Iterator[Site[ast.AST]]:
         """Yield the package's uses of a name, an attribute or a string such as in `__all__`."""
         for sites in self.sites_near(name):
@@ -82,7 +77,11 @@ class Program:
         def is_inside(other: Module) -> bool:
             return other is module or other.name.startswith(f"{module.name}.")
 
-        for sites in self.sites_near(module.name.rpartition(".")[2]):
+        stem = module.name.rpartition(".")[2]
+        may_name_it = re.compile(rb"import|\.%s\b|^[\w\s,]*(\)|#|$)" % stem.encode())
+        for user in self.mentioning(stem):
+            lines = [n for n in user.lines_with(stem) if may_name_it.search(user.lines[n - 1])]
+            sites = sites_in([user] if lines else [], lines={user.path: lines})
             for site, imported in own_imports(sites):
                 if is_inside(imported) and not is_inside(site.scope.module):
                     yield site

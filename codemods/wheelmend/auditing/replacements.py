@@ -183,9 +183,10 @@ class Callers:
             rivals = [replacement.receiver]
         else:
             # A sibling takes the caller's place in order to use the package's own class.
-            family = set(hierarchy.known_bases(owner)[: 2 if replacement.receiver else 1])
-            classes = self.resolver.program.classes
-            rivals = [cls for cls in classes if family.intersection(hierarchy.mro(cls))]
+            family = hierarchy.known_bases(owner)[: 2 if replacement.receiver else 1]
+            own = self.resolver.program.package
+            relatives = (cls for base in family for cls in self.resolver.subclasses(base))
+            rivals = [cls for cls in relatives if cls.module.package is own]
         for rival in rivals:
             definer = hierarchy.definer(rival, method.name)
             is_own = isinstance(definer, Scope) and definer.module.package is rival.module.package

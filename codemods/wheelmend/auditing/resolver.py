@@ -4,9 +4,10 @@ import ast
 import re
 import weakref
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import chain
 from types import ModuleType
 
 from wheelmend.analysis.packages import Module
@@ -99,6 +100,15 @@ class Resolver:
         if type(node) is ast.Call:
             return self._result_of(self.resolve(node.func, scope))
         return None
+
+    def subclasses(self, cls: Scope) -> Iterator[Scope]:
+        """Yield a class, its subclasses in its own package, and theirs in the audited one."""
+        own, mro = self.program.package, self.hierarchy.mro
+        for heir in chain([cls], cls.module.package.classes_below(cls.name)):
+            if cls in mro(heir):
+                yield heir
+                if heir.module.package is not own:
+                    yield from (mine for mine in own.classes_below(heir.name) if cls in mro(mine))
 
     def _class_named_by(self, node: ast.expr, scope: Scope) -> Scope | None:
         value = self.resolve(node, scope)

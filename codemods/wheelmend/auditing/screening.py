@@ -5,8 +5,11 @@ The rules run on each module without seeking excuses in the others. They may rep
 way, but never too little.
 """
 
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
+from itertools import chain
+from posixpath import dirname
 from typing import NamedTuple
 
 from wheelmend.auditing.program import Program
@@ -25,15 +28,20 @@ class Screened(NamedTuple):
     unparsed: str | None
 
 
-MapModules = Callable[[Callable[[str], Screened], list[str]], Iterable[Screened]]
+_Screen = Callable[[list[str]], list[Screened]]
+MapFolders = Callable[[_Screen, list[list[str]]], Iterable[list[Screened]]]
 
 
-def screen(program: Program, map_modules: MapModules) -> tuple[dict[str, set[int]], Reach]:
+def screen(program: Program, map_folders: MapFolders) -> tuple[dict[str, set[int]], Reach]:
     """Return the lines that need an audit, by path, and what leads to each file."""
     package = program.package
+    folders = defaultdict(list)  # Neighbours import each other, so they go to the same process.
+    for module in package.modules.values():
+        folders[dirname(module.path)].append(module.name)
+    results = chain.from_iterable(map_folders(_Screener(program), list(folders.values())))
     lines, reach = {}, Reach(package)
-    results = map_modules(_Screener(program), list(package.modules))
-    for module, screened in zip(package.modules.values(), results, strict=True):
+    for name, screened in zip(chain(*folders.values()), results, strict=True):
+        module = package.modules[name]
         reach.add(module.name, screened.links)
         if screened.lines:
             lines[module.path] = screened.lines
@@ -52,8 +60,8 @@ class _Screener:
     def __reduce__(self) -> tuple[type["_Screener"], tuple[Program]]:
         return _Screener, (self._program,)
 
-    def __call__(self, name: str) -> Screened:
-        return on_a_deep_stack(lambda: self._screen(name))
+    def __call__(self, names: list[str]) -> list[Screened]:
+        return on_a_deep_stack(lambda: list(map(self._screen, names)))
 
     def _screen(self, name: str) -> Screened:
         package = self._program.package

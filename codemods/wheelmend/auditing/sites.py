@@ -26,6 +26,12 @@ class Import:
     def is_relative(self) -> bool:
         return getattr(self.site.node, "level", 0) > 0
 
+    @property
+    def is_for_typing(self) -> bool:
+        """Whether only `if TYPE_CHECKING` binds its name."""
+        bindings = self.site.scope.bindings.get(self.alias or self.name or "", ())
+        return bool(bindings) and not any(binding.runs for binding in bindings)
+
 
 @dataclass(frozen=True)
 class Store:
@@ -79,9 +85,7 @@ def own_imports(sites: Sites) -> Iterator[tuple[Site[ast.AST], Module]]:
     """
     named: list[tuple[Site[ast.AST], str]] = []
     for imported in sites.imports:
-        bindings = imported.site.scope.bindings.get(imported.alias or imported.name or "", ())
-        for_typing = bindings and not any(binding.runs for binding in bindings)
-        if not for_typing or is_lazy(imported.site.scope):
+        if not imported.is_for_typing or is_lazy(imported.site.scope):
             named.append((imported.site, f"{imported.module}.{imported.name}"))
     for string in sites.strings:
         text = str(string.node.value)

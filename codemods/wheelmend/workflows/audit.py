@@ -273,7 +273,7 @@ def _audit_installed(neighbours: "Neighbours", name: str, vendor: Vendor | None)
     dependencies = neighbours.beside(name, imported_by(package) | required_by(package))
     settings = (vendor and vendor.settings.audit) or AuditSettings()
     release = Release(package.version, package.files, python=neighbours.python_of(name))
-    auditor = Auditor(release, package, dependencies, settings, map_modules=parallel_map)
+    auditor = Auditor(release, package, dependencies, settings, map_folders=parallel_map)
     result = _result(auditor, vendor or Vendor(name, {}), SILENT, patched=False)
     for read in (package, *dependencies):
         read.free_trees()

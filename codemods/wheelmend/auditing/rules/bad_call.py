@@ -2,6 +2,7 @@
 
 import ast
 from collections.abc import Iterator
+from itertools import chain
 
 from wheelmend.analysis.scopes import Site
 from wheelmend.auditing.finding import Finding
@@ -26,9 +27,9 @@ class BadCall(Rule):
             reason = signature and signature.rejection(site.node)
             if not reason or not isinstance(callee, Function | Class):
                 continue
-            if isinstance(callee, Function) and self._a_subclass_may_accept(site, callee):
-                continue
             if codebase.guards.lets_fail(site, TypeError):
+                if isinstance(callee, Function) and self._a_subclass_may_accept(site, callee):
+                    continue
                 scope = callee.scope
                 yield self.finding(
                     site,
@@ -39,25 +40,22 @@ class BadCall(Rule):
                 )
 
     def _a_subclass_may_accept(self, site: Site[ast.Call], method: Function) -> bool:
-        if method.receiver is None:
+        codebase, receiver = self.codebase, method.receiver
+        if receiver is None or not codebase.program.seeks_excuses:
             return False
-        codebase, name = self.codebase, method.scope.name
-        subclasses = [*codebase.sites.classes, *codebase.program.classes]
-        for package in {codebase.program.package, method.receiver.module.package}:
-            subclasses += filter(None, (version.owner for version in package.methods_named(name)))
-        resolver = codebase.resolver
-        overrides = {
-            resolver.attribute(Instance(cls), name)
-            for cls in subclasses
-            if method.receiver in resolver.hierarchy.mro(cls)
-        }
-        for override in overrides:
-            signature = isinstance(override, Function) and codebase.callables.signature(override)
+        versions = {method.scope}
+        mro = codebase.resolver.hierarchy.mro
+        local = (cls for cls in codebase.sites.classes if receiver in mro(cls))
+        for cls in chain(local, codebase.resolver.subclasses(receiver)):
+            override = codebase.resolver.attribute(Instance(cls), method.scope.name)
+            if not isinstance(override, Function):
+                return True
+            signature = codebase.callables.signature(override)
             if not signature or not signature.rejection(site.node):
                 return True
+            versions.add(override.scope)
         # What implements an abstract method may be made at run time.
-        versions = {found.scope for found in overrides if isinstance(found, Function)}
-        return versions <= {method.scope} and method.scope.has_decorator("abstractmethod")
+        return len(versions) == 1 and method.scope.has_decorator("abstractmethod")
 
     examples = (
         RuleExample(

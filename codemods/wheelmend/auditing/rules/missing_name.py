@@ -24,6 +24,8 @@ class MissingName(Rule):
             module = codebase.program.module(imported.module)
             if not isinstance(module, Module) or not imported.name or imported.name == "*":
                 continue
+            if imported.is_for_typing:  # A lazy package lists all its names so.
+                continue
             if codebase.resolver.attribute(module, imported.name) is not MISSING:
                 continue
             if codebase.guards.lets_fail(imported.site, ImportError):
