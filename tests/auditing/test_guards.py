@@ -85,3 +85,9 @@ def test_a_module_is_as_guarded_as_its_imports(version, found):
         "plugin/patches/one.py": "from host import gone",
     }
     assert symbols(plugin, HOST, GUARDS) == found
+
+
+def test_a_guard_is_seen_from_inside_a_long_formatted_string():
+    code = 'import host\ntry:\n    text = (\n"a"\nf"""b\n{host.gone}"""\nf"{host.lost}")\n'
+    assert symbols(f"{code}except AttributeError:\n    pass") == []
+    assert sorted(symbols(f"{code}finally:\n    pass")) == ["host.gone", "host.lost"]

@@ -468,9 +468,8 @@ def _path_to(target: ast.AST, line: int, node: ast.AST) -> list[ast.AST]:
     if node is target:
         return [node]
     for child in _parts(node):
-        if isinstance(child, ast.stmt) and not _first_line(child) <= line <= (
-            child.end_lineno or 0
-        ):
+        last = getattr(child, "end_lineno", None)
+        if last and not _first_line(child) <= line <= last:
             continue
         if path := _path_to(target, line, child):
             return [*path, node]

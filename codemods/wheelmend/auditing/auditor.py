@@ -151,13 +151,10 @@ def find_defects(
 
 
 def find_broken_uses(
-    package: Package,
-    paths: Collection[str],
-    lines: Mapping[str, Collection[int]] | None = None,
-    python: Python | None = None,
+    program: Program, paths: Collection[str], lines: Mapping[str, Collection[int]]
 ) -> list[Finding]:
-    """Return the uses of the package's own names that cannot work, in some files or lines."""
-    resolver = Resolver(Program(package, (), python=python))
+    """Return the uses of names that cannot work, in some files or lines."""
+    resolver, package = Resolver(program), program.package
     modules = [module for module in package.modules.values() if module.path in paths]
     rules = [*RULES_OF_USES, DanglingEntryPoint]
     return on_a_deep_stack(lambda: findings_in(Codebase(resolver, modules, lines), rules))

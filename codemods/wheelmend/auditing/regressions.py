@@ -12,9 +12,10 @@ from contextlib import suppress
 from wheelmend.analysis.packages import Module, Package
 from wheelmend.analysis.skimming import Outline
 from wheelmend.auditing.auditor import find_broken_uses
-from wheelmend.auditing.finding import Finding, Severity
+from wheelmend.auditing.finding import Finding
 from wheelmend.auditing.import_cycles import NewCycles
 from wheelmend.auditing.lost_members import uses_of_lost_members
+from wheelmend.auditing.program import Program
 from wheelmend.auditing.users import Lines, Users, changed_lines
 from wheelmend.errors import ErrorKind, PatchError
 from wheelmend.formats.syntax import shared_tree
@@ -23,8 +24,6 @@ from wheelmend.planner.result import Plan
 from wheelmend.planner.series import Series
 from wheelmend.planner.stack import on_a_deep_stack
 from wheelmend.planner.steps import PatchStep
-
-_CHECKED_BY_THE_PLANNER = "undefined-name"
 
 
 def finish_whole(series: Series) -> Plan:
@@ -87,7 +86,7 @@ class _Regressions:
         known = settings.known_in(self._new.version) if settings else []
         findings = [
             finding
-            for finding in self._errors_in(self._new, lines, lines.keys())
+            for finding in self._errors_in(self._new, lines, lines.keys(), seeks_excuses=False)
             if not any(entry.matches(*finding.identity) for entry in known)
         ]
         upstreams = self._also_in(self._old, findings)
@@ -102,13 +101,13 @@ class _Regressions:
             return []
         names = {re.split(r"[.:]", finding.symbol)[-1] for finding in findings}
         lines: Lines = defaultdict(set)
-        for text in (*names, "setattr(", "sys.modules", "sys.meta_path"):
+        for text in (*names, "setattr("):
             for module in package.mentioning(text):
                 lines[module.path].update(module.lines_with(text))
         paths = {*lines, *(finding.file for finding in findings)}
         for finding in findings:  # there the symbol may go by another name
             lines.pop(finding.file, None)
-        there = set(map(self._identity, self._errors_in(package, lines, paths)))
+        there = set(map(self._identity, self._errors_in(package, lines, paths, seeks_excuses=True)))
         return [finding for finding in findings if self._identity(finding) in there]
 
     def _identity(self, finding: Finding) -> tuple[str, str, str]:
@@ -116,11 +115,10 @@ class _Regressions:
         return finding.rule, "" if finding.file in self._edited else finding.file, finding.symbol
 
     def _errors_in(
-        self, package: Package, lines: Lines, paths: Collection[str]
+        self, package: Package, lines: Lines, paths: Collection[str], *, seeks_excuses: bool
     ) -> Iterator[Finding]:
-        for finding in find_broken_uses(package, paths, lines, self._series.python):
-            if finding.severity is Severity.ERROR and finding.rule != _CHECKED_BY_THE_PLANNER:
-                yield finding
+        program = Program(package, (), python=self._series.python, seeks_excuses=seeks_excuses)
+        yield from find_broken_uses(program, paths, lines)
         users = self._users if package is self._new else Users(package)
         for old in self._changed:
             yield from uses_of_lost_members(old, users)

@@ -49,6 +49,8 @@ def _may_exist_here(module: str, name: str) -> bool:
     """Return whether this Python has a name in a standard module, or that cannot be asked."""
     if module in _NEVER_ASKED or "._" in f".{module}.{name}":
         return True
+    if not _has(module, None, THIS_PYTHON):  # What `import` finds then is not the standard one.
+        return False
     try:
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
@@ -56,7 +58,7 @@ def _may_exist_here(module: str, name: str) -> bool:
             is_submodule = hasattr(found, "__path__") and find_spec(f"{module}.{name}")
             return bool(is_submodule) or hasattr(found, name)
     except ImportError:
-        return _has(module, None, THIS_PYTHON)
+        return True
 
 
 @cache

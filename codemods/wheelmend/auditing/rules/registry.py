@@ -24,7 +24,6 @@ RULES_OF_USES: tuple[type[Rule], ...] = (
     MissingModule,
     MissingName,
     MissingAttribute,
-    UndefinedName,
     BadCall,
     DanglingString,
 )
@@ -34,6 +33,7 @@ RULES_OF_FILES: tuple[type[Rule], ...] = (
     RemovedFromPython,
     RemovedTopLevel,
     *RULES_OF_USES,
+    UndefinedName,
 )
 RULES: tuple[type[Rule], ...] = (
     UnmetRequirement,
