@@ -286,3 +286,15 @@ def test_a_module_that_its_own_package_takes_unseen_names_from_is_unknown(consta
     host = {f"host/user{number}.py": use.format(number) for number in range(users)}
     host |= {"host/__init__.py": "", "host/constants.py": constants}
     assert symbols("from host.constants import c", host) == found
+
+
+@pytest.mark.parametrize(
+    "code",
+    [
+        pytest.param("path = sys.modules['host'].__path__", id="it reads an attribute"),
+        pytest.param("def top():\n    return sys.modules['host']", id="in a function"),
+    ],
+)
+def test_a_module_that_is_only_looked_up_is_still_checked(code):
+    host = {"host/__init__.py": "", "host/core.py": f"import sys\n{code}"}
+    assert symbols("import host\nhost.float_", host) == ["host.float_"]

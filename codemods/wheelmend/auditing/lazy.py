@@ -48,12 +48,13 @@ def may_provide(scope: Scope, name: str) -> bool:
 
 
 def is_taken_over(module: Module) -> bool:
-    """Return whether the module, or one just below it, gets at it by name to swap or to fill it.
+    """Return whether the module, or one just below it, swaps it or hands it on when imported.
 
     del sys.modules["host.reactor"]  # and another object is installed there
     """
-    entry = rb"modules\[['\"]%s['\"]\]" % module.name.encode()
-    return any(near.matches(entry) for near in (module, *module.submodules))
+    entry = rb"(?m)^\w.*modules\[['\"]%s['\"]\](?!\.)" % module.name.encode()
+    near = (module, *module.submodules)
+    return any(b"modules[" in other.source and other.matches(entry) for other in near)
 
 
 def replacement_of(scope: Scope) -> ast.expr | None:
