@@ -132,7 +132,7 @@ class Package:
                 heirs[word].append((heir, module))
         return heirs
 
-    def methods_named(self, name: str, *, matching: bytes = b"") -> Iterator[Scope]:
+    def methods_named(self, name: str, *, matching: bytes) -> Iterator[Scope]:
         """Yield the methods of this name, from the modules that match a regular expression."""
         for module in self.mentioning(f"def {name}"):
             if module.matches(matching) and module.scope:

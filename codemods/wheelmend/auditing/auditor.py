@@ -183,8 +183,9 @@ def _find_defects(program: Program, since: Since | None, map_folders: MapFolders
         for finding in dict.fromkeys(found)
     ]
     unparsed = {path: why for read in program.packages for path, why in read.unparsed.items()}
-    unread = unparsed.keys() - {finding.file for finding in findings} - reach.dormant_paths
-    return Defects(sorted(findings, key=_rank), unparsed, tuple(sorted(unread)))
+    unexplained = sorted(unparsed.keys() - {finding.file for finding in findings})
+    unread = tuple(path for path in unexplained if path not in reach.dormant_paths)
+    return Defects(sorted(findings, key=_rank), unparsed, unread)
 
 
 def _rank(finding: Finding) -> tuple[bool, bool, bool, str, int, str]:

@@ -53,7 +53,7 @@ _MAX_PREDICATE_STATEMENTS = 10
 
 @dataclass(frozen=True)
 class Conditions:
-    """Reads conditions."""
+    """Says which way an `if` can go with the audited releases."""
 
     resolver: Resolver
 

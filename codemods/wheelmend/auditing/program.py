@@ -55,7 +55,7 @@ class Program:
         return [self.package, *self.dependencies]
 
     def mentioning(self, text: str) -> Iterator[Module]:
-        """Yield the package's modules that have this text, if excuses are sought."""
+        """Yield the package's modules that have this text, or none without `seeks_excuses`."""
         return self.package.mentioning(text) if self.seeks_excuses else iter(())
 
     def sites_near(self, text: str) -> Iterator[Sites]:
@@ -81,8 +81,9 @@ class Program:
         may_name_it = re.compile(rb"import|\.%s\b|^[\w\s,]*(\)|#|$)" % stem.encode())
         for user in self.mentioning(stem):
             lines = [n for n in user.lines_with(stem) if may_name_it.search(user.lines[n - 1])]
-            sites = sites_in([user] if lines else [], lines={user.path: lines})
-            for site, imported in own_imports(sites):
+            if not lines:
+                continue
+            for site, imported in own_imports(sites_in([user], lines={user.path: lines})):
                 if is_inside(imported) and not is_inside(site.scope.module):
                     yield site
 
